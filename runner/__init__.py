@@ -1,0 +1,1 @@
+"""flowrun: a declarative YAML workflow runner."""

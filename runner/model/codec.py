@@ -1,0 +1,43 @@
+"""A workflow as versioned JSON, the form in which runs keep their definition.
+
+Fields at their default are left out, so changing a default in `definitions` needs a new version here.
+"""
+
+import json
+from typing import Any
+
+from runner.model.definitions import Job, Retry, Task, Workflow
+
+VERSION = 1
+
+
+def encode(workflow: Workflow) -> str:
+    body = _set_fields(workflow)
+    body["tasks"] = [_encode_task(task) for task in workflow.tasks.values()]
+    body["jobs"] = [_set_fields(job) for job in workflow.jobs]
+    return json.dumps({"version": VERSION, "workflow": body}, separators=(",", ":"))
+
+
+def decode(text: str) -> Workflow:
+    body = json.loads(text)["workflow"]
+    body["tasks"] = {task["name"]: _decode_task(task) for task in body["tasks"]}
+    body["jobs"] = [Job(**job) for job in body["jobs"]]
+    return Workflow(**body)
+
+
+def _set_fields(value: Workflow | Job | Task | Retry) -> dict[str, Any]:
+    defaults = value._field_defaults
+    return {name: item for name, item in zip(value._fields, value, strict=True) if item != defaults.get(name, ...)}
+
+
+def _encode_task(task: Task) -> dict[str, Any]:
+    fields = _set_fields(task)
+    if "retry" in fields:
+        fields["retry"] = _set_fields(task.retry)
+    return fields
+
+
+def _decode_task(fields: dict[str, Any]) -> Task:
+    if "retry" in fields:
+        fields["retry"] = Retry(**fields["retry"])
+    return Task(**fields)

@@ -1,0 +1,89 @@
+"""What the workflow files say, with every default resolved. Durations are seconds.
+
+Named tuples, because they cost a fraction of a dataclass both to import and to build.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal, NamedTuple
+
+from runner.model.errors import Problem
+from runner.timing import Schedule
+
+Upon = Literal["all_success", "any_success", "all_failure", "any_failure", "all_done", "any_done", "none_failed"]
+Overlap = Literal["skip", "queue", "allow", "replace"]
+Catchup = Literal["latest", "all", "none"]
+
+
+class Retry(NamedTuple):
+    times: int = 0  # attempts after the first
+    delay: float = 10.0
+    backoff: float = 1.0
+    max_delay: float | None = None
+    exit_codes: Sequence[int] = ()  # empty: any failure
+
+
+class Task(NamedTuple):
+    name: str
+    description: str = ""
+    run: str | Sequence[str] | None = None  # shell text, or a program and its arguments
+    shell: Sequence[str] = ()  # empty: the default shell
+    cwd: str = ""  # relative to the workflow file's folder
+    env: Mapping[str, str] = {}  # over the workflow's
+    needs: Sequence[str] = ()  # tasks of this workflow, each once
+    upon: Upon = "all_success"
+    retry: Retry = Retry()
+    timeout: float | None = None
+    allow_failure: bool = False
+
+    @property
+    def is_join(self) -> bool:
+        return self.run is None
+
+
+class Job(NamedTuple):
+    """A rule and the tasks that it drives."""
+
+    name: str  # `workflow`, or `workflow/task` after the task that heads it
+    workflow: str
+    tasks: Sequence[str]  # in dependency order
+    rule: str | None = None  # Schedule.to_json()
+    timezone: str = "UTC"
+    overlap: Overlap = "skip"
+    catchup: Catchup = "latest"
+    grace: float | None = None
+
+    @property
+    def schedule(self) -> Schedule | None:
+        return Schedule.from_json(self.rule) if self.rule else None
+
+
+class Workflow(NamedTuple):
+    name: str
+    file: str  # absolute, with links left as typed
+    tasks: Mapping[str, Task]  # in dependency order, else in the file's
+    jobs: Sequence[Job]
+    description: str = ""
+    tags: Sequence[str] = ()
+    enabled: bool = True
+    timezone: str = "UTC"
+    timeout: float | None = None
+    max_parallel: int | None = None
+    env: Mapping[str, str] = {}  # the project's, then the workflow's
+
+
+class Settings(NamedTuple):
+    """The parts of `flowrun.yaml` that are not folded into each workflow."""
+
+    timezone: str = "UTC"
+    state: str | None = None  # absolute
+    jobs: int = 32
+
+
+class Catalog(NamedTuple):
+    """A loaded project. A file with an error is in `problems` and not in `workflows`."""
+
+    root: str
+    settings: Settings
+    workflows: Mapping[str, Workflow]
+    problems: Sequence[Problem] = ()
+    broken: Mapping[str, str] = {}  # file with an error -> its workflow's name, as far as that can be told
