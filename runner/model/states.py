@@ -1,0 +1,10 @@
+"""The state vocabulary: the same words in the database, the commands and the docs."""
+
+from typing import Literal
+
+TaskState = Literal["pending", "waiting", "running", "success", "failed", "skipped", "blocked", "cancelled"]
+RunState = Literal["queued", "running", "success", "failed", "cancelled", "skipped", "missed"]
+Cause = Literal["schedule", "catchup", "hand"]
+
+TASK_UNFINISHED = frozenset({"pending", "waiting", "running"})
+RUN_UNFINISHED = frozenset({"queued", "running"})
