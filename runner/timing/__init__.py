@@ -1,0 +1,21 @@
+"""When a rule fires next, when it fired last, and how to say it in words.
+
+Imports nothing else of flowrun and never reads a clock: the time is always an argument.
+"""
+
+from runner.timing.durations import format_duration, parse_duration
+from runner.timing.errors import RuleError
+from runner.timing.instants import iso, parse_time
+from runner.timing.schedule import Schedule
+from runner.timing.zones import find_zone, zone_name
+
+__all__ = [
+    "RuleError",
+    "Schedule",
+    "find_zone",
+    "format_duration",
+    "iso",
+    "parse_duration",
+    "parse_time",
+    "zone_name",
+]

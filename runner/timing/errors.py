@@ -1,0 +1,35 @@
+"""The one error that timing raises, and helpers for wording it."""
+
+from collections.abc import Iterable
+
+_LONGEST_QUOTE = 60
+
+
+class RuleError(ValueError):
+    """A rule, duration, zone or time that cannot be used. `path` leads to the faulty part of the rule."""
+
+    def __init__(self, message: str, hint: str = "", path: tuple[str | int, ...] = ()) -> None:
+        super().__init__(message)
+        self.message = message
+        self.hint = hint
+        self.path = path
+
+    def inside(self, key: str | int) -> "RuleError":
+        """The same error, as seen from the list or mapping that holds the faulty part under `key`."""
+        return RuleError(self.message, self.hint, (key, *self.path))
+
+
+def quoted(value: object) -> str:
+    """A user's value, fit for a one-line message."""
+    if isinstance(value, int) and value.bit_length() > 128:  # repr refuses the very largest
+        return "a huge number"
+    text = repr(value)
+    return text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]}..."
+
+
+def nearest(word: str, known: Iterable[str]) -> str | None:
+    """The known lower-case word that `word` is most likely a misspelling of."""
+    from difflib import get_close_matches
+
+    close = get_close_matches(word[:_LONGEST_QUOTE].lower(), list(known), n=1, cutoff=0.65)
+    return close[0] if close else None

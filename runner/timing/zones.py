@@ -1,0 +1,66 @@
+"""Find a time zone by its IANA name. UTC needs no zone database, so the imports here are lazy."""
+
+from datetime import UTC, tzinfo
+from functools import cache, lru_cache
+
+from runner.timing.errors import RuleError, nearest, quoted
+
+_USAGE = "use an IANA name such as Europe/Berlin or America/New_York, or UTC, or local"
+
+
+def zone_name(name: str) -> str:
+    """The IANA spelling of a name in any letter case. `local` stands for this machine's zone."""
+    if not isinstance(name, str):
+        raise RuleError(f"{quoted(name)} is not the name of a time zone", _USAGE)
+    key = name.strip().lower()
+    if key == "utc":
+        return "UTC"
+    if key == "local":
+        return _local_name()
+    if key not in _names():
+        raise RuleError(f"unknown time zone {quoted(name)}", _suggestion(key))
+    return _names()[key]
+
+
+@lru_cache(maxsize=1024)
+def find_zone(name: str) -> tzinfo:
+    name = zone_name(name)
+    if name == "UTC":
+        return UTC
+    from zoneinfo import ZoneInfo
+
+    return ZoneInfo(name)
+
+
+@cache
+def _names() -> dict[str, str]:
+    # tzdata's own list: `zoneinfo.available_timezones` would open every zone file on the machine.
+    from pkgutil import get_data
+
+    return {name.lower(): name for name in (get_data("tzdata", "zones") or b"").decode().split()}
+
+
+@cache
+def _local_name() -> str:
+    from tzlocal import get_localzone_name
+
+    hint = "name the zone instead, such as Europe/Berlin"
+    try:
+        name = get_localzone_name() or "UTC"  # a machine with no zone set runs on UTC
+    except (LookupError, OSError, ValueError) as error:
+        raise RuleError(f"cannot tell this machine's time zone: {error}", hint) from error
+    if name.lower() not in _names():
+        raise RuleError(f"this machine's time zone, {quoted(name)}, is not an IANA zone", hint)
+    return _names()[name.lower()]
+
+
+def _suggestion(key: str) -> str:
+    if key.removeprefix("utc").removeprefix("gmt").startswith(("+", "-")):
+        return f"an offset does not say when the clocks change; {_USAGE}"
+    key = key.replace(" ", "_")
+    by_city = {lower.rpartition("/")[2]: name for lower, name in reversed(_names().items())}
+    known = _names() if "/" in key else by_city
+    if city := by_city.get(key.rpartition("/")[2]):
+        return f"did you mean {city!r}?"
+    close = nearest(key, known) if len(key) > 4 else None  # abbreviations resemble too much
+    return f"did you mean {known[close]!r}?" if close else _USAGE
