@@ -1,0 +1,1 @@
+"""Start, stop and adopt attempts. May import the model."""

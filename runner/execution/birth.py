@@ -1,0 +1,76 @@
+"""Start a supervisor without waiting for it.
+
+The owner makes the lock, the journal and the socket and hands them down, so there is no moment at which a supervisor
+has a name and cannot be accounted for.
+"""
+
+import _socket
+import fcntl
+import os
+import sys
+from contextlib import ExitStack, suppress
+from typing import NamedTuple
+
+from runner.execution.files import SupervisorFiles
+from runner.execution.locks import try_lock
+from runner.execution.supervisor import journal
+from runner.execution.supervisor.protocol import HANDED_DOWN
+
+_BOOTSTRAP = "import sys; sys.path.append(sys.argv[1]); from supervisor.main import main; main()"
+
+_children: set[int] = set()
+
+
+class Newborn(NamedTuple):
+    files: SupervisorFiles
+    lock: int  # shared with the supervisor, so that its files stay ours if it dies first
+    connection: int
+
+
+def start_supervisor(folder: str, outlive_owner: bool) -> Newborn:
+    reap_supervisors()
+    os.makedirs(folder, 0o700, exist_ok=True)
+    lock = None
+    while lock is None:  # `forget_supervisors` can take a lock between its creation and our hold on it.
+        files = SupervisorFiles(folder, os.urandom(8).hex())
+        lock = try_lock(files.lock)
+    with ExitStack() as on_failure, ExitStack() as handed_down:
+        on_failure.callback(os.close, lock)
+        on_failure.callback(files.remove)
+        with open(files.journal, "xb") as file:
+            file.write(journal.blank())
+        journal_file = os.open(files.journal, os.O_WRONLY)
+        handed_down.callback(os.close, journal_file)
+        listener = files.listen()
+        handed_down.callback(os.close, listener)
+        ours, theirs = (end.detach() for end in _socket.socketpair())
+        handed_down.callback(os.close, theirs)
+        on_failure.callback(os.close, ours)
+        _children.add(_spawn(files, outlive_owner, (lock, journal_file, listener, theirs)))
+        on_failure.pop_all()
+    return Newborn(files, lock, ours)
+
+
+def reap_supervisors() -> None:
+    """Collect those that have exited, so that a long-lived owner gathers no zombies."""
+    for pid in list(_children):
+        with suppress(ChildProcessError):
+            if os.waitpid(pid, os.WNOHANG)[0] == 0:
+                continue
+        _children.discard(pid)
+
+
+def _spawn(files: SupervisorFiles, outlive_owner: bool, descriptors: tuple[int, ...]) -> int:
+    python = [sys.executable, "-I", "-S", "-X", f"utf8={sys.flags.utf8_mode}"]
+    lifetime = "outlive-owner" if outlive_owner else "end-with-owner"
+    argv = [*python, "-c", _BOOTSTRAP, os.path.dirname(os.path.abspath(__file__)), files.name, files.journal, lifetime]
+    with ExitStack() as copies:
+        actions: list[tuple[int | str, ...]] = []
+        for descriptor, target in zip(descriptors, HANDED_DOWN, strict=True):
+            # By way of a high number, or one could overwrite another that is still to be moved.
+            copy = fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, max(HANDED_DOWN) + 1)
+            copies.callback(os.close, copy)
+            actions.append((os.POSIX_SPAWN_DUP2, copy, target))
+        actions += [(os.POSIX_SPAWN_OPEN, standard, os.devnull, os.O_RDWR, 0) for standard in (0, 1, 2)]
+        environment = {name: value for name, value in os.environb.items() if name}
+        return os.posix_spawn(argv[0], argv, environment, file_actions=actions, setsid=True, setsigmask=())

@@ -1,0 +1,62 @@
+"""Tell what became of the attempts of a dead supervisor, and kill what survives of them."""
+
+import os
+import signal
+import time
+from collections.abc import Collection
+
+from runner.execution.files import SupervisorFiles
+from runner.execution.supervisor import processes
+from runner.execution.supervisor.journal import SPAWNED, Findings
+from runner.execution.supervisor.protocol import ENDED, Message
+from runner.execution.supervisor.spawning import MARK, mark
+from runner.model.attempts import Ended, NeverBegan
+
+_PATIENCE = 2.0  # KILL cannot end another user's process, or one that is stuck in the kernel.
+_PAUSE = 0.02
+
+
+def fates(files: SupervisorFiles, attempts: Collection[str]) -> list[Ended | NeverBegan]:
+    findings = Findings(files.journal)
+    known: list[Ended | NeverBegan] = []
+    lost: dict[str, Message | None] = {}
+    for attempt in attempts:
+        record = findings.latest.get(attempt)
+        if record is None and findings.complete:
+            known.append(NeverBegan(attempt))
+        elif record is not None and record[0] == ENDED:
+            known.append(Ended(*record[1:]))
+        else:
+            lost[attempt] = record if findings.pids_apply else None
+    if lost and not findings.rebooted:
+        _kill(_surviving_sessions(files.name, lost))
+    cause = "the machine restarted" if findings.rebooted else "its supervisor process died"
+    return known + [Ended(attempt, time.time(), error=f"lost: {cause}, so its outcome is unknown") for attempt in lost]
+
+
+def _surviving_sessions(supervisor: str, lost: dict[str, Message | None]) -> set[int]:
+    time.sleep(_PAUSE)  # A process in the middle of `exec` shows no environment.
+    sessions = processes.living()
+    survivors = set()
+    for attempt, record in lost.items():
+        variable = f"{MARK}={mark(supervisor, attempt)}"
+        if record is not None and record[0] == SPAWNED:
+            _, _, leader, born = record
+            # The pid may be someone else's by now; the session is ours if a member is as old, or has our mark.
+            if any(
+                processes.born_by(pid, born) or processes.carries(pid, variable) for pid in sessions.get(leader, ())
+            ):
+                survivors.add(leader)
+        else:
+            survivors.update(
+                session for session, pids in sessions.items() if any(processes.carries(pid, variable) for pid in pids)
+            )
+    return survivors - {os.getsid(0)}
+
+
+def _kill(sessions: set[int]) -> None:
+    deadline = time.monotonic() + _PATIENCE
+    while (members := processes.living(sessions)) and time.monotonic() < deadline:
+        for pids in members.values():
+            processes.signal_groups(pids, signal.SIGKILL)
+        time.sleep(_PAUSE)

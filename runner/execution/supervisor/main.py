@@ -1,0 +1,102 @@
+"""The supervisor's loop: it obeys its owner and tends its tasks, until it has neither."""
+
+import os
+import select
+import sys
+import time
+
+from . import protocol
+from .journal import Journal
+from .owner import Owner
+from .protocol import Channel, Message
+from .signals import signal
+from .spawning import Spawner
+from .tasks import Tasks
+
+_LONGEST_WAIT = 3600.0
+_REPAIR_EVERY = 1.0
+_REQUESTS_TO_END = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+
+
+class Supervisor:
+    def __init__(self, name: str, journal_path: str, outlive_owner: bool) -> None:
+        self._outlive_owner = outlive_owner
+        self._poller = select.poll()
+        self._signals, writer = protocol.wake_pipe(self._poller)
+        signal.set_wakeup_fd(writer, warn_on_full_buffer=False)
+        for number in (signal.SIGCHLD, *_REQUESTS_TO_END):
+            signal.signal(number, lambda *_: None)
+        ignored = [int(number) for number in signal.valid_signals() if signal.getsignal(number) == signal.SIG_IGN]
+        self._journal = Journal(journal_path, protocol.JOURNAL_FD)
+        self._repair_at = 0.0
+        self._owner = Owner(self._poller)
+        self._tasks = Tasks(name, Spawner(ignored), self._journal, self._owner, self._poller)
+
+    def run(self) -> None:
+        owner, tasks = self._owner, self._tasks
+        owner.send_reports()
+        while owner.channel is not None or tasks:
+            longest = _LONGEST_WAIT if self._journal.complete else _REPAIR_EVERY
+            wait = max(0.0, min(tasks.due - time.monotonic(), longest))
+            for descriptor, _ in self._poller.poll(wait * 1000):
+                if descriptor == self._signals:
+                    self._take_signals()
+                elif owner.channel is not None and descriptor == owner.channel.descriptor:
+                    self._converse(owner.channel)
+                elif descriptor == protocol.LISTENER_FD:
+                    owner.accept()
+                else:
+                    tasks.read(descriptor)
+            now = time.monotonic()
+            if now >= tasks.due:
+                tasks.keep_time()
+            if owner.reports:
+                owner.send_reports()
+            if not self._journal.complete and now >= self._repair_at:
+                self._repair_at = now + _REPAIR_EVERY
+                self._journal.rewrite()
+
+    def _take_signals(self) -> None:
+        numbers = os.read(self._signals, 256)
+        self._tasks.reap()
+        # While there is an owner, it decides: a signal meant for all of flowrun must not cut its wait for tasks short.
+        if self._owner.channel is None and any(number in numbers for number in _REQUESTS_TO_END):
+            self._tasks.stop_all(protocol.ORPHANED)
+
+    def _converse(self, channel: Channel) -> None:
+        if channel.unsent:
+            channel.flush()
+        for order in channel.receive():
+            self._obey(order)
+        if channel.broken:
+            self._owner.detach()
+            self._tasks.due = 0.0  # Sweep now, to exit promptly.
+            if not self._outlive_owner:
+                self._tasks.stop_all(protocol.ORPHANED)
+
+    def _obey(self, order: Message) -> None:
+        kind = order[0]
+        if kind == protocol.START:
+            self._tasks.start(*order[1:])
+        elif kind == protocol.FORGET:
+            self._journal.latest.pop(order[1], None)
+        elif kind == protocol.STOP:
+            self._tasks.stop(*order[1:])
+        elif kind == protocol.ADOPT:
+            record = self._journal.latest.get(order[1], (protocol.NEVER_BEGAN, order[1]))
+            if record[0] in (protocol.ENDED, protocol.NEVER_BEGAN):
+                self._owner.reports.append(record)
+        elif kind == protocol.FOLLOW:
+            self._owner.follows = True
+
+
+def main() -> None:
+    name, journal_path, lifetime = sys.argv[2:]
+    os.chdir("/")
+    for descriptor in protocol.HANDED_DOWN:
+        os.set_inheritable(descriptor, False)
+    for descriptor in map(int, os.listdir("/dev/fd")):
+        if descriptor > max(protocol.HANDED_DOWN):
+            os.closerange(descriptor, descriptor + 1)  # Unlike `close`, it passes over the listing's own descriptor.
+    Supervisor(name, journal_path, outlive_owner=lifetime == "outlive-owner").run()
+    os._exit(0)

@@ -1,0 +1,114 @@
+"""Questions about the machine's processes, answered from /proc on Linux and, more slowly, by `ps` elsewhere."""
+
+import os
+import time
+
+HAS_PROC = os.path.exists("/proc/self/stat")
+
+
+def boot_id() -> str:
+    """Differs after each start of the machine; empty if the system does not say."""
+    if HAS_PROC:
+        return _read("/proc/sys/kernel/random/boot_id").decode().strip()
+    return _output("/usr/sbin/sysctl", "-n", "kern.bootsessionuuid").decode().strip()
+
+
+def pid_namespace() -> int:
+    try:
+        return os.stat("/proc/self/ns/pid").st_ino
+    except OSError:
+        return 0
+
+
+def moment() -> float:
+    """Now, on the clock that `born_by` compares with."""
+    return time.clock_gettime(getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)) if HAS_PROC else time.time()
+
+
+def born_by(pid: int, latest: float) -> bool:
+    """Whether the process existed at that moment, which tells it from a later one with the same pid."""
+    if HAS_PROC:
+        status = _status(pid)
+        return bool(status) and int(status[19]) / os.sysconf("SC_CLK_TCK") <= latest
+    started = _output("/bin/ps", "-o", "lstart=", "-p", str(pid)).decode().strip()
+    return bool(started) and time.mktime((*time.strptime(started)[:8], -1)) <= latest
+
+
+def carries(pid: int, variable: str) -> bool:
+    """Whether the process was started with `NAME=value` in its environment."""
+    if HAS_PROC:
+        return variable.encode() in _read(f"/proc/{pid}/environ").split(b"\0")
+    return variable.encode() in _output("/bin/ps", "eww", "-o", "command=", "-p", str(pid)).split()
+
+
+def living(sessions: set[int] | None = None) -> dict[int, list[int]]:
+    """The pids of live processes by session, for the given sessions or for all. Zombies do not count."""
+    if HAS_PROC:
+        pids = [int(name) for name in os.listdir("/proc") if name.isdigit()]
+    else:
+        rows = map(bytes.split, _output("/bin/ps", "-A", "-o", "pid=", "-o", "stat=").splitlines())
+        pids = [int(row[0]) for row in rows if not row[-1].startswith(b"Z")]
+    members: dict[int, list[int]] = {}
+    for pid in pids:
+        try:
+            session = os.getsid(pid)
+        except OSError:
+            continue
+        if (sessions is None or session in sessions) and not (HAS_PROC and _is_dead(pid)):
+            members.setdefault(session, []).append(pid)
+    return members
+
+
+def signal_groups(pids: list[int], *signals: int) -> None:
+    """Signal the groups of these processes, which also reaches the children that they made since they were listed."""
+    groups = set()
+    for pid in pids:
+        try:
+            groups.add(os.getpgid(pid))
+        except OSError:
+            continue
+    for group in groups:
+        for number in signals:
+            signal_group(group, number)
+
+
+def signal_group(group: int, number: int) -> bool:
+    try:
+        os.killpg(group, number)
+    except OSError:
+        return False
+    return True
+
+
+def _is_dead(pid: int) -> bool:
+    status = _status(pid)
+    # A process whose first thread has ended shows as a zombie while its other threads run on.
+    return not status or (status[0] in (b"Z", b"X") and int(status[17]) <= 1)
+
+
+def _status(pid: int) -> list[bytes]:
+    """The fields of /proc/PID/stat that follow the program's name."""
+    return _read(f"/proc/{pid}/stat").rpartition(b")")[2].split()
+
+
+def _read(path: str) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            return file.read()
+    except (FileNotFoundError, ProcessLookupError, PermissionError):
+        return b""
+
+
+def _output(*argv: str) -> bytes:
+    reader, writer = os.pipe()
+    with open(reader, "rb") as pipe:
+        try:
+            actions = [(os.POSIX_SPAWN_DUP2, writer, 1)]
+            pid = os.posix_spawn(argv[0], argv, {**os.environ, "LC_ALL": "C"}, file_actions=actions)
+        except FileNotFoundError:
+            return b""
+        finally:
+            os.close(writer)
+        output = pipe.read()
+    os.waitpid(pid, 0)
+    return output

@@ -1,0 +1,108 @@
+"""What an owner and a supervisor say to each other, and the connection that carries it.
+
+A message is a tuple of plain built-in values, its kind first. A frame is a length and a marshalled list of messages.
+"""
+
+from __future__ import annotations
+
+import marshal
+import os
+import select
+
+TYPE_CHECKING = False  # Importing `typing` would double the supervisor's start-up.
+if TYPE_CHECKING:
+    from typing import Any, TypeAlias
+
+Message: TypeAlias = "tuple[Any, ...]"
+
+# Covers messages and journal records. It is part of the socket's name, so that two versions never converse.
+VERSION = 1
+
+# The descriptors that a supervisor is born with.
+LOCK_FD, JOURNAL_FD, LISTENER_FD, OWNER_FD = HANDED_DOWN = (3, 4, 5, 6)
+
+# Orders
+START = "start"  # attempt, argv, cwd, env, log, timeout
+STOP = "stop"  # attempt, why
+FORGET = "forget"  # attempt
+ADOPT = "adopt"  # attempt
+FOLLOW = "follow"
+
+# Reports
+READY = "ready"
+ENDED = "ended"  # attempt, at, code, stopped, error
+NEVER_BEGAN = "never began"  # attempt
+PRINTED = "printed"  # attempt, data
+
+# The reason for stopping tasks whose owner has gone.
+ORPHANED = "orphaned"
+
+MARSHAL_VERSION = 4  # Fixed, because the two ends may run different Pythons after an upgrade.
+CHUNK = 65536
+_CHUNKS_A_TURN = 32
+
+
+class Channel:
+    """One end of a connection. It never blocks, so neither end can deadlock against the other."""
+
+    __slots__ = ("_poller", "_received", "_waiting", "broken", "descriptor", "unsent")
+
+    def __init__(self, descriptor: int, poller: select.poll) -> None:
+        os.set_blocking(descriptor, False)
+        poller.register(descriptor, select.POLLIN)
+        self.descriptor = descriptor
+        self.unsent = bytearray()
+        self.broken = False  # the other end has gone, and all that it sent has been received
+        self._poller = poller
+        self._received = bytearray()
+        self._waiting = False
+
+    def send(self, messages: list[Message]) -> None:
+        frame = marshal.dumps(messages, MARSHAL_VERSION)
+        self.unsent += len(frame).to_bytes(8)
+        self.unsent += frame
+        self.flush()
+
+    def flush(self) -> None:
+        """Send what fits, and have the poller say when more will."""
+        try:
+            del self.unsent[: os.write(self.descriptor, self.unsent)]
+        except BlockingIOError:
+            pass
+        except OSError:
+            self.unsent.clear()  # The other end has gone, which `receive` will find.
+        if self._waiting != bool(self.unsent):
+            self._waiting = not self._waiting
+            self._poller.modify(self.descriptor, select.POLLIN | (select.POLLOUT if self._waiting else 0))
+
+    def receive(self) -> list[Message]:
+        received = self._received
+        for _ in range(_CHUNKS_A_TURN):
+            try:
+                data = os.read(self.descriptor, CHUNK)
+            except BlockingIOError:
+                break
+            except OSError:
+                data = b""
+            received += data
+            if len(data) < CHUNK:
+                self.broken = not data
+                break
+        messages: list[Message] = []
+        while len(received) >= (end := 8 + int.from_bytes(received[:8])):
+            messages += marshal.loads(received[8:end])
+            del received[:end]
+        return messages
+
+    def close(self) -> None:
+        self._poller.unregister(self.descriptor)
+        os.close(self.descriptor)
+
+
+def wake_pipe(poller: select.poll) -> tuple[int, int]:
+    """A pipe, to read and to write, that ends the poller's wait when it is written to."""
+    reader, writer = os.pipe()
+    os.set_blocking(reader, False)
+    os.set_blocking(writer, False)
+    poller.register(reader, select.POLLIN)
+    return reader, writer

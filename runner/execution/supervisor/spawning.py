@@ -1,0 +1,141 @@
+"""Make a task's process, or say in plain words why it cannot be made."""
+
+import errno
+import os
+import resource
+
+# Every task carries this variable, so that it can be found even if its supervisor dies before noting its pid.
+MARK = "FLOWRUN_LAUNCH"
+
+_STDERR_TO_STDOUT = ((os.POSIX_SPAWN_DUP2, 1, 2),)
+_LARGEST_STRING = 128 * 1024  # Linux's limit for one argument or variable
+_MACOS_OPEN_MAX = 10240
+
+
+class LaunchError(Exception):
+    pass
+
+
+def mark(supervisor: str, attempt: str) -> str:
+    return f"{supervisor}.{attempt.encode(errors='replace').hex()}"
+
+
+class Spawner:
+    """`posix_spawn` is the cheapest way to a process, but the child takes its folder and limits from the parent.
+
+    So the supervisor takes them on itself for the length of the call, which is safe since it has one thread.
+    """
+
+    def __init__(self, ignored_signals: list[int]) -> None:
+        self._environment = dict(os.environ)
+        self._environment.pop("", None)
+        self._ignored_signals = ignored_signals
+        self._task_limit = soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        try:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
+        except (ValueError, OSError):  # macOS calls its hard limit infinite, and it is not.
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _MACOS_OPEN_MAX)), hard))
+        self._own_limit = resource.getrlimit(resource.RLIMIT_NOFILE)
+
+    def spawn(self, argv: list[str], cwd: str, changes: dict[str, str | None]) -> tuple[int, int]:
+        """The new process's pid, and the pipe that its output comes from."""
+        env: dict[str, str] = {**self._environment, "PWD": cwd, **changes}  # type: ignore[dict-item]
+        for name, value in changes.items():
+            if value is None:
+                del env[name]
+        if not argv or not argv[0]:
+            raise LaunchError("the command is empty")
+        try:
+            os.chdir(cwd)
+        except (OSError, ValueError) as error:
+            raise LaunchError(_explain_folder(error, cwd)) from None
+        program = argv[0]
+        try:
+            if "/" not in program:
+                program = _find(program, env.get("PATH", os.defpath))
+            return self._spawn_with_pipe(program, argv, env)
+        except ValueError as error:
+            raise LaunchError(_explain_text(error, argv, env)) from None
+        except OSError as error:
+            raise LaunchError(_explain(error, program, argv, cwd, env)) from None
+        finally:
+            os.chdir("/")
+
+    def _spawn_with_pipe(self, program: str, argv: list[str], env: dict[str, str]) -> tuple[int, int]:
+        reader, writer = os.pipe()
+        # File actions cannot name a descriptor above the task's limit, so the pipe goes by way of our own stdout.
+        os.dup2(writer, 1)
+        os.close(writer)
+        resource.setrlimit(resource.RLIMIT_NOFILE, self._task_limit)
+        try:
+            pid = os.posix_spawn(
+                program, argv, env, file_actions=_STDERR_TO_STDOUT, setsid=True, setsigdef=self._ignored_signals
+            )
+        except BaseException:
+            os.close(reader)
+            raise
+        finally:
+            resource.setrlimit(resource.RLIMIT_NOFILE, self._own_limit)
+            os.dup2(0, 1)
+        os.set_blocking(reader, False)
+        return pid, reader
+
+
+def _find(program: str, search_path: str) -> str:
+    paths = [f"{folder or '.'}/{program}" for folder in search_path.split(":")]
+    for path in paths:
+        if os.access(path, os.X_OK) and not os.path.isdir(path):
+            return path
+    for path in paths:
+        if os.path.isfile(path):
+            return path  # Not executable, which the attempt to run it will report.
+    hint = f"; for the file in the working folder, write './{program}'" if os.path.isfile(program) else ""
+    raise LaunchError(f"program {program!r} was not found on PATH{hint}")
+
+
+def _explain_folder(error: OSError | ValueError, cwd: str) -> str:
+    if isinstance(error, FileNotFoundError):
+        return f"the working folder {cwd!r} does not exist"
+    if isinstance(error, OSError):
+        return f"cannot enter the working folder {cwd!r}: {error.strerror}"
+    return f"the working folder {cwd!r} has a NUL or another character that no path can hold"
+
+
+def _explain_text(error: ValueError, argv: list[str], env: dict[str, str]) -> str:
+    for name in env:
+        if not name or "=" in name or "\0" in name:
+            return f"{name!r} cannot be the name of an environment variable"
+    for what, text in _strings(argv, env):
+        if "\0" in text:
+            return f"{what} contains a NUL character, which cannot be passed to a program"
+        if isinstance(error, UnicodeEncodeError) and error.object in text:
+            return f"{what} contains a character that cannot be written in {error.encoding}"
+    return f"cannot start {argv[0]!r}: {error}"
+
+
+def _explain(error: OSError, program: str, argv: list[str], cwd: str, env: dict[str, str]) -> str:
+    match error.errno:
+        case errno.ENOENT if os.path.exists(program):
+            return f"the interpreter that {program!r} needs was not found; check its #! line and its line endings"
+        case errno.ENOENT | errno.ENOTDIR:
+            return f"program {program!r} was not found" + ("" if os.path.isabs(program) else f" in {cwd!r}")
+        case errno.EACCES if os.path.isdir(program):
+            return f"{program!r} is a folder, not a program"
+        case errno.EACCES:
+            return f"program {program!r} is not executable (permission denied); try chmod +x"
+        case errno.ENOEXEC:
+            return f"{program!r} is not a program for this machine; a script needs a first line such as #!/bin/sh"
+        case errno.E2BIG:
+            size, what = max((len(os.fsencode(text)), what) for what, text in _strings(argv, env))
+            if size >= _LARGEST_STRING:
+                return f"{what} is too large to pass to a program ({size:,} bytes); put it in a file"
+            return f"the command and its environment are too large together; the largest part is {what}"
+        case errno.EMFILE:
+            return "too many open files to start another task; raise `ulimit -n` or run fewer tasks at once"
+    return f"cannot start {program!r}: {error.strerror}"
+
+
+def _strings(argv: list[str], env: dict[str, str]) -> list[tuple[str, str]]:
+    """Each string that the system is handed, with words for it that do not show its value."""
+    arguments = [("the script or one of its arguments", argument) for argument in argv]
+    return arguments + [(f"environment variable {name}", f"{name}={value}\n") for name, value in env.items()]
