@@ -70,6 +70,10 @@ class Workflow(NamedTuple):
     max_parallel: int | None = None
     env: Mapping[str, str] = {}  # the project's, then the workflow's
 
+    def job(self, name: str) -> Job:
+        """The job of that name. A run of the whole file has none of its own, and takes the first one's policies."""
+        return next((job for job in self.jobs if job.name == name), self.jobs[0])
+
 
 class Settings(NamedTuple):
     """The parts of `flowrun.yaml` that are not folded into each workflow."""

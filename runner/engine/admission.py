@@ -1,0 +1,103 @@
+"""Whether a run may begin while an earlier one with a task in common is unfinished: `overlap`, and `grace` in a queue."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import partial
+
+from runner.engine.ledger import Ledger
+from runner.engine.live import LiveRun
+from runner.engine.messages import ForeignRun, ForeignWork
+from runner.engine.progress import Progress
+from runner.engine.timers import Rank
+from runner.model.definitions import Job
+from runner.model.states import RUN_UNFINISHED
+from runner.timing import format_duration
+
+Rival = LiveRun | ForeignRun
+SHORTEST_GRACE = 1.0  # no slot starts at its very instant
+
+
+def grace_of(job: Job) -> float | None:
+    return None if job.grace is None else max(job.grace, SHORTEST_GRACE)
+
+
+def past_grace(job: Job) -> str:
+    return f"could not start within its grace of {format_duration(job.grace or 0)}"
+
+
+class Admission:
+    def __init__(self, ledger: Ledger, progress: Progress) -> None:
+        self.ledger, self.progress = ledger, progress
+        self._unfinished: defaultdict[str, dict[int, Rival]] = defaultdict(dict)  # by workflow
+        self._foreign: dict[int, ForeignRun] = {}
+        self._behind: defaultdict[int, list[LiveRun]] = defaultdict(list)
+        ledger.run_watchers.append(self._run_changed)
+
+    def arrive(self, run: LiveRun) -> None:
+        """Decide about a new run."""
+        self._unfinished[run.workflow][run.id] = run
+        overlap = run.policy.overlap
+        if run.cause == "schedule" and overlap == "skip" and (rival := next(self._rivals(run), None)):
+            self.ledger.set_run(run, "skipped", f"run {rival.id} was still {rival.state} (overlap: skip)")
+            return
+        if run.cause == "schedule" and overlap == "replace":
+            for rival in list(self._rivals(run)):
+                self._replace(rival, f"replaced by run {run.id} (overlap: replace)")
+        self._take_turn(run)
+
+    def resume(self, run: LiveRun) -> None:
+        """Go on with an adopted run, behind whatever began while it had no owner."""
+        self._foreign.pop(run.id, None)
+        self._unfinished[run.workflow][run.id] = run
+        self.ledger.agenda.append(partial(self._take_turn, run))
+
+    def see(self, event: ForeignWork) -> None:
+        before, self._foreign = self._foreign, {run.id: run for run in event.runs}
+        for run in event.runs:
+            self._unfinished[run.workflow][run.id] = run
+        for gone in before.keys() - self._foreign.keys():
+            self._leave(before[gone])
+
+    def _take_turn(self, run: LiveRun) -> None:
+        ledger = self.ledger
+        if run.id not in ledger.runs or run.ending:
+            return
+        grace = grace_of(run.policy)
+        if grace is not None and run.slot is not None and run.started is None and run.cause != "hand":
+            miss = partial(ledger.set_run, run, "missed", past_grace(run.policy))
+            if ledger.now > run.slot + grace:
+                miss()
+                return
+            run.timer = run.timer or ledger.timers.set(run.slot + grace, Rank.SLOT, miss)
+        if run.policy.overlap != "allow" and (rival := next(self._rivals(run), None)):
+            self._behind[rival.id].append(run)
+            ledger.set_run(run, run.state, f"waiting for run {rival.id} to end")
+        elif ledger.stopping:
+            ledger.set_run(run, run.state, "waiting for the scheduler to start again")
+        else:
+            self.progress.begin(run)
+
+    def _rivals(self, run: LiveRun) -> Iterator[Rival]:
+        """The runs that go before this one, nearest first, so that each in a queue waits for just one."""
+        for other in reversed(self._unfinished[run.workflow].values()):
+            if run.state == "queued":
+                ahead = other.id < run.id or other.state == "running"
+            else:
+                ahead = isinstance(other, ForeignRun) and other.state == "running"
+            if ahead and not run.names.isdisjoint(other.names):
+                yield other
+
+    def _replace(self, rival: Rival, reason: str) -> None:
+        if isinstance(rival, ForeignRun):
+            self.ledger.changes.cancellations.append((rival.id, reason))
+        else:
+            self.progress.end_early(rival, "cancelled", reason)
+
+    def _run_changed(self, run: LiveRun) -> None:
+        if run.state not in RUN_UNFINISHED:
+            self._leave(run)
+
+    def _leave(self, run: Rival) -> None:
+        self._unfinished[run.workflow].pop(run.id, None)
+        for waiting in self._behind.pop(run.id, ()):
+            self.ledger.agenda.append(partial(self._take_turn, waiting))

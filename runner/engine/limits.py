@@ -1,0 +1,119 @@
+"""Which ready task starts next, under `jobs` and `max_parallel`.
+
+Workflows take turns, so that one wide run cannot starve another's slot.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from heapq import heappop, heappush
+from itertools import count
+
+from runner.engine.ledger import Ledger
+from runner.engine.live import Limit, LiveTask, Ticket
+
+
+@dataclass(slots=True, eq=False)
+class Lane:
+    """One workflow's ready tasks."""
+
+    ready: list[Ticket] = field(default_factory=list)
+    running: int = 0
+    served: int = 0
+    entry: int = 0  # the serial of its current entry among the turns
+
+
+class Limits:
+    def __init__(self, ledger: Ledger, jobs: int) -> None:
+        self.ledger, self.jobs = ledger, jobs
+        self.running = 0
+        self._lanes: dict[str, Lane] = {}
+        self._turns: list[tuple[int, int, int, Lane]] = []
+        self._serial = count(1)
+        self._unexplained: list[LiveTask] = []
+        self._no_slot = f"waiting for a free slot (jobs: {jobs})"
+
+    def enqueue(self, task: LiveTask) -> None:
+        task.ticket = (task.run, task.number, next(self._serial), task)
+        self._unexplained.append(task)
+        self._make_ready(task.ticket)
+
+    def take(self, task: LiveTask) -> None:
+        """Count a task that has a live attempt."""
+        self.running += 1
+        for limit in task.limits:
+            limit.used += 1
+        lane = self._lane(task)
+        lane.running += 1
+        lane.served = next(self._serial)
+        self._offer(lane)
+
+    def give_back(self, task: LiveTask) -> None:
+        self.running -= 1
+        for limit in task.limits:
+            limit.used -= 1
+        self._wake(task.limits)
+        lane = self._lane(task)
+        lane.running -= 1
+        self._offer(lane)
+
+    def startable(self) -> Iterator[LiveTask]:
+        """The tasks to start now, already counted; the rest are told what they wait for."""
+        while self._turns and self.running < self.jobs and not self.ledger.stopping:
+            _, _, entry, lane = heappop(self._turns)
+            if entry == lane.entry and (task := self._first_with_room(lane)):
+                task.ticket = None
+                self.take(task)
+                yield task
+        for task in self._unexplained:
+            if task.ticket:
+                self.ledger.set_task(task, "waiting", self._holdup(task))
+        self._unexplained.clear()
+
+    def _first_with_room(self, lane: Lane) -> LiveTask | None:
+        while lane.ready:
+            ticket = heappop(lane.ready)
+            task = ticket[-1]
+            if task.ticket is ticket:
+                full = _full_limit(task)
+                if full is None:
+                    return task
+                heappush(full.waiting, ticket)
+            # It may have been woken for room that it now leaves unused.
+            self._wake(task.limits)
+        return None
+
+    def _wake(self, limits: tuple[Limit, ...]) -> None:
+        for limit in limits:
+            if limit.waiting and limit.used < limit.size:
+                self._make_ready(heappop(limit.waiting))
+
+    def _make_ready(self, ticket: Ticket) -> None:
+        lane = self._lane(ticket[-1])
+        heappush(lane.ready, ticket)
+        if lane.ready[0] is ticket:
+            self._offer(lane)
+
+    def _offer(self, lane: Lane) -> None:
+        if not lane.ready:
+            return
+        lane.entry = next(self._serial)
+        heappush(self._turns, (lane.running, lane.served, lane.entry, lane))
+        if len(self._turns) > 64 + 2 * len(self._lanes):
+            self._turns[:] = sorted(turn for turn in self._turns if turn[-2] == turn[-1].entry)
+
+    def _lane(self, task: LiveTask) -> Lane:
+        name = task.parent.workflow
+        return self._lanes.get(name) or self._lanes.setdefault(name, Lane())
+
+    def _holdup(self, task: LiveTask) -> str:
+        if self.ledger.stopping:
+            return "waiting for the scheduler to start again"
+        full = _full_limit(task)
+        return f"waiting for room ({full.label}: {full.size})" if full else self._no_slot
+
+
+def _full_limit(task: LiveTask) -> Limit | None:
+    for limit in task.limits:
+        if limit.used >= limit.size:
+            return limit
+    return None

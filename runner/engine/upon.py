@@ -1,0 +1,44 @@
+"""Whether the outcomes of a task's needs let it run."""
+
+from typing import Literal
+
+from runner.model.definitions import Task, Upon
+from runner.model.states import TASK_UNFINISHED, TaskState
+
+Outcome = Literal["success", "failure", "neither"]
+Verdict = Literal["run", "wait", "blocked", "skipped"]
+
+
+def outcome(state: TaskState, task: Task | None) -> Outcome | None:
+    """How a task counts for those that need it; None while it is unfinished."""
+    if state in TASK_UNFINISHED:
+        return None
+    if state == "success" or (state == "failed" and task is not None and task.allow_failure):
+        return "success"
+    return "neither" if state == "skipped" else "failure"
+
+
+def verdict(upon: Upon, needs: int, succeeded: int, failed: int, skipped: int) -> Verdict:
+    if not needs:
+        return "run"
+    done = succeeded + failed + skipped
+    match upon:
+        case "all_success":
+            holds, cannot_hold = succeeded == needs, done > succeeded
+        case "any_success":
+            holds, cannot_hold = succeeded > 0, done == needs
+        case "none_failed":
+            holds, cannot_hold = done == needs and not failed, failed > 0
+        case "all_failure":
+            holds, cannot_hold = failed == needs, done > failed
+        case "any_failure":
+            holds, cannot_hold = failed > 0, done == needs
+        case "all_done":
+            holds, cannot_hold = done == needs, False
+        case "any_done":
+            holds, cannot_hold = done > 0, False
+    if holds:
+        return "run"
+    if not cannot_hold:
+        return "wait"
+    return "blocked" if failed and not upon.endswith("failure") else "skipped"

@@ -1,0 +1,64 @@
+"""Which slots a job owes: the rules it has had, and how far their slots are accounted for."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import inf
+from typing import NamedTuple
+
+from runner.timing import Schedule
+
+MOMENT = 0.001  # less than the distance between any two slots
+SETTLED_ERAS_KEPT = 20
+
+
+class Era(NamedTuple):
+    """A rule that applies after `since`, until the next era begins. Without a rule nothing is owed."""
+
+    since: float
+    rule: str | None
+
+
+@dataclass(slots=True)
+class JobState:
+    name: str
+    first_seen: float
+    cursor: float  # every slot up to here is accounted for
+    eras: list[Era]
+
+    def follow(self, rule: str | None, now: float) -> bool:
+        """Apply `rule` from now on, and say whether that is a change. What earlier rules owed stays owed."""
+        if self.eras and self.eras[-1].rule == rule:
+            return False
+        self.eras = [era for era in self.eras if era.since < now]
+        self.eras.append(Era(now, rule))
+        while len(self.eras) > SETTLED_ERAS_KEPT and self.eras[1].since <= self.cursor:
+            del self.eras[0]
+        return True
+
+    def slot_after(self, moment: float) -> float | None:
+        for schedule, after, until in self._spans(moment, inf):
+            slot = schedule.after(after)
+            if slot is not None and slot <= until:
+                return slot
+        return None
+
+    def last_slot(self, until: float) -> float | None:
+        """The latest slot that was owed at or before `until`."""
+        for schedule, after, end in reversed(list(self._spans(-inf, until))):
+            slot = schedule.before(end + MOMENT)
+            if slot is not None and slot > end:
+                slot = schedule.before(slot)
+            if slot is not None and slot > after:
+                return slot
+        return None
+
+    def count(self, after: float, until: float) -> int:
+        return sum(schedule.count(start, end) for schedule, start, end in self._spans(after, until))
+
+    def _spans(self, after: float, until: float) -> Iterator[tuple[Schedule, float, float]]:
+        """Each rule with the part of (after, until] that it governs."""
+        eras = self.eras
+        for index, (since, rule) in enumerate(eras, 1):
+            start, end = max(since, after), min(eras[index].since, until) if index < len(eras) else until
+            if rule and start < end:
+                yield Schedule.from_json(rule), start, end

@@ -1,0 +1,23 @@
+"""Small pieces of the English in which reasons are given."""
+
+from collections.abc import Sequence
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")
+
+
+def listed(names: Sequence[str], most: int = 3) -> str:
+    shown = [f"'{name}'" for name in names[:most]]
+    if len(names) > most:
+        shown.append(f"{len(names) - most:,} more")
+    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
+
+
+def nearest(name: str, known: Sequence[str], kind: str) -> str:
+    """A hint for a name that is not among the known ones."""
+    from difflib import get_close_matches
+
+    if close := get_close_matches(name, known[:5000], n=1):
+        return f"did you mean '{close[0]}'?"
+    return f"known {kind}s: {listed(known, 8)}" if known else f"there are no {kind}s"

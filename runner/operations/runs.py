@@ -1,0 +1,53 @@
+"""Past and present runs."""
+
+from runner.model.errors import NotFoundError
+from runner.model.records import Run, TaskRun
+from runner.operations.describing import run_view
+from runner.operations.views import RunView
+from runner.operations.workspace import Workspace
+from runner.store.reader import Reader
+
+
+def history(workspace: Workspace, name: str | None, limit: int, *, with_tasks: bool) -> list[RunView]:
+    with workspace.reading() as store:
+        runs = store.runs(name and name.removesuffix("/"), limit) if store else []
+        if store and runs:
+            return [stored_view(store, run) if with_tasks else run_view(run) for run in runs]
+    if name is None:
+        return []
+    # It may be a file, or a name that is simply wrong.
+    known = workspace.workflow(name).name
+    return [] if known == name else history(workspace, known, limit, with_tasks=with_tasks)
+
+
+def show(workspace: Workspace, run: str) -> RunView:
+    with workspace.reading() as store:
+        found = find_run(workspace, store, run)
+        assert store
+        return stored_view(store, found)
+
+
+def find_run(workspace: Workspace, store: Reader | None, target: str) -> Run:
+    """A run by its id, or the latest that started by the name of its workflow or job."""
+    is_id = target.isascii() and target.isdigit() and len(target) < 20
+    if store and is_id and (run := store.run(int(target))):
+        return run
+    if store and (run := store.last_started(target.removesuffix("/"))):
+        return run
+    if is_id and target not in workspace.catalog.workflows:
+        raise NotFoundError(f"no run {target}", "`flowrun history` lists the runs")
+    name = workspace.workflow(target).name
+    if store and (run := store.last_started(name)):
+        return run
+    raise NotFoundError(f"'{target}' has not run yet", f"`flowrun run {target}` runs it now")
+
+
+def stored_view(store: Reader, run: Run) -> RunView:
+    return run_view(run, tasks_of(store, run), store.earlier_attempts(run.id))
+
+
+def tasks_of(store: Reader, run: Run) -> list[TaskRun]:
+    if run.state != "queued":
+        return store.tasks(run.id)
+    names = run.task_names(store.definition(run.definition))
+    return [TaskRun(run.id, name, number, reason="its run has not begun") for number, name in enumerate(names)]

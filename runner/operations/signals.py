@@ -1,0 +1,27 @@
+"""Count the requests to stop, so that a loop can act on them between passes."""
+
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+@contextmanager
+def stop_requests(wake: Callable[[], None]) -> Iterator[list[int]]:
+    received: list[int] = []
+
+    def note(number: int, _: object) -> None:
+        received.append(number)
+        wake()
+
+    on_main_thread = threading.current_thread() is threading.main_thread()
+    # Under nohup a hangup is ignored, and must stay so.
+    wanted = [n for n in STOP_SIGNALS if n != signal.SIGHUP or signal.getsignal(n) != signal.SIG_IGN]
+    before = {number: signal.signal(number, note) for number in wanted if on_main_thread}
+    try:
+        yield received
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

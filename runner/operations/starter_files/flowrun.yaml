@@ -1,0 +1,2 @@
+# Settings for every workflow in this folder.
+timezone: UTC   # or a name such as Europe/Berlin, or `local`

@@ -1,0 +1,68 @@
+"""Find or make the folder that holds a project's state."""
+
+import json
+import os
+from contextlib import suppress
+from zlib import crc32
+
+from runner.model.errors import FlowrunError
+from runner.model.layout import Layout
+
+PATHS = "project-paths.json"  # the paths by which the project has been reached
+
+
+def default_state(project: str) -> str:
+    """Keyed by the path as typed, since a link on it may move. Another path to the same folder finds it too."""
+    home = os.environ.get("XDG_STATE_HOME", "")
+    base = os.path.join(home if os.path.isabs(home) else os.path.expanduser("~/.local/state"), "flowrun")
+    folder, last = os.path.split(project)
+    label = "".join(filter(str.isalnum, os.path.basename(folder) if last == "workflows" else last))[:30]
+    own = os.path.join(base, f"{label}-{crc32(os.fsencode(project)):08x}")
+    if project in _known_paths(own):
+        return own
+    states = [os.path.join(base, name) for name in sorted(os.listdir(base))] if os.path.isdir(base) else []
+    known = [(state, path) for state in states for path in _known_paths(state)]
+    real = os.path.realpath(project)
+    found = [state for state, path in known if path == project]
+    found = found or [state for state, path in known if os.path.realpath(path) == real]
+    while not found and _known_paths(own):  # another project has the same checksum
+        own += "+"
+    return found[0] if found else own
+
+
+def prepare(layout: Layout, project: str) -> bool:
+    """Make the folder ready for writing, and say whether the state is new."""
+    try:
+        os.makedirs(layout.root, 0o700, exist_ok=True)
+        check_owner(layout)
+        for folder in (layout.owners, layout.supervisors, layout.logs, layout.scratches):
+            os.makedirs(folder, 0o700, exist_ok=True)
+        if project not in (paths := _known_paths(layout.root)):
+            draft = os.path.join(layout.root, f"{PATHS}.{os.getpid()}")
+            with open(draft, "w", encoding="utf-8") as file:
+                json.dump([*paths, project], file)
+            os.replace(draft, os.path.join(layout.root, PATHS))
+    except OSError as error:
+        raise FlowrunError(
+            f"cannot keep state in {layout.root}: {error.strerror}",
+            "choose another folder with --state or $FLOWRUN_STATE",
+        ) from error
+    return not os.path.exists(layout.database)
+
+
+def check_owner(layout: Layout) -> None:
+    """State holds commands that will be run, so only our own is trusted."""
+    with suppress(OSError):
+        if (owner := os.stat(layout.root).st_uid) != os.geteuid():
+            raise FlowrunError(
+                f"the state in {layout.root} belongs to another user (uid {owner})",
+                "run flowrun as that user, or choose another folder with --state",
+            )
+
+
+def _known_paths(state: str) -> list[str]:
+    try:
+        with open(os.path.join(state, PATHS), "rb") as file:
+            return list(json.load(file))
+    except (OSError, ValueError):
+        return []

@@ -1,0 +1,94 @@
+"""A project and its state, as a command finds them."""
+
+import os
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from functools import cached_property
+
+from runner.loading import find_project, load_project, load_settings
+from runner.model.definitions import Catalog, Settings, Workflow
+from runner.model.errors import FlowrunError, InvalidProjectError, NotFoundError, Problem
+from runner.model.layout import Layout
+from runner.model.words import nearest
+from runner.operations.state_folder import check_owner, default_state
+from runner.store.opening import open_reader
+from runner.store.reader import Reader
+
+
+class Workspace:
+    def __init__(self, path: str | None = None, state: str | None = None) -> None:
+        self.root = find_project(path)
+        self._path = path
+        self._state = state or os.environ.get("FLOWRUN_STATE")
+
+    @cached_property
+    def settings(self) -> Settings:
+        return load_settings(self.root)
+
+    @cached_property
+    def catalog(self) -> Catalog:
+        return load_project(self.root, also=[self._path] if self._path and os.path.isfile(self._path) else [])
+
+    @cached_property
+    def state_dir(self) -> str:
+        if self._state:
+            return os.path.abspath(os.path.expanduser(self._state))
+        return self.settings.state or default_state(self.root)
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout(self.state_dir)
+
+    @contextmanager
+    def reading(self) -> Iterator[Reader | None]:
+        """One consistent view of the store, or None if nothing has been stored."""
+        check_owner(self.layout)
+        reader = open_reader(self.layout.database)
+        if reader is None:
+            yield None
+            return
+        with closing(reader), reader.database.reading():
+            yield reader
+
+    def problems(self) -> list[Problem]:
+        """Those of the files at or under the path that was given, and of the settings."""
+        broken = self.catalog.broken
+        return [p for p in self.catalog.problems if self._covers(p.file) or broken.get(p.file) == ""]
+
+    def chosen(self) -> list[Workflow]:
+        """The workflows at or under the path that was given."""
+        return [workflow for workflow in self.catalog.workflows.values() if self._covers(workflow.file)]
+
+    def require_workflows(self) -> None:
+        if self.chosen():
+            return
+        if any(problem.severity == "error" for problem in self.problems()):
+            raise InvalidProjectError(self.problems())
+        raise FlowrunError(f"no workflow files in {self._path or self.root}", "`flowrun init` writes a starter project")
+
+    def workflow(self, target: str) -> Workflow:
+        """By its name or its file."""
+        catalog = self.catalog
+        if found := catalog.workflows.get(target.removesuffix("/")):
+            return found
+        files = {file for file, name in catalog.broken.items() if name == target}
+        if os.path.isfile(target):
+            catalog = catalog if self._path == target else load_project(self.root, also=[target])
+            for workflow in catalog.workflows.values():
+                if os.path.samefile(workflow.file, target):
+                    return workflow
+            files = {file for file in catalog.broken if os.path.exists(file) and os.path.samefile(file, target)}
+        if files:
+            raise InvalidProjectError([problem for problem in catalog.problems if problem.file in files])
+        names = list(catalog.workflows)
+        hint = nearest(target, names, "workflow") if names else "`flowrun init` writes a starter project"
+        raise NotFoundError(f"no workflow '{target}' in {self.root}", hint)
+
+    def _covers(self, file: str) -> bool:
+        return self._scope is None or (os.path.realpath(file) + os.sep).startswith(self._scope)
+
+    @cached_property
+    def _scope(self) -> str | None:
+        if self._path is None or os.path.samefile(self._path, self.root):
+            return None
+        return os.path.realpath(self._path) + os.sep

@@ -1,0 +1,29 @@
+"""Put a loop together on a state folder, and take it apart again."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+
+from runner.engine.core import Engine
+from runner.execution.local import LocalExecutor, forget_supervisors
+from runner.model.layout import Layout
+from runner.scheduler.loop import Loop, Report
+from runner.scheduler.peers import Peers
+from runner.scheduler.presence import Owner
+from runner.store.opening import open_database
+from runner.store.writer import Store
+
+
+@contextmanager
+def open_loop(layout: Layout, jobs: int, report: Report, *, leading: bool) -> Iterator[Loop]:
+    """A leading loop is the scheduler's: it adopts scheduled runs, and its tasks outlive it."""
+    with ExitStack() as stack:
+        owner = stack.enter_context(closing(Owner(layout)))
+        executor = LocalExecutor(layout.supervisors, outlive_owner=leading, follow=not leading)
+        stack.callback(executor.close)
+        store = stack.enter_context(closing(Store(open_database(layout.database))))
+        if leading:
+            with store.database.writing():
+                in_use = {name for run in store.unfinished() for name in store.supervisors(run.id)}
+                forget_supervisors(layout.supervisors, in_use)
+        peers = Peers(store, layout, executor, owner.name, leading=leading)
+        yield Loop(Engine(owner.name, jobs), store, executor, peers, layout, report)

@@ -1,0 +1,72 @@
+"""What other owners of the same state have done, as events for the engine."""
+
+from collections import defaultdict
+
+from runner.engine.messages import Cancellation, Event, ForeignRun, ForeignWork, Orphan
+from runner.execution.base import Executor
+from runner.execution.local import supervisor_alive
+from runner.model.layout import Layout
+from runner.model.records import Run
+from runner.scheduler.presence import forget_owner, owner_alive
+from runner.store.reader import Reader
+
+ABANDONED = "the process that ran it went away"
+
+
+class Peers:
+    def __init__(self, store: Reader, layout: Layout, executor: Executor, owner: str, *, leading: bool) -> None:
+        self.store, self.layout, self.executor, self.owner, self.leading = store, layout, executor, owner, leading
+        self._seen: dict[int, ForeignRun] = {}
+        self._live_owners: set[str | None] = set()
+        self._unattended: set[str] = set()  # supervisors whose tasks go on with no owner
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._seen)
+
+    def someone_left(self) -> bool:
+        """A process that dies writes nothing to the store, so this is asked now and then."""
+        return not (
+            all(owner_alive(self.layout, owner) for owner in self._live_owners)
+            and all(supervisor_alive(self.layout.supervisors, name) for name in self._unattended)
+        )
+
+    def read(self) -> list[Event]:
+        """Call with the write lock held, so that no one else adopts the same runs."""
+        runs = self.store.unfinished(but_of=self.owner)
+        self._live_owners = {owner for owner in {run.owner for run in runs} if owner_alive(self.layout, owner)}
+        self._unattended.clear()
+        orphans: list[Event] = []
+        foreign: dict[int, ForeignRun] = {}
+        for run in runs:
+            if run.owner in self._live_owners:
+                foreign[run.id] = self._foreign(run)
+            elif self.leading or run.cause == "hand":
+                orphans.append(self._adopt(run))
+            elif self._still_has_processes(run):
+                foreign[run.id] = self._foreign(run)
+        self._seen = foreign
+        cancellations = [Cancellation(*row) for row in self.store.cancellations(self.owner)]
+        return [*orphans, ForeignWork(list(foreign.values())), *cancellations]
+
+    def _foreign(self, run: Run) -> ForeignRun:
+        known = self._seen.get(run.id)
+        names = known.names if known else frozenset(run.task_names(self.store.definition(run.definition)))
+        return ForeignRun(run.id, run.workflow, names, run.state)
+
+    def _still_has_processes(self, run: Run) -> bool:
+        alive = {name for name in self.store.supervisors(run.id) if supervisor_alive(self.layout.supervisors, name)}
+        self._unattended |= alive
+        return bool(alive)
+
+    def _adopt(self, run: Run) -> Orphan:
+        tasks = self.store.tasks(run.id)
+        attempts = defaultdict(list)
+        for task in tasks:
+            if task.state == "running" and task.supervisor:
+                attempts[task.supervisor].append(task.attempt_id)
+        for supervisor, ids in attempts.items():
+            self.executor.adopt(supervisor, ids)
+        forget_owner(self.layout, run.owner)
+        cancel = ABANDONED if run.cause == "hand" else dict(self.store.cancellations(run.owner or "")).get(run.id)
+        return Orphan(run, self.store.definition(run.definition), tasks, cancel)

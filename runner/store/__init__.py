@@ -1,0 +1,1 @@
+"""All SQL, and the numbered migrations. May import the model."""

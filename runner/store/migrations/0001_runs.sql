@@ -1,0 +1,78 @@
+-- Times are epoch seconds.
+
+-- One row. Each commit raises the revision, so that an owner can tell that another has written.
+CREATE TABLE counters (
+    revision BIGINT NOT NULL,
+    next_run BIGINT NOT NULL
+);
+INSERT INTO counters (revision, next_run) VALUES (0, 1);
+
+CREATE TABLE definitions (
+    digest TEXT PRIMARY KEY,
+    body TEXT NOT NULL
+);
+
+CREATE TABLE jobs (
+    name TEXT PRIMARY KEY,
+    first_seen DOUBLE PRECISION NOT NULL,
+    cursor DOUBLE PRECISION NOT NULL,
+    eras TEXT NOT NULL
+);
+
+CREATE TABLE runs (
+    id {id} PRIMARY KEY,
+    workflow TEXT NOT NULL,
+    job TEXT NOT NULL,
+    cause TEXT NOT NULL,
+    timezone TEXT NOT NULL,
+    created DOUBLE PRECISION NOT NULL,
+    slot DOUBLE PRECISION,
+    slots BIGINT NOT NULL,
+    last_slot DOUBLE PRECISION,
+    previous_slot DOUBLE PRECISION,
+    state TEXT NOT NULL,
+    reason TEXT NOT NULL,
+    started DOUBLE PRECISION,
+    ended DOUBLE PRECISION,
+    ending TEXT,
+    owner TEXT,
+    "only" TEXT,
+    definition TEXT NOT NULL
+);
+-- Whatever else goes wrong, the scheduler cannot take a slot twice.
+CREATE UNIQUE INDEX runs_claim ON runs (job, slot) WHERE cause IN ('schedule', 'catchup');
+CREATE INDEX runs_by_job ON runs (job, id);
+CREATE INDEX runs_by_workflow ON runs (workflow, id);
+CREATE INDEX runs_unfinished ON runs (id) WHERE ended IS NULL;
+
+CREATE TABLE tasks (
+    run BIGINT NOT NULL,
+    name TEXT NOT NULL,
+    number INTEGER NOT NULL,
+    state TEXT NOT NULL,
+    reason TEXT NOT NULL,
+    attempts INTEGER NOT NULL,
+    exit_code INTEGER,
+    started DOUBLE PRECISION,
+    ended DOUBLE PRECISION,
+    not_before DOUBLE PRECISION,
+    supervisor TEXT,
+    PRIMARY KEY (run, name)
+) {clustered};
+
+CREATE TABLE earlier_attempts (
+    run BIGINT NOT NULL,
+    task TEXT NOT NULL,
+    attempt INTEGER NOT NULL,
+    reason TEXT NOT NULL,
+    exit_code INTEGER,
+    started DOUBLE PRECISION,
+    ended DOUBLE PRECISION,
+    PRIMARY KEY (run, task, attempt)
+) {clustered};
+
+-- Left for a run's owner by another process.
+CREATE TABLE cancellations (
+    run BIGINT PRIMARY KEY,
+    reason TEXT NOT NULL
+);
