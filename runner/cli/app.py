@@ -1,0 +1,126 @@
+"""Find the command that was asked for, and turn its outcome into an exit status."""
+
+import os
+import sys
+from importlib import import_module
+from typing import NoReturn
+
+import click
+
+from runner.cli import exits
+from runner.cli.options import Examples
+from runner.cli.screen import Screen, prepare_streams
+from runner.cli.text import paint, printable
+from runner.model.errors import FlowrunError, InvalidProjectError
+
+# Section -> command -> (module in `commands`, summary). `--help` reads this table and imports none of them.
+SECTIONS = {
+    "Write workflows": {
+        "init": ("authoring", "Write a starter project."),
+        "validate": ("authoring", "Check workflow files for mistakes."),
+        "plan": ("plan", "Show what would run and when, without running it."),
+        "graph": ("graph", "Show which tasks wait on which."),
+        "schema": ("authoring", "Print the JSON Schema, for editors."),
+    },
+    "Run them": {
+        "up": ("up", "Run the scheduler in the foreground."),
+        "run": ("run", "Run one workflow now."),
+    },
+    "See what happened": {
+        "status": ("overview", "Say whether all is well."),
+        "list": ("overview", "List jobs with their last and next run."),
+        "history": ("runs", "List past runs, newest first."),
+        "show": ("runs", "Show one run and its tasks."),
+        "logs": ("logs", "Print what a run's tasks wrote."),
+    },
+    "Set up": {
+        "completion": ("completion", "Print the shell completion script."),
+    },
+}
+COMMANDS = {name: entry for section in SECTIONS.values() for name, entry in section.items()}
+
+
+class LazyGroup(Examples, click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        module, summary = COMMANDS[cmd_name]
+        command: click.Command = getattr(import_module(f"runner.cli.commands.{module}"), f"{cmd_name}_command")
+        command.short_help = summary
+        return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in COMMANDS and not ctx.resilient_parsing:
+            from difflib import get_close_matches
+
+            close = get_close_matches(args[0], COMMANDS, n=1)
+            hint = f"did you mean {close[0]!r}?" if close else "'flowrun --help' lists the commands"
+            raise FlowrunError(f"no such command: {args[0]!r}", hint)
+        return super().resolve_command(ctx, args)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, COMMANDS))
+        for title, section in SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(width), summary) for name, (_, summary) in section.items()])
+
+
+@click.group(
+    cls=LazyGroup,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="""
+    flowrun init              write a starter project in ./workflows
+    flowrun plan              see what it would do in the next 24 hours
+    flowrun up workflows/     keep it running
+    flowrun plan --help       each command has examples of its own
+    """,
+)
+@click.version_option(package_name="flowrun", message="%(prog)s %(version)s")
+def flowrun() -> None:
+    """Run workflows written in YAML, on time and in order.
+
+    Exit status: 0 fine, 1 a run failed or a check did not hold, 2 bad input or usage, 130 interrupted.
+    """
+
+
+def main() -> NoReturn:
+    prepare_streams()
+    try:
+        status = _dispatch()
+    except (click.Abort, KeyboardInterrupt):
+        status = exits.INTERRUPTED
+    except BrokenPipeError:
+        status = exits.FINE
+    sys.exit(status)
+
+
+def _dispatch() -> int:
+    try:
+        status: int | None = flowrun.main(prog_name="flowrun", standalone_mode=False)
+        return status or exits.FINE
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+    except click.UsageError as error:
+        _complain(error.format_message(), f"see '{error.ctx.command_path if error.ctx else 'flowrun'} --help'")
+    except InvalidProjectError as error:
+        from runner.cli.render.problems import problem_lines
+
+        screen = Screen(sys.stderr)
+        screen.show(problem_lines(screen, error.problems))
+    except FlowrunError as error:
+        _complain(error.message, error.hint)
+    except OSError as error:
+        _complain(f"{error.filename}: {os.strerror(error.errno)}" if error.filename and error.errno else str(error))
+    return exits.BAD_INPUT
+
+
+def _complain(message: str, hint: str = "") -> None:
+    lines = [f"{paint('error:', 'bad')} {printable(message)}"]
+    if hint:
+        lines.append(f"{paint('hint:', 'accent')} {printable(hint)}")
+    Screen(sys.stderr).show(lines)

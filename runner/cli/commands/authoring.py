@@ -1,0 +1,84 @@
+"""`init`, `validate` and `schema`: help with writing workflow files."""
+
+import sys
+
+import click
+
+from runner.cli import exits
+from runner.cli.options import PATH, command, json_option, one_path, project_options
+from runner.cli.render import words
+from runner.cli.render.problems import problem_lines, verdict
+from runner.cli.screen import Screen
+from runner.cli.text import paint
+
+
+@command(
+    "init",
+    """
+    flowrun init
+    flowrun init ops/workflows
+    """,
+)
+@click.argument("path", metavar="[DIR]", type=PATH, required=False)
+@project_options
+@json_option
+def init_command(path: str | None, folder: str | None, state: str | None, as_json: bool) -> None:
+    """Write a starter project in DIR, or in ./workflows."""
+    from runner.operations.starter import write_starter
+
+    target = one_path(path, folder)
+    files = write_starter(target)
+    screen = Screen(sys.stdout)
+    if as_json:
+        return screen.show_json({"files": files})
+    where = [target] if target else []
+    steps = [
+        (words.command_line("plan", *where), paint("see what would run, and when", "dim")),
+        (words.command_line("up", *where), paint("run it", "dim")),
+    ]
+    written = (f"{words.SIGNS['success']} wrote {words.path(file)}" for file in files)
+    return screen.show([*written, "", paint("Next", "bold"), *screen.table(steps, indent="  ")])
+
+
+@command(
+    "validate",
+    """
+    flowrun validate
+    flowrun validate workflows/sales.yaml workflows/backup.yaml
+    flowrun validate --json | jq '.problems[].message'
+    """,
+)
+@click.argument("paths", metavar="[PATH]...", type=PATH, nargs=-1)
+@project_options
+@json_option
+def validate_command(paths: tuple[str, ...], folder: str | None, state: str | None, as_json: bool) -> int:
+    """Check workflow files, and report every mistake with its place and a hint.
+
+    Nothing is run. The exit status is 2 if there is an error; warnings leave it 0.
+    """
+    from runner.operations.checks import validate
+
+    problems, workflows, tasks = validate([*paths, folder] if folder else paths)
+    screen = Screen(sys.stdout)
+    if as_json:
+        screen.show_json({"problems": [p._asdict() for p in problems], "workflows": workflows, "tasks": tasks})
+    else:
+        screen.show([*problem_lines(screen, problems), verdict(problems, workflows, tasks)])
+    return exits.BAD_INPUT if any(problem.severity == "error" for problem in problems) else exits.FINE
+
+
+@command(
+    "schema",
+    """
+    flowrun schema > workflow.schema.json
+    flowrun schema --settings > settings.schema.json
+    """,
+)
+@click.option("--settings", is_flag=True, help="The schema of flowrun.yaml instead.")
+@project_options
+@json_option
+def schema_command(settings: bool, folder: str | None, state: str | None, as_json: bool) -> None:
+    """Print the JSON Schema of a workflow file, which gives an editor completion and checks."""
+    from runner.operations.checks import schema_text
+
+    Screen(sys.stdout).write(schema_text("settings" if settings else "workflow").rstrip().encode() + b"\n")

@@ -1,0 +1,94 @@
+"""`logs`: what tasks wrote."""
+
+import codecs
+import json
+import sys
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+import click
+
+from runner.cli.options import command, complete_runs, complete_tasks, json_option, project_options
+from runner.cli.render.output import TaskOutput
+from runner.cli.screen import Screen
+from runner.operations.logs import LogChunk, read_logs
+from runner.operations.workspace import Workspace
+
+
+@command(
+    "logs",
+    """
+    flowrun logs 42                         # every task of run 42
+    flowrun logs sales -f                   # follow its latest run
+    flowrun logs 42 load --attempt 1 > load.log
+    """,
+)
+@click.argument("target", metavar="RUN|NAME", shell_complete=complete_runs)
+@click.argument("task", required=False, shell_complete=complete_tasks)
+@click.option("-f", "--follow", is_flag=True, help="Keep printing until it has ended.")
+@click.option("--attempt", type=click.IntRange(1, 10**9), metavar="N", help="Only this attempt, counted from 1.")
+@project_options
+@json_option
+def logs_command(
+    target: str,
+    task: str | None,
+    follow: bool,
+    attempt: int | None,
+    folder: str | None,
+    state: str | None,
+    as_json: bool,
+) -> None:
+    """Print what a run's tasks wrote, each line after its task's name.
+
+    With TASK, and into a pipe or a file, the bytes are exactly as they were written. --json gives a list of pieces of
+    text, or with -f one piece a line.
+    """
+    chunks = read_logs(Workspace(folder, state), target, task, attempt=attempt, follow=follow)
+    screen = Screen(sys.stdout)
+    pieces: Iterable[bytes]
+    if as_json:
+        pieces = (piece + b"\n" for piece in _objects(chunks)) if follow else _array(_objects(chunks))
+    elif task is not None and not screen.is_terminal:
+        pieces = (chunk.data for chunk in chunks)
+    else:
+        pieces = _lines(chunks, TaskOutput(screen, labelled=task is None), follow)
+    for piece in pieces:
+        if not screen.write(piece):
+            break
+
+
+def _lines(chunks: Iterable[LogChunk], output: TaskOutput, interleaved: bool) -> Iterator[bytes]:
+    attempts: dict[str, int] = {}
+    previous = ""
+    for chunk in chunks:
+        if chunk.task != previous and not interleaved:
+            yield output.finish(previous)
+        if attempts.get(chunk.task) != chunk.attempt:
+            yield output.finish(chunk.task)
+        previous, attempts[chunk.task] = chunk.task, chunk.attempt
+        yield output.feed(chunk.task, chunk.data)
+    yield output.finish_all()
+
+
+def _objects(chunks: Iterable[LogChunk]) -> Iterator[bytes]:
+    def piece(run: str, task: str, attempt: int, text: str) -> bytes:
+        return json.dumps({"run": run, "task": task, "attempt": attempt, "text": text}).encode()
+
+    # A chunk may end inside a character.
+    decoders: dict[tuple[str, str, int], codecs.IncrementalDecoder]
+    decoders = defaultdict(lambda: codecs.getincrementaldecoder("utf-8")("replace"))
+    for chunk in chunks:
+        source = chunk.run, chunk.task, chunk.attempt
+        if text := decoders[source].decode(chunk.data):
+            yield piece(*source, text)
+    for source, decoder in decoders.items():
+        if text := decoder.decode(b"", final=True):
+            yield piece(*source, text)
+
+
+def _array(objects: Iterator[bytes]) -> Iterator[bytes]:
+    """A JSON list, written as it comes: a log can be larger than is wise to hold."""
+    yield b"[" + next(objects, b"")
+    for item in objects:
+        yield b",\n" + item
+    yield b"]\n"

@@ -1,0 +1,58 @@
+"""`list` and `status`: the project at a glance."""
+
+import sys
+import time
+
+from runner.cli import exits
+from runner.cli.options import command, json_option, project_options
+from runner.cli.render.overview import job_lines, status_lines
+from runner.cli.screen import Screen
+from runner.operations.overview import list_jobs, status
+from runner.operations.workspace import Workspace
+
+
+@command(
+    "list",
+    """
+    flowrun list
+    flowrun list --json | jq -r '.[] | select(.last.state == "failed") | .name'
+    """,
+)
+@project_options
+@json_option
+def list_command(folder: str | None, state: str | None, as_json: bool) -> None:
+    """List the jobs, each with its rule, its last run and its next."""
+    workspace = Workspace(folder, state)
+    jobs = list_jobs(workspace)
+    screen, messages = Screen(sys.stdout), Screen(sys.stderr)
+    if as_json:
+        screen.show_json(jobs)
+    else:
+        screen.show(job_lines(screen, jobs, time.time()))
+    if any(problem.severity == "error" for problem in workspace.problems()):
+        messages.show(["Some files have errors. 'flowrun validate' shows them."])
+    elif not jobs:
+        messages.show(["There are no workflows. 'flowrun init' writes a starter project."])
+
+
+@command(
+    "status",
+    """
+    flowrun status
+    flowrun status > /dev/null || echo "flowrun needs attention"
+    """,
+)
+@project_options
+@json_option
+def status_command(folder: str | None, state: str | None, as_json: bool) -> int:
+    """Say whether all is well, what is running, what is failing and what comes next.
+
+    The exit status is 1 if no scheduler is making progress or a file is broken.
+    """
+    view = status(Workspace(folder, state))
+    screen = Screen(sys.stdout)
+    if as_json:
+        screen.show_json(view)
+    else:
+        screen.show(status_lines(screen, view, time.time()))
+    return exits.FINE if view["healthy"] else exits.FAILED

@@ -1,0 +1,1 @@
+"""Report work as it happens, without ever making the scheduler wait."""

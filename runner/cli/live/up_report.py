@@ -1,0 +1,111 @@
+"""What `up` shows: what it loaded, then a line an event, in words or in JSON."""
+
+import json
+import time
+from collections.abc import Iterator, Sequence
+from datetime import datetime, tzinfo
+
+from runner.cli.live import changes
+from runner.cli.live.console import Channel
+from runner.cli.render import words
+from runner.cli.render.overview import fact, upcoming_lines
+from runner.cli.render.problems import problem_lines
+from runner.cli.text import one_line, paint
+from runner.model.states import RUN_UNFINISHED
+from runner.operations.events import Event, Notice, ProblemsFound, RunChanged, SchedulerStarted, TaskChanged
+from runner.timing import find_zone, iso
+
+MOST_JOBS = 12
+
+_EVENT_NAMES: dict[type, str] = {
+    SchedulerStarted: "started",
+    ProblemsFound: "problems",
+    Notice: "notice",
+    RunChanged: "run",
+    TaskChanged: "task",
+}
+
+
+class UpReport:
+    """An observer for people."""
+
+    def __init__(self, results: Channel, messages: Channel, timezone: str) -> None:
+        self._results, self._messages = results, messages
+        self._zone: tzinfo = find_zone(timezone)
+        self._second, self._stamp = 0, ""
+        self._day = datetime.now(self._zone).date()
+        self._single_task_runs: set[str] = set()
+
+    def __call__(self, events: Sequence[Event]) -> None:
+        for event in events:
+            if isinstance(event, TaskChanged):
+                if changes.is_news(event) and not self._repeats_its_run(event):
+                    name = f"{one_line(event.job)} #{event.run}"
+                    self._log(event.at, f"{paint(name, 'dim')} {one_line(event.task)}  {changes.describe_task(event)}")
+            elif isinstance(event, RunChanged):
+                self._run_changed(event)
+            elif isinstance(event, Notice):
+                self._log(event.at, changes.describe_notice(event), self._messages)
+            elif isinstance(event, ProblemsFound):
+                self._messages.show(problem_lines(self._messages.screen, event.problems))
+            elif isinstance(event, SchedulerStarted):
+                self._results.show(self._banner(event))
+
+    def _repeats_its_run(self, change: TaskChanged) -> bool:
+        return change.run in self._single_task_runs and change.state in ("running", "success") and change.attempts <= 1
+
+    def _run_changed(self, change: RunChanged) -> None:
+        if change.task_count == 1 and change.state in RUN_UNFINISHED:
+            self._single_task_runs.add(change.run)
+        else:
+            self._single_task_runs.discard(change.run)
+        self._log(change.at, f"{paint(one_line(change.job), 'bold')} #{change.run}  {changes.describe_run(change)}")
+
+    def _log(self, at: float, text: str, channel: Channel | None = None) -> None:
+        if int(at) != self._second:
+            self._set_clock(int(at))
+        (channel or self._results).show([f"{self._stamp} {text}"])
+
+    def _set_clock(self, second: int) -> None:
+        """A terminal is told the date when it changes; a log file needs it on every line."""
+        moment = datetime.fromtimestamp(second, self._zone)
+        is_terminal = self._results.screen.is_terminal
+        if is_terminal and moment.date() != self._day:
+            self._results.show([paint(words.day(moment), "accent")])
+        self._second, self._day = second, moment.date()
+        self._stamp = paint(f"{moment:%H:%M:%S}", "dim") if is_terminal else moment.isoformat()
+
+    def _banner(self, started: SchedulerStarted) -> Iterator[str]:
+        jobs = started.jobs
+        size = words.count(len(jobs), "job"), words.count(sum(job["task_count"] for job in jobs), "task")
+        yield fact("Project", words.dotted(one_line(started.project), *size))
+        yield fact("State", one_line(started.state))
+        yield ""
+        if jobs:
+            soonest = sorted(jobs, key=lambda job: datetime.fromisoformat(job["next"] or "9999-01-01T00:00Z"))
+            yield paint("Next", "bold")
+            yield from upcoming_lines(self._results.screen, soonest[:MOST_JOBS], time.time())
+            if len(jobs) > MOST_JOBS:
+                yield paint(f"  … and {len(jobs) - MOST_JOBS:,} more; flowrun list has them all", "dim")
+            yield ""
+        if self._results.screen.is_terminal:
+            yield paint(f"Times are in {started.timezone}. Edits are picked up as you save. Ctrl-C stops.", "dim")
+
+
+class JsonReport:
+    """An observer for programs: one object a line, with the event's fields and its kind as `event`."""
+
+    def __init__(self, results: Channel, timezone: str) -> None:
+        self._writer = results.writer
+        self._zone = find_zone(timezone)
+
+    def __call__(self, events: Sequence[Event]) -> None:
+        for event in events:
+            if type(event) not in _EVENT_NAMES:
+                continue
+            fields = {"event": _EVENT_NAMES[type(event)], **event._asdict()}
+            if isinstance(event, Notice | RunChanged | TaskChanged):
+                fields["at"] = iso(event.at, self._zone)
+            elif isinstance(event, ProblemsFound):
+                fields["problems"] = [problem._asdict() for problem in event.problems]
+            self._writer.put(json.dumps(fields).encode() + b"\n")

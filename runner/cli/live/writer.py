@@ -1,0 +1,120 @@
+"""Write to a stream from a thread, so that a stalled or closed reader stops no work."""
+
+import os
+import signal
+import stat
+import threading
+from collections.abc import Callable
+
+from runner.cli.screen import write_some
+
+CAPACITY = 32 * 1024 * 1024
+PATIENCE = 3.0  # seconds without a byte taken before `close` gives up
+BATCH_PAUSE = 0.02
+FOOTER_PAUSE = 0.1
+# A write returns only when all of it is taken, so small ones tell a slow reader from a stalled one.
+PIPE_CHUNK = 4096
+
+
+class Writer:
+    """A bounded queue of whole lines in front of a file descriptor. `put` never blocks."""
+
+    def __init__(
+        self,
+        descriptor: int,
+        gap_notice: Callable[[int], bytes],
+        *,
+        capacity: int = CAPACITY,
+        patience: float = PATIENCE,
+    ) -> None:
+        self._descriptor, self._gap_notice = descriptor, gap_notice
+        self._capacity, self._patience = capacity, patience
+        self._chunk = capacity if stat.S_ISREG(os.fstat(descriptor).st_mode) else PIPE_CHUNK
+        self._lock = threading.Lock()
+        self._queue: list[bytes] = []
+        self._batch = b""  # being written; `_sent` of it has been
+        self._sent = 0
+        self._accepted = self._written = 0  # bytes, each counted by one thread only
+        self._gap = self._dropped = 0  # lines: since the last notice, and in all
+        self._footer: Callable[[], bytes] | None = None
+        self._footer_height = 0
+        self._wake, self._closing = threading.Event(), threading.Event()
+        self._thread = threading.Thread(target=self._work, name="console", daemon=True)
+        self._thread.start()
+
+    def put(self, lines: bytes, *, essential: bool = False) -> None:
+        """Queue `lines`, or count them as dropped if the queue is full and they are not `essential`."""
+        if not lines:
+            return
+        if self._accepted - self._written >= self._capacity and not essential:
+            self._gap += lines.count(b"\n")
+            return
+        self._enqueue(lines)
+
+    def set_footer(self, footer: Callable[[], bytes] | None) -> None:
+        """Keep the lines that `footer` returns below all else. It is called on the writer's thread."""
+        self._footer = footer
+        self._wake.set()
+
+    def close(self) -> int:
+        """Wait for as long as the reader keeps reading. Returns how many lines it never got."""
+        self._footer = None
+        self._enqueue(b"")
+        self._closing.set()
+        self._wake.set()
+        written = -1
+        while self._thread.is_alive() and written != self._written:
+            written = self._written
+            self._thread.join(self._patience)
+        with self._lock:
+            return self._dropped + self._batch.count(b"\n", self._sent) + sum(p.count(b"\n") for p in self._queue)
+
+    def _enqueue(self, lines: bytes) -> None:
+        if self._gap:
+            lines = self._gap_notice(self._gap) + lines
+            self._dropped += self._gap
+            self._gap = 0
+        with self._lock:
+            self._queue.append(lines)
+        self._accepted += len(lines)
+        if not self._wake.is_set():
+            self._wake.set()
+
+    def _work(self) -> None:
+        # A signal taken by this thread would not wake the loop.
+        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGCHLD})
+        while True:
+            self._wake.wait(FOOTER_PAUSE if self._footer else None)
+            self._wake.clear()
+            is_last = self._closing.is_set()
+            self._write_batch()
+            if is_last:
+                return
+            # Letting lines gather spares the loop a thread switch for each of them.
+            if self._closing.wait(BATCH_PAUSE):
+                self._wake.set()
+
+    def _write_batch(self) -> None:
+        with self._lock:
+            self._batch, self._sent, self._queue = b"".join(self._queue), 0, []
+        footer = draw() if (draw := self._footer) else b""
+        if self._footer_height:
+            self._send(b"\r\x1b[%dA\x1b[J" % self._footer_height)
+        batch = memoryview(self._batch)
+        while self._sent < len(batch):
+            size = self._send(batch[self._sent : self._sent + self._chunk])
+            self._sent += size
+            self._written += size
+        self._send(footer)
+        self._footer_height = footer.count(b"\n")
+
+    def _send(self, data: bytes | memoryview) -> int:
+        rest = memoryview(data)
+        try:
+            while rest:
+                rest = rest[write_some(self._descriptor, rest) :]
+        except (BrokenPipeError, ConnectionResetError):
+            pass  # The reader has all that it wanted, as with `head`.
+        except OSError:
+            self._dropped += bytes(rest).count(b"\n")  # A full disk, or a terminal that has hung up.
+        return len(data)

@@ -1,0 +1,1 @@
+"""Turn answers into lines of text. Nothing here writes or reads a clock."""

@@ -1,0 +1,71 @@
+"""The project at a glance: its jobs and its health."""
+
+from collections.abc import Iterator, Sequence
+
+from runner.cli.render import words
+from runner.cli.screen import Screen
+from runner.cli.text import one_line, paint
+from runner.operations.views import JobView, RunView, StatusView
+
+MOST_RUNS = 15
+
+
+def job_lines(screen: Screen, jobs: Sequence[JobView], now: float) -> Iterator[str]:
+    rows = (
+        (
+            paint(one_line(job["name"]), "bold"),
+            words.rule(job),
+            f"{words.STATES[job['last']['state']]} {paint(_age(job['last'], now), 'dim')}" if job["last"] else "–",
+            words.relative(job["next"], now) if job["next"] else "–",
+        )
+        for job in jobs
+    )
+    return screen.table(rows, header=("JOB", "WHEN", "LAST RUN", "NEXT"))
+
+
+def upcoming_lines(screen: Screen, jobs: Sequence[JobView], now: float) -> Iterator[str]:
+    rows = (
+        (one_line(job["name"]), words.relative(job["next"], now) if job["next"] else "–", words.rule(job))
+        for job in jobs
+    )
+    return screen.table(rows, indent="  ")
+
+
+def status_lines(screen: Screen, status: StatusView, now: float) -> Iterator[str]:
+    yield paint("✓ Healthy", "good") if status["healthy"] else paint("✗ Not healthy", "bad")
+    for complaint in status["complaints"]:
+        yield from screen.wrap(one_line(complaint), "  - ")
+    yield ""
+    scheduler = status["scheduler"]
+    at_work = "not running"
+    if scheduler:
+        since = words.relative(scheduler["since"], now)
+        at_work = words.dotted(one_line(scheduler["command"]), f"pid {scheduler['pid']}", f"started {since}")
+    yield fact("Project", words.dotted(one_line(status["project"]), words.count(status["job_count"], "job")))
+    yield fact("State", one_line(status["state"]))
+    yield fact("Scheduler", at_work)
+    for title, runs in (("Unfinished", status["unfinished"]), ("Failing", status["failing"])):
+        if runs:
+            yield from ("", paint(title, "bold"))
+            yield from screen.table((_run_row(run, now) for run in runs[:MOST_RUNS]), indent="  ")
+            if len(runs) > MOST_RUNS:
+                yield paint(f"  … and {len(runs) - MOST_RUNS:,} more", "dim")
+    if status["broken"]:
+        yield from ("", f"{paint('Broken files', 'bold')}  {paint('flowrun validate says why', 'dim')}")
+        yield from (f"  {words.path(file)}" for file in status["broken"])
+    if status["upcoming"]:
+        yield from ("", paint("Next", "bold"))
+        yield from upcoming_lines(screen, status["upcoming"], now)
+
+
+def fact(label: str, value: str) -> str:
+    return paint(label.ljust(11), "dim") + value
+
+
+def _run_row(run: RunView, now: float) -> tuple[str, ...]:
+    name = f"{one_line(run['job'])} {paint('#' + run['id'], 'dim')}"
+    return name, words.STATES[run["state"]], _age(run, now), one_line(run["reason"])
+
+
+def _age(run: RunView, now: float) -> str:
+    return words.relative(run["started"] or run["created"], now)

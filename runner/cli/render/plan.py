@@ -1,0 +1,67 @@
+"""The dry run: each job's rule and tasks, then when they would run."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+
+from runner.cli.render import stages, words
+from runner.cli.render.timeline import timeline_lines
+from runner.cli.screen import Screen
+from runner.cli.text import one_line, paint, shorten
+from runner.operations.views import PlannedJobView, PlanView
+from runner.timing import find_zone
+
+MOST_IN_FULL = 6
+MOST_JOBS = 100
+MOST_WARNINGS = 10
+
+_OVERLAP = {
+    "queue": "waits for an unfinished run",
+    "allow": "runs may overlap",
+    "replace": "replaces an unfinished run",
+}
+
+
+def plan_lines(screen: Screen, plan: PlanView) -> Iterator[str]:
+    zone = find_zone(plan["timezone"])
+    start, end = (datetime.fromisoformat(time).astimezone(zone) for time in (plan["from"], plan["to"]))
+    jobs = plan["jobs"]
+    span = f"{words.day(start)} {start:%H:%M} → {words.day(end, start.year)} {end:%H:%M}"
+    yield from screen.wrap(f"{span} {paint('(' + plan['timezone'] + ')', 'dim')}", paint("Plan", "bold") + "  ")
+    yield ""
+    if len(jobs) <= MOST_IN_FULL:
+        for job in jobs:
+            yield from _job_in_full(screen, job)
+            yield ""
+    else:
+        yield from _jobs_in_brief(screen, jobs)
+        yield ""
+    yield from timeline_lines(screen, plan, start, end)
+    for warning in plan["warnings"][:MOST_WARNINGS]:
+        yield from screen.wrap(one_line(warning), paint("warning: ", "warn"))
+    if len(plan["warnings"]) > MOST_WARNINGS:
+        yield paint(f"… and {words.count(len(plan['warnings']) - MOST_WARNINGS, 'more warning')}", "warn")
+
+
+def _job_in_full(screen: Screen, job: PlannedJobView) -> Iterator[str]:
+    yield f"{paint(one_line(job['name']), 'bold')}  {paint(words.path(job['file']), 'dim')}"
+    if job["description"]:
+        yield from screen.wrap(shorten(one_line(job["description"]), 300), "  ")
+    yield from screen.wrap(words.dotted(words.rule(job), _OVERLAP.get(job["overlap"], "")), paint("  when   ", "dim"))
+    limit = f"at most {job['max_parallel']} at once" if job["max_parallel"] else ""
+    yield from screen.wrap(words.dotted(stages.shape(job["tasks"]), limit), paint("  what   ", "dim"))
+    yield from stages.stage_lines(screen, job["tasks"])
+    if len(job["tasks"]) > stages.MOST_IN_FULL:
+        yield paint(f"  Every task: {words.command_line('graph', job['workflow'])}", "dim")
+
+
+def _jobs_in_brief(screen: Screen, jobs: Sequence[PlannedJobView]) -> Iterator[str]:
+    shown = jobs[:MOST_JOBS]
+    width = min(max(screen.measure(one_line(job["name"])) for job in shown), 28)
+    for job in shown:
+        yield from screen.wrap(words.rule(job), screen.pad(paint(one_line(job["name"]), "bold"), width) + "  ")
+        if len(job["tasks"]) > 1:
+            yield from screen.wrap(paint(stages.flow(job["tasks"]), "dim"), " " * (width + 2))
+    if len(jobs) > len(shown):
+        yield f"… and {words.count(len(jobs) - len(shown), 'more job')}"
+    yield ""
+    yield paint(f"One in detail: {words.command_line('plan', words.path(jobs[0]['file']))}", "dim")

@@ -1,0 +1,51 @@
+"""Mistakes in files, the way a compiler prints them."""
+
+from collections.abc import Iterator, Sequence
+
+from runner.cli.render import words
+from runner.cli.screen import Screen
+from runner.cli.text import Style, one_line, paint, printable
+from runner.model.errors import Problem
+
+WIDEST_EXCERPT = 110
+
+
+def problem_lines(screen: Screen, problems: Sequence[Problem]) -> Iterator[str]:
+    for problem in problems:
+        style: Style = "bad" if problem.severity == "error" else "warn"
+        place = paint(f"{words.path(problem.file)}:{problem.line}:{problem.column}:", "bold")
+        label = paint("warning: ", style) if problem.severity == "warning" else ""
+        yield f"{place} {label}{one_line(problem.message)}"
+        if problem.source.strip():
+            gutter = f"  {problem.line} │ "
+            before, after = _excerpt(problem, min(screen.width - len(gutter), WIDEST_EXCERPT))
+            yield paint(gutter, "dim") + before + after
+            yield paint("│ ".rjust(len(gutter)), "dim") + " " * screen.measure(before) + paint("^", style)
+        lead = f"  {paint('hint:', 'accent')} "
+        for line in printable(problem.hint).splitlines():
+            yield from screen.wrap(line, lead)
+            lead = " " * screen.measure(lead)
+        yield ""
+
+
+def _excerpt(problem: Problem, room: int) -> tuple[str, str]:
+    """The line before and from its column, clipped around that."""
+    source, split = problem.source.rstrip(), max(problem.column - 1, 0)
+    before, after = (printable(part).replace("\t", " ").replace("\n", " ") for part in (source[:split], source[split:]))
+    keep = max(room // 2, room - len(after), 2)
+    if len(before) > keep:
+        before = "…" + before[1 - keep :]
+    if len(before) + len(after) > room:
+        after = after[: max(room - len(before) - 1, 1)] + "…"
+    return before, after
+
+
+def verdict(problems: Sequence[Problem], workflows: int, tasks: int) -> str:
+    errors = [problem for problem in problems if problem.severity == "error"]
+    warnings = len(problems) - len(errors)
+    tail = f", {words.count(warnings, 'warning')}" if warnings else ""
+    if errors:
+        files = words.count(len({error.file for error in errors}), "file")
+        return f"{words.SIGNS['failed']} {words.count(len(errors), 'error')} in {files}{tail}"
+    checked = f"{words.count(workflows, 'workflow')}, {words.count(tasks, 'task')}"
+    return f"{words.SIGNS['success']} {checked}: no errors{tail}"

@@ -1,0 +1,106 @@
+"""The order of a workflow's tasks: which go side by side, and what each waits on."""
+
+from collections.abc import Iterator, Sequence
+
+from runner.cli.render import words
+from runner.cli.screen import Screen
+from runner.cli.text import one_line, paint, shorten
+from runner.operations.views import NodeView
+
+MOST_IN_FULL = 40
+MOST_STAGES = 12
+LONGEST_ACTION = 70
+
+_UPON = {
+    "all_success": "after {}",
+    "any_success": "after any of {}",
+    "all_failure": "if all fail: {}",
+    "any_failure": "if any fails: {}",
+    "all_done": "after {}, pass or fail",
+    "any_done": "after any of {}, pass or fail",
+    "none_failed": "after {}, unless one failed",
+}
+
+
+def by_stage(tasks: Sequence[NodeView]) -> list[list[NodeView]]:
+    stages: dict[int, list[NodeView]] = {}
+    for task in tasks:
+        stages.setdefault(task["stage"], []).append(task)
+    return [stages[number] for number in sorted(stages)]
+
+
+def stage_lines(screen: Screen, tasks: Sequence[NodeView], *, in_full: bool = False) -> Iterator[str]:
+    """A line a task, or for a big graph a line a stage, unless it is wanted `in_full`."""
+    stages = by_stage(tasks)
+    if len(tasks) > MOST_IN_FULL and not in_full:
+        return _summary(screen, stages)
+    return _detail(screen, stages, len(tasks) if in_full else 6)
+
+
+def _detail(screen: Screen, stages: list[list[NodeView]], most_needs: int) -> Iterator[str]:
+    digits = len(str(len(stages)))
+    longest = max((screen.measure(one_line(task["name"])) for stage in stages for task in stage), default=0)
+    for number, stage in enumerate(stages, 1):
+        for index, task in enumerate(stage):
+            last = index == len(stage) - 1
+            branch = ("└" if last else "├") if index else f"{number} {'─' if last else '┬'}"
+            name = screen.pad(one_line(task["name"]), min(longest, 28))
+            lead = f"  {paint(branch.rjust(digits + 2), 'dim')} {name}  "
+            usual = f"~{words.took(task['usual_seconds'])}" if task["usual_seconds"] else ""
+            facts = words.dotted(_waits(task, most_needs), usual)
+            room = screen.width - screen.measure(lead + facts) - 3
+            about = screen.crop(paint(_about(task), "dim"), room) if room >= 12 else ""
+            first, *rest = screen.wrap(words.dotted(facts, about), lead)
+            yield first.rstrip()
+            for line in rest:
+                yield line if last else " " * (digits + 3) + paint("│", "dim") + line[digits + 4 :]
+
+
+def _waits(task: NodeView, most_needs: int) -> str:
+    if not task["needs"]:
+        return ""
+    phrase = _UPON[task["upon"]]
+    if len(task["needs"]) == 1:
+        phrase = "if {} fails" if task["upon"].endswith("_failure") else phrase.replace("any of ", "")
+    return phrase.format(paint(words.some(task["needs"], most_needs), "accent"))
+
+
+def _about(task: NodeView) -> str:
+    if task["description"]:
+        return shorten(one_line(task["description"]), LONGEST_ACTION)
+    first, _, more = task["action"].strip().partition("\n")
+    return shorten(f"$ {one_line(first)}{' …' if more else ''}", LONGEST_ACTION) if first else ""
+
+
+def _summary(screen: Screen, stages: list[list[NodeView]]) -> Iterator[str]:
+    def row(number: int) -> tuple[str, str, str]:
+        stage = stages[number - 1]
+        label = paint(str(number).rjust(len(str(len(stages)))), "dim")
+        return label, words.count(len(stage), "task"), words.some([task["name"] for task in stage], 3)
+
+    if len(stages) <= MOST_STAGES:
+        return screen.table(map(row, range(1, len(stages) + 1)), indent="  ")
+    between = stages[5:-2]
+    gap = paint("…", "dim"), words.count(sum(map(len, between)), "task"), paint(f"in {len(between):,} steps", "dim")
+    return screen.table([*map(row, range(1, 6)), gap, row(len(stages) - 1), row(len(stages))], indent="  ")
+
+
+def flow(tasks: Sequence[NodeView]) -> str:
+    """The order in one line, such as `extract → clean, check → load`."""
+    stages = by_stage(tasks)
+    steps = [words.some([task["name"] for task in stage], 3) for stage in stages]
+    if len(steps) > 6:
+        steps[3:-1] = [f"{len(steps) - 4:,} more steps"]
+    return " → ".join(steps)
+
+
+def shape(tasks: Sequence[NodeView]) -> str:
+    stages = by_stage(tasks)
+    size = words.count(len(tasks), "task")
+    if len(tasks) <= 1:
+        return size
+    if len(stages) == len(tasks):
+        return f"{size}, one after another"
+    if len(stages) == 1:
+        return f"{size}, side by side"
+    return f"{size} in {len(stages):,} steps, those of a step side by side"

@@ -1,0 +1,138 @@
+"""A plan's runs by day. Frequent runs are folded into one line, and days that are alike into one block."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from datetime import date, datetime
+from itertools import pairwise
+from typing import NamedTuple
+
+from runner.cli.render import words
+from runner.cli.screen import Screen
+from runner.cli.text import one_line, paint
+from runner.operations.views import PlanView, RunView
+from runner.timing import format_duration
+
+MOST_UNFOLDED = 3  # runs of one job in a day
+MOST_ROWS = 80  # in a block
+MOST_BLOCKS = 14
+ENOUGH_ROWS = 120  # no block begins after these
+
+
+class Slot(NamedTuple):
+    at: datetime  # in the project's zone
+    own: datetime  # in the rule's
+    run: RunView
+
+
+class Row(NamedTuple):
+    time: str
+    job: str
+    note: str
+
+
+class Block(NamedTuple):
+    """Consecutive days with the same rows."""
+
+    days: list[list[Slot]]
+    rows: list[Row]
+
+
+def timeline_lines(screen: Screen, plan: PlanView, start: datetime, end: datetime) -> Iterator[str]:
+    zones = {job["name"]: job["timezone"] for job in plan["jobs"]}
+    days: dict[date, list[Slot]] = {}
+    later = []
+    for run in plan["runs"]:
+        own = datetime.fromisoformat(run["slot"] or run["created"])
+        slot = Slot(own.astimezone(start.tzinfo), own, run)
+        (later if own > end else days.setdefault(slot.at.date(), [])).append(slot)
+
+    within = [slot for slots in days.values() for slot in slots]
+    total = _tally(within) if within else "nothing is due in this period"
+    yield f"{paint('Timeline', 'bold')}  {total} {paint('(times in ' + plan['timezone'] + ')', 'dim')}"
+    blocks = _blocks(days, zones)
+    shown = _first_blocks(blocks)
+    sections = [(_title(block, start.year), block.rows) for block in shown]
+    if rest := [slot for block in blocks[len(shown) :] for slots in block.days for slot in slots]:
+        title = f"{words.day(rest[0].at, start.year)} – {words.day(rest[-1].at, start.year)}, in all"
+        sections.append((title, [Row("", job, _tally(slots)) for job, slots in _by_job(rest).items()]))
+    yield from _sections(screen, sections)
+    if later:
+        rows = [
+            _row([slot], zones)._replace(time=f"{words.day(slot.at, start.year)} {words.clock(slot.at)}")
+            for slot in later
+        ]
+        yield from _sections(screen, [("First runs after that", rows)])
+
+
+def _sections(screen: Screen, sections: Sequence[tuple[str, list[Row]]]) -> Iterator[str]:
+    visible = [row for _, rows in sections for row in rows[:MOST_ROWS]]
+    time_width = max((len(row.time) for row in visible), default=0)
+    job_width = min(max((screen.measure(one_line(row.job)) for row in visible), default=0), 28)
+    for title, rows in sections:
+        yield f"  {paint(title, 'accent')}"
+        for row in rows[:MOST_ROWS]:
+            lead = f"    {row.time.ljust(time_width)}  {screen.pad(one_line(row.job), job_width)}  "
+            yield from (line.rstrip() for line in screen.wrap(row.note, lead))
+        if len(rows) > MOST_ROWS:
+            yield paint(f"    … and {len(rows) - MOST_ROWS:,} more; --json has them all", "dim")
+
+
+def _blocks(days: dict[date, list[Slot]], zones: dict[str, str]) -> list[Block]:
+    blocks: list[Block] = []
+    for today, slots in days.items():
+        groups: list[list[Slot]] = []
+        for own in _by_job(slots).values():
+            groups += [own] if len(own) > MOST_UNFOLDED else [[slot] for slot in own]
+        groups.sort(key=lambda group: (group[0].own, len(group) == 1))
+        rows = [_row(group, zones) for group in groups]
+        if blocks and blocks[-1].rows == rows and (today - blocks[-1].days[-1][0].at.date()).days == 1:
+            blocks[-1].days.append(slots)
+        else:
+            blocks.append(Block([slots], rows))
+    return blocks
+
+
+def _first_blocks(blocks: list[Block]) -> list[Block]:
+    rows = 0
+    for index, block in enumerate(blocks[:-1]):
+        if index == MOST_BLOCKS or rows > ENOUGH_ROWS:
+            return blocks[:index]
+        rows += min(len(block.rows), MOST_ROWS)
+    return blocks
+
+
+def _title(block: Block, this_year: int) -> str:
+    first, last = (words.day(block.days[index][0].at, this_year) for index in (0, -1))
+    return first if len(block.days) == 1 else f"{first} – {last}, each day"
+
+
+def _by_job(slots: Sequence[Slot]) -> dict[str, list[Slot]]:
+    jobs: dict[str, list[Slot]] = {}
+    for slot in slots:
+        jobs.setdefault(slot.run["job"], []).append(slot)
+    return jobs
+
+
+def _row(slots: Sequence[Slot], zones: dict[str, str]) -> Row:
+    first, run = slots[0], slots[0].run
+    if len(slots) > 1:
+        gaps = {after.own - before.own for before, after in pairwise(slots)}
+        pace = paint(f"every {format_duration(gaps.pop().total_seconds())}", "dim") if len(gaps) == 1 else ""
+        return Row(f"{first.at:%H:%M}–{slots[-1].at:%H:%M}", run["job"], words.dotted(_tally(slots), pace))
+    abroad = first.own.utcoffset() != first.at.utcoffset()
+    weekday = f"{first.own:%a} " if first.own.date() != first.at.date() else ""
+    local = f"{weekday}{words.clock(first.own)} in {zones.get(run['job'], first.own.tzname())}" if abroad else ""
+    if run["state"] == "success":
+        outcome = paint(f"takes ~{words.took(run['seconds'])}", "dim") if run["seconds"] else ""
+    else:
+        outcome = f"{words.STATES[run['state']]}: {one_line(run['reason'])}"
+    return Row(words.clock(first.at), run["job"], words.dotted(paint(local, "dim"), outcome))
+
+
+def _tally(slots: Sequence[Slot]) -> str:
+    states: Counter[str] = Counter()
+    for slot in slots:
+        states[slot.run["state"]] += slot.run["slots"]
+    unrun = {state: states.pop(state, 0) for state in ("skipped", "missed")}
+    others = (paint(f"{number:,} {state}", "warn") for state, number in unrun.items() if number)
+    return ", ".join([words.count(states.total(), "run"), *others])
