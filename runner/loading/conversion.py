@@ -1,0 +1,101 @@
+"""Turn a tree into plain data, giving each scalar the meaning that the schema expects in its place."""
+
+import re
+from collections.abc import Callable
+from functools import cache, cached_property
+from typing import Any
+
+from runner.loading import scalars
+from runner.loading.document import Document
+from runner.loading.schema import Kind, Schema, forms, load_schema, resolve
+from runner.loading.tree import Node
+from runner.timing import RuleError
+
+_SCALAR_TYPES = ("string", "number", "integer", "boolean")
+
+
+def convert(document: Document, kind: Kind) -> Any:
+    """The document's data. A key whose value a reader refuses is reported and left out."""
+    return _top(kind).convert(document.root, document)
+
+
+@cache
+def _top(kind: Kind) -> "_Place":
+    return _Place(load_schema(kind), load_schema(kind))
+
+
+class _Place:
+    """What a subschema expects, worked out once for all the values that it applies to."""
+
+    def __init__(self, part: Schema, root: Schema) -> None:
+        part = resolve(part, root)
+        self._root = root
+        self._forms = forms(part, root)
+        self._mapping = self._forms.get("object", {})
+        self._list = self._forms.get("array", {})
+        self._wraps = bool(self._list) and not part.get("x-keep-single")
+        scalar = next((self._forms[name] for name in _SCALAR_TYPES if name in self._forms), {})
+        self._reader = part.get("x-read-as") or scalar.get("x-read-as")
+        self._read = self._scalar_reader(scalar)
+        # Text keeps its spelling even if that is `null`.
+        self._nullable = "null" in self._forms and bool(self._reader or self._wraps or "string" not in self._forms)
+        self._properties: dict[str, _Place] = {}
+
+    def convert(self, node: Node, document: Document) -> Any:
+        value = node.value
+        if type(value) is list:
+            item = self._item.convert
+            return [item(child, document) for child in value]
+        if self._nullable and node.plain and value in scalars.NULLS:
+            return [] if self._list else {} if self._mapping else None
+        if self._wraps and (type(value) is str or self._mapping):
+            return [self._item.convert(node, document)]
+        if type(value) is dict:
+            return self._convert_mapping(value, document)
+        if not self._forms:
+            return scalars.free_form(value) if node.plain else value
+        result = self._read(value)
+        if self._reader == "timezone" and value.strip().lower() == "local":
+            document.local_zone = result
+        return result
+
+    def _convert_mapping(self, children: dict[str, Node], document: Document) -> dict[str, Any]:
+        data = {}
+        for key, child in children.items():
+            try:
+                data[key] = (self._properties.get(key) or self._place_of(key)).convert(child, document)
+            except RuleError as error:
+                document.refuse(child, error)
+        return data
+
+    def _place_of(self, key: str) -> "_Place":
+        if key in self._mapping.get("properties", ()):
+            self._properties[key] = _Place(self._mapping["properties"][key], self._root)
+            return self._properties[key]
+        for pattern, place in self._patterns:
+            if pattern.search(key):
+                return place
+        return self._other
+
+    @cached_property
+    def _patterns(self) -> list[tuple[re.Pattern[str], "_Place"]]:
+        parts = self._mapping.get("patternProperties", {})
+        return [(re.compile(pattern), _Place(part, self._root)) for pattern, part in parts.items()]
+
+    @cached_property
+    def _other(self) -> "_Place":
+        part = self._mapping.get("additionalProperties")
+        return _Place(part if isinstance(part, dict) else {}, self._root)
+
+    @cached_property
+    def _item(self) -> "_Place":
+        return _Place(self._list.get("items", {}), self._root)
+
+    def _scalar_reader(self, scalar: Schema) -> Callable[[str], Any]:
+        if self._reader:
+            return scalars.READERS[self._reader]
+        if "enum" in scalar:
+            choices = {str(choice).lower(): choice for choice in scalar["enum"]}
+            return lambda text: choices.get(text.lower(), text)
+        readers = {"string": str, "number": scalars.number, "integer": scalars.integer, "boolean": scalars.boolean}
+        return next((reader for name, reader in readers.items() if name in self._forms), str)  # type: ignore[return-value]

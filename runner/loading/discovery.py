@@ -1,0 +1,111 @@
+"""Find a project's folder and the files in it."""
+
+import errno
+import os
+import stat
+from collections import deque
+
+from runner.loading.limits import MAX_FILE_BYTES
+from runner.model.errors import FlowrunError, Problem
+
+SETTINGS_FILE = "flowrun.yaml"
+_PROJECT_FOLDER = "workflows"
+_READ_HINTS = {
+    errno.EACCES: "let this user read it",
+    errno.ELOOP: "its symbolic links go round in a loop; point it at a real file",
+    errno.ENOENT: "it is gone, or is a symbolic link to something that is",
+}
+_PASS_OVER = "names that start with '_' or '.' are passed over"
+
+
+def find_project(path: str | None) -> str:
+    """The root of the project that a file or folder belongs to; without a path, of the default project."""
+    chosen = path or os.environ.get("FLOWRUN_DIR") or (_PROJECT_FOLDER if os.path.isdir(_PROJECT_FOLDER) else ".")
+    if not os.path.exists(chosen):
+        origin = "" if path else " (from $FLOWRUN_DIR)"
+        hint = "give a workflow file or a folder of them; `flowrun init` writes a starter project"
+        raise FlowrunError(f"no such file or folder: {chosen}{origin}", hint)
+    start = absolute(chosen)
+    folder = start = start if os.path.isdir(start) else os.path.dirname(start)
+    while os.path.basename(folder) != _PROJECT_FOLDER and not holds_settings(folder):
+        if folder == os.path.dirname(folder):
+            return start
+        folder = os.path.dirname(folder)
+    return folder
+
+
+def absolute(path: str) -> str:
+    """An absolute path that keeps symbolic links as they were typed, in $PWD too."""
+    typed = os.path.normpath(os.path.join(os.environ.get("PWD", ""), path))
+    if os.path.isabs(typed) and _same_file(typed, path):
+        return typed
+    try:
+        plain = os.path.abspath(path)
+    except FileNotFoundError:
+        raise FlowrunError("the current folder no longer exists", "change to one that does") from None
+    # Dropping `link/..` from a path can make it lead somewhere else.
+    return plain if _same_file(plain, path) or not os.path.exists(path) else os.path.realpath(path)
+
+
+def holds_settings(folder: str) -> bool:
+    return os.path.lexists(os.path.join(folder, SETTINGS_FILE))
+
+
+def workflow_files(root: str) -> tuple[list[str], list[Problem]]:
+    """The project's workflow files in order, and what stood in the way of finding more."""
+    files: list[str] = []
+    problems = []
+    seen = set()
+    folders = deque([root])
+    while folders:
+        folder = folders.popleft()
+        try:
+            status = os.stat(folder)
+            if (status.st_dev, status.st_ino) in seen:
+                continue
+            seen.add((status.st_dev, status.st_ino))
+            with os.scandir(folder) as listing:
+                entries = sorted((entry for entry in listing if entry.name[0] not in "._"), key=lambda e: e.name)
+        except OSError as error:
+            problems.append(unreadable(folder, error))
+            continue
+        if folder != root and holds_settings(folder):
+            message = f"this folder is passed over: its own {SETTINGS_FILE} makes it a separate project"
+            hint = f"move these settings to the top folder, or rename this one: {_PASS_OVER}"
+            problems.append(Problem("warning", os.path.join(folder, SETTINGS_FILE), 1, 1, message, hint))
+            continue
+        for entry in entries:
+            if entry.is_symlink() and os.path.isdir(entry.path):
+                folders.append(entry.path)  # last, so that a folder goes by its real name if it has one here
+            elif entry.is_dir(follow_symlinks=False):
+                folders.appendleft(entry.path)
+            elif entry.name.lower().endswith((".yaml", ".yml")) and entry.name != SETTINGS_FILE:
+                files.append(entry.path)
+    return sorted(files), problems
+
+
+def read_file(path: str) -> bytes:
+    """A file's bytes. Raises OSError, also for one that is too large or could block."""
+    with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
+        status = os.fstat(file.fileno())
+        if not stat.S_ISREG(status.st_mode):
+            raise OSError(errno.EINVAL, "it is not a regular file")
+        if status.st_size > MAX_FILE_BYTES:
+            raise OSError(errno.EFBIG, f"it is larger than {MAX_FILE_BYTES // 2**20} MiB")
+        return file.read()
+
+
+def unreadable(path: str, error: OSError) -> Problem:
+    hint = _READ_HINTS.get(error.errno or 0, f"if it is not meant for flowrun, rename it: {_PASS_OVER}")
+    return Problem("error", path, 1, 1, f"cannot read {os.path.basename(path)!r}: {error.strerror}", hint)
+
+
+def default_name(file: str) -> str:
+    return os.path.splitext(os.path.basename(file))[0]
+
+
+def _same_file(one: str, other: str) -> bool:
+    try:
+        return os.path.samefile(one, other)
+    except OSError:
+        return False

@@ -1,0 +1,82 @@
+"""The stage that takes each file alone: bytes, tree, data, validation, model."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from runner.loading import pitfalls
+from runner.loading.compiled import Compiled
+from runner.loading.conversion import convert
+from runner.loading.discovery import default_name
+from runner.loading.document import Document, Path
+from runner.loading.jobs import split_into_jobs
+from runner.loading.limits import MAX_TASKS
+from runner.loading.schema import Kind
+from runner.loading.source import Source
+from runner.loading.syntax import parse
+from runner.loading.tasks import build_tasks
+from runner.loading.validation import valid_part
+from runner.model.definitions import Workflow
+from runner.model.errors import Problem
+
+
+def compile_settings(file: str, content: bytes) -> Compiled:
+    source = Source(file, content)
+    if (root := parse(source)) is None:
+        return Compiled(source.problems)
+    document = Document(source, root)
+    return Compiled(source.problems, settings=_data(document, "settings"), local_zone=document.local_zone)
+
+
+def compile_workflow(file: str, content: bytes, settings: Mapping[str, Any]) -> Compiled:
+    source = Source(file, content)
+    root = parse(source)
+    if root is None or _has_too_many_tasks(document := Document(source, root)):
+        return Compiled(source.problems)
+    workflow = _build_workflow(_data(document, "workflow"), settings, document)
+    pitfalls.check_commands(workflow, document)
+    return Compiled(
+        problems=source.problems,
+        name=workflow.name,
+        workflow=None if source.has_errors else workflow,
+        expectations=list(pitfalls.expectations(workflow, document)),
+        local_zone=document.local_zone,
+    )
+
+
+def error_at(file: str, content: bytes, path: Path, message: str, hint: str) -> Problem:
+    """An error at a path into a file's data. Trees are not kept, so this parses the file again."""
+    source = Source(file, content)
+    if (root := parse(source)) is None:
+        return source.problem("error", 1, 1, message, hint)
+    return Document(source, root).problem("error", path, message, hint)
+
+
+def _data(document: Document, kind: Kind) -> dict[str, Any]:
+    return valid_part(convert(document, kind), kind, document)
+
+
+def _has_too_many_tasks(document: Document) -> bool:
+    tasks = document.node(("tasks",)).value
+    if not isinstance(tasks, dict) or len(tasks) <= MAX_TASKS:
+        return False
+    message = f"{len(tasks):,} tasks are more than the {MAX_TASKS:,} that a workflow may have"
+    document.error(("tasks",), message, "split it into several workflows", key=True)
+    return True
+
+
+def _build_workflow(data: Mapping[str, Any], settings: Mapping[str, Any], document: Document) -> Workflow:
+    name = data.get("name") or default_name(document.source.file)
+    timezone = data.get("timezone") or settings.get("timezone", "UTC")
+    for_all_tasks = {key: data[key] for key in ("env", "cwd") if key in data}
+    levels = [{"env": settings.get("env", {})}, settings.get("defaults", {}), for_all_tasks, data.get("defaults", {})]
+    defaults = {key: value for level in levels for key, value in level.items() if key != "env"}
+    tasks = build_tasks(data.get("tasks", {}), defaults, document)
+    return Workflow(
+        name=name,
+        file=document.source.file,
+        tasks=tasks,
+        jobs=split_into_jobs(name, data, tasks, timezone, document),
+        timezone=timezone,
+        env={variable: value for level in levels for variable, value in level.get("env", {}).items()},
+        **{key: data[key] for key in ("description", "tags", "enabled", "timeout", "max_parallel") if key in data},
+    )

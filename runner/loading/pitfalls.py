@@ -1,0 +1,75 @@
+"""Warn about what is valid but probably not what was meant."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterator
+
+from runner.loading.compiled import Expectation
+from runner.loading.document import Document, Path
+from runner.loading.limits import MAX_SPLIT_TEXT
+from runner.loading.source import quote
+from runner.model.definitions import Task, Workflow
+
+# A first word with a slash in it and nothing that the shell would expand.
+_RELATIVE_PROGRAM = re.compile(r"\s*([\w.][\w.+-]*/[\w./+-]+)(?:[\s;|&]|$)")
+
+
+def check_commands(workflow: Workflow, document: Document) -> None:
+    for task in workflow.tasks.values():
+        if isinstance(task.run, str):
+            if ("'" in task.run or '"' in task.run) and len(task.run) <= MAX_SPLIT_TEXT:
+                _check_comment(task.run, ("tasks", task.name, "run"), document)
+        elif task.run and len(task.run) == 1 and " " in task.run[0] and not task.run[0].startswith(("/", ".")):
+            message = f"as a list, this runs a program named {quote(task.run[0])}"
+            hint = "separate arguments with commas; if the brackets are for the shell, put the command in quotes"
+            document.warn(("tasks", task.name, "run"), message, hint)
+
+
+def _check_comment(command: str, path: Path, document: Document) -> None:
+    node = document.node(path)
+    end = node.column - 1 + len(command)
+    if node.plain and document.source.line(node.line)[end : end + 80].lstrip().startswith("#"):
+        try:
+            shlex.split(command)
+        except ValueError:
+            message = "YAML reads ' #' as the start of a comment, which cuts this command short inside its quotes"
+            document.warn(path, message, "put the whole command in quotes, or on the line after 'run: |'")
+
+
+def expectations(workflow: Workflow, document: Document) -> Iterator[Expectation]:
+    """The folders and programs that the tasks count on, each at its first use."""
+    home = os.path.dirname(workflow.file)
+    seen: set[tuple[str, str | None]] = set()
+    for task in workflow.tasks.values():
+        if task.is_join or (task.cwd, program := _relative_program(task)) in seen:
+            continue
+        folder = os.path.join(home, task.cwd)
+        if task.cwd and (task.cwd, None) not in seen:
+            hint = "a relative 'cwd' starts at the workflow file's folder; create it, unless an earlier task does"
+            warning = document.problem("warning", _cwd_path(task, document), f"no folder {quote(task.cwd)}", hint)
+            yield Expectation("folder", folder, warning)
+        if program:
+            hint = f"the task runs in {os.path.normpath(folder)}; correct the path, or set 'cwd'"
+            warning = document.problem("warning", ("tasks", task.name, "run"), f"no program {quote(program)}", hint)
+            yield Expectation("program", os.path.join(folder, program), warning)
+        seen.update([(task.cwd, None), (task.cwd, program)])
+
+
+def _relative_program(task: Task) -> str | None:
+    if not task.run:
+        return None
+    if not isinstance(task.run, str):
+        return task.run[0] if "/" in task.run[0] and not os.path.isabs(task.run[0]) else None
+    if "/" not in task.run or (task.shell and not task.shell[0].endswith("sh")):
+        return None
+    match = _RELATIVE_PROGRAM.match(task.run)
+    return match[1] if match else None
+
+
+def _cwd_path(task: Task, document: Document) -> Path:
+    for level in (("tasks", task.name), ("defaults",), ()):
+        keys = document.node(level).value
+        if isinstance(keys, dict) and "cwd" in keys:
+            return (*level, "cwd")
+    return ("tasks", task.name)

@@ -1,0 +1,141 @@
+"""Load a project: compile each file, or take it from the cache, then check the files against each other."""
+
+import gc
+import json
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from runner.loading.cache import Cache
+from runner.loading.compiled import Compiled
+from runner.loading.discovery import (
+    SETTINGS_FILE,
+    absolute,
+    default_name,
+    holds_settings,
+    read_file,
+    unreadable,
+    workflow_files,
+)
+from runner.model.definitions import Catalog, Settings
+from runner.model.errors import InvalidProjectError, Problem
+
+
+class _File(NamedTuple):
+    path: str
+    content: bytes
+    compiled: Compiled
+
+    def error(self, path: Sequence[str | int], message: str, hint: str) -> Problem:
+        from runner.loading.files import error_at
+
+        return error_at(self.path, self.content, path, message, hint)
+
+
+def load_settings(root: str) -> Settings:
+    """The project's settings alone. Raises InvalidProjectError."""
+    compiled = _load_settings_file(root, Cache(root))
+    if any(problem.severity == "error" for problem in compiled.problems):
+        raise InvalidProjectError(_in_order(compiled.problems))
+    return _settings(root, compiled.settings)
+
+
+def load_project(root: str, *, also: Sequence[str] = ()) -> Catalog:
+    """Every workflow under `root`, and the files in `also` even if their names would be passed over."""
+    paths, problems = workflow_files(root)
+    with _collector_paused():
+        cache = Cache(root)
+        settings = _load_settings_file(root, cache)
+        files = [_load_workflow_file(path, settings.settings, cache) for path in _with_extras(root, paths, also)]
+        cache.save()
+    problems += settings.problems
+    for file in files:
+        problems += file.compiled.problems
+        problems += filter(None, (expectation.unmet() for expectation in file.compiled.expectations))
+    problems += _link(root, files)
+    problems = _in_order(problems)
+    names = {file.path: file.compiled.name or default_name(file.path) for file in files}
+    broken = {problem.file: names.get(problem.file, "") for problem in problems if problem.severity == "error"}
+    usable = (file.compiled.workflow for file in files if file.path not in broken)
+    workflows = {workflow.name: workflow for workflow in usable if workflow}
+    return Catalog(root, _settings(root, settings.settings), workflows, problems, broken)
+
+
+def _link(root: str, files: Sequence[_File]) -> Iterator[Problem]:
+    """The mistakes that no file shows alone."""
+    by_name: dict[str, list[_File]] = {}
+    for file in files:
+        if file.compiled.name:
+            by_name.setdefault(file.compiled.name, []).append(file)
+    for name, namesakes in by_name.items():
+        for file in namesakes if len(namesakes) > 1 else ():
+            other = os.path.relpath(namesakes[1 if file is namesakes[0] else 0].path, root)
+            message = f"the workflow name {name!r} is also used by {other}"
+            yield file.error(("name",), message, "names are unique in a project: give one of them another 'name'")
+
+
+def _with_extras(root: str, paths: list[str], extras: Sequence[str]) -> list[str]:
+    if not extras:
+        return paths
+    by_identity = {_identity(path): path for path in [*paths, os.path.join(root, SETTINGS_FILE)]}
+    added = {_identity(path): path for path in map(absolute, extras)}
+    return paths + [path for identity, path in added.items() if identity not in by_identity]
+
+
+def _identity(path: str) -> tuple[str, str]:
+    # A link to a file is a workflow of its own, under the link's name.
+    return os.path.realpath(os.path.dirname(path)), os.path.basename(path)
+
+
+def _load_settings_file(root: str, cache: Cache) -> Compiled:
+    def compile_file() -> Compiled:
+        from runner.loading.files import compile_settings
+
+        return compile_settings(path, content)
+
+    if not holds_settings(root):
+        return Compiled([])
+    path = os.path.join(root, SETTINGS_FILE)
+    try:
+        content = read_file(path)
+    except OSError as error:
+        return Compiled([unreadable(path, error)])
+    return cache.get(path, content, "", compile_file)
+
+
+def _load_workflow_file(path: str, settings: Mapping[str, Any], cache: Cache) -> _File:
+    def compile_file() -> Compiled:
+        from runner.loading.files import compile_workflow
+
+        return compile_workflow(path, content, settings)
+
+    try:
+        content = read_file(path)
+    except OSError as error:
+        return _File(path, b"", Compiled([unreadable(path, error)]))
+    return _File(path, content, cache.get(path, content, json.dumps(settings), compile_file))
+
+
+def _settings(root: str, data: Mapping[str, Any]) -> Settings:
+    fields = {key: data[key] for key in Settings._fields if key in data}
+    if "state" in fields:
+        fields["state"] = os.path.normpath(os.path.join(root, os.path.expanduser(fields["state"])))
+    return Settings(**fields)
+
+
+def _in_order(problems: Sequence[Problem]) -> list[Problem]:
+    """By place, and each once: aliases and a second parse can lead to the same mistake again."""
+    return sorted(dict.fromkeys(problems), key=lambda problem: (problem.file, problem.line, problem.column))
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Loading makes many objects and next to no garbage, so collecting would only slow it down several times."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
