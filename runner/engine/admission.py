@@ -1,4 +1,4 @@
-"""Whether a run may begin while an earlier one with a task in common is unfinished: `overlap`, and `grace` in a queue."""
+"""Whether a run may begin beside an earlier one with a task in common: `overlap`, and `grace` in a queue."""
 
 from collections import defaultdict
 from collections.abc import Iterator

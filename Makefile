@@ -1,0 +1,28 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: up test lint bench clean
+
+up: .venv/installed  ## Run the examples until Ctrl-C
+	$(BIN)/flowrun up workflows/
+
+test: .venv/installed
+	$(BIN)/pytest -q -n 3
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+bench: .venv/installed
+	benchmarks/install-peers.sh
+	$(BIN)/python -m benchmarks $(ONLY)
+
+clean:
+	rm -rf .venv dist benchmarks/.peers
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	touch $@

@@ -1,0 +1,68 @@
+"""The real loader and engine on a simulated clock."""
+
+from support import epoch
+
+from runner.engine.messages import RunRequest, Workflows
+from runner.execution.simulated import Fate
+from runner.loading import load_project
+from runner.scheduler.simulation import Simulation
+
+START = epoch("2027-01-04T00:00")  # a Monday
+MINUTE, HOUR, DAY = 60, 3600, 86400
+
+
+class Rig:
+    """`takes` gives tasks' seconds and `codes` their exit code on each attempt. Times are seconds from START."""
+
+    def __init__(self, box, text=None, *, takes=None, codes=None, jobs=32, **files):
+        self.box, self.takes, self.codes, self.jobs = box, takes or {}, codes or {}, jobs
+        self.states = {}
+        self.simulation = Simulation(START, jobs, self._fate)
+        self.edit(text, **files)
+
+    def edit(self, text=None, **files):
+        for name, content in (files if text is None else {"w": text, **files}).items():
+            self.box.write(f"{name}.yaml", content)
+        self.catalog = load_project(str(self.box.folder))
+        assert not self.catalog.broken, self.catalog.problems
+        self.send(Workflows(self.catalog.workflows, self.states))
+
+    def send(self, *events):
+        self.simulation.step(events)
+        return self
+
+    def until(self, seconds):
+        self.simulation.run_until(START + seconds)
+        return self
+
+    def restart_at(self, seconds):
+        """A new engine, which knows only what the old one had stored of its jobs."""
+        clockworks = self.simulation.engine.slots._clockworks
+        self.states = {name: clockwork.state for name, clockwork in clockworks.items()}
+        self.simulation = Simulation(START + seconds, self.jobs, self._fate)
+        return self.send(Workflows(self.catalog.workflows, self.states))
+
+    def by_hand(self, name="w", seconds=DAY):
+        run_id = self.simulation.engine.ledger.next_run_id
+        self.send(RunRequest(self.catalog.workflows[name], name))
+        self.simulation.run_until(self.simulation.now + seconds)
+        return self.simulation.runs[run_id]
+
+    def runs(self, job=None):
+        return [run for _, run in sorted(self.simulation.runs.items()) if job in (None, run.job)]
+
+    def slots(self, job=None, unit=1):
+        return [((run.slot - START) / unit, run.state) for run in self.runs(job)]
+
+    def _fate(self, workflow, task):
+        codes = self.codes.get(f"{workflow}/{task.name}", self.codes.get(task.name, 0))
+        code = codes if isinstance(codes, int) else codes[min(task.attempts, len(codes)) - 1]
+        return Fate(self.takes.get(f"{workflow}/{task.name}", self.takes.get(task.name, 0)), code)
+
+
+def states(run):
+    return {name: task.state for name, task in run.tasks.items()}
+
+
+def starts(run):
+    return {name: task.started - START for name, task in run.tasks.items() if task.started is not None}

@@ -1,0 +1,4 @@
+# Settings for every workflow in this folder.
+timezone: UTC
+defaults:
+  timeout: 10m
