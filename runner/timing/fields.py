@@ -97,6 +97,9 @@ class _Weekday(Field):
             raise RuleError(f"{self.name} {number} is out of range 0-7", "1 is Monday; 0 and 7 are both Sunday")
         return self._named(text) if number is None else number
 
+    def _usage(self) -> str:
+        return "use 0 to 7 or a name such as mon, a list (sat,sun), a range (mon-fri), fri#3, friL or *"
+
     def _range(self, first: int, last: int) -> Sequence[int]:
         if (first, last) == (0, 7):
             return [*self.everything, 0]

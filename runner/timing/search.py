@@ -63,7 +63,8 @@ class Days:
         if len(self._known) >= _YEARS_KEPT:
             self._known.clear()
         new_year = date(year, 1, 1).toordinal() - EPOCH_ORDINAL
-        known = self._known[year] = new_year, self._mask_of(year) if year in self._years else 0
+        allowed = bisect_left(self._years, year) != bisect_right(self._years, year)
+        known = self._known[year] = new_year, self._mask_of(year) if allowed else 0
         return known
 
 

@@ -16,13 +16,12 @@ def describe_fields(hours: Sequence[int], minutes: Sequence[int], seconds: Seque
     times, days = _times(hours, minutes, seconds), describe_dates(dates)
     if not days.startswith("on ") and "every" not in times:
         times += " every day"
-    either = " (either day field is enough)" if dates.either else ""
-    return f"{times} {days}{either}".rstrip()
+    return f"{times} {days}".rstrip()
 
 
 def describe_dates(dates: DateFields) -> str:
     """Such as "on the 1st of March in 2030"; empty when any date will do."""
-    months = "" if len(dates.months) == len(MONTHS.everything) else _runs(dates.months, _month)
+    months = "" if len(dates.months) == len(MONTHS.everything) else listed(_cycle_items(dates.months, 12, _month))
     by_number, by_weekday = dates.month_days, dates.week_days
     if by_number and len([day for day in by_number.numbers if day > 0]) == 31 and not dates.either:
         by_number = None
@@ -31,8 +30,9 @@ def describe_dates(dates: DateFields) -> str:
 
     if by_number and by_weekday and dates.either:
         days = f"on {_month_days(by_number, months)} and also on {_week_days(by_weekday, months)}"
+        days += " (either day field is enough)"
     elif by_number and by_weekday:
-        days = f"on {_month_days(by_number, months)} if that is {_week_days(by_weekday, '', 'or')}"
+        days = f"on {_month_days(by_number, months)} if that is {_one_of(by_weekday)}"
     elif by_number:
         days = f"on {_month_days(by_number, months)}"
     elif by_weekday:
@@ -49,9 +49,9 @@ def listed(items: Sequence[str], conjunction: str = "and") -> str:
 def _times(hours: Sequence[int], minutes: Sequence[int], seconds: Sequence[int]) -> str:
     table = times_of(hours, minutes, seconds).table
     step = _even_step(table)
-    if step and step * len(table) == DAY and table[0] == 0 and len(table) > 3:
+    if step and step * len(table) == DAY and table[0] == 0 and step <= HOUR:
         return _every(step)
-    if len(table) <= _MOST_LISTED and not (step and len(table) > 4):
+    if len(table) <= _MOST_LISTED and not (step and len(table) > 3):
         return f"at {listed([_clock(time, seconds) for time in table])}"
     all_day = len(hours) == len(HOURS.everything)
     if step and not all_day:
@@ -114,6 +114,14 @@ def _run_items(values: Sequence[int], name: Callable[[int], str]) -> list[str]:
     return items
 
 
+def _cycle_items(values: Sequence[int], size: int, name: Callable[[int], str]) -> list[str]:
+    """As `_run_items` for values from 1 to `size`, where a run may wrap: November to February."""
+    runs = _consecutive(values)
+    if len(runs) > 1 and values[0] == 1 and values[-1] == size and len(runs[0]) + len(runs[-1]) > 2:
+        values = [*values[len(runs[0]) :], *(value + size for value in runs[0])]
+    return _run_items(values, lambda value: name((value - 1) % size + 1))
+
+
 def _runs(values: Sequence[int], name: Callable[[int], str]) -> str:
     return listed(_run_items(values, name))
 
@@ -145,7 +153,7 @@ def _month_days(days: MonthDays, months: str) -> str:
 
 def _week_days(days: WeekDays, months: str, conjunction: str = "and") -> str:
     monday_first = sorted(weekday or 7 for weekday in days.each)
-    each = _run_items(monday_first, lambda weekday: WEEKDAY_NAMES[weekday % 7])
+    each = _cycle_items(monday_first, 7, lambda weekday: WEEKDAY_NAMES[weekday % 7])
     in_order = sorted(days.nth, key=lambda pair: (pair[1] < 0, pair[1], pair[0] or 7))
     nth = [f"the {_NTH[nth]} {WEEKDAY_NAMES[weekday]}" for weekday, nth in in_order]
     if each and nth:
@@ -156,10 +164,17 @@ def _week_days(days: WeekDays, months: str, conjunction: str = "and") -> str:
     return f"{text} in {months}" if months else text
 
 
+def _one_of(days: WeekDays) -> str:
+    text = _week_days(days, "", "or")
+    return text if days.nth else f"a {text}"
+
+
 def _years(years: Sequence[int]) -> str:
     if len(years) == len(YEARS.everything):
         return ""
     step = _even_step(years)
     if step and len(years) > _MOST_LISTED and years[-1] + step > YEARS.high:
+        if years[0] <= step and 1970 in years:
+            return f"in every {_ordinal(step)} year before and after 1970"
         return f"in every {_ordinal(step)} year from {years[0]}" if step > 1 else f"from {years[0]} on"
     return f"in {_runs(years, str)}"

@@ -1,6 +1,6 @@
 """Find a time zone by its IANA name. UTC needs no zone database, so the imports here are lazy."""
 
-from datetime import UTC, tzinfo
+from datetime import UTC, timedelta, tzinfo
 from functools import cache, lru_cache
 
 from runner.timing.errors import RuleError, nearest, quoted
@@ -42,16 +42,19 @@ def _names() -> dict[str, str]:
 
 @cache
 def _local_name() -> str:
-    from tzlocal import get_localzone_name
+    # `get_localzone_name` would pass over a TZ that it cannot read and answer with another zone.
+    from tzlocal import get_localzone
 
     hint = "name the zone instead, such as Europe/Berlin"
     try:
-        name = get_localzone_name() or "UTC"  # a machine with no zone set runs on UTC
+        zone = get_localzone()
     except (LookupError, OSError, ValueError) as error:
-        raise RuleError(f"cannot tell this machine's time zone: {error}", hint) from error
-    if name.lower() not in _names():
-        raise RuleError(f"this machine's time zone, {quoted(name)}, is not an IANA zone", hint)
-    return _names()[name.lower()]
+        raise RuleError("this machine's time zone (TZ or /etc/localtime) is not an IANA zone", hint) from error
+    if name := _names().get(str(zone).lower()):
+        return name
+    if zone.utcoffset(None) == timedelta(0):  # a nameless copy of UTC, as in many containers
+        return "UTC"
+    raise RuleError("this machine's time zone (TZ or /etc/localtime) has no name", hint)
 
 
 def _suggestion(key: str) -> str:
@@ -62,5 +65,7 @@ def _suggestion(key: str) -> str:
     known = _names() if "/" in key else by_city
     if city := by_city.get(key.rpartition("/")[2]):
         return f"did you mean {city!r}?"
-    close = nearest(key, known) if len(key) > 4 else None  # abbreviations resemble too much
+    # An abbreviation or a bare continent resembles some unrelated city.
+    vague = len(key) <= 4 or any(name.startswith(f"{key}/") for name in _names())
+    close = None if vague else nearest(key, known)
     return f"did you mean {known[close]!r}?" if close else _USAGE
