@@ -116,7 +116,7 @@ def _may_retry(task: LiveTask, event: Ended) -> bool:
 def _delay(retry: Retry, failures: int) -> float:
     ceiling = LONGEST_DELAY if retry.max_delay is None else retry.max_delay
     try:
-        return min(retry.delay * float(retry.backoff) ** (failures - 1), ceiling)  # type: ignore[no-any-return]
+        return min(retry.delay * float(retry.backoff) ** (failures - 1), ceiling)
     except OverflowError:
         return ceiling if retry.delay else 0.0
 
