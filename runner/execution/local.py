@@ -40,7 +40,10 @@ class _Link:
 
 
 class LocalExecutor:
-    """For one thread, except `wake`. Orders are buffered until `release`."""
+    """For one thread, except `wake`. Orders are buffered until `release`.
+
+    `name` is the supervisor that new attempts go to. It changes only in `poll`, when a dead one is replaced.
+    """
 
     def __init__(self, folder: str, *, outlive_owner: bool, follow: bool) -> None:
         self._folder = os.path.abspath(folder)

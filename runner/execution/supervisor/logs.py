@@ -8,12 +8,11 @@ LIMIT = 100 * 1024 * 1024
 class Log:
     """Past the limit, the latest output is moved up to follow the first 80% and a marker, and writing goes on."""
 
-    __slots__ = ("_cut", "_descriptor", "_limit", "_marker_size", "_path", "_size", "_unwritten")
+    __slots__ = ("_cut", "_limit", "_marker_size", "_path", "_size", "_unwritten")
 
     def __init__(self, path: str, limit: int = LIMIT) -> None:
         self._path = path
         self._limit = limit
-        self._descriptor: int | None = None
         self._size = 0
         self._cut = 0  # bytes taken out of the middle
         self._marker_size = 0
@@ -21,35 +20,32 @@ class Log:
 
     def write(self, data: bytes) -> None:
         try:
-            if self._descriptor is None:
-                self._descriptor = self._open()
-            if self._unwritten:
-                self._append(self._descriptor, notice(f"{self._unwritten:,} bytes of output could not be written"))
-                self._unwritten = 0
-            self._append(self._descriptor, data)
-            if self._size > self._limit:
-                self._cut_middle(self._descriptor)
+            # Opened afresh each time, which costs little and halves the descriptors that a task needs.
+            descriptor = self._open()
+            try:
+                self._size = os.lseek(descriptor, 0, os.SEEK_END)
+                if self._unwritten:
+                    self._append(descriptor, notice(f"up to {self._unwritten:,} bytes of output could not be written"))
+                    self._unwritten = 0
+                self._append(descriptor, data)
+                if self._size > self._limit:
+                    self._cut_middle(descriptor)
+            finally:
+                os.close(descriptor)
         except OSError:
             self._unwritten += len(data)
 
-    def close(self) -> None:
+    def finish(self) -> None:
         if self._unwritten:
             self.write(b"")
-        if self._descriptor is not None:
-            try:
-                os.close(self._descriptor)
-            except OSError:  # Network file systems report failed writes here.
-                return
 
     def _open(self) -> int:
         flags = os.O_RDWR | os.O_CREAT | os.O_APPEND
         try:
-            descriptor = os.open(self._path, flags, 0o600)
+            return os.open(self._path, flags, 0o600)
         except FileNotFoundError:
             os.makedirs(os.path.dirname(self._path), 0o700, exist_ok=True)
-            descriptor = os.open(self._path, flags, 0o600)
-        self._size = os.fstat(descriptor).st_size
-        return descriptor
+            return os.open(self._path, flags, 0o600)
 
     def _append(self, descriptor: int, data: bytes) -> None:
         while data:

@@ -50,6 +50,7 @@ class Supervisor:
             now = time.monotonic()
             if now >= tasks.due:
                 tasks.keep_time()
+            tasks.start_queued()
             if owner.reports:
                 owner.send_reports()
             if not self._journal.complete and now >= self._repair_at:
@@ -70,6 +71,7 @@ class Supervisor:
             self._obey(order)
         if channel.broken:
             self._owner.detach()
+            self._tasks.queued.clear()  # They never began, as the next owner will be told.
             self._tasks.due = 0.0  # Sweep now, to exit promptly.
             if not self._outlive_owner:
                 self._tasks.stop_all(protocol.ORPHANED)
@@ -77,12 +79,13 @@ class Supervisor:
     def _obey(self, order: Message) -> None:
         kind = order[0]
         if kind == protocol.START:
-            self._tasks.start(*order[1:])
+            self._tasks.queued[order[1]] = order[1:]
         elif kind == protocol.FORGET:
             self._journal.latest.pop(order[1], None)
         elif kind == protocol.STOP:
             self._tasks.stop(*order[1:])
         elif kind == protocol.ADOPT:
+            self._tasks.queued.pop(order[1], None)
             record = self._journal.latest.get(order[1], (protocol.NEVER_BEGAN, order[1]))
             if record[0] in (protocol.ENDED, protocol.NEVER_BEGAN):
                 self._owner.reports.append(record)

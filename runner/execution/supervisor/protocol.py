@@ -3,17 +3,15 @@
 A message is a tuple of plain built-in values, its kind first. A frame is a length and a marshalled list of messages.
 """
 
-from __future__ import annotations
-
 import marshal
 import os
 import select
 
 TYPE_CHECKING = False  # Importing `typing` would double the supervisor's start-up.
 if TYPE_CHECKING:
-    from typing import Any, TypeAlias
+    from typing import Any
 
-Message: TypeAlias = "tuple[Any, ...]"
+Message = tuple["Any", ...]
 
 # Covers messages and journal records. It is part of the socket's name, so that two versions never converse.
 VERSION = 1

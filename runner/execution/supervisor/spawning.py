@@ -10,6 +10,7 @@ MARK = "FLOWRUN_LAUNCH"
 _STDERR_TO_STDOUT = ((os.POSIX_SPAWN_DUP2, 1, 2),)
 _LARGEST_STRING = 128 * 1024  # Linux's limit for one argument or variable
 _MACOS_OPEN_MAX = 10240
+_OWN_DESCRIPTORS = 14  # those that the supervisor holds, and a few for a log, the journal and a look at processes
 
 
 class LaunchError(Exception):
@@ -31,11 +32,10 @@ class Spawner:
         self._environment.pop("", None)
         self._ignored_signals = ignored_signals
         self._task_limit = soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        try:
-            resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
-        except (ValueError, OSError):  # macOS calls its hard limit infinite, and it is not.
-            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _MACOS_OPEN_MAX)), hard))
-        self._own_limit = resource.getrlimit(resource.RLIMIT_NOFILE)
+        # macOS calls its hard limit infinite, and it is not.
+        self._own_limit = (max(soft, _MACOS_OPEN_MAX) if hard == resource.RLIM_INFINITY else hard, hard)
+        resource.setrlimit(resource.RLIMIT_NOFILE, self._own_limit)
+        self.most_pipes = max(1, self._own_limit[0] - _OWN_DESCRIPTORS)
 
     def spawn(self, argv: list[str], cwd: str, changes: dict[str, str | None]) -> tuple[int, int]:
         """The new process's pid, and the pipe that its output comes from."""
@@ -130,8 +130,6 @@ def _explain(error: OSError, program: str, argv: list[str], cwd: str, env: dict[
             if size >= _LARGEST_STRING:
                 return f"{what} is too large to pass to a program ({size:,} bytes); put it in a file"
             return f"the command and its environment are too large together; the largest part is {what}"
-        case errno.EMFILE:
-            return "too many open files to start another task; raise `ulimit -n` or run fewer tasks at once"
     return f"cannot start {program!r}: {error.strerror}"
 
 

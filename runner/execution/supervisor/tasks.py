@@ -8,7 +8,7 @@ from . import processes
 from .journal import BEGAN, SPAWNED, Journal
 from .logs import Log
 from .owner import Owner
-from .protocol import CHUNK, ENDED
+from .protocol import CHUNK, ENDED, Message
 from .signals import signal
 from .spawning import MARK, LaunchError, Spawner, mark
 
@@ -40,6 +40,7 @@ class Task:
 class Tasks:
     def __init__(self, name: str, spawner: Spawner, journal: Journal, owner: Owner, poller: select.poll) -> None:
         self.due = NEVER  # when `keep_time` next has work, on the monotonic clock
+        self.queued: dict[str, Message] = {}  # orders to start, which wait only if descriptors are short
         self._name = name
         self._spawner = spawner
         self._journal = journal
@@ -54,7 +55,64 @@ class Tasks:
     def __bool__(self) -> bool:
         return bool(self._unfinished or self._closing)
 
-    def start(
+    def start_queued(self) -> None:
+        while self.queued and len(self._by_pipe) < self._spawner.most_pipes:
+            self._start(*self.queued.pop(next(iter(self.queued))))
+
+    def stop(self, attempt: str, why: str) -> None:
+        if self.queued.pop(attempt, None) and attempt not in self._journal.latest:
+            self._report_end(attempt, time.time(), None, why, None)
+        task = self._unfinished.get(attempt)
+        if task is not None and task.code is None and task.stopped is None:
+            task.stopped = why
+            task.term_at = self.due = 0.0
+            self._closing.add(task)
+
+    def stop_all(self, why: str) -> None:
+        for attempt in self._unfinished:
+            self.stop(attempt, why)
+
+    def read(self, pipe: int) -> None:
+        task = self._by_pipe.get(pipe)
+        if task is not None:
+            self._pump(task, CHUNK)
+
+    def reap(self) -> None:
+        while self._by_pid:
+            pid, status = os.waitpid(-1, os.WNOHANG)
+            if not pid:
+                return
+            task = self._by_pid.pop(pid)
+            task.code, task.at = os.waitstatus_to_exitcode(status), time.time()
+            self._deadlines.pop(task, None)
+            if task.kill_at != NEVER:
+                self.due = 0.0
+                continue
+            task.stopped = None  # It ended by itself, before any signal.
+            now = time.monotonic()
+            task.term_at = now + _LINGER
+            self._closing.add(task)
+            self._pump(task, _LARGEST_PIPE)
+            if task.pipe is None and not processes.signal_group(pid, 0):
+                # The usual case. Anything left has its own group and output, and one sweep will serve many tasks.
+                self._finish(task)
+                self.due = min(self.due, task.term_at)
+            else:
+                self.due = min(self.due, now + _SWEEP_EVERY)
+
+    def keep_time(self) -> None:
+        now = time.monotonic()
+        for task in [task for task, deadline in self._deadlines.items() if deadline <= now]:
+            del self._deadlines[task]
+            self.stop(task.attempt, "timeout")
+        self.reap()
+        if self._closing:
+            self._sweep(now)
+        self.due = min(self._deadlines.values(), default=NEVER)
+        if self._closing:
+            self.due = min(self.due, time.monotonic() + _SWEEP_EVERY)
+
+    def _start(
         self, attempt: str, argv: list[str], cwd: str, env: dict[str, str | None], log: str, timeout: float | None
     ) -> None:
         if attempt in self._journal.latest:
@@ -73,78 +131,30 @@ class Tasks:
             self._deadlines[task] = deadline = time.monotonic() + timeout
             self.due = min(self.due, deadline)
 
-    def stop(self, attempt: str, why: str) -> None:
-        self.reap()  # A task that has just ended by itself was not stopped.
-        task = self._unfinished.get(attempt)
-        if task is not None and task.code is None and task.stopped is None:
-            task.stopped = why
-            task.term_at = self.due = 0.0
-            self._closing.add(task)
-
-    def stop_all(self, why: str) -> None:
-        for attempt in list(self._unfinished):
-            self.stop(attempt, why)
-
-    def read(self, pipe: int) -> None:
-        task = self._by_pipe.get(pipe)
-        if task is not None:
-            self._pump(task, CHUNK)
-
-    def reap(self) -> None:
-        while self._by_pid:
-            pid, status = os.waitpid(-1, os.WNOHANG)
-            if not pid:
-                return
-            task = self._by_pid.pop(pid)
-            task.code, task.at = os.waitstatus_to_exitcode(status), time.time()
-            self._deadlines.pop(task, None)
-            if task.stopped is not None:
-                self.due = 0.0
-                continue
-            now = time.monotonic()
-            task.term_at = now + _LINGER
-            self._closing.add(task)
-            self._pump(task, _LARGEST_PIPE)
-            if task.pipe is None and not processes.signal_group(pid, 0):
-                # The usual case. Anything left has its own group and output, and one sweep will serve many tasks.
-                self._finish(task)
-                self.due = min(self.due, task.term_at)
-            else:
-                self.due = min(self.due, now + _SWEEP_EVERY)
-
-    def keep_time(self) -> None:
-        now = time.monotonic()
-        for task in [task for task, deadline in self._deadlines.items() if deadline <= now]:
-            del self._deadlines[task]
-            self.stop(task.attempt, "timeout")
-        if self._closing:
-            self._sweep(now)
-        self.due = min(self._deadlines.values(), default=NEVER)
-        if self._closing:
-            self.due = min(self.due, time.monotonic() + _SWEEP_EVERY)
-
     def _sweep(self, now: float) -> None:
         """Move each closing session on, from TERM to KILL to empty, with one look at the machine's processes."""
         try:
             sessions = processes.living({task.pid for task in self._closing})
-        except OSError:  # Out of descriptors or processes; groups can still be signalled.
-            sessions = None
+        except OSError:  # The machine is short of something; there will be another sweep.
+            return
         for task in list(self._closing):
             exited = task.code is not None
-            members = [] if sessions is None else sessions.get(task.pid, [])
-            if exited and task.pid in members:
+            members = sessions.get(task.pid, [])
+            if not exited:
+                members.append(task.pid)  # The listing can hide a set-user-id program.
+            elif task.pid in members:
                 members = []  # The pid has been given out again, which happens only once its session is empty.
-            if exited and ((sessions is not None and not members) or now >= task.kill_at + _GIVE_UP_AFTER):
+            if exited and (not members or now >= task.kill_at + _GIVE_UP_AFTER):
                 self._closing.remove(task)
                 self._finish(task)
             elif now >= task.term_at:
                 task.term_at, task.kill_at = NEVER, now + _KILL_AFTER
-                processes.signal_groups(members if exited else [task.pid, *members], signal.SIGTERM, signal.SIGCONT)
+                processes.signal_groups(members, signal.SIGTERM, signal.SIGCONT)
                 # A stopped task ends only with the last of its processes, so that a retry never runs beside them.
                 if task.stopped is None:
                     self._finish(task)
             elif now >= task.kill_at:
-                processes.signal_groups(members if exited else [task.pid, *members], signal.SIGKILL)
+                processes.signal_groups(members, signal.SIGKILL)
 
     def _pump(self, task: Task, most: int) -> None:
         """Pass on the output that is ready. It is bounded, since a writer can be faster than we are."""
@@ -174,7 +184,7 @@ class Tasks:
         if task.pipe is not None:
             self._pump(task, _LARGEST_PIPE)
             self._close_pipe(task)
-        task.log.close()
+        task.log.finish()
         if task.unseen:
             self._owner.show_gap(task.attempt, task.unseen)
         self._report_end(task.attempt, task.at, task.code, task.stopped, None)

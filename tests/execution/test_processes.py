@@ -1,0 +1,37 @@
+import os
+import subprocess
+
+import pytest
+
+from runner.execution.files import SupervisorFiles
+from runner.execution.supervisor import processes
+
+
+@pytest.fixture(autouse=True, params=["proc", "ps"] if processes.HAS_PROC else ["ps"])
+def source(request, monkeypatch):
+    monkeypatch.setattr(processes, "HAS_PROC", request.param == "proc")
+
+
+def test_a_process_is_known_by_session_birth_and_environment(bench):
+    script = ["sh", "-c", "echo; read line"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(script, env={**os.environ, "V": "12"}, start_new_session=True, **pipes) as process:
+        process.stdout.readline()
+        pid = process.pid
+        assert processes.living({pid}) == {pid: [pid]}
+        assert processes.born_by(pid, processes.moment())
+        assert not processes.born_by(pid, processes.moment() - 100)
+        assert processes.carries(pid, "V=12")
+        assert not processes.carries(pid, "V=1")
+        process.kill()
+        bench.eventually(lambda: not processes.living({pid}))  # although it has not been reaped
+
+
+def test_a_socket_works_in_a_folder_with_a_long_path(tmp_path):
+    folder = tmp_path / ("long" * 50)
+    folder.mkdir()
+    files = SupervisorFiles(str(folder), "name")
+    listener = files.listen()
+    os.close(files.connect())
+    os.close(listener)
+    assert os.path.exists(files.socket)
