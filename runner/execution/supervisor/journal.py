@@ -112,7 +112,7 @@ def _decode(data: bytes) -> tuple[list[Message], bool]:
         length, checksum = divmod(int.from_bytes(data[position : position + 8]), 1 << 32)
         position += 8 + length
         body = data[position - length : position]
-        if not body or crc32(body) != checksum:
+        if not body or position > len(data) or crc32(body) != checksum:
             return records, False
         records.append(marshal.loads(body))
     return records, True

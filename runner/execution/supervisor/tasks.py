@@ -115,7 +115,9 @@ class Tasks:
     def _start(
         self, attempt: str, argv: list[str], cwd: str, env: dict[str, str | None], log: str, timeout: float | None
     ) -> None:
-        if attempt in self._journal.latest:
+        if record := self._journal.latest.get(attempt):
+            if record[0] == ENDED:
+                self._owner.reports.append(record)
             return
         env[MARK] = mark(self._name, attempt)
         self._journal.add((BEGAN, attempt))
