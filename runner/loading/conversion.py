@@ -54,10 +54,10 @@ class _Place:
             return self._convert_mapping(value, document)
         if not self._forms:
             return scalars.free_form(value) if node.plain else value
-        result = self._read(value)
         if self._reader == "timezone" and value.strip().lower() == "local":
-            document.local_zone = result
-        return result
+            document.local_zone = ""  # stays, and matches no zone, if the machine's cannot be told
+            document.local_zone = self._read(value)
+        return self._read(value)
 
     def _convert_mapping(self, children: dict[str, Node], document: Document) -> dict[str, Any]:
         data = {}

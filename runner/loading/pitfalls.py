@@ -18,8 +18,11 @@ _RELATIVE_PROGRAM = re.compile(r"\s*([\w.][\w.+-]*/[\w./+-]+)(?:[\s;|&]|$)")
 def check_commands(workflow: Workflow, document: Document) -> None:
     for task in workflow.tasks.values():
         if isinstance(task.run, str):
-            if ("'" in task.run or '"' in task.run) and len(task.run) <= MAX_SPLIT_TEXT:
+            if "'" in task.run or '"' in task.run:
                 _check_comment(task.run, ("tasks", task.name, "run"), document)
+            elif "\xa0" in task.run:
+                message = "this command holds a no-break space (U+00A0), which does not separate words"
+                document.warn(("tasks", task.name, "run"), message, "replace it with an ordinary space")
         elif task.run and len(task.run) == 1 and " " in task.run[0] and not task.run[0].startswith(("/", ".")):
             message = f"as a list, this runs a program named {quote(task.run[0])}"
             hint = "separate arguments with commas; if the brackets are for the shell, put the command in quotes"
@@ -27,6 +30,8 @@ def check_commands(workflow: Workflow, document: Document) -> None:
 
 
 def _check_comment(command: str, path: Path, document: Document) -> None:
+    if len(command) > MAX_SPLIT_TEXT:
+        return
     node = document.node(path)
     end = node.column - 1 + len(command)
     if node.plain and document.source.line(node.line)[end : end + 80].lstrip().startswith("#"):

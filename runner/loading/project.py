@@ -3,6 +3,7 @@
 import gc
 import json
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -26,6 +27,13 @@ class _File(NamedTuple):
     path: str
     content: bytes
     compiled: Compiled
+
+    @property
+    def likely_name(self) -> str:
+        if self.compiled.name:
+            return self.compiled.name
+        written = re.search(rb"""(?m)^name: +["']?([\w.-]+)["']?\s*(#|$)""", self.content)
+        return written[1].decode() if written else default_name(self.path)
 
     def error(self, path: Sequence[str | int], message: str, hint: str) -> Problem:
         from runner.loading.files import error_at
@@ -55,7 +63,7 @@ def load_project(root: str, *, also: Sequence[str] = ()) -> Catalog:
         problems += filter(None, (expectation.unmet() for expectation in file.compiled.expectations))
     problems += _link(root, files)
     problems = _in_order(problems)
-    names = {file.path: file.compiled.name or default_name(file.path) for file in files}
+    names = {file.path: file.likely_name for file in files}
     broken = {problem.file: names.get(problem.file, "") for problem in problems if problem.severity == "error"}
     usable = (file.compiled.workflow for file in files if file.path not in broken)
     workflows = {workflow.name: workflow for workflow in usable if workflow}

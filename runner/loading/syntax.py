@@ -7,10 +7,11 @@ import yaml
 from yaml.reader import ReaderError
 
 from runner.loading.source import Source, split_lines
-from runner.loading.tree import Node, TooLargeError, build_tree
+from runner.loading.tree import TOO_DEEP, Node, TooLargeError, build_tree
 
 _REPARSE_BUDGET = 2**20  # bytes; each repair parses the file again
 _BEFORE_VALUE = re.compile(r""" *(?:- +)*(?:(?:"[^"]*"|'[^']*'|[^\s"'\[{#*@][^#]*?):[ \t]+)?""")
+_PASTED_SPACE = re.compile(r" *(?:-|[\w.-]+:)?\xa0")
 _INDENT_HINT = "keys of one mapping start in the same column, and each needs ': ' after it"
 
 
@@ -66,6 +67,12 @@ def _diagnose(error: yaml.MarkedYAMLError, source: Source) -> _Diagnosis:
     line = source.line(here[0])
     if "tab character" in problem or line[mark.column : mark.column + 1] == "\t":
         return _Diagnosis(*here, "YAML does not allow a tab here", "indent with spaces")
+    if "nesting depth" in problem:  # libyaml looks ahead, and so can reach its own limit before we reach ours
+        return _Diagnosis(*here, *TOO_DEEP)
+    if line.startswith("```"):
+        return _Diagnosis(*here, "this is a Markdown code fence, not YAML", "remove the line", repaired="")
+    if pasted := _find_pasted_space(source, here[0]):
+        return pasted
     if "quoted scalar" in context:
         if "escape" in problem or "hexdecimal" in problem:
             hint = "use single quotes, in which a backslash stays as written, or double the backslash"
@@ -83,6 +90,15 @@ def _diagnose(error: yaml.MarkedYAMLError, source: Source) -> _Diagnosis:
     if "mapping values" in problem or "block" in context:
         return _Diagnosis(*here, f"this does not fit the lines above it ({problem})", _INDENT_HINT)
     return _Diagnosis(*here, f"not valid YAML: {problem} {context}".strip(), "if this is text, put it in quotes")
+
+
+def _find_pasted_space(source: Source, number: int) -> _Diagnosis | None:
+    """A no-break space after a key or in an indent, which the parser may trip over only on the next line."""
+    for suspect in range(max(number - 1, 1), number + 1):
+        if found := _PASTED_SPACE.match(source.line(suspect)):
+            message = "YAML does not count a no-break space (U+00A0) as a space"
+            return _Diagnosis(suspect, found.end(), message, "replace it with an ordinary space")
+    return None
 
 
 def _diagnose_unquoted(problem: str, context: str, line: str, number: int, column: int) -> _Diagnosis | None:

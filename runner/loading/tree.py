@@ -19,6 +19,8 @@ from yaml.events import (
 from runner.loading.limits import MAX_ALIASED_TEXT, MAX_DEPTH, MAX_NODES
 from runner.loading.source import Source, quote
 
+TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep", "look for brackets that are not closed"
+
 
 class Node:
     """A scalar (`value` is a str), a sequence (a list of nodes) or a mapping (a dict of nodes by their keys' text)."""
@@ -106,7 +108,7 @@ def build_tree(text: bytes | str, source: Source) -> Node | None:
 
 def _check_depth(depth: int, mark: Any) -> None:
     if depth > MAX_DEPTH:
-        raise TooLargeError(mark, f"nested more than {MAX_DEPTH} levels deep", "look for brackets that are not closed")
+        raise TooLargeError(mark, *TOO_DEEP)
 
 
 def _pair_up(mapping: Node, source: Source) -> None:
