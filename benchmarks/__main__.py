@@ -1,3 +1,4 @@
+import compileall
 import importlib
 import os
 import pkgutil
@@ -11,6 +12,8 @@ for module in pkgutil.iter_modules([str(Path(__file__).parent)]):
     if module.name.startswith("bench_"):
         importlib.import_module(f"benchmarks.{module.name}")
 
+# The peers were compiled when they were installed.
+compileall.compile_dir(Path(__file__).parent.parent / "runner", quiet=1)
 chosen = sys.argv[1:] or list(BENCHMARKS)
 if unknown := set(chosen) - set(BENCHMARKS):
     sys.exit(f"no benchmark {', '.join(unknown)}; choose from {', '.join(BENCHMARKS)}")
