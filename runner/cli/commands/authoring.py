@@ -64,7 +64,7 @@ def validate_command(paths: tuple[str, ...], folder: str | None, state: str | No
         screen.show_json({"problems": [p._asdict() for p in problems], "workflows": workflows, "tasks": tasks})
     else:
         screen.show([*problem_lines(screen, problems), verdict(problems, workflows, tasks)])
-    return exits.BAD_INPUT if any(problem.severity == "error" for problem in problems) else exits.FINE
+    return exits.after_check(problems)
 
 
 @command(

@@ -40,20 +40,17 @@ def plan_command(
     """Show what would run, when, and in which order, for a project or one file of it.
 
     This is the real scheduler on a simulated clock: it runs no command and changes nothing. Tasks succeed and take
-    their usual time. A TIME without an offset is in the project's zone.
+    their usual time. A TIME without an offset is in the rules' zone if they share one, else the project's.
     """
     if end is not None and duration is not None:
         raise click.UsageError("give either --to or --for, not both")
     workspace = Workspace(one_path(path, folder), state)
+    view = plan(workspace, start, end, duration, with_tasks=as_json)
     problems = workspace.problems()
     messages, screen = Screen(sys.stderr), Screen(sys.stdout)
     messages.show(problem_lines(messages, problems))
-    is_broken = any(problem.severity == "error" for problem in problems)
-    view = plan(workspace, start, end, duration, with_tasks=as_json)
     if as_json:
         screen.show_json(view)
-    elif view["jobs"]:
+    else:
         screen.show(plan_lines(screen, view))
-    elif not is_broken:
-        messages.show(["There are no workflows to plan. 'flowrun init' writes a starter project."])
-    return exits.BAD_INPUT if is_broken else exits.FINE
+    return exits.after_check(problems)

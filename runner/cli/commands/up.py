@@ -28,8 +28,8 @@ def up_command(
 ) -> int:
     """Run the scheduler in the foreground, and print a line for each thing that happens.
 
-    Edits are picked up as they are saved. On Ctrl-C or TERM it starts nothing new and waits up to 30 s for running
-    tasks; a second signal ends the wait. Unfinished runs go on at the next start.
+    On Ctrl-C or TERM it starts nothing new and waits up to 30 s for running tasks; a second signal ends the wait.
+    Unfinished runs go on at the next start.
     """
     workspace = Workspace(one_path(path, folder), state)
     timezone = workspace.settings.timezone

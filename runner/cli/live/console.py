@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from runner.cli.live.writer import Writer
-from runner.cli.render import words
 from runner.cli.screen import Screen
 from runner.cli.text import paint
+from runner.model.words import counted
 
 
 class Channel(NamedTuple):
@@ -27,7 +27,7 @@ def channels(*, as_json: bool) -> Iterator[tuple[Channel, Channel]]:
     out_screen, err_screen = Screen(sys.stdout), Screen(sys.stderr)
 
     def in_words(lines: int) -> bytes:
-        return err_screen.encode([paint(f"… {words.count(lines, 'line')} dropped: the reader fell behind", "warn")])
+        return err_screen.encode([paint(f"… {counted(lines, 'line')} dropped: the reader fell behind", "warn")])
 
     def in_json(lines: int) -> bytes:
         return json.dumps({"event": "dropped", "lines": lines}).encode() + b"\n"
@@ -41,6 +41,6 @@ def channels(*, as_json: bool) -> Iterator[tuple[Channel, Channel]]:
         lost = out.close()
         if not shared:
             if lost:
-                warning = f"{paint('warning:', 'warn')} standard output did not take {words.count(lost, 'line')}"
+                warning = f"{paint('warning:', 'warn')} standard output did not take {counted(lost, 'line')}"
                 err.put(err_screen.encode([warning]), essential=True)
             err.close()

@@ -51,4 +51,4 @@ class Progress:
 
 
 def _elapsed(seconds: float) -> str:
-    return words.took(int(seconds)) if seconds >= 1 else "0s"
+    return words.took(max(int(seconds), 0))

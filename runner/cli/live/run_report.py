@@ -11,6 +11,7 @@ from runner.cli.render.problems import problem_lines
 from runner.cli.render.runs import headline, log_commands, tally
 from runner.cli.text import one_line, paint
 from runner.model.states import RUN_UNFINISHED
+from runner.model.words import counted
 from runner.operations.events import Event, Notice, ProblemsFound, RunChanged, TaskChanged, TaskPrinted
 from runner.operations.views import RunView
 
@@ -55,7 +56,7 @@ class RunReport:
         if change.state not in RUN_UNFINISHED:
             return
         self._progress.total = change.task_count
-        what = changes.describe_run(change) if change.state == "queued" else words.count(change.task_count, "task")
+        what = changes.describe_run(change) if change.state == "queued" else counted(change.task_count, "task")
         self._messages.show([f"{paint(one_line(change.job), 'bold')} #{change.run}  {what}"])
         if self._is_live:
             self._messages.writer.set_footer(lambda: self._progress.footer(self._messages.screen))

@@ -12,6 +12,7 @@ from runner.cli.render.overview import fact, upcoming_lines
 from runner.cli.render.problems import problem_lines
 from runner.cli.text import one_line, paint
 from runner.model.states import RUN_UNFINISHED
+from runner.model.words import counted
 from runner.operations.events import Event, Notice, ProblemsFound, RunChanged, SchedulerStarted, TaskChanged
 from runner.timing import find_zone, iso
 
@@ -77,7 +78,7 @@ class UpReport:
 
     def _banner(self, started: SchedulerStarted) -> Iterator[str]:
         jobs = started.jobs
-        size = words.count(len(jobs), "job"), words.count(sum(job["task_count"] for job in jobs), "task")
+        size = counted(len(jobs), "job"), counted(sum(job["task_count"] for job in jobs), "task")
         yield fact("Project", words.dotted(one_line(started.project), *size))
         yield fact("State", one_line(started.state))
         yield ""
@@ -89,7 +90,7 @@ class UpReport:
                 yield paint(f"  … and {len(jobs) - MOST_JOBS:,} more; flowrun list has them all", "dim")
             yield ""
         if self._results.screen.is_terminal:
-            yield paint(f"Times are in {started.timezone}. Edits are picked up as you save. Ctrl-C stops.", "dim")
+            yield paint(f"Times are in {started.timezone}. Ctrl-C stops.", "dim")
 
 
 class JsonReport:
@@ -97,7 +98,7 @@ class JsonReport:
 
     def __init__(self, results: Channel, timezone: str) -> None:
         self._writer = results.writer
-        self._zone = find_zone(timezone)
+        self._zone = timezone
 
     def __call__(self, events: Sequence[Event]) -> None:
         for event in events:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from runner.cli.render import words
 from runner.cli.screen import Screen
 from runner.cli.text import one_line, paint
+from runner.model.words import counted
 from runner.operations.views import JobView, RunView, StatusView
 
 MOST_RUNS = 15
@@ -41,7 +42,7 @@ def status_lines(screen: Screen, status: StatusView, now: float) -> Iterator[str
     if scheduler:
         since = words.relative(scheduler["since"], now)
         at_work = words.dotted(one_line(scheduler["command"]), f"pid {scheduler['pid']}", f"started {since}")
-    yield fact("Project", words.dotted(one_line(status["project"]), words.count(status["job_count"], "job")))
+    yield fact("Project", words.dotted(one_line(status["project"]), counted(status["job_count"], "job")))
     yield fact("State", one_line(status["state"]))
     yield fact("Scheduler", at_work)
     for title, runs in (("Unfinished", status["unfinished"]), ("Failing", status["failing"])):

@@ -7,6 +7,7 @@ from runner.cli.render import stages, words
 from runner.cli.render.timeline import timeline_lines
 from runner.cli.screen import Screen
 from runner.cli.text import one_line, paint, shorten
+from runner.model.words import counted
 from runner.operations.views import PlannedJobView, PlanView
 from runner.timing import find_zone
 
@@ -39,7 +40,7 @@ def plan_lines(screen: Screen, plan: PlanView) -> Iterator[str]:
     for warning in plan["warnings"][:MOST_WARNINGS]:
         yield from screen.wrap(one_line(warning), paint("warning: ", "warn"))
     if len(plan["warnings"]) > MOST_WARNINGS:
-        yield paint(f"… and {words.count(len(plan['warnings']) - MOST_WARNINGS, 'more warning')}", "warn")
+        yield paint(f"… and {counted(len(plan['warnings']) - MOST_WARNINGS, 'more warning')}", "warn")
 
 
 def _job_in_full(screen: Screen, job: PlannedJobView) -> Iterator[str]:
@@ -48,7 +49,7 @@ def _job_in_full(screen: Screen, job: PlannedJobView) -> Iterator[str]:
         yield from screen.wrap(shorten(one_line(job["description"]), 300), "  ")
     yield from screen.wrap(words.dotted(words.rule(job), _OVERLAP.get(job["overlap"], "")), paint("  when   ", "dim"))
     limit = f"at most {job['max_parallel']} at once" if job["max_parallel"] else ""
-    yield from screen.wrap(words.dotted(stages.shape(job["tasks"]), limit), paint("  what   ", "dim"))
+    yield from screen.wrap(words.dotted(stages.shape(job["tasks"]), limit), paint("  order  ", "dim"))
     yield from stages.stage_lines(screen, job["tasks"])
     if len(job["tasks"]) > stages.MOST_IN_FULL:
         yield paint(f"  Every task: {words.command_line('graph', job['workflow'])}", "dim")
@@ -62,6 +63,6 @@ def _jobs_in_brief(screen: Screen, jobs: Sequence[PlannedJobView]) -> Iterator[s
         if len(job["tasks"]) > 1:
             yield from screen.wrap(paint(stages.flow(job["tasks"]), "dim"), " " * (width + 2))
     if len(jobs) > len(shown):
-        yield f"… and {words.count(len(jobs) - len(shown), 'more job')}"
+        yield f"… and {counted(len(jobs) - len(shown), 'more job')}"
     yield ""
     yield paint(f"One in detail: {words.command_line('plan', words.path(jobs[0]['file']))}", "dim")

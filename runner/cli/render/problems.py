@@ -6,6 +6,7 @@ from runner.cli.render import words
 from runner.cli.screen import Screen
 from runner.cli.text import Style, one_line, paint, printable
 from runner.model.errors import Problem
+from runner.model.words import counted
 
 WIDEST_EXCERPT = 110
 
@@ -43,9 +44,9 @@ def _excerpt(problem: Problem, room: int) -> tuple[str, str]:
 def verdict(problems: Sequence[Problem], workflows: int, tasks: int) -> str:
     errors = [problem for problem in problems if problem.severity == "error"]
     warnings = len(problems) - len(errors)
-    tail = f", {words.count(warnings, 'warning')}" if warnings else ""
+    tail = f", {counted(warnings, 'warning')}" if warnings else ""
     if errors:
-        files = words.count(len({error.file for error in errors}), "file")
-        return f"{words.SIGNS['failed']} {words.count(len(errors), 'error')} in {files}{tail}"
-    checked = f"{words.count(workflows, 'workflow')}, {words.count(tasks, 'task')}"
+        files = counted(len({error.file for error in errors}), "file")
+        return f"{words.SIGNS['failed']} {counted(len(errors), 'error')} in {files}{tail}"
+    checked = f"{counted(workflows, 'workflow')}, {counted(tasks, 'task')}"
     return f"{words.SIGNS['success']} {checked}: no errors{tail}"

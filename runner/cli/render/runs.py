@@ -7,6 +7,7 @@ from runner.cli.render import words
 from runner.cli.render.overview import fact
 from runner.cli.screen import Screen
 from runner.cli.text import one_line, paint
+from runner.model.words import counted
 from runner.operations.views import RunView, TaskView
 
 MOST_LOG_COMMANDS = 5
@@ -32,7 +33,7 @@ def history_lines(screen: Screen, runs: Sequence[RunView]) -> Iterator[str]:
 def _note(run: RunView) -> str:
     return words.dotted(
         paint(_CAUSES[run["cause"]], "dim") if run["cause"] != "schedule" else "",
-        words.count(run["slots"], "slot") if run["slots"] > 1 else "",
+        counted(run["slots"], "slot") if run["slots"] > 1 else "",
         one_line(run["reason"]) if run["state"] != "success" else "",
     )
 
@@ -50,7 +51,7 @@ def run_lines(screen: Screen, run: RunView, flags: Sequence[str]) -> Iterator[st
     yield headline(run)
     slot = words.timestamp(run["slot"])
     if run["slots"] > 1:
-        slot += f" to {words.timestamp(run['last_slot'])} ({words.count(run['slots'], 'slot')})"
+        slot += f" to {words.timestamp(run['last_slot'])} ({counted(run['slots'], 'slot')})"
     facts = {
         "Reason": one_line(run["reason"]),
         "Slot": slot,

@@ -5,11 +5,13 @@ from collections.abc import Iterator, Sequence
 from runner.cli.render import words
 from runner.cli.screen import Screen
 from runner.cli.text import one_line, paint, shorten
+from runner.model.words import counted
 from runner.operations.views import NodeView
 
 MOST_IN_FULL = 40
 MOST_STAGES = 12
 LONGEST_ACTION = 70
+WIDEST_FACTS = 36
 
 _UPON = {
     "all_success": "after {}",
@@ -40,20 +42,29 @@ def stage_lines(screen: Screen, tasks: Sequence[NodeView], *, in_full: bool = Fa
 def _detail(screen: Screen, stages: list[list[NodeView]], most_needs: int) -> Iterator[str]:
     digits = len(str(len(stages)))
     longest = max((screen.measure(one_line(task["name"])) for stage in stages for task in stage), default=0)
+    facts = {task["name"]: _facts(task, most_needs) for stage in stages for task in stage}
+    facts_width = min(max(map(screen.measure, facts.values()), default=0), WIDEST_FACTS)
+    # A command that every task shares tells them apart no better than nothing does.
+    is_telling = len(facts) == 1 or len({_about(task) for stage in stages for task in stage}) > 1
     for number, stage in enumerate(stages, 1):
         for index, task in enumerate(stage):
             last = index == len(stage) - 1
             branch = ("└" if last else "├") if index else f"{number} {'─' if last else '┬'}"
             name = screen.pad(one_line(task["name"]), min(longest, 28))
             lead = f"  {paint(branch.rjust(digits + 2), 'dim')} {name}  "
-            usual = f"~{words.took(task['usual_seconds'])}" if task["usual_seconds"] else ""
-            facts = words.dotted(_waits(task, most_needs), usual)
-            room = screen.width - screen.measure(lead + facts) - 3
-            about = screen.crop(paint(_about(task), "dim"), room) if room >= 12 else ""
-            first, *rest = screen.wrap(words.dotted(facts, about), lead)
+            text = facts[task["name"]]
+            padded = screen.pad(text, facts_width) + "  " if facts_width else ""
+            if is_telling and (room := screen.width - screen.measure(lead + padded)) >= 12:
+                text = padded + screen.crop(paint(_about(task), "dim"), room)
+            first, *rest = screen.wrap(text, lead)
             yield first.rstrip()
             for line in rest:
                 yield line if last else " " * (digits + 3) + paint("│", "dim") + line[digits + 4 :]
+
+
+def _facts(task: NodeView, most_needs: int) -> str:
+    usual = task["usual_seconds"] or 0
+    return words.dotted(_waits(task, most_needs), f"~{words.took(usual)}" if usual >= 1 else "")
 
 
 def _waits(task: NodeView, most_needs: int) -> str:
@@ -76,12 +87,12 @@ def _summary(screen: Screen, stages: list[list[NodeView]]) -> Iterator[str]:
     def row(number: int) -> tuple[str, str, str]:
         stage = stages[number - 1]
         label = paint(str(number).rjust(len(str(len(stages)))), "dim")
-        return label, words.count(len(stage), "task"), words.some([task["name"] for task in stage], 3)
+        return label, counted(len(stage), "task"), words.some([task["name"] for task in stage], 3)
 
     if len(stages) <= MOST_STAGES:
         return screen.table(map(row, range(1, len(stages) + 1)), indent="  ")
     between = stages[5:-2]
-    gap = paint("…", "dim"), words.count(sum(map(len, between)), "task"), paint(f"in {len(between):,} steps", "dim")
+    gap = paint("…", "dim"), counted(sum(map(len, between)), "task"), paint(f"in {len(between):,} steps", "dim")
     return screen.table([*map(row, range(1, 6)), gap, row(len(stages) - 1), row(len(stages))], indent="  ")
 
 
@@ -96,11 +107,11 @@ def flow(tasks: Sequence[NodeView]) -> str:
 
 def shape(tasks: Sequence[NodeView]) -> str:
     stages = by_stage(tasks)
-    size = words.count(len(tasks), "task")
+    size = counted(len(tasks), "task")
     if len(tasks) <= 1:
         return size
     if len(stages) == len(tasks):
         return f"{size}, one after another"
     if len(stages) == 1:
         return f"{size}, side by side"
-    return f"{size} in {len(stages):,} steps, those of a step side by side"
+    return f"{size} in {len(stages):,} steps, up to {max(map(len, stages)):,} side by side"

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from runner.cli.render import words
 from runner.cli.screen import Screen
 from runner.cli.text import one_line, paint
+from runner.model.words import counted
 from runner.operations.views import PlanView, RunView
 from runner.timing import format_duration
 
@@ -40,7 +41,7 @@ class Block(NamedTuple):
 def timeline_lines(screen: Screen, plan: PlanView, start: datetime, end: datetime) -> Iterator[str]:
     zones = {job["name"]: job["timezone"] for job in plan["jobs"]}
     days: dict[date, list[Slot]] = {}
-    later = []
+    later: list[Slot] = []
     for run in plan["runs"]:
         own = datetime.fromisoformat(run["slot"] or run["created"])
         slot = Slot(own.astimezone(start.tzinfo), own, run)
@@ -123,7 +124,7 @@ def _row(slots: Sequence[Slot], zones: dict[str, str]) -> Row:
     weekday = f"{first.own:%a} " if first.own.date() != first.at.date() else ""
     local = f"{weekday}{words.clock(first.own)} in {zones.get(run['job'], first.own.tzname())}" if abroad else ""
     if run["state"] == "success":
-        outcome = paint(f"takes ~{words.took(run['seconds'])}", "dim") if run["seconds"] else ""
+        outcome = paint(f"takes ~{words.took(run['seconds'])}", "dim") if (run["seconds"] or 0) >= 1 else ""
     else:
         outcome = f"{words.STATES[run['state']]}: {one_line(run['reason'])}"
     return Row(words.clock(first.at), run["job"], words.dotted(paint(local, "dim"), outcome))
@@ -135,4 +136,4 @@ def _tally(slots: Sequence[Slot]) -> str:
         states[slot.run["state"]] += slot.run["slots"]
     unrun = {state: states.pop(state, 0) for state in ("skipped", "missed")}
     others = (paint(f"{number:,} {state}", "warn") for state, number in unrun.items() if number)
-    return ", ".join([words.count(states.total(), "run"), *others])
+    return ", ".join([counted(states.total(), "run"), *others])

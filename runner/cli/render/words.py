@@ -27,10 +27,6 @@ DOT = paint(" · ", "dim")
 LONGEST_NAME = 60
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def dotted(*parts: str) -> str:
     return DOT.join(part for part in parts if part)
 
@@ -43,14 +39,7 @@ def some(names: Sequence[str], limit: int) -> str:
 
 
 def took(seconds: float | None) -> str:
-    """A measured length of time, to the precision that a person cares about."""
-    if seconds is None:
-        return ""
-    if seconds < 0.9995:
-        return f"{max(seconds, 0) * 1000:.0f}ms"
-    if seconds < 59.95:
-        return f"{seconds:.1f}".removesuffix(".0") + "s"
-    return format_duration(round(seconds) if seconds < 3600 else round(seconds / 60) * 60)
+    return "" if seconds is None else format_duration(seconds)
 
 
 def relative(time: str, now: float) -> str:
