@@ -108,6 +108,8 @@ class Screen:
 
     def wrap(self, text: str, lead: str = "") -> list[str]:
         """`lead` then `text`, whose further lines start under its first."""
+        if not self.is_terminal:
+            return [lead + text]
         indent = self.measure(lead)
         first, *rest = self._fold(text, max(self.width - indent, NARROWEST_COLUMN))
         return [lead + first, *(" " * indent + line for line in rest)]

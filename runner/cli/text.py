@@ -12,6 +12,7 @@ Style = Literal["bold", "dim", "good", "bad", "warn", "accent"]
 RESET = "\x1b[0m"
 _CODES: dict[Style, str] = {"bold": "1", "dim": "2", "good": "32", "bad": "1;31", "warn": "33", "accent": "36"}
 _COLOUR = r"\x1b\[[0-9;:]*m"
+_remove_colour = re.compile(_COLOUR).sub
 # Left as text for `re` to compile on first use: most commands never meet a control character.
 _CONTROL = (
     rf"({_COLOUR})"
@@ -27,7 +28,7 @@ def paint(text: str, style: Style) -> str:
 
 
 def uncoloured(text: str) -> str:
-    return re.sub(_COLOUR, "", text) if "\x1b" in text else text
+    return _remove_colour("", text) if "\x1b" in text else text
 
 
 def only_colour(text: str) -> str:

@@ -65,6 +65,8 @@ def _lines(chunks: Iterable[LogChunk], output: TaskOutput, interleaved: bool) ->
             yield output.finish(previous)
         if attempts.get(chunk.task) != chunk.attempt:
             yield output.finish(chunk.task)
+            if chunk.attempt > 1:
+                yield output.aside(chunk.task, f"attempt {chunk.attempt}")
         previous, attempts[chunk.task] = chunk.task, chunk.attempt
         yield output.feed(chunk.task, chunk.data)
     yield output.finish_all()

@@ -50,7 +50,7 @@ class RunReport:
             self._results.writer.put(self._output.finish(change.task))
         elif self._is_live:
             return
-        self._messages.show([f"{label} {changes.describe_task(change)}"])
+        self._messages.show(self._messages.screen.wrap(changes.describe_task(change), f"{label} "))
 
     def _run_changed(self, change: RunChanged) -> None:
         if change.state not in RUN_UNFINISHED:

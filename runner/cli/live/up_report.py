@@ -65,7 +65,8 @@ class UpReport:
     def _log(self, at: float, text: str, channel: Channel | None = None) -> None:
         if int(at) != self._second:
             self._set_clock(int(at))
-        (channel or self._results).show([f"{self._stamp} {text}"])
+        channel = channel or self._results
+        channel.show(channel.screen.wrap(text, f"{self._stamp} "))
 
     def _set_clock(self, second: int) -> None:
         """A terminal is told the date when it changes; a log file needs it on every line."""

@@ -38,6 +38,11 @@ class TaskOutput:
         rest = self._unfinished.pop(task, None)
         return self._render(task, rest) if rest else b""
 
+    def aside(self, task: str, text: str) -> bytes:
+        """A line of ours among the task's own."""
+        label = f"{self.label(task)} " if self._labelled else ""
+        return self._screen.encode([paint(f"{label}── {text}", "dim")])
+
     def finish_all(self) -> bytes:
         return b"".join(self.finish(task) for task in list(self._unfinished))
 

@@ -65,4 +65,4 @@ def _jobs_in_brief(screen: Screen, jobs: Sequence[PlannedJobView]) -> Iterator[s
     if len(jobs) > len(shown):
         yield f"… and {counted(len(jobs) - len(shown), 'more job')}"
     yield ""
-    yield paint(f"One in detail: {words.command_line('plan', words.path(jobs[0]['file']))}", "dim")
+    yield paint("For the tasks of one in detail: flowrun plan FILE", "dim")

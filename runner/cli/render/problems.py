@@ -20,7 +20,7 @@ def problem_lines(screen: Screen, problems: Sequence[Problem]) -> Iterator[str]:
         if problem.source.strip():
             gutter = f"  {problem.line} │ "
             before, after = _excerpt(problem, min(screen.width - len(gutter), WIDEST_EXCERPT))
-            yield paint(gutter, "dim") + before + after
+            yield screen.crop(paint(gutter, "dim") + before + after, screen.width)
             yield paint("│ ".rjust(len(gutter)), "dim") + " " * screen.measure(before) + paint("^", style)
         lead = f"  {paint('hint:', 'accent')} "
         for line in printable(problem.hint).splitlines():

@@ -72,7 +72,7 @@ def run_lines(screen: Screen, run: RunView, flags: Sequence[str]) -> Iterator[st
 
 
 def _task_rows(task: TaskView) -> Iterator[tuple[str, ...]]:
-    attempt = f"attempt {task['attempts']}" if task["attempts"] > 1 else ""
+    attempt = f"attempt {task['attempts']}" if task["attempts"] > 1 and task["state"] != "failed" else ""
     note = words.dotted(attempt, one_line(task["reason"]) if task["state"] != "success" else "")
     yield (
         one_line(task["name"]),

@@ -15,6 +15,7 @@ from runner.timing import format_duration
 
 MOST_UNFOLDED = 3  # runs of one job in a day
 MOST_ROWS = 80  # in a block
+MOST_NAMES = 12  # in a row
 MOST_BLOCKS = 14
 ENOUGH_ROWS = 120  # no block begins after these
 
@@ -49,7 +50,8 @@ def timeline_lines(screen: Screen, plan: PlanView, start: datetime, end: datetim
 
     within = [slot for slots in days.values() for slot in slots]
     total = _tally(within) if within else "nothing is due in this period"
-    yield f"{paint('Timeline', 'bold')}  {total} {paint('(times in ' + plan['timezone'] + ')', 'dim')}"
+    zone = paint(f"(times in {plan['timezone']})", "dim")
+    yield from screen.wrap(f"{total} {zone}", paint("Timeline", "bold") + "  ")
     blocks = _blocks(days, zones)
     shown = _first_blocks(blocks)
     sections = [(_title(block, start.year), block.rows) for block in shown]
@@ -66,16 +68,33 @@ def timeline_lines(screen: Screen, plan: PlanView, start: datetime, end: datetim
 
 
 def _sections(screen: Screen, sections: Sequence[tuple[str, list[Row]]]) -> Iterator[str]:
-    visible = [row for _, rows in sections for row in rows[:MOST_ROWS]]
-    time_width = max((len(row.time) for row in visible), default=0)
-    job_width = min(max((screen.measure(one_line(row.job)) for row in visible), default=0), 28)
-    for title, rows in sections:
+    merged = [(title, list(_merge(rows).items())) for title, rows in sections]
+    visible = [line for _, lines in merged for line in lines[:MOST_ROWS]]
+    time_width = max((len(time) for (time, _), _ in visible), default=0)
+    alone = (screen.measure(one_line(jobs[0])) for _, jobs in visible if len(jobs) == 1)
+    job_width = min(max(alone, default=0), 28)
+    for title, lines in merged:
         yield f"  {paint(title, 'accent')}"
-        for row in rows[:MOST_ROWS]:
-            lead = f"    {row.time.ljust(time_width)}  {screen.pad(one_line(row.job), job_width)}  "
-            yield from (line.rstrip() for line in screen.wrap(row.note, lead))
-        if len(rows) > MOST_ROWS:
-            yield paint(f"    … and {len(rows) - MOST_ROWS:,} more; --json has them all", "dim")
+        for (time, note), jobs in lines[:MOST_ROWS]:
+            names = screen.pad(words.some(jobs, MOST_NAMES), job_width)
+            lead = f"    {time.ljust(time_width)}  "
+            each = f"each {note}" if len(jobs) > 1 and note[:1].isdigit() else note
+            whole = f"{names}  {each}".rstrip()
+            if screen.measure(lead + whole) <= screen.width or not note:
+                yield from screen.wrap(whole, lead)
+            else:
+                yield from screen.wrap(names.rstrip(), lead)
+                yield from screen.wrap(each, " " * (len(lead) + 2))
+        if len(lines) > MOST_ROWS:
+            yield paint(f"    … and {len(lines) - MOST_ROWS:,} more; --json has them all", "dim")
+
+
+def _merge(rows: Sequence[Row]) -> dict[tuple[str, str], list[str]]:
+    """Jobs with the same time and note share a line."""
+    jobs: dict[tuple[str, str], list[str]] = {}
+    for row in rows:
+        jobs.setdefault((row.time, row.note), []).append(row.job)
+    return jobs
 
 
 def _blocks(days: dict[date, list[Slot]], zones: dict[str, str]) -> list[Block]:
@@ -98,7 +117,7 @@ def _first_blocks(blocks: list[Block]) -> list[Block]:
     for index, block in enumerate(blocks[:-1]):
         if index == MOST_BLOCKS or rows > ENOUGH_ROWS:
             return blocks[:index]
-        rows += min(len(block.rows), MOST_ROWS)
+        rows += min(len(_merge(block.rows)), MOST_ROWS)
     return blocks
 
 
@@ -127,7 +146,7 @@ def _row(slots: Sequence[Slot], zones: dict[str, str]) -> Row:
         outcome = paint(f"takes ~{words.took(run['seconds'])}", "dim") if (run["seconds"] or 0) >= 1 else ""
     else:
         outcome = f"{words.STATES[run['state']]}: {one_line(run['reason'])}"
-    return Row(words.clock(first.at), run["job"], words.dotted(paint(local, "dim"), outcome))
+    return Row(words.clock(first.at), run["job"], words.dotted(paint(local and f"({local})", "dim"), outcome))
 
 
 def _tally(slots: Sequence[Slot]) -> str:
