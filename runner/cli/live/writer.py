@@ -4,6 +4,7 @@ import os
 import signal
 import stat
 import threading
+import time
 from collections.abc import Callable
 
 from runner.cli.screen import write_some
@@ -62,10 +63,13 @@ class Writer:
         self._enqueue(b"")
         self._closing.set()
         self._wake.set()
-        written = -1
-        while self._thread.is_alive() and written != self._written:
-            written = self._written
-            self._thread.join(self._patience)
+        written, deadline = -1, 0.0
+        while self._thread.is_alive():
+            if written != self._written:
+                written, deadline = self._written, time.monotonic() + self._patience
+            elif time.monotonic() > deadline:
+                break
+            self._thread.join(BATCH_PAUSE)
         with self._lock:
             return self._dropped + self._batch.count(b"\n", self._sent) + sum(p.count(b"\n") for p in self._queue)
 
