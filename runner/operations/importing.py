@@ -25,6 +25,8 @@ def import_crontab(stream: BinaryIO, system: bool) -> Imported:
         raise FlowrunError(
             "the crontab is not UTF-8 text: it holds NUL bytes", "if it is UTF-16, convert it with iconv"
         )
+    if b"\r" in content and b"\n" not in content:
+        raise FlowrunError("the crontab's lines end in carriage returns", "convert them with tr '\\r' '\\n'")
     crontab = read_crontab(content.decode("utf-8-sig", "surrogateescape"), _account() if system else None)
     is_usable = crontab.jobs or any(entry.is_foreign for entry in crontab.left_out)
     left_out = [entry.line for entry in crontab.left_out]

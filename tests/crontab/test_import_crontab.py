@@ -144,6 +144,19 @@ def test_system_file_on_standard_input(text, status, tasks):
     assert status == 2 or not errors_in(done.stdout.decode())
 
 
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        pytest.param("@daily a\r@daily b\r", "carriage returns", id="carriage-returns"),
+        pytest.param("@\0d\0", "NUL", id="utf-16"),
+        pytest.param("#" * 2**21, "1 MiB", id="huge"),
+    ],
+)
+def test_unreadable_text_is_refused(text, cause):
+    with pytest.raises(FlowrunError, match=cause):
+        imported(text)
+
+
 def test_missing_file(box):
     assert "absent" in box.flowrun("import", "crontab", "absent", status=2).stderr
 
