@@ -89,8 +89,8 @@ def _split(source: str) -> CronText:
 def _expand_macro(name: str) -> str:
     if name in _MACROS:
         return _MACROS[name]
-    close = nearest(name, _MACROS)
-    hint = f"did you mean {close!r}?" if close else f"use one of {', '.join(_MACROS)}"
+    close = nearest(name, [*_MACROS, "@reboot"])
+    hint = f"did you mean {close!r}?" if close else f"use @reboot or one of {', '.join(_MACROS)}"
     raise RuleError(f"unknown cron shorthand {quoted(name)}", hint)
 
 

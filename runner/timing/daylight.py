@@ -4,11 +4,12 @@ A fixed time fires at the first instant when the clock has reached it. So one th
 gap ends, and one that is repeated fires the first time only. Any other rule fires whenever the clock matches.
 """
 
+from collections.abc import Hashable
 from datetime import datetime, timedelta, timezone, tzinfo
 from functools import cache
 from math import ceil, floor
 
-from runner.timing.slots import DAY, EARLIEST, LATEST, Slots
+from runner.timing.slots import DAY, EARLIEST, LATEST, Slots, new_year, year_of
 
 # A stretch of time with one UTC offset: start, stop, offset, and the earliest wall time not reached before start.
 Span = tuple[int, int, int, int]
@@ -16,17 +17,37 @@ Span = tuple[int, int, int, int]
 _REACH = 2 * DAY  # more than any two UTC offsets differ by
 _BLOCK_BITS = 22  # clock changes are looked for 48 days at a time
 _BLOCKS_KEPT = 4096
+# Before these years no zone changes its clock, and after them each follows one yearly rule.
+_IRREGULAR_YEARS = range(1800, 2101)
 _SECOND = timedelta(seconds=1)
 
 
 class _Offsets:
     """A zone's spans. tzinfo does not list its changes, so they are found by probing."""
 
-    __slots__ = ("_blocks", "_zone")
+    __slots__ = ("_blocks", "_signatures", "_zone")
 
     def __init__(self, zone: tzinfo) -> None:
         self._zone = zone
         self._blocks: dict[int, list[Span]] = {}
+        self._signatures: dict[Hashable, Hashable] = {}
+
+    def signature(self, start: int, stop: int) -> Hashable:
+        """The offsets in [start, stop) and when each begins."""
+        year = year_of(start)
+        key: Hashable = start, stop
+        if year not in _IRREGULAR_YEARS and start >= EARLIEST and stop <= LATEST:
+            january = new_year(year)
+            kind = january % 7, *(new_year(year + later) - january for later in (1, 2, 3))
+            key = year < _IRREGULAR_YEARS.start, kind, start - january * DAY, stop - start
+        if key not in self._signatures:
+            changes, instant = [], start
+            while instant < stop:
+                offset = self.offset(instant)
+                changes.append((instant - start, offset))
+                instant = self.next_change(instant, offset, stop)
+            self._signatures[key] = tuple(changes), max(EARLIEST - start, 0), max(stop - LATEST, 0)
+        return self._signatures[key]
 
     def span(self, instant: int) -> Span:
         block = instant >> _BLOCK_BITS
@@ -87,14 +108,24 @@ def instant_of(wall: datetime, zone: tzinfo) -> float:
     return float(offsets.next_change(before_gap, offsets.offset(before_gap), ceil(earlier)))
 
 
+def offset_at(instant: int, zone: tzinfo) -> int:
+    return _offsets_of(zone).offset(instant)
+
+
+def next_clock_change(after: int, limit: int, zone: tzinfo) -> int | None:
+    change = _offsets_of(zone).next_change(after, offset_at(after, zone), limit)
+    return change if change < limit else None
+
+
 class InZone:
     """The instants of some wall-clock slots in a zone."""
 
-    __slots__ = ("_fixed", "_span", "_wall")
+    __slots__ = ("_fixed", "_offsets", "_span", "_wall")
 
     def __init__(self, wall: Slots, zone: tzinfo, *, fixed: bool) -> None:
         self._wall = wall
-        self._span = _offsets_of(zone).span
+        self._offsets = _offsets_of(zone)
+        self._span = self._offsets.span
         self._fixed = fixed
 
     def first(self, start: int) -> int | None:
@@ -143,3 +174,7 @@ class InZone:
                 bits |= self._wall.bits(low + offset, high + offset) << low - start
             instant = high
         return bits
+
+    def signature(self, start: int, stop: int) -> Hashable:
+        start, stop = start - _REACH, stop + _REACH
+        return self._offsets.signature(start, stop), self._wall.signature(start, stop)

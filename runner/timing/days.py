@@ -17,6 +17,7 @@ class MonthDays(NamedTuple):
 
     numbers: tuple[int, ...]
     weekday_nearest: tuple[int, ...] = ()
+    spans: tuple[tuple[int, int, int], ...] = ()  # from a day to one that counts back, with a step
 
     def mask(self, length: int, first_weekday: int) -> int:
         mask = 0
@@ -24,6 +25,9 @@ class MonthDays(NamedTuple):
             mask |= 1 << day - 1
         for day in _days_within(self.weekday_nearest, length):
             mask |= 1 << _weekday_nearest(day, length, first_weekday) - 1
+        for first, last, step in self.spans:
+            for day in range(first, length + 2 + last, step):
+                mask |= 1 << day - 1
         return mask
 
 
@@ -39,7 +43,7 @@ class WeekDays(NamedTuple):
             mask |= _EVERY_SEVENTH << (weekday - first_weekday) % 7
         for weekday, nth in self.nth:
             occurrences = range((weekday - first_weekday) % 7, length, 7)
-            if nth <= len(occurrences):
+            if abs(nth) <= len(occurrences):
                 mask |= 1 << occurrences[nth - 1 if nth > 0 else nth]
         return mask & (1 << length) - 1
 
@@ -52,6 +56,7 @@ class DateFields(NamedTuple):
     either: bool = False
     months: tuple[int, ...] = ALL_MONTHS
     years: Sequence[int] = ALL_YEARS
+    weeks: tuple[int, ...] = ()  # Monday-first rows of the month's calendar
 
     def compile(self) -> Days:
         # There are only 14 kinds of year, which makes a search through thousands of them cheap.
@@ -78,7 +83,8 @@ class DateFields(NamedTuple):
         whole = (1 << length) - 1
         by_number = whole if self.month_days is None else self.month_days.mask(length, first_weekday)
         by_weekday = whole if self.week_days is None else self.week_days.mask(length, first_weekday)
-        return by_number | by_weekday if self.either else by_number & by_weekday
+        rows = sum(0b1111111 << 7 * (row - 1) for row in self.weeks) >> (first_weekday - 1) % 7 if self.weeks else whole
+        return rows & (by_number | by_weekday if self.either else by_number & by_weekday)
 
 
 def _days_within(numbers: tuple[int, ...], length: int) -> list[int]:

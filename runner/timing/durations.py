@@ -36,6 +36,14 @@ def parse_duration(value: object) -> float:
     return float(abs(seconds))
 
 
+def split_duration(text: str) -> tuple[int, float]:
+    """The whole days and weeks of a duration, as calendar days, and the seconds of its other parts."""
+    total = parse_duration(text)
+    parts = [(float(number), _unit(unit, text) / 1000 / DAY) for number, unit in re.findall(_PART, text.lower())]
+    days = int(sum(number * size for number, size in parts if size >= 1))
+    return days, round(total - days * DAY, 3)
+
+
 def _read(written: str) -> float:
     text = written.strip().lower()
     sign = -1 if text.startswith("-") else 1

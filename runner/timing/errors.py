@@ -1,6 +1,7 @@
 """The one error that timing raises, and helpers for wording it."""
 
 from collections.abc import Iterable
+from types import TracebackType
 
 _LONGEST_QUOTE = 60
 
@@ -19,6 +20,22 @@ class RuleError(ValueError):
         return RuleError(self.message, self.hint, (key, *self.path))
 
 
+class Under:
+    """A context in which errors are about the part under `key`."""
+
+    __slots__ = ("_key",)
+
+    def __init__(self, key: str | int) -> None:
+        self._key = key
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
+        if isinstance(error, RuleError):
+            raise error.inside(self._key) from None
+
+
 def quoted(value: object) -> str:
     """A user's value, fit for a one-line message."""
     if isinstance(value, int) and value.bit_length() > 128:  # repr refuses the very largest
@@ -33,3 +50,8 @@ def nearest(word: str, known: Iterable[str]) -> str | None:
 
     close = get_close_matches(word[:_LONGEST_QUOTE].lower(), list(known), n=1, cutoff=0.65)
     return close[0] if close else None
+
+
+def suggestion(word: str, known: Iterable[str], otherwise: str) -> str:
+    close = nearest(word, known)
+    return f"did you mean {close!r}?" if close else otherwise

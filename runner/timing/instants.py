@@ -5,12 +5,28 @@ from datetime import datetime, time, timedelta
 
 from runner.timing.daylight import instant_of
 from runner.timing.errors import RuleError, quoted
+from runner.timing.slots import HOUR, MINUTE
 from runner.timing.zones import find_zone
 
 _DAYS_FROM_TODAY = {"yesterday": -1, "today": 0, "tomorrow": 1}
 _USAGE = "write it like 2030-01-31, '2030-01-31 07:30' or 2030-01-31T07:30:00+01:00, or now, today, tomorrow, yesterday"
 # `fromisoformat` takes any character after the date, and so reads the offset in 2030-01-31+01:00 as a time.
 _SHAPE = r"[0-9W-]{7,10}(?:[T ][0-9].*)?"
+_TIME_OF_DAY = r"([0-9]{1,2})(?:[:.]([0-9]{2})(?::([0-9]{2}))?)?\s*(?:([ap])\.?m\.?)?"
+_NAMED_TIMES = {"midnight": 0, "noon": 12 * HOUR, "midday": 12 * HOUR}
+
+
+def parse_time_of_day(text: str) -> int:
+    """The seconds since midnight of `22:30`, `17:30:15`, `3pm`, `8:30am`, `9`, `noon` or `midnight`."""
+    written = text.strip().lower()
+    if written in _NAMED_TIMES:
+        return _NAMED_TIMES[written]
+    if match := re.fullmatch(_TIME_OF_DAY, written):
+        hour, minute, second = (int(part or 0) for part in match.groups()[:3])
+        if minute < 60 and second < 60 and (1 <= hour <= 12 if match[4] else hour < 24):
+            hour = hour % 12 + 12 * (match[4] == "p") if match[4] else hour
+            return hour * HOUR + minute * MINUTE + second
+    raise RuleError(f"{quoted(text)} is not a time of day", "write it like 22:30, 17:30:15 or 3pm; midnight is 00:00")
 
 
 def iso(instant: float, zone: str) -> str:
@@ -32,14 +48,14 @@ def parse_time(text: str, zone: str, now: float) -> float:
         today = datetime.fromtimestamp(now, in_zone).date()
         moment = datetime.combine(today + timedelta(days=_DAYS_FROM_TODAY[word]), time.min)
     else:
-        moment = _read_iso(text)
+        moment = read_iso(text)
     instant = moment.timestamp() if moment.tzinfo else instant_of(moment, in_zone)
     if not _is_printable(instant, zone):
         raise RuleError(f"time {quoted(text)} is outside the years 1 to 9999", "use a time further from the edge")
     return instant
 
 
-def _read_iso(text: str) -> datetime:
+def read_iso(text: str) -> datetime:
     written = text.strip().upper()
     problem = ""
     if re.fullmatch(_SHAPE, written):

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 
+from runner.timing.compiled import Mistake
 from runner.timing.cron import Cron
 from runner.timing.fields import HOURS, MINUTES, MONTH_DAYS, MONTHS, SECONDS, WEEKDAYS, Field, whole_number
 from runner.timing.words import describe_dates, listed
-
-Mistake = tuple[str, str]  # message, hint
 
 
 def likely_mistakes(cron: Cron) -> Iterator[Mistake]:

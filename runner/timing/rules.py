@@ -1,64 +1,70 @@
-"""Compile whatever `schedule` accepts into slots, a canonical form, words and warnings."""
+"""Tell the forms of a rule apart and compile each. Only cron is loaded before it is needed."""
 
-from collections.abc import Callable, Iterable, Sequence
-from datetime import tzinfo
+from collections.abc import Mapping
 from functools import lru_cache
-from typing import NamedTuple
 
+from runner.timing.compiled import Clockwork, Member, Setting
 from runner.timing.cron import parse_cron
 from runner.timing.daylight import InZone
-from runner.timing.errors import RuleError, quoted
-from runner.timing.mistakes import Mistake, likely_mistakes
-from runner.timing.slots import Slots, Union
+from runner.timing.errors import RuleError, Under, quoted
+from runner.timing.mistakes import likely_mistakes
+from runner.timing.slots import Union
 from runner.timing.words import describe_fields
+from runner.timing.zones import find_zone
 
-_EXAMPLE = 'write a cron string such as "30 7 * * mon-fri" or "@daily", or a list of them'
-
-
-class Rule(NamedTuple):
-    """A compiled rule. Words and warnings are worked out only for those who ask."""
-
-    slots: Slots
-    canonical: object  # JSON data that compiles to the same rule
-    describe: Callable[[], str]
-    mistakes: Callable[[], Iterable[Mistake]]
+_EXAMPLE = 'write a cron string ("30 7 * * mon-fri"), a phrase ("daily at 7:30"), a mapping, or a list of those'
 
 
-def compile_rule(rule: object, zone: tzinfo) -> Rule:
-    return _union(rule, zone) if isinstance(rule, list | tuple) else _single(rule, zone)
+def compile_members(rule: object, setting: Setting) -> list[Member]:
+    if not isinstance(rule, list | tuple):
+        return [_single(rule, setting)]
+    if not rule:
+        raise RuleError("the list of rules is empty", _EXAMPLE)
+    members = []
+    for index, item in enumerate(rule):
+        with Under(index):
+            members.append(_single(item, setting))
+    return members
 
 
-def _single(rule: object, zone: tzinfo) -> Rule:
-    if isinstance(rule, str):
-        return _cron(rule, zone)
-    raise RuleError(f"{quoted(rule)} is not a timing rule", _EXAMPLE)
+def is_cron(text: str) -> bool:
+    """Whether a text is meant as cron, rightly written or not, rather than as a phrase."""
+    words = text.lower().split()
+    if not words or "*" in text or "?" in text:
+        return True
+    if words[0].startswith("@"):
+        return words[0] != "@every"
+    numeric = not "".join(words[:2]).strip("0123456789,/-")
+    return numeric and not (len(words[0]) == 10 and words[0][4] == words[0][7] == "-")
+
+
+def _single(rule: object, setting: Setting) -> Member:
+    if isinstance(rule, str) and is_cron(rule):
+        return _cron(rule, setting.timezone)
+    if not isinstance(rule, str | Mapping):
+        raise RuleError(f"{quoted(rule)} is not a timing rule", _EXAMPLE)
+    from runner.timing.mappings import compile_mapping
+
+    if not isinstance(rule, str):
+        return compile_mapping(rule, setting, _single)
+    from runner.timing.phrases import read_phrase
+
+    try:
+        return compile_mapping(read_phrase(rule), setting, _single)
+    except RuleError as error:  # a phrase has no fields to point at
+        raise RuleError(error.message, error.hint) from None
 
 
 @lru_cache(maxsize=4096)
-def _cron(text: str, zone: tzinfo) -> Rule:
+def _cron(text: str, timezone: str) -> Member:
+    if text.strip().lower() == "@reboot":
+        return Member(Union(()), timezone, "@reboot", lambda: "once each time the machine has booted", at_boot=True)
     cron = parse_cron(text)
-    return Rule(
-        InZone(cron.pattern, zone, fixed=cron.fixed),
+    return Member(
+        InZone(cron.pattern, find_zone(timezone), fixed=cron.fixed),
+        timezone,
         cron.text.canonical(),
         lambda: describe_fields(cron.hours, cron.minutes, cron.seconds, cron.dates),
         lambda: likely_mistakes(cron),
-    )
-
-
-def _union(items: Sequence[object], zone: tzinfo) -> Rule:
-    if not items:
-        raise RuleError("the list of rules is empty", _EXAMPLE)
-    rules = []
-    for index, item in enumerate(items):
-        try:
-            rules.append(_single(item, zone))
-        except RuleError as error:
-            raise error.inside(index) from None
-    if len(rules) == 1:
-        return rules[0]
-    return Rule(
-        Union([rule.slots for rule in rules]),
-        [rule.canonical for rule in rules],
-        lambda: "; and ".join(dict.fromkeys(rule.describe() for rule in rules)),
-        lambda: dict.fromkeys(mistake for rule in rules for mistake in rule.mistakes()),
+        Clockwork(cron.pattern, cron.fixed),
     )

@@ -1,13 +1,14 @@
 """A timing rule in a time zone: the face of this package."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from functools import lru_cache
 from math import ceil, floor
 
-from runner.timing.rules import Rule, compile_rule
-from runner.timing.slots import DAY, EARLIEST, LATEST, count_slots
+from runner.timing.compiled import Member, Setting
+from runner.timing.rules import compile_members
+from runner.timing.slots import DAY, EARLIEST, LATEST, Union, count_slots
 from runner.timing.zones import find_zone, zone_name
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -19,21 +20,38 @@ class Schedule:
     Methods on datetimes answer in the rule's zone, and read a naive datetime as being in it.
     """
 
-    __slots__ = ("_first", "_json", "_last", "_rule", "_zone", "timezone")
+    __slots__ = (
+        "_first",
+        "_json",
+        "_last",
+        "_members",
+        "_setting",
+        "_slots",
+        "_zone",
+        "at_boot",
+        "immediately",
+        "timezone",
+    )
 
-    def __init__(self, rule: Rule, timezone: str) -> None:
-        self.timezone = timezone
-        self._zone = find_zone(timezone)
-        self._rule = rule
-        self._first = rule.slots.first
-        self._last = rule.slots.last
+    def __init__(self, rule: object, setting: Setting) -> None:
+        members = self._members = compile_members(rule, setting)
+        self._setting = setting
+        self._slots = members[0].slots if len(members) == 1 else Union([member.slots for member in members])
+        self._first = self._slots.first
+        self._last = self._slots.last
         self._json = ""
+        self.timezone = members[0].timezone
+        self._zone = find_zone(self.timezone)
+        self.immediately = any(member.immediately for member in members)
+        self.at_boot = any(member.at_boot for member in members)
 
     @staticmethod
-    def parse(rule: object, timezone: str = "UTC") -> "Schedule":
-        """Read a cron string or a list of them. Raises RuleError, a ValueError, if it is invalid or impossible."""
-        timezone = zone_name(timezone)
-        return Schedule(compile_rule(rule, find_zone(timezone)), timezone)
+    def parse(rule: object, timezone: str = "UTC", calendars: Mapping[str, object] | None = None) -> "Schedule":
+        """Read a cron string, a phrase, a mapping or a list of those. `calendars` defines those it may name.
+
+        Raises RuleError, a ValueError, if it is invalid or impossible.
+        """
+        return Schedule(rule, Setting(zone_name(timezone), calendars))
 
     @staticmethod
     def from_json(text: str) -> "Schedule":
@@ -41,19 +59,47 @@ class Schedule:
         return _from_json(text)
 
     def to_json(self) -> str:
-        """The rule and its zone as a text that spacing and letter case do not change."""
+        """The rule with its zone, calendars and anchor, as a text that spacing and letter case do not change."""
         if not self._json:
-            self._json = json.dumps({"rule": self._rule.canonical, "timezone": self.timezone}, sort_keys=True)
+            stored = {"rule": self._canonical(), "timezone": self._setting.timezone}
+            if calendars := self._calendars():
+                stored["calendars"] = calendars
+            if self._setting.anchor is not None:
+                stored["anchor"] = self._setting.anchor
+            self._json = json.dumps(stored, sort_keys=True)
         return self._json
 
+    def anchored(self, first_seen: float) -> "Schedule":
+        """The rule with each `limit` that has no `start` counting the slots after an instant."""
+        if not any(member.needs_anchor for member in self._members):
+            return self
+        return Schedule(self._canonical(), Setting(self._setting.timezone, self._calendars(), floor(first_seen)))
+
+    def member_at(self, slot: float) -> Member:
+        """The first rule of the list that has this slot, else the first of all."""
+        members = self._members
+        if len(members) > 1:
+            for member in members:
+                if member.slots.first(floor(slot)) == slot:
+                    return member
+        return members[0]
+
     def describe(self) -> str:
-        """The rule in plain English, without its zone."""
-        return self._rule.describe()
+        """The rule in plain English. It names a zone only where that is not `timezone`."""
+        said = (member.describe() + self._other_zone(member) for member in self._members)
+        return "; and ".join(dict.fromkeys(said))
+
+    def notes(self, now: float) -> list[str]:
+        """What the next clock change within a year does to the rule, if anything."""
+        from runner.timing.notes import clock_change_note
+
+        notes = ((clock_change_note(member, floor(now)), member) for member in self._members)
+        return list(dict.fromkeys(note + self._other_zone(member) for note, member in notes if note))
 
     @property
     def warnings(self) -> list[tuple[str, str]]:
         """A message and a hint for each likely mistake."""
-        return list(self._rule.mistakes())
+        return list(dict.fromkeys(mistake for member in self._members for mistake in member.mistakes()))
 
     def next(self, after: datetime) -> datetime | None:
         """The first slot strictly after a moment."""
@@ -88,8 +134,18 @@ class Schedule:
         return None if slot is None else float(slot)
 
     def count(self, after: float, until: float) -> int:
-        """How many slots lie in (after, until]. The cost follows the number of days, not of slots."""
-        return count_slots(self._rule.slots, floor(_within_reach(after)) + 1, floor(_within_reach(until)) + 1)
+        """How many slots lie in (after, until]. The cost does not grow with the number of slots."""
+        return count_slots(self._slots, floor(_within_reach(after)) + 1, floor(_within_reach(until)) + 1)
+
+    def _canonical(self) -> object:
+        rules = [member.canonical for member in self._members]
+        return rules[0] if len(rules) == 1 else rules
+
+    def _calendars(self) -> dict[str, object]:
+        return dict(named for member in self._members for named in member.calendars)
+
+    def _other_zone(self, member: Member) -> str:
+        return "" if member.timezone == self.timezone else f" ({member.timezone} time)"
 
     def _whole_seconds(self, moment: datetime) -> int:
         # `timestamp()` would round microseconds up to the next second in far years.
@@ -106,13 +162,13 @@ class Schedule:
         return Schedule.from_json, (self.to_json(),)
 
     def __repr__(self) -> str:
-        return f"Schedule.parse({self._rule.canonical!r}, timezone={self.timezone!r})"
+        return f"Schedule.parse({self._canonical()!r}, timezone={self._setting.timezone!r})"
 
 
 @lru_cache(maxsize=16384)
 def _from_json(text: str) -> Schedule:
     stored = json.loads(text)
-    return Schedule.parse(stored["rule"], stored["timezone"])
+    return Schedule(stored["rule"], Setting(stored["timezone"], stored.get("calendars"), stored.get("anchor")))
 
 
 def _within_reach(instant: float) -> float:

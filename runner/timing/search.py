@@ -4,11 +4,11 @@ It jumps to the year by bisection, to the day by a bit mask and to the time by b
 """
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from datetime import MAXYEAR, MINYEAR, date
 from functools import cached_property, lru_cache
 
-from runner.timing.slots import DAY, EARLIEST, EPOCH_ORDINAL, HOUR, LATEST, MINUTE
+from runner.timing.slots import DAY, EARLIEST, EPOCH_ORDINAL, HOUR, LATEST, MINUTE, new_year, year_of
 
 ALL_YEARS = range(MINYEAR, MAXYEAR + 1)
 _FIRST_DAY = EARLIEST // DAY
@@ -34,8 +34,8 @@ class Days:
         if not _FIRST_DAY <= day <= _LAST_DAY:
             return self.first(_FIRST_DAY) if day < _FIRST_DAY else None
         year = date.fromordinal(day + EPOCH_ORDINAL).year
-        new_year, mask = self._known.get(year) or self._learn(year)
-        mask >>= day - new_year
+        january, mask = self._known.get(year) or self._learn(year)
+        mask >>= day - january
         while not mask:
             index = bisect_right(self._years, year)
             if index == len(self._years):
@@ -49,23 +49,43 @@ class Days:
         if not _FIRST_DAY <= day <= _LAST_DAY:
             return self.last(_LAST_DAY) if day > _LAST_DAY else None
         year = date.fromordinal(day + EPOCH_ORDINAL).year
-        new_year, mask = self._known.get(year) or self._learn(year)
-        mask &= (2 << day - new_year) - 1
+        january, mask = self._known.get(year) or self._learn(year)
+        mask &= (2 << day - january) - 1
         while not mask:
             index = bisect_left(self._years, year)
             if index == 0:
                 return None
             year = self._years[index - 1]
-            new_year, mask = self._known.get(year) or self._learn(year)
-        return new_year + mask.bit_length() - 1
+            january, mask = self._known.get(year) or self._learn(year)
+        return january + mask.bit_length() - 1
+
+    def mask(self, start: int, stop: int) -> int:
+        """The days of the set in [start, stop): bit n stands for `start + n`."""
+        bits = 0
+        for year in range(year_of(start * DAY), year_of((stop - 1) * DAY) + 1):
+            january, mask = self._known.get(year) or self._learn(year)
+            bits |= mask << january - start if january >= start else mask >> start - january
+        return bits & (1 << stop - start) - 1
+
+    def in_year(self, year: int) -> int:
+        return (self._known.get(year) or self._learn(year))[1]
+
+    def __and__(self, other: "Days") -> "Days":
+        return Days(lambda year: (mask := self.in_year(year)) and mask & other.in_year(year), self._years)
+
+    def __invert__(self) -> "Days":
+        return Days(lambda year: whole_year(year) ^ self.in_year(year))
 
     def _learn(self, year: int) -> tuple[int, int]:
         if len(self._known) >= _YEARS_KEPT:
             self._known.clear()
-        new_year = date(year, 1, 1).toordinal() - EPOCH_ORDINAL
         allowed = bisect_left(self._years, year) != bisect_right(self._years, year)
-        known = self._known[year] = new_year, self._mask_of(year) if allowed else 0
+        known = self._known[year] = new_year(year), self._mask_of(year) if allowed else 0
         return known
+
+
+def whole_year(year: int) -> int:
+    return (1 << new_year(year + 1) - new_year(year)) - 1
 
 
 class Times:
@@ -80,6 +100,9 @@ class Times:
         for second in self.table:
             packed[second >> 3] |= 1 << (second & 7)
         return int.from_bytes(packed, "little")
+
+
+ALL_DAY = Times(range(DAY))
 
 
 @lru_cache(maxsize=2048)
@@ -97,6 +120,13 @@ class Pattern:
         self._days = days
         self._times = times
         self._table = times.table
+
+    def only_on(self, days: Days) -> "Pattern":
+        return Pattern(self._days & days, self._times)
+
+    def whole_days(self) -> Days | None:
+        """Its days, if it has every second of them."""
+        return self._days if len(self._table) == DAY else None
 
     def first(self, start: int) -> int | None:
         table = self._table
@@ -125,3 +155,6 @@ class Pattern:
                 lead = day * DAY - start
                 bits |= self._times.bits << lead if lead >= 0 else self._times.bits >> -lead
         return bits & (1 << stop - start) - 1
+
+    def signature(self, start: int, stop: int) -> Hashable:
+        return start % DAY, self._days.mask(start // DAY, (stop - 1) // DAY + 1)

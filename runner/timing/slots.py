@@ -4,7 +4,7 @@ The seconds count from 1970-01-01 00:00, either on a wall clock or in UTC; `dayl
 kind into the second. Sets wrap and combine one another, so a new form of rule is one more small class.
 """
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from datetime import date
 from typing import Protocol
 
@@ -25,6 +25,9 @@ class Slots(Protocol):
 
     def bits(self, start: int, stop: int) -> int:
         """The slots in [start, stop), a window of about a day at most: bit n stands for `start + n`."""
+
+    def signature(self, start: int, stop: int) -> Hashable:
+        """A cheap summary of [start, stop), about a year. Equally long windows that share it have the same slots."""
 
 
 class Union:
@@ -47,11 +50,54 @@ class Union:
             bits |= member.bits(start, stop)
         return bits
 
+    def signature(self, start: int, stop: int) -> Hashable:
+        return tuple(member.signature(start, stop) for member in self._members)
 
-def count_slots(slots: Slots, start: int, stop: int) -> int:
-    """How many slots lie in [start, stop). Takes one step for each day that has any."""
-    total = 0
+
+def year_of(second: int) -> int:
+    return date.fromordinal(min(max(second, EARLIEST), LATEST) // DAY + EPOCH_ORDINAL).year
+
+
+def new_year(year: int) -> int:
+    """The number of its 1 January, counted from 1970-01-01."""
+    before = year - 1
+    return before * 365 + before // 4 - before // 100 + before // 400 + 1 - EPOCH_ORDINAL
+
+
+def year_around(second: int) -> tuple[int, int]:
+    """Where the year that holds a second starts and stops."""
+    if not EARLIEST <= second <= LATEST:
+        return second, second + 1
+    year = year_of(second)
+    return new_year(year) * DAY, new_year(year + 1) * DAY
+
+
+def lowest_bit(bits: int) -> int:
+    return (bits & -bits).bit_length() - 1
+
+
+def count_slots(slots: Slots, start: int, stop: int, by_signature: dict[Hashable, int] | None = None) -> int:
+    """How many slots lie in [start, stop). Counts a day at a time, and years that are alike only once."""
+    total, known = 0, {} if by_signature is None else by_signature
     while start < stop and (slot := slots.first(start)) is not None and slot < stop:
-        start = min(slot + DAY, stop)
-        total += slots.bits(slot, start).bit_count()
+        low, high = year_around(slot)
+        if start <= low and high <= stop:
+            signature = high - low, slots.signature(low, high)
+            if signature not in known:
+                known[signature] = _count_by_day(slots, slot, high)
+            total += known[signature]
+        else:
+            total += _count_by_day(slots, slot, min(high, stop))
+        start = high
+    return total
+
+
+def _count_by_day(slots: Slots, start: int, stop: int) -> int:
+    total, slot = 0, slots.first(start)
+    while slot is not None and slot < stop:
+        following, day_stop = slots.first(slot + 1), min(slot + DAY, stop)
+        if following is None or following >= day_stop:
+            total, slot = total + 1, following
+        else:
+            total, slot = total + slots.bits(slot, day_stop).bit_count(), slots.first(day_stop)
     return total

@@ -1,19 +1,25 @@
 """Say in plain English, and exactly, which times and dates a rule's fields allow."""
 
 from collections.abc import Callable, Sequence
+from datetime import date
 from itertools import groupby, pairwise
 
 from runner.timing.days import DateFields, MonthDays, WeekDays
 from runner.timing.fields import HOURS, MONTH_NAMES, MONTHS, WEEKDAY_NAMES, YEARS
 from runner.timing.search import times_of
-from runner.timing.slots import DAY, HOUR, MINUTE
+from runner.timing.slots import DAY, EPOCH_ORDINAL, HOUR, MINUTE
 
 _MOST_LISTED = 6
 _NTH = {1: "first", 2: "second", 3: "third", 4: "fourth", 5: "fifth", -1: "last"}
+_NTH |= {-nth: f"{_NTH[nth]}-last" for nth in range(2, 6)}
 
 
 def describe_fields(hours: Sequence[int], minutes: Sequence[int], seconds: Sequence[int], dates: DateFields) -> str:
-    times, days = _times(hours, minutes, seconds), describe_dates(dates)
+    return on_dates(describe_times(hours, minutes, seconds), dates)
+
+
+def on_dates(times: str, dates: DateFields) -> str:
+    days = describe_dates(dates)
     if not days.startswith("on ") and "every" not in times:
         times += " every day"
     return f"{times} {days}".rstrip()
@@ -29,24 +35,64 @@ def describe_dates(dates: DateFields) -> str:
         by_weekday = None
 
     if by_number and by_weekday and dates.either:
-        days = f"on {_month_days(by_number, months)} and also on {_week_days(by_weekday, months)}"
+        days = f"on {describe_month_days(by_number, months)} and also on {_week_days(by_weekday, months)}"
         days += " (either day field is enough)"
     elif by_number and by_weekday:
-        days = f"on {_month_days(by_number, months)} if that is {_one_of(by_weekday)}"
+        days = f"on {describe_month_days(by_number, months)} if that is {_one_of(by_weekday)}"
     elif by_number:
-        days = f"on {_month_days(by_number, months)}"
+        days = f"on {describe_month_days(by_number, months)}"
     elif by_weekday:
         days = f"on {_week_days(by_weekday, months)}"
     else:
         days = f"in {months}" if months else ""
+    if dates.weeks:
+        days += f" in {_numbered('week', dates.weeks)} of the month (weeks start on Monday; week 1 holds the 1st)"
     return f"{days} {_years(dates.years)}".strip()
+
+
+def describe_table(table: Sequence[int]) -> str:
+    """Any sorted times of day."""
+    seconds = [time % MINUTE for time in table]
+    step = _even_step(table)
+    if step and step * len(table) == DAY and table[0] == 0 and step <= HOUR:
+        return _every(step)
+    if step and len(table) > 3 and (step * len(table) != DAY or step > HOUR):
+        return f"{_every(step)} from {_clock(table[0], seconds)} to {_clock(table[-1], seconds)}"
+    fields = [tuple(sorted({time // size % 60 for time in table})) for size in (HOUR, MINUTE, 1)]
+    if len(table) > _MOST_LISTED and len(fields[0]) * len(fields[1]) * len(fields[2]) == len(table):
+        return describe_times(*fields)
+    return f"at {listed([_clock(time, fields[2]) for time in table])}"
+
+
+def describe_day(day: int) -> str:
+    """Such as "28 March 2027", for a day counted from 1970-01-01."""
+    when = date.fromordinal(day + EPOCH_ORDINAL)
+    return f"{when.day} {_month(when.month)} {when.year}"
+
+
+def describe_clock(wall: int) -> str:
+    return _clock(wall % DAY, [wall % MINUTE])
+
+
+def describe_moment(wall: int) -> str:
+    return f"{describe_day(wall // DAY)} at {describe_clock(wall)}"
+
+
+def describe_length(seconds: int, days: int = 0) -> str:
+    """Such as "1 day 2 hours 30 minutes", with nothing rounded."""
+    parts = {"day": days, "hour": seconds // HOUR, "minute": seconds // MINUTE % 60, "second": seconds % MINUTE}
+    return " ".join(counted(count, unit) for unit, count in parts.items() if count)
+
+
+def counted(count: int, unit: str) -> str:
+    return f"{count} {unit}{'s' * (count != 1)}"
 
 
 def listed(items: Sequence[str], conjunction: str = "and") -> str:
     return items[0] if len(items) == 1 else f"{', '.join(items[:-1])} {conjunction} {items[-1]}"
 
 
-def _times(hours: Sequence[int], minutes: Sequence[int], seconds: Sequence[int]) -> str:
+def describe_times(hours: Sequence[int], minutes: Sequence[int], seconds: Sequence[int]) -> str:
     table = times_of(hours, minutes, seconds).table
     step = _even_step(table)
     if step and step * len(table) == DAY and table[0] == 0 and step <= HOUR:
@@ -130,23 +176,27 @@ def _month(month: int) -> str:
     return MONTH_NAMES[month - 1]
 
 
-def _ordinal(number: int) -> str:
+def ordinal(number: int) -> str:
     suffix = "th" if 11 <= number % 100 <= 13 else {1: "st", 2: "nd", 3: "rd"}.get(number % 10, "th")
     return f"{number}{suffix}"
 
 
 def _month_day(number: int) -> str:
     if number > 0:
-        return _ordinal(number)
-    return "last day" if number == -1 else f"{_ordinal(-number)}-last day"
+        return ordinal(number)
+    return "last day" if number == -1 else f"{ordinal(-number)}-last day"
 
 
-def _month_days(days: MonthDays, months: str) -> str:
-    items = _run_items([number for number in days.numbers if number > 0], _ordinal)
+def describe_month_days(days: MonthDays, months: str) -> str:
+    items = _run_items([number for number in days.numbers if number > 0], ordinal)
     items += [_month_day(number) for number in days.numbers if number < 0]
     items += [
         "last weekday" if number == -1 else f"weekday nearest the {_month_day(number)}"
         for number in days.weekday_nearest
+    ]
+    items += [
+        f"{ordinal(first)} to {_month_day(last)}{f' in steps of {step}' * (step > 1)}"
+        for first, last, step in days.spans
     ]
     return f"the {listed(items)} of {months or 'the month'}"
 
@@ -175,6 +225,6 @@ def _years(years: Sequence[int]) -> str:
     step = _even_step(years)
     if step and len(years) > _MOST_LISTED and years[-1] + step > YEARS.high:
         if years[0] <= step and 1970 in years:
-            return f"in every {_ordinal(step)} year before and after 1970"
-        return f"in every {_ordinal(step)} year from {years[0]}" if step > 1 else f"from {years[0]} on"
+            return f"in every {ordinal(step)} year before and after 1970"
+        return f"in every {ordinal(step)} year from {years[0]}" if step > 1 else f"from {years[0]} on"
     return f"in {_runs(years, str)}"
