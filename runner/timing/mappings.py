@@ -104,12 +104,14 @@ def _with_slots(fields: Fields, setting: Setting, compile_rule: Compile) -> Memb
         source, words, calendars = on_working_days(source, fields, setting)
         _refuse_if_empty(source.slots, keys[:1], "none of its times is on such a working day")
         clauses.append(words)
-    exclusions = read_exclusions(fields, setting, compile_rule)
-    slots = without(source.slots, exclusions)
-    _refuse_if_empty(slots, ["except"], "'except' leaves out all of its times")
+    slots = source.slots
     if start or end or not isinstance(slots, InZone):
         slots = _bounded(slots, start, end, setting)
         _refuse_if_empty(slots, fields.among("end", "start")[:1], "none of its times lies between its start and end")
+    # After the bounds, which give the same slots either way, so that a search for what is left stops at them.
+    if exclusions := read_exclusions(fields, setting, compile_rule):
+        slots = without(slots, exclusions)
+        _refuse_if_empty(slots, ["except"], "'except' leaves out all of its times")
     limit = fields.one("limit", read_count)
     counted_from = start.instant if start else None if setting.anchor is None else setting.anchor + 1
     if limit and counted_from is not None:
