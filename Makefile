@@ -16,6 +16,7 @@ lint: .venv/installed
 	$(BIN)/lint-imports --no-cache
 
 bench: .venv/installed
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[bench]'
 	benchmarks/install-peers.sh
 	$(BIN)/python -m benchmarks $(ONLY)
 

@@ -8,7 +8,7 @@ from typing import NoReturn
 import click
 
 from runner.cli import exits
-from runner.cli.options import Examples
+from runner.cli.options import Group
 from runner.cli.screen import Screen, prepare_streams
 from runner.cli.text import paint, printable
 from runner.model.errors import FlowrunError, InvalidProjectError
@@ -19,6 +19,7 @@ SECTIONS = {
         "init": ("authoring", "Write a starter project."),
         "validate": ("authoring", "Check workflow files for mistakes."),
         "plan": ("plan", "Show what would run and when, without running it."),
+        "next": ("next", "Print the next times of a rule or a job."),
         "graph": ("graph", "Show which tasks wait on which."),
         "schema": ("authoring", "Print the JSON Schema, for editors."),
     },
@@ -34,13 +35,14 @@ SECTIONS = {
         "logs": ("logs", "Print what a run's tasks wrote."),
     },
     "Set up": {
+        "import": ("importing", "Turn a crontab into a workflow."),
         "completion": ("completion", "Print the shell completion script."),
     },
 }
 COMMANDS = {name: entry for section in SECTIONS.values() for name, entry in section.items()}
 
 
-class LazyGroup(Examples, click.Group):
+class LazyGroup(Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 

@@ -20,6 +20,10 @@ class Examples(click.Command):
                 formatter.write(f"  {line}\n")
 
 
+class Group(Examples, click.Group):
+    pass
+
+
 def command(name: str, examples: str) -> Callable[[Callable[..., int | None]], click.Command]:
     return click.command(name, cls=Examples, epilog=examples)
 

@@ -63,12 +63,13 @@ class Admission:
         if run.id not in ledger.runs or run.ending:
             return
         grace = grace_of(run.policy)
-        if grace is not None and run.slot is not None and run.started is None and run.cause != "hand":
+        if grace is not None and run.slot is not None and run.started is None and run.cause in ("schedule", "catchup"):
             miss = partial(ledger.set_run, run, "missed", past_grace(run.policy))
-            if ledger.now > run.slot + grace:
+            deadline = run.policy.due(run.slot) + grace
+            if ledger.now > deadline:
                 miss()
                 return
-            run.timer = run.timer or ledger.timers.set(run.slot + grace, Rank.SLOT, miss)
+            run.timer = run.timer or ledger.timers.set(deadline, Rank.SLOT, miss)
         if run.policy.overlap != "allow" and (rival := next(self._rivals(run), None)):
             self._behind[rival.id].append(run)
             ledger.set_run(run, run.state, f"waiting for run {rival.id} to end")

@@ -73,6 +73,8 @@ class Engine:
             names=frozenset(event.run.task_names(workflow)),
         )
         ledger.runs[run.id] = run
+        if run.state == "running" and not run.ending:
+            run.reason = "going on after a restart"
         ledger.touch(run)
         self.slots.note(run)
         self.progress.restore(run, event.tasks)

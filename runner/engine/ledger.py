@@ -30,12 +30,13 @@ class Ledger:
     def open_run(
         self, workflow: Workflow, job: Job, cause: Cause, slot: float | None = None, only: Sequence[str] | None = None
     ) -> LiveRun:
+        schedule = job.schedule
         run = LiveRun(
             self.next_run_id,
             workflow.name,
             job.name,
             cause,
-            job.timezone,
+            schedule.member_at(slot).timezone if schedule and slot is not None else job.timezone,
             self.now,
             slot,
             owner=self.owner,

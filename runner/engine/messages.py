@@ -15,6 +15,7 @@ class Workflows(NamedTuple):
 
     workflows: Mapping[str, Workflow]
     states: Mapping[str, JobState]
+    boot: str = ""  # differs each time the machine has booted
 
 
 class RunRequest(NamedTuple):

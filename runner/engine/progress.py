@@ -14,7 +14,13 @@ from runner.model.states import TASK_UNFINISHED, RunState, TaskState
 from runner.model.words import counted, listed
 from runner.timing import format_duration
 
-BEGAN_BECAUSE = {"schedule": "its slot was due", "catchup": "catching up", "hand": "started by hand"}
+BEGAN_BECAUSE = {
+    "schedule": "its slot was due",
+    "catchup": "catching up",
+    "immediately": "it was seen for the first time",
+    "boot": "the machine has booted",
+    "hand": "started by hand",
+}
 ENDED_SO = {"success": "succeeded", "failed": "failed"}
 
 
@@ -45,7 +51,8 @@ class Progress:
         if run.started is None:
             run.started = ledger.now
         if run.state == "queued":
-            slot = "" if run.slot is None else f" ({ledger.time_in_words(run.slot, run)})"
+            is_late = run.slot is not None and ledger.now - run.slot >= 1 and run.cause != "hand"
+            slot = f" ({ledger.time_in_words(run.slot or 0, run)})" if is_late else ""
             ledger.set_run(run, "running", BEGAN_BECAUSE[run.cause] + slot)
         if (timeout := run.flow.timeout) is not None:
             expire = partial(self.end_early, run, "failed", f"the run timed out after {format_duration(timeout)}")

@@ -12,7 +12,7 @@ from runner.engine.messages import Workflows
 from runner.engine.timers import Rank, Timer
 from runner.model.cursors import MOMENT, JobState
 from runner.model.definitions import Job, Workflow
-from runner.model.states import RUN_UNFINISHED
+from runner.model.states import RUN_UNFINISHED, Cause
 
 ON_TIME = 60.0
 
@@ -47,10 +47,12 @@ class Slots:
             for job in workflow.jobs:
                 state = before[job.name].state if job.name in before else event.states.get(job.name)
                 state = state or JobState(job.name, ledger.now, ledger.now, [])
-                if state.follow(job.rule if workflow.enabled else None, ledger.now):
+                if state.see(job.rule, workflow.enabled, ledger.now):
                     ledger.changes.jobs[job.name] = state
                 self._clockworks[job.name] = clockwork = Clockwork(workflow, job, state)
                 self._wind(clockwork, state.slot_after(state.cursor))
+                if workflow.enabled:
+                    ledger.agenda.append(partial(self._run_once, clockwork, event.boot))
 
     def note(self, run: LiveRun) -> None:
         """Keep count of a job's runs, and make its next when one moves on."""
@@ -70,63 +72,74 @@ class Slots:
     def _fire(self, clockwork: Clockwork) -> None:
         ledger, state = self.ledger, clockwork.state
         while not ledger.stopping and (slot := state.slot_after(state.cursor)) is not None and slot <= self.horizon:
-            if slot > ledger.now:
-                self._wind(clockwork, slot)
+            due = clockwork.job.due(slot)
+            if due > ledger.now:
+                self._wind(clockwork, due)
                 return
-            if missed := self._missed_until(clockwork, slot):
+            if missed := self._missed_until(clockwork, slot, due):
                 self._record_gap(clockwork, slot, *missed)
-            elif clockwork.job.catchup == "all" and self._has_enough_runs(clockwork.job, slot):
+            elif clockwork.job.catchup == "all" and self._has_enough_runs(clockwork.job, due):
                 clockwork.held = True
                 return
             else:
-                self._open(clockwork, slot)
+                self._open(clockwork, slot, "catchup" if self._is_catch_up(clockwork.job, due) else "schedule")
+                state.cursor = slot
             ledger.changes.jobs[state.name] = state
 
-    def _missed_until(self, clockwork: Clockwork, slot: float) -> tuple[float, str] | None:
+    def _run_once(self, clockwork: Clockwork, boot: str) -> None:
+        """For `immediately` and `@reboot`. One run serves both."""
+        schedule, state = clockwork.job.schedule, clockwork.state
+        if schedule is None or self.ledger.stopping:
+            return
+        booted = schedule.at_boot and state.boot != boot
+        if booted or (schedule.immediately and not state.ran_immediately):
+            state.boot, state.ran_immediately = boot, state.ran_immediately or schedule.immediately
+            self.ledger.changes.jobs[state.name] = state
+            self._open(clockwork, self.ledger.now // 1, "boot" if booted else "immediately")
+
+    def _missed_until(self, clockwork: Clockwork, slot: float, due: float) -> tuple[float, str] | None:
         """If this slot is not to run: up to when that holds for those after it too, and why."""
         job, now = clockwork.job, self.ledger.now
         grace = grace_of(job)
         late = now - ON_TIME
-        if job.catchup != "all" and slot <= late:
+        if job.catchup != "all" and due <= late:
             asleep_until = self.awake_since or now
-            cause = "no scheduler was running" if slot < asleep_until else "the scheduler was held up"
-            if job.catchup == "none" and slot < asleep_until:
-                return max(slot, min(late, asleep_until - MOMENT)), f"{cause} (catchup: none)"
+            cause = "no scheduler was running" if due < asleep_until else "the scheduler was held up"
+            if job.catchup == "none" and due < asleep_until:
+                return min(late, asleep_until - MOMENT), f"{cause} (catchup: none)"
             latest = clockwork.state.last_slot(now) or slot
             if latest > slot:
                 return min(late, latest - MOMENT), f"{cause}, and a later slot was due (catchup: {job.catchup})"
-        if grace is not None and slot < now - grace:
-            return max(slot, now - grace - MOMENT), past_grace(job)
+        if grace is not None and due < now - grace:
+            return now - grace - MOMENT, past_grace(job)
         return None
 
-    def _has_enough_runs(self, job: Job, slot: float) -> bool:
+    def _has_enough_runs(self, job: Job, due: float) -> bool:
         runs = self._unfinished[job.name].values()
         if job.overlap == "allow":
-            return len(runs) >= self.jobs and slot <= self.ledger.now - ON_TIME
-        if job.overlap != "queue" and not self._is_catch_up(job, slot):
+            return len(runs) >= self.jobs and due <= self.ledger.now - ON_TIME
+        if job.overlap != "queue" and not self._is_catch_up(job, due):
             return False
         return any(run.state == "queued" for run in runs)
 
-    def _is_catch_up(self, job: Job, slot: float) -> bool:
-        asleep = self.awake_since is not None and slot < self.awake_since
-        late = slot <= self.ledger.now - ON_TIME
+    def _is_catch_up(self, job: Job, due: float) -> bool:
+        asleep = self.awake_since is not None and due < self.awake_since
+        late = due <= self.ledger.now - ON_TIME
         return (asleep or late) if job.catchup == "all" else (asleep and late)
 
-    def _open(self, clockwork: Clockwork, slot: float) -> None:
-        job = clockwork.job
-        run = self.ledger.open_run(
-            clockwork.workflow, job, "catchup" if self._is_catch_up(job, slot) else "schedule", slot
-        )
+    def _open(self, clockwork: Clockwork, slot: float, cause: Cause) -> None:
+        run = self.ledger.open_run(clockwork.workflow, clockwork.job, cause, slot)
         run.previous_slot = clockwork.state.last_slot(slot - MOMENT)
-        if run.previous_slot is None and (schedule := job.schedule):
+        if run.previous_slot is None and (schedule := clockwork.job.schedule):
             run.previous_slot = schedule.before(slot)
-        clockwork.state.cursor = slot
         self.admission.arrive(run)
 
     def _record_gap(self, clockwork: Clockwork, first: float, until: float, reason: str) -> None:
         state = clockwork.state
         run = self.ledger.open_run(clockwork.workflow, clockwork.job, "schedule", first)
         last = max(first, state.last_slot(until) or first)
+        if last > first and clockwork.job.due(last) > until:  # its jitter keeps it in time
+            last = state.last_slot(last - MOMENT) or first
         if last > first:
             run.slots, run.last_slot = 1 + state.count(first, last), last
             reason = f"{run.slots:,} slots, up to {self.ledger.time_in_words(last, run)}: {reason}"

@@ -38,9 +38,19 @@ def explain(data: Any, kind: Kind, document: Document) -> list[Path]:
 def _causes(errors: Iterable[Any]) -> Iterator[Any]:
     """Of a value's alternative forms, only the one with the value's own type has anything useful to say."""
     for error in errors:
-        misfits = {e.relative_schema_path[0] for e in error.context if e.validator == "type" and not e.relative_path}
+        misfits = _misfits(error)
         causes = [cause for cause in error.context if cause.relative_schema_path[0] not in misfits]
         yield from _causes(causes) if causes else [error]
+
+
+def _misfits(error: Any) -> set[int]:
+    """The alternatives that are for values of another type."""
+    return {
+        cause.relative_schema_path[0]
+        for cause in error.context
+        if not cause.relative_path
+        and (cause.validator == "type" or (cause.context and len(_misfits(cause)) == len(cause.validator_value)))
+    }
 
 
 class _Explainer:

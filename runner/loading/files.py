@@ -1,5 +1,6 @@
 """The stage that takes each file alone: bytes, tree, data, validation, model."""
 
+import textwrap
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,15 +9,16 @@ from runner.loading.compiled import Compiled
 from runner.loading.conversion import convert
 from runner.loading.discovery import default_name
 from runner.loading.document import Document, Path
-from runner.loading.jobs import split_into_jobs
+from runner.loading.jobs import POLICIES, split_into_jobs
 from runner.loading.limits import MAX_TASKS
+from runner.loading.rules import check_calendars
 from runner.loading.schema import Kind
 from runner.loading.source import Source
 from runner.loading.syntax import parse
 from runner.loading.tasks import build_tasks
 from runner.loading.validation import valid_part
 from runner.model.definitions import Workflow
-from runner.model.errors import Problem
+from runner.model.errors import FlowrunError, Problem
 
 
 def compile_settings(file: str, content: bytes) -> Compiled:
@@ -24,7 +26,9 @@ def compile_settings(file: str, content: bytes) -> Compiled:
     if (root := parse(source)) is None:
         return Compiled(source.problems)
     document = Document(source, root)
-    return Compiled(source.problems, settings=_data(document, "settings"), local_zone=document.local_zone)
+    settings = _data(document, "settings")
+    check_calendars(settings.get("calendars", {}), document)
+    return Compiled(source.problems, settings=settings, local_zone=document.local_zone)
 
 
 def compile_workflow(file: str, content: bytes, settings: Mapping[str, Any]) -> Compiled:
@@ -66,17 +70,27 @@ def _has_too_many_tasks(document: Document) -> bool:
 
 def _build_workflow(data: Mapping[str, Any], settings: Mapping[str, Any], document: Document) -> Workflow:
     name = data.get("name") or default_name(document.source.file)
-    timezone = data.get("timezone") or settings.get("timezone", "UTC")
-    for_all_tasks = {key: data[key] for key in ("env", "cwd") if key in data}
-    levels = [{"env": settings.get("env", {})}, settings.get("defaults", {}), for_all_tasks, data.get("defaults", {})]
+    project = {"env": settings.get("env", {}), "timezone": settings.get("timezone", "UTC")}
+    for_all_tasks = {key: data[key] for key in ("env", "cwd", "timezone", *POLICIES) if key in data}
+    levels = [project, settings.get("defaults", {}), for_all_tasks, data.get("defaults", {})]
     defaults = {key: value for level in levels for key, value in level.items() if key != "env"}
     tasks = build_tasks(data.get("tasks", {}), defaults, document)
     return Workflow(
         name=name,
         file=document.source.file,
         tasks=tasks,
-        jobs=split_into_jobs(name, data, tasks, timezone, document),
-        timezone=timezone,
+        jobs=split_into_jobs(name, data, defaults, tasks, settings.get("calendars", {}), document),
+        timezone=defaults["timezone"],
         env={variable: value for level in levels for variable, value in level.get("env", {}).items()},
         **{key: data[key] for key in ("description", "tags", "enabled", "timeout", "max_parallel") if key in data},
     )
+
+
+def read_rule(text: str) -> Any:
+    """A mapping or a list typed on the command line, as the data that it would be under `schedule`."""
+    source = Source("rule", ("schedule:\n" + textwrap.indent(text, "  ") + "\ntasks: {t: x}").encode(errors="replace"))
+    root = parse(source)
+    rule = _data(Document(source, root), "workflow").get("schedule") if root else None
+    for problem in source.problems:
+        raise FlowrunError(problem.message, problem.hint)
+    return rule

@@ -4,43 +4,67 @@ from collections.abc import Mapping
 from typing import Any
 
 from runner.loading.document import Document, Path
+from runner.loading.rules import read_schedule
+from runner.loading.source import quote
 from runner.model.definitions import Job, Task
-from runner.timing import RuleError, Schedule
+
+POLICIES = ("catchup", "grace", "overlap")
+NO_KEYS: Mapping[str, Any] = {}
 
 
 def split_into_jobs(
-    workflow: str, data: Mapping[str, Any], tasks: Mapping[str, Task], timezone: str, document: Document
+    workflow: str,
+    data: Mapping[str, Any],
+    inherited: Mapping[str, Any],
+    tasks: Mapping[str, Task],
+    calendars: Mapping[str, Any],
+    document: Document,
 ) -> list[Job]:
-    catchup = data.get("catchup", "latest")
-    job = Job(
-        name=workflow,
-        workflow=workflow,
-        tasks=list(tasks),
-        rule=_rule(data["schedule"], ("schedule",), timezone, document) if data.get("schedule") is not None else None,
-        timezone=timezone,
-        overlap=data.get("overlap", "queue" if catchup == "all" else "skip"),
-        catchup=catchup,
-        grace=data.get("grace"),
-    )
-    return [job]
+    """`inherited` holds the keys that a job takes unless the task that heads it says otherwise."""
+
+    def job(name: str, members: list[str], own: Mapping[str, Any], path: Path) -> Job:
+        keys = {**inherited, **own}
+        zone, catchup = keys["timezone"], keys.get("catchup", "latest")
+        schedule = None
+        if "schedule" in own:
+            schedule = read_schedule(own["schedule"], (*path, "schedule"), zone, calendars, document)
+        return Job(
+            name=name,
+            workflow=workflow,
+            tasks=members,
+            rule=schedule.to_json() if schedule else None,
+            timezone=schedule.timezone if schedule else zone,
+            overlap=keys.get("overlap", "queue" if catchup == "all" else "skip"),
+            catchup=catchup,
+            grace=keys.get("grace"),
+        )
+
+    written = data.get("tasks", {})
+    members: dict[str | None, list[str]] = {None: []}  # by the task that heads them; None is the workflow
+    heads: dict[str, str | None] = {}
+    for name, task in tasks.items():
+        keys = written[name] if type(written[name]) is dict else NO_KEYS
+        upstream = {heads.get(need) for need in task.needs}
+        if len(upstream) > 1 or (upstream and "schedule" in keys):
+            message = f"{quote(name)} needs a task that runs on another schedule"
+            document.error(("tasks", name, "needs"), message, "a task and its needs must share one schedule")
+        heads[name] = head = name if "schedule" in keys else next(iter(upstream), None)
+        members.setdefault(head, []).append(name)
+        if head != name and not keys.keys().isdisjoint(POLICIES):
+            _report_stray_policies(name, keys, head, document)
+
+    main = job(workflow, members.pop(None), data, ())
+    if "schedule" in data and tasks and not main.tasks:
+        message = "this schedule starts nothing, because every task has a rule of its own"
+        document.warn(("schedule",), message, "remove it, or a task's own 'schedule'")
+    headed = [
+        job(f"{workflow}/{head}", names, written[head], ("tasks", head)) for head, names in members.items() if head
+    ]
+    return [main, *headed] if main.tasks or not headed else headed
 
 
-def _rule(written: Any, path: Path, timezone: str, document: Document) -> str | None:
-    # Parsing a list stops at its first mistake and does not say which item a warning is about.
-    items = written if isinstance(written, list) else [written]
-    parsed = [_parse(item, (*path, index), timezone, document) for index, item in enumerate(items)]
-    for index, schedule in enumerate(parsed):
-        for message, hint in schedule.warnings if schedule else ():
-            document.warn((*path, index), message, hint)
-    if not parsed or not all(parsed):
-        return None
-    whole = parsed[0] if len(parsed) == 1 else _parse(written, path, timezone, document)
-    return whole.to_json() if whole else None
-
-
-def _parse(rule: Any, path: Path, timezone: str, document: Document) -> Schedule | None:
-    try:
-        return Schedule.parse(rule, timezone=timezone)
-    except RuleError as error:
-        document.refuse(document.node((*path, *error.path)), error)
-        return None
+def _report_stray_policies(name: str, keys: Mapping[str, Any], head: str | None, document: Document) -> None:
+    where = "at the top of the file" if head is None else f"on {quote(head)}"
+    for key in filter(keys.__contains__, POLICIES):
+        message = f"{key!r} has no effect on {quote(name)}, which does not begin a job"
+        document.error(("tasks", name, key), message, f"set it {where}", key=True)

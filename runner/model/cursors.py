@@ -24,9 +24,27 @@ class JobState:
     first_seen: float
     cursor: float  # every slot up to here is accounted for
     eras: list[Era]
+    written: str | None = None  # the rule as its file has it
+    written_at: float = 0.0  # when that was first seen, which is where a `limit` counts from
+    ran_immediately: bool = False
+    boot: str | None = None  # of the machine, when it last ran for @reboot
 
-    def follow(self, rule: str | None, now: float) -> bool:
-        """Apply `rule` from now on, and say whether that is a change. What earlier rules owed stays owed."""
+    def schedule(self, written: str | None, now: float) -> Schedule | None:
+        """What a rule from the file means for this job."""
+        if written is None:
+            return None
+        return Schedule.from_json(written).anchored(self.written_at if written == self.written else now)
+
+    def see(self, written: str | None, enabled: bool, now: float) -> bool:
+        """Take note of the job's definition, and say whether that is a change."""
+        edited = enabled and written != self.written
+        if edited:
+            self.written, self.written_at = written, now
+        schedule = self.schedule(written, now) if enabled else None
+        return self._follow(schedule.to_json() if schedule else None, now) or edited
+
+    def _follow(self, rule: str | None, now: float) -> bool:
+        """Apply a rule from now on. What earlier rules owed stays owed."""
         if self.eras and self.eras[-1].rule == rule:
             return False
         self.eras = [era for era in self.eras if era.since < now]

@@ -4,7 +4,8 @@ Named tuples, because they cost a fraction of a dataclass both to import and to 
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Literal, NamedTuple
+from hashlib import blake2b
+from typing import Any, Literal, NamedTuple
 
 from runner.model.errors import Problem
 from runner.timing import Schedule
@@ -56,6 +57,15 @@ class Job(NamedTuple):
     def schedule(self) -> Schedule | None:
         return Schedule.from_json(self.rule) if self.rule else None
 
+    def due(self, slot: float) -> float:
+        """When a slot's run starts: later by the rule's jitter, which is always the same for this job and slot."""
+        jitter = Schedule.from_json(self.rule).member_at(slot).jitter if self.rule else 0.0
+        if not jitter:
+            return slot
+        share = int.from_bytes(blake2b(f"{self.name!a} {slot:.0f}".encode(), digest_size=4).digest()) / 2**32
+        step = 1.0 if jitter >= 10 else 0.001
+        return slot + share * jitter // step * step
+
 
 class Workflow(NamedTuple):
     name: str
@@ -74,6 +84,9 @@ class Workflow(NamedTuple):
         """The job of that name. A run of the whole file has none of its own, and takes the first one's policies."""
         return next((job for job in self.jobs if job.name == name), self.jobs[0])
 
+    def job_of(self, task: str) -> Job:
+        return next(job for job in self.jobs if task in job.tasks)
+
 
 class Settings(NamedTuple):
     """The parts of `flowrun.yaml` that are not folded into each workflow."""
@@ -81,6 +94,7 @@ class Settings(NamedTuple):
     timezone: str = "UTC"
     state: str | None = None  # absolute
     jobs: int = 32
+    calendars: Mapping[str, Any] = {}
 
 
 class Catalog(NamedTuple):

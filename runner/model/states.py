@@ -4,7 +4,7 @@ from typing import Literal
 
 TaskState = Literal["pending", "waiting", "running", "success", "failed", "skipped", "blocked", "cancelled"]
 RunState = Literal["queued", "running", "success", "failed", "cancelled", "skipped", "missed"]
-Cause = Literal["schedule", "catchup", "hand"]
+Cause = Literal["schedule", "catchup", "immediately", "boot", "hand"]
 
 TASK_UNFINISHED = frozenset({"pending", "waiting", "running"})
 RUN_UNFINISHED = frozenset({"queued", "running"})

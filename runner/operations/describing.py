@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
+from runner.model.cursors import JobState
 from runner.model.definitions import Job, Workflow
 from runner.model.records import EarlierAttempt, Run, TaskRun
 from runner.operations.views import AttemptView, JobView, NodeView, RunView, TaskView
-from runner.timing import iso
+from runner.timing import Schedule, iso
 
 
 def time_view(moment: float | None, zone: str) -> str | None:
@@ -63,17 +64,24 @@ def _task_view(task: TaskRun, zone: str, earlier: list[AttemptView]) -> TaskView
     }
 
 
-def job_view(workflow: Workflow, job: Job, now: float, last: Run | None = None) -> JobView:
-    schedule = job.schedule
+def schedule_of(job: Job, state: JobState | None, now: float) -> Schedule | None:
+    return (state or JobState(job.name, now, now, [])).schedule(job.rule, now)
+
+
+def job_view(workflow: Workflow, job: Job, now: float, state: JobState | None, last: Run | None = None) -> JobView:
+    schedule = schedule_of(job, state, now)
     return {
         "name": job.name,
         "workflow": workflow.name,
         "file": workflow.file,
-        "description": workflow.description,
+        "description": (
+            workflow.tasks[job.tasks[0]].description if job.name != workflow.name else workflow.description
+        ),
         "tags": list(workflow.tags),
         "enabled": workflow.enabled,
         "rule": schedule.describe() if schedule else "only by hand",
         "timezone": job.timezone,
+        "notes": schedule.notes(now) if schedule else [],
         "task_count": len(job.tasks),
         "next": time_view(schedule.after(now), job.timezone) if schedule and workflow.enabled else None,
         "last": run_view(last) if last else None,

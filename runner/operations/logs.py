@@ -45,13 +45,11 @@ def read_logs(
 
 
 def _choose(tasks: list[TaskRun], name: str | None, attempt: int | None, run: int) -> list[TaskRun]:
-    if name is None:
-        return tasks
-    chosen = [task for task in tasks if task.name == name]
-    if not chosen:
+    chosen = [task for task in tasks if name in (None, task.name)]
+    if name is not None and not chosen:
         raise NotFoundError(f"run {run} has no task '{name}'", nearest(name, [task.name for task in tasks], "task"))
-    if attempt is not None and attempt > chosen[0].attempts:
-        raise NotFoundError(f"'{name}' has made {counted(chosen[0].attempts, 'attempt')} in run {run}")
+    if attempt is not None and attempt > (most := max((task.attempts for task in chosen), default=0)):
+        raise NotFoundError(f"there is no attempt {attempt}: run {run} got as far as {counted(most, 'attempt')}")
     return chosen
 
 

@@ -7,7 +7,7 @@ from runner.model.words import counted
 from runner.operations.describing import job_view, node_views, run_view
 from runner.operations.views import GraphView, JobView, SchedulerView, StatusView
 from runner.operations.workspace import Workspace
-from runner.scheduler.presence import last_scheduler
+from runner.scheduler.presence import abandoned, last_scheduler
 from runner.timing import format_duration, iso
 
 STALLED_AFTER = 30.0
@@ -21,8 +21,11 @@ def names(workspace: Workspace) -> list[str]:
 def list_jobs(workspace: Workspace) -> list[JobView]:
     now = time.time()
     with workspace.reading() as store:
+        states = store.job_states() if store else {}
         return [
-            job_view(workflow, job, now, store.last_started(job.name, job_only=True) if store else None)
+            job_view(
+                workflow, job, now, states.get(job.name), store.last_started(job.name, job_only=True) if store else None
+            )
             for workflow in workspace.chosen()
             for job in workflow.jobs
         ]
@@ -31,7 +34,7 @@ def list_jobs(workspace: Workspace) -> list[JobView]:
 def status(workspace: Workspace) -> StatusView:
     jobs, zone = list_jobs(workspace), workspace.catalog.settings.timezone
     with workspace.reading() as store:
-        unfinished = store.unfinished() if store else []
+        unfinished = [run for run in store.unfinished() if not abandoned(workspace.layout, run)] if store else []
     complaints = []
     scheduler: SchedulerView | None = None
     info = last_scheduler(workspace.layout)

@@ -8,7 +8,8 @@ from collections.abc import Mapping, Sequence
 from runner.engine.live import LiveRun
 from runner.engine.messages import Workflows
 from runner.execution.simulated import Fate
-from runner.model.cursors import MOMENT
+from runner.execution.supervisor.processes import boot_id
+from runner.model.cursors import MOMENT, JobState
 from runner.model.definitions import Job, Workflow
 from runner.model.errors import FlowrunError
 from runner.model.words import counted
@@ -21,6 +22,7 @@ from runner.store.reader import Reader
 from runner.timing import iso
 
 DAY = 86400.0
+LAST_MOMENT = 253370764800.0
 RUNS_REMEMBERED = 5
 MOST_TASK_RUNS = 1_000_000
 
@@ -36,23 +38,28 @@ def plan(
     zone = zones.pop() if len(zones) == 1 else settings.timezone
     first = float(int(time.time())) if start is None else read_time(start, zone, "--from")
     last = read_time(end, zone, "--to") if end is not None else first + (DAY if duration is None else duration)
+    if last > LAST_MOMENT:
+        raise FlowrunError("a plan must end before the year 9999")
     if last <= first:
-        raise FlowrunError(f"the plan would end ({iso(last, zone)}) before it begins ({iso(first, zone)})")
+        raise FlowrunError(f"a plan must end after it begins, but this is from {iso(first, zone)} to {iso(last, zone)}")
     _refuse_if_huge(workflows, first, last)
     with workspace.reading() as store:
         usual = {workflow.name: _usual_seconds(store, workflow) if store else {} for workflow in workflows}
+        states = store.job_states() if store else {}
+    states = {name: state for name, state in states.items() if state.first_seen < first + 1}
+    jobs = [_planned_job(flow, job, first, states, usual[flow.name]) for flow in workflows for job in flow.jobs]
 
     gc.disable()  # it would only walk over the growing list of runs again and again
     try:
-        runs = _simulate(workflows, first, last, settings.jobs, usual)
+        runs = _simulate(workflows, states, first, last, settings.jobs, usual)
         if end is None and duration is None:
-            runs += _first_later_runs(workflows, runs, last, settings.jobs, usual)
+            runs += _first_later_runs(workflows, states, runs, last, settings.jobs, usual)
         runs.sort(key=lambda run: (run.slot, run.id))
         return {
             "from": iso(first, zone),
             "to": iso(last, zone),
             "timezone": zone,
-            "jobs": [_planned_job(flow, job, first, usual[flow.name]) for flow in workflows for job in flow.jobs],
+            "jobs": jobs,
             "runs": [run_view(run, run.tasks.values() if with_tasks else ()) for run in runs],
             "warnings": _warnings(runs),
         }
@@ -60,22 +67,31 @@ def plan(
         gc.enable()
 
 
-def _simulate(workflows: Sequence[Workflow], first: float, last: float, jobs: int, usual: Usual) -> list[LiveRun]:
+def _simulate(
+    workflows: Sequence[Workflow], states: dict[str, JobState], first: float, last: float, jobs: int, usual: Usual
+) -> list[LiveRun]:
     simulation = Simulation(first, jobs, lambda workflow, task: Fate(usual[workflow].get(task.name, 0.0)))
-    simulation.step([Workflows({workflow.name: workflow for workflow in workflows}, {})])
+    for job in (job for workflow in workflows for job in workflow.jobs):
+        states.setdefault(job.name, JobState(job.name, first, first, [])).cursor = first
+    simulation.step([Workflows({workflow.name: workflow for workflow in workflows}, states, boot_id())])
     simulation.finish(last)
     return list(simulation.runs.values())
 
 
 def _first_later_runs(
-    workflows: Sequence[Workflow], runs: Sequence[LiveRun], after: float, jobs: int, usual: Usual
+    workflows: Sequence[Workflow],
+    states: dict[str, JobState],
+    runs: Sequence[LiveRun],
+    after: float,
+    jobs: int,
+    usual: Usual,
 ) -> list[LiveRun]:
     seen = {run.job for run in runs}
     later = []
     for workflow in workflows:
         for job in workflow.jobs:
-            if job.name not in seen and job.schedule and (slot := job.schedule.after(after)) is not None:
-                later += _simulate([workflow._replace(jobs=[job])], slot - MOMENT, slot, jobs, usual)
+            if job.name not in seen and (slot := states[job.name].slot_after(after)) is not None:
+                later += _simulate([workflow._replace(jobs=[job])], states, slot - MOMENT, slot, jobs, usual)
     for number, run in enumerate(later, len(runs) + 1):
         run.id = number
     return later
@@ -83,7 +99,7 @@ def _first_later_runs(
 
 def _refuse_if_huge(workflows: Sequence[Workflow], first: float, last: float) -> None:
     sizes = {
-        job.name: job.schedule.count(first, last) * len(job.tasks)
+        job.name: job.schedule.anchored(first).count(first, last) * len(job.tasks)
         for workflow in workflows
         for job in workflow.jobs
         if job.schedule and workflow.enabled
@@ -105,9 +121,11 @@ def _usual_seconds(store: Reader, workflow: Workflow) -> dict[str, float]:
     return {name: round(sorted(seconds)[len(seconds) // 2], 3) for name, seconds in samples.items()}
 
 
-def _planned_job(workflow: Workflow, job: Job, first: float, usual: Mapping[str, float]) -> PlannedJobView:
+def _planned_job(
+    workflow: Workflow, job: Job, first: float, states: Mapping[str, JobState], usual: Mapping[str, float]
+) -> PlannedJobView:
     return {
-        **job_view(workflow, job, first),
+        **job_view(workflow, job, first, states.get(job.name)),
         "overlap": job.overlap,
         "max_parallel": workflow.max_parallel,
         "tasks": node_views(workflow, job.tasks, usual),

@@ -7,12 +7,14 @@ from contextlib import closing
 from math import inf
 from typing import NamedTuple
 
-from runner.engine.messages import Cancellation, RunRequest, Shutdown, Workflows
+from runner.engine.messages import Cancellation, Shutdown, Workflows
+from runner.execution.supervisor.processes import boot_id
 from runner.model.errors import FlowrunError
 from runner.model.words import counted
 from runner.operations.describing import job_view, run_view
 from runner.operations.events import Notice, Observer, ProblemsFound, SchedulerStarted
 from runner.operations.reporting import Reporter
+from runner.operations.requests import request_run
 from runner.operations.signals import stop_requests
 from runner.operations.state_folder import prepare
 from runner.operations.views import RunView
@@ -30,15 +32,23 @@ class RunResult(NamedTuple):
     interrupted: bool
 
 
-def run(workspace: Workspace, target: str, *, jobs: int | None, observer: Observer, with_tasks: bool) -> RunResult:
+def run(
+    workspace: Workspace,
+    target: str,
+    *,
+    everything: bool = False,
+    jobs: int | None,
+    observer: Observer,
+    with_tasks: bool,
+) -> RunResult:
     jobs = jobs or workspace.settings.jobs
-    workflow = workspace.workflow(target)
-    if warnings := [problem for problem in workspace.catalog.problems if problem.file == workflow.file]:
+    request = request_run(workspace, target, everything=everything)
+    if warnings := [problem for problem in workspace.catalog.problems if problem.file == request.workflow.file]:
         observer([ProblemsFound(warnings)])
     _prepare_state(workspace, observer)
     reporter = Reporter(observer, adopted_too=False)
     with open_loop(workspace.layout, jobs, reporter, leading=False) as loop, stop_requests(loop.executor.wake) as stops:
-        loop.post(RunRequest(workflow, workflow.name))
+        loop.post(request)
         loop.turn()
         [own] = reporter.own.values()
         gc.freeze()  # the definitions and the run's tasks last to the end, so collections need not walk them
@@ -68,12 +78,13 @@ def up(workspace: Workspace, *, jobs: int | None, duration: float | None, observ
         open_loop(layout, jobs or settings.jobs, reporter, leading=True) as loop,
         stop_requests(loop.executor.wake) as stops,
     ):
-        workflows, now = workspace.chosen(), time.time()
+        workflows, now, states = workspace.chosen(), time.time(), loop.store.job_states()
+        loop.peers.left_alone = workspace.catalog.workflows.keys() - {workflow.name for workflow in workflows}
         if problems := workspace.problems():
             observer([ProblemsFound(problems)])
-        views = [job_view(workflow, job, now) for workflow in workflows for job in workflow.jobs]
+        views = [job_view(workflow, job, now, states.get(job.name)) for workflow in workflows for job in workflow.jobs]
         observer([SchedulerStarted(workspace.root, layout.root, settings.timezone, views)])
-        loop.post(Workflows({workflow.name: workflow for workflow in workflows}, loop.store.job_states()))
+        loop.post(Workflows({workflow.name: workflow for workflow in workflows}, states, boot_id()))
         _serve(loop, lock, stops, time.monotonic() + (inf if duration is None else duration))
         _drain(loop, lock, stops, observer)
     return signal.SIGINT in stops

@@ -2,21 +2,24 @@
 
 from runner.model.errors import NotFoundError
 from runner.model.records import Run, TaskRun
+from runner.model.states import TASK_UNFINISHED
 from runner.operations.describing import run_view
 from runner.operations.views import RunView
 from runner.operations.workspace import Workspace
+from runner.scheduler.presence import ABANDONED, abandoned
 from runner.store.reader import Reader
 
 
 def history(workspace: Workspace, name: str | None, limit: int, *, with_tasks: bool) -> list[RunView]:
     with workspace.reading() as store:
         runs = store.runs(name and name.removesuffix("/"), limit) if store else []
+        runs = [as_it_stands(workspace, run) for run in runs]
         if store and runs:
             return [stored_view(store, run) if with_tasks else run_view(run) for run in runs]
     if name is None:
         return []
     # It may be a file, or a name that is simply wrong.
-    known = workspace.workflow(name).name
+    known = workspace.name_of(name)
     return [] if known == name else history(workspace, known, limit, with_tasks=with_tasks)
 
 
@@ -27,8 +30,19 @@ def show(workspace: Workspace, run: str) -> RunView:
         return stored_view(store, found)
 
 
+def as_it_stands(workspace: Workspace, run: Run) -> Run:
+    """An abandoned run is as good as cancelled, though the store says so only once another owner has come by."""
+    if abandoned(workspace.layout, run):
+        run.state, run.reason = "cancelled", ABANDONED
+    return run
+
+
 def find_run(workspace: Workspace, store: Reader | None, target: str) -> Run:
     """A run by its id, or the latest that started by the name of its workflow or job."""
+    return as_it_stands(workspace, _find_run(workspace, store, target))
+
+
+def _find_run(workspace: Workspace, store: Reader | None, target: str) -> Run:
     is_id = target.isascii() and target.isdigit() and len(target) < 20
     if store and is_id and (run := store.run(int(target))):
         return run
@@ -36,7 +50,7 @@ def find_run(workspace: Workspace, store: Reader | None, target: str) -> Run:
         return run
     if is_id and target not in workspace.catalog.workflows:
         raise NotFoundError(f"no run {target}", "`flowrun history` lists the runs")
-    name = workspace.workflow(target).name
+    name = workspace.name_of(target)
     if store and (run := store.last_started(name)):
         return run
     raise NotFoundError(f"'{target}' has not run yet", f"`flowrun run {target}` runs it now")
@@ -48,6 +62,10 @@ def stored_view(store: Reader, run: Run) -> RunView:
 
 def tasks_of(store: Reader, run: Run) -> list[TaskRun]:
     if run.state != "queued":
-        return store.tasks(run.id)
+        tasks = store.tasks(run.id)
+        for task in tasks if run.state == "cancelled" else ():
+            if task.state in TASK_UNFINISHED:
+                task.state, task.reason = "cancelled", run.reason
+        return tasks
     names = run.task_names(store.definition(run.definition))
     return [TaskRun(run.id, name, number, reason="its run has not begun") for number, name in enumerate(names)]

@@ -52,6 +52,8 @@ def prepare(layout: Layout, project: str) -> bool:
 
 def check_owner(layout: Layout) -> None:
     """State holds commands that will be run, so only our own is trusted."""
+    if os.path.isfile(layout.root):
+        raise FlowrunError(f"{layout.root} is a file, but state is kept in a folder", "name a folder with --state")
     with suppress(OSError):
         if (owner := os.stat(layout.root).st_uid) != os.geteuid():
             raise FlowrunError(

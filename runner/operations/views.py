@@ -52,6 +52,7 @@ class JobView(TypedDict):
     enabled: bool
     rule: str  # in words, such as "at 02:00 every day" or "only by hand"
     timezone: str
+    notes: list[str]  # such as what the next clock change will do
     task_count: int
     next: str | None
     last: RunView | None  # the latest run that started; without its tasks

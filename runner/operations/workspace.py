@@ -1,18 +1,20 @@
 """A project and its state, as a command finds them."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import cached_property
 
 from runner.loading import find_project, load_project, load_settings
-from runner.model.definitions import Catalog, Settings, Workflow
+from runner.model.definitions import Catalog, Job, Settings, Task, Workflow
 from runner.model.errors import FlowrunError, InvalidProjectError, NotFoundError, Problem
 from runner.model.layout import Layout
 from runner.model.words import nearest
 from runner.operations.state_folder import check_owner, default_state
 from runner.store.opening import open_reader
 from runner.store.reader import Reader
+
+SUFFIXES = (".yaml", ".yml")
 
 
 class Workspace:
@@ -33,7 +35,11 @@ class Workspace:
     def state_dir(self) -> str:
         if self._state:
             return os.path.abspath(os.path.expanduser(self._state))
-        return self.settings.state or default_state(self.root)
+        try:
+            settings = self.settings
+        except InvalidProjectError:  # A typo elsewhere in the file need not hide the history.
+            settings = self.catalog.settings
+        return settings.state or default_state(self.root)
 
     @cached_property
     def layout(self) -> Layout:
@@ -59,6 +65,12 @@ class Workspace:
         """The workflows at or under the path that was given."""
         return [workflow for workflow in self.catalog.workflows.values() if self._covers(workflow.file)]
 
+    def is_project(self) -> bool:
+        """False for a current folder that shows no sign of being one, and is best not searched."""
+        if self._path or self.root != find_project(os.curdir) or os.path.basename(self.root) == "workflows":
+            return True
+        return any(name.endswith(SUFFIXES) and not name.startswith(".") for name in os.listdir(self.root))
+
     def require_workflows(self) -> None:
         if self.chosen():
             return
@@ -83,6 +95,26 @@ class Workspace:
         names = list(catalog.workflows)
         hint = nearest(target, names, "workflow") if names else "`flowrun init` writes a starter project"
         raise NotFoundError(f"no workflow '{target}' in {self.root}", hint)
+
+    def locate(self, target: str) -> tuple[Workflow, Task | None]:
+        """What a file, a workflow's name or `workflow/task` refers to."""
+        name, _, task = target.partition("/")
+        if not task or os.path.isfile(target) or (name not in self.catalog.workflows and target.endswith(SUFFIXES)):
+            return self.workflow(target), None
+        workflow = self.workflow(name)
+        if task not in workflow.tasks:
+            raise NotFoundError(f"'{name}' has no task '{task}'", nearest(task, list(workflow.tasks), "task"))
+        return workflow, workflow.tasks[task]
+
+    def jobs(self, target: str) -> tuple[Workflow, Sequence[Job]]:
+        """All of a workflow's jobs, or the one that a task belongs to."""
+        workflow, task = self.locate(target)
+        return workflow, [workflow.job_of(task.name)] if task else workflow.jobs
+
+    def name_of(self, target: str) -> str:
+        """The name under which the runs of a file, a workflow or a task are kept."""
+        workflow, task = self.locate(target)
+        return workflow.job_of(task.name).name if task else workflow.name
 
     def _covers(self, file: str) -> bool:
         return self._scope is None or (os.path.realpath(file) + os.sep).startswith(self._scope)

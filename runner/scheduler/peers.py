@@ -1,21 +1,21 @@
 """What other owners of the same state have done, as events for the engine."""
 
 from collections import defaultdict
+from collections.abc import Collection
 
 from runner.engine.messages import Cancellation, Event, ForeignRun, ForeignWork, Orphan
 from runner.execution.base import Executor
 from runner.execution.local import supervisor_alive
 from runner.model.layout import Layout
 from runner.model.records import Run
-from runner.scheduler.presence import forget_owner, owner_alive
+from runner.scheduler.presence import ABANDONED, forget_owner, owner_alive
 from runner.store.reader import Reader
-
-ABANDONED = "the process that ran it went away"
 
 
 class Peers:
     def __init__(self, store: Reader, layout: Layout, executor: Executor, owner: str, *, leading: bool) -> None:
         self.store, self.layout, self.executor, self.owner, self.leading = store, layout, executor, owner, leading
+        self.left_alone: Collection[str] = ()  # workflows of the project that this scheduler was not asked to run
         self._seen: dict[int, ForeignRun] = {}
         self._live_owners: set[str | None] = set()
         self._unattended: set[str] = set()  # supervisors whose tasks go on with no owner
@@ -41,7 +41,7 @@ class Peers:
         for run in runs:
             if run.owner in self._live_owners:
                 foreign[run.id] = self._foreign(run)
-            elif self.leading or run.cause == "hand":
+            elif (self.leading and run.workflow not in self.left_alone) or run.cause == "hand":
                 orphans.append(self._adopt(run))
             elif self._still_has_processes(run):
                 foreign[run.id] = self._foreign(run)

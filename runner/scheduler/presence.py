@@ -8,6 +8,9 @@ from typing import NamedTuple
 
 from runner.execution.locks import is_locked, try_lock
 from runner.model.layout import Layout
+from runner.model.records import Run
+
+ABANDONED = "the process that ran it went away"
 
 
 class Owner:
@@ -69,3 +72,10 @@ def last_scheduler(layout: Layout) -> SchedulerInfo | None:
             return SchedulerInfo(command, pid, since, os.fstat(file.fileno()).st_mtime, is_locked(file.name))
     except (FileNotFoundError, ValueError):
         return None
+
+
+def abandoned(layout: Layout, run: Run) -> bool:
+    """Whether this is a run by hand whose process was killed. One that ends in order removes its lock file."""
+    if run.ended is not None or run.cause != "hand":
+        return False
+    return not owner_alive(layout, run.owner) and os.path.exists(f"{layout.owners}/{run.owner}")

@@ -1,7 +1,7 @@
 import pytest
 from fake_time import DAY, HOUR, MINUTE, START, Rig
 
-from runner.engine.messages import Downtime, ForeignRun, ForeignWork
+from runner.engine.messages import Downtime, ForeignRun, ForeignWork, Workflows
 
 HOURLY = 'schedule: "0 * * * *"\ntasks: {t: x}\n'
 
@@ -97,3 +97,35 @@ def test_nothing_is_owed_while_disabled(box):
 def test_setting_the_clock_back_repeats_no_slot(box):
     rig = Rig(box, HOURLY).until(2.5 * HOUR).restart_at(0.5 * HOUR).until(3 * HOUR)
     assert rig.slots(unit=HOUR) == [(3, "success")]
+
+
+def test_each_task_with_a_schedule_heads_a_job(box):
+    text = """
+        schedule: hourly
+        tasks:
+          main: x
+          own: {schedule: "30 * * * *", run: x}
+          follower: {needs: own, run: x}
+    """
+    runs = Rig(box, text).until(HOUR).runs()
+    assert [(run.job, list(run.tasks)) for run in runs] == [("w/own", ["own", "follower"]), ("w", ["main"])]
+
+
+def test_jitter_delays_each_start_by_a_fixed_amount_and_misses_nothing(box):
+    text = "schedule: {every: 1h, jitter: 30m}\ncatchup: none\ngrace: 1m\ntasks: {t: x}"
+    first, second = ([run.started - run.slot for run in Rig(box, text).until(DAY - 1).runs()] for _ in range(2))
+    assert first == second and len(first) == 23 and len(set(first)) > 15
+    assert all(0 <= delay <= 30 * MINUTE for delay in first)
+
+
+def test_immediately_runs_once_and_a_limit_counts_across_restarts(box):
+    rig = Rig(box, "schedule: {every: 1h, limit: 3, immediately: true}\ntasks: {t: x}").until(1.5 * HOUR)
+    assert [slot for slot, _ in rig.slots(unit=HOUR)] == [0, 1]
+    assert [slot for slot, _ in rig.restart_at(1.5 * HOUR).until(DAY).slots(unit=HOUR)] == [2, 3]
+
+
+def test_reboot_runs_once_for_each_boot(box):
+    rig = Rig(box, 'schedule: "@reboot"\ntasks: {t: x}').until(1)
+    assert len(rig.runs()) == 1
+    assert rig.restart_at(5).runs() == []
+    assert len(rig.send(Workflows(rig.catalog.workflows, {}, "another boot")).runs()) == 1

@@ -5,7 +5,7 @@ import sys
 import click
 
 from runner.cli import exits
-from runner.cli.options import command, json_option, project_options
+from runner.cli.options import Group, command, json_option, project_options
 from runner.cli.screen import Screen
 from runner.cli.text import one_line, paint
 from runner.model.errors import FlowrunError
@@ -49,4 +49,6 @@ def crontab_command(file: str, system: bool, folder: str | None, state: str | No
     return exits.FAILED if result.left_out else exits.FINE
 
 
-import_command = click.Group("import", [crontab_command], help="Turn another scheduler's jobs into a workflow.")
+import_command = Group(
+    "import", [crontab_command], help="Turn another scheduler's jobs into a workflow.", epilog=crontab_command.epilog
+)

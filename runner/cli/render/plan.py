@@ -48,6 +48,8 @@ def _job_in_full(screen: Screen, job: PlannedJobView) -> Iterator[str]:
     if job["description"]:
         yield from screen.wrap(shorten(one_line(job["description"]), 300), "  ")
     yield from screen.wrap(words.dotted(words.rule(job), _OVERLAP.get(job["overlap"], "")), paint("  when   ", "dim"))
+    for note in job["notes"]:
+        yield from screen.wrap(one_line(note), paint("  note   ", "warn"))
     limit = f"at most {job['max_parallel']} at once" if job["max_parallel"] else ""
     yield from screen.wrap(words.dotted(stages.shape(job["tasks"]), limit), paint("  order  ", "dim"))
     yield from stages.stage_lines(screen, job["tasks"])
@@ -60,6 +62,8 @@ def _jobs_in_brief(screen: Screen, jobs: Sequence[PlannedJobView]) -> Iterator[s
     width = min(max(screen.measure(one_line(job["name"])) for job in shown), 28)
     for job in shown:
         yield from screen.wrap(words.rule(job), screen.pad(paint(one_line(job["name"]), "bold"), width) + "  ")
+        for note in job["notes"]:
+            yield from screen.wrap(paint(one_line(note), "warn"), " " * (width + 2))
         if len(job["tasks"]) > 1:
             yield from screen.wrap(paint(stages.flow(job["tasks"]), "dim"), " " * (width + 2))
     if len(jobs) > len(shown):

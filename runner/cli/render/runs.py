@@ -12,7 +12,13 @@ from runner.operations.views import RunView, TaskView
 
 MOST_LOG_COMMANDS = 5
 
-_CAUSES = {"schedule": "on schedule", "catchup": "to catch up", "hand": "by hand"}
+_CAUSES = {
+    "schedule": "on schedule",
+    "catchup": "to catch up",
+    "immediately": "when first seen",
+    "boot": "after booting",
+    "hand": "by hand",
+}
 
 
 def history_lines(screen: Screen, runs: Sequence[RunView]) -> Iterator[str]:
@@ -33,7 +39,6 @@ def history_lines(screen: Screen, runs: Sequence[RunView]) -> Iterator[str]:
 def _note(run: RunView) -> str:
     return words.dotted(
         paint(_CAUSES[run["cause"]], "dim") if run["cause"] != "schedule" else "",
-        counted(run["slots"], "slot") if run["slots"] > 1 else "",
         one_line(run["reason"]) if run["state"] != "success" else "",
     )
 

@@ -146,7 +146,9 @@ def _row(slots: Sequence[Slot], zones: dict[str, str]) -> Row:
         outcome = paint(f"takes ~{words.took(run['seconds'])}", "dim") if (run["seconds"] or 0) >= 1 else ""
     else:
         outcome = f"{words.STATES[run['state']]}: {one_line(run['reason'])}"
-    return Row(words.clock(first.at), run["job"], words.dotted(paint(local and f"({local})", "dim"), outcome))
+    started = datetime.fromisoformat(run["started"]).astimezone(first.at.tzinfo) if run["started"] else first.at
+    delay = f"starts at {words.clock(started)}" if (started - first.own).total_seconds() >= 1 else ""
+    return Row(words.clock(first.at), run["job"], words.dotted(paint(local and f"({local})", "dim"), delay, outcome))
 
 
 def _tally(slots: Sequence[Slot]) -> str:

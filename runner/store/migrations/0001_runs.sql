@@ -16,7 +16,11 @@ CREATE TABLE jobs (
     name TEXT PRIMARY KEY,
     first_seen DOUBLE PRECISION NOT NULL,
     cursor DOUBLE PRECISION NOT NULL,
-    eras TEXT NOT NULL
+    eras TEXT NOT NULL,
+    written TEXT,
+    written_at DOUBLE PRECISION NOT NULL,
+    ran_immediately BOOLEAN NOT NULL,
+    boot TEXT
 );
 
 CREATE TABLE runs (
