@@ -7,7 +7,7 @@ from runner.timing.daylight import InZone
 from runner.timing.durations import split_duration
 from runner.timing.errors import RuleError, quoted, suggestion
 from runner.timing.fields import Field
-from runner.timing.rolling import Rolled
+from runner.timing.rolling import rolled
 from runner.timing.search import ALL_DAY, Days, Pattern
 from runner.timing.selection import read_places
 from runner.timing.sets import Shifted
@@ -77,8 +77,8 @@ def on_working_days(source: Source, fields: Fields, setting: Setting) -> tuple[S
     if wall is None:
         raise RuleError("times that follow elapsed time cannot be rolled", "remove 'roll' to drop them", ("roll",))
     # The day that a time falls on depends on its shift, so here all of that is made on the wall clock.
-    rolled = Rolled(Shifted(wall, lag) if lag else wall, calendar.days, forwards=roll == "next")
-    source = on_clock(source.clockwork._replace(wall=rolled, lag=0), source.zone, source.describe)
+    moved = rolled(Shifted(wall, lag) if lag else wall, calendar.days, forwards=roll == "next")
+    source = on_clock(source.clockwork._replace(wall=moved, lag=0), source.zone, source.describe)
     return source, f"moved to the {roll} working day {which} if that day is closed", named
 
 

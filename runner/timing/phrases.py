@@ -44,6 +44,8 @@ def read_phrase(written: str) -> dict[object, object]:
 
 def _exceptions(text: str) -> list[str]:
     dates = re.sub(r"^(?:on|from) ", "", text.lower())
+    if "holiday" in dates:
+        raise RuleError("whose holidays are meant is not said", "name a calendar: 'every working day at 9 in US'")
     if not re.match(DATE, dates):
         return [text]
     return re.split(r",? and |, ?", re.sub(r" (?:to|through|until) ", "..", dates))
@@ -94,7 +96,7 @@ class _Phrase:
             if word not in FILLERS:
                 hint = _USAGE if word in VOCABULARY else suggestion(word, VOCABULARY, _USAGE)
                 raise RuleError(f"cannot make sense of {quoted(word)} in {quoted(self._written)}", hint)
-        if not self._rule:
+        if not (self._rule or self._window):
             raise RuleError(f"{quoted(self._written)} does not say when to run", _USAGE)
         return self._combined()
 

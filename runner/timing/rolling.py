@@ -2,11 +2,34 @@
 
 from collections.abc import Hashable, Iterator
 
-from runner.timing.search import Days
-from runner.timing.slots import DAY, EARLIEST, LATEST, Slots
+from runner.timing.search import Days, Pattern, Times
+from runner.timing.slots import DAY, EARLIEST, LATEST, Slots, new_year, year_of
 
 
-class Rolled:
+def rolled(wall: Slots, open_days: Days, *, forwards: bool) -> Slots:
+    if not isinstance(wall, Pattern):
+        return _Rolled(wall, open_days, forwards=forwards)
+
+    # With the same times on every day only the days move, and those can be worked out a year at a time.
+    def roll_days(days: Days) -> Days:
+        midnights = _Rolled(Pattern(days, Times([0])), open_days, forwards=forwards)
+
+        def mask_of(year: int) -> int:
+            january, stop = new_year(year), new_year(year + 1) * DAY
+            mask, slot = 0, midnights.first(january * DAY)
+            while slot is not None and slot < stop:
+                mask |= 1 << slot // DAY - january
+                slot = midnights.first(slot + DAY)
+            return mask
+
+        ends = midnights.first(EARLIEST), midnights.last(LATEST)
+        first, last = (year_of(end or 0) for end in ends)
+        return Days(mask_of, range(first, last + 1))
+
+    return wall.with_days(roll_days)
+
+
+class _Rolled:
     """Each open day takes the slots of the closed days before it, or without `forwards` of those after it."""
 
     __slots__ = ("_forwards", "_open", "_wall")

@@ -121,8 +121,8 @@ class Pattern:
         self._times = times
         self._table = times.table
 
-    def only_on(self, days: Days) -> "Pattern":
-        return Pattern(self._days & days, self._times)
+    def with_days(self, change: Callable[[Days], Days]) -> "Pattern":
+        return Pattern(change(self._days), self._times)
 
     def whole_days(self) -> Days | None:
         """Its days, if it has every second of them."""

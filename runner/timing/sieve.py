@@ -15,7 +15,9 @@ _MOST_EMPTY_YEARS = 400
 
 
 def only_on(wall: Slots, days: Days) -> Slots:
-    return wall.only_on(days) if isinstance(wall, Pattern) else Sieve(wall, Pattern(days, ALL_DAY), keep=True)
+    if isinstance(wall, Pattern):
+        return wall.with_days(lambda own: own & days)
+    return Sieve(wall, Pattern(days, ALL_DAY), keep=True)
 
 
 class Sieve:

@@ -62,6 +62,7 @@ REFUSALS = {
     "daily at 3 and 5pm": "name the times",
     "daily at 25:00": "22:30",
     "every morning": "daily at 22:30",
+    "weekdays at 9 except holidays": "in US",
     "every 500ms": "1s",
     "every": "every 15m",
 }
