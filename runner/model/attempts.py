@@ -4,13 +4,31 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 
-class Launch(NamedTuple):
-    attempt: str  # unique in the state
-    argv: Sequence[str]
+class Surroundings(NamedTuple):
+    """Where, and with what, a task or a probe runs."""
+
     cwd: str
     env: Mapping[str, str | None]  # over the owner's environment; None takes a variable out
-    log: str  # the file for its output; made, with its folder, at the first byte
+    shell: Sequence[str]
+    python: str | None
+
+
+class Call(NamedTuple):
+    target: str  # module:function
+    arguments: str  # [args, kwargs] as JSON
+    python: str | None  # a path from the working folder, or a name on PATH; None for flowrun's own
+    truth: bool = False  # give only whether the result is true, so that it need not be JSON
+
+
+class Launch(NamedTuple):
+    attempt: str  # unique in the state
+    argv: Sequence[str]  # empty for a call
+    cwd: str
+    env: Mapping[str, str | None]  # over the owner's environment; None takes a variable out
+    log: str | None  # the file for its output; made, with its folder, at the first byte
     timeout: float | None = None
+    call: Call | None = None
+    capture: bool = False  # keep a command's standard output as its result
 
 
 class Ended(NamedTuple):
@@ -18,7 +36,9 @@ class Ended(NamedTuple):
     at: float
     code: int | None = None  # negative for a signal; None if there was no process, or its fate is unknown
     stopped: str | None = None  # why flowrun stopped it: "timeout", or the word given with the order
-    error: str | None = None  # why it could not be launched, or how it was lost
+    error: str | None = None  # why it could not be launched, how it was lost, or what failed whatever the code
+    output: bytes | None = None  # the captured standard output, or the JSON that the function returned
+    tail: bytes = b""  # the end of what it printed, if it has no log
 
 
 class NeverBegan(NamedTuple):

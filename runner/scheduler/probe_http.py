@@ -1,0 +1,63 @@
+"""Answer `http_ok`. No error quotes the URL or the library's words about it, which can hold credentials."""
+
+import socket
+import ssl
+import threading
+import time
+from functools import cache
+
+import httpx
+
+from runner.scheduler.probe_questions import no_answer
+from runner.statements.facts import Finding, Probe
+
+_MOST_REDIRECTS = 20
+_BAD_URL = "the URL is not valid; write it as https://host/path"
+_loading = threading.Lock()
+
+
+def ask_server(probe: Probe, deadline: float) -> Finding:
+    with _loading:
+        trust = _trust()
+    try:
+        with httpx.Client(verify=trust, timeout=max(0.001, deadline - time.monotonic())) as client:
+            return _follow(client, client.build_request("GET", probe.target))
+    except (httpx.InvalidURL, httpx.UnsupportedProtocol, httpx.LocalProtocolError, UnicodeError):
+        return Finding(error=_BAD_URL)
+    except httpx.TimeoutException:
+        return Finding(error=no_answer(probe))
+    except httpx.ProxyError:
+        return Finding(error="the proxy refused the request")
+    except httpx.TransportError as error:
+        return _read_failure(error)
+
+
+@cache
+def _trust() -> ssl.SSLContext:
+    """Shared, because reading the certificates costs many times what a request does."""
+    return httpx.create_ssl_context()
+
+
+def _follow(client: httpx.Client, request: httpx.Request) -> Finding:
+    """httpx would read the whole body of each redirect."""
+    for _ in range(_MOST_REDIRECTS + 1):
+        if (request.url.port or 0) not in range(65536):
+            return Finding(error=_BAD_URL)
+        response = client.send(request, stream=True)
+        response.close()
+        if response.next_request is None:
+            return Finding(response.is_success)
+        request = response.next_request
+    return Finding(error=f"more than {_MOST_REDIRECTS} redirects")
+
+
+def _read_failure(error: BaseException) -> Finding:
+    """A server that refuses or drops the connection is down, which is an answer."""
+    cause: BaseException | None = error
+    while cause is not None:
+        if isinstance(cause, ssl.SSLError):
+            return Finding(error=f"TLS failed: {getattr(cause, 'verify_message', None) or cause.reason}")
+        if isinstance(cause, socket.gaierror):
+            return Finding(error=f"cannot look up the host: {cause.strerror}")
+        cause = cause.__cause__ or cause.__context__
+    return Finding()

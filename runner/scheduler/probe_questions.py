@@ -1,0 +1,125 @@
+"""The questions that are out: each gets one answer, by its deadline, and waits its turn when there are many."""
+
+import threading
+import time
+from collections import OrderedDict, deque
+from collections.abc import Callable, Hashable
+from heapq import heappop, heappush
+from typing import NamedTuple
+
+from runner.model.attempts import Surroundings
+from runner.statements.facts import Finding, Probe
+
+_SLOW = 1.0  # seconds
+_MOST_REMEMBERED = 10_000
+_LONGEST_WAIT = 3600.0
+
+
+class Question(NamedTuple):
+    number: int
+    probe: Probe
+    surroundings: Surroundings
+    deadline: float  # on the monotonic clock
+
+    @property
+    def subject(self) -> Hashable:
+        """The same each time that a term is polled."""
+        return self.probe, self.surroundings.cwd
+
+
+def no_answer(probe: Probe) -> str:
+    return f"no answer within {probe.timeout:g}s"
+
+
+class Questions:
+    """Safe from any thread."""
+
+    def __init__(self, report: Callable[[int, Finding], None]) -> None:
+        self._report = report
+        self._open: dict[int, Question] = {}
+        self._deadlines: list[tuple[float, int]] = []
+        self._changed = threading.Condition()
+        threading.Thread(target=self._keep_time, name="probe deadlines", daemon=True).start()
+
+    def ask(self, number: int, probe: Probe, surroundings: Surroundings) -> Question:
+        question = self._open[number] = Question(number, probe, surroundings, time.monotonic() + probe.timeout)
+        with self._changed:
+            heappush(self._deadlines, (question.deadline, number))
+            if self._deadlines[0][1] == number:
+                self._changed.notify()
+        return question
+
+    def answer(self, question: Question, finding: Finding) -> None:
+        """Only the first answer counts."""
+        if self._open.pop(question.number, None):
+            self._report(question.number, finding)
+
+    def _keep_time(self) -> None:
+        while True:
+            question = self._await_overdue()
+            self.answer(question, Finding(error=no_answer(question.probe)))
+
+    def _await_overdue(self) -> Question:
+        with self._changed:
+            while True:
+                wait = _LONGEST_WAIT
+                while self._deadlines:
+                    deadline, number = self._deadlines[0]
+                    question, left = self._open.get(number), deadline - time.monotonic()
+                    if question and left > 0:
+                        wait = min(wait, left)
+                        break
+                    heappop(self._deadlines)
+                    if question:
+                        return question
+                self._changed.wait(wait)
+
+
+class _Lane:
+    def __init__(self) -> None:
+        self.waiting: deque[Question] = deque()
+        self.running = 0
+
+
+class Turns:
+    """Bounds the probes at work. For one thread at a time.
+
+    Those that were quick last time, those that were slow, and new ones each have a lane, so that however many hang,
+    the healthy ones keep their pace.
+    """
+
+    def __init__(self, lane_width: int) -> None:
+        self._width = lane_width
+        self._lanes = self._quick, self._new, self._slow = _Lane(), _Lane(), _Lane()
+        self._known: OrderedDict[Hashable, _Lane] = OrderedDict()
+        self._running: dict[int, tuple[_Lane, float]] = {}
+
+    @property
+    def ready(self) -> bool:
+        return any(lane.waiting and lane.running < self._width for lane in self._lanes)
+
+    def add(self, question: Question) -> None:
+        waiting = self._known.get(question.subject, self._new).waiting
+        while waiting and waiting[0].deadline <= time.monotonic():
+            waiting.popleft()
+        waiting.append(question)
+
+    def take(self) -> Question | None:
+        now = time.monotonic()
+        for lane in self._lanes:
+            while lane.waiting and lane.running < self._width:
+                question = lane.waiting.popleft()
+                if question.deadline > now:
+                    lane.running += 1
+                    self._running[question.number] = lane, now
+                    return question
+        return None
+
+    def finish(self, question: Question) -> None:
+        lane, began = self._running.pop(question.number)
+        lane.running -= 1
+        slow = time.monotonic() - began > min(_SLOW, question.probe.timeout / 2)
+        self._known[question.subject] = self._slow if slow else self._quick
+        self._known.move_to_end(question.subject)
+        if len(self._known) > _MOST_REMEMBERED:
+            self._known.popitem(last=False)

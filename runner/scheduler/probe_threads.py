@@ -1,0 +1,77 @@
+"""Run file and HTTP probes on threads, which are daemons because nothing can interrupt one that hangs."""
+
+import threading
+import time
+from collections.abc import Hashable
+
+from runner.scheduler.probe_files import look_at_files
+from runner.scheduler.probe_questions import Question, Questions, Turns
+from runner.statements.facts import Finding
+
+_LANE_WIDTH = 32
+
+
+class ThreadProbes:
+    def __init__(self, questions: Questions) -> None:
+        self._files, self._web = _Crew(questions), _Crew(questions)
+
+    def start(self, question: Question) -> None:
+        (self._web if question.probe.kind == "http_ok" else self._files).start(question)
+
+
+class _Crew:
+    """Threads that last while there is work. Each that takes a question first makes sure that another is free."""
+
+    def __init__(self, questions: Questions) -> None:
+        self._questions = questions
+        self._lock = threading.Lock()
+        self._turns = Turns(_LANE_WIDTH)
+        self._at_work: dict[Hashable, list[Question]] = {}
+        self._spare = False  # a thread is on its way to look for work
+
+    def start(self, question: Question) -> None:
+        with self._lock:
+            # On a dead mount, each poll would otherwise cost one more thread for good.
+            if any(other.deadline <= time.monotonic() for other in self._at_work.get(question.subject, ())):
+                return
+            self._turns.add(question)
+        self._call_spare()
+
+    def _call_spare(self) -> None:
+        with self._lock:
+            if self._spare or not self._turns.ready:
+                return
+            self._spare = True
+        try:
+            threading.Thread(target=self._work, name="probe", daemon=True).start()
+        except RuntimeError:  # No thread to be had: those at work, or the deadline, will answer.
+            self._spare = False
+
+    def _work(self) -> None:
+        self._spare = False
+        while question := self._take():
+            self._call_spare()
+            finding = _look(question)
+            with self._lock:
+                self._turns.finish(question)
+                self._at_work[question.subject].remove(question)
+                if not self._at_work[question.subject]:
+                    del self._at_work[question.subject]
+            self._questions.answer(question, finding)
+
+    def _take(self) -> Question | None:
+        with self._lock:
+            if question := self._turns.take():
+                self._at_work.setdefault(question.subject, []).append(question)
+            return question
+
+
+def _look(question: Question) -> Finding:
+    try:
+        if question.probe.kind != "http_ok":
+            return look_at_files(question.probe, question.surroundings.cwd)
+        from runner.scheduler.probe_http import ask_server
+
+        return ask_server(question.probe, question.deadline)
+    except Exception as error:  # Its text could hold a URL's secrets.
+        return Finding(error=f"the probe broke with {type(error).__name__}")
