@@ -1,0 +1,87 @@
+"""What a statement may ask about, and what it answers. Times are epoch seconds."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, NamedTuple, Protocol
+
+
+class Activity(NamedTuple):
+    """What a task, a job or a workflow has done lately. For a workflow of several jobs, see each field."""
+
+    started: float | None = None
+    ended: float | None = None
+    succeeded: float | None = None  # by when all had
+    failed: float | None = None  # when any last did
+    running: bool = False
+    # Since whatever carries the statement last started, or else was first seen.
+    newly_succeeded: bool = False
+    newly_failed: bool = False
+    newly_done: bool = False
+
+
+class Probe(NamedTuple):
+    """A question to the world."""
+
+    kind: Literal["file_exists", "file_changed", "command", "http_ok", "python"]
+    target: str  # the glob, command, URL or `module:function`
+    arguments: str  # for `python`: [args, kwargs] as JSON
+    poll: float
+    timeout: float
+    text: str  # the term as written, which holds no values and so no secrets
+
+
+class Finding(NamedTuple):
+    """A probe's answer. With an error, it is unknown."""
+
+    holds: bool = False
+    error: str | None = None
+    matches: Sequence[str] = ()  # file_exists: an identity for each file
+    changed: float | None = None  # file_changed: the latest change, if all have stopped changing
+
+
+class Facts(Protocol):
+    @property
+    def now(self) -> float: ...
+
+    @property
+    def timezone(self) -> str: ...
+
+    @property
+    def calendars(self) -> Mapping[str, Any]: ...
+
+    @property
+    def first_seen(self) -> float: ...
+
+    def own(self) -> Activity:
+        """Of whatever carries the statement."""
+
+    def activity(self, name: str) -> Activity:
+        """Of `task`, `workflow/task` or `workflow/`. The caller will look again when that changes."""
+
+    def finding(self, probe: Probe) -> Finding | None:
+        """None until the world has answered."""
+
+    def value(self, root: str, key: str | None) -> Any:
+        """`params.key`, `env.key`, `outputs.key`, `states.key`, `run.key` or `item`. Raises LookupError with why not."""
+
+
+class Answer(NamedTuple):
+    value: bool | None  # None is unknown: a probe has not answered yet, or something broke
+    changes_at: float  # the first instant after now at which the clock alone could change it; inf if never
+    probes: Sequence[Probe]  # those whose answer, or next answer, could change it
+    error: str | None  # why it is unknown, unless that is only for want of a probe's answer
+    holdup: str  # unless it is true: the term or terms, as written, that keep it from being so
+    pending: bool = False  # it is unknown, and a probe's first answer may yet decide it, even despite an error
+
+
+class Explanation(NamedTuple):
+    text: str  # a term as written, or "all of", "any of" or "not"
+    value: bool | None
+    note: str  # why, such as "it last started at 06:00 today"
+    parts: Sequence["Explanation"] = ()
+
+
+class Reference(NamedTuple):
+    """A name that only the loader can check. The name of `item` is empty."""
+
+    kind: str  # pipeline, activity, states, outputs, params, env, calendar, item or run
+    name: str

@@ -1,0 +1,50 @@
+"""What parsing gives: statements to judge and templates to fill in."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from runner.statements.facts import Answer, Explanation, Facts, Reference
+from runner.statements.values import as_text
+
+if TYPE_CHECKING:
+    from runner.statements.logic import Condition
+
+
+class Statement:
+    __slots__ = ("_root", "can_change", "paced", "references")
+
+    def __init__(self, root: "Condition", references: tuple[Reference, ...], *, paced: bool, can_change: bool) -> None:
+        self._root = root
+        self.references = references
+        self.paced = paced  # it has a term that turns false by starting
+        self.can_change = can_change  # while a run lasts
+
+    def evaluate(self, facts: Facts) -> Answer:
+        """Never raises: what cannot be worked out is unknown."""
+        return self._root.judge(facts)
+
+    def explain(self, facts: Facts) -> Explanation:
+        return self._root.explain(facts)
+
+
+class Expression:
+    """What stands between `${{` and `}}`. `value` raises EvaluationError."""
+
+    __slots__ = ("text", "value")
+
+    def __init__(self, text: str, value: Callable[[Facts], Any]) -> None:
+        self.text = text
+        self.value = value
+
+
+class Template:
+    __slots__ = ("parts", "references")
+
+    def __init__(self, parts: Sequence[str | Expression], references: tuple[Reference, ...]) -> None:
+        self.parts = parts
+        self.references = references
+
+    def render(self, facts: Facts) -> Any:
+        """The value of a lone `${{ }}`, else text. Raises EvaluationError."""
+        values = [part if isinstance(part, str) else part.value(facts) for part in self.parts]
+        return values[0] if len(values) == 1 else "".join(map(as_text, values))
