@@ -1,9 +1,10 @@
 """Move and filter a source's times: `shift`, then `calendar`, `business_days` and `roll`."""
 
+from functools import partial
 from typing import NamedTuple
 
 from runner.timing.compiled import Setting
-from runner.timing.daylight import InZone
+from runner.timing.daylight import InZone, OnWall
 from runner.timing.durations import split_duration
 from runner.timing.errors import RuleError, quoted, suggestion
 from runner.timing.fields import Field
@@ -12,7 +13,7 @@ from runner.timing.search import ALL_DAY, Days, Pattern
 from runner.timing.selection import read_places
 from runner.timing.sets import Shifted
 from runner.timing.sieve import Sieve, only_on
-from runner.timing.slots import DAY
+from runner.timing.slots import DAY, Union
 from runner.timing.sources import Source, on_clock
 from runner.timing.values import Fields
 from runner.timing.words import describe_length, describe_month_days
@@ -55,14 +56,21 @@ def restricted(source: Source, days: Days) -> Source:
     return on_clock(clockwork._replace(wall=only_on(clockwork.wall, days)), source.zone, source.describe)
 
 
-def on_working_days(source: Source, fields: Fields, setting: Setting) -> tuple[Source, str, dict[str, object]]:
-    """The source under its calendar, the words for that, and the calendar's definition if it is a named one."""
+class OnWorkingDays(NamedTuple):
+    source: Source
+    words: str
+    named: dict[str, object]  # the calendar's definition, if it is a named one
+    holiday_years: tuple[range, ...]
+
+
+def on_working_days(source: Source, fields: Fields, setting: Setting) -> OnWorkingDays:
     from runner.timing.calendars import check_calendar, find_calendar
 
     name = fields.one("calendar", str)
     calendar = fields.one("calendar", lambda name: find_calendar(name, setting.calendars)) or check_calendar({})
     named = {name: calendar.definition} if name is not None and name in (setting.calendars or ()) else {}
     which = "(Monday to Friday)" if name is None else f"({name if named else name.upper()} calendar)"
+    result = partial(OnWorkingDays, named=named, holiday_years=calendar.holiday_years)
     roll = fields.one("roll", _read_roll)
     if "business_days" in fields:
         if roll:
@@ -70,16 +78,24 @@ def on_working_days(source: Source, fields: Fields, setting: Setting) -> tuple[S
         places = read_places(fields, "business_days", _BUSINESS_DAYS)
         if sum(number > 0 for number in places.numbers) < _BUSINESS_DAYS.high:
             nth = describe_month_days(places, "").replace(" day", "").replace(" of the", " working day of the")
-            return restricted(source, calendar.nth_days(places)), f"only on {nth} {which}", named
+            return result(restricted(source, calendar.nth_days(places)), f"only on {nth} {which}")
     if not roll:
-        return restricted(source, calendar.days), f"only on working days {which}", named
+        return result(restricted(source, calendar.days), f"only on working days {which}")
+    source = _rolled(source, calendar.days, forwards=roll == "next")
+    return result(source, f"moved to the {roll} working day {which} if that day is closed")
+
+
+def _rolled(source: Source, open_days: Days, *, forwards: bool) -> Source:
     wall, lag = source.clockwork.wall, source.clockwork.lag
     if wall is None:
-        raise RuleError("times that follow elapsed time cannot be rolled", "remove 'roll' to drop them", ("roll",))
+        # An open day keeps its own times in a repeated hour, which no reading of the wall clock can name.
+        moved = rolled(OnWall(source.slots, source.zone, first_pass_on=open_days), open_days, forwards=forwards)
+        return source._replace(
+            slots=Union([InZone(moved, source.zone, fixed=True), restricted(source, open_days).slots])
+        )
     # The day that a time falls on depends on its shift, so here all of that is made on the wall clock.
-    moved = rolled(Shifted(wall, lag) if lag else wall, calendar.days, forwards=roll == "next")
-    source = on_clock(source.clockwork._replace(wall=moved, lag=0), source.zone, source.describe)
-    return source, f"moved to the {roll} working day {which} if that day is closed", named
+    moved = rolled(Shifted(wall, lag) if lag else wall, open_days, forwards=forwards)
+    return on_clock(source.clockwork._replace(wall=moved, lag=0), source.zone, source.describe)
 
 
 def _read_roll(text: str) -> str:

@@ -28,11 +28,12 @@ _SATURDAY_AND_SUNDAY = (0, 6)
 class Calendar:
     """Working days. `definition` is JSON data that gives the same calendar."""
 
-    __slots__ = ("days", "definition")
+    __slots__ = ("days", "definition", "holiday_years")
 
-    def __init__(self, days: Days, definition: object) -> None:
+    def __init__(self, days: Days, definition: object, holiday_years: tuple[range, ...]) -> None:
         self.days = days
         self.definition = definition
+        self.holiday_years = holiday_years  # the years that each of its codes covers
 
     def is_open(self, day: date) -> bool:
         number = day.toordinal() - EPOCH_ORDINAL
@@ -75,7 +76,7 @@ def check_calendar(definition: object) -> Calendar:
     """Read a code, or a mapping of holidays, weekend, closed and open. Raises RuleError with a path."""
     if not isinstance(definition, Mapping):
         code = text_of(definition).upper()
-        return Calendar(_holidays(code).working_days, code)
+        return Calendar(_holidays(code).working_days, code, (_holidays(code).years,))
     fields = Fields(definition, _KEYS, _ALIASES)
     codes = fields.each("holidays", lambda code: _holidays(code.upper()))
     weekend: tuple[int, ...] | None = None if codes else _SATURDAY_AND_SUNDAY
@@ -94,7 +95,9 @@ def check_calendar(definition: object) -> Calendar:
         return mask | opened.bits(start, stop)
 
     stored = {key: fields.items(key, lambda item: text_of(item).lower(), may_be_empty=True) for key in fields.values}
-    return Calendar(Days(mask_of), stored | ({"weekend": []} if weekend == () else {}))
+    return Calendar(
+        Days(mask_of), stored | ({"weekend": []} if weekend == () else {}), tuple(code.years for code in codes)
+    )
 
 
 def _dates(fields: Fields, key: str) -> Spans:
@@ -117,14 +120,14 @@ class _Holidays:
     def __init__(self, make: "Callable[..., HolidayBase]") -> None:
         self._make = make
         sample = make()
-        self._years = range(sample.start_year, sample.end_year + 1)
+        self.years = range(sample.start_year, sample.end_year + 1)
         self._weekdays = _days_other_than([(day + 1) % 7 for day in sample.weekend])
         self._known: dict[int, tuple[int, int]] = {}
         self.working_days = Days(lambda year: self._masks(year)[0])
         self.holidays = Days(lambda year: self._masks(year)[1])
 
     def _masks(self, year: int) -> tuple[int, int]:
-        if year not in self._years:
+        if year not in self.years:
             return self._weekdays.in_year(year), 0
         if year not in self._known:
             with warnings.catch_warnings(action="ignore"):  # about years whose lunar dates it lacks

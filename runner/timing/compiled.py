@@ -1,6 +1,7 @@
 """What a rule is compiled in, and what it is compiled to."""
 
 from collections.abc import Callable, Iterable, Mapping
+from types import MappingProxyType
 from typing import NamedTuple
 
 from runner.timing.slots import Slots
@@ -22,6 +23,7 @@ class Clockwork(NamedTuple):
     fixed: bool = False
     step: int = 0  # seconds between slots in elapsed time
     lag: int = 0  # elapsed seconds added afterwards
+    lands: Callable[[int], bool] | None = None  # whether, at a UTC offset, the steps ever meet its times of day
 
 
 class Member(NamedTuple):
@@ -38,3 +40,6 @@ class Member(NamedTuple):
     at_boot: bool = False
     needs_anchor: bool = False
     calendars: tuple[tuple[str, object], ...] = ()  # the named ones that it uses, with their definitions
+    params: Mapping[str, object] = MappingProxyType({})  # for the runs that it starts
+    holiday_years: tuple[range, ...] = ()  # the years that each list of holidays it uses covers
+    notes: tuple[str, ...] = ()  # those that hold at any time

@@ -4,11 +4,12 @@ A fixed time fires at the first instant when the clock has reached it. So one th
 gap ends, and one that is repeated fires the first time only. Any other rule fires whenever the clock matches.
 """
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from datetime import datetime, timedelta, timezone, tzinfo
 from functools import cache
 from math import ceil, floor
 
+from runner.timing.search import Days
 from runner.timing.slots import DAY, EARLIEST, LATEST, Slots, new_year, year_of
 
 # A stretch of time with one UTC offset: start, stop, offset, and the earliest wall time not reached before start.
@@ -178,3 +179,57 @@ class InZone:
     def signature(self, start: int, stop: int) -> Hashable:
         start, stop = start - _REACH, stop + _REACH
         return self._offsets.signature(start, stop), self._wall.signature(start, stop)
+
+
+class OnWall:
+    """What a zone's clock reads at some instants. On the days `first_pass_on`, an hour's repeat is left out."""
+
+    __slots__ = ("_first_pass_on", "_offsets", "_slots")
+
+    def __init__(self, slots: Slots, zone: tzinfo, first_pass_on: Days) -> None:
+        self._slots = slots
+        self._offsets = _offsets_of(zone)
+        self._first_pass_on = first_pass_on
+
+    def first(self, start: int) -> int | None:
+        while (near := self._slots.first(start - DAY)) is not None and start <= LATEST:
+            start = max(start, near - DAY)
+            stop = start + _REACH
+            found = ((self._slots.first(low), high, offset) for low, high, offset in self._stretches(start, stop))
+            if walls := [slot + offset for slot, high, offset in found if slot is not None and slot < high]:
+                return min(walls)
+            start = stop
+        return None
+
+    def last(self, end: int) -> int | None:
+        while (near := self._slots.last(end + DAY)) is not None and end >= EARLIEST:
+            end = min(end, near + DAY)
+            start = end - _REACH
+            found = ((self._slots.last(high - 1), low, offset) for low, high, offset in self._stretches(start, end + 1))
+            if walls := [slot + offset for slot, low, offset in found if slot is not None and slot >= low]:
+                return max(walls)
+            end = start - 1
+        return None
+
+    def bits(self, start: int, stop: int) -> int:
+        bits = 0
+        for low, high, offset in self._stretches(start, stop):
+            bits |= self._slots.bits(low, high) << low + offset - start
+        return bits
+
+    def signature(self, start: int, stop: int) -> Hashable:
+        days = self._first_pass_on.mask(start // DAY, (stop - 1) // DAY + 1)
+        start, stop = start - _REACH, stop + _REACH
+        return days, self._offsets.signature(start, stop), self._slots.signature(start, stop)
+
+    def _stretches(self, start: int, stop: int) -> Iterator[tuple[int, int, int]]:
+        """Where the clock reads a time in [start, stop): from which instant, until which, and at what offset."""
+        start, stop = max(start, EARLIEST), min(stop, LATEST + 1)
+        instant = max(start - DAY, EARLIEST)
+        while instant < min(stop + DAY, LATEST + 1):
+            begins, instant, offset, unreached = self._offsets.span(instant)
+            day = (unreached - 1) // DAY
+            if unreached > begins + offset and self._first_pass_on.first(day) == day:
+                begins = unreached - offset
+            if (low := max(begins, start - offset)) < (high := min(instant, stop - offset)):
+                yield low, high, offset

@@ -46,10 +46,14 @@ def quoted(value: object) -> str:
 
 def nearest(word: str, known: Iterable[str]) -> str | None:
     """The known lower-case word that `word` is most likely a misspelling of."""
-    from difflib import get_close_matches
+    from difflib import SequenceMatcher, get_close_matches
 
-    close = get_close_matches(word[:_LONGEST_QUOTE].lower(), list(known), n=1, cutoff=0.65)
-    return close[0] if close else None
+    word = word[:_LONGEST_QUOTE].lower()
+
+    def likeness(other: str) -> tuple[float, int]:  # of two that are as close, the one that starts alike
+        return SequenceMatcher(None, other, word).ratio(), sum(other.startswith(word[:end]) for end in range(len(word)))
+
+    return max(get_close_matches(word, list(known), n=5, cutoff=0.65), key=likeness, default=None)
 
 
 def suggestion(word: str, known: Iterable[str], otherwise: str) -> str:

@@ -1,19 +1,19 @@
 """`except`: the dates, ranges and rules whose times a rule leaves out."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from datetime import date
 from typing import NamedTuple
 
-from runner.timing.compiled import Member, Setting
+from runner.timing.compiled import Member, Mistake, Setting
 from runner.timing.daylight import InZone
-from runner.timing.errors import RuleError
+from runner.timing.errors import RuleError, quoted
 from runner.timing.intervals import read_interval
 from runner.timing.search import ALL_DAY, Pattern
 from runner.timing.selection import DATE_KEYS
-from runner.timing.sets import Spans
+from runner.timing.sets import Bounded, Spans
 from runner.timing.sieve import Sieve
-from runner.timing.slots import Slots, Union
+from runner.timing.slots import DAY, Slots, Union
 from runner.timing.values import DATE, Fields, read_range, text_of
 from runner.timing.zones import find_zone
 
@@ -28,12 +28,15 @@ class Exclusion(NamedTuple):
     describe: Callable[[], str]
     spans: tuple[tuple[int, int], ...] = ()
     rule: Member | None = None
+    widened: Callable[[], Member] | None = None  # all of the hours or minutes whose first instants the rule names
 
 
 def read_exclusions(fields: Fields, setting: Setting, compile_rule: Compile) -> list[Exclusion]:
     def read(item: object) -> Exclusion:
         if isinstance(item, date) or (isinstance(item, str) and re.match(rf"\s*{DATE}", item)):
             return _dates(text_of(item).lower(), setting)
+        if isinstance(item, str):
+            _refuse_undated(text_of(item))
         if setting.depth >= _DEEPEST:
             raise RuleError("'except' is nested too deeply", "list the exceptions side by side")
         inner = setting._replace(anchor=None, depth=setting.depth + 1)
@@ -44,12 +47,53 @@ def read_exclusions(fields: Fields, setting: Setting, compile_rule: Compile) -> 
                 "it cannot use @reboot, 'immediately', 'jitter', or 'limit' without 'start'",
             )
         canonical = rule.canonical
-        if isinstance(canonical, Mapping) and _names_whole_days(canonical):
-            rule = compile_rule({**canonical, "hours": "*", "minutes": "*", "seconds": "*"}, inner)
-            return Exclusion(canonical, lambda: rule.describe().replace("every second", "all day", 1), rule=rule)
-        return Exclusion(canonical, rule.describe, rule=rule)
+        zone = "" if rule.timezone == setting.timezone else f" ({rule.timezone} time)"
+        exact = Exclusion(canonical, lambda: rule.describe() + zone, rule=rule)
+        if not isinstance(canonical, Mapping):
+            return exact
+        if "params" in canonical:
+            raise RuleError(
+                "an exception starts no runs, so it takes no 'params'", "put it beside 'except'", ("params",)
+            )
+        if _names_whole_days(canonical):
+            days = compile_rule({**canonical, "hours": "*", "minutes": "*", "seconds": "*"}, inner)
+            return Exclusion(canonical, lambda: days.describe().replace("every second", "all day", 1) + zone, rule=days)
+        if canonical.keys() & {"hours", "minutes"} and not canonical.keys() & {"seconds", "every"}:
+            return exact._replace(widened=lambda: compile_rule({"minutes": "*", "seconds": "*", **canonical}, inner))
+        return exact
 
     return fields.items("except", read, may_be_empty=True)
+
+
+def _refuse_undated(text: str) -> None:
+    if match := re.fullmatch(r"([0-9]{1,2}:[0-9:apm]{2,7}) ?(?:\.\.|-) ?([0-9]{1,2}:[0-9:apm]{2,7})", text):
+        hint = f"for these times on every day, write 'every minute from {match[1]} to {match[2]}'"
+        raise RuleError(f"the range {quoted(text)} has no dates", hint)
+    if match := re.fullmatch(r"([0-9]{1,2})[-/]([0-9]{1,2})", text):
+        month, day = sorted(map(int, match.groups())) if int(match[1]) > 12 else map(int, match.groups())
+        hint = f"for that day in every year, write {{months: {month}, days: {day}}}; a date is like 2030-12-25"
+        raise RuleError(f"{quoted(text)} is not a whole date", hint)
+
+
+def exclusion_mistakes(slots: Slots, exclusions: list[Exclusion]) -> Iterator[Mistake]:
+    """`slots` are the rule's times before any is left out."""
+    for exclusion in exclusions:
+        if not (rule := exclusion.rule):
+            continue
+        said = f"'except' {exclusion.describe()}"
+        shared = Sieve(slots, rule.slots, keep=True)
+        if (slot := shared.first(0)) is None and (slot := shared.last(0)) is None:
+            yield (
+                f"{said} leaves out nothing: the rule never fires at those exact times",
+                "for whole days name only days, as in {weekdays: sun}; for whole hours add minutes: '*'",
+            )
+        elif exclusion.widened:
+            meant = Sieve(Bounded(slots, slot, slot + 8 * DAY), exclusion.widened().slots, keep=True)
+            if Sieve(meant, rule.slots, keep=False).first(slot) is not None:
+                yield (
+                    f"{said} leaves out only those exact times, not the rest of the hour or minute",
+                    "add minutes: '*' for whole hours, seconds: '*' for whole minutes, or seconds: 0 to keep it",
+                )
 
 
 def _names_whole_days(rule: Mapping[str, object]) -> bool:

@@ -3,6 +3,7 @@
 import re
 from datetime import date, tzinfo
 from itertools import accumulate, pairwise
+from math import gcd
 from typing import NamedTuple
 
 from runner.timing.compiled import Clockwork, Mistake
@@ -17,7 +18,15 @@ from runner.timing.sieve import Sieve
 from runner.timing.slots import DAY, EPOCH_ORDINAL, HOUR, MINUTE, Slots, new_year
 from runner.timing.sources import Source, on_clock
 from runner.timing.values import Fields, Moment
-from runner.timing.words import counted, describe_dates, describe_day, describe_length, describe_table, on_dates
+from runner.timing.words import (
+    counted,
+    describe_dates,
+    describe_day,
+    describe_length,
+    describe_table,
+    on_dates,
+    ordinal,
+)
 
 FIRST_MONDAY = 4  # 1970-01-05
 _LONG_UNITS = {
@@ -128,11 +137,16 @@ def _elapsed(step: int, unit: int, fields: Fields, dates: DateFields, start: Mom
             text += f", {allowed.removesuffix(' of every hour')}" if placed else f", only {_as_window(allowed)}"
         return f"{text}, only {days}" if (days := describe_dates(dates)) else text
 
-    return Source(slots, Clockwork(step=step), zone, describe)
+    def lands(offset: int) -> bool:
+        first, width = (origin - wall % unit, unit) if placed else (origin, 1)
+        cycle = gcd(step, DAY)
+        return any((time - offset - first) % cycle < width for time in times.table)
+
+    return Source(slots, Clockwork(step=step, lands=lands), zone, describe)
 
 
 def _as_window(times: str) -> str:
-    return times.removeprefix("every second ").replace("every second of", "during")
+    return times.replace("every second of", "during").removeprefix("every second ")
 
 
 def _by_calendar(interval: Interval, fields: Fields, dates: DateFields, start: Moment | None, zone: tzinfo) -> Source:
@@ -150,6 +164,10 @@ def _by_calendar(interval: Interval, fields: Fields, dates: DateFields, start: M
     if unit == "year" and "months" not in fields and fields.among(*DAY_KEYS) != ["weekdays"]:
         dates = dates._replace(months=(first.month,))
     times, fixed = read_clock(fields, DAY, time)
+    on_leap_day = dates.months == (2,) and dates.month_days == MonthDays((29,))
+    notes = ("it falls on 29 February, so it fires only in leap years",) * on_leap_day
+    # Fields that are coarser than the unit pick the dates, and the interval only thins them out.
+    thins = fields.among(*{"day": DAY_KEYS, "week": ("days", "nth", "weeks")}.get(unit, ()))
 
     def describe() -> str:
         text = on_dates(describe_table(times.table), dates)
@@ -161,7 +179,12 @@ def _by_calendar(interval: Interval, fields: Fields, dates: DateFields, start: M
             "month": describe_day(origin).partition(" ")[2],
             "year": str(first.year),
         }
-        return f"{text.replace(' every day', '')}, every {counted(size, unit)} counted from {first_unit[unit]}"
+        every = f"every {counted(size, unit)}"
+        if thins:
+            every = f"but only {'on' if unit == 'day' else 'in'} every {ordinal(size)} {unit}"
+        return f"{text.replace(' every day', '')}, {every} counted from {first_unit[unit]}"
 
     days = dates.compile() if size == 1 else dates.compile() & every_nth(interval, origin)
-    return on_clock(Clockwork(Pattern(days, times), fixed), zone, describe)._replace(mistakes=lambda: mistakes)
+    return on_clock(Clockwork(Pattern(days, times), fixed), zone, describe)._replace(
+        mistakes=lambda: mistakes, notes=notes
+    )

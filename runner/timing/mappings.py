@@ -10,8 +10,9 @@ from runner.timing.daylight import InZone, offset_at
 from runner.timing.days import DateFields
 from runner.timing.durations import parse_duration
 from runner.timing.errors import RuleError, Under
-from runner.timing.exclusions import Compile, read_exclusions, without
+from runner.timing.exclusions import Compile, exclusion_mistakes, read_exclusions, without
 from runner.timing.intervals import from_interval, read_interval
+from runner.timing.params import describe_params, read_params
 from runner.timing.selection import DATE_KEYS, TIME_KEYS, read_dates
 from runner.timing.sets import Bounded, Limited
 from runner.timing.slots import EARLIEST, LATEST, Slots, Union
@@ -22,7 +23,8 @@ from runner.timing.zones import find_zone, zone_name
 
 _WHOLE_RULES = ("cron", "rrule", "once")
 _PICKERS = (*TIME_KEYS, *DATE_KEYS, "every", *_WHOLE_RULES, "calendar", "business_days")
-KEYS = (*_PICKERS, "shift", "roll", "except", "start", "end", "limit", "jitter", "immediately", "timezone")
+_ABOUT_RUNS = ("jitter", "immediately", "timezone", "params")
+KEYS = (*_PICKERS, "shift", "roll", "except", "start", "end", "limit", *_ABOUT_RUNS)
 _LISTS = (*TIME_KEYS, *DATE_KEYS, "business_days")
 _ALIASES = {
     alias: key
@@ -39,6 +41,7 @@ _ALIASES = {
         "shift": "offset delay",
         "calendar": "holidays",
         "timezone": "tz zone",
+        "params": "parameters with",
     }.items()
     for alias in aliases.split()
 }
@@ -51,6 +54,7 @@ def compile_mapping(mapping: Mapping[object, object], setting: Setting, compile_
     setting = setting._replace(timezone=_timezone(fields, setting.timezone))
     jitter = fields.one("jitter", parse_duration) or 0.0
     immediately = bool(fields.one("immediately", read_truth))
+    params = read_params(fields.values.get("params", {}))
     at_boot = fields.one("cron", str.lower) == "@reboot"
     if at_boot or not fields.among(*_PICKERS):
         member = _without_slots(fields, setting, at_boot, immediately)
@@ -63,9 +67,11 @@ def compile_mapping(mapping: Mapping[object, object], setting: Setting, compile_
             text += (
                 f", starting up to {describe_length(int(jitter)) if jitter % 1 == 0 else f'{jitter:g} seconds'} late"
             )
-        return f"{text}, and also {_AT_FIRST_SIGHT}" if immediately and not text.startswith(_AT_FIRST_SIGHT) else text
+        if immediately and not text.startswith(_AT_FIRST_SIGHT):
+            text += f", and also {_AT_FIRST_SIGHT}"
+        return f"{text}, {describe_params(params)}" if params else text
 
-    return member._replace(describe=describe, jitter=jitter, immediately=immediately, at_boot=at_boot)
+    return member._replace(describe=describe, jitter=jitter, immediately=immediately, at_boot=at_boot, params=params)
 
 
 def _timezone(fields: Fields, default: str) -> str:
@@ -77,7 +83,7 @@ def _timezone(fields: Fields, default: str) -> str:
 
 
 def _without_slots(fields: Fields, setting: Setting, at_boot: bool, immediately: bool) -> Member:
-    extra = [key for key in fields.values if key not in ("cron", "jitter", "immediately", "timezone")]
+    extra = [key for key in fields.values if key not in ("cron", *_ABOUT_RUNS)]
     if at_boot and extra:
         raise RuleError(f"@reboot has no times for {extra[0]!r} to apply to", "remove it", (extra[0],))
     if extra or not (at_boot or immediately):
@@ -100,14 +106,16 @@ def _with_slots(fields: Fields, setting: Setting, compile_rule: Compile) -> Memb
         source = shifted(source, shift)
         clauses.append(shift.describe())
     calendars: dict[str, object] = {}
+    holiday_years: tuple[range, ...] = ()
     if keys := fields.among("business_days", "calendar", "roll"):
-        source, words, calendars = on_working_days(source, fields, setting)
+        source, words, calendars, holiday_years = on_working_days(source, fields, setting)
         _refuse_if_empty(source.slots, keys[:1], "none of its times is on such a working day")
         clauses.append(words)
     slots = source.slots
     if start or end or not isinstance(slots, InZone):
         slots = _bounded(slots, start, end, setting)
         _refuse_if_empty(slots, fields.among("end", "start")[:1], "none of its times lies between its start and end")
+    unexcepted = slots
     # After the bounds, which give the same slots either way, so that a search for what is left stops at them.
     if exclusions := read_exclusions(fields, setting, compile_rule):
         slots = without(slots, exclusions)
@@ -119,8 +127,8 @@ def _with_slots(fields: Fields, setting: Setting, compile_rule: Compile) -> Memb
 
     def describe() -> str:
         parts = [original.describe(), *clauses]
-        if clauses and clauses[0].startswith("only on") and parts[0].endswith(" every day"):
-            parts[:2] = [f"{parts[0].removesuffix(' every day')} {clauses[0].removeprefix('only ')}"]
+        if clauses and clauses[0].startswith("only on") and " every day" in parts[0]:
+            parts[:2] = [parts[0].replace("every day", clauses[0].removeprefix("only "), 1)]
         if exclusions:
             parts.append(f"except {' and except '.join(exclusion.describe() for exclusion in exclusions)}")
         said = start and parts[0].endswith(f"counted from {start.describe()}")
@@ -130,15 +138,18 @@ def _with_slots(fields: Fields, setting: Setting, compile_rule: Compile) -> Memb
     if exclusions:
         canonical["except"] = [exclusion.canonical for exclusion in exclusions]
     calendars |= dict(named for exclusion in exclusions if exclusion.rule for named in exclusion.rule.calendars)
+    holiday_years += tuple(years for each in exclusions if each.rule for years in each.rule.holiday_years)
     return Member(
         slots,
         setting.timezone,
         canonical,
         describe if not _wraps_month_end(fields) else lambda: f"{describe()} ({_wrap_note(fields)})",
-        lambda: chain(original.mistakes(), _mistakes(fields, dates)),
+        lambda: chain(original.mistakes(), _mistakes(fields, dates), exclusion_mistakes(unexcepted, exclusions)),
         source.clockwork if source.zone is zone else source.clockwork._replace(wall=None),
         needs_anchor=bool(limit) and counted_from is None,
         calendars=tuple(calendars.items()),
+        holiday_years=holiday_years,
+        notes=original.notes,
     )
 
 
@@ -218,6 +229,8 @@ def _canonical(fields: Fields) -> dict[str, object]:
         if key in _LISTS:
             items = fields.each(key, str)
             canonical[key] = items[0] if len(items) == 1 else items
+        elif key == "params":
+            canonical[key] = read_params(fields.values[key])
         elif key != "except":
             canonical[key] = fields.one(key, _SPELLINGS.get(key, str.lower))
     return canonical

@@ -54,9 +54,10 @@ def _uneven_step(field: Field, text: str, unit: str, whole: str) -> Iterator[Mis
     even = [str(divisor) for divisor in range(2, size) if size % divisor == 0]
     gap = size % step
     effect = f"one gap is only {gap} {unit}{'s' * (gap > 1)}" if step < size else f"it fires once each {whole}"
+    interval = f"{step} months" if field is MONTHS else f"{step}{unit[0]}"
     yield (
         f"{text!r} is not every {step} {unit}s: the count starts again each {whole}, so {effect}",
-        f"steps that divide the {whole} evenly are {listed(even)}",
+        f"for even gaps write 'every {interval}'; steps that divide the {whole} evenly are {listed(even)}",
     )
 
 

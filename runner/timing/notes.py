@@ -1,10 +1,27 @@
-"""Say what the next clock change does to a rule."""
+"""Say what the next clock change does to a rule, and what else about its coming dates may surprise."""
+
+from collections.abc import Iterator
+from datetime import tzinfo
 
 from runner.timing.compiled import Member
 from runner.timing.daylight import next_clock_change, offset_at
-from runner.timing.slots import DAY, LATEST
-from runner.timing.words import describe_clock, describe_day, describe_length
+from runner.timing.slots import DAY, LATEST, year_of
+from runner.timing.words import describe_clock, describe_day, describe_length, describe_moment
 from runner.timing.zones import find_zone
+
+
+def ended_note(last: int, zone: tzinfo) -> str:
+    return f"the rule has ended: its last time was {describe_moment(last + offset_at(last, zone))}"
+
+
+def date_notes(member: Member, now: int) -> Iterator[str]:
+    if (slot := member.slots.first(now + 1)) is None:
+        return
+    yield from member.notes
+    year = year_of(slot + offset_at(slot, find_zone(member.timezone)))
+    for known in member.holiday_years:
+        if year not in known:
+            yield f"its calendar's holidays are not known for {year}, only for {known[0]} to {known[-1]}"
 
 
 def clock_change_note(member: Member, now: int) -> str | None:
@@ -15,13 +32,19 @@ def clock_change_note(member: Member, now: int) -> str | None:
     old, new = offset_at(change - 1, zone), offset_at(change, zone)
     low, high = change + min(old, new), change + max(old, new)  # the wall times that are skipped or repeated
     clocks, size = f"on {describe_day(low // DAY)} the clocks", high - low
-    wall, fixed, step, lag = member.clockwork
-    running = slots.first(change) is not None and slots.last(change) is not None
+    wall, fixed, step, lag, lands = member.clockwork
+    before, after = slots.last(change - 1), slots.first(change)
+    running = before is not None and after is not None
     if wall is None:
-        if not (step and size % step and running):
-            return None
         way, effect = ("forward", "later") if new > old else ("back", "earlier")
-        return f"{clocks} go {way} {describe_length(size)}; it keeps its interval, so its times read that much {effect}"
+        keeps = f"{clocks} go {way} {describe_length(size)}; it keeps its interval"
+        if lands and after is not None and lands(old) != lands(new):
+            if lands(new):
+                return f"{keeps}, which misses its times of day until then, so it does not run before that"
+            since = "" if before is None else f" after {describe_day((before + old) // DAY)}"
+            until = describe_day((after + offset_at(after, zone)) // DAY)
+            return f"{keeps}, which then misses its times of day, so it does not run{since} until {until}"
+        return f"{keeps}, so its times read that much {effect}" if step and size % step and running else None
     first, last = wall.first(low), wall.last(high - 1)
     if first is None or last is None or first >= high:
         return None

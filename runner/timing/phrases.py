@@ -10,12 +10,13 @@ from collections.abc import Callable
 from runner.timing.errors import RuleError, quoted, suggestion
 from runner.timing.instants import parse_time_of_day
 from runner.timing.intervals import read_interval
-from runner.timing.slots import DAY
+from runner.timing.slots import DAY, HOUR
 from runner.timing.spoken import FILLERS, MONTH, VOCABULARY, WEEKDAY, plain_words
 from runner.timing.values import DATE, text_of
 from runner.timing.words import describe_clock
 
 _USAGE = "say it like 'every 15m', 'daily at 22:30', 'every other tuesday at 3pm' or 'last friday of the month'"
+_STARTING = "say it like 'every 6 hours starting at 1am' or 'every 7 hours starting 2030-01-31 01:00'"
 _AND = r"(?: , and | , | and )"
 _CLOCK = r"(?:\d{1,2}(?:[:.]\d\d){1,2}(?:[ap]m)?|\d{1,2}[ap]m|noon|midday|midnight)"
 _TIME = rf"(?:{_CLOCK}|\d{{1,2}})"
@@ -56,6 +57,7 @@ class _Phrase:
         self._written = written
         self._rule: dict[object, object] = {}
         self._window: tuple[int, int] | None = None
+        self._first_time: int | None = None
         self._text = written
         self._take(r"(?:in )?((?i:utc|[a-z]{3,}/[a-z_/+0-9-]{3,}))(?: time)?", "timezone")
         if not written.isupper():
@@ -71,6 +73,8 @@ class _Phrase:
             (r"(?:at most |for )?(\d+) times?", "limit"),
             (r"(?:starting )?(?:immediately|now)", lambda _: self._set("immediately", "true")),
             (rf"(?:between|from) ({_TIME}) (?:and|to|until) ({_TIME})", self._between),
+            (rf"(?:(?:starting|beginning)(?: at| from)?|from) ({_CLOCK})(?! ?-)", self._starting),
+            (rf"(?:starting|beginning) at ({_TIME})", self._starting),
             (rf"({_CLOCK}) ?(?:-|to) ?({_CLOCK})", self._between),
             (r"(?:at )?(\d+) (?:minutes? )?past(?: (?:the|every) hour)?", "minutes"),
             (rf"(?:at )?(?:minutes? (\d+(?:{_AND}\d+)*)|(:\d\d(?:{_AND}:\d\d)*))", self._minutes),
@@ -104,6 +108,8 @@ class _Phrase:
         rule = self._rule
         if "once" in rule and "at" in rule:
             rule["once"] = f"{rule['once']} {rule.pop('at')}"
+        if self._first_time is not None:
+            self._round_the_clock(self._first_time)
         if self._window:
             interval = read_interval(str(rule.pop("every", "1 day")))
             if interval.unit != "second":
@@ -112,8 +118,31 @@ class _Phrase:
             minutes = [int(minute) * 60 for minute in str(rule.pop("minutes", "")).split(",") if minute]
             starts = [first + (minute - first) % 3600 for minute in minutes] or [first]
             times = [time for start in starts for time in range(start, first + (last - first) % DAY + 1, interval.size)]
+            if max(times, default=0) >= DAY and rule.keys() & {"weekdays", "days", "business_days", "calendar"}:
+                raise RuleError(
+                    f"{quoted(self._written)} can be read in more than one way: its hours run past midnight",
+                    "list each day's part: [every 30m from 22:00 to 23:59 on fri, every 30m from 0:00 to 2:00 on sat]",
+                )
             self._set("at", [describe_clock(time) for time in times])
         return rule
+
+    def _round_the_clock(self, first: int) -> None:
+        if self._window or "every" not in self._rule:
+            raise RuleError(f"{quoted(self._written)} does not say how its times follow the first", _STARTING)
+        size, unit = read_interval(str(self._rule["every"]))
+        if unit != "second":
+            self._set("at", describe_clock(first))
+        elif DAY % size:
+            raise RuleError("an interval that does not divide the day needs a date to start from", _STARTING)
+        elif size <= min(first, HOUR):  # round the clock, the first time would say nothing
+            raise RuleError(f"{quoted(self._written)} does not say when to stop", "say 'every 15m from 9:00 to 17:00'")
+        else:
+            self._window = first, (first - 1) % DAY
+
+    def _starting(self, match: re.Match[str]) -> None:
+        if self._first_time is not None:
+            self._vague(match)
+        self._first_time = parse_time_of_day(match[1])
 
     def _take(self, pattern: str, reader: str | _Reader) -> None:
         def take(match: re.Match[str]) -> str:

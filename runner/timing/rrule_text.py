@@ -145,6 +145,8 @@ def _moment(text: str, own_zone: str, zone: tzinfo) -> Moment:
 def describe_recurrence(rule: Recurrence, times: Sequence[int]) -> str:
     by = rule.by
     parts = [f"every {rule.unit if rule.interval == 1 else counted(rule.interval, rule.unit)}"]
+    if rule.unit in ("hour", "minute", "second") and rule.interval > 1:
+        parts[0] += " by the wall clock"
     if rule.unit == "week" and rule.week_start and rule.interval > 1:
         parts[0] += f" (starting on {_day_name(rule.week_start)})"
     if "BYMONTH" in by:

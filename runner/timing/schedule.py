@@ -75,6 +75,11 @@ class Schedule:
             return self
         return Schedule(self._canonical(), Setting(self._setting.timezone, self._calendars(), floor(first_seen)))
 
+    @property
+    def members(self) -> tuple[Member, ...]:
+        """The rules of the list, in its order. A rule that stands alone is the only one."""
+        return tuple(self._members)
+
     def member_at(self, slot: float) -> Member:
         """The first rule of the list that has this slot, else the first of all."""
         members = self._members
@@ -85,16 +90,24 @@ class Schedule:
         return members[0]
 
     def describe(self) -> str:
-        """The rule in plain English. It names a zone only where that is not `timezone`."""
-        said = (member.describe() + self._other_zone(member) for member in self._members)
+        """The rule in plain English. It names zones only where they are not all `timezone`."""
+        said = (member.describe() + self._named_zone(member) for member in self._members)
         return "; and ".join(dict.fromkeys(said))
 
     def notes(self, now: float) -> list[str]:
-        """What the next clock change within a year does to the rule, if anything."""
-        from runner.timing.notes import clock_change_note
+        """What may surprise from now on: the next clock change, unknown holidays, leap years, or that it has ended."""
+        from runner.timing.notes import clock_change_note, date_notes, ended_note
 
-        notes = ((clock_change_note(member, floor(now)), member) for member in self._members)
-        return list(dict.fromkeys(note + self._other_zone(member) for note, member in notes if note))
+        instant = floor(_within_reach(now))
+        if self._first(instant + 1) is None:
+            last = self._last(instant)
+            return [] if last is None or self.at_boot else [ended_note(last, self._zone)]
+        notes: list[str] = []
+        for member in self._members:
+            if note := clock_change_note(member, instant):
+                notes.append(note + self._named_zone(member))
+            notes += date_notes(member, instant)
+        return list(dict.fromkeys(notes))
 
     @property
     def warnings(self) -> list[tuple[str, str]]:
@@ -144,8 +157,9 @@ class Schedule:
     def _calendars(self) -> dict[str, object]:
         return dict(named for member in self._members for named in member.calendars)
 
-    def _other_zone(self, member: Member) -> str:
-        return "" if member.timezone == self.timezone else f" ({member.timezone} time)"
+    def _named_zone(self, member: Member) -> str:
+        mixed = any(other.timezone != self.timezone for other in self._members)
+        return f" ({member.timezone} time)" if mixed else ""
 
     def _whole_seconds(self, moment: datetime) -> int:
         # `timestamp()` would round microseconds up to the next second in far years.

@@ -23,6 +23,7 @@ class Source(NamedTuple):
     zone: tzinfo
     describe: Callable[[], str]
     mistakes: Callable[[], Iterable[Mistake]] = tuple
+    notes: tuple[str, ...] = ()
 
 
 def on_clock(clockwork: Clockwork, zone: tzinfo, describe: Callable[[], str]) -> Source:

@@ -10,6 +10,7 @@ from runner.timing.search import times_of
 from runner.timing.slots import DAY, EPOCH_ORDINAL, HOUR, MINUTE
 
 _MOST_LISTED = 6
+_A_LEAP_YEAR = 2000
 _NTH = {1: "first", 2: "second", 3: "third", 4: "fourth", 5: "fifth", -1: "last"}
 _NTH |= {-nth: f"{_NTH[nth]}-last" for nth in range(2, 6)}
 
@@ -34,7 +35,9 @@ def describe_dates(dates: DateFields) -> str:
     if by_weekday and len(by_weekday.each) == 7 and not dates.either:
         by_weekday = None
 
-    if by_number and by_weekday and dates.either:
+    if by_number and by_weekday and dates.either and not _ever_falls(by_number, dates.months):
+        days = f"on {_week_days(by_weekday, months)} ({describe_month_days(by_number, months)} never comes)"
+    elif by_number and by_weekday and dates.either:
         days = f"on {describe_month_days(by_number, months)} and also on {_week_days(by_weekday, months)}"
         days += " (either day field is enough)"
     elif by_number and by_weekday:
@@ -48,6 +51,10 @@ def describe_dates(dates: DateFields) -> str:
     if dates.weeks:
         days += f" in {_numbered('week', dates.weeks)} of the month (weeks start on Monday; week 1 holds the 1st)"
     return f"{days} {_years(dates.years)}".strip()
+
+
+def _ever_falls(days: MonthDays, months: tuple[int, ...]) -> bool:
+    return bool(DateFields(month_days=days, months=months).compile().in_year(_A_LEAP_YEAR))
 
 
 def describe_table(table: Sequence[int]) -> str:
