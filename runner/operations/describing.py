@@ -1,17 +1,34 @@
 """Turn records and definitions into views."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import lru_cache
 
 from runner.model.cursors import JobState
 from runner.model.definitions import Job, Workflow
 from runner.model.records import EarlierAttempt, Run, TaskRun
+from runner.operations.clock_facts import next_start
 from runner.operations.views import AttemptView, JobView, NodeView, RunView, TaskView
+from runner.scheduler.sources import names_in, own_statements
 from runner.timing import Schedule, iso
+
+_FOLLOWS = {
+    "all_success": "after {all}",
+    "any_success": "after {any}",
+    "all_failure": "after a failure of {all}",
+    "any_failure": "after a failure of {any}",
+    "all_done": "after {all}, pass or fail",
+    "any_done": "after {any}, pass or fail",
+    "none_failed": "after {all}, unless one failed",
+}
+MOST_NEEDS_NAMED = 6
+
+# A run's slot, start and end are often one instant, which other runs share.
+_iso = lru_cache(maxsize=256)(iso)
 
 
 def time_view(moment: float | None, zone: str) -> str | None:
-    return None if moment is None else iso(moment, zone)
+    return None if moment is None else _iso(moment, zone)
 
 
 def seconds_taken(record: Run | TaskRun) -> float | None:
@@ -41,7 +58,7 @@ def run_view(run: Run, tasks: Iterable[TaskRun] = (), attempts: Sequence[Earlier
         "last_slot": time_view(run.last_slot, zone),
         "state": run.state,
         "reason": run.reason,
-        "created": iso(run.created, zone),
+        "created": _iso(run.created, zone),
         "started": time_view(run.started, zone),
         "ended": time_view(run.ended, zone),
         "seconds": seconds_taken(run),
@@ -68,8 +85,30 @@ def schedule_of(job: Job, state: JobState | None, now: float) -> Schedule | None
     return (state or JobState(job.name, now, now, [])).schedule(job.rule, now)
 
 
+def rule_in_words(workflow: Workflow, job: Job, schedule: Schedule | None) -> str:
+    when = None if job.when == job.trigger else job.when
+    if schedule:
+        start = schedule.describe()
+    elif job.trigger:
+        start = f"when {job.trigger}"
+    elif job.follows_needs:
+        head = workflow.tasks[job.head]
+        start = _FOLLOWS[head.upon].format(all=_joined(head.needs, "and"), any=_joined(head.needs, "or"))
+    else:
+        start = "only by hand"
+    return ", ".join(filter(None, (start, when and f"once {when}", job.if_ and f"if {job.if_}")))
+
+
+def _joined(names: Sequence[str], word: str) -> str:
+    *rest, last = names[:MOST_NEEDS_NAMED]
+    if len(names) > MOST_NEEDS_NAMED:
+        last = f"{len(names) - len(rest):,} more"
+    return f"{', '.join(rest)} {word} {last}" if rest else last
+
+
 def job_view(workflow: Workflow, job: Job, now: float, state: JobState | None, last: Run | None = None) -> JobView:
     schedule = schedule_of(job, state, now)
+    following = schedule.after(now) if schedule else next_start(workflow, job, state, last, now)
     return {
         "name": job.name,
         "workflow": workflow.name,
@@ -79,28 +118,40 @@ def job_view(workflow: Workflow, job: Job, now: float, state: JobState | None, l
         ),
         "tags": list(workflow.tags),
         "enabled": workflow.enabled,
-        "rule": schedule.describe() if schedule else "only by hand",
+        "rule": rule_in_words(workflow, job, schedule),
         "timezone": job.timezone,
         "notes": schedule.notes(now) if schedule else [],
         "task_count": len(job.tasks),
-        "next": time_view(schedule.after(now), job.timezone) if schedule and workflow.enabled else None,
+        "next": time_view(following, job.timezone) if workflow.enabled else None,
         "last": run_view(last) if last else None,
     }
 
 
-def node_views(workflow: Workflow, names: Iterable[str], usual: Mapping[str, float]) -> list[NodeView]:
+def node_views(workflow: Workflow, names: Collection[str], usual: Mapping[str, float]) -> list[NodeView]:
+    wanted = set(names)
+    jobs = {name: job for job in workflow.jobs if not wanted.isdisjoint(job.tasks) for name in job.tasks}
     stages: dict[str, int] = {}
     nodes: list[NodeView] = []
     for name in names:
-        task = workflow.tasks[name]
+        task, job = workflow.tasks[name], jobs[name]
         stages[name] = 1 + max((stages.get(need, -1) for need in task.needs), default=-1)
+        outside = [need for need in task.needs if jobs.get(need) is not job]
+        begins = len(outside) == len(task.needs)
+        has_rule = name == job.head or (begins and job.trigger)
+        statements = {"when": task.when, "if": task.if_, "stop_when": task.stop_when}
         nodes.append(
             {
                 "name": name,
                 "description": task.description,
                 "action": task.run if isinstance(task.run, str) else " ".join(task.run or ()),
                 "needs": list(task.needs),
+                "outside_needs": outside,
+                "watches": names_in(own_statements(task) + (own_statements(job) if begins else [])),
                 "upon": task.upon,
+                "needs_previous": task.needs_previous,
+                "statements": {key: text for key, text in statements.items() if text},
+                "wait": task.wait,
+                "rule": rule_in_words(workflow, job, job.schedule) if has_rule and not job.follows_needs else None,
                 "stage": stages[name],
                 "usual_seconds": usual.get(name),
             }

@@ -1,6 +1,6 @@
 """The shapes of every answer, ready for JSON. Times are ISO 8601 with the rule's offset; durations are seconds."""
 
-from typing import Any, TypedDict
+from typing import Any, Literal, TypedDict
 
 from runner.model.states import Cause, RunState, TaskState
 
@@ -82,8 +82,14 @@ class NodeView(TypedDict):
     name: str
     description: str
     action: str  # the command, or "" for a join
-    needs: list[str]
+    needs: list[str]  # `task`, `workflow/task` or `workflow/`
+    outside_needs: list[str]  # those of them that are met in another job's run
+    watches: list[str]  # what its statements ask about; for a task that begins a job, the job's too
     upon: str
+    needs_previous: bool
+    statements: dict[str, str]  # by key: `when`, `if`, `stop_when`
+    wait: float | None
+    rule: str | None  # in words, if it heads a job or begins one that a statement starts
     stage: int  # from 0: one more than the highest among its needs, so a stage's tasks can run side by side
     usual_seconds: float | None
 
@@ -99,15 +105,67 @@ class PlannedJobView(JobView):
     tasks: list[NodeView]
 
 
+class AssumptionView(TypedDict):
+    term: str  # a world term, as written
+    value: bool
+
+
 # "from" is a keyword, hence this spelling.
 PlanView = TypedDict(
     "PlanView",
     {
         "from": str,
         "to": str,
-        "timezone": str,  # the project's
+        "timezone": str,  # the one that the jobs share, else the project's
+        "what_if": list[str],  # such as "sales/load takes 7h"
+        "assumed": list[AssumptionView],
         "jobs": list[PlannedJobView],
         "runs": list[RunView],  # by slot; those after `to` are the first of jobs that have none before it
+        "mentioned": dict[str, str],  # by id, the slot of each simulated run that a reason names
         "warnings": list[str],  # such as slots that will be skipped
+    },
+)
+
+
+class MoveView(TypedDict):
+    before: str
+    after: str
+
+
+class OutcomeChangeView(TypedDict):
+    slot: str
+    before: RunState
+    after: RunState
+
+
+class JobChangeView(TypedDict):
+    job: str
+    change: Literal["added", "removed", "changed"]
+    renamed_from: str | None
+    rule_before: str | None  # in words; None where the job does not exist
+    rule_after: str | None
+    edits: list[str]  # what else differs in its definition, in words
+    added: list[str]  # slots
+    removed: list[str]
+    moved: list[MoveView]
+    outcomes: list[OutcomeChangeView]  # of slots that both have
+    first_before: str | None  # its first slot in the plan, which may lie after `to`
+    first_after: str | None
+
+
+PlanDiffView = TypedDict(
+    "PlanDiffView",
+    {
+        "ref": str,
+        "commit": str,
+        "from": str,
+        "to": str,
+        "timezone": str,
+        "what_if": list[str],
+        "assumed": list[AssumptionView],
+        "jobs": list[JobChangeView],
+        "unchanged": int,  # how many jobs
+        "not_compared": list[str],  # workflows with an error, now or at the ref
+        "warnings": list[str],  # the plan's, about the jobs that change
     },
 )

@@ -1,41 +1,64 @@
-"""The real engine on a simulated clock and executor."""
+"""The real engine on a simulated clock, executor and world."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from math import inf
 
 from runner.engine.core import Engine
-from runner.engine.live import LiveRun
-from runner.engine.messages import Event, Start
+from runner.engine.messages import Ask, Event, Orphan, Probed, Start
 from runner.execution.simulated import Fates, SimulatedExecutor
+from runner.model.errors import FlowrunError
+from runner.statements import Finding
+
+MOST_TASK_RUNS = 1_000_000
 
 
 class Simulation:
-    def __init__(self, start: float, jobs: int, fates: Fates) -> None:
+    def __init__(self, engine: Engine, start: float, fates: Fates, world: Callable[[Ask], Finding]) -> None:
         self.now = start
-        self.engine = Engine("plan", jobs)
-        self.executor = SimulatedExecutor(fates)
-        self.runs: dict[int, LiveRun] = {}
-        self.engine.ledger.run_watchers.append(self._remember)
+        self.engine, self.executor, self.world = engine, SimulatedExecutor(fates), world
+        self.runs = engine.memory.recent  # Nothing is committed, so nothing is forgotten.
+        self.world_settles = -inf  # from then on, a probe need not be asked twice
+        self._attempts = 0
 
     def step(self, events: Iterable[Event] = ()) -> None:
-        for order in self.engine.step(self.now, events).instructions:
-            if isinstance(order, Start):
-                task = order.task
-                self.executor.start(task.parent.workflow, task.definition, task, self.now)
-            else:
-                self.executor.stop(order.attempt, order.why, self.now)
+        while True:
+            answers = []
+            for order in self.engine.step(self.now, events).instructions:
+                if isinstance(order, Start):
+                    task = order.task
+                    self._attempts += 1
+                    self.executor.start(task.parent.workflow, task.definition, task, self.now)
+                elif isinstance(order, Ask):
+                    answers.append(Probed(order.question, self.world(order), lasting=self.now >= self.world_settles))
+                else:
+                    self.executor.stop(order.attempt, order.why, self.now)
+            if not (events := answers):
+                break
+        if max(self._attempts, len(self.runs)) > MOST_TASK_RUNS:
+            raise FlowrunError(
+                f"this plan holds more than {MOST_TASK_RUNS:,} task runs", "plan a shorter time with --for, or one file"
+            )
+
+    def adopt(self, orphans: Sequence[Orphan]) -> None:
+        """Go on with real runs. A task that is running ends when its time is up, or now if that has passed."""
+        for orphan in orphans:
+            for task in orphan.tasks:
+                if task.state == "running":
+                    definition = orphan.workflow.tasks[task.name]
+                    self.executor.start(orphan.run.workflow, definition, task, task.started or self.now)
+        self.step(orphans)
+
+    def advance(self, end: float = inf) -> bool:
+        """Take the next step, if there is one by `end`."""
+        due = min(self.engine.next_due(), self.executor.next_due())
+        if due > end or due == inf:
+            return False
+        self.now = max(self.now, due)
+        self.step(self.executor.take_due(self.now))
+        return True
 
     def run_until(self, end: float) -> None:
-        while (due := min(self.engine.next_due(), self.executor.next_due())) <= end and due < inf:
-            self.now = max(self.now, due)
-            self.step(self.executor.take_due(self.now))
+        while self.advance(end):
+            pass
         if end < inf:
             self.now = end
-
-    def finish(self, horizon: float) -> None:
-        """Fire the slots up to `horizon`, and see their runs to the end."""
-        self.engine.slots.horizon = horizon
-        self.run_until(inf)
-
-    def _remember(self, run: LiveRun) -> None:
-        self.runs[run.id] = run

@@ -4,6 +4,7 @@ import pty
 import pytest
 
 from runner.cli.screen import Screen
+from runner.operations.workspace import Workspace
 
 
 @pytest.fixture
@@ -22,3 +23,14 @@ def terminal(monkeypatch):
 def plain(tmp_path):
     with open(tmp_path / "screen", "w", encoding="utf-8") as stream:
         yield Screen(stream)
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    def write(**files):
+        (tmp_path / "workflows").mkdir(exist_ok=True)
+        for name, text in files.items():
+            (tmp_path / "workflows" / f"{name}.yaml").write_text(text)
+        return Workspace(str(tmp_path / "workflows"), str(tmp_path / "state"))
+
+    return write

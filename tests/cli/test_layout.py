@@ -8,23 +8,12 @@ from runner.cli.render.graphs import dot_lines, mermaid_lines
 from runner.cli.render.plan import plan_lines
 from runner.cli.text import uncoloured
 from runner.operations.overview import graph
-from runner.operations.planning import plan
-from runner.operations.workspace import Workspace
-
-
-@pytest.fixture
-def workspace(tmp_path):
-    def write(**files):
-        (tmp_path / "workflows").mkdir()
-        for name, text in files.items():
-            (tmp_path / "workflows" / f"{name}.yaml").write_text(text)
-        return Workspace(str(tmp_path / "workflows"), str(tmp_path / "state"))
-
-    return write
+from runner.operations.planning.plans import plan
+from runner.operations.planning.request import PlanRequest
 
 
 def planned(screen, workspace, days=1):
-    view = plan(workspace, "2027-03-01T00:00Z", None, days * 86400, with_tasks=False)
+    view = plan(workspace, PlanRequest("2027-03-01T00:00Z", duration=days * 86400), with_tasks=False)
     return [uncoloured(line) for line in plan_lines(screen, view)]
 
 
@@ -68,6 +57,37 @@ def test_names_in_graphs_stay_labels(workspace):
     graphs = graph(workspace(w="""tasks: {'a"]<b>\\': x, end: {run: x, needs: ['a"]<b>\\']}}"""), None)
     assert {'w0t0["a#34;#93;#60;b#62;#92;"]', 'w0t1["end"]', "w0t0 --> w0t1"} <= set(squeezed(mermaid_lines(graphs)))
     assert {'w0t0 [label="a\\"]<b>\\\\"];', "w0t0 -> w0t1;"} <= set(squeezed(dot_lines(graphs)))
+
+
+LINKED = {
+    "a": "schedule: daily at 2:00\ntasks: {x: x, y: {needs: x, schedule: daily at 8:00, run: x}}",
+    "b": "when: after_success('a/x')\ntasks: {z: {needs: a/, if: \"file_exists('f')\", needs_previous: true, run: x}}",
+}
+
+
+def test_graphs_draw_needs_and_statements_across_workflows(workspace):
+    project = workspace(**LINKED)
+    whole, part = graph(project, None), graph(project, "b")
+    assert {"w0t0 --> w0t1", "w0 --> w1t0", "w0t0 -.->|statement| w1t0"} <= set(squeezed(mermaid_lines(whole)))
+    assert "w0 -> w1t0 [ltail=cluster_w0];" in squeezed(dot_lines(whole))
+    assert {'x0(["a#47;"])', "x0 --> w0t0"} <= set(squeezed(mermaid_lines(part)))
+    assert "x0 -> w0t0;" in squeezed(dot_lines(part))
+
+
+def test_a_plan_shows_what_holds_a_task_back_and_what_is_assumed(terminal, workspace):
+    assert {
+        "assumed true file_exists('f')",
+        "x: in another job",
+        "after its own success in the previous slot",
+        "if file_exists('f')",
+    } <= set(squeezed(planned(terminal, workspace(**LINKED))))
+
+
+def test_the_timeline_calls_a_run_by_its_slot(terminal, workspace):
+    project = workspace(w="schedule: 0 1,2 * * *\ntasks: {t: x}")
+    view = plan(project, PlanRequest("2027-03-01", takes=["w/t=90m"]), with_tasks=False)
+    lines = squeezed(map(uncoloured, plan_lines(terminal, view)))
+    assert "02:00 w ○ skipped: the run of 01:00 was still running (overlap: skip)" in lines
 
 
 @pytest.mark.parametrize("name", COMMANDS)

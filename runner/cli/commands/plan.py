@@ -5,12 +5,12 @@ import sys
 import click
 
 from runner.cli import exits
-from runner.cli.options import PATH, command, duration_option, json_option, one_path, project_options
+from runner.cli.options import PATH, command, duration_option, json_option, project_options
 from runner.cli.render.plan import plan_lines
 from runner.cli.render.problems import problem_lines
 from runner.cli.screen import Screen
-from runner.operations.planning import plan
-from runner.operations.workspace import Workspace
+from runner.operations.planning.plans import plan
+from runner.operations.planning.request import PlanRequest, workspace_for
 
 
 @command(
@@ -19,38 +19,60 @@ from runner.operations.workspace import Workspace
     flowrun plan
     flowrun plan workflows/sales.yaml --for 7d
     flowrun plan --from 2027-03-27 --to 2027-03-30
+    flowrun plan sales --takes sales/load=7h --fail sales/extract
+    flowrun plan --assume file_exists=false
+    flowrun plan --diff origin/main --for 7d
     flowrun plan --json | jq -r '.runs[] | .slot + " " + .job'
     """,
 )
-@click.argument("path", type=PATH, required=False)
+@click.argument("target", type=PATH, required=False, metavar="[PATH|NAME]")
 @click.option("--from", "start", metavar="TIME", help="Plan the slots after this time. [default: now]")
 @click.option("--to", "end", metavar="TIME", help="Up to and including this time.")
 @duration_option("Or for this long, such as 90m or 7d. [default: 24h]")
+@click.option("--takes", multiple=True, metavar="TASK=DURATION", help="What if WORKFLOW/TASK takes this long?")
+@click.option("--fail", multiple=True, metavar="TASK", help="What if WORKFLOW/TASK fails?")
+@click.option("--assume", multiple=True, metavar="TERM=false", help="What if a world term is false (or true)?")
+@click.option("--diff", "ref", metavar="GIT_REF", help="Show, as Markdown, what has changed since this commit.")
 @project_options
 @json_option
 def plan_command(
-    path: str | None,
+    target: str | None,
     start: str | None,
     end: str | None,
     duration: float | None,
+    takes: tuple[str, ...],
+    fail: tuple[str, ...],
+    assume: tuple[str, ...],
+    ref: str | None,
     folder: str | None,
     state: str | None,
     as_json: bool,
 ) -> int:
-    """Show what would run, when, and in which order, for a project or one file of it.
+    """Show what would run, when, and in which order, for a project or one workflow of it.
 
     This is the real scheduler on a simulated clock: it runs no command and changes nothing. Tasks succeed and take
-    their usual time. A TIME without an offset is in the rules' zone if they share one, else the project's.
+    their usual time, and world terms such as file_exists are true, unless --takes, --fail and --assume say otherwise;
+    each can be repeated. A TIME without an offset is in the rules' zone if they share one, else the project's.
     """
     if end is not None and duration is not None:
         raise click.UsageError("give either --to or --for, not both")
-    workspace = Workspace(one_path(path, folder), state)
-    view = plan(workspace, start, end, duration, with_tasks=as_json)
-    problems = workspace.problems()
+    workspace = workspace_for(target, folder, state)
+    request = PlanRequest(start, end, duration, takes, fail, assume)
     messages, screen = Screen(sys.stderr), Screen(sys.stdout)
+    view: object
+    if ref is None:
+        view = planned = plan(workspace, request, with_tasks=as_json)
+        lines = plan_lines(screen, planned)
+    else:
+        from runner.cli.render.plan_diff import diff_lines
+        from runner.operations.planning.diffs import plan_diff
+
+        view = changes = plan_diff(workspace, request, ref)
+        lines = diff_lines(changes)
+    problems = workspace.problems()
     messages.show(problem_lines(messages, problems))
     if as_json:
         screen.show_json(view)
     else:
-        screen.show(plan_lines(screen, view))
+        screen.show(lines)
     return exits.after_check(problems)

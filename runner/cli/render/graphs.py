@@ -1,11 +1,49 @@
 """A dependency graph as text, Mermaid or Graphviz."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from runner.cli.render import stages
 from runner.cli.screen import Screen
-from runner.cli.text import one_line, paint
-from runner.operations.views import GraphView
+from runner.cli.text import one_line, paint, shorten
+from runner.operations.views import GraphView, NodeView
+
+LONGEST_RULE = 60
+
+
+class Edge(NamedTuple):
+    source: str
+    target: str
+    label: str  # empty for a plain need
+
+
+class Drawing:
+    """The nodes and edges of some workflows. Ids are made up, so that a name is only ever a label."""
+
+    def __init__(self, graphs: Sequence[GraphView]) -> None:
+        self.ids: dict[str, str] = {}  # by `workflow/task` and `workflow/`
+        self.elsewhere: dict[str, str] = {}  # those of them that lie in workflows which are not drawn
+        for index, graph in enumerate(graphs):
+            home = f"{graph['workflow']}/"
+            self.ids[home] = f"w{index}"
+            self.ids |= {home + task["name"]: f"w{index}t{number}" for number, task in enumerate(graph["tasks"])}
+        self.edges = [edge for graph in graphs for task in graph["tasks"] for edge in self._edges(graph, task)]
+
+    def node(self, graph: GraphView, name: str) -> str:
+        key = name if "/" in name else f"{graph['workflow']}/{name}"
+        if key not in self.ids:
+            self.ids[key] = self.elsewhere[key] = f"x{len(self.elsewhere)}"
+        return self.ids[key]
+
+    def _edges(self, graph: GraphView, task: NodeView) -> Iterator[Edge]:
+        target, upon = self.node(graph, task["name"]), "" if task["upon"] == "all_success" else task["upon"]
+        needs = [self.node(graph, need) for need in task["needs"]]
+        yield from (Edge(need, target, upon) for need in needs)
+        for source in (self.node(graph, name) for name in task["watches"]):
+            if source not in needs and source != self.node(graph, ""):
+                yield Edge(source, target, "statement")
+        if task["needs_previous"]:
+            yield Edge(target, target, "previous slot")
 
 
 def text_lines(screen: Screen, graphs: Sequence[GraphView]) -> Iterator[str]:
@@ -17,47 +55,54 @@ def text_lines(screen: Screen, graphs: Sequence[GraphView]) -> Iterator[str]:
 
 
 def mermaid_lines(graphs: Sequence[GraphView]) -> Iterator[str]:
+    drawing = Drawing(graphs)
     yield "flowchart LR"
-    for index, graph in enumerate(graphs):
-        ids = _node_ids(index, graph)
-        yield f"  subgraph w{index}[{_mermaid_label(graph['workflow'])}]"
-        for name, node in ids.items():
-            yield f"    {node}[{_mermaid_label(name)}]"
-        for need, task, upon in _edges(graph, ids):
-            yield f"    {need} -.->|{upon}| {task}" if upon else f"    {need} --> {task}"
+    for graph in graphs:
+        yield f"  subgraph {drawing.node(graph, '')}[{_mermaid_label(graph['workflow'])}]"
+        for task in graph["tasks"]:
+            yield f"    {drawing.node(graph, task['name'])}[{_mermaid_label(*_label(task))}]"
         yield "  end"
+    for name, node in drawing.elsewhere.items():
+        yield f"  {node}([{_mermaid_label(name)}])"
+    for source, target, label in drawing.edges:
+        yield f"  {source} -.->|{label}| {target}" if label else f"  {source} --> {target}"
 
 
 def dot_lines(graphs: Sequence[GraphView]) -> Iterator[str]:
+    drawing = Drawing(graphs)
+    sources = {edge.source for edge in drawing.edges}
     yield "digraph flowrun {"
     yield "  rankdir=LR;"
+    yield "  compound=true;"
     yield "  node [shape=box, style=rounded];"
-    for index, graph in enumerate(graphs):
-        ids = _node_ids(index, graph)
-        yield f"  subgraph cluster_{index} {{"
+    for graph in graphs:
+        whole = drawing.node(graph, "")
+        yield f"  subgraph cluster_{whole} {{"
         yield f"    label={_dot_label(graph['workflow'])};"
-        for name, node in ids.items():
-            yield f"    {node} [label={_dot_label(name)}];"
-        for need, task, upon in _edges(graph, ids):
-            yield f'    {need} -> {task} [style=dashed, label="{upon}"];' if upon else f"    {need} -> {task};"
+        for task in graph["tasks"]:
+            yield f"    {drawing.node(graph, task['name'])} [label={_dot_label(*_label(task))}];"
+        if whole in sources:  # An edge needs a node to leave from, even if it is drawn from the cluster's border.
+            yield f"    {whole} [shape=point, style=invis];"
         yield "  }"
+    for name, node in drawing.elsewhere.items():
+        yield f'  {node} [label={_dot_label(name)}, style="rounded,dashed"];'
+    wholes = {drawing.node(graph, "") for graph in graphs}
+    for source, target, label in drawing.edges:
+        looks = [f'style=dashed, label="{label}"'] if label else []
+        looks += [f"ltail=cluster_{source}"] if source in wholes else []
+        yield f"  {source} -> {target} [{', '.join(looks)}];" if looks else f"  {source} -> {target};"
     yield "}"
 
 
-def _node_ids(index: int, graph: GraphView) -> dict[str, str]:
-    """Made-up ids, so that a name is only ever a label."""
-    return {task["name"]: f"w{index}t{number}" for number, task in enumerate(graph["tasks"])}
+def _label(task: NodeView) -> list[str]:
+    return [task["name"], shorten(task["rule"], LONGEST_RULE)] if task["rule"] else [task["name"]]
 
 
-def _edges(graph: GraphView, ids: dict[str, str]) -> Iterator[tuple[str, str, str]]:
-    for task in graph["tasks"]:
-        for need in task["needs"]:
-            yield ids[need], ids[task["name"]], "" if task["upon"] == "all_success" else task["upon"]
+def _mermaid_label(*lines: str) -> str:
+    plain = ("".join(c if c.isalnum() or c in " _-." else f"#{ord(c)};" for c in one_line(line)) for line in lines)
+    return '"' + "<br>".join(plain) + '"'
 
 
-def _mermaid_label(name: str) -> str:
-    return '"' + "".join(c if c.isalnum() or c in " _-." else f"#{ord(c)};" for c in one_line(name)) + '"'
-
-
-def _dot_label(name: str) -> str:
-    return '"' + one_line(name).replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") + '"'
+def _dot_label(*lines: str) -> str:
+    plain = (one_line(line).replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") for line in lines)
+    return '"' + "\\n".join(plain) + '"'

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 
 from runner.cli.render import stages, words
-from runner.cli.render.timeline import timeline_lines
+from runner.cli.render.timeline import name_runs, timeline_lines
 from runner.cli.screen import Screen
 from runner.cli.text import one_line, paint, shorten
 from runner.model.words import counted
@@ -14,6 +14,7 @@ from runner.timing import find_zone
 MOST_IN_FULL = 6
 MOST_JOBS = 100
 MOST_WARNINGS = 10
+MOST_TERMS = 8
 
 _OVERLAP = {
     "queue": "waits for an unfinished run",
@@ -28,6 +29,7 @@ def plan_lines(screen: Screen, plan: PlanView) -> Iterator[str]:
     jobs = plan["jobs"]
     span = f"{words.day(start)} {start:%H:%M} → {words.day(end, start.year)} {end:%H:%M}"
     yield from screen.wrap(f"{span} {paint('(' + plan['timezone'] + ')', 'dim')}", paint("Plan", "bold") + "  ")
+    yield from _suppositions(screen, plan)
     yield ""
     if len(jobs) <= MOST_IN_FULL:
         for job in jobs:
@@ -38,9 +40,17 @@ def plan_lines(screen: Screen, plan: PlanView) -> Iterator[str]:
         yield ""
     yield from timeline_lines(screen, plan, start, end)
     for warning in plan["warnings"][:MOST_WARNINGS]:
-        yield from screen.wrap(one_line(warning), paint("warning: ", "warn"))
+        yield from screen.wrap(name_runs(one_line(warning), plan["mentioned"]), paint("warning: ", "warn"))
     if len(plan["warnings"]) > MOST_WARNINGS:
         yield paint(f"… and {counted(len(plan['warnings']) - MOST_WARNINGS, 'more warning')}", "warn")
+
+
+def _suppositions(screen: Screen, plan: PlanView) -> Iterator[str]:
+    if plan["what_if"]:
+        yield from screen.wrap(one_line(", ".join(plan["what_if"])), paint("  what if        ", "warn"))
+    for value, label in ((True, "  assumed true   "), (False, "  assumed false  ")):
+        if terms := [each["term"] for each in plan["assumed"] if each["value"] is value]:
+            yield from screen.wrap(words.some(terms, MOST_TERMS), paint(label, "warn"))
 
 
 def _job_in_full(screen: Screen, job: PlannedJobView) -> Iterator[str]:
@@ -66,7 +76,10 @@ def _jobs_in_brief(screen: Screen, jobs: Sequence[PlannedJobView]) -> Iterator[s
             yield from screen.wrap(paint(one_line(note), "warn"), " " * (width + 2))
         if len(job["tasks"]) > 1:
             yield from screen.wrap(paint(stages.flow(job["tasks"]), "dim"), " " * (width + 2))
+        outside = list(dict.fromkeys(need for task in job["tasks"] for need in task["outside_needs"]))
+        if unsaid := [need for need in outside if need not in job["rule"]]:
+            yield from screen.wrap(paint(f"needs {words.some(unsaid, stages.MOST_NEEDS)}", "dim"), " " * (width + 2))
     if len(jobs) > len(shown):
         yield f"… and {counted(len(jobs) - len(shown), 'more job')}"
     yield ""
-    yield paint("For the tasks of one in detail: flowrun plan FILE", "dim")
+    yield paint("For the tasks of one in detail: flowrun plan NAME", "dim")

@@ -4,12 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from runner.cli.render import words
 from runner.cli.screen import Screen
-from runner.cli.text import one_line, paint, shorten
+from runner.cli.text import one_line, paint, shorten, uncoloured
 from runner.model.words import counted
 from runner.operations.views import NodeView
 
 MOST_IN_FULL = 40
 MOST_STAGES = 12
+MOST_NEEDS = 6
 LONGEST_ACTION = 70
 WIDEST_FACTS = 36
 
@@ -36,10 +37,10 @@ def stage_lines(screen: Screen, tasks: Sequence[NodeView], *, in_full: bool = Fa
     stages = by_stage(tasks)
     if len(tasks) > MOST_IN_FULL and not in_full:
         return _summary(screen, stages)
-    return _detail(screen, stages, len(tasks) if in_full else 6)
+    return _detail(screen, stages, len(tasks) + MOST_NEEDS if in_full else MOST_NEEDS, with_rules=in_full)
 
 
-def _detail(screen: Screen, stages: list[list[NodeView]], most_needs: int) -> Iterator[str]:
+def _detail(screen: Screen, stages: list[list[NodeView]], most_needs: int, *, with_rules: bool) -> Iterator[str]:
     digits = len(str(len(stages)))
     longest = max((screen.measure(one_line(task["name"])) for stage in stages for task in stage), default=0)
     facts = {task["name"]: _facts(task, most_needs) for stage in stages for task in stage}
@@ -56,7 +57,9 @@ def _detail(screen: Screen, stages: list[list[NodeView]], most_needs: int) -> It
             padded = screen.pad(text, facts_width) + "  " if facts_width else ""
             if is_telling and (room := screen.width - screen.measure(lead + padded)) >= 12:
                 text = padded + screen.crop(paint(_about(task), "dim"), room)
-            first, *rest = screen.wrap(text, lead)
+            conditions = list(_conditions(task, with_rule=with_rules))
+            first, *rest = screen.wrap(text if uncoloured(text).strip() or not conditions else conditions.pop(0), lead)
+            rest += (line for each in conditions for line in screen.wrap(each, " " * screen.measure(lead)))
             yield first.rstrip()
             for line in rest:
                 yield line if last else " " * (digits + 3) + paint("│", "dim") + line[digits + 4 :]
@@ -74,6 +77,21 @@ def _waits(task: NodeView, most_needs: int) -> str:
     if len(task["needs"]) == 1:
         phrase = "if {} fails" if task["upon"].endswith("_failure") else phrase.replace("any of ", "")
     return phrase.format(paint(words.some(task["needs"], most_needs), "accent"))
+
+
+def _conditions(task: NodeView, *, with_rule: bool) -> Iterator[str]:
+    """What holds it back or stops it, besides its needs."""
+    written = [f"{key} {text}" for key, text in task["statements"].items()]
+    if with_rule and task["rule"] and task["rule"] not in written:
+        yield f"{paint('starts', 'dim')} {one_line(task['rule'])}"
+    if others := [need for need in task["outside_needs"] if "/" not in need]:
+        yield paint(f"{words.some(others, MOST_NEEDS)}: in another job", "dim")
+    if task["needs_previous"]:
+        yield "after its own success in the previous slot"
+    for key, text in task["statements"].items():
+        yield f"{paint(key, 'dim')} {one_line(text)}"
+    if task["wait"] is not None and (task["outside_needs"] or task["needs_previous"] or "when" in task["statements"]):
+        yield paint(f"waits at most {words.took(task['wait'])}", "dim")
 
 
 def _about(task: NodeView) -> str:

@@ -1,7 +1,8 @@
 """A plan's runs by day. Frequent runs are folded into one line, and days that are alike into one block."""
 
+import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, datetime
 from itertools import pairwise
 from typing import NamedTuple
@@ -45,6 +46,8 @@ def timeline_lines(screen: Screen, plan: PlanView, start: datetime, end: datetim
     later: list[Slot] = []
     for run in plan["runs"]:
         own = datetime.fromisoformat(run["slot"] or run["created"])
+        if run["state"] != "success":
+            run = {**run, "reason": name_runs(run["reason"], plan["mentioned"], own)}
         slot = Slot(own.astimezone(start.tzinfo), own, run)
         (later if own > end else days.setdefault(slot.at.date(), [])).append(slot)
 
@@ -65,6 +68,20 @@ def timeline_lines(screen: Screen, plan: PlanView, start: datetime, end: datetim
             for slot in later
         ]
         yield from _sections(screen, [("First runs after that", rows)])
+
+
+def name_runs(text: str, slots: Mapping[str, str], seen_from: datetime | None = None) -> str:
+    """Call planned runs by their slots, since the timeline shows no numbers."""
+
+    def name(match: re.Match[str]) -> str:
+        if match[2] not in slots:
+            return match[0]
+        slot = datetime.fromisoformat(slots[match[2]])
+        slot = slot.astimezone(seen_from.tzinfo) if seen_from else slot
+        day = "" if seen_from and slot.date() == seen_from.date() else f"{words.day(slot, slot.year)} "
+        return f"{match[1] or 'the '}run of {day}{words.clock(slot)}"
+
+    return re.sub(r"\b(whose )?run (\d+)\b", name, text)
 
 
 def _sections(screen: Screen, sections: Sequence[tuple[str, list[Row]]]) -> Iterator[str]:
@@ -147,7 +164,8 @@ def _row(slots: Sequence[Slot], zones: dict[str, str]) -> Row:
     else:
         outcome = f"{words.STATES[run['state']]}: {one_line(run['reason'])}"
     started = datetime.fromisoformat(run["started"]).astimezone(first.at.tzinfo) if run["started"] else first.at
-    delay = f"starts at {words.clock(started)}" if (started - first.own).total_seconds() >= 1 else ""
+    later = "" if started.date() == first.at.date() else f"{started:%a} "
+    delay = f"starts at {later}{words.clock(started)}" if (started - first.own).total_seconds() >= 1 else ""
     return Row(words.clock(first.at), run["job"], words.dotted(paint(local and f"({local})", "dim"), delay, outcome))
 
 
@@ -155,6 +173,7 @@ def _tally(slots: Sequence[Slot]) -> str:
     states: Counter[str] = Counter()
     for slot in slots:
         states[slot.run["state"]] += slot.run["slots"]
-    unrun = {state: states.pop(state, 0) for state in ("skipped", "missed")}
-    others = (paint(f"{number:,} {state}", "warn") for state, number in unrun.items() if number)
+    amiss = {state: states.pop(state, 0) for state in ("skipped", "missed")}
+    amiss = {"of them failed": states["failed"], **amiss}
+    others = (paint(f"{number:,} {state}", "warn") for state, number in amiss.items() if number)
     return ", ".join([counted(states.total(), "run"), *others])

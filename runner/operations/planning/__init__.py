@@ -1,0 +1,1 @@
+"""The dry run, and what an edit would change in it."""

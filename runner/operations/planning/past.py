@@ -1,0 +1,86 @@
+"""The stored state as a plan sees it: read-only, and with `renamed_from` applied in memory."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import TypeVar
+
+from runner.engine.messages import Orphan
+from runner.model.cursors import JobState
+from runner.model.definitions import Workflow
+from runner.model.layout import Layout
+from runner.model.records import Run, Summary
+from runner.scheduler.presence import ABANDONED, abandoned
+from runner.store.reader import Reader
+from runner.store.renaming import old_names
+
+RUNS_REMEMBERED = 5
+
+Found = TypeVar("Found")
+
+
+class Past:
+    """A `History`."""
+
+    def __init__(self, store: Reader, layout: Layout, workflows: Mapping[str, Workflow]) -> None:
+        self._store, self._layout, self._workflows = store, layout, workflows
+        self._renames = list(old_names(workflows.values()))
+        self.counters = store.counters()
+        self.run, self.task = store.run, store.task
+
+    def job_state(self, name: str) -> JobState | None:
+        state = self._under_any_name(name, self._store.job_state)
+        return state and replace(state, name=name)
+
+    def summary(self, key: str) -> Summary | None:
+        summary = self._under_any_name(key, self._store.summary)
+        return summary and replace(summary, key=key)
+
+    def run_at(self, job: str, slot: float) -> Run | None:
+        run = self._under_any_name(job, lambda name: self._store.run_at(name, slot))
+        return run and replace(run, job=job)
+
+    def last_success(self, job: str, task: str, before: float) -> float | None:
+        return self._under_any_name(job, lambda name: self._store.last_success(name, task, before))
+
+    def latest_moment(self) -> float:
+        """How far the stored state reaches."""
+        moments = [max(state.first_seen, state.cursor) for state in self._store.job_states().values()]
+        return max([0.0, *moments, *(run.ended or run.created for run in self._store.runs(None, 1))])
+
+    def unfinished(self) -> Iterator[Orphan]:
+        store = self._store
+        for run in store.unfinished():
+            job = present_name(run.job, self._renames)
+            if (workflow := job.partition("/")[0]) in self._workflows:
+                definition = store.definition(run.definition)
+                cancel = ABANDONED if abandoned(self._layout, run) else None
+                only = run.only if job == run.job else run.task_names(definition)
+                yield Orphan(
+                    replace(run, workflow=workflow, job=job, only=only), definition, store.tasks(run.id), cancel
+                )
+
+    def usual_seconds(self, workflow: Workflow) -> dict[str, float]:
+        samples = defaultdict(list)
+        for job in workflow.jobs:
+            recent = self._under_any_name(job.name, lambda name: self._store.recent_durations(name, RUNS_REMEMBERED))
+            for task, seconds in recent or ():
+                samples[present_name(f"{workflow.name}/{task}", self._renames).partition("/")[2]].append(seconds)
+        return {task: round(sorted(seconds)[len(seconds) // 2], 3) for task, seconds in samples.items()}
+
+    def _under_any_name(self, name: str, find: Callable[[str], Found | None]) -> Found | None:
+        names = {name: None}
+        for old, new in reversed(self._renames):
+            names |= {_moved(each, new, old): None for each in names}
+        return next(filter(None, map(find, names)), None)
+
+
+def present_name(name: str, renames: Iterable[tuple[str, str]]) -> str:
+    for old, new in renames:
+        name = _moved(name, old, new)
+    return name
+
+
+def _moved(name: str, old: str, new: str) -> str:
+    """`name`, if it is or lies under `old`, moved to `new`."""
+    return new + name[len(old) :] if f"{name}/".startswith(f"{old}/") else name

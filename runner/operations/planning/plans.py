@@ -1,0 +1,62 @@
+"""The dry run."""
+
+import re
+
+from runner.operations.describing import job_view, node_views, run_view
+from runner.operations.planning.past import Past
+from runner.operations.planning.rehearsal import Rehearsal, Scene, rehearse, task_seconds
+from runner.operations.planning.request import PlanRequest, read_span, with_linked
+from runner.operations.planning.warnings import warnings_about
+from runner.operations.planning.what_if import WhatIf, world_terms
+from runner.operations.views import AssumptionView, PlannedJobView, PlanView
+from runner.operations.workspace import Workspace
+from runner.timing import iso
+
+
+def plan(workspace: Workspace, request: PlanRequest, *, with_tasks: bool) -> PlanView:
+    workspace.require_workflows()
+    settings, chosen = workspace.settings, workspace.chosen()
+    workflows = with_linked(chosen, workspace.catalog.workflows)
+    what_if = WhatIf(request, list(workflows.values()))
+    with workspace.reading() as store:
+        past = Past(store, workspace.layout, workflows) if store else None
+        span = read_span(request, chosen, settings.timezone)  # "now" must not be older than what has been read
+        scene = Scene(workflows, chosen, settings.jobs, span, what_if)
+        seconds = task_seconds(scene, past)
+        if past and past.latest_moment() >= span.first + 1:
+            past = None
+        jobs: list[PlannedJobView] = [
+            {
+                **job_view(workflow, job, span.first, past.job_state(job.name) if past else None),
+                "overlap": job.overlap,
+                "max_parallel": workflow.max_parallel,
+                "tasks": node_views(workflow, job.tasks, seconds[workflow.name]),
+            }
+            for workflow in chosen
+            for job in workflow.jobs
+        ]
+        rehearsal = rehearse(scene, seconds, past)
+    return {
+        "from": iso(span.first, span.zone),
+        "to": iso(span.last, span.zone),
+        "timezone": span.zone,
+        "what_if": what_if.in_words(),
+        "assumed": assumptions(scene),
+        "jobs": jobs,
+        "runs": [run_view(run, run.tasks.values() if with_tasks else ()) for run in rehearsal.runs],
+        "mentioned": _mentioned(rehearsal),
+        "warnings": warnings_about(rehearsal.runs),
+    }
+
+
+def assumptions(scene: Scene) -> list[AssumptionView]:
+    terms = dict.fromkeys(world_terms(scene.workflows.values()))
+    return [{"term": term, "value": scene.what_if.holds(term)} for term in terms]
+
+
+def _mentioned(rehearsal: Rehearsal) -> dict[str, str]:
+    reasons = {run.reason for run in rehearsal.runs}
+    reasons.update(task.reason for run in rehearsal.runs for task in run.tasks.values())
+    ids = {int(number) for reason in reasons for number in re.findall(r"\brun (\d{1,18})\b", reason)}
+    runs = filter(None, map(rehearsal.every_run.get, sorted(ids)))
+    return {str(run.id): iso(run.nominal_slot, run.timezone) for run in runs}

@@ -1,0 +1,131 @@
+"""End a simulation at a time, without letting that end change what becomes of the runs before it.
+
+A run that is unfinished by then may wait for a later one, or be replaced by one. So the jobs that it depends on go
+on unseen, as do those behind a first run that falls later. A budget bounds that work.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Iterable
+from math import inf
+
+from runner.engine.live import LiveRun
+from runner.engine.roster import Entry
+from runner.model.records import Run, TaskRun
+from runner.model.states import RUN_UNFINISHED
+from runner.scheduler.simulation import Simulation
+from runner.scheduler.sources import sources_of
+
+# How far past its end a plan looks for the first run of a job that has no schedule.
+LOOKAHEAD = 400 * 86400.0
+UNSEEN_RUNS = 2000  # shared by the jobs that go on
+FEWEST_UNSEEN_RUNS = 40  # of each
+MOST_STEPS = 20_000
+
+
+class Horizon:
+    def __init__(self, simulation: Simulation, end: float, shown: Collection[str], *, first_runs: bool) -> None:
+        self.simulation, self.end, self.shown, self.first_runs = simulation, end, shown, first_runs
+        self.entries = simulation.engine.roster.entries
+        workflows = simulation.engine.memory.workflows
+        self._sources = {name: sources_of(each.workflow, each.job, workflows) for name, each in self.entries.items()}
+        self._wanted: set[str] = set()  # jobs whose first run is still to come
+        self._firsts: set[int] = set()
+        self._unfinished: set[int] = set()  # of the runs to show
+        self._owing: set[str] = set()  # jobs with a slot before the end that jitter or a queue holds back
+        self._allowance: Counter[str] = Counter()
+        self._newest = 0
+
+    def reach(self) -> list[LiveRun]:
+        """The shown jobs' runs up to the end, and if asked each other one's first, all finished."""
+        simulation = self.simulation
+        simulation.run_until(self.end)
+        self._choose_who_goes_on()
+        for _ in range(MOST_STEPS):
+            if not (self._unfinished or self._wanted or self._owing) or not simulation.advance():
+                break
+        self._allowance.clear()
+        for name, entry in self.entries.items():
+            if not (name in self._wanted and entry.job.rule):
+                entry.horizon = min(entry.horizon, simulation.now)
+        simulation.run_until(inf)
+        runs = [run for run in simulation.runs.values() if self._is_shown(run)]
+        for run in runs:
+            if run.state == "failed" and (run.ended or 0) > self.end:
+                self._admit_doubt(run)
+        return runs
+
+    def _choose_who_goes_on(self) -> None:
+        simulation, engine = self.simulation, self.simulation.engine
+        shown = {name: self.entries[name] for name in self.shown if self.entries[name].is_on}
+        self._owing = {name for name, entry in shown.items() if self._owes(entry)}
+        self._unfinished = {run.id for run in engine.ledger.runs.values() if self._is_shown(run)}
+        if self.first_runs:
+            startable = {name for name, entry in shown.items() if self._can_start(entry)}
+            self._wanted = startable - self._owing - {run.job for run in simulation.runs.values()}
+        active = self._owing | {run.job for run in engine.ledger.runs.values()}
+        followers = {name for name, entry in shown.items() if entry.job.follows_needs and self._sources[name] & active}
+        busy = active.intersection(shown) | followers
+        going_on = busy | self._behind(busy | self._wanted)
+        self._allowance.update(dict.fromkeys(going_on, max(UNSEEN_RUNS // (len(going_on) or 1), FEWEST_UNSEEN_RUNS)))
+        for name, entry in self.entries.items():
+            if name not in going_on and name not in self._wanted:
+                entry.horizon = self.end
+            elif not entry.job.rule:
+                entry.horizon = self.end + LOOKAHEAD
+        self._newest = engine.ledger.next_run_id - 1
+        engine.ledger.run_watchers.append(self._note)
+        outside, earlier = engine.gates.outside, engine.gates.outside.presumed
+        outside.presumed = lambda job, slot: slot > self.entries[job].horizon or earlier(job, slot)
+
+    def _note(self, run: LiveRun) -> None:
+        if run.id > self._newest:
+            self._newest = run.id
+            self._opened(run)
+        if run.state not in RUN_UNFINISHED:
+            self._unfinished.discard(run.id)
+        elif self._is_shown(run):
+            self._unfinished.add(run.id)
+
+    def _opened(self, run: LiveRun) -> None:
+        entry, slot = self.entries[run.job], run.nominal_slot
+        if (entry.state.slot_after(slot) or inf) > self.end:
+            self._owing.discard(run.job)
+        if run.job in self._wanted:
+            self._wanted.remove(run.job)
+            self._firsts.add(run.id)
+            # It may be the very run that a later slot of its own replaces.
+            self._allowance[run.job] += 2 * (entry.job.overlap == "replace")
+        if slot > self.end or run.id in self._firsts:
+            self._allowance[run.job] -= 1
+            if self._allowance[run.job] <= 0:
+                entry.horizon = min(entry.horizon, max(slot, self.end))
+
+    def _admit_doubt(self, run: LiveRun) -> None:
+        stopped = sorted(name for name in self._behind([run.job]) if self._was_cut_short(name, run.ended or 0))
+        records: list[Run | TaskRun] = [run, *run.tasks.values()] if stopped else []
+        for record in records:
+            if "expired" in record.reason:
+                record.reason += f" (uncertain: the plan does not follow '{stopped[0]}' that far)"
+
+    def _was_cut_short(self, name: str, moment: float) -> bool:
+        entry = self.entries[name]
+        following = (entry.state.slot_after(entry.horizon) or inf) if entry.job.rule else entry.horizon
+        return self._can_start(entry) and following < moment
+
+    def _is_shown(self, run: LiveRun) -> bool:
+        return run.job in self.shown and (run.nominal_slot <= self.end or run.id in self._firsts)
+
+    def _owes(self, entry: Entry) -> bool:
+        return (entry.state.slot_after(entry.state.cursor) or inf) <= self.end
+
+    def _can_start(self, entry: Entry) -> bool:
+        job = entry.job
+        return bool(job.trigger or job.follows_needs or entry.state.slot_after(entry.state.cursor))
+
+    def _behind(self, jobs: Iterable[str]) -> set[str]:
+        found: set[str] = set()
+        queue = list(jobs)
+        for name in queue:
+            queue += self._sources[name] - found
+            found |= self._sources[name]
+        return found
