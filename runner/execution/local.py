@@ -57,13 +57,12 @@ class LocalExecutor:
         self._woken, self._waker = protocol.wake_pipe(self._poller)
 
     def start(self, launch: Launch) -> None:
-        attempt, argv, cwd, env, log, timeout = launch
+        attempt, argv, cwd, env, log, timeout, call, capture = launch
         link = self._own
         if attempt not in link.running:
             link.running[attempt] = None
-            link.orders.append(
-                (protocol.START, attempt, list(argv), _absolute(cwd), dict(env), _absolute(log), timeout)
-            )
+            place = _absolute(cwd), dict(env), log and _absolute(log)
+            link.orders.append((protocol.START, attempt, list(argv), *place, timeout, call and tuple(call), capture))
 
     def stop(self, attempt: str, why: str) -> None:
         for link in self._links.values():

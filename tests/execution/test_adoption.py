@@ -41,7 +41,7 @@ def test_a_running_task_is_adopted_with_its_code_and_log(bench, folder):
     executor = adopt(bench, name, "a", "b")
     assert bench.fates(executor) == {"b": NeverBegan("b")}
     bench.release_tasks()
-    assert bench.fates(executor)["a"][2:] == (7, None, None)
+    assert bench.fates(executor)["a"][2:5] == (7, None, None)
     assert bench.log() == "before\nafter\n"
     executor.acknowledge(["a", "b"])
     executor.release()

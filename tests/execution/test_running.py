@@ -24,7 +24,7 @@ IN_OWN_GROUP = (
     ],
 )
 def test_a_silent_task_gives_its_code_and_no_log(bench, script, code):
-    assert bench.run(script)[2:] == (code, None, None)
+    assert bench.run(script)[2:5] == (code, None, None)
     assert not (bench.path / "logs").exists()
 
 
@@ -100,7 +100,7 @@ def test_an_attempt_starts_once(bench):
 
 
 def test_a_timeout_stops_the_task(bench):
-    assert bench.run(["sleep", "60"], timeout=0.05)[2:] == (-signal.SIGTERM, "timeout", None)
+    assert bench.run(["sleep", "60"], timeout=0.05)[2:5] == (-signal.SIGTERM, "timeout", None)
 
 
 def test_stopping_reaches_other_groups_in_the_session(bench):
@@ -119,7 +119,7 @@ def test_a_stopped_task_ends_only_when_what_ignores_term_is_killed(bench):
     child = bench.pid()
     executor.stop("a", "cancelled")
     executor.release()
-    assert bench.fates(executor)["a"][2:] == (-signal.SIGTERM, "cancelled", None)
+    assert bench.fates(executor)["a"][2:5] == (-signal.SIGTERM, "cancelled", None)
     assert not bench.alive(child)
 
 
@@ -130,7 +130,7 @@ def test_a_task_that_has_ended_is_not_called_stopped(bench):
     bench.eventually(lambda: not bench.alive(pid))
     executor.stop("a", "cancelled")
     executor.release()
-    assert bench.fates(executor)["a"][2:] == (0, None, None)
+    assert bench.fates(executor)["a"][2:5] == (0, None, None)
 
 
 @pytest.mark.parametrize(
@@ -142,7 +142,7 @@ def test_a_task_that_has_ended_is_not_called_stopped(bench):
     ],
 )
 def test_what_a_task_leaves_behind_is_stopped(bench, script):
-    assert bench.run(["sh", "-c", script, "sh", *PYTHON, IN_OWN_GROUP])[2:] == (0, None, None)
+    assert bench.run(["sh", "-c", script, "sh", *PYTHON, IN_OWN_GROUP])[2:5] == (0, None, None)
     bench.eventually(lambda: not bench.alive(bench.pid()))
 
 

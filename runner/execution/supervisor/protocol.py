@@ -14,13 +14,13 @@ if TYPE_CHECKING:
 Message = tuple["Any", ...]
 
 # Covers messages and journal records. It is part of the socket's name, so that two versions never converse.
-VERSION = 1
+VERSION = 2
 
 # The descriptors that a supervisor is born with.
 LOCK_FD, JOURNAL_FD, LISTENER_FD, OWNER_FD = HANDED_DOWN = (3, 4, 5, 6)
 
 # Orders
-START = "start"  # attempt, argv, cwd, env, log, timeout
+START = "start"  # attempt, argv, cwd, env, log, timeout, call, capture
 STOP = "stop"  # attempt, why
 FORGET = "forget"  # attempt
 ADOPT = "adopt"  # attempt
@@ -28,7 +28,7 @@ FOLLOW = "follow"
 
 # Reports
 READY = "ready"
-ENDED = "ended"  # attempt, at, code, stopped, error
+ENDED = "ended"  # attempt, at, code, stopped, error, output, tail
 NEVER_BEGAN = "never began"  # attempt
 PRINTED = "printed"  # attempt, data
 
@@ -37,6 +37,7 @@ ORPHANED = "orphaned"
 
 MARSHAL_VERSION = 4  # Fixed, because the two ends may run different Pythons after an upgrade.
 CHUNK = 65536
+TAIL = 1024  # what is kept of output that has no log
 _CHUNKS_A_TURN = 32
 
 

@@ -8,6 +8,7 @@ import resource
 MARK = "FLOWRUN_LAUNCH"
 
 _STDERR_TO_STDOUT = ((os.POSIX_SPAWN_DUP2, 1, 2),)
+_WITH_LINK = ((os.POSIX_SPAWN_DUP2, 2, 3), *_STDERR_TO_STDOUT)
 _LARGEST_STRING = 128 * 1024  # Linux's limit for one argument or variable
 _MACOS_OPEN_MAX = 10240
 _OWN_DESCRIPTORS = 14  # those that the supervisor holds, and a few for a log, the journal and a look at processes
@@ -37,8 +38,13 @@ class Spawner:
         resource.setrlimit(resource.RLIMIT_NOFILE, self._own_limit)
         self.most_pipes = max(1, self._own_limit[0] - _OWN_DESCRIPTORS)
 
-    def spawn(self, argv: list[str], cwd: str, changes: dict[str, str | None]) -> tuple[int, int]:
-        """The new process's pid, and the pipe that its output comes from."""
+    def spawn(
+        self, argv: list[str], cwd: str, changes: dict[str, str | None], stdout: int = 0, link: int = 0
+    ) -> tuple[int, int]:
+        """The new process's pid, and the pipe that its output comes from.
+
+        It may be given either a separate standard output, or a link as its descriptor 3.
+        """
         env: dict[str, str] = {**self._environment, "PWD": cwd, **changes}  # type: ignore[dict-item]
         for name, value in changes.items():
             if value is None:
@@ -48,12 +54,12 @@ class Spawner:
         try:
             os.chdir(cwd)
         except (OSError, ValueError) as error:
-            raise LaunchError(_explain_folder(error, cwd)) from None
+            raise LaunchError(explain_folder(error, cwd)) from None
         program = argv[0]
         try:
             if "/" not in program:
                 program = _find(program, env.get("PATH", os.defpath))
-            return self._spawn_with_pipe(program, argv, env)
+            return self._spawn_with_pipe(program, argv, env, stdout, link)
         except ValueError as error:
             raise LaunchError(_explain_text(error, argv, env)) from None
         except OSError as error:
@@ -61,15 +67,20 @@ class Spawner:
         finally:
             os.chdir("/")
 
-    def _spawn_with_pipe(self, program: str, argv: list[str], env: dict[str, str]) -> tuple[int, int]:
+    def _spawn_with_pipe(
+        self, program: str, argv: list[str], env: dict[str, str], stdout: int, link: int
+    ) -> tuple[int, int]:
         reader, writer = os.pipe()
-        # File actions cannot name a descriptor above the task's limit, so the pipe goes by way of our own stdout.
-        os.dup2(writer, 1)
+        # File actions cannot name a descriptor above the task's limit, so all go by way of our stdout and stderr.
+        os.dup2(stdout or writer, 1)
+        if stdout or link:
+            os.dup2(link or writer, 2)
+        actions = _WITH_LINK if link else () if stdout else _STDERR_TO_STDOUT
         os.close(writer)
         resource.setrlimit(resource.RLIMIT_NOFILE, self._task_limit)
         try:
             pid = os.posix_spawn(
-                program, argv, env, file_actions=_STDERR_TO_STDOUT, setsid=True, setsigdef=self._ignored_signals
+                program, argv, env, file_actions=actions or None, setsid=True, setsigdef=self._ignored_signals
             )
         except BaseException:
             os.close(reader)
@@ -77,6 +88,8 @@ class Spawner:
         finally:
             resource.setrlimit(resource.RLIMIT_NOFILE, self._own_limit)
             os.dup2(0, 1)
+            if stdout or link:
+                os.dup2(0, 2)
         os.set_blocking(reader, False)
         return pid, reader
 
@@ -93,7 +106,7 @@ def _find(program: str, search_path: str) -> str:
     raise LaunchError(f"program {program!r} was not found on PATH{hint}")
 
 
-def _explain_folder(error: OSError | ValueError, cwd: str) -> str:
+def explain_folder(error: OSError | ValueError, cwd: str) -> str:
     if isinstance(error, FileNotFoundError):
         return f"the working folder {cwd!r} does not exist"
     if isinstance(error, OSError):

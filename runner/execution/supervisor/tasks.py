@@ -5,36 +5,22 @@ import select
 import time
 
 from . import processes
+from .hosts import Host, Hosts, explain_false_start
 from .journal import BEGAN, SPAWNED, Journal
-from .logs import Log
 from .owner import Owner
-from .protocol import CHUNK, ENDED, Message
+from .protocol import CHUNK, ENDED, TAIL, Message
+from .results import Conversation
 from .signals import signal
 from .spawning import MARK, LaunchError, Spawner, mark
-
-NEVER = float("inf")
+from .starting import start_call, start_command
+from .task import NEVER, Task
 
 _KILL_AFTER = 5.0
 _GIVE_UP_AFTER = 2.0  # on what KILL does not end: another user's process, or one stuck in the kernel
 _LINGER = 0.2  # for `tee` to write its last lines, and for `setsid daemon &` to get as far as leaving
 _SWEEP_EVERY = 0.02 if processes.HAS_PROC else 0.1
 _LARGEST_PIPE = 1024 * 1024
-
-
-class Task:
-    __slots__ = ("at", "attempt", "code", "kill_at", "log", "pid", "pipe", "stopped", "term_at", "unseen")
-
-    def __init__(self, attempt: str, pid: int, pipe: int, log: Log) -> None:
-        self.attempt = attempt
-        self.pid = pid  # of its main process, and so the id of its session
-        self.pipe: int | None = pipe
-        self.log = log
-        self.unseen = 0  # bytes of output that a following owner was too slow for
-        self.code: int | None = None
-        self.at = 0.0
-        self.stopped: str | None = None
-        self.term_at = NEVER
-        self.kill_at = NEVER
+_MOST_DESCRIPTORS_A_CALL = 6  # its own, both ends, and those of a new host
 
 
 class Tasks:
@@ -46,6 +32,7 @@ class Tasks:
         self._journal = journal
         self._owner = owner
         self._poller = poller
+        self._hosts = Hosts(spawner, poller)
         self._unfinished: dict[str, Task] = {}
         self._by_pid: dict[int, Task] = {}
         self._by_pipe: dict[int, Task] = {}
@@ -56,49 +43,48 @@ class Tasks:
         return bool(self._unfinished or self._closing)
 
     def start_queued(self) -> None:
-        while self.queued and len(self._by_pipe) < self._spawner.most_pipes:
+        while self.queued and self._has_room():
             self._start(*self.queued.pop(next(iter(self.queued))))
 
     def stop(self, attempt: str, why: str) -> None:
         if self.queued.pop(attempt, None) and attempt not in self._journal.latest:
             self._report_end(attempt, time.time(), None, why, None)
         task = self._unfinished.get(attempt)
-        if task is not None and task.code is None and task.stopped is None:
+        if task is not None and task.code is None and task.stopped is None and task.error is None:
             task.stopped = why
-            task.term_at = self.due = 0.0
-            self._closing.add(task)
+            if task.pid:
+                task.term_at = self.due = 0.0
+                self._closing.add(task)
+            else:
+                self._finish(task)  # A fork that finds its line closed exits, having run nothing.
 
     def stop_all(self, why: str) -> None:
-        for attempt in self._unfinished:
+        for attempt in list(self._unfinished):
             self.stop(attempt, why)
 
-    def read(self, pipe: int) -> None:
-        task = self._by_pipe.get(pipe)
-        if task is not None:
-            self._pump(task, CHUNK)
+    def read(self, descriptor: int) -> None:
+        if task := self._by_pipe.get(descriptor):
+            self._pump(task, descriptor, CHUNK)
+            if descriptor == task.line and isinstance(task.result, Conversation):
+                self._converse(task, descriptor, task.result)
+        elif host := self._hosts.by_descriptor.get(descriptor):
+            self._hear(host, descriptor)
+            if not host.calls and host.retire_at <= time.monotonic():
+                self._hosts.retire()
 
     def reap(self) -> None:
-        while self._by_pid:
-            pid, status = os.waitpid(-1, os.WNOHANG)
+        while True:
+            try:
+                pid, status = os.waitpid(-1, os.WNOHANG)
+            except ChildProcessError:
+                return
             if not pid:
                 return
-            task = self._by_pid.pop(pid)
-            task.code, task.at = os.waitstatus_to_exitcode(status), time.time()
-            self._deadlines.pop(task, None)
-            if task.kill_at != NEVER:
-                self.due = 0.0
-                continue
-            task.stopped = None  # It ended by itself, before any signal.
-            now = time.monotonic()
-            task.term_at = now + _LINGER
-            self._closing.add(task)
-            self._pump(task, _LARGEST_PIPE)
-            if task.pipe is None and not processes.signal_group(pid, 0):
-                # The usual case. Anything left has its own group and output, and one sweep will serve many tasks.
-                self._finish(task)
-                self.due = min(self.due, task.term_at)
-            else:
-                self.due = min(self.due, now + _SWEEP_EVERY)
+            code = os.waitstatus_to_exitcode(status)
+            if task := self._by_pid.pop(pid, None):
+                self._exited(task, code)
+            elif host := self._hosts.by_pid.get(pid):
+                self._lose_host(host, code)
 
     def keep_time(self) -> None:
         now = time.monotonic()
@@ -108,12 +94,27 @@ class Tasks:
         self.reap()
         if self._closing:
             self._sweep(now)
-        self.due = min(self._deadlines.values(), default=NEVER)
+        self.due = min(min(self._deadlines.values(), default=NEVER), self._hosts.retire())
         if self._closing:
             self.due = min(self.due, time.monotonic() + _SWEEP_EVERY)
 
+    def _has_room(self) -> bool:
+        if self._hosts.by_pid:
+            used = len(self._hosts.by_descriptor) + 2 * len(self._by_pipe) + _MOST_DESCRIPTORS_A_CALL
+        else:
+            used = len(self._by_pipe)
+        return used < self._spawner.most_pipes or not self._by_pipe
+
     def _start(
-        self, attempt: str, argv: list[str], cwd: str, env: dict[str, str | None], log: str, timeout: float | None
+        self,
+        attempt: str,
+        argv: list[str],
+        cwd: str,
+        env: dict[str, str | None],
+        log: str | None,
+        timeout: float | None,
+        call: Message | None,
+        capture: bool,
     ) -> None:
         if record := self._journal.latest.get(attempt):
             if record[0] == ENDED:
@@ -121,17 +122,79 @@ class Tasks:
             return
         env[MARK] = mark(self._name, attempt)
         self._journal.add((BEGAN, attempt))
+        task = self._unfinished[attempt] = Task(attempt, log)
         try:
-            pid, pipe = self._spawner.spawn(argv, cwd, env)
-        except LaunchError as error:
-            self._report_end(attempt, time.time(), None, None, str(error))
+            if call is None:
+                start_command(task, self._spawner, argv, cwd, env, capture)
+            else:
+                start_call(task, self._spawner, self._hosts, call, cwd, env)
+                self.due = min(self.due, self._hosts.first_retirement)
+        except (LaunchError, OSError) as error:
+            task.error = str(error) if isinstance(error, LaunchError) else f"cannot start it: {error.strerror}"
+        for pipe in (task.pipe, task.line):
+            if pipe is not None:
+                self._by_pipe[pipe] = task
+                self._poller.register(pipe, select.POLLIN)
+        if task.error:
+            self._finish(task)
             return
-        self._journal.add((SPAWNED, attempt, pid, processes.moment()))
-        task = self._unfinished[attempt] = self._by_pid[pid] = self._by_pipe[pipe] = Task(attempt, pid, pipe, Log(log))
-        self._poller.register(pipe, select.POLLIN)
+        if task.pid:
+            self._by_pid[task.pid] = task
+            self._journal.add((SPAWNED, attempt, task.pid, processes.moment()))
         if timeout is not None:
             self._deadlines[task] = deadline = time.monotonic() + timeout
             self.due = min(self.due, deadline)
+
+    def _converse(self, task: Task, line: int, conversation: Conversation) -> None:
+        if not conversation.pid:
+            return
+        if not task.pid:
+            task.pid = conversation.pid
+            self._journal.add((SPAWNED, task.attempt, task.pid, processes.moment()))
+        self._poller.modify(line, select.POLLIN | (select.POLLOUT if conversation.send(line) else 0))
+
+    def _hear(self, host: Host, descriptor: int) -> None:
+        for attempt, code, error in host.listen(descriptor):
+            if task := self._unfinished.get(attempt):
+                if task.pid:
+                    self._exited(task, code)
+                else:
+                    task.code, task.error = code, error or "its process ended before it could make the call"
+                    self._finish(task)
+
+    def _lose_host(self, host: Host, code: int) -> None:
+        """Nobody can learn how its calls end, so they are killed, as those of a dead supervisor are."""
+        self._hear(host, host.output)
+        self._hear(host, host.link.fileno())
+        self._hosts.dismiss(host)
+        for task in filter(None, map(self._unfinished.get, host.calls.values())):
+            task.error = "lost: its Python host process died, so its outcome is unknown"
+            if task.pid:
+                task.term_at, task.kill_at, self.due = NEVER, time.monotonic(), 0.0
+                self._closing.add(task)
+                continue
+            if code >= 0:
+                task.error = explain_false_start(host.python, code, host.printed)
+                self._record(task, host.printed)
+            self._finish(task)
+
+    def _exited(self, task: Task, code: int) -> None:
+        task.code, task.at = code, time.time()
+        self._deadlines.pop(task, None)
+        if task.kill_at != NEVER:
+            self.due = 0.0
+            return
+        task.stopped = None  # It ended by itself, before any signal.
+        now = time.monotonic()
+        task.term_at = now + _LINGER
+        self._closing.add(task)
+        self._drain(task)
+        if task.pipe is None and task.line is None and not processes.signal_group(task.pid, 0):
+            # The usual case. Anything left has its own group and output, and one sweep will serve many tasks.
+            self._finish(task)
+            self.due = min(self.due, task.term_at)
+        else:
+            self.due = min(self.due, now + _SWEEP_EVERY)
 
     def _sweep(self, now: float) -> None:
         """Move each closing session on, from TERM to KILL to empty, with one look at the machine's processes."""
@@ -142,7 +205,9 @@ class Tasks:
         for task in list(self._closing):
             exited = task.code is not None
             members = sessions.get(task.pid, [])
-            if not exited:
+            if task.error:
+                exited = True  # Nobody will say so; an empty session has to.
+            elif not exited:
                 members.append(task.pid)  # The listing can hide a set-user-id program.
             elif task.pid in members:
                 members = []  # The pid has been given out again, which happens only once its session is empty.
@@ -158,40 +223,72 @@ class Tasks:
             elif now >= task.kill_at:
                 processes.signal_groups(members, signal.SIGKILL)
 
-    def _pump(self, task: Task, most: int) -> None:
+    def _drain(self, task: Task) -> None:
+        for pipe in (task.pipe, task.line):
+            if pipe is not None:
+                self._pump(task, pipe, _LARGEST_PIPE)
+
+    def _pump(self, task: Task, pipe: int, most: int) -> None:
         """Pass on the output that is ready. It is bounded, since a writer can be faster than we are."""
-        while task.pipe is not None and most > 0:
+        while most > 0:
             try:
-                data = os.read(task.pipe, CHUNK)
+                data = os.read(pipe, CHUNK)
             except BlockingIOError:
                 return
-            if data:
-                most -= len(data)
-                task.log.write(data)
-                task.unseen = self._owner.show(task.attempt, data, task.unseen)
-            else:
-                self._close_pipe(task)
+            except ConnectionError:
+                data = b""
+            if not data:
+                self._close_pipe(task, pipe)
+                return
+            most -= len(data)
+            if pipe == task.line and task.result is not None:
+                task.result.add(data)
+                if isinstance(task.result, Conversation):
+                    continue
+            self._record(task, data)
 
-    def _close_pipe(self, task: Task) -> None:
-        if task.pipe is not None:
-            del self._by_pipe[task.pipe]
-            self._poller.unregister(task.pipe)
-            os.close(task.pipe)
+    def _record(self, task: Task, data: bytes) -> None:
+        if task.log is None or task.python:
+            task.tail = (task.tail + data)[-TAIL:]
+        if task.log is not None and data:
+            task.log.write(data)
+            task.unseen = self._owner.show(task.attempt, data, task.unseen)
+
+    def _close_pipe(self, task: Task, pipe: int) -> None:
+        del self._by_pipe[pipe]
+        self._poller.unregister(pipe)
+        os.close(pipe)
+        if pipe == task.pipe:
             task.pipe = None
+        else:
+            task.line = None
 
     def _finish(self, task: Task) -> None:
         if self._unfinished.get(task.attempt) is not task:
             return
         del self._unfinished[task.attempt]
-        if task.pipe is not None:
-            self._pump(task, _LARGEST_PIPE)
-            self._close_pipe(task)
-        task.log.finish()
+        self._deadlines.pop(task, None)
+        if task.pid:
+            self._drain(task)
+        for pipe in (task.pipe, task.line):
+            if pipe is not None:
+                self._close_pipe(task, pipe)
+        if task.log is not None:
+            task.log.finish()
         if task.unseen:
             self._owner.show_gap(task.attempt, task.unseen)
-        self._report_end(task.attempt, task.at, task.code, task.stopped, None)
+        self._report_end(task.attempt, task.at or time.time(), *task.conclude())
 
-    def _report_end(self, attempt: str, at: float, code: int | None, stopped: str | None, error: str | None) -> None:
-        report = (ENDED, attempt, at, code, stopped, error)
+    def _report_end(
+        self,
+        attempt: str,
+        at: float,
+        code: int | None,
+        stopped: str | None,
+        error: str | None,
+        output: bytes | None = None,
+        tail: bytes = b"",
+    ) -> None:
+        report = (ENDED, attempt, at, code, stopped, error, output, tail)
         self._journal.add(report)
         self._owner.reports.append(report)

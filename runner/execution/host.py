@@ -1,0 +1,289 @@
+"""The warm Python host: it holds no user code, and forks one process for each call.
+
+Any Python from 3.8 runs this file as a script, so it imports only the standard library. Descriptor 3 leads to the
+supervisor, which sends a ticket with a call's socket and output pipe, and gets the ticket back with the exit code.
+On its socket a call sends its pid, is sent its request, and replies with `=` and JSON or with `!` and an error.
+"""
+
+from __future__ import annotations
+
+import sys
+
+if __name__ == "__main__" and not getattr(sys.flags, "safe_path", False):
+    del sys.path[0]  # This file's folder, whose modules must not hide anyone's.
+
+import _signal  # type: ignore[import-not-found]
+import _socket
+import atexit
+import gc
+import json
+import marshal
+import os
+import select
+from importlib.machinery import SourceFileLoader
+
+TYPE_CHECKING = False  # The less a host has loaded, the faster it forks.
+if TYPE_CHECKING:
+    from types import CodeType
+    from typing import Any
+
+LINK = 3
+STANDARD_LIBRARY = os.path.dirname(os.__file__) + "/"
+LIBRARY_FOLDERS = ("/site-packages", "/dist-packages")
+LONGEST_ERROR = 500
+
+
+class CallError(Exception):
+    """A failure that our own words explain."""
+
+
+def serve() -> int:
+    """Fork on request. Returns only in a child, with the socket of its call."""
+    link = _socket.socket(fileno=LINK)
+    woken, waker = os.pipe()
+    os.set_blocking(waker, False)
+    _signal.set_wakeup_fd(waker, warn_on_full_buffer=False)
+    _signal.signal(_signal.SIGCHLD, lambda *_: None)
+    poller = select.poll()
+    poller.register(LINK, select.POLLIN)
+    poller.register(woken, select.POLLIN)
+    tickets: dict[int, bytes] = {}
+    room = _socket.CMSG_SPACE(8)
+    while True:
+        for descriptor, _ in poller.poll():
+            if descriptor == woken:
+                os.read(woken, 4096)
+                report_exits(link, tickets)
+                continue
+            ticket, attached, _, _ = link.recvmsg(8, room)
+            if not ticket:
+                os._exit(0)
+            line, output = memoryview(attached[0][2]).cast("i")
+            try:
+                pid = os.fork()
+            except OSError as error:
+                link.sendall(b"%b unborn %d\n" % (ticket.hex().encode(), error.errno or 0))
+            else:
+                if not pid:
+                    os.setsid()
+                    _signal.set_wakeup_fd(-1)
+                    _signal.signal(_signal.SIGCHLD, _signal.SIG_DFL)
+                    os.dup2(output, 1)
+                    os.dup2(output, 2)
+                    for inherited in (link.detach(), woken, waker, output):
+                        os.close(inherited)
+                    return line
+                tickets[pid] = ticket
+            os.close(line)
+            os.close(output)
+
+
+def report_exits(link: _socket.socket, tickets: dict[int, bytes]) -> None:
+    reports = b""
+    while tickets:
+        pid, status = os.waitpid(-1, os.WNOHANG)
+        if not pid:
+            break
+        if pid in tickets:
+            reports += b"%b ended %d\n" % (tickets.pop(pid).hex().encode(), status)
+    link.sendall(reports)
+
+
+def await_request(line: int) -> Any:
+    """No user code runs before the supervisor has noted our pid, so no crash can leave it running unseen."""
+    os.set_inheritable(line, False)
+    os.write(line, os.getpid().to_bytes(8, "big"))
+    received = bytearray()
+    while len(received) < 8 + int.from_bytes(received[:8], "big"):
+        data = os.read(line, 65536)
+        if not data:
+            os._exit(1)
+        received += data
+    return marshal.loads(received[8:])
+
+
+def perform(line: int, libraries: dict[str, int]) -> int:
+    target, arguments, truth, cwd, env, largest = await_request(line)
+    pid = os.getpid()
+    code = 0
+    try:
+        settle_in(cwd, env, libraries)
+        sys.argv[:] = [target]
+        args, kwargs = json.loads(arguments)
+        result = find(target, cwd)(*args, **kwargs)
+        if hasattr(type(result), "__await__"):
+            result = run_async(result)
+        reply = b"=" + encode(bool(result) if truth else result, largest)
+    except SystemExit:
+        raise
+    except BaseException as error:
+        code, reply = 1, b"!" + explain(error).encode("utf-8", "backslashreplace")
+    while reply and os.getpid() == pid:  # A process that the function forked may come back here too.
+        reply = reply[os.write(line, reply) :]
+    return code
+
+
+def settle_in(cwd: str, env: dict[str, str], libraries: dict[str, int]) -> None:
+    try:
+        os.chdir(cwd)
+    except OSError as error:
+        raise CallError(f"cannot enter the working folder {cwd!r}: {error.strerror}") from None
+    for name, value in env.items():
+        try:
+            os.environ[name] = value
+        except (OSError, ValueError):
+            raise CallError(f"environment variable {name!r} has a character that cannot be passed on") from None
+    for folder, stamp in libraries.items():
+        if changed_at(folder) != stamp:  # Something has been installed, perhaps by way of a .pth file.
+            __import__("site").addsitedir(folder)
+    sys.path.insert(0, cwd)
+
+
+def changed_at(folder: str) -> int:
+    try:
+        return os.stat(folder).st_mtime_ns
+    except OSError:
+        return 0
+
+
+def find(target: str, cwd: str) -> Any:
+    module, _, attributes = target.partition(":")
+    if not module or not attributes:
+        raise CallError(f"{target!r} does not name a function; write module:function")
+    package = module.partition(".")[0]
+    if package in sys.modules and any(os.path.exists(f"{cwd}/{package}{end}") for end in (".py", "/__init__.py")):
+        for name in [name for name in sys.modules if name.partition(".")[0] == package]:
+            del sys.modules[name]  # The user's module has the name of one that we loaded.
+    try:
+        __import__(module)
+    except Exception as error:
+        missing = isinstance(error, ModuleNotFoundError) and f"{module}.".startswith(f"{error.name}.")
+        where = f" (looked in {cwd!r} and the packages of {sys.executable})" if missing else ""
+        raise CallError(f"cannot import {module!r}: {describe(error)}{where}") from error
+    found: Any = sys.modules[module]
+    try:
+        for name in attributes.split("."):
+            found = getattr(found, name)
+    except AttributeError as error:
+        raise CallError(f"cannot find {target!r}: {error}") from error
+    if not callable(found):
+        raise CallError(f"{target!r} is not a function: its type is {type(found).__name__}")
+    return found
+
+
+def run_async(awaitable: Any) -> Any:
+    import asyncio
+
+    async def wait() -> Any:
+        return await awaitable
+
+    return asyncio.run(wait())
+
+
+def plain(value: Any) -> Any:
+    dates = sys.modules.get("datetime")
+    if dates and isinstance(value, (dates.date, dates.time)):
+        return value.isoformat()
+    raise TypeError(f"it holds a value of type {type(value).__name__}")
+
+
+ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=plain)
+
+
+def encode(result: Any, largest: int) -> bytes:
+    try:
+        data = ENCODER.encode(result).encode()
+    except (TypeError, ValueError, RecursionError) as error:
+        raise CallError(f"the function's result is not JSON: {error}") from None
+    return data[: largest + 1]  # Enough for the supervisor to see that it is too large.
+
+
+def describe(error: BaseException) -> str:
+    try:
+        text = str(error)
+    except Exception:
+        text = ""
+    return f"{type(error).__name__}: {text}" if text else type(error).__name__
+
+
+def explain(error: BaseException) -> str:
+    """Print the traceback, from the first of the user's frames, and return the cause in one line."""
+    ours = isinstance(error, CallError)
+    cause = str(error) if ours else describe(error)
+    shown = error.__cause__ if ours else error
+    if shown is None:
+        os.write(2, cause.encode("utf-8", "backslashreplace") + b"\n")
+    else:
+        frames = shown.__traceback__
+        while frames and (
+            frames.tb_frame.f_globals is globals()
+            or frames.tb_frame.f_code.co_filename.startswith(STANDARD_LIBRARY + "asyncio/")
+        ):
+            frames = frames.tb_next
+        flush()
+        sys.excepthook(type(shown), shown.with_traceback(frames), frames)
+    return " ".join(cause.split())[:LONGEST_ERROR]
+
+
+def flush() -> bool:
+    try:
+        for stream in (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__):
+            if stream is not None:
+                stream.flush()
+    except Exception:
+        return False
+    return True
+
+
+def needs_shutdown(preloaded: int) -> bool:
+    """Whether the interpreter's shutdown, which costs more than all the rest of a small call, has anything to do."""
+    modules = list(sys.modules.values())[preloaded:]
+    return (
+        "threading" in sys.modules
+        or atexit._ncallbacks() > 0
+        or not all(str(getattr(module, "__file__", "")).endswith(".py") for module in modules)
+        or any(hasattr(kind, "__del__") for kind in set(map(type, gc.get_objects())))  # such as an open file
+    )
+
+
+def read_sources_afresh() -> None:
+    """A .pyc misses an edit of the same size within a second, and litters the checkout. Libraries keep theirs."""
+    cached = SourceFileLoader.get_code
+
+    def get_code(self: SourceFileLoader, fullname: str) -> CodeType | None:
+        path = self.path
+        if path.startswith(STANDARD_LIBRARY) or any(f"{folder}/" in path for folder in LIBRARY_FOLDERS):
+            return cached(self, fullname)
+        return self.source_to_code(self.get_data(path), path)
+
+    # Named as importlib's own, so that Python leaves it out of tracebacks as it does those.
+    get_code.__code__ = get_code.__code__.replace(co_filename=cached.__code__.co_filename)
+    SourceFileLoader.get_code = get_code  # type: ignore[method-assign, assignment]
+
+
+def warm_up() -> None:
+    """Do once what would otherwise be each call's first time."""
+    sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
+    sys.stderr.reconfigure(line_buffering=True)  # type: ignore[union-attr]
+    compile("def function(): pass", "", "exec")
+    for folder in [folder for folder, finder in sys.path_importer_cache.items() if finder is None]:
+        del sys.path_importer_cache[folder]  # It may come to exist.
+    os.chdir("/")
+    gc.freeze()
+
+
+def main() -> None:
+    read_sources_afresh()
+    libraries = {folder: changed_at(folder) for folder in sys.path if folder.endswith(LIBRARY_FOLDERS)}
+    preloaded = len(sys.modules)
+    warm_up()
+    code = perform(serve() if sys.argv[1] == "fork" else LINK, libraries)
+    if not needs_shutdown(preloaded) and flush():
+        os._exit(code)
+    sys.exit(code)
+
+
+if __name__ == "__main__":
+    main()
+elif __name__ == "__mp_main__":  # a worker that `multiprocessing` spawned for a call
+    read_sources_afresh()

@@ -1,0 +1,50 @@
+"""Give a task its process and its pipes: a command, or a call on a Python host."""
+
+import _socket
+import os
+
+from . import hosts
+from .hosts import Hosts
+from .protocol import Message
+from .results import Capture, Conversation
+from .spawning import Spawner
+from .task import Task
+
+Environment = dict[str, str | None]
+
+
+def start_command(task: Task, spawner: Spawner, argv: list[str], cwd: str, env: Environment, capture: bool) -> None:
+    if not capture:
+        task.pid, task.pipe = spawner.spawn(argv, cwd, env)
+        return
+    task.line, stdout = os.pipe()
+    try:
+        task.pid, task.pipe = spawner.spawn(argv, cwd, env, stdout=stdout)
+    finally:
+        os.close(stdout)
+    os.set_blocking(task.line, False)
+    task.result = Capture()
+
+
+def start_call(task: Task, spawner: Spawner, warm: Hosts, call: Message, cwd: str, env: Environment) -> None:
+    target, arguments, python, truth = call
+    early, late = hosts.split_environment({"PWD": cwd, **env})
+    host = warm.provide(python, cwd, early) if hosts.CAN_FORK else None
+    task.result = Conversation((target, arguments, truth, cwd, late))
+    task.line, theirs = (end.detach() for end in _socket.socketpair())
+    os.set_blocking(task.line, False)
+    if host is None:
+        argv = hosts.command(python, "once")
+        task.python = argv[0]
+        try:
+            task.pid, task.pipe = spawner.spawn(argv, cwd, early, link=theirs)
+        finally:
+            os.close(theirs)
+        return
+    try:
+        task.pipe, output = os.pipe()
+    except OSError:
+        os.close(theirs)
+        raise
+    os.set_blocking(task.pipe, False)
+    host.fork(task.attempt, theirs, output)
