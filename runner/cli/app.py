@@ -33,6 +33,7 @@ SECTIONS = {
         "history": ("runs", "List past runs, newest first."),
         "show": ("runs", "Show one run and its tasks."),
         "logs": ("logs", "Print what a run's tasks wrote."),
+        "why": ("why", "Say why something is not running, or did not run."),
     },
     "Set up": {
         "import": ("importing", "Turn a crontab into a workflow."),

@@ -1,0 +1,38 @@
+"""A headline, and the tree of reasons under it."""
+
+from collections.abc import Iterator, Sequence
+
+from runner.cli.render import words
+from runner.cli.screen import Screen
+from runner.cli.text import one_line, paint
+from runner.operations.why import Reason, WhyView
+
+SIGNS = {
+    **words.SIGNS,
+    "true": words.SIGNS["success"],
+    "false": words.SIGNS["failed"],
+    "unknown": paint("?", "warn"),
+    "problem": paint("!", "bad"),
+}
+
+
+def why_lines(screen: Screen, view: WhyView, now: float) -> Iterator[str]:
+    yield from screen.wrap(paint(one_line(view["headline"]), "bold"))
+    yield from _branches(screen, view["reasons"], "", now)
+
+
+def _branches(screen: Screen, reasons: Sequence[Reason], trunk: str, now: float) -> Iterator[str]:
+    for place, reason in enumerate(reasons, 1):
+        fork, below = ("└─ ", "   ") if place == len(reasons) else ("├─ ", "│  ")
+        sign = SIGNS.get(reason["state"] or "") or paint("→" if reason["kind"] == "next" else "·", "accent")
+        lead = f"{paint(trunk + fork, 'dim')}{sign} "
+        under = paint(trunk + below + ("│ " if reason["parts"] else "  "), "dim")
+        text = one_line(reason["text"]) + (f" ({words.relative(reason['time'], now)})" if reason["time"] else "")
+        note = paint(one_line(reason["note"]), "dim")
+        whole = words.dotted(text, note)
+        indent = screen.measure(lead)
+        for paragraph in [whole] if indent + screen.measure(whole) <= screen.width else filter(None, [text, note]):
+            for line in screen.wrap(paragraph, " " * indent):
+                yield lead + line[indent:]
+                lead = under
+        yield from _branches(screen, reason["parts"], trunk + below, now)

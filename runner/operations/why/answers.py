@@ -1,0 +1,46 @@
+"""The shape of an answer: one sentence, and a tree of the reasons behind it."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Literal, NamedTuple, TypedDict, TypeVar
+
+from runner.model.states import RunState, TaskState
+
+Kind = Literal["file", "workflow", "scheduler", "job", "run", "task", "need", "term", "slot", "next", "note"]
+Mark = RunState | TaskState | Literal["true", "false", "unknown", "problem"]
+Item = TypeVar("Item")
+
+MOST_SHOWN = 8
+
+
+class Reason(TypedDict):
+    kind: Kind
+    state: Mark | None  # of a run or task, or a term's value
+    text: str
+    note: str
+    time: str | None  # the one that `text` ends with
+    parts: list["Reason"]
+
+
+class WhyView(TypedDict):
+    name: str
+    at: str | None  # the time that was asked about
+    headline: str
+    reasons: list[Reason]
+
+
+class Account(NamedTuple):
+    verdict: str  # to follow the name: "is waiting for its next slot"
+    reasons: list[Reason]
+    mark: Mark | None = None
+
+
+def reason(
+    kind: Kind, state: Mark | None, text: str, note: str = "", parts: Iterable[Reason] = (), time: str | None = None
+) -> Reason:
+    return {"kind": kind, "state": state, "text": text, "note": note, "time": time, "parts": list(parts)}
+
+
+def first_few(items: Sequence[Item], explain: Callable[[Item], Reason], noun: str) -> list[Reason]:
+    if len(items) <= MOST_SHOWN + 1:
+        return [explain(item) for item in items]
+    return [*map(explain, items[:MOST_SHOWN]), reason("note", None, f"and {len(items) - MOST_SHOWN:,} more {noun}")]

@@ -1,0 +1,108 @@
+"""What became of a slot."""
+
+from bisect import bisect_left
+
+from runner.model.cursors import JobState
+from runner.model.definitions import Job, Workflow
+from runner.model.records import Run
+from runner.model.words import ended_so
+from runner.operations.describing import schedule_of
+from runner.operations.why.answers import Account, Mark, Reason, reason
+from runner.operations.why.holdups import Holdups
+from runner.operations.why.inquiry import Inquiry
+
+RUNS_BY_HAND_SEARCHED = 1000
+
+
+class SlotFates:
+    def __init__(self, inquiry: Inquiry, holdups: Holdups) -> None:
+        self.inquiry, self.holdups = inquiry, holdups
+
+    def account(self, workflow: Workflow, job: Job, focus: str, at: float) -> Account:
+        inquiry, now = self.inquiry, self.inquiry.now
+        if not job.rule:
+            return self._nearest(job, focus, at)
+        known = inquiry.memory.job_state(job.name)
+        state = known or JobState(job.name, now, now, [])
+        state.see(job.rule, workflow.enabled, now)  # as a scheduler would, on this copy alone
+        schedule = schedule_of(job, state, now)
+        assert schedule
+        slot = state.filled(schedule.to_json()).last_slot(at)
+        found = inquiry.memory.run_at(job.name, at)
+        if found and found.slot is not None and (slot is None or (found.last_slot or found.slot) >= slot):
+            return self._recorded(found, found.slot if slot is None else max(slot, found.slot), focus)
+        rule = reason("note", None, "its rule", schedule.describe())
+        if slot is None:
+            first = schedule.after(at)
+            ahead = [] if first is None else [inquiry.dated("next", None, "first slot:", first, job.timezone)]
+            return Account(f"has no slot at or before {inquiry.when(at, job.timezone)}", [rule, *ahead])
+        mark, words, reasons = self._without_run(job, state, slot, is_known=known is not None)
+        return Account(words.format(f"its slot of {inquiry.when(slot, job.timezone)}"), [*reasons, rule], mark)
+
+    def _recorded(self, run: Run, slot: float, focus: str) -> Account:
+        name = f"its slot of {self.inquiry.when(slot, run.timezone)}"
+        task = self.inquiry.tasks(run).get(focus)
+        if run.state == "missed":
+            words = f"missed {name}" + (f", in a gap of {run.slots:,} slots" if run.slots > 1 else f": {run.reason}")
+        elif run.state == "skipped":
+            words = f"skipped {name}: {run.reason}"
+        else:
+            subject = task if task and run.state != "queued" else run
+            words = f"{ended_so(subject.state)} in {name} (run {run.id})"
+            words += "" if subject.state in ("success", "running") else f": {subject.reason}"
+        return Account(words, [self.holdups.run(run, focus)], run.state)
+
+    def _without_run(
+        self, job: Job, state: JobState, slot: float, *, is_known: bool
+    ) -> tuple[Mark | None, str, list[Reason]]:
+        inquiry, zone = self.inquiry, job.timezone
+        is_owed = state.last_slot(slot) == slot
+        if slot > inquiry.now:
+            if not is_owed:
+                return "problem", "will not run {} while it is disabled", []
+            return None, "has {} still to come", [inquiry.dated("next", None, "due", job.due(slot), zone)]
+        if slot <= state.first_seen:
+            seen = inquiry.dated("note", None, "first seen", state.first_seen, zone)
+            never = reason("note", None, "no scheduler has seen it yet")
+            return (
+                None,
+                "did not owe {}, which came before a scheduler first saw it",
+                [seen if is_known else never],
+            )
+        eras = [era for era in state.eras if era.since < slot]
+        if eras and not is_owed:
+            since = inquiry.dated("note", None, "no schedule in force from", eras[-1].since, zone)
+            until = [inquiry.dated("note", None, "until", era.since, zone) for era in state.eras[len(eras) :][:1]]
+            return None, "did not owe {}, when it was disabled or had no schedule", [since, *until]
+        if slot <= state.cursor:
+            return None, "no longer has {} on record", []
+        if (due := job.due(slot)) > inquiry.now:
+            return "waiting", "starts {} after its jitter", [inquiry.dated("next", None, "due", due, zone)]
+        ahead = [self.holdups.run(run) for run in inquiry.unfinished(job)[:1]]
+        policy = reason("note", None, f"what becomes of it follows `catchup: {job.catchup}`")
+        return "waiting", "owes {}, which no scheduler has handled yet", [*ahead, policy]
+
+    def _nearest(self, job: Job, focus: str, at: float) -> Account:
+        inquiry, run_at = self.inquiry, self.inquiry.memory.run_at
+
+        def is_later(second: int) -> bool:
+            return (run := run_at(job.name, second)) is not None and run.nominal_slot > at
+
+        seconds = range(int(at), int(inquiry.now) + 1)
+        runs = [run_at(job.name, at), run_at(job.name, int(at) + bisect_left(seconds, True, key=is_later))]
+        if inquiry.store:
+            recent = inquiry.store.runs(job.workflow, RUNS_BY_HAND_SEARCHED)
+            runs += [run for run in recent if run.slot is None and job.tasks[0] in (run.only or job.tasks)]
+        ordered = sorted(filter(None, runs), key=lambda run: (run.nominal_slot, run.id))
+        before = [run for run in ordered if run.nominal_slot <= at][-1:]
+        after = [run for run in ordered if run.nominal_slot > at][:1]
+        reasons = [
+            self.holdups.run(inquiry.run(run.id) or run, focus, f"{side}: run")
+            for side, found in (("before", before), ("after", after))
+            for run in found
+        ]
+        when = inquiry.when(at, job.timezone)
+        if not reasons:
+            return Account("has no schedule, and no run on record", [])
+        run = min(before + after, key=lambda run: abs(run.nominal_slot - at))
+        return Account(f"has no schedule; nearest to {when} is run {run.id}, which {ended_so(run.state)}", reasons)

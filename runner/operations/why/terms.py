@@ -1,0 +1,134 @@
+"""A statement, term by term, and when the clock next allows it."""
+
+from collections.abc import Callable, Iterator
+from math import inf
+
+from runner.engine.circumstances import Circumstances
+from runner.execution.launch import surroundings
+from runner.operations.why.answers import Mark, Reason, reason
+from runner.operations.why.inquiry import Inquiry
+from runner.scheduler.probe_files import look_at_files
+from runner.statements import Explanation, Finding, Probe, parse_statement
+
+CLOCK_TERMS = frozenset(
+    {"time_between", "during", "business_day", "minutely", "hourly", "daily", "weekly", "monthly", "every"}
+)
+FILE_TERMS = ("file_exists", "file_changed")
+CONNECTIVES = ("all of", "any of", "not")
+MOST_CLOCK_CHANGES = 5000
+MARKS: dict[bool | None, Mark] = {True: "true", False: "false", None: "unknown"}
+
+
+class Judgement:
+    """`watched` says whether a live process is probing this statement, so that stored findings are current."""
+
+    def __init__(self, inquiry: Inquiry, text: str, facts: Circumstances, *, watched: bool) -> None:
+        self.inquiry, self.facts, self.watched = inquiry, facts, watched
+        self._stored = inquiry.store.findings(facts.key) if inquiry.store else {}
+        self._notes: dict[str, str] = {}
+        statement = parse_statement(text)
+        for probe in _unanswered(statement.explain(facts), facts):
+            if probe.kind in FILE_TERMS:
+                facts.findings[probe] = self._look_at_files(probe)
+            else:
+                self._notes[probe.text] = "not asked, since the rest settles the answer"
+        self.answer = statement.evaluate(facts)
+        asked = set(facts.findings)
+        while fresh := [probe for probe in self.answer.probes if probe not in asked]:
+            asked.update(fresh)
+            facts.findings.update({probe: finding for probe in fresh if (finding := self._look_up(probe))})
+            self.answer = statement.evaluate(facts)
+        self.tree = statement.explain(facts)
+
+    @property
+    def matches(self) -> set[str]:
+        """The files that the answer rests on."""
+        return {match for probe in self.answer.probes for match in self.facts.findings.get(probe, Finding()).matches}
+
+    def reason(self, key: str) -> Reason:
+        top = self._term(self.tree)
+        top["text"] = f"{key}: {top['text']}"
+        return top
+
+    def next_chance(self) -> Reason:
+        """For a statement that is not true: when its clock terms allow it, and what must happen besides."""
+        facts, now = self.facts, self.inquiry.now
+        clocks = {term.text: parse_statement(term.text) for term in _leaves(self.tree) if _is_clock(term)}
+        moment = now
+        try:
+            for _ in range(MOST_CLOCK_CHANGES):
+                facts.now = moment
+                answers = {text: statement.evaluate(facts) for text, statement in clocks.items()}
+                values = {text: answer.value for text, answer in answers.items()}
+                if (lacking := _lacking(self.tree, True, values.get)) is not None:
+                    return self._chance(moment, lacking)
+                moment = min(answer.changes_at for answer in answers.values())
+                if moment == inf:
+                    break
+        finally:
+            facts.now = now
+        return reason("next", None, "next chance: none in sight", "its clock terms do not come to allow it")
+
+    def _chance(self, moment: float, lacking: str) -> Reason:
+        if moment == self.inquiry.now:
+            return reason("next", None, f"next chance: as soon as {lacking}")
+        note = f"provided that {lacking}" if lacking else ""
+        return self.inquiry.dated("next", None, "next chance:", moment, self.facts.timezone, note)
+
+    def _look_at_files(self, probe: Probe) -> Finding:
+        return look_at_files(probe, surroundings(self.facts.workflow, self.facts.definition).cwd)
+
+    def _look_up(self, probe: Probe) -> Finding | None:
+        if probe.kind in FILE_TERMS:
+            return self._look_at_files(probe)
+        since, finding = self._stored.get(probe.text, (0.0, None))
+        when = self.inquiry.when(since, self.facts.timezone)
+        if finding and self.watched:
+            self._notes[probe.text] = f"the same answer since {when}"
+            return finding
+        self._notes[probe.text] = "no answer yet" if self.watched else "nothing is asking it now"
+        if finding:
+            self._notes[probe.text] += f"; last answer, from {when}: {finding.error or MARKS[finding.holds]}"
+        return None
+
+    def _term(self, term: Explanation) -> Reason:
+        note = term.note
+        if ours := self._notes.get(term.text):
+            is_answered = any(probe.text == term.text for probe in self.facts.findings)
+            note = f"{note}; {ours}" if note and is_answered else ours
+        return reason("term", MARKS[term.value], term.text, note, map(self._term, term.parts))
+
+
+def _leaves(term: Explanation) -> Iterator[Explanation]:
+    if not term.parts:
+        yield term
+    for part in term.parts:
+        yield from _leaves(part)
+
+
+def _unanswered(tree: Explanation, facts: Circumstances) -> list[Probe]:
+    unknown = (term for term in _leaves(tree) if term.value is None)
+    return [probe for term in unknown for probe in parse_statement(term.text).evaluate(facts).probes]
+
+
+def _is_clock(term: Explanation) -> bool:
+    return not term.parts and term.text.partition("(")[0].strip() in CLOCK_TERMS
+
+
+def _lacking(term: Explanation, wanted: bool, clock: Callable[[str], bool | None]) -> str | None:
+    """What must happen for a term to have that value: empty if nothing, None if the clock rules it out."""
+    if term.text not in CONNECTIVES:
+        if _is_clock(term):
+            return "" if clock(term.text) == wanted else None
+        if term.value == wanted:
+            return ""
+        return term.text if wanted else f"not {term.text}"
+    if term.text == "not":
+        return _lacking(term.parts[0], not wanted, clock)
+    parts = [_lacking(part, wanted, clock) for part in term.parts]
+    open_parts = [part for part in parts if part]
+    if (term.text == "all of") == wanted:
+        if None in parts:
+            return None
+        return " and ".join(f"({part})" if " or " in part and len(open_parts) > 1 else part for part in open_parts)
+    return "" if "" in parts else " or ".join(open_parts) or None

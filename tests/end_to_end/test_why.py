@@ -1,0 +1,110 @@
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from support import wait_for
+
+
+def flatten(reasons):
+    return [each for reason in reasons for each in (reason, *flatten(reason["parts"]))]
+
+
+def why(box, *args):
+    """The headline, and each reason by its text."""
+    view = box.json("why", *args)
+    return view["headline"], {reason["text"]: reason for reason in flatten(view["reasons"])}
+
+
+def until_headline_has(box, words, *args):
+    return wait_for(lambda: (answer := why(box, *args)) and words in answer[0] and answer)
+
+
+def starting(reasons, text):
+    return next(reason for key, reason in reasons.items() if key.startswith(text))
+
+
+def test_without_state_it_answers_and_touches_nothing(box):
+    box.write("w.yaml", "when: command('touch asked') and file_exists('go')\ntasks: {t: 'true'}")
+    box.write("go", "")
+    headline, reasons = why(box, "w")
+    assert "no scheduler is running" in headline
+    assert reasons["file_exists('go')"]["state"] == "true"
+    assert reasons["command('touch asked')"]["state"] == "unknown"
+    assert not box.state.exists()
+    assert not (box.folder / "asked").exists()
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        pytest.param("tasks: {t: 'true'}", "only by hand", id="no-rule"),
+        pytest.param("enabled: false\nschedule: daily\ntasks: {t: 'true'}", "is disabled", id="disabled"),
+        pytest.param("tasks: {t: {comand: x}}", "comand", id="broken"),
+        pytest.param(
+            "tasks:\n" + "".join(f"  t{n}: {{schedule: daily, run: x}}\n" for n in range(50)),
+            "and 42 more jobs",
+            id="many-jobs",
+        ),
+    ],
+)
+def test_what_the_file_alone_explains(box, text, words):
+    box.write("w.yaml", text)
+    assert words in box.flowrun("why", "w").stdout
+
+
+def test_bad_input_is_refused(box):
+    box.write("sales.yaml", "schedule: daily\ntasks: {t: 'true'}")
+    assert "did you mean 'sales'" in box.flowrun("why", "sale", status=2).stderr
+    assert "--at" in box.flowrun("why", "sales", "--at", "teatime", status=2).stderr
+
+
+def test_the_next_chance_is_the_clocks_and_names_what_else_is_lacking(box):
+    box.write("a.yaml", "tasks: {t: 'true'}")
+    box.write("w.yaml", "when: during(years=2090, hours=6) and after_success('a/')\ntasks: {t: 'true'}")
+    chance = starting(why(box, "w")[1], "next chance")
+    assert chance["time"] == "2090-01-01T06:00:00+00:00"
+    assert chance["note"] == "provided that after_success('a/')"
+
+
+def test_a_wait_is_followed_into_another_workflow(box):
+    box.write("a.yaml", "tasks: {t: {when: \"file_exists('go')\", needs: s, run: x}, s: 'true', u: {needs: t}}")
+    box.write("b.yaml", "tasks: {t: {needs: a/u, run: x}, u: {needs: t}}")
+    box.start("run", "a")
+    until_headline_has(box, "file_exists('go')", "a")
+    box.start("run", "b")
+    _, reasons = until_headline_has(box, "held up by 't'", "b/u")
+    (need,) = [reason for reason in reasons.values() if reason["kind"] == "need"]
+    below = {reason["text"]: reason["state"] for reason in flatten(need["parts"])}
+    assert below["when: file_exists('go')"] == "false"
+    assert starting(reasons, "the wait expires")["time"]
+
+
+def test_statements_under_a_running_scheduler(box):
+    box.write("spent.yaml", "when: file_exists('spent.yaml')\ntasks: {t: 'true'}")
+    box.write("broken.yaml", "when: python('absent:check')\ntasks: {t: 'true'}")
+    box.write("settled.yaml", "when: during(years=2090) and command('true')\ntasks: {t: 'true'}")
+    box.start("up")
+    _, reasons = until_headline_has(box, "already had its run", "spent")
+    assert starting(reasons, "last: run")["state"] == "success"
+    _, reasons = until_headline_has(box, "cannot be answered", "broken")
+    assert "absent" in reasons["when: python('absent:check')"]["note"]
+    assert "not asked" in why(box, "settled")[1]["command('true')"]["note"]
+    assert "is run 1, which succeeded" in why(box, "spent", "--at", "2001-01-01")[0]
+
+
+def test_what_became_of_slots(box):
+    box.write("w.yaml", "schedule: every 1s\ntasks: {a: sleep 1.3; exit 3, b: {needs: a}}")
+    up = box.start("up")
+    wait_for(lambda: {"failed", "skipped"} <= {run["state"] for run in box.history("w")})
+    up.terminate()
+    up.wait(20)
+    runs = {run["state"]: run for run in box.history("w")}
+
+    headline, reasons = why(box, "w", "--at", runs["failed"]["slot"])
+    assert "failed in its slot" in headline
+    assert "3" in reasons["'a' failed"]["note"]
+    assert "'b' was blocked" in reasons
+    assert "was blocked in its slot" in why(box, "w/b", "--at", runs["failed"]["slot"])[0]
+    assert "run 1 was still running" in why(box, "w", "--at", runs["skipped"]["slot"])[0]
+    assert "before a scheduler first saw it" in why(box, "w", "--at", "2001-01-01")[0]
+    assert "still to come" in why(box, "w", "--at", (datetime.now(UTC) + timedelta(days=1)).isoformat())[0]
+    wait_for(lambda: "no scheduler has handled" in why(box, "w", "--at", datetime.now(UTC).isoformat())[0])
