@@ -1,10 +1,13 @@
 """The real loader and engine on a simulated clock."""
 
+from runner.statements import Finding
 from support import epoch
 
+from runner.engine.core import Engine
 from runner.engine.messages import RunRequest, Workflows
 from runner.execution.simulated import Fate
 from runner.loading import load_project
+from runner.model.history import NoHistory
 from runner.scheduler.simulation import Simulation
 
 START = epoch("2027-01-04T00:00")  # a Monday
@@ -16,8 +19,8 @@ class Rig:
 
     def __init__(self, box, text=None, *, takes=None, codes=None, jobs=32, **files):
         self.box, self.takes, self.codes, self.jobs = box, takes or {}, codes or {}, jobs
-        self.states = {}
-        self.simulation = Simulation(START, jobs, self._fate)
+        self.world = {}
+        self.simulation = self._simulation(START)
         self.edit(text, **files)
 
     def edit(self, text=None, **files):
@@ -25,7 +28,7 @@ class Rig:
             self.box.write(f"{name}.yaml", content)
         self.catalog = load_project(str(self.box.folder))
         assert not self.catalog.broken, self.catalog.problems
-        self.send(Workflows(self.catalog.workflows, self.states))
+        self.send(Workflows(self.catalog.workflows, list(self.catalog.workflows)))
 
     def send(self, *events):
         self.simulation.step(events)
@@ -37,10 +40,10 @@ class Rig:
 
     def restart_at(self, seconds):
         """A new engine, which knows only what the old one had stored of its jobs."""
-        clockworks = self.simulation.engine.slots._clockworks
-        self.states = {name: clockwork.state for name, clockwork in clockworks.items()}
-        self.simulation = Simulation(START + seconds, self.jobs, self._fate)
-        return self.send(Workflows(self.catalog.workflows, self.states))
+        old = self.simulation.engine
+        self.simulation = self._simulation(START + seconds)
+        self.simulation.engine.memory.job_states.update(old.memory.job_states)
+        return self.send(Workflows(self.catalog.workflows, list(self.catalog.workflows)))
 
     def by_hand(self, name="w", seconds=DAY):
         run_id = self.simulation.engine.ledger.next_run_id
@@ -53,6 +56,10 @@ class Rig:
 
     def slots(self, job=None, unit=1):
         return [((run.slot - START) / unit, run.state) for run in self.runs(job)]
+
+    def _simulation(self, start):
+        engine = Engine("test", self.jobs, NoHistory(), lambda workflow, _: workflow.env)
+        return Simulation(engine, start, self._fate, lambda ask: self.world.get(ask.probe.target, Finding()))
 
     def _fate(self, workflow, task):
         codes = self.codes.get(f"{workflow}/{task.name}", self.codes.get(task.name, 0))

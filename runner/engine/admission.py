@@ -1,7 +1,7 @@
 """Whether a run may begin beside an earlier one with a task in common: `overlap`, and `grace` in a queue."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from runner.engine.ledger import Ledger
@@ -10,7 +10,7 @@ from runner.engine.messages import ForeignRun, ForeignWork
 from runner.engine.progress import Progress
 from runner.engine.timers import Rank
 from runner.model.definitions import Job
-from runner.model.states import RUN_UNFINISHED
+from runner.model.states import RUN_UNFINISHED, TaskState
 from runner.timing import format_duration
 
 Rival = LiveRun | ForeignRun
@@ -30,7 +30,7 @@ class Admission:
         self.ledger, self.progress = ledger, progress
         self._unfinished: defaultdict[str, dict[int, Rival]] = defaultdict(dict)  # by workflow
         self._foreign: dict[int, ForeignRun] = {}
-        self._behind: defaultdict[int, list[LiveRun]] = defaultdict(list)
+        self._behind: defaultdict[int, dict[Callable[[], None], None]] = defaultdict(dict)
         ledger.run_watchers.append(self._run_changed)
 
     def arrive(self, run: LiveRun) -> None:
@@ -38,11 +38,12 @@ class Admission:
         self._unfinished[run.workflow][run.id] = run
         overlap = run.policy.overlap
         if run.cause == "schedule" and overlap == "skip" and (rival := next(self._rivals(run), None)):
+            run.stand_in = rival.id
             self.ledger.set_run(run, "skipped", f"run {rival.id} was still {rival.state} (overlap: skip)")
             return
-        if run.cause == "schedule" and overlap == "replace":
+        if run.cause in ("schedule", "needs") and overlap == "replace":
             for rival in list(self._rivals(run)):
-                self._replace(rival, f"replaced by run {run.id} (overlap: replace)")
+                self._replace(rival, run)
         self._take_turn(run)
 
     def resume(self, run: LiveRun) -> None:
@@ -58,6 +59,12 @@ class Admission:
         for gone in before.keys() - self._foreign.keys():
             self._leave(before[gone])
 
+    def first_rival(self, workflow: str, tasks: Sequence[str]) -> Rival | None:
+        return next((run for run in self._unfinished[workflow].values() if not run.names.isdisjoint(tasks)), None)
+
+    def when_gone(self, rival: Rival, action: Callable[[], None]) -> None:
+        self._behind[rival.id][action] = None
+
     def _take_turn(self, run: LiveRun) -> None:
         ledger = self.ledger
         if run.id not in ledger.runs or run.ending:
@@ -71,12 +78,21 @@ class Admission:
                 return
             run.timer = run.timer or ledger.timers.set(deadline, Rank.SLOT, miss)
         if run.policy.overlap != "allow" and (rival := next(self._rivals(run), None)):
-            self._behind[rival.id].append(run)
+            self.when_gone(rival, partial(self._take_turn, run))
             ledger.set_run(run, run.state, f"waiting for run {rival.id} to end")
-        elif ledger.stopping:
-            ledger.set_run(run, run.state, "waiting for the scheduler to start again")
+        elif run.started is None:
+            self.progress.gates.open_run(run, partial(self._begin, run), partial(self._refuse, run))
+        else:
+            self._begin(run)
+
+    def _begin(self, run: LiveRun) -> None:
+        if self.ledger.stopping:
+            self.ledger.set_run(run, run.state, "waiting for the scheduler to start again")
         else:
             self.progress.begin(run)
+
+    def _refuse(self, run: LiveRun, state: TaskState, reason: str) -> None:
+        self.ledger.set_run(run, "skipped" if state == "skipped" else "failed", reason)
 
     def _rivals(self, run: LiveRun) -> Iterator[Rival]:
         """The runs that go before this one, nearest first, so that each in a queue waits for just one."""
@@ -88,10 +104,12 @@ class Admission:
             if ahead and not run.names.isdisjoint(other.names):
                 yield other
 
-    def _replace(self, rival: Rival, reason: str) -> None:
+    def _replace(self, rival: Rival, run: LiveRun) -> None:
+        reason = f"replaced by run {run.id} (overlap: replace)"
         if isinstance(rival, ForeignRun):
             self.ledger.changes.cancellations.append((rival.id, reason))
         else:
+            rival.stand_in = run.id
             self.progress.end_early(rival, "cancelled", reason)
 
     def _run_changed(self, run: LiveRun) -> None:
@@ -100,5 +118,4 @@ class Admission:
 
     def _leave(self, run: Rival) -> None:
         self._unfinished[run.workflow].pop(run.id, None)
-        for waiting in self._behind.pop(run.id, ()):
-            self.ledger.agenda.append(partial(self._take_turn, waiting))
+        self.ledger.agenda.extend(self._behind.pop(run.id, ()))

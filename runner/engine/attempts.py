@@ -6,7 +6,7 @@ from signal import Signals
 
 from runner.engine.ledger import Ledger
 from runner.engine.limits import Limits
-from runner.engine.live import LiveTask
+from runner.engine.live import LiveTask, stop_listening
 from runner.engine.messages import Start, Stop
 from runner.engine.timers import Rank
 from runner.model.attempts import Ended, NeverBegan
@@ -82,6 +82,7 @@ class Attempts:
     def _release(self, attempt: str) -> LiveTask | None:
         task = self.ledger.attempts.pop(attempt, None)
         if task:
+            stop_listening(task)
             self.limits.give_back(task)
         return task
 
@@ -90,6 +91,8 @@ def _read_ending(task: LiveTask, event: Ended) -> tuple[TaskState, str]:
     run = task.parent
     if event.stopped == "timeout":
         return "failed", f"timed out after {format_duration(task.definition.timeout or 0)}"
+    if event.stopped == "satisfied":
+        return "success", "stopped, since its `stop_when` was true"
     if run.ending and (event.stopped or event.code is None):
         return ("cancelled" if run.ending == "cancelled" else "failed"), run.reason
     if event.stopped:

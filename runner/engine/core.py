@@ -5,37 +5,51 @@ from dataclasses import replace
 from typing import Any
 
 from runner.engine.admission import Admission
-from runner.engine.ledger import Ledger
+from runner.engine.gates import Gates
+from runner.engine.ledger import Environment, Ledger
 from runner.engine.limits import Limits
+from runner.engine.listeners import OTHERS
 from runner.engine.live import LiveRun, stored_fields
+from runner.engine.memory import Memory
 from runner.engine.messages import (
     Cancellation,
     Downtime,
     Event,
     ForeignWork,
     Orphan,
+    Probed,
     RunRequest,
     Shutdown,
     Step,
     Workflows,
 )
 from runner.engine.progress import Progress
+from runner.engine.roster import Roster
 from runner.engine.slots import Slots
+from runner.engine.triggers import Triggers
+from runner.engine.watches import Questions
 from runner.model.attempts import Ended, NeverBegan
+from runner.model.history import History
 
 
 class Engine:
-    def __init__(self, owner: str, jobs: int) -> None:
-        self.ledger = Ledger(owner)
-        self.limits = Limits(self.ledger, jobs)
-        self.progress = Progress(self.ledger, self.limits)
-        self.admission = Admission(self.ledger, self.progress)
-        self.slots = Slots(self.ledger, self.admission, jobs)
+    def __init__(self, owner: str, jobs: int, history: History, environment: Environment) -> None:
+        self.ledger = ledger = Ledger(owner, environment)
+        self.memory = Memory(ledger, history)
+        self.questions = Questions(ledger)
+        self.gates = Gates(ledger, self.memory, self.questions)
+        self.limits = Limits(ledger, jobs)
+        self.progress = Progress(ledger, self.limits, self.gates)
+        self.admission = Admission(ledger, self.progress)
+        self.roster = Roster(ledger, self.memory)
+        self.slots = Slots(ledger, self.roster, self.admission, jobs)
+        self.roster.starters = [self.slots, Triggers(ledger, self.memory, self.questions, self.admission)]
         self._handlers: dict[type, Callable[[Any], None]] = {
             Ended: self.progress.attempts.ended,
             NeverBegan: self.progress.attempts.never_began,
-            Workflows: self.slots.load,
-            ForeignWork: self.admission.see,
+            Workflows: self.roster.load,
+            Probed: self.questions.answered,
+            ForeignWork: self._see_others,
             RunRequest: self._run_by_hand,
             Orphan: self._adopt,
             Cancellation: self._cancel,
@@ -49,11 +63,12 @@ class Engine:
         for event in events:
             self._handlers[type(event)](event)
         ledger.settle()
-        while action := ledger.timers.take_due(now):
-            action()
+        while True:
+            for task in self.limits.startable():
+                self.progress.start(task)
+            if not (ledger.second_looks or ledger.agenda):
+                break
             ledger.settle()
-        for task in self.limits.startable():
-            self.progress.attempts.start(task)
         return ledger.take_step()
 
     def next_due(self) -> float:
@@ -62,7 +77,14 @@ class Engine:
 
     def _run_by_hand(self, event: RunRequest) -> None:
         job = event.workflow.job(event.job)._replace(name=event.job)
-        self.admission.arrive(self.ledger.open_run(event.workflow, job, "hand", only=event.only))
+        run = self.ledger.open_run(event.workflow, job, "hand", only=event.only)
+        run.forced = event.forced
+        self.admission.arrive(run)
+
+    def _see_others(self, event: ForeignWork) -> None:
+        self.memory.see(event)
+        self.admission.see(event)
+        self.ledger.announce(OTHERS)
 
     def _adopt(self, event: Orphan) -> None:
         ledger, workflow = self.ledger, event.workflow
@@ -76,6 +98,7 @@ class Engine:
         if run.state == "running" and not run.ending:
             run.reason = "going on after a restart"
         ledger.touch(run)
+        self.memory.note(run)
         self.slots.note(run)
         self.progress.restore(run, event.tasks)
         self.admission.resume(run)

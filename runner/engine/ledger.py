@@ -1,20 +1,24 @@
 """The state that the engine's parts share, and the only place where a run or task changes state."""
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
-from runner.engine.live import LiveRun, LiveTask
+from runner.engine.listeners import Listener
+from runner.engine.live import LiveRun, LiveTask, stop_listening
 from runner.engine.messages import Instruction, Step
 from runner.engine.timers import Timers
-from runner.model.definitions import Job, Workflow
+from runner.model.definitions import Job, Task, Workflow
 from runner.model.records import Changes, Run, TaskRun
 from runner.model.states import RUN_UNFINISHED, Cause, RunState, TaskState
 from runner.timing import iso
 
+Environment = Callable[[Workflow, Task | None], Mapping[str, str]]
+
 
 class Ledger:
-    def __init__(self, owner: str) -> None:
-        self.owner = owner
+    def __init__(self, owner: str, environment: Environment) -> None:
+        self.owner, self.environment = owner, environment
+        self.serial = 0
         self.now = 0.0
         self.next_run_id = 1
         self.stopping = False
@@ -23,6 +27,9 @@ class Ledger:
         self.timers = Timers()
         # Consequences are queued rather than called, or a long chain would overflow the stack.
         self.agenda: deque[Callable[[], None]] = deque()
+        # These wait until all else that is due has happened, so that a statement never sees half of an instant.
+        self.second_looks: deque[Callable[[], None]] = deque()
+        self.listeners: dict[str, dict[Listener, None]] = {}
         self.run_watchers: list[Callable[[LiveRun], None]] = []
         self.changes = Changes()
         self.instructions: list[Instruction] = []
@@ -48,7 +55,7 @@ class Ledger:
         self.next_run_id += 1
         self.runs[run.id] = run
         self.changes.definitions[run.id] = workflow
-        self.touch(run)
+        self.set_run(run, "queued", "")
         return run
 
     def set_run(self, run: LiveRun, state: RunState, reason: str) -> None:
@@ -56,6 +63,8 @@ class Ledger:
         if state not in RUN_UNFINISHED:
             run.ended, run.ending, run.active = self.now, None, False
             self.timers.cancel(run.timer)
+            self.timers.cancel(run.expiry)
+            stop_listening(run)
             del self.runs[run.id]
         self.touch(run)
         for watcher in self.run_watchers:
@@ -73,10 +82,15 @@ class Ledger:
     def time_in_words(self, moment: float, run: Run) -> str:
         return iso(round(moment), run.timezone)
 
+    def announce(self, key: str) -> None:
+        for listener in self.listeners.get(key, ()):
+            listener.poke()
+
     def settle(self) -> None:
-        agenda = self.agenda
-        while agenda:
-            agenda.popleft()()
+        """Do all that is due, and all that follows from it."""
+        agenda, looks = self.agenda, self.second_looks
+        while action := agenda.popleft() if agenda else self.timers.take_due(self.now) or (looks and looks.popleft()):
+            action()
 
     def take_step(self) -> Step:
         step = Step(self.changes, self.instructions)

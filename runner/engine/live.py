@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, fields
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from runner.engine.timers import Timer
 from runner.model.definitions import Job, Task, Workflow
 from runner.model.records import Run, TaskRun
+
+if TYPE_CHECKING:
+    from runner.engine.listeners import Listener
+    from runner.engine.outside import Standing
 
 
 @dataclass(slots=True, eq=False)
@@ -29,6 +34,13 @@ class LiveRun(Run):
     unfinished: int = 0
     active: bool = False  # past overlap, so its tasks may start
     timer: Timer | None = None
+    listener: Listener | None = None
+    expiry: Timer | None = None
+    jobs: Collection[str] = ()  # those whose tasks it has all of
+
+    def __post_init__(self) -> None:
+        whole = (job.name for job in self.flow.jobs if self.names.issuperset(job.tasks))
+        self.jobs = (self.job,) if self.only is None else frozenset(whole)
 
 
 @dataclass(slots=True, eq=False, kw_only=True)
@@ -43,6 +55,15 @@ class LiveTask(TaskRun):
     limits: tuple[Limit, ...] = ()
     ticket: Ticket | None = None  # its place in a queue; any other ticket of this task is stale
     timer: Timer | None = None
+    listener: Listener | None = None
+    expiry: Timer | None = None
+    deciding: bool = True  # its needs have neither let it go nor ruled it out
+    outside: dict[str, Standing] = field(default_factory=dict)  # its needs outside the run that have not ended
+    outside_ended: tuple[Standing, ...] = ()
+
+    @property
+    def key(self) -> str:
+        return f"{self.parent.workflow}/{self.name}"
 
 
 Ticket = tuple[int, int, int, LiveTask]  # run, task number and a serial, in the order of service
@@ -50,3 +71,9 @@ Ticket = tuple[int, int, int, LiveTask]  # run, task number and a serial, in the
 
 def stored_fields(record: Run | TaskRun) -> list[Any]:
     return [getattr(record, each.name) for each in fields(record)]
+
+
+def stop_listening(held: LiveRun | LiveTask) -> None:
+    if held.listener:
+        held.listener.close()
+        held.listener = None

@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 from runner.engine.live import LiveTask
 from runner.model.attempts import Ended, NeverBegan
-from runner.model.cursors import JobState
-from runner.model.definitions import Workflow
-from runner.model.records import Changes, Run, TaskRun
+from runner.model.definitions import Task, Workflow
+from runner.model.records import Changes, Run, Summary, TaskRun
+from runner.statements.facts import Finding, Probe
 
 
 class Workflows(NamedTuple):
-    """The workflows whose slots this engine fires from now on, and what is remembered of their jobs."""
+    """The project as it is from now on."""
 
     workflows: Mapping[str, Workflow]
-    states: Mapping[str, JobState]
+    scheduled: Sequence[str] = ()  # those whose jobs this engine starts
     boot: str = ""  # differs each time the machine has booted
 
 
@@ -22,6 +22,7 @@ class RunRequest(NamedTuple):
     workflow: Workflow
     job: str
     only: Sequence[str] | None = None
+    forced: bool = False
 
 
 class Orphan(NamedTuple):
@@ -43,12 +44,20 @@ class ForeignRun(NamedTuple):
     workflow: str
     names: frozenset[str]
     state: str
+    cause: str = "schedule"
 
 
 class ForeignWork(NamedTuple):
     """All that other owners have unfinished."""
 
     runs: Sequence[ForeignRun]
+    summaries: Sequence[Summary] = ()  # that they have changed
+
+
+class Probed(NamedTuple):
+    question: int
+    finding: Finding
+    lasting: bool = False  # asking again would give the same
 
 
 class Downtime(NamedTuple):
@@ -61,7 +70,7 @@ class Shutdown(NamedTuple):
     interrupt: bool = False
 
 
-Event = Workflows | RunRequest | Orphan | Cancellation | ForeignWork | Downtime | Shutdown | Ended | NeverBegan
+Event = Workflows | RunRequest | Orphan | Cancellation | ForeignWork | Downtime | Shutdown | Ended | NeverBegan | Probed
 
 
 class Start(NamedTuple):
@@ -73,7 +82,14 @@ class Stop(NamedTuple):
     why: str
 
 
-Instruction = Start | Stop
+class Ask(NamedTuple):
+    question: int
+    probe: Probe
+    workflow: Workflow
+    task: Task | None
+
+
+Instruction = Start | Stop | Ask
 
 
 class Step(NamedTuple):

@@ -2,16 +2,20 @@
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import chain
 
 from runner.engine.attempts import Attempts
+from runner.engine.gates import Gates
 from runner.engine.ledger import Ledger
 from runner.engine.limits import Limits
-from runner.engine.live import Limit, LiveRun, LiveTask, stored_fields
+from runner.engine.live import Limit, LiveRun, LiveTask, stop_listening, stored_fields
+from runner.engine.outside import Standing
 from runner.engine.timers import Rank
-from runner.engine.upon import Outcome, outcome, verdict
+from runner.engine.upon import outcome, verdict
 from runner.model.records import TaskRun
-from runner.model.states import TASK_UNFINISHED, RunState, TaskState
-from runner.model.words import counted, listed
+from runner.model.states import TASK_UNFINISHED, Outcome, RunState, TaskState
+from runner.model.words import counted, ended_so, listed
+from runner.statements import Answer
 from runner.timing import format_duration
 
 BEGAN_BECAUSE = {
@@ -19,14 +23,17 @@ BEGAN_BECAUSE = {
     "catchup": "catching up",
     "immediately": "it was seen for the first time",
     "boot": "the machine has booted",
+    "statement": "its `when` was true",
+    "needs": "its needs had new outcomes",
     "hand": "started by hand",
 }
-ENDED_SO = {"success": "succeeded", "failed": "failed"}
+LESSER_ENDS: dict[TaskState, str] = {"failed": "failed as allowed", "skipped": "skipped", "blocked": "blocked"}
+UNSEEN = Standing(None, "which has not ended")
 
 
 class Progress:
-    def __init__(self, ledger: Ledger, limits: Limits) -> None:
-        self.ledger = ledger
+    def __init__(self, ledger: Ledger, limits: Limits, gates: Gates) -> None:
+        self.ledger, self.gates, self.memory = ledger, gates, gates.memory
         self.attempts = Attempts(ledger, limits, self.finish_task)
 
     def restore(self, run: LiveRun, records: Sequence[TaskRun]) -> None:
@@ -34,8 +41,10 @@ class Progress:
         definitions = run.flow.tasks
         self._link(run, [LiveTask(*stored_fields(r), parent=run, definition=definitions[r.name]) for r in records])
         for task in run.tasks.values():
+            task.deciding = task.state in ("pending", "waiting") and not task.attempts
             if task.state == "running":
                 self.attempts.adopt(task)
+                self._watch_for_stop(task)
             elif result := outcome(task.state, task.definition):
                 run.unfinished -= 1
                 for follower in task.followers:
@@ -50,18 +59,27 @@ class Progress:
             self._create_tasks(run)
         if run.started is None:
             run.started = ledger.now
+            self.memory.run_started(run)
         if run.state == "queued":
-            is_late = run.slot is not None and ledger.now - run.slot >= 1 and run.cause != "hand"
+            is_late = run.slot is not None and ledger.now - run.slot >= 1 and run.cause in ("schedule", "catchup")
             slot = f" ({ledger.time_in_words(run.slot or 0, run)})" if is_late else ""
             ledger.set_run(run, "running", BEGAN_BECAUSE[run.cause] + slot)
         if (timeout := run.flow.timeout) is not None:
             expire = partial(self.end_early, run, "failed", f"the run timed out after {format_duration(timeout)}")
             run.timer = ledger.timers.set(run.started + timeout, Rank.END, expire)
         for task in list(run.tasks.values()):
-            if task.state == "waiting":
-                self.attempts.queue(task)
-            elif task.state == "pending":
+            if task.deciding and task.outside:
+                self.gates.follow_outside_needs(task, self._outside_needs_ended)
+            elif task.deciding:
                 self._consider(task)
+            elif task.state == "waiting":
+                self.attempts.queue(task)
+
+    def start(self, task: LiveTask) -> None:
+        self.attempts.start(task)
+        if task.attempts == 1:
+            self.memory.task_started(task)
+        self._watch_for_stop(task)
 
     def end_early(self, run: LiveRun, state: RunState, reason: str) -> None:
         """Stop what is running and start no more; the run ends in `state` once its processes have gone."""
@@ -82,10 +100,14 @@ class Progress:
     def finish_task(self, task: LiveTask, state: TaskState, reason: str) -> None:
         ledger, run = self.ledger, task.parent
         ledger.timers.cancel(task.timer)
+        ledger.timers.cancel(task.expiry)
+        stop_listening(task)
         task.ticket = task.not_before = None
+        task.deciding = False
         if task.ended is None:
             task.ended = ledger.now
         ledger.set_task(task, state, reason)
+        self.memory.task_ended(task)
         run.unfinished -= 1
         if not run.unfinished:
             self._finish_run(run)
@@ -110,35 +132,68 @@ class Progress:
                 if need := by_name.get(name):
                     need.followers.append(task)
                     task.needs += 1
+                elif _waits_outside(run, task, name):
+                    task.outside[name] = UNSEEN
+                    task.needs += 1
 
     def _tell_followers(self, task: LiveTask) -> None:
         result = outcome(task.state, task.definition)
         for follower in task.followers:
             _count_need(follower, result)
-            if follower.state == "pending" and task.parent.active:
+            if follower.deciding and task.parent.active:
                 self._consider(follower)
 
+    def _outside_needs_ended(self, task: LiveTask, ended: list[Standing]) -> None:
+        task.outside_ended += tuple(ended)
+        for standing in ended:
+            _count_need(task, standing.outcome)
+        self._consider(task)
+
     def _consider(self, task: LiveTask) -> None:
-        found = verdict(task.definition.upon, task.needs, task.needs_succeeded, task.needs_failed, task.needs_skipped)
+        definition, counts = task.definition, (task.needs_succeeded, task.needs_failed, task.needs_skipped)
+        found = verdict(definition.upon, task.needs, *counts)
         if found == "wait":
+            if task.outside and task.needs - sum(counts) == len(task.outside):
+                name, standing = next(iter(task.outside.items()))
+                self.gates.hold(task, f"waiting for '{name}', {standing.words}", partial(self.finish_task, task))
             return
+        task.deciding = False
         if found != "run":
+            task.fails_run = found == "blocked" and any(each.outcome == "failure" for each in task.outside_ended)
             self.finish_task(task, found, _why_not(task, blocked=found == "blocked"))
-        elif task.definition.is_join:
+        elif task.listener or definition.when or definition.if_ or definition.needs_previous:
+            self.gates.open_task(task, partial(self._let_go, task), partial(self.finish_task, task))
+        else:
+            self._let_go(task)
+
+    def _let_go(self, task: LiveTask) -> None:
+        if task.definition.is_join:
             task.started = self.ledger.now
+            self.memory.task_started(task)
             self.finish_task(task, "success", "its needs were met")
         else:
             task.state = "waiting"  # the limits start it in this step, or say what it waits for
             self.attempts.queue(task)
+
+    def _watch_for_stop(self, task: LiveTask) -> None:
+        def answered(answer: Answer) -> None:
+            if answer.value:
+                stop_listening(task)
+                self.attempts.stop(task, "satisfied")
+
+        if task.definition.stop_when:
+            self.gates.watch(task, task.definition.stop_when, answered)
 
     def _finish_run(self, run: LiveRun) -> None:
         if run.ending:
             self.ledger.set_run(run, run.ending, run.reason)
             return
         tasks = run.tasks.values()
-        failed = [task for task in tasks if task.state == "failed" and not task.definition.allow_failure]
+        failed = [
+            task for task in tasks if (task.state == "failed" or task.fails_run) and not task.definition.allow_failure
+        ]
         if len(failed) == 1:
-            self.ledger.set_run(run, "failed", f"'{failed[0].name}' failed: {failed[0].reason}")
+            self.ledger.set_run(run, "failed", f"'{failed[0].name}' {ended_so(failed[0].state)}: {failed[0].reason}")
         elif failed:
             self.ledger.set_run(run, "failed", f"{listed([task.name for task in failed])} failed")
         else:
@@ -146,9 +201,6 @@ class Progress:
             parts = [f"{counted(states.count('success'), 'task')} succeeded"]
             parts += [f"{states.count(state):,} {words}" for state, words in LESSER_ENDS.items() if state in states]
             self.ledger.set_run(run, "success", ", ".join(parts))
-
-
-LESSER_ENDS: dict[TaskState, str] = {"failed": "failed as allowed", "skipped": "skipped", "blocked": "blocked"}
 
 
 def _count_need(task: LiveTask, result: Outcome | None) -> None:
@@ -168,7 +220,16 @@ def _why_not(task: LiveTask, *, blocked: bool) -> str:
         return "none of its needs succeeded"
     to_blame = ("failure",) if blocked else ("neither", "success") if upon == "all_failure" else ("neither",)
     needs = (siblings[name] for name in task.definition.needs if name in siblings)
-    need = next(need for need in needs if outcome(need.state, need.definition) in to_blame)
-    return f"it needs '{need.name}', which {ENDED_SO.get(need.state) or f'was {need.state}'}" + (
-        " (upon: all_failure)" if upon == "all_failure" else ""
-    )
+    inside = (Standing(outcome(n.state, n.definition), f"'{n.name}', which {ended_so(n.state)}") for n in needs)
+    words = next(need.words for need in chain(task.outside_ended, inside) if need.outcome in to_blame)
+    return f"it needs {words}" + (" (upon: all_failure)" if upon == "all_failure" else "")
+
+
+def _waits_outside(run: LiveRun, task: LiveTask, need: str) -> bool:
+    """For a need that is not in the run."""
+    if run.forced or (run.cause == "needs" and task.name == run.policy.head):
+        return False
+    if "/" in need:
+        return True
+    # Whoever picks tasks by hand has chosen to leave the file's others out.
+    return run.slot is not None and (run.only is None or run.flow.job_of(need) is not run.flow.job_of(task.name))

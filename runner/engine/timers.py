@@ -13,6 +13,7 @@ class Rank(IntEnum):
     END = 0
     RESUME = 1
     SLOT = 2
+    LOOK = 3
 
 
 class Timer:

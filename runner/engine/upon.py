@@ -1,11 +1,12 @@
 """Whether the outcomes of a task's needs let it run."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from runner.model.definitions import Task, Upon
-from runner.model.states import TASK_UNFINISHED, TaskState
+from runner.model.records import Run
+from runner.model.states import TASK_UNFINISHED, Outcome, TaskState
 
-Outcome = Literal["success", "failure", "neither"]
 Verdict = Literal["run", "wait", "blocked", "skipped"]
 
 
@@ -16,6 +17,18 @@ def outcome(state: TaskState, task: Task | None) -> Outcome | None:
     if state == "success" or (state == "failed" and task is not None and task.allow_failure):
         return "success"
     return "neither" if state == "skipped" else "failure"
+
+
+def run_outcome(run: Run) -> Outcome | None:
+    """None unless the run had its turn and has ended."""
+    if run.state == "skipped":
+        return None if run.stand_in or run.stand_in_slot else "neither"
+    return "success" if run.state == "success" else "failure" if run.state in ("failed", "cancelled") else None
+
+
+def combined(outcomes: Sequence[Outcome | None]) -> Outcome | None:
+    """How a workflow counts, given its jobs."""
+    return next(each for each in (None, "failure", "success", "neither") if each in outcomes)
 
 
 def verdict(upon: Upon, needs: int, succeeded: int, failed: int, skipped: int) -> Verdict:

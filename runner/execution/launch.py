@@ -1,9 +1,10 @@
 """Turn a task into a process's command, folder and environment."""
 
 import os
+from collections.abc import Mapping
 from functools import cache, lru_cache
 
-from runner.model.attempts import Launch
+from runner.model.attempts import Launch, Surroundings
 from runner.model.definitions import Task, Workflow
 from runner.model.layout import Layout
 from runner.model.records import Run, TaskRun
@@ -14,17 +15,38 @@ OWN_CREDENTIALS = ("FLOWRUN_TOKEN", "FLOWRUN_DATABASE")
 
 def describe_launch(layout: Layout, workflow: Workflow, run: Run, task: Task, record: TaskRun) -> Launch:
     assert task.run is not None
-    argv = [*(task.shell or default_shell()), task.run] if isinstance(task.run, str) else list(task.run)
+    around = surroundings(workflow, task)
+    argv = [*around.shell, task.run] if isinstance(task.run, str) else list(task.run)
     env = {
-        **workflow.env,
-        **task.env,
+        **around.env,
         **_run_variables(layout, run),
         "FLOWRUN_TASK": task.name,
         "FLOWRUN_ATTEMPT": str(record.attempts),
     }
+    log = layout.log(run.id, record.number, record.attempts)
+    return Launch(record.attempt_id, argv, around.cwd, env, log, task.timeout)
+
+
+def surroundings(workflow: Workflow, task: Task | None) -> Surroundings:
+    """Of a task, or of a statement on the workflow itself."""
+    task = task or Task("", cwd=workflow.cwd)
     folder = os.path.dirname(workflow.file)
-    cwd = os.path.join(folder, os.path.expanduser(task.cwd)) if task.cwd else folder
-    return Launch(record.attempt_id, argv, cwd, env, layout.log(run.id, record.number, record.attempts), task.timeout)
+    env = {**_withheld(), **workflow.env, **task.env}
+    return Surroundings(
+        os.path.join(folder, task.cwd) if task.cwd else folder, env, task.shell or default_shell(), task.python
+    )
+
+
+def environment(workflow: Workflow, task: Task | None) -> Mapping[str, str]:
+    """What `env.NAME` reads."""
+    return {
+        name: value for name, value in {**os.environ, **surroundings(workflow, task).env}.items() if value is not None
+    }
+
+
+@cache
+def _withheld() -> dict[str, None]:
+    return {name: None for name in OWN_CREDENTIALS if name in os.environ}
 
 
 @cache
@@ -38,9 +60,8 @@ def default_shell() -> list[str]:
 
 @lru_cache(maxsize=64)
 def _run_variables(layout: Layout, run: Run) -> dict[str, str | None]:
-    slot = iso(int(run.created) if run.slot is None else run.slot, run.timezone)
+    slot = iso(run.nominal_slot, run.timezone)
     return {
-        **{name: None for name in OWN_CREDENTIALS if name in os.environ},
         "FLOWRUN_WORKFLOW": run.workflow,
         "FLOWRUN_RUN_ID": str(run.id),
         "FLOWRUN_SLOT": slot,

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
-from runner.loading.compiled import Compiled, Expectation
+from runner.loading.compiled import Compiled, Expectation, Link
 from runner.model import codec
 from runner.model.errors import Problem
 from runner.timing import RuleError, zone_name
@@ -130,5 +130,6 @@ def _decode(entry: str) -> Compiled:
     return raw._replace(
         workflow=codec.decode(workflow) if workflow else None,
         problems=[Problem(*problem) for problem in raw.problems],
+        links=[Link(*link) for link in raw.links],
         expectations=[Expectation(kind, path, Problem(*warning)) for kind, path, warning in raw.expectations],
     )

@@ -26,6 +26,15 @@ class Expectation(NamedTuple):
         return None
 
 
+class Link(NamedTuple):
+    """A name in another file, for the project to check."""
+
+    workflow: str
+    task: str  # empty for all of it
+    path: Sequence[str | int]  # where it is written
+    waiter: str = ""  # the task that cannot end before it, if that is what the name is for
+
+
 class Compiled(NamedTuple):
     problems: Sequence[Problem]
     name: str = ""  # the workflow's; empty if the file is too broken to tell
@@ -33,3 +42,4 @@ class Compiled(NamedTuple):
     settings: Mapping[str, Any] = {}  # the valid keys of a settings file
     expectations: Sequence[Expectation] = ()
     local_zone: str | None = None  # what `local` stood for, if the file uses it
+    links: Sequence[Link] = ()

@@ -1,24 +1,26 @@
 """The stage that takes each file alone: bytes, tree, data, validation, model."""
 
+import os
 import textwrap
 from collections.abc import Mapping
 from typing import Any
 
 from runner.loading import pitfalls
-from runner.loading.compiled import Compiled
+from runner.loading.compiled import Compiled, Link
 from runner.loading.conversion import convert
 from runner.loading.discovery import default_name
-from runner.loading.document import Document, Path
+from runner.loading.document import Document
 from runner.loading.jobs import POLICIES, split_into_jobs
 from runner.loading.limits import MAX_TASKS
 from runner.loading.rules import check_calendars
 from runner.loading.schema import Kind
 from runner.loading.source import Source
+from runner.loading.statements import KEYS, StatementCheck, read_statement
 from runner.loading.syntax import parse
 from runner.loading.tasks import build_tasks
 from runner.loading.validation import valid_part
 from runner.model.definitions import Workflow
-from runner.model.errors import FlowrunError, Problem
+from runner.model.errors import FlowrunError
 
 
 def compile_settings(file: str, content: bytes) -> Compiled:
@@ -27,6 +29,8 @@ def compile_settings(file: str, content: bytes) -> Compiled:
         return Compiled(source.problems)
     document = Document(source, root)
     settings = _data(document, "settings")
+    for key in filter((defaults := settings.get("defaults", {})).__contains__, KEYS):
+        read_statement(defaults, ("defaults",), key, document)
     check_calendars(settings.get("calendars", {}), document)
     return Compiled(source.problems, settings=settings, local_zone=document.local_zone)
 
@@ -36,7 +40,8 @@ def compile_workflow(file: str, content: bytes, settings: Mapping[str, Any]) -> 
     root = parse(source)
     if root is None or _has_too_many_tasks(document := Document(source, root)):
         return Compiled(source.problems)
-    workflow = _build_workflow(_data(document, "workflow"), settings, document)
+    links: list[Link] = []
+    workflow = _build_workflow(_data(document, "workflow"), settings, links, document)
     pitfalls.check_commands(workflow, document)
     return Compiled(
         problems=source.problems,
@@ -44,15 +49,15 @@ def compile_workflow(file: str, content: bytes, settings: Mapping[str, Any]) -> 
         workflow=None if source.has_errors else workflow,
         expectations=list(pitfalls.expectations(workflow, document)),
         local_zone=document.local_zone,
+        links=links,
     )
 
 
-def error_at(file: str, content: bytes, path: Path, message: str, hint: str) -> Problem:
-    """An error at a path into a file's data. Trees are not kept, so this parses the file again."""
+def parse_again(file: str, content: bytes) -> Document | None:
+    """To place an error that only the whole project shows. Trees are not kept."""
     source = Source(file, content)
-    if (root := parse(source)) is None:
-        return source.problem("error", 1, 1, message, hint)
-    return Document(source, root).problem("error", path, message, hint)
+    root = parse(source)
+    return None if root is None else Document(source, root)
 
 
 def _data(document: Document, kind: Kind) -> dict[str, Any]:
@@ -68,21 +73,34 @@ def _has_too_many_tasks(document: Document) -> bool:
     return True
 
 
-def _build_workflow(data: Mapping[str, Any], settings: Mapping[str, Any], document: Document) -> Workflow:
+def _build_workflow(
+    data: Mapping[str, Any], settings: Mapping[str, Any], links: list[Link], document: Document
+) -> Workflow:
     name = data.get("name") or default_name(document.source.file)
     project = {"env": settings.get("env", {}), "timezone": settings.get("timezone", "UTC")}
-    for_all_tasks = {key: data[key] for key in ("env", "cwd", "timezone", *POLICIES) if key in data}
+    for_all_tasks = {key: data[key] for key in ("env", "cwd", "timezone", "wait", *POLICIES) if key in data}
     levels = [project, settings.get("defaults", {}), for_all_tasks, data.get("defaults", {})]
     defaults = {key: value for level in levels for key, value in level.items() if key != "env"}
-    tasks = build_tasks(data.get("tasks", {}), defaults, document)
+    tasks = build_tasks(name, data.get("tasks", {}), defaults, links, document)
+    calendars = settings.get("calendars", {})
+    statements = StatementCheck(name, data, tasks, calendars, document)
+    statements.check_file()
+    links += statements.links
     return Workflow(
         name=name,
         file=document.source.file,
         tasks=tasks,
-        jobs=split_into_jobs(name, data, defaults, tasks, settings.get("calendars", {}), document),
+        jobs=split_into_jobs(name, data, defaults, tasks, calendars, document),
+        cwd=os.path.expanduser(defaults.get("cwd", "")),
+        calendars=calendars,
+        links=sorted({link.workflow for link in links} - {name}),
         timezone=defaults["timezone"],
         env={variable: value for level in levels for variable, value in level.get("env", {}).items()},
-        **{key: data[key] for key in ("description", "tags", "enabled", "timeout", "max_parallel") if key in data},
+        **{
+            key: data[key]
+            for key in ("description", "tags", "enabled", "timeout", "max_parallel", "renamed_from")
+            if key in data
+        },
     )
 
 

@@ -2,6 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
+from runner.loading.source import quote
+
+_LONGEST_CYCLE_SHOWN = 30
+
 
 def dependency_order(needs: Mapping[str, Sequence[str]]) -> tuple[list[str], list[list[str]]]:
     """The names with each after its needs, otherwise in the order given; and a cycle from each knot of them.
@@ -30,6 +34,12 @@ def dependency_order(needs: Mapping[str, Sequence[str]]) -> tuple[list[str], lis
             need = next(index for index in graph.predecessors(first) if index in knot)
             cycles.append([first, *reversed(networkx.shortest_path(graph.subgraph(knot), first, need)[1:])])
     return names, [[names[index] for index in cycle] for cycle in sorted(cycles)]
+
+
+def cycle_in_words(cycle: Sequence[str]) -> str:
+    shown = [quote(name)[1:-1] for name in cycle[:_LONGEST_CYCLE_SHOWN]]
+    rest = [f"({len(cycle) - len(shown):,} more)"] if len(cycle) > len(shown) else []
+    return " -> ".join([*shown, *rest, shown[0]])
 
 
 def _is_ordered(needs: Mapping[str, Sequence[str]]) -> bool:

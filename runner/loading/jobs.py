@@ -22,7 +22,7 @@ def split_into_jobs(
 ) -> list[Job]:
     """`inherited` holds the keys that a job takes unless the task that heads it says otherwise."""
 
-    def job(name: str, members: list[str], own: Mapping[str, Any], path: Path) -> Job:
+    def job(name: str, members: list[str], own: Mapping[str, Any], path: Path, **start: Any) -> Job:
         keys = {**inherited, **own}
         zone, catchup = keys["timezone"], keys.get("catchup", "latest")
         schedule = None
@@ -37,30 +37,40 @@ def split_into_jobs(
             overlap=keys.get("overlap", "queue" if catchup == "all" else "skip"),
             catchup=catchup,
             grace=keys.get("grace"),
+            if_=data.get("if"),
+            wait=data.get("wait"),
+            **start,
         )
 
-    written = data.get("tasks", {})
+    written, when = data.get("tasks", {}), data.get("when")
+    has_rule = "schedule" in data or when is not None
     members: dict[str | None, list[str]] = {None: []}  # by the task that heads them; None is the workflow
     heads: dict[str, str | None] = {}
     for name, task in tasks.items():
         keys = written[name] if type(written[name]) is dict else NO_KEYS
-        upstream = {heads.get(need) for need in task.needs}
-        if len(upstream) > 1 or (upstream and "schedule" in keys):
-            message = f"{quote(name)} needs a task that runs on another schedule"
-            document.error(("tasks", name, "needs"), message, "a task and its needs must share one schedule")
-        heads[name] = head = name if "schedule" in keys else next(iter(upstream), None)
+        upstream = {heads.get(need) for need in task.needs if "/" not in need}
+        stands_alone = not upstream and not has_rule and (task.needs or task.when)
+        heads[name] = head = (
+            name if "schedule" in keys or len(upstream) > 1 or stands_alone else next(iter(upstream), None)
+        )
         members.setdefault(head, []).append(name)
         if head != name and not keys.keys().isdisjoint(POLICIES):
             _report_stray_policies(name, keys, head, document)
 
-    main = job(workflow, members.pop(None), data, ())
+    main = job(workflow, members.pop(None), data, (), when=when, trigger=None if "schedule" in data else when)
     if "schedule" in data and tasks and not main.tasks:
         message = "this schedule starts nothing, because every task has a rule of its own"
         document.warn(("schedule",), message, "remove it, or a task's own 'schedule'")
-    headed = [
-        job(f"{workflow}/{head}", names, written[head], ("tasks", head)) for head, names in members.items() if head
-    ]
-    return [main, *headed] if main.tasks or not headed else headed
+    jobs = [main] if main.tasks or not members else []
+    for head, names in members.items():
+        assert head is not None
+        own = written[head] if type(written[head]) is dict else NO_KEYS
+        follows_needs = "schedule" not in own and bool(tasks[head].needs)
+        trigger = None if "schedule" in own or follows_needs else tasks[head].when
+        # With no job of its own to start or hold, the workflow's `when` is meant for all of them.
+        start = {"trigger": trigger, "follows_needs": follows_needs, "when": None if main.tasks else when}
+        jobs.append(job(f"{workflow}/{head}", names, own, ("tasks", head), **start))
+    return jobs
 
 
 def _report_stray_policies(name: str, keys: Mapping[str, Any], head: str | None, document: Document) -> None:

@@ -3,42 +3,23 @@
 import gc
 import json
 import os
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any
 
 from runner.loading.cache import Cache
 from runner.loading.compiled import Compiled
 from runner.loading.discovery import (
     SETTINGS_FILE,
     absolute,
-    default_name,
     holds_settings,
     read_file,
     unreadable,
     workflow_files,
 )
+from runner.loading.linking import File, link
 from runner.model.definitions import Catalog, Settings
 from runner.model.errors import InvalidProjectError, Problem
-
-
-class _File(NamedTuple):
-    path: str
-    content: bytes
-    compiled: Compiled
-
-    @property
-    def likely_name(self) -> str:
-        if self.compiled.name:
-            return self.compiled.name
-        written = re.search(rb"""(?m)^name: +["']?([\w.-]+)["']?\s*(#|$)""", self.content)
-        return written[1].decode() if written else default_name(self.path)
-
-    def error(self, path: Sequence[str | int], message: str, hint: str) -> Problem:
-        from runner.loading.files import error_at
-
-        return error_at(self.path, self.content, path, message, hint)
 
 
 def load_settings(root: str) -> Settings:
@@ -61,26 +42,13 @@ def load_project(root: str, *, also: Sequence[str] = ()) -> Catalog:
     for file in files:
         problems += file.compiled.problems
         problems += filter(None, (expectation.unmet() for expectation in file.compiled.expectations))
-    problems += _link(root, files)
+    problems += link(root, files)
     problems = _in_order(problems)
     names = {file.path: file.likely_name for file in files}
     broken = {problem.file: names.get(problem.file, "") for problem in problems if problem.severity == "error"}
     usable = (file.compiled.workflow for file in files if file.path not in broken)
     workflows = {workflow.name: workflow for workflow in usable if workflow}
     return Catalog(root, _settings(root, settings.settings), workflows, problems, broken)
-
-
-def _link(root: str, files: Sequence[_File]) -> Iterator[Problem]:
-    """The mistakes that no file shows alone."""
-    by_name: dict[str, list[_File]] = {}
-    for file in files:
-        if file.compiled.name:
-            by_name.setdefault(file.compiled.name, []).append(file)
-    for name, namesakes in by_name.items():
-        for file in namesakes if len(namesakes) > 1 else ():
-            other = os.path.relpath(namesakes[1 if file is namesakes[0] else 0].path, root)
-            message = f"the workflow name {name!r} is also used by {other}"
-            yield file.error(("name",), message, "names are unique in a project: give one of them another 'name'")
 
 
 def _with_extras(root: str, paths: list[str], extras: Sequence[str]) -> list[str]:
@@ -112,7 +80,7 @@ def _load_settings_file(root: str, cache: Cache) -> Compiled:
     return cache.get(path, content, "", compile_file)
 
 
-def _load_workflow_file(path: str, settings: Mapping[str, Any], cache: Cache) -> _File:
+def _load_workflow_file(path: str, settings: Mapping[str, Any], cache: Cache) -> File:
     def compile_file() -> Compiled:
         from runner.loading.files import compile_workflow
 
@@ -121,8 +89,8 @@ def _load_workflow_file(path: str, settings: Mapping[str, Any], cache: Cache) ->
     try:
         content = read_file(path)
     except OSError as error:
-        return _File(path, b"", Compiled([unreadable(path, error)]))
-    return _File(path, content, cache.get(path, content, json.dumps(settings), compile_file))
+        return File(path, b"", Compiled([unreadable(path, error)]))
+    return File(path, content, cache.get(path, content, json.dumps(settings), compile_file))
 
 
 def _settings(root: str, data: Mapping[str, Any]) -> Settings:

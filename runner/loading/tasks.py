@@ -4,27 +4,35 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
+from runner.loading.compiled import Link
 from runner.loading.document import Document
-from runner.loading.graph import dependency_order
+from runner.loading.graph import cycle_in_words, dependency_order
 from runner.loading.source import quote
 from runner.model.definitions import Retry, Task
 
 _MODEL_KEYS = frozenset(Task._fields)
-_LONGEST_CYCLE_SHOWN = 30
 
 
-def build_tasks(written: Mapping[str, Any], defaults: Mapping[str, Any], document: Document) -> dict[str, Task]:
-    inherited = _fields(defaults)
+def build_tasks(
+    workflow: str, written: Mapping[str, Any], defaults: Mapping[str, Any], links: list[Link], document: Document
+) -> dict[str, Task]:
+    """Needs in other workflows are added to `links`."""
+    inherited = _fields({key: value for key, value in defaults.items() if key != "timezone"})
     tasks = {}
     for name, keys in written.items():
         own: dict[str, Any] = {"run": keys} if type(keys) is str else _fields(keys)
         if "needs" in own:
-            own["needs"] = _known_needs(name, own["needs"], written, document)
+            keys["needs"] = [need.removeprefix(f"{workflow}/") or need for need in keys["needs"]]
+            own["needs"] = _known_needs(name, keys["needs"], written, links, document)
+        for old in filter(written.__contains__, own.get("renamed_from", ())):
+            document.error(("tasks", name, "renamed_from"), f"{quote(old)} is still a task", "remove one or the other")
         task = tasks[name] = Task(name, **(inherited | own))
         if type(task.run) is str and "${{" in task.run:
             message = "'${{ }}' does not work in a 'run' string, which goes to the shell untouched"
             document.error(("tasks", name, "run"), message, 'set the value under env: {NAME: ...} and use "$NAME"')
-    order, cycles = dependency_order({name: task.needs for name, task in tasks.items()})
+    order, cycles = dependency_order(
+        {name: [need for need in task.needs if "/" not in need] for name, task in tasks.items()}
+    )
     for cycle in cycles:
         _report_cycle(cycle, written, document)
     return {name: tasks[name] for name in order}
@@ -33,6 +41,8 @@ def build_tasks(written: Mapping[str, Any], defaults: Mapping[str, Any], documen
 def _fields(keys: Mapping[str, Any]) -> dict[str, Any]:
     """The fields of a Task that these keys set."""
     fields = {key: value for key, value in keys.items() if key in _MODEL_KEYS}
+    if "if" in keys:
+        fields["if_"] = keys["if"]
     if "retry" in fields:
         retry = fields["retry"]
         fields["retry"] = Retry(**retry) if isinstance(retry, dict) else Retry(retry)
@@ -41,16 +51,20 @@ def _fields(keys: Mapping[str, Any]) -> dict[str, Any]:
     return fields
 
 
-def _known_needs(name: str, needs: list[str], tasks: Mapping[str, Any], document: Document) -> list[str]:
+def _known_needs(
+    name: str, needs: list[str], tasks: Mapping[str, Any], links: list[Link], document: Document
+) -> list[str]:
     known: dict[str, Any] = {}
     for index, need in enumerate(needs):
         if need in tasks:
             known[need] = True
+        elif "/" in need and "," not in need:
+            known[need] = True
+            workflow, _, task = need.partition("/")
+            links.append(Link(workflow, task, ("tasks", name, "needs", index), name))
         elif need not in (names := document.node(("tasks",)).value):  # else it is there, and reported as invalid
             if "," in need:
                 hint = "to name several tasks, write a list: [one, other]"
-            elif "/" in need:
-                hint = "'needs' names tasks of the same workflow"
             else:
                 hint = document.speller.suggest(need, names, "tasks")
             document.error(("tasks", name, "needs", index), f"{quote(name)} needs unknown task {quote(need)}", hint)
@@ -59,10 +73,8 @@ def _known_needs(name: str, needs: list[str], tasks: Mapping[str, Any], document
 
 def _report_cycle(cycle: list[str], written: Mapping[str, Any], document: Document) -> None:
     first, second = cycle[0], cycle[1 % len(cycle)]
-    shown = [quote(name)[1:-1] for name in cycle[:_LONGEST_CYCLE_SHOWN]]
-    rest = [f"({len(cycle) - len(shown):,} more)"] if len(cycle) > len(shown) else []
-    message = f"tasks need each other in a cycle: {' -> '.join([*shown, *rest, shown[0]])}"
+    message = f"tasks need each other in a cycle: {cycle_in_words(cycle)}"
     hint = "each needs the next, so none can start; remove one of these needs"
     if len(cycle) == 1:
-        message, hint = f"{quote(first)} needs itself: {shown[0]} -> {shown[0]}", "remove it from its own 'needs'"
+        message, hint = f"{quote(first)} needs itself: {cycle_in_words(cycle)}", "remove it from its own 'needs'"
     document.error(("tasks", first, "needs", written[first]["needs"].index(second)), message, hint)

@@ -1,7 +1,7 @@
 """Which slots a job owes: the rules it has had, and how far their slots are accounted for."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import inf
 from typing import NamedTuple
 
@@ -28,6 +28,12 @@ class JobState:
     written_at: float = 0.0  # when that was first seen, which is where a `limit` counts from
     ran_immediately: bool = False
     boot: str | None = None  # of the machine, when it last ran for @reboot
+    first_serial: int = 0  # nothing up to this one is news to the job
+    triggered: float | None = None  # when its statement or its needs last started it
+    triggered_serial: int = 0
+    holding: bool = False  # its statement has not been false since then
+    holds_until: float | None = None  # when the clock could next make it so
+    matches: list[str] = field(default_factory=list)  # the files that it has been started for
 
     def schedule(self, written: str | None, now: float) -> Schedule | None:
         """What a rule from the file means for this job."""
@@ -52,6 +58,11 @@ class JobState:
         while len(self.eras) > SETTLED_ERAS_KEPT and self.eras[1].since <= self.cursor:
             del self.eras[0]
         return True
+
+    def filled(self, rule: str | None) -> "JobState":
+        """A copy in which `rule` governs all the time in which nothing was owed."""
+        eras = [Era(-inf, rule), *(Era(since, own or rule) for since, own in self.eras)]
+        return JobState(self.name, self.first_seen, self.cursor, eras)
 
     def slot_after(self, moment: float) -> float | None:
         for schedule, after, until in self._spans(moment, inf):

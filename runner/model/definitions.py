@@ -30,11 +30,19 @@ class Task(NamedTuple):
     shell: Sequence[str] = ()  # empty: the default shell
     cwd: str = ""  # relative to the workflow file's folder
     env: Mapping[str, str] = {}  # over the workflow's
-    needs: Sequence[str] = ()  # tasks of this workflow, each once
+    needs: Sequence[str] = ()  # `task`, `workflow/task` or `workflow/`, each once
     upon: Upon = "all_success"
     retry: Retry = Retry()
     timeout: float | None = None
     allow_failure: bool = False
+    needs_previous: bool = False
+    when: str | None = None
+    if_: str | None = None
+    stop_when: str | None = None
+    wait: float | None = None
+    timezone: str | None = None  # for its statements, where that is not its run's
+    python: str | None = None  # the interpreter for its Python code, if not ours
+    renamed_from: Sequence[str] = ()
 
     @property
     def is_join(self) -> bool:
@@ -52,6 +60,16 @@ class Job(NamedTuple):
     overlap: Overlap = "skip"
     catchup: Catchup = "latest"
     grace: float | None = None
+    trigger: str | None = None  # the statement that starts it, if it has no rule
+    follows_needs: bool = False  # new outcomes of its head's needs start it
+    when: str | None = None  # this and the next two apply to each run as a whole
+    if_: str | None = None
+    wait: float | None = None
+
+    @property
+    def head(self) -> str:
+        """The task that heads it; empty for the workflow's own job."""
+        return self.name.partition("/")[2]
 
     @property
     def schedule(self) -> Schedule | None:
@@ -79,6 +97,10 @@ class Workflow(NamedTuple):
     timeout: float | None = None
     max_parallel: int | None = None
     env: Mapping[str, str] = {}  # the project's, then the workflow's
+    cwd: str = ""  # for its own statements; its tasks have theirs
+    calendars: Mapping[str, Any] = {}  # the project's
+    links: Sequence[str] = ()  # the other workflows that it names
+    renamed_from: Sequence[str] = ()
 
     def job(self, name: str) -> Job:
         """The job of that name. A run of the whole file has none of its own, and takes the first one's policies."""

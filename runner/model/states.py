@@ -4,7 +4,8 @@ from typing import Literal
 
 TaskState = Literal["pending", "waiting", "running", "success", "failed", "skipped", "blocked", "cancelled"]
 RunState = Literal["queued", "running", "success", "failed", "cancelled", "skipped", "missed"]
-Cause = Literal["schedule", "catchup", "immediately", "boot", "hand"]
+Cause = Literal["schedule", "catchup", "immediately", "boot", "statement", "needs", "hand"]
+Outcome = Literal["success", "failure", "neither"]  # how an ending counts for whatever waits for it
 
 TASK_UNFINISHED = frozenset({"pending", "waiting", "running"})
 RUN_UNFINISHED = frozenset({"queued", "running"})

@@ -21,3 +21,9 @@ def nearest(name: str, known: Sequence[str], kind: str) -> str:
     if close := get_close_matches(name, known[:5000], n=1):
         return f"did you mean '{close[0]}'?"
     return f"known {kind}s: {listed(known, 8)}" if known else f"there are no {kind}s"
+
+
+def ended_so(state: str) -> str:
+    """To follow "which"."""
+    present = state in ("pending", "waiting", "queued", "running")
+    return {"success": "succeeded", "failed": "failed"}.get(state) or f"{'is' if present else 'was'} {state}"

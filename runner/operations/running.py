@@ -3,12 +3,14 @@
 import gc
 import signal
 import time
+from collections.abc import Sequence
 from contextlib import closing
 from math import inf
 from typing import NamedTuple
 
 from runner.engine.messages import Cancellation, Shutdown, Workflows
 from runner.execution.supervisor.processes import boot_id
+from runner.model.definitions import Workflow
 from runner.model.errors import FlowrunError
 from runner.model.words import counted
 from runner.operations.describing import job_view, run_view
@@ -22,6 +24,7 @@ from runner.operations.workspace import Workspace
 from runner.scheduler.assembly import open_loop
 from runner.scheduler.loop import Loop
 from runner.scheduler.presence import SchedulerLock, last_scheduler
+from runner.store.renaming import is_stored, old_names, rename
 
 DRAIN_SECONDS = 30.0
 HEARTBEAT_SECONDS = 1.0
@@ -37,17 +40,21 @@ def run(
     target: str,
     *,
     everything: bool = False,
+    force: bool = False,
     jobs: int | None,
     observer: Observer,
     with_tasks: bool,
 ) -> RunResult:
     jobs = jobs or workspace.settings.jobs
-    request = request_run(workspace, target, everything=everything)
+    request = request_run(workspace, target, everything=everything)._replace(forced=force)
     if warnings := [problem for problem in workspace.catalog.problems if problem.file == request.workflow.file]:
         observer([ProblemsFound(warnings)])
     _prepare_state(workspace, observer)
     reporter = Reporter(observer, adopted_too=False)
     with open_loop(workspace.layout, jobs, reporter, leading=False) as loop, stop_requests(loop.executor.wake) as stops:
+        if not ((scheduler := last_scheduler(workspace.layout)) and scheduler.alive):
+            _carry_over_renames(loop, [request.workflow])
+        loop.post(Workflows({**workspace.catalog.workflows, request.workflow.name: request.workflow}))
         loop.post(request)
         loop.turn()
         [own] = reporter.own.values()
@@ -78,13 +85,14 @@ def up(workspace: Workspace, *, jobs: int | None, duration: float | None, observ
         open_loop(layout, jobs or settings.jobs, reporter, leading=True) as loop,
         stop_requests(loop.executor.wake) as stops,
     ):
+        _carry_over_renames(loop, workspace.chosen())
         workflows, now, states = workspace.chosen(), time.time(), loop.store.job_states()
         loop.peers.left_alone = workspace.catalog.workflows.keys() - {workflow.name for workflow in workflows}
         if problems := workspace.problems():
             observer([ProblemsFound(problems)])
         views = [job_view(workflow, job, now, states.get(job.name)) for workflow in workflows for job in workflow.jobs]
         observer([SchedulerStarted(workspace.root, layout.root, settings.timezone, views)])
-        loop.post(Workflows({workflow.name: workflow for workflow in workflows}, states, boot_id()))
+        loop.post(Workflows(workspace.catalog.workflows, [workflow.name for workflow in workflows], boot_id()))
         _serve(loop, lock, stops, time.monotonic() + (inf if duration is None else duration))
         _drain(loop, lock, stops, observer)
     return signal.SIGINT in stops
@@ -93,6 +101,13 @@ def up(workspace: Workspace, *, jobs: int | None, duration: float | None, observ
 def _prepare_state(workspace: Workspace, observer: Observer) -> None:
     if prepare(workspace.layout, workspace.root):
         observer([Notice(time.time(), f"creating new state in {workspace.state_dir}")])
+
+
+def _carry_over_renames(loop: Loop, workflows: Sequence[Workflow]) -> None:
+    for old, new in old_names(workflows):
+        if is_stored(loop.store, old):
+            with loop.store.database.writing():
+                rename(loop.store, old, new)
 
 
 def _serve(loop: Loop, lock: SchedulerLock, stops: list[int], deadline: float) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 
 from runner.engine.core import Engine
+from runner.execution.launch import environment
 from runner.execution.local import LocalExecutor, forget_supervisors
 from runner.model.layout import Layout
 from runner.scheduler.loop import Loop, Report
@@ -26,4 +27,4 @@ def open_loop(layout: Layout, jobs: int, report: Report, *, leading: bool) -> It
                 in_use = {name for run in store.unfinished() for name in store.supervisors(run.id)}
                 forget_supervisors(layout.supervisors, in_use)
         peers = Peers(store, layout, executor, owner.name, leading=leading)
-        yield Loop(Engine(owner.name, jobs), store, executor, peers, layout, report)
+        yield Loop(Engine(owner.name, jobs, store, environment), store, executor, peers, layout, report)

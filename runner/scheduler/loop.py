@@ -5,13 +5,14 @@ from collections import deque
 from collections.abc import Callable, Sequence
 
 from runner.engine.core import Engine
-from runner.engine.messages import Downtime, Event, Start, Step
+from runner.engine.messages import Ask, Downtime, Event, Probed, Start, Step, Stop
 from runner.execution.base import Executor
-from runner.execution.launch import describe_launch
+from runner.execution.launch import describe_launch, surroundings
 from runner.model.attempts import Printed
 from runner.model.layout import Layout
 from runner.model.records import Changes, Run, TaskRun
 from runner.scheduler.peers import Peers
+from runner.scheduler.probing import Prober
 from runner.scheduler.scratch import Scratch
 from runner.store.writer import Store
 
@@ -31,7 +32,9 @@ class Loop:
         self._layout, self._report = layout, report
         self._scratch = Scratch(layout)
         self._inbox: deque[Event] = deque()
+        self._prober = Prober(executor, lambda question, finding: self.post(Probed(question, finding)))
         self._revision = -1
+        engine.ledger.serial = store.counters().serial
         self._clock_gap = time.time() - time.monotonic()
 
     def post(self, event: Event) -> None:
@@ -47,6 +50,8 @@ class Loop:
         printed: list[tuple[TaskRun, bytes]] = []
         ended: list[str] = []
         for item in news:
+            if self._prober.absorb(item):
+                continue
             if not isinstance(item, Printed):
                 events.append(item)
                 ended.append(item.attempt)
@@ -59,7 +64,7 @@ class Loop:
         if self.peers.busy and not news and self.peers.someone_left():
             self._revision = -1
         changes = Changes()
-        if events or self.engine.next_due() <= now or self.store.counters()[0] != self._revision:
+        if events or self.engine.next_due() <= now or self.store.counters().revision != self._revision:
             changes = self._pass(events, ended)
         if printed or changes:
             self._report(now, printed, changes)
@@ -67,15 +72,20 @@ class Loop:
     def _pass(self, events: list[Event], ended: Sequence[str]) -> Changes:
         ledger = self.engine.ledger
         with self.store.database.writing():
-            revision, ledger.next_run_id = self.store.counters()
+            revision, ledger.next_run_id, serial = self.store.counters()
             if revision != self._revision:
-                events = [*self.peers.read(), *events]
+                events = [*self.peers.read(ledger.serial), *events]
+            ledger.serial = serial
             step = self.engine.step(time.time(), events)
             self._stage(step)
             if step.changes:
-                self.store.save(step.changes, ledger.next_run_id)
+                self.store.save(step.changes, ledger.next_run_id, ledger.serial)
                 revision += 1
         self._revision = revision
+        self.engine.memory.forget_ended()
+        for order in step.instructions:
+            if isinstance(order, Ask):
+                self._prober.start(order.question, order.probe, surroundings(order.workflow, order.task))
         if ended:
             self.executor.acknowledge(ended)
         self.executor.release()
@@ -91,7 +101,7 @@ class Loop:
                 task.supervisor = self.executor.name
                 self._scratch.provide(run)
                 self.executor.start(describe_launch(self._layout, run.flow, run, task.definition, task))
-            else:
+            elif isinstance(order, Stop):
                 self.executor.stop(order.attempt, order.why)
 
     def _jumped_forward(self, now: float) -> bool:

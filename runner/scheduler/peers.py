@@ -31,7 +31,7 @@ class Peers:
             and all(supervisor_alive(self.layout.supervisors, name) for name in self._unattended)
         )
 
-    def read(self) -> list[Event]:
+    def read(self, serial: int) -> list[Event]:
         """Call with the write lock held, so that no one else adopts the same runs."""
         runs = self.store.unfinished(but_of=self.owner)
         self._live_owners = {owner for owner in {run.owner for run in runs} if owner_alive(self.layout, owner)}
@@ -47,12 +47,12 @@ class Peers:
                 foreign[run.id] = self._foreign(run)
         self._seen = foreign
         cancellations = [Cancellation(*row) for row in self.store.cancellations(self.owner)]
-        return [*orphans, ForeignWork(list(foreign.values())), *cancellations]
+        return [*orphans, ForeignWork(list(foreign.values()), self.store.summaries_since(serial)), *cancellations]
 
     def _foreign(self, run: Run) -> ForeignRun:
         known = self._seen.get(run.id)
         names = known.names if known else frozenset(run.task_names(self.store.definition(run.definition)))
-        return ForeignRun(run.id, run.workflow, names, run.state)
+        return ForeignRun(run.id, run.workflow, names, run.state, run.cause)
 
     def _still_has_processes(self, run: Run) -> bool:
         alive = {name for name in self.store.supervisors(run.id) if supervisor_alive(self.layout.supervisors, name)}

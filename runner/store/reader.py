@@ -1,16 +1,25 @@
 """Questions to the store. Each is answered from an index, so none slows down as history grows."""
 
+import json
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 from runner.model import codec
 from runner.model.cursors import JobState
 from runner.model.definitions import Workflow
-from runner.model.records import EarlierAttempt, Run, TaskRun
+from runner.model.records import EarlierAttempt, Run, Summary, TaskRun
+from runner.statements.facts import Finding
 from runner.store.sqlite import Database
-from runner.store.tables import ATTEMPTS, JOBS, RUNS, TASKS
+from runner.store.tables import ATTEMPTS, JOBS, RUNS, SUMMARIES, TASKS, Record
 
 LARGEST_ID = 2**63 - 1
+
+
+class Counters(NamedTuple):
+    revision: int
+    next_run: int
+    serial: int
 
 
 class Reader:
@@ -21,10 +30,34 @@ class Reader:
     def close(self) -> None:
         self.database.close()
 
-    def counters(self) -> tuple[int, int]:
-        """The revision, and the id of the next run."""
-        revision, next_run = self.database.rows("SELECT revision, next_run FROM counters")[0]
-        return revision, next_run
+    def counters(self) -> Counters:
+        return Counters(*self.database.rows("SELECT revision, next_run, serial FROM counters")[0])
+
+    def job_state(self, name: str) -> JobState | None:
+        return _first(JOBS.records(self.database.rows(f"{JOBS.select} WHERE name = ?", [name])))
+
+    def summary(self, key: str) -> Summary | None:
+        return _first(SUMMARIES.records(self.database.rows(f"{SUMMARIES.select} WHERE key = ?", [key])))
+
+    def summaries_since(self, serial: int) -> list[Summary]:
+        return SUMMARIES.records(self.database.rows(f"{SUMMARIES.select} WHERE serial > ?", [serial]))
+
+    def findings(self, carrier: str) -> dict[str, tuple[float, Finding]]:
+        """By term: since when it has given this answer."""
+        rows = self.database.rows("SELECT term, since, finding FROM findings WHERE carrier = ?", [carrier])
+        return {term: (since, Finding(**json.loads(finding))) for term, since, finding in rows}
+
+    def run_at(self, job: str, slot: float) -> Run | None:
+        return _first(self._runs("WHERE job = ? AND slot <= ? ORDER BY slot DESC, id DESC LIMIT 1", job, slot))
+
+    def task(self, run_id: int, name: str) -> TaskRun | None:
+        return _first(TASKS.records(self.database.rows(f"{TASKS.select} WHERE run = ? AND name = ?", [run_id, name])))
+
+    def last_success(self, job: str, task: str, before: float) -> float | None:
+        sql = """
+            SELECT slot FROM runs JOIN tasks ON tasks.run = runs.id AND tasks.name = ?
+            WHERE job = ? AND slot < ? AND tasks.state = 'success' ORDER BY slot DESC LIMIT 1"""
+        return _first([slot for (slot,) in self.database.rows(sql, [task, job, before])])
 
     def job_states(self) -> dict[str, JobState]:
         return {state.name: state for state in JOBS.records(self.database.rows(JOBS.select))}
@@ -80,5 +113,5 @@ def _name_column(name: str) -> str:
     return "job" if "/" in name else "workflow"
 
 
-def _first(runs: Sequence[Run]) -> Run | None:
-    return runs[0] if runs else None
+def _first(records: Sequence[Record]) -> Record | None:
+    return records[0] if records else None

@@ -7,7 +7,7 @@ from operator import attrgetter
 from typing import Any, Generic, TypeVar
 
 from runner.model.cursors import Era, JobState
-from runner.model.records import EarlierAttempt, Run, TaskRun
+from runner.model.records import EarlierAttempt, Run, Summary, TaskRun
 
 Record = TypeVar("Record")
 
@@ -58,7 +58,8 @@ def _columns(record: Any) -> list[str]:
     return [field.name for field in fields(record)]
 
 
-RUNS = Table("runs", Run, _columns(Run), ["id"], as_json=["only"])
+RUNS = Table("runs", Run, _columns(Run), ["id"], as_json=["only", "sources"])
 TASKS = Table("tasks", TaskRun, _columns(TaskRun), ["run", "name"])
-JOBS = Table("jobs", _job_state, _columns(JobState), ["name"], as_json=["eras"])
+JOBS = Table("jobs", _job_state, _columns(JobState), ["name"], as_json=["eras", "matches"])
 ATTEMPTS = Table("earlier_attempts", EarlierAttempt, EarlierAttempt._fields, ["run", "task", "attempt"])
+SUMMARIES = Table("summaries", Summary, _columns(Summary), ["key"])

@@ -1,5 +1,6 @@
 """Keep what the engine changed. Call these inside `database.writing()`."""
 
+import json
 from hashlib import blake2b
 
 from runner.model import codec
@@ -7,7 +8,7 @@ from runner.model.definitions import Workflow
 from runner.model.records import Changes, Run, TaskRun
 from runner.store.reader import Reader
 from runner.store.sqlite import Database
-from runner.store.tables import ATTEMPTS, JOBS, RUNS, TASKS
+from runner.store.tables import ATTEMPTS, JOBS, RUNS, SUMMARIES, TASKS
 
 
 class Store(Reader):
@@ -15,7 +16,7 @@ class Store(Reader):
         super().__init__(database)
         self._stored: dict[str, tuple[Workflow, str]] = {}  # by name: the definition stored last, and its digest
 
-    def save(self, changes: Changes, next_run: int) -> None:
+    def save(self, changes: Changes, next_run: int, serial: int) -> None:
         database = self.database
         runs: list[Run] = []
         tasks: list[TaskRun] = []
@@ -35,10 +36,17 @@ class Store(Reader):
             database.many(ATTEMPTS.upsert, changes.attempts)
         if changes.jobs:
             database.many(JOBS.upsert, JOBS.rows(changes.jobs.values()))
+        if changes.summaries:
+            database.many(SUMMARIES.upsert, SUMMARIES.rows(changes.summaries.values()))
+        for place, (since, finding) in changes.findings.items():
+            sql = """
+                INSERT INTO findings (carrier, term, since, finding) VALUES (?, ?, ?, ?)
+                ON CONFLICT (carrier, term) DO UPDATE SET since = excluded.since, finding = excluded.finding"""
+            database.rows(sql, [*place, since, json.dumps(finding._asdict())])
         if changes.cancellations:
             sql = "INSERT INTO cancellations (run, reason) VALUES (?, ?) ON CONFLICT (run) DO NOTHING"
             database.many(sql, changes.cancellations)
-        database.rows("UPDATE counters SET revision = revision + 1, next_run = ?", [next_run])
+        database.rows("UPDATE counters SET revision = revision + 1, next_run = ?, serial = ?", [next_run, serial])
 
     def _store_definition(self, workflow: Workflow) -> str:
         known = self._stored.get(workflow.name)

@@ -128,4 +128,16 @@ def test_reboot_runs_once_for_each_boot(box):
     rig = Rig(box, 'schedule: "@reboot"\ntasks: {t: x}').until(1)
     assert len(rig.runs()) == 1
     assert rig.restart_at(5).runs() == []
-    assert len(rig.send(Workflows(rig.catalog.workflows, {}, "another boot")).runs()) == 1
+    assert (
+        len(
+            rig.send(Workflows(rig.catalog.workflows, []))
+            .send(Workflows(rig.catalog.workflows, ["w"], "new boot"))
+            .runs()
+        )
+        == 1
+    )
+
+
+def test_of_slots_that_are_due_together_the_newest_runs(box):
+    rig = Rig(box, "schedule: every 10s\ntasks: {t: x}").restart_at(35).until(36)
+    assert rig.slots() == [(10, "skipped"), (20, "skipped"), (30, "success")]

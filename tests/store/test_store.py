@@ -24,7 +24,7 @@ def path(tmp_path):
 def save(store, *records, **more):
     definitions = {record.id: FLOW for record in records if isinstance(record, Run)}
     with store.database.writing():
-        store.save(Changes(dict.fromkeys(records), definitions, **more), 9)
+        store.save(Changes(dict.fromkeys(records), definitions, **more), 9, 0)
 
 
 def scheduled(run_id, slot=60.0):

@@ -34,11 +34,12 @@ def _complete_target(ctx: Context, param: Parameter, typed: str) -> list["click.
 )
 @click.argument("target", metavar="FILE|NAME", shell_complete=_complete_target)
 @click.option("--all", "everything", is_flag=True, help="Run all of a file's jobs, though no needs connect them.")
+@click.option("--force", is_flag=True, help="Wait for no 'when' and no need outside the run.")
 @jobs_option
 @project_options
 @json_option
 def run_command(
-    target: str, everything: bool, jobs: int | None, folder: str | None, state: str | None, as_json: bool
+    target: str, everything: bool, force: bool, jobs: int | None, folder: str | None, state: str | None, as_json: bool
 ) -> int:
     """Run a workflow now and show its output, whether or not a scheduler is up.
 
@@ -48,7 +49,9 @@ def run_command(
     workspace = Workspace(target if is_file else folder, state)
     with channels(as_json=as_json) as (out, err):
         report = RunReport(err if as_json else out, err)
-        result = run(workspace, target, everything=everything, jobs=jobs, observer=report, with_tasks=as_json)
+        result = run(
+            workspace, target, everything=everything, force=force, jobs=jobs, observer=report, with_tasks=as_json
+        )
         report.conclude(result.run, project_flags((os.path.dirname(target) or ".") if is_file else folder, state))
         if as_json:
             out.writer.put(out.screen.encode_json(result.run), essential=True)

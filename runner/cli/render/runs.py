@@ -17,6 +17,8 @@ _CAUSES = {
     "catchup": "to catch up",
     "immediately": "when first seen",
     "boot": "after booting",
+    "statement": "by its statement",
+    "needs": "by its needs",
     "hand": "by hand",
 }
 

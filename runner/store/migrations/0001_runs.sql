@@ -3,9 +3,10 @@
 -- One row. Each commit raises the revision, so that an owner can tell that another has written.
 CREATE TABLE counters (
     revision BIGINT NOT NULL,
-    next_run BIGINT NOT NULL
+    next_run BIGINT NOT NULL,
+    serial BIGINT NOT NULL
 );
-INSERT INTO counters (revision, next_run) VALUES (0, 1);
+INSERT INTO counters (revision, next_run, serial) VALUES (0, 1, 0);
 
 CREATE TABLE definitions (
     digest TEXT PRIMARY KEY,
@@ -20,7 +21,13 @@ CREATE TABLE jobs (
     written TEXT,
     written_at DOUBLE PRECISION NOT NULL,
     ran_immediately BOOLEAN NOT NULL,
-    boot TEXT
+    boot TEXT,
+    first_serial BIGINT NOT NULL,
+    triggered DOUBLE PRECISION,
+    triggered_serial BIGINT NOT NULL,
+    holding BOOLEAN NOT NULL,
+    holds_until DOUBLE PRECISION,
+    matches TEXT NOT NULL
 );
 
 CREATE TABLE runs (
@@ -41,10 +48,16 @@ CREATE TABLE runs (
     ending TEXT,
     owner TEXT,
     "only" TEXT,
-    definition TEXT NOT NULL
+    definition TEXT NOT NULL,
+    forced BOOLEAN NOT NULL,
+    deadline DOUBLE PRECISION,
+    stand_in BIGINT,
+    stand_in_slot DOUBLE PRECISION,
+    sources TEXT
 );
 -- Whatever else goes wrong, the scheduler cannot take a slot twice.
 CREATE UNIQUE INDEX runs_claim ON runs (job, slot) WHERE cause IN ('schedule', 'catchup');
+CREATE INDEX runs_by_slot ON runs (job, slot, id);
 CREATE INDEX runs_by_job ON runs (job, id);
 CREATE INDEX runs_by_workflow ON runs (workflow, id);
 CREATE INDEX runs_unfinished ON runs (id) WHERE ended IS NULL;
@@ -61,6 +74,8 @@ CREATE TABLE tasks (
     ended DOUBLE PRECISION,
     not_before DOUBLE PRECISION,
     supervisor TEXT,
+    deadline DOUBLE PRECISION,
+    fails_run BOOLEAN NOT NULL,
     PRIMARY KEY (run, name)
 ) {clustered};
 
@@ -74,6 +89,35 @@ CREATE TABLE earlier_attempts (
     ended DOUBLE PRECISION,
     PRIMARY KEY (run, task, attempt)
 ) {clustered};
+
+-- The latest about each task (`workflow/task`) and job (`job/`).
+CREATE TABLE summaries (
+    key TEXT PRIMARY KEY,
+    serial BIGINT NOT NULL,
+    started DOUBLE PRECISION,
+    started_serial BIGINT NOT NULL,
+    started_run BIGINT,
+    ended DOUBLE PRECISION,
+    ended_serial BIGINT NOT NULL,
+    ended_run BIGINT,
+    outcome TEXT,
+    slot DOUBLE PRECISION,
+    succeeded DOUBLE PRECISION,
+    succeeded_serial BIGINT NOT NULL,
+    failed DOUBLE PRECISION,
+    failed_serial BIGINT NOT NULL,
+    success_slot DOUBLE PRECISION
+) {clustered};
+CREATE INDEX summaries_by_serial ON summaries (serial);
+
+-- What each world term has answered since when, so that `why` need not ask.
+CREATE TABLE findings (
+    carrier TEXT NOT NULL,
+    term TEXT NOT NULL,
+    since DOUBLE PRECISION NOT NULL,
+    finding TEXT NOT NULL,
+    PRIMARY KEY (carrier, term)
+);
 
 -- Left for a run's owner by another process.
 CREATE TABLE cancellations (

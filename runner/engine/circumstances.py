@@ -1,0 +1,117 @@
+"""The facts that a statement is judged by, as seen from the job, run or task that carries it."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+
+from runner.engine.memory import Memory
+from runner.model.definitions import Job, Workflow
+from runner.model.records import Run, TaskRun, job_key, task_key
+from runner.statements import Activity, Finding, Probe
+from runner.timing import find_zone
+
+
+def keys_of(name: str, home: str, workflows: Mapping[str, Workflow]) -> list[str]:
+    """The summaries behind `task`, `workflow/task` or `workflow/`."""
+    if not name.endswith("/"):
+        return [name if "/" in name else task_key(home, name)]
+    workflow = workflows.get(name[:-1])
+    return [job_key(job.name) for job in workflow.jobs] if workflow else [name]
+
+
+class Circumstances:
+    def __init__(
+        self, memory: Memory, workflow: Workflow, job: Job, run: Run | None = None, task: TaskRun | None = None
+    ) -> None:
+        self.memory, self.workflow, self.job, self.run, self.task = memory, workflow, job, run, task
+        self.definition = workflow.tasks.get(task.name if task else "" if run else job.head)
+        self.key = task_key(workflow.name, task.name) if task else job_key(job.name)
+        self.timezone = (self.definition and self.definition.timezone) or (run or job).timezone
+        self.calendars = workflow.calendars
+        self.now = memory.ledger.now
+        self.findings: dict[Probe, Finding] = {}
+        self.consulted: set[str] = set()  # the keys of the summaries that were asked about
+
+    @property
+    def first_seen(self) -> float:
+        state = self.memory.job_state(self.job.name)
+        return state.first_seen if state else 0.0
+
+    def own(self) -> Activity:
+        self.consulted.add(self.key)
+        summary = self.memory.summary(self.key)
+        starts = [summary.started]
+        if self.run is None and (state := self.memory.job_state(self.job.name)):
+            starts.append(state.triggered)  # Its run may have been skipped, and must not be made again and again.
+        return Activity(_latest(starts), summary.ended, summary.succeeded, summary.failed)
+
+    def baseline(self) -> int:
+        """The serial after which an outcome is new."""
+        self.consulted.add(self.key)
+        serials = [self.memory.summary(self.key).started_serial]
+        if state := self.memory.job_state(self.job.name):
+            serials.append(state.first_serial if self.run else state.triggered_serial or state.first_serial)
+        return max(serials)
+
+    def activity(self, name: str) -> Activity:
+        keys = keys_of(name, self.workflow.name, self.memory.workflows)
+        self.consulted.update(keys)
+        summaries, baseline = [self.memory.summary(key) for key in keys], self.baseline()
+        successes = [summary.succeeded for summary in summaries]
+        return Activity(
+            started=_latest([summary.started for summary in summaries]),
+            ended=_latest([summary.ended for summary in summaries]),
+            succeeded=None if None in successes else min(each or 0.0 for each in successes),
+            failed=_latest([summary.failed for summary in summaries]),
+            running=any(map(self.memory.is_running, keys)),
+            newly_succeeded=all(summary.succeeded_serial > baseline for summary in summaries),
+            newly_failed=any(summary.failed_serial > baseline for summary in summaries),
+            newly_done=all(summary.ended_serial > baseline for summary in summaries),
+        )
+
+    def finding(self, probe: Probe) -> Finding | None:
+        return self.findings.get(probe)
+
+    def value(self, root: str, key: str | None) -> Any:
+        if root == "env" and key is not None:
+            return self.memory.ledger.environment(self.workflow, self.definition).get(key, "")
+        if root == "states" and key is not None:
+            found = self._upstream(key)
+            return found.state if found else None
+        if root == "run" and self.run is not None:
+            return self._about_run(self.run, key)
+        raise LookupError(f"{root} has no value before a run has been made")
+
+    def _upstream(self, name: str) -> TaskRun | None:
+        """That task in this run, else in the run that met our need of it, else where it last ended."""
+        memory, key = self.memory, name if "/" in name else task_key(self.workflow.name, name)
+        workflow, _, task = key.partition("/")
+        self.consulted.add(key)
+        if self.run and workflow == self.workflow.name and (found := memory.task(self.run.id, task)):
+            return found
+        sources = (self.run.sources if self.run else None) or {}
+        run_id = sources.get(key) or memory.summary(key).ended_run
+        return memory.task(run_id, task) if run_id else None
+
+    def _about_run(self, run: Run, key: str | None) -> Any:
+        def moment(instant: float | None) -> datetime | None:
+            return None if instant is None else datetime.fromtimestamp(instant, find_zone(run.timezone))
+
+        match key:
+            case "id":
+                return str(run.id)
+            case "slot":
+                return moment(run.nominal_slot)
+            case "date":
+                return datetime.fromtimestamp(run.nominal_slot, find_zone(run.timezone)).date()
+            case "previous_slot":
+                return moment(run.previous_slot)
+            case "attempt":
+                return max(self.task.attempts, 1) if self.task else 1
+            case "last_success" if self.task:
+                return moment(self.memory.last_success(run, self.task.name))
+        raise LookupError(f"run.{key} has a value only in a task")
+
+
+def _latest(moments: list[float | None]) -> float | None:
+    return max((moment for moment in moments if moment is not None), default=None)

@@ -1,0 +1,147 @@
+"""What can hold back a run or task whose turn has come: outside needs, `needs_previous`, `when`, `if` and `wait`."""
+
+from collections.abc import Callable
+from functools import partial
+
+from runner.engine.circumstances import Circumstances
+from runner.engine.ledger import Ledger
+from runner.engine.listeners import OTHERS, Listener
+from runner.engine.live import LiveRun, LiveTask, stop_listening
+from runner.engine.memory import Memory
+from runner.engine.outside import Outside, Standing
+from runner.engine.timers import Rank
+from runner.engine.watches import Questions, Watch
+from runner.model.records import task_key
+from runner.model.states import TaskState
+from runner.statements import Answer
+from runner.timing import format_duration
+
+LONGEST_WAIT = 86400.0
+
+Refusal = Callable[[TaskState, str], None]
+
+
+class Gates:
+    def __init__(self, ledger: Ledger, memory: Memory, questions: Questions) -> None:
+        self.ledger, self.memory, self.questions = ledger, memory, questions
+        self.outside = Outside(memory)
+
+    def facts(self, held: LiveRun | LiveTask) -> Circumstances:
+        if isinstance(held, LiveRun):
+            return Circumstances(self.memory, held.flow, held.policy, held)
+        run = held.parent
+        job = run.policy if run.only is None else run.flow.job_of(held.name)
+        return Circumstances(self.memory, run.flow, job, run, held)
+
+    def follow_outside_needs(self, task: LiveTask, settled: Callable[[LiveTask, list[Standing]], None]) -> None:
+        """Report the task's outside needs as they end; `task.outside` keeps those that have not."""
+        run = task.parent
+
+        def look() -> None:
+            ended = []
+            for name in list(task.outside):
+                task.outside[name] = standing = self.outside.need(run, name)
+                if standing.outcome:
+                    ended.append(task.outside.pop(name)._replace(words=f"'{name}', {standing.words}"))
+                    self._remember_source(run, name, standing)
+            listener.listen([OTHERS, *(key for standing in task.outside.values() for key in standing.keys)])
+            settled(task, ended)
+
+        task.listener = listener = Listener(self.ledger, look)
+        listener.poke()
+
+    def open_task(self, task: LiveTask, go: Callable[[], None], refuse: Refusal) -> None:
+        run, definition = task.parent, task.definition
+        started_it = run.cause == "statement" and run.policy.head == task.name
+        when = None if run.forced or started_it else definition.when
+        rest = partial(self._statements, task, when, definition.if_, go, refuse)
+        if not definition.needs_previous or run.forced:
+            rest()
+            return
+
+        def look() -> None:
+            standing = self.outside.previous(run, run.flow, task.name)
+            listener.listen([OTHERS, *standing.keys])
+            if standing.outcome is None:
+                self.hold(task, f"waiting for its previous slot, {standing.words}", refuse)
+            elif standing.outcome == "success":
+                rest()
+            else:
+                task.fails_run = True
+                refuse("blocked", f"it needs itself in the previous slot, {standing.words}")
+
+        stop_listening(task)
+        task.listener = listener = Listener(self.ledger, look)
+        listener.poke()
+
+    def open_run(self, run: LiveRun, go: Callable[[], None], refuse: Refusal) -> None:
+        job = run.policy
+        self._statements(run, None if run.forced or run.cause == "statement" else job.when, job.if_, go, refuse)
+
+    def hold(self, held: LiveRun | LiveTask, reason: str, refuse: Refusal) -> None:
+        """Say what it waits for, and limit the wait."""
+        ledger = self.ledger
+        if held.expiry is None:
+            if held.deadline is None:
+                held.deadline = self._deadline(held)
+                ledger.touch(held)
+            held.expiry = ledger.timers.set(held.deadline, Rank.END, partial(self._expire, held, refuse))
+        if held.reason == reason:
+            return
+        if isinstance(held, LiveRun):
+            ledger.set_run(held, "queued", reason)
+        else:
+            ledger.set_task(held, "waiting", reason)
+
+    def watch(self, held: LiveRun | LiveTask, text: str, on_answer: Callable[[Answer], None]) -> None:
+        stop_listening(held)
+        held.listener = Watch(self.questions, text, self.facts(held), on_answer)
+
+    def _statements(
+        self, held: LiveRun | LiveTask, when: str | None, if_: str | None, go: Callable[[], None], refuse: Refusal
+    ) -> None:
+        def when_answered(answer: Answer) -> None:
+            if answer.value:
+                self._statements(held, None, if_, go, refuse)
+            else:
+                broken = f" ({answer.error})" if answer.error else ""
+                self.hold(held, f"waiting for {answer.holdup}{broken}", refuse)
+
+        def if_answered(answer: Answer) -> None:
+            if answer.value:
+                self._statements(held, None, None, go, refuse)
+            elif answer.value is False:
+                refuse("skipped", f"its `if` was false: {answer.holdup}")
+            elif answer.error:
+                refuse("failed", f"its `if` has no answer: {answer.error}")
+
+        if when:
+            self.watch(held, when, when_answered)
+            return
+        self.ledger.timers.cancel(held.expiry)
+        held.expiry = None
+        if if_:
+            self.watch(held, if_, if_answered)
+        else:
+            stop_listening(held)
+            go()
+
+    def _deadline(self, held: LiveRun | LiveTask) -> float:
+        now = self.ledger.now
+        run, wait = (held, held.policy.wait) if isinstance(held, LiveRun) else (held.parent, held.definition.wait)
+        if wait is not None:
+            return now + wait
+        schedule = run.policy.schedule
+        following = schedule.after(run.slot) if schedule and run.slot is not None else None
+        if following is None or run.slot is None:
+            return now + LONGEST_WAIT
+        return following if run.cause == "schedule" and following > now else now + (following - run.slot)
+
+    def _expire(self, held: LiveRun | LiveTask, refuse: Refusal) -> None:
+        wait = held.policy.wait if isinstance(held, LiveRun) else held.definition.wait
+        refuse("failed", f"expired{'' if wait is None else f' after {format_duration(wait)}'} while {held.reason}")
+
+    def _remember_source(self, run: LiveRun, name: str, standing: Standing) -> None:
+        if standing.run and not name.endswith("/"):
+            run.sources = {**(run.sources or {}), name if "/" in name else task_key(run.workflow, name): standing.run}
+            self.ledger.touch(run)

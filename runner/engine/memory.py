@@ -1,0 +1,151 @@
+"""The past as the engine sees it: the store's history, under all that has not been committed yet."""
+
+from bisect import bisect_right, insort
+from collections import defaultdict
+from collections.abc import Mapping
+
+from runner.engine.ledger import Ledger
+from runner.engine.live import LiveRun, LiveTask
+from runner.engine.messages import ForeignRun, ForeignWork
+from runner.engine.upon import outcome, run_outcome
+from runner.model.cursors import JobState
+from runner.model.definitions import Workflow
+from runner.model.history import History
+from runner.model.records import Run, Summary, TaskRun, job_key, task_key
+from runner.model.states import RUN_UNFINISHED, Outcome
+
+
+class Memory:
+    def __init__(self, ledger: Ledger, history: History) -> None:
+        self.ledger, self.history = ledger, history
+        self.workflows: Mapping[str, Workflow] = {}
+        self.job_states: dict[str, JobState] = {}  # of the jobs that this engine schedules
+        self.foreign: dict[int, ForeignRun] = {}
+        self.recent: dict[int, LiveRun] = {}  # unfinished, or not committed yet
+        self.live: defaultdict[str, dict[int, LiveRun]] = defaultdict(dict)  # by workflow
+        self._by_slot: defaultdict[str, list[LiveRun]] = defaultdict(list)  # the recent ones, by job
+        self._summaries: dict[str, Summary] = {}
+        self._ended: list[LiveRun] = []
+        ledger.run_watchers.append(self.note)
+
+    def job_state(self, name: str) -> JobState | None:
+        return self.job_states.get(name) or self.history.job_state(name)
+
+    def summary(self, key: str) -> Summary:
+        found = self._summaries.get(key)
+        if found is None:
+            found = self._summaries[key] = self.history.summary(key) or Summary(key)
+        return found
+
+    def run(self, run_id: int) -> Run | None:
+        return self.recent.get(run_id) or self.history.run(run_id)
+
+    def run_at(self, job: str, slot: float) -> Run | None:
+        recent = self._by_slot.get(job, ())
+        place = bisect_right(recent, slot, key=_slot)
+        stored = self.history.run_at(job, slot)
+        if place and (stored is None or _place(recent[place - 1]) >= _place(stored)):
+            return recent[place - 1]
+        return stored
+
+    def task(self, run_id: int, name: str) -> TaskRun | None:
+        run = self.recent.get(run_id)
+        return run.tasks.get(name) if run else self.history.task(run_id, name)
+
+    def is_running(self, key: str) -> bool:
+        """A task counts from when it is cleared to start, so that two which exclude each other cannot both be."""
+        summary = self.summary(key)
+        if summary.started_run in self.foreign and summary.started_serial > summary.ended_serial:
+            return True
+        workflow, _, name = key.partition("/")
+        runs = self.live[workflow].values()
+        if key.endswith("/"):
+            return any(run.state == "running" and key[:-1] in run.jobs for run in runs)
+        return any(task.state == "running" or task.ticket for run in runs if (task := run.tasks.get(name)))
+
+    def see(self, event: ForeignWork) -> None:
+        before, self.foreign = self.foreign, {run.id: run for run in event.runs}
+        for summary in event.summaries:
+            self._summaries[summary.key] = summary
+            self.ledger.announce(summary.key)
+        for run_id in before.keys() - self.foreign.keys():  # It may have lost its owner, which changes no summary.
+            gone = before[run_id]
+            for key in [key for key in self.ledger.listeners if key.startswith(gone.workflow + "/")]:
+                self.ledger.announce(key)
+
+    def note(self, run: LiveRun) -> None:
+        if run.id not in self.recent:
+            self.recent[run.id] = self.live[run.workflow][run.id] = run
+            if run.slot is not None:
+                insort(self._by_slot[run.job], run, key=_place)
+        if run.state not in RUN_UNFINISHED:
+            del self.live[run.workflow][run.id]
+            self._ended.append(run)
+            if result := run_outcome(run):
+                for job in run.jobs:
+                    self._note_end(job_key(job), run, result, self.ledger.now)
+        self.ledger.announce(job_key(run.job))
+
+    def run_started(self, run: LiveRun) -> None:
+        for job in run.jobs:
+            self._note_start(job_key(job), run)
+
+    def task_started(self, task: LiveTask) -> None:
+        self._note_start(task.key, task.parent)
+
+    def task_ended(self, task: LiveTask) -> None:
+        result, run = outcome(task.state, task.definition), task.parent
+        assert result and task.ended is not None
+        summary = self._note_end(task.key, run, result, task.ended)
+        if task.state == "success" and run.slot is not None:
+            summary.success_slot = max(run.slot, summary.success_slot or run.slot)
+
+    def last_success(self, run: Run, task: str) -> float | None:
+        """The latest slot before this run's in which the task succeeded."""
+        slot = run.created if run.slot is None else run.slot
+        latest = self.summary(task_key(run.workflow, task)).success_slot
+        if latest is None or latest < slot:
+            return latest
+        workflow = self.workflows.get(run.workflow)
+        job = workflow.job_of(task).name if workflow and task in workflow.tasks else run.job
+        recent = (each for each in reversed(self._by_slot[job]) if _slot(each) < slot and task in each.tasks)
+        found = next((each.slot for each in recent if each.tasks[task].state == "success"), None)
+        stored = self.history.last_success(job, task, slot)
+        return max((each for each in (found, stored) if each is not None), default=None)
+
+    def forget_ended(self) -> None:
+        """Call once the last step has been committed."""
+        for run in self._ended:
+            del self.recent[run.id]
+            if run.slot is not None:
+                self._by_slot[run.job].remove(run)
+        self._ended.clear()
+
+    def _note_start(self, key: str, run: LiveRun) -> None:
+        summary = self._change(key)
+        summary.started, summary.started_serial, summary.started_run = self.ledger.now, summary.serial, run.id
+
+    def _note_end(self, key: str, run: LiveRun, result: Outcome, at: float) -> Summary:
+        summary = self._change(key)
+        summary.ended, summary.ended_serial, summary.ended_run = at, summary.serial, run.id
+        summary.outcome, summary.slot = result, run.slot
+        if result == "success":
+            summary.succeeded, summary.succeeded_serial = at, summary.serial
+        elif result == "failure":
+            summary.failed, summary.failed_serial = at, summary.serial
+        return summary
+
+    def _change(self, key: str) -> Summary:
+        ledger = self.ledger
+        summary = ledger.changes.summaries[key] = self.summary(key)
+        summary.serial = ledger.serial = ledger.serial + 1
+        ledger.announce(key)
+        return summary
+
+
+def _slot(run: Run) -> float:
+    return run.slot or 0.0
+
+
+def _place(run: Run) -> tuple[float, int]:
+    return run.slot or 0.0, run.id

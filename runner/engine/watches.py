@@ -1,0 +1,92 @@
+"""Follow a statement: look at it again exactly when the clock, a task or a probe could have changed it."""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import count
+from math import inf
+
+from runner.engine.circumstances import Circumstances
+from runner.engine.ledger import Ledger
+from runner.engine.listeners import Listener
+from runner.engine.messages import Ask, Probed
+from runner.engine.timers import Rank, Timer
+from runner.statements import Answer, Finding, Probe, parse_statement
+
+
+class Questions:
+    """The probes that are out in the world."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self.ledger = ledger
+        self.open: dict[int, tuple[Watch, Probe]] = {}
+        self._ids = count(1)
+        self._recorded: dict[tuple[str, str], tuple[bool, str | None, float | None]] = {}
+
+    def ask(self, watch: "Watch", probe: Probe) -> int:
+        question = next(self._ids)
+        self.open[question] = watch, probe
+        self.ledger.instructions.append(Ask(question, probe, watch.facts.workflow, watch.facts.definition))
+        return question
+
+    def answered(self, event: Probed) -> None:
+        if event.question not in self.open:
+            return
+        watch, probe = self.open.pop(event.question)
+        finding, place = event.finding, (watch.facts.key, probe.text)
+        if self._recorded.get(place) != (gist := (finding.holds, finding.error, finding.changed)):
+            self._recorded[place] = gist  # stored for `why`, and only when it changes
+            self.ledger.changes.findings[place] = self.ledger.now, finding._replace(matches=())
+        watch.learn(probe, finding, lasting=event.lasting)
+
+
+class Watch(Listener):
+    def __init__(
+        self, questions: Questions, text: str, facts: Circumstances, on_answer: Callable[[Answer], None]
+    ) -> None:
+        super().__init__(questions.ledger, self._look)
+        self.statement, self.facts = parse_statement(text), facts
+        self._questions, self._on_answer = questions, on_answer
+        self._probing: dict[Probe, int | Timer | None] = {}  # a question that is out, or the timer for the next
+        self.poke()
+
+    def learn(self, probe: Probe, finding: Finding, *, lasting: bool) -> None:
+        ledger = self.ledger
+        again = partial(self._ask, probe)
+        self._probing[probe] = None if lasting else ledger.timers.set(ledger.now + probe.poll, Rank.LOOK, again)
+        self.facts.findings[probe] = finding
+        self.poke()
+
+    def look_afresh(self) -> None:
+        """Trust no answer that the world has given so far."""
+        self._probe_only(())
+        self.poke()
+
+    def close(self) -> None:
+        super().close()
+        self._probe_only(())
+
+    def _look(self) -> None:
+        facts = self.facts
+        facts.now = self.ledger.now
+        facts.consulted = set()
+        answer = self.statement.evaluate(facts)
+        self.listen(facts.consulted)
+        self.wake_at(answer.changes_at if answer.changes_at > facts.now else inf)
+        self._probe_only(tuple(answer.probes))
+        self._on_answer(answer)
+
+    def _probe_only(self, probes: tuple[Probe, ...]) -> None:
+        for probe in [probe for probe in self._probing if probe not in probes]:
+            # Its answer goes too, since that would be stale by the time it mattered again.
+            self.facts.findings.pop(probe, None)
+            pending = self._probing.pop(probe)
+            if isinstance(pending, int):
+                self._questions.open.pop(pending, None)
+            else:
+                self.ledger.timers.cancel(pending)
+        for probe in probes:
+            if probe not in self._probing:
+                self._ask(probe)
+
+    def _ask(self, probe: Probe) -> None:
+        self._probing[probe] = self._questions.ask(self, probe)

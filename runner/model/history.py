@@ -1,0 +1,29 @@
+"""What the engine may ask about the past. Each answer is one look-up by key."""
+
+from typing import Protocol
+
+from runner.model.cursors import JobState
+from runner.model.records import Run, Summary, TaskRun
+
+
+class History(Protocol):
+    def job_state(self, name: str) -> JobState | None: ...
+
+    def summary(self, key: str) -> Summary | None: ...
+
+    def run(self, run_id: int) -> Run | None: ...
+
+    def run_at(self, job: str, slot: float) -> Run | None:
+        """The newest run, or record of a gap, for the job's latest slot at or before this one."""
+
+    def task(self, run_id: int, name: str) -> TaskRun | None: ...
+
+    def last_success(self, job: str, task: str, before: float) -> float | None:
+        """The latest earlier slot in which the task succeeded."""
+
+
+class NoHistory:
+    def _nothing(self, *_: object, **__: object) -> None:
+        return None
+
+    job_state = summary = run = run_at = task = last_success = _nothing

@@ -1,0 +1,96 @@
+import pytest
+from fake_time import DAY, HOUR, MINUTE, START, Rig, starts, states
+from runner.statements import Finding
+
+from runner.engine.messages import Probed
+
+
+def begun(rig, job="w"):
+    return [(run.started - START) / HOUR for run in rig.runs(job) if run.started is not None]
+
+
+@pytest.mark.parametrize(
+    ("statement", "hours"),
+    [
+        ("daily(after='06:00')", [6, 30]),
+        ("time_between('10:00', '11:00')", [10, 34]),
+        ("every('20h')", [0, 20, 40]),
+        ("every('20h', since='end')", [0, 20.25, 40.5]),
+        ("after_success('up/') and not during(weekdays='mon')", [24, 27]),
+        ("daily(after='02:00') and not running('up/')", [3, 27]),
+        ("after_failure('up/t')", []),
+    ],
+)
+def test_a_statement_starts_runs(box, statement, hours):
+    upstream = "schedule: daily at 2:00\ntasks: {t: x}"
+    rig = Rig(box, f'when: "{statement}"\ntasks: {{t: x}}', up=upstream, takes={"w/t": 15 * MINUTE, "up/t": HOUR})
+    assert begun(rig.until(2 * DAY - 1)) == hours
+
+
+def test_nothing_from_before_a_job_was_first_seen_is_new(box):
+    rig = Rig(box, up="schedule: hourly\ntasks: {t: x}").until(1.5 * HOUR)
+    rig.edit("when: after_success('up/')\ntasks: {t: x}")
+    assert begun(rig.until(2.5 * HOUR)) == [2]
+
+
+@pytest.mark.parametrize(("back", "runs"), [(10.75 * HOUR, 0), (DAY + 10.5 * HOUR, 1)])
+def test_a_restart_tells_whether_the_statement_has_been_false_meanwhile(box, back, runs):
+    rig = Rig(box, "when: time_between('10:00', '11:00')\ntasks: {t: x}").until(10.5 * HOUR)
+    assert len(rig.restart_at(back).runs()) == runs
+
+
+def test_a_skipped_run_uses_up_its_period(box):
+    rig = Rig(box, "when: daily()\nif: during(weekdays='tue')\ntasks: {t: x}").until(2 * DAY - 1)
+    assert rig.slots(unit=DAY) == [(0, "skipped"), (1, "success")]
+
+
+def test_two_statements_that_exclude_each_other_never_run_together(box):
+    text = """
+        schedule: hourly
+        tasks:
+          a: {when: not running('b'), run: x}
+          b: {when: not running('a'), run: x}
+    """
+    assert starts(Rig(box, text, takes={"a": 60, "b": 60}).until(1.5 * HOUR).runs()[0]) == {"a": HOUR, "b": HOUR + 60}
+
+
+def test_a_scheduled_run_waits_for_its_when_and_expires_at_the_next_slot(box):
+    rig = Rig(box, "schedule: hourly\nwhen: time_between('02:30', '02:45')\ntasks: {t: x}").until(3 * HOUR)
+    assert rig.slots(unit=HOUR) == [(1, "failed"), (2, "success"), (3, "queued")]
+    assert "time_between" in rig.runs()[2].reason
+
+
+def test_stop_when_counts_as_success(box):
+    text = "tasks: {t: {run: x, stop_when: \"time_between('06:00', '07:00')\"}}"
+    run = Rig(box, text, takes={"t": 9 * DAY}).by_hand()
+    assert (run.state, run.ended - START) == ("success", 6 * HOUR)
+
+
+def test_if_reads_states_and_fails_when_unknown(box):
+    text = """
+        tasks:
+          a: {run: x, allow_failure: true}
+          fallback: {needs: a, if: "states.a == 'failed'", run: x}
+          unneeded: {needs: a, if: "states.a == 'success'", run: x}
+          broken: {if: "not command('probe')", run: x}
+    """
+    rig = Rig(box, text, codes={"a": 1})
+    rig.world["probe"] = Finding(error="it timed out")
+    run = rig.by_hand()
+    assert states(run) == {"a": "failed", "fallback": "success", "unneeded": "skipped", "broken": "failed"}
+    assert "it timed out" in run.tasks["broken"].reason
+
+
+def test_each_new_match_starts_a_run_and_the_world_is_asked_only_while_it_matters(box):
+    rig = Rig(box, "when: time_between('01:00', '02:00') and file_exists('*.csv')\ntasks: {t: x}")
+    engine, counts = rig.simulation.engine, []
+    assert engine.next_due() == START + HOUR
+    [ask] = engine.step(START + HOUR).instructions
+    for second, matches in enumerate(["", "a", "a", "ab", "b", "ab"]):
+        now = START + HOUR + 10 * second
+        rig.world["*.csv"] = finding = Finding(bool(matches), matches=list(matches))
+        rig.simulation.now = now
+        engine.roster.entries["w"].listener.look_afresh()
+        rig.send(Probed(ask.question, finding)).until(HOUR + 10 * second + 1)
+        counts.append(len(rig.runs()))
+    assert counts == [0, 1, 1, 2, 2, 3]
