@@ -72,7 +72,7 @@ def test_a_wait_is_followed_into_another_workflow(box):
     until_headline_has(box, "file_exists('go')", "a")
     box.start("run", "b")
     _, reasons = until_headline_has(box, "held up by 't'", "b/u")
-    (need,) = [reason for reason in reasons.values() if reason["kind"] == "need"]
+    need = starting(reasons, "needs 'a/u'")
     below = {reason["text"]: reason["state"] for reason in flatten(need["parts"])}
     assert below["when: file_exists('go')"] == "false"
     assert starting(reasons, "the wait expires")["time"]
