@@ -138,10 +138,8 @@ def _on_the_wall(times: int, days: Sequence[Days], wall: int) -> tuple[bool, int
         allowed &= each.mask(today, today + _HORIZON)
     value = bool(allowed & times >> second & 1)
     for day in range(_HORIZON):
-        if allowed >> day & 1:
-            differs = times ^ _WHOLE_DAY if value else times
-        else:
-            differs = _WHOLE_DAY if value else 0
+        holds = times if allowed >> day & 1 else 0
+        differs = holds ^ _WHOLE_DAY if value else holds
         if differs := differs if day else differs >> second << second:
             return value, day * DAY + lowest_bit(differs) - second
     return value, _HORIZON * DAY - second

@@ -61,7 +61,7 @@ class Facts(Protocol):
         """None until the world has answered."""
 
     def value(self, root: str, key: str | None) -> Any:
-        """`params.key`, `env.key`, `outputs.key`, `states.key`, `run.key` or `item`. Raises LookupError with why not."""
+        """`params.key`, `env.key`, `outputs.key`, `states.key`, `run.key` or `item`. LookupError says why not."""
 
 
 class Answer(NamedTuple):
