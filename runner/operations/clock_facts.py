@@ -19,10 +19,11 @@ class ClockFacts:
         self.timezone = (head and head.timezone) or job.timezone
         self.first_seen = state.first_seen if state else now
         starts = (state.triggered if state else None, last.started if last else None)
+        started = max(filter(None, starts), default=None)
         self._own = Activity(
-            started=max(filter(None, starts), default=None),
+            started=started,
             ended=last.ended if last else None,
-            succeeded=last.ended if last and last.state == "success" else None,
+            succeeded=started if last is None else last.ended if last.state == "success" else None,
         )
 
     def own(self) -> Activity:

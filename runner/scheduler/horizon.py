@@ -17,7 +17,7 @@ from runner.scheduler.sources import sources_of
 
 # How far past its end a plan looks for the first run of a job that has no schedule.
 LOOKAHEAD = 400 * 86400.0
-UNSEEN_RUNS = 2000  # shared by the jobs that go on
+UNSEEN_RUNS = 2000  # shared by the jobs that go on and those that watch them
 FEWEST_UNSEEN_RUNS = 40  # of each
 MOST_STEPS = 20_000
 
@@ -66,7 +66,8 @@ class Horizon:
         followers = {name for name, entry in shown.items() if entry.job.follows_needs and self._sources[name] & active}
         busy = active.intersection(shown) | followers
         going_on = busy | self._behind(busy | self._wanted)
-        self._allowance.update(dict.fromkeys(going_on, max(UNSEEN_RUNS // (len(going_on) or 1), FEWEST_UNSEEN_RUNS)))
+        share = UNSEEN_RUNS // (len(going_on | self._wanted) or 1)
+        self._allowance.update(dict.fromkeys(going_on, max(share, FEWEST_UNSEEN_RUNS)))
         for name, entry in self.entries.items():
             if name not in going_on and name not in self._wanted:
                 entry.horizon = self.end

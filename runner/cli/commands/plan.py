@@ -1,5 +1,6 @@
 """`plan`: the dry run."""
 
+import gc
 import sys
 
 import click
@@ -56,6 +57,7 @@ def plan_command(
     """
     if end is not None and duration is not None:
         raise click.UsageError("give either --to or --for, not both")
+    gc.disable()  # A plan keeps all that it makes until the process ends.
     workspace = workspace_for(target, folder, state)
     request = PlanRequest(start, end, duration, takes, fail, assume)
     messages, screen = Screen(sys.stderr), Screen(sys.stdout)
@@ -75,4 +77,5 @@ def plan_command(
         screen.show_json(view)
     else:
         screen.show(lines)
+    gc.freeze()  # Or Python would walk over every run on its way out.
     return exits.after_check(problems)

@@ -40,7 +40,7 @@ def plan_lines(screen: Screen, plan: PlanView) -> Iterator[str]:
         yield ""
     yield from timeline_lines(screen, plan, start, end)
     for warning in plan["warnings"][:MOST_WARNINGS]:
-        yield from screen.wrap(name_runs(one_line(warning), plan["mentioned"]), paint("warning: ", "warn"))
+        yield from screen.wrap(name_runs(one_line(warning), plan["mentioned"], zone), paint("warning: ", "warn"))
     if len(plan["warnings"]) > MOST_WARNINGS:
         yield paint(f"… and {counted(len(plan['warnings']) - MOST_WARNINGS, 'more warning')}", "warn")
 
@@ -57,7 +57,7 @@ def _job_in_full(screen: Screen, job: PlannedJobView) -> Iterator[str]:
     yield f"{paint(one_line(job['name']), 'bold')}  {paint(words.path(job['file']), 'dim')}"
     if job["description"]:
         yield from screen.wrap(shorten(one_line(job["description"]), 300), "  ")
-    yield from screen.wrap(words.dotted(words.rule(job), _OVERLAP.get(job["overlap"], "")), paint("  when   ", "dim"))
+    yield from screen.wrap(words.dotted(words.rule(job), _OVERLAP.get(job["overlap"], "")), paint("  starts ", "dim"))
     for note in job["notes"]:
         yield from screen.wrap(one_line(note), paint("  note   ", "warn"))
     limit = f"at most {job['max_parallel']} at once" if job["max_parallel"] else ""

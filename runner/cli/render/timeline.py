@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from datetime import date, datetime
+from datetime import date, datetime, tzinfo
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -46,9 +46,10 @@ def timeline_lines(screen: Screen, plan: PlanView, start: datetime, end: datetim
     later: list[Slot] = []
     for run in plan["runs"]:
         own = datetime.fromisoformat(run["slot"] or run["created"])
+        at = own.astimezone(start.tzinfo)
         if run["state"] != "success":
-            run = {**run, "reason": name_runs(run["reason"], plan["mentioned"], own)}
-        slot = Slot(own.astimezone(start.tzinfo), own, run)
+            run = {**run, "reason": name_runs(run["reason"], plan["mentioned"], at.tzinfo, at.date())}
+        slot = Slot(at, own, run)
         (later if own > end else days.setdefault(slot.at.date(), [])).append(slot)
 
     within = [slot for slots in days.values() for slot in slots]
@@ -70,15 +71,14 @@ def timeline_lines(screen: Screen, plan: PlanView, start: datetime, end: datetim
         yield from _sections(screen, [("First runs after that", rows)])
 
 
-def name_runs(text: str, slots: Mapping[str, str], seen_from: datetime | None = None) -> str:
+def name_runs(text: str, slots: Mapping[str, str], zone: tzinfo | None, today: date | None = None) -> str:
     """Call planned runs by their slots, since the timeline shows no numbers."""
 
     def name(match: re.Match[str]) -> str:
         if match[2] not in slots:
             return match[0]
-        slot = datetime.fromisoformat(slots[match[2]])
-        slot = slot.astimezone(seen_from.tzinfo) if seen_from else slot
-        day = "" if seen_from and slot.date() == seen_from.date() else f"{words.day(slot, slot.year)} "
+        slot = datetime.fromisoformat(slots[match[2]]).astimezone(zone)
+        day = "" if slot.date() == today else f"{words.day(slot, slot.year)} "
         return f"{match[1] or 'the '}run of {day}{words.clock(slot)}"
 
     return re.sub(r"\b(whose )?run (\d+)\b", name, text)

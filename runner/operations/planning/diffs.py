@@ -77,7 +77,7 @@ def plan_diff(workspace: Workspace, request: PlanRequest, ref: str) -> PlanDiffV
         "jobs": changes,
         "unchanged": len(compared) - len(changes),
         "not_compared": sorted(filter(None, broken)),
-        "warnings": warnings_about(changed_runs),
+        "warnings": warnings_about(changed_runs, span.zone),
     }
 
 

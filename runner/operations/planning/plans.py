@@ -45,7 +45,7 @@ def plan(workspace: Workspace, request: PlanRequest, *, with_tasks: bool) -> Pla
         "jobs": jobs,
         "runs": [run_view(run, run.tasks.values() if with_tasks else ()) for run in rehearsal.runs],
         "mentioned": _mentioned(rehearsal),
-        "warnings": warnings_about(rehearsal.runs),
+        "warnings": warnings_about(rehearsal.runs, span.zone),
     }
 
 

@@ -10,7 +10,7 @@ from runner.timing import iso
 _ENDINGS = {"failed": "will fail", "cancelled": "will be cancelled", "missed": "will be missed"}
 
 
-def warnings_about(runs: Sequence[LiveRun]) -> list[str]:
+def warnings_about(runs: Sequence[LiveRun], zone: str) -> list[str]:
     """One for each job and kind of trouble."""
     counts: Counter[tuple[str, str]] = Counter()
     examples: dict[tuple[str, str], str] = {}
@@ -18,7 +18,7 @@ def warnings_about(runs: Sequence[LiveRun]) -> list[str]:
         for trouble, why in _troubles(run):
             counts[run.job, trouble] += run.slots
             if (run.job, trouble) not in examples:
-                examples[run.job, trouble] = f"{iso(run.nominal_slot, run.timezone)}: {why}"
+                examples[run.job, trouble] = f"{iso(run.nominal_slot, zone)}: {why}"
     return [
         f"{job}: {counted(counts[job, trouble], 'run')} {trouble}, "
         f"{'first at' if counts[job, trouble] > 1 else 'at'} {example}"
