@@ -43,7 +43,9 @@ class Circumstances:
         starts = [summary.started]
         if self.run is None and (state := self.memory.job_state(self.job.name)):
             starts.append(state.triggered)  # Its run may have been skipped, and must not be made again and again.
-        return Activity(_latest(starts), summary.ended, summary.succeeded, summary.failed)
+        return Activity(
+            _latest(starts), summary.ended, summary.succeeded, summary.failed, self.memory.is_running(self.key)
+        )
 
     def baseline(self) -> int:
         """The serial after which an outcome is new."""

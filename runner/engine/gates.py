@@ -112,7 +112,7 @@ class Gates:
                 self._statements(held, None, None, go, refuse)
             elif answer.value is False:
                 refuse("skipped", f"its `if` was false: {answer.holdup}")
-            elif answer.error:
+            elif answer.error and not answer.pending:
                 refuse("failed", f"its `if` has no answer: {answer.error}")
 
         if when:

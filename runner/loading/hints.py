@@ -27,7 +27,7 @@ _OTHER_WORDS = {
     ("tags",): "labels",
     ("shell",): "interpreter",
 }
-_MOST_LISTED = 16
+_MOST_LISTED = 40
 _LONGEST_COMPARED = 100
 
 
