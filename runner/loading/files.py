@@ -19,7 +19,7 @@ from runner.loading.statements import KEYS, StatementCheck, read_statement
 from runner.loading.syntax import parse
 from runner.loading.tasks import build_tasks
 from runner.loading.validation import valid_part
-from runner.model.definitions import Workflow
+from runner.model.definitions import Variables, Workflow
 from runner.model.errors import FlowrunError
 
 
@@ -95,7 +95,7 @@ def _build_workflow(
         calendars=calendars,
         links=sorted({link.workflow for link in links} - {name}),
         timezone=defaults["timezone"],
-        env={variable: value for level in levels for variable, value in level.get("env", {}).items()},
+        variables=[Variables((), level["env"]) for level in levels if level.get("env")],
         **{
             key: data[key]
             for key in ("description", "tags", "enabled", "timeout", "max_parallel", "renamed_from")

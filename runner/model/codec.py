@@ -6,7 +6,7 @@ Fields at their default are left out, so changing a default in `definitions` nee
 import json
 from typing import Any
 
-from runner.model.definitions import Job, Retry, Task, Workflow
+from runner.model.definitions import Job, Notify, Param, Retry, Task, Variables, Workflow
 
 VERSION = 1
 
@@ -15,6 +15,10 @@ def encode(workflow: Workflow) -> str:
     body = _set_fields(workflow)
     body["tasks"] = [_encode_task(task) for task in workflow.tasks.values()]
     body["jobs"] = [_set_fields(job) for job in workflow.jobs]
+    body["variables"] = [_set_fields(level) for level in workflow.variables]
+    body["params"] = {name: _set_fields(param) for name, param in workflow.params.items()}
+    if workflow.notify is not None:
+        body["notify"] = _set_fields(workflow.notify)
     return json.dumps({"version": VERSION, "workflow": body}, separators=(",", ":"))
 
 
@@ -22,10 +26,14 @@ def decode(text: str) -> Workflow:
     body = json.loads(text)["workflow"]
     body["tasks"] = {task["name"]: _decode_task(task) for task in body["tasks"]}
     body["jobs"] = [Job(**job) for job in body["jobs"]]
+    body["variables"] = [Variables(**level) for level in body["variables"]]
+    body["params"] = {name: Param(**param) for name, param in body["params"].items()}
+    if "notify" in body:
+        body["notify"] = Notify(**body["notify"])
     return Workflow(**body)
 
 
-def _set_fields(value: Workflow | Job | Task | Retry) -> dict[str, Any]:
+def _set_fields(value: Workflow | Job | Task | Retry | Notify | Param | Variables) -> dict[str, Any]:
     defaults = value._field_defaults
     return {name: item for name, item in zip(value._fields, value, strict=True) if item != defaults.get(name, ...)}
 
@@ -34,10 +42,14 @@ def _encode_task(task: Task) -> dict[str, Any]:
     fields = _set_fields(task)
     if "retry" in fields:
         fields["retry"] = _set_fields(task.retry)
+    if task.notify is not None:
+        fields["notify"] = _set_fields(task.notify)
     return fields
 
 
 def _decode_task(fields: dict[str, Any]) -> Task:
     if "retry" in fields:
         fields["retry"] = Retry(**fields["retry"])
+    if "notify" in fields:
+        fields["notify"] = Notify(**fields["notify"])
     return Task(**fields)
