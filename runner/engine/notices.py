@@ -1,0 +1,151 @@
+"""Decide who is told what: `failure`, `recovery`, `success`, `missed` and `late`."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from runner.engine.ledger import Ledger
+from runner.engine.live import LiveRun, LiveTask
+from runner.engine.memory import Memory
+from runner.engine.timers import Rank, Timer
+from runner.model.cursors import MOMENT
+from runner.model.definitions import Notify, Workflow
+from runner.model.records import Notice, job_key
+from runner.model.states import RUN_UNFINISHED, TASK_UNFINISHED, NoticeEvent
+from runner.timing import format_duration
+
+# Failures that come close together share a notice, but a long run does not sit on its first.
+FAILURES_GATHERED_FOR = 60.0
+MOST_RUNS_LOOKED_BACK = 100
+
+
+class Notices:
+    def __init__(self, ledger: Ledger, memory: Memory) -> None:
+        self.ledger, self.memory = ledger, memory
+        self._timers: dict[int, dict[str, Timer]] = {}  # by run and event
+        self._impatient: dict[str, tuple[Workflow, dict[str, Notify]]] = {}
+        # First, since a recovery shows only against the summary as it was.
+        ledger.run_watchers.insert(0, self._run_changed)
+
+    def task_ending(self, task: LiveTask) -> None:
+        """Call before its summary is changed."""
+        run, own = task.parent, task.definition.notify
+        if own and task.name != run.policy.head:
+            if task.state == "failed" or task.blocked_by is not None:
+                self._tell(run, own, "failure", f"'{task.name}' failed: {task.reason}", [task])
+            elif task.state == "success":
+                self._succeeded(run, own, f"'{task.name}' succeeded", recovered=self._task_recovers(task))
+        elif task.fails_its_run and self._of_run(run):
+            self._later(run, "failure", self.ledger.now + FAILURES_GATHERED_FOR, partial(self._failed, run))
+
+    def _run_changed(self, run: LiveRun) -> None:
+        if run.state in RUN_UNFINISHED:
+            self._watch_for_lateness(run)
+            return
+        timers = self._timers.pop(run.id, {})
+        for timer in timers.values():
+            self.ledger.timers.cancel(timer)
+        if not (notify := self._of_run(run)):
+            return
+        if run.state == "failed" or "failure" in timers:  # A cancel does not hush a failure that came before it.
+            self._failed(run)
+        elif run.state == "missed":
+            self._tell(run, notify, "missed", run.reason)
+        elif run.state == "success":
+            recovered = any(self._job_recovers(job, run) for job in run.jobs)
+            self._succeeded(run, notify, run.reason, recovered=recovered)
+        elif run.state == "skipped" and run.stand_in and self._is_second_skip(run):
+            self._tell(run, notify, "late", f"run {run.stand_in} has made a second slot in a row be skipped")
+
+    def _failed(self, run: LiveRun) -> None:
+        failed = [task for task in run.tasks.values() if task.fails_its_run]
+        untold = [task for task in failed if not task.definition.notify or task.name == run.policy.head]
+        mark = f"failure of {len(untold)}"
+        if (untold or not failed) and mark not in (run.notified or ()) and (notify := self._of_run(run)):
+            self._mark(run, mark)
+            still = f"'{untold[0].name}' failed: {untold[0].reason}" if untold else ""
+            still += "; the run goes on" if run.ended is None else f"; the run was then {run.state}"
+            self._tell(run, notify, "failure", run.reason if run.state == "failed" else still, untold)
+
+    def _succeeded(self, run: LiveRun, notify: Notify, reason: str, *, recovered: bool) -> None:
+        self._tell(run, notify, "recovery" if recovered and "recovery" in notify.events else "success", reason)
+
+    def _job_recovers(self, job: str, run: LiveRun) -> bool:
+        """Skipped and cancelled runs in between neither make a failure nor end one."""
+        last = self.memory.summary(job_key(job))
+        if last.failed_serial <= last.succeeded_serial or last.ended_run is None:
+            return False
+        if last.ended_run == run.id:  # It has been retried.
+            return True
+        before = self.memory.run(last.ended_run)
+        for _ in range(MOST_RUNS_LOOKED_BACK):
+            if before and before.state in ("failed", "success"):
+                return before.state == "failed"
+            if before is None or before.slot is None:
+                break
+            before = self.memory.run_at(job, before.slot - MOMENT)
+        return last.outcome == "neither"
+
+    def _task_recovers(self, task: LiveTask) -> bool:
+        last = self.memory.summary(task.key)
+        if last.ended_run == task.run:  # Its run has been retried.
+            return task.attempts_before > 0
+        before = self.memory.task(last.ended_run, task.name) if last.ended_run else None
+        if before and before.state == "skipped":
+            return last.failed_serial > last.succeeded_serial
+        return before is not None and (before.state == "failed" or before.blocked_by is not None)
+
+    def _watch_for_lateness(self, run: LiveRun) -> None:
+        if run.is_rerun:
+            return
+        due = run.created if run.slot is None else run.slot
+        own = self._tasks_with_late(run.flow).items()
+        tasks = [(name, notify) for name, notify in own if name in run.names and name != run.policy.head]
+        for name, notify in [("", self._of_run(run)), *tasks]:
+            if notify and notify.late is not None and (mark := f"late/{name}") not in (run.notified or ()):
+                self._later(run, mark, due + notify.late, partial(self._late, run, name, notify, mark))
+
+    def _late(self, run: LiveRun, name: str, notify: Notify, mark: str) -> None:
+        """Of that task or, with no name, of the run."""
+        if name not in run.tasks or run.tasks[name].state in TASK_UNFINISHED:
+            self._mark(run, mark)
+            subject, delay = f"'{name}'" if name else "the run", format_duration(notify.late or 0)
+            self._tell(run, notify, "late", f"{subject} is unfinished {delay} after it was due")
+
+    def _tasks_with_late(self, workflow: Workflow) -> dict[str, Notify]:
+        known = self._impatient.get(workflow.name)
+        if known is None or known[0] is not workflow:
+            own = ((name, task.notify) for name, task in workflow.tasks.items())
+            found = {name: notify for name, notify in own if notify and notify.late is not None}
+            known = self._impatient[workflow.name] = workflow, found
+        return known[1]
+
+    def _is_second_skip(self, run: LiveRun) -> bool:
+        def skipped_before(later: float | None) -> float | None:
+            earlier = self.memory.run_at(run.job, later - MOMENT) if later is not None else None
+            return earlier.slot if earlier and earlier.state == "skipped" and earlier.stand_in == run.stand_in else None
+
+        first = skipped_before(run.slot)
+        return first is not None and skipped_before(first) is None
+
+    def _of_run(self, run: LiveRun) -> Notify | None:
+        head = run.flow.tasks.get(run.policy.head)
+        notify = (head and head.notify) or run.flow.notify
+        if notify and run.parent_run and (parent := self.ledger.runs.get(run.parent_run)):
+            return None if notify == parent.flow.notify else notify  # The parent will tell the same people.
+        return notify
+
+    def _later(self, run: LiveRun, event: str, due: float, action: Callable[[], None]) -> None:
+        timers = self._timers.setdefault(run.id, {})
+        if event not in timers:
+            timers[event] = self.ledger.timers.set(due, Rank.LOOK, action)
+
+    def _mark(self, run: LiveRun, mark: str) -> None:
+        run.notified = [*(run.notified or ()), mark]
+        self.ledger.touch(run)
+
+    def _tell(
+        self, run: LiveRun, notify: Notify, event: NoticeEvent, reason: str, tasks: Sequence[LiveTask] = ()
+    ) -> None:
+        if event in notify.events and notify.to:
+            names = [task.name for task in tasks]
+            self.ledger.changes.notices.append(Notice(run.id, event, self.ledger.now, notify.to, reason, names))

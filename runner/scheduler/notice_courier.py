@@ -1,0 +1,142 @@
+"""Work through the outbox on a thread of its own: claim each letter, have it sent, and record how that went."""
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import closing
+from functools import partial
+from queue import Empty, SimpleQueue
+
+from runner.model.layout import Layout
+from runner.scheduler.notice_sending import UnsendableError, address_of, send
+from runner.scheduler.notice_wording import compose
+from runner.store import outbox
+from runner.store.opening import open_database
+from runner.store.outbox import Letter
+from runner.store.reader import Reader
+from runner.store.sqlite import StoreError
+
+LOOK_EVERY = 1.0
+CLAIMED_FOR = 20.0  # and renewed for as long as the sending lasts
+LONGEST_BACKOFF = 900
+TRIED_FOR = 86400.0
+FEWEST_TRIES = 10  # so that a day with no scheduler does not use up a letter's chances
+
+Lane = tuple[str, str]  # carries one letter at a time, so that they arrive in order
+
+
+class Courier:
+    def __init__(self, layout: Layout, warn: Callable[[str], None], is_leading: Callable[[], bool]) -> None:
+        self._layout, self._warn, self._is_leading = layout, warn, is_leading
+        self._news: SimpleQueue[tuple[Letter, Exception | None] | None] = SimpleQueue()
+        self._sending: dict[Lane, Letter] = {}
+        self._renewed = 0.0
+        self._flush: tuple[float, threading.Event] | None = None
+        self._closing = False
+        self._said: set[tuple[Lane, str]] = set()
+        self._thread = threading.Thread(target=self._work, name="flowrun-courier", daemon=True)
+        self._thread.start()
+
+    def wake(self) -> None:
+        self._news.put(None)
+
+    def flush(self, seconds: float, give_up: Callable[[], bool]) -> bool:
+        """True once each letter that is due now has had a try."""
+        done, deadline = threading.Event(), time.monotonic() + seconds
+        self._flush = time.time(), done
+        self.wake()
+        while not done.wait(0.05) and not give_up() and time.monotonic() < deadline:
+            pass
+        self._flush = None
+        return done.is_set()
+
+    def close(self) -> None:
+        """A letter that is on its way stays claimed until that expires, since it may yet arrive."""
+        self._closing = True
+        self.wake()
+        self._thread.join(LOOK_EVERY)
+
+    def _work(self) -> None:
+        while not self._closing:
+            try:
+                with closing(Reader(open_database(self._layout.database))) as store:
+                    while not self._closing or not self._news.empty():
+                        self._turn(store)
+            except (StoreError, OSError) as error:
+                self._say_once(("", ""), f"notices are held up: {error}")
+                time.sleep(LOOK_EVERY)
+
+    def _turn(self, store: Reader) -> None:
+        try:
+            if news := self._news.get(timeout=LOOK_EVERY):
+                self._settle(store, *news)
+        except Empty:
+            pass
+        if self._closing:
+            return
+        database, flush, now = store.database, self._flush, time.time()
+        if self._sending and abs(now - self._renewed) > CLAIMED_FOR / 4:
+            self._renewed = now
+            with database.writing():
+                for letter in self._sending.values():
+                    outbox.put_off(database, letter, now + CLAIMED_FOR)
+        letters = outbox.due(database, flush[0] if flush else now, of_others_too=self._is_leading())
+        for letter in letters:
+            if _lane(letter) not in self._sending:
+                self._start(store, letter)
+        if letters and not self._sending:  # Another process took them, and there may be more behind.
+            self.wake()
+        elif flush and not self._sending:
+            flush[1].set()
+
+    def _start(self, store: Reader, waiting: Letter) -> None:
+        with store.database.writing():
+            letter = outbox.claim(store.database, waiting, time.time() + CLAIMED_FOR)
+        if letter is None:
+            return
+        self._sending[_lane(letter)] = letter
+        try:
+            sending = partial(send, address_of(store, letter), compose(store, self._layout, letter))
+            threading.Thread(target=self._carry, args=(letter, sending), name="flowrun-notice", daemon=True).start()
+        except Exception as error:  # One bad letter must not stop the others.
+            self._news.put((letter, error))
+
+    def _carry(self, letter: Letter, sending: Callable[[], None]) -> None:
+        try:
+            sending()
+        except Exception as error:
+            self._news.put((letter, error))
+        else:
+            self._news.put((letter, None))
+
+    def _settle(self, store: Reader, letter: Letter, error: Exception | None) -> None:
+        lane, now = _lane(letter), time.time()
+        self._sending.pop(lane, None)
+        hopeless = isinstance(error, UnsendableError) and error.lasting
+        too_old = now - letter.created > TRIED_FOR and letter.tries >= FEWEST_TRIES
+        with store.database.writing():
+            if error is None or hopeless or too_old:
+                outbox.remove(store.database, letter)
+            else:
+                outbox.put_off(store.database, letter, now + min(2**letter.tries, LONGEST_BACKOFF))
+        if error is None:
+            return
+        # Any other error's text may quote the address.
+        why = str(error) if isinstance(error, UnsendableError) else type(error).__name__
+        what = f"the {letter.event} notice of run {letter.run}"
+        if hopeless:
+            self._say_once(lane, f"notices of '{letter.workflow}' to one address are dropped: {why}")
+        elif too_old:
+            self._warn(f"gave up on {what} after {letter.tries} tries: {why}")
+        elif letter.tries == 1:
+            self._warn(f"could not send {what}: {why}; `flowrun up` or `flowrun tick` will try again")
+
+    def _say_once(self, lane: Lane, text: str) -> None:
+        if (lane, text) not in self._said:
+            self._said.add((lane, text))
+            self._warn(text)
+
+
+def _lane(letter: Letter) -> Lane:
+    """An address with `${{ }}` may mean a different service in each workflow."""
+    return letter.url, letter.workflow if "${{" in letter.url else ""

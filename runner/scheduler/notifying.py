@@ -1,0 +1,46 @@
+"""The loop's handle on the sending of notices. It costs nothing until there is one to send."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from runner.model.layout import Layout
+from runner.store import outbox
+from runner.store.reader import Reader
+
+if TYPE_CHECKING:
+    from runner.scheduler.notice_courier import Courier
+
+
+class Notifier:
+    def __init__(self, layout: Layout, store: Reader, warn: Callable[[str], None]) -> None:
+        self._layout, self._store, self._warn = layout, store, warn
+        self._leading = False
+        self._courier: Courier | None = None
+
+    def wake(self) -> None:
+        """This process has just committed notices."""
+        if self._courier is None:
+            from runner.scheduler.notice_courier import Courier
+
+            self._courier = Courier(self._layout, self._warn, lambda: self._leading)
+        self._courier.wake()
+
+    def send_pending(self) -> None:
+        """Take on the notices of other processes too, from now on."""
+        self._leading = True
+        self.look()
+
+    def look(self) -> None:
+        """Another process has written to the store, and may have left notices."""
+        if self._leading and self._courier is None and not outbox.is_empty(self._store.database):
+            self.wake()
+
+    def flush(self, seconds: float, give_up: Callable[[], bool]) -> None:
+        """Wait until each notice that is due has had one try."""
+        self.look()
+        if self._courier and not self._courier.flush(seconds, give_up):
+            self._warn("a notice is still unsent; `flowrun up` or `flowrun tick` will send it")
+
+    def close(self) -> None:
+        if self._courier:
+            self._courier.close()
