@@ -1,6 +1,5 @@
 """The real loader and engine on a simulated clock."""
 
-from runner.statements import Finding
 from support import epoch
 
 from runner.engine.core import Engine
@@ -9,6 +8,7 @@ from runner.execution.simulated import Fate
 from runner.loading import load_project
 from runner.model.history import NoHistory
 from runner.scheduler.simulation import Simulation
+from runner.statements import Finding
 
 START = epoch("2027-01-04T00:00")  # a Monday
 MINUTE, HOUR, DAY = 60, 3600, 86400
@@ -46,8 +46,9 @@ class Rig:
         return self.send(Workflows(self.catalog.workflows, list(self.catalog.workflows)))
 
     def by_hand(self, name="w", seconds=DAY):
+        workflow = self.catalog.workflows[name]
         run_id = self.simulation.engine.ledger.next_run_id
-        self.send(RunRequest(self.catalog.workflows[name], name))
+        self.send(RunRequest(workflow, workflow.as_one_job(), workflow.beyond_one_job()))
         self.simulation.run_until(self.simulation.now + seconds)
         return self.simulation.runs[run_id]
 
@@ -58,7 +59,7 @@ class Rig:
         return [((run.slot - START) / unit, run.state) for run in self.runs(job)]
 
     def _simulation(self, start):
-        engine = Engine("test", self.jobs, NoHistory(), lambda workflow, _: workflow.env)
+        engine = Engine("test", self.jobs, NoHistory(), lambda *_: {})
         return Simulation(engine, start, self._fate, lambda ask: self.world.get(ask.probe.target, Finding()))
 
     def _fate(self, workflow, task):

@@ -2,3 +2,5 @@
 timezone: UTC
 defaults:
   timeout: 10m
+pools:
+  warehouse: 1

@@ -1,5 +1,5 @@
-description: Fires every five seconds, so that you can watch the scheduler work
-schedule: "*/5 * * * * *"   # with six fields, the first is seconds
+description: Fires every ten seconds, so that you can watch the scheduler work
+schedule: {every: 10s, immediately: true}
 catchup: none
 tasks:
   beat: echo "alive at $FLOWRUN_SLOT"

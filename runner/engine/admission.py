@@ -10,6 +10,7 @@ from runner.engine.messages import ForeignRun, ForeignWork
 from runner.engine.progress import Progress
 from runner.engine.timers import Rank
 from runner.model.definitions import Job
+from runner.model.records import Order
 from runner.model.states import RUN_UNFINISHED, TaskState
 from runner.timing import format_duration
 
@@ -35,27 +36,28 @@ class Admission:
 
     def arrive(self, run: LiveRun) -> None:
         """Decide about a new run."""
-        self._unfinished[run.workflow][run.id] = run
+        self._enter(run)
         overlap = run.policy.overlap
-        if run.cause == "schedule" and overlap == "skip" and (rival := next(self._rivals(run), None)):
+        displacing = (rival for rival in self._rivals(run) if not rival.is_rerun)
+        if run.cause == "schedule" and overlap == "skip" and (rival := next(displacing, None)):
             run.stand_in = rival.id
             self.ledger.set_run(run, "skipped", f"run {rival.id} was still {rival.state} (overlap: skip)")
             return
         if run.cause in ("schedule", "needs") and overlap == "replace":
-            for rival in list(self._rivals(run)):
+            for rival in list(displacing):
                 self._replace(rival, run)
         self._take_turn(run)
 
     def resume(self, run: LiveRun) -> None:
         """Go on with an adopted run, behind whatever began while it had no owner."""
         self._foreign.pop(run.id, None)
-        self._unfinished[run.workflow][run.id] = run
+        self._enter(run)
         self.ledger.agenda.append(partial(self._take_turn, run))
 
     def see(self, event: ForeignWork) -> None:
         before, self._foreign = self._foreign, {run.id: run for run in event.runs}
         for run in event.runs:
-            self._unfinished[run.workflow][run.id] = run
+            self._enter(run)
         for gone in before.keys() - self._foreign.keys():
             self._leave(before[gone])
 
@@ -65,11 +67,15 @@ class Admission:
     def when_gone(self, rival: Rival, action: Callable[[], None]) -> None:
         self._behind[rival.id][action] = None
 
+    def _enter(self, run: Rival) -> None:
+        if run.cause != "child" and run.state in RUN_UNFINISHED:  # A child run takes no part in overlap.
+            self._unfinished[run.workflow][run.id] = run
+
     def _take_turn(self, run: LiveRun) -> None:
         ledger = self.ledger
         if run.id not in ledger.runs or run.ending:
             return
-        grace = grace_of(run.policy)
+        grace = None if run.reopened else grace_of(run.policy)
         if grace is not None and run.slot is not None and run.started is None and run.cause in ("schedule", "catchup"):
             miss = partial(ledger.set_run, run, "missed", past_grace(run.policy))
             deadline = run.policy.due(run.slot) + grace
@@ -77,10 +83,10 @@ class Admission:
                 miss()
                 return
             run.timer = run.timer or ledger.timers.set(deadline, Rank.SLOT, miss)
-        if run.policy.overlap != "allow" and (rival := next(self._rivals(run), None)):
+        if run.policy.overlap != "allow" and run.cause != "child" and (rival := next(self._rivals(run), None)):
             self.when_gone(rival, partial(self._take_turn, run))
             ledger.set_run(run, run.state, f"waiting for run {rival.id} to end")
-        elif run.started is None:
+        elif run.started is None and (run.policy.when or run.policy.if_):
             self.progress.gates.open_run(run, partial(self._begin, run), partial(self._refuse, run))
         else:
             self._begin(run)
@@ -107,7 +113,7 @@ class Admission:
     def _replace(self, rival: Rival, run: LiveRun) -> None:
         reason = f"replaced by run {run.id} (overlap: replace)"
         if isinstance(rival, ForeignRun):
-            self.ledger.changes.cancellations.append((rival.id, reason))
+            self.ledger.changes.orders.append(Order(rival.id, "", reason))
         else:
             rival.stand_in = run.id
             self.progress.end_early(rival, "cancelled", reason)

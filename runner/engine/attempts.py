@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from functools import partial
 from signal import Signals
+from typing import Protocol
 
+from runner.engine.gates import Gates
 from runner.engine.ledger import Ledger
 from runner.engine.limits import Limits
 from runner.engine.live import LiveTask, stop_listening
@@ -11,31 +13,61 @@ from runner.engine.messages import Start, Stop
 from runner.engine.timers import Rank
 from runner.model.attempts import Ended, NeverBegan
 from runner.model.definitions import Retry
-from runner.model.records import EarlierAttempt
+from runner.model.outputs import read_output
 from runner.model.states import TaskState
+from runner.statements import Answer
 from runner.timing import format_duration
 
 LONGEST_DELAY = 365 * 86400.0
 SHELL_CODES = {126: " (not executable)", 127: " (command not found)"}
 
 
+class ChildRuns(Protocol):
+    def start(self, task: LiveTask) -> None: ...
+
+    def adopt(self, task: LiveTask) -> None: ...
+
+    def stop(self, task: LiveTask, why: str) -> None: ...
+
+
 class Attempts:
-    def __init__(self, ledger: Ledger, limits: Limits, finish: Callable[[LiveTask, TaskState, str], None]) -> None:
-        self.ledger, self.limits, self.finish = ledger, limits, finish
+    children: ChildRuns
+
+    def __init__(
+        self, ledger: Ledger, limits: Limits, gates: Gates, finish: Callable[[LiveTask, TaskState, str], None]
+    ) -> None:
+        self.ledger, self.limits, self.gates, self.finish = ledger, limits, gates, finish
 
     def start(self, task: LiveTask) -> None:
+        ledger, definition = self.ledger, task.definition
         task.attempts += 1
-        task.started, task.ended, task.exit_code, task.not_before = self.ledger.now, None, None, None
-        self.ledger.attempts[task.attempt_id] = task
-        self.ledger.set_task(task, "running", "started" if task.attempts == 1 else _attempt_in_words(task))
-        self.ledger.instructions.append(Start(task))
+        task.started, task.ended, task.exit_code, task.not_before = ledger.now, None, None, None
+        ledger.set_task(task, "running", "started" if task.tries == 1 else _attempt_in_words(task))
+        if task.tries == 1 and not task.group:
+            self.gates.memory.task_started(task)
+        if definition.workflow is not None:
+            self.children.start(task)
+        else:
+            task.pool = definition.pool
+            ledger.attempts[task.attempt_id] = task
+            ledger.instructions.append(Start(task))
+        if definition.stop_when:
+            self._watch_for_stop(task, definition.stop_when)
 
     def adopt(self, task: LiveTask) -> None:
-        self.ledger.attempts[task.attempt_id] = task
         self.limits.take(task)
+        if task.definition.workflow is not None:
+            self.children.adopt(task)
+        else:
+            self.ledger.attempts[task.attempt_id] = task
+        if task.definition.stop_when:
+            self._watch_for_stop(task, task.definition.stop_when)
 
     def stop(self, task: LiveTask, why: str) -> None:
-        self.ledger.instructions.append(Stop(task.attempt_id, why))
+        if task.definition.workflow is not None:
+            self.children.stop(task, why)
+        else:
+            self.ledger.instructions.append(Stop(task.attempt_id, why))
 
     def queue(self, task: LiveTask) -> None:
         """Have it started once its retry delay is over and there is room."""
@@ -45,46 +77,69 @@ class Attempts:
             self.limits.enqueue(task)
 
     def never_began(self, event: NeverBegan) -> None:
-        if task := self._release(event.attempt):
+        if task := self.ledger.attempts.pop(event.attempt, None):
+            self._release(task)
             task.attempts -= 1
             task.started = None
             if task.parent.ending:
                 self.finish(task, "cancelled", task.parent.reason)
             else:
                 self.ledger.set_task(task, "waiting", "it had not begun when its owner went away")
-                self.queue(task)
+                self._queue_if_active(task)
 
     def ended(self, event: Ended) -> None:
-        task = self._release(event.attempt)
-        if task is None:
-            return
+        if task := self.ledger.attempts.pop(event.attempt, None):
+            self.conclude(task, event)
+
+    def conclude(self, task: LiveTask, event: Ended) -> None:
+        self._release(task)
         task.exit_code, task.ended = event.code, max(event.at, task.started or 0)
         state, reason = _read_ending(task, event)
+        if state == "success" and event.output is not None and not event.stopped:
+            try:
+                self._keep_output(task, read_output(task.definition, event.output))
+            except ValueError as error:
+                state, reason = "failed", str(error)
         if state != "failed":
             self.finish(task, state, reason)
         elif _may_retry(task, event):
             self._retry(task, task.ended, reason)
         else:
-            tries = f", after {task.attempts} attempts" if task.attempts > 1 else ""
+            tries = f", after {task.tries} attempts" if task.tries > 1 else ""
             self.finish(task, state, reason + tries + ("; failure is allowed" if task.definition.allow_failure else ""))
+
+    def _keep_output(self, task: LiveTask, output: str | None) -> None:
+        if task.definition.output == "secret":
+            task.secret = output
+            task.parent.secret_holders.append(task)
+        else:
+            task.output = output
 
     def _retry(self, task: LiveTask, ended: float, reason: str) -> None:
         ledger = self.ledger
-        ledger.changes.attempts.append(
-            EarlierAttempt(task.run, task.name, task.attempts, reason, task.exit_code, task.started, ended)
-        )
-        delay = _delay(task.definition.retry, task.attempts)
+        ledger.changes.attempts.append(task.as_earlier_attempt(reason))
+        delay = _delay(task.definition.retry, task.tries)
         task.not_before = ended + delay
         again = f"in {format_duration(delay)}" if delay else "at once"
         ledger.set_task(task, "waiting", f"{_attempt_in_words(task)} failed: {reason}; trying again {again}")
-        self.queue(task)
+        self._queue_if_active(task)
 
-    def _release(self, attempt: str) -> LiveTask | None:
-        task = self.ledger.attempts.pop(attempt, None)
-        if task:
+    def _queue_if_active(self, task: LiveTask) -> None:
+        if task.parent.active:  # else it is queued when its run goes on
+            self.queue(task)
+
+    def _release(self, task: LiveTask) -> None:
+        if task.listener:
             stop_listening(task)
-            self.limits.give_back(task)
-        return task
+        self.limits.give_back(task)
+
+    def _watch_for_stop(self, task: LiveTask, statement: str) -> None:
+        def answered(answer: Answer) -> None:
+            if answer.value:
+                stop_listening(task)
+                self.stop(task, "satisfied")
+
+        self.gates.watch(task, statement, answered)
 
 
 def _read_ending(task: LiveTask, event: Ended) -> tuple[TaskState, str]:
@@ -100,7 +155,7 @@ def _read_ending(task: LiveTask, event: Ended) -> tuple[TaskState, str]:
     if event.error or event.code is None:
         return "failed", event.error or "lost"
     if event.code == 0:
-        return "success", "exit code 0"
+        return "success", "exit code 0" if task.child is None else f"run {task.child} ended well"
     if event.code < 0:
         name = next((each.name for each in Signals if each == -event.code), f"signal {-event.code}")
         return "failed", f"killed by {name}"
@@ -109,7 +164,7 @@ def _read_ending(task: LiveTask, event: Ended) -> tuple[TaskState, str]:
 
 def _may_retry(task: LiveTask, event: Ended) -> bool:
     retry = task.definition.retry
-    if task.parent.ending or task.attempts > retry.times:
+    if task.parent.ending or task.tries > retry.times:
         return False
     # `exit_codes` sorts the failures that the task reported itself; a timeout or a crash reported none.
     reported = not event.stopped and event.code is not None and event.code > 0
@@ -125,4 +180,4 @@ def _delay(retry: Retry, failures: int) -> float:
 
 
 def _attempt_in_words(task: LiveTask) -> str:
-    return f"attempt {task.attempts} of {task.definition.retry.times + 1}"
+    return f"attempt {task.attempts} of {task.attempts_before + task.definition.retry.times + 1}"

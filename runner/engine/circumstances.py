@@ -1,11 +1,14 @@
 """The facts that a statement is judged by, as seen from the job, run or task that carries it."""
 
+import json
 from collections.abc import Mapping
-from datetime import datetime
+from datetime import date, datetime
+from functools import lru_cache
 from typing import Any
 
 from runner.engine.memory import Memory
 from runner.model.definitions import Job, Workflow
+from runner.model.params import resolve_params
 from runner.model.records import Run, TaskRun, job_key, task_key
 from runner.statements import Activity, Finding, Probe
 from runner.timing import find_zone
@@ -24,8 +27,10 @@ class Circumstances:
         self, memory: Memory, workflow: Workflow, job: Job, run: Run | None = None, task: TaskRun | None = None
     ) -> None:
         self.memory, self.workflow, self.job, self.run, self.task = memory, workflow, job, run, task
-        self.definition = workflow.tasks.get(task.name if task else "" if run else job.head)
-        self.key = task_key(workflow.name, task.name) if task else job_key(job.name)
+        self.name = task.name.partition("/")[0] if task else ""  # An instance of a `foreach` goes by its task.
+        self.definition = workflow.tasks.get(self.name or ("" if run else job.head))
+        self.key = task_key(workflow.name, self.name) if task else job_key(job.name)
+        self.guessed = False  # a rehearsal was asked for an output, which only a real run has
         self.timezone = (self.definition and self.definition.timezone) or (run or job).timezone
         self.calendars = workflow.calendars
         self.now = memory.ledger.now
@@ -80,6 +85,18 @@ class Circumstances:
         if root == "states" and key is not None:
             found = self._upstream(key)
             return found.state if found else None
+        if root == "params" and key is not None:
+            params = resolve_params(self.workflow, {}) if self.run is None else self.run.params or {}
+            is_date = self.workflow.params[key].type == "date" and params.get(key) is not None
+            return date.fromisoformat(params[key]) if is_date else params.get(key)
+        if root == "outputs" and key is not None:
+            found = self._upstream(key)
+            if (output := found and (found.secret or found.output)) is None and self.memory.ledger.rehearsal:
+                self.guessed = True
+                raise LookupError("only a real run has outputs")
+            return _parsed(output) if output else None
+        if root == "item" and self.task and self.task.item is not None:
+            return json.loads(self.task.item)
         if root == "run" and self.run is not None:
             return self._about_run(self.run, key)
         raise LookupError(f"{root} has no value before a run has been made")
@@ -111,8 +128,12 @@ class Circumstances:
             case "attempt":
                 return max(self.task.attempts, 1) if self.task else 1
             case "last_success" if self.task:
-                return moment(self.memory.last_success(run, self.task.name))
+                return moment(self.memory.last_success(run, self.name))
         raise LookupError(f"run.{key} has a value only in a task")
+
+
+# Each instance of a `foreach` may read the same large output.
+_parsed = lru_cache(maxsize=16)(json.loads)
 
 
 def _latest(moments: list[float | None]) -> float | None:

@@ -1,28 +1,31 @@
 """Join the engine's parts, and hand each event to the one that it concerns."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from typing import Any
 
 from runner.engine.admission import Admission
+from runner.engine.children import Children
 from runner.engine.gates import Gates
 from runner.engine.ledger import Environment, Ledger
 from runner.engine.limits import Limits
 from runner.engine.listeners import OTHERS
-from runner.engine.live import LiveRun, stored_fields
 from runner.engine.memory import Memory
 from runner.engine.messages import (
+    Approval,
     Cancellation,
     Downtime,
     Event,
     ForeignWork,
     Orphan,
     Probed,
+    Reopening,
     RunRequest,
     Shutdown,
     Step,
     Workflows,
 )
+from runner.engine.notices import Notices
+from runner.engine.ownership import Ownership
 from runner.engine.progress import Progress
 from runner.engine.roster import Roster
 from runner.engine.slots import Slots
@@ -37,21 +40,25 @@ class Engine:
         self.ledger = ledger = Ledger(owner, environment)
         self.memory = Memory(ledger, history)
         self.questions = Questions(ledger)
-        self.gates = Gates(ledger, self.memory, self.questions)
         self.limits = Limits(ledger, jobs)
-        self.progress = Progress(ledger, self.limits, self.gates)
+        self.gates = Gates(ledger, self.memory, self.questions, self.limits)
+        self.progress = Progress(ledger, self.limits, self.gates, Notices(ledger, self.memory))
         self.admission = Admission(ledger, self.progress)
+        self.progress.attempts.children = Children(ledger, self.gates, self.progress.attempts, self.admission)
+        self.ownership = Ownership(ledger, self.admission)
         self.roster = Roster(ledger, self.memory)
         self.slots = Slots(ledger, self.roster, self.admission, jobs)
-        self.roster.starters = [self.slots, Triggers(ledger, self.memory, self.questions, self.admission)]
-        self._handlers: dict[type, Callable[[Any], None]] = {
+        self.roster.starters = [self.slots, Triggers(ledger, self.memory, self.questions, self.admission, self.roster)]
+        self._handlers: dict[type, Callable[[Any], object]] = {
             Ended: self.progress.attempts.ended,
             NeverBegan: self.progress.attempts.never_began,
             Workflows: self.roster.load,
             Probed: self.questions.answered,
             ForeignWork: self._see_others,
-            RunRequest: self._run_by_hand,
-            Orphan: self._adopt,
+            RunRequest: self.ownership.request,
+            Reopening: self.ownership.reopen,
+            Approval: self.progress.approve,
+            Orphan: self.ownership.adopt,
             Cancellation: self._cancel,
             Downtime: self._wake_up,
             Shutdown: self._shut_down,
@@ -75,35 +82,19 @@ class Engine:
         """When a step is next needed, even without an event."""
         return self.ledger.timers.next_due()
 
-    def _run_by_hand(self, event: RunRequest) -> None:
-        job = event.workflow.job(event.job)._replace(name=event.job)
-        run = self.ledger.open_run(event.workflow, job, "hand", only=event.only)
-        run.forced = event.forced
-        self.admission.arrive(run)
+    def has_work(self, until: float) -> bool:
+        """Whether a process or a probe is out, or an attempt is due by then. All else waits for the world."""
+        if self.ledger.attempts or self.questions.open or self.ledger.agenda:
+            return True
+        tasks = (task for run in self.ledger.runs.values() if run.active for task in run.all_tasks())
+        return bool(self.limits.budget) and any(self.ledger.now < (task.not_before or 0) <= until for task in tasks)
 
     def _see_others(self, event: ForeignWork) -> None:
         self.memory.see(event)
         self.admission.see(event)
+        self.limits.see_pools(event.pools)
+        self.roster.see_pauses(event.paused)
         self.ledger.announce(OTHERS)
-
-    def _adopt(self, event: Orphan) -> None:
-        ledger, workflow = self.ledger, event.workflow
-        run = LiveRun(
-            *stored_fields(replace(event.run, owner=ledger.owner)),
-            flow=workflow,
-            policy=workflow.job(event.run.job),
-            names=frozenset(event.run.task_names(workflow)),
-        )
-        ledger.runs[run.id] = run
-        if run.state == "running" and not run.ending:
-            run.reason = "going on after a restart"
-        ledger.touch(run)
-        self.memory.note(run)
-        self.slots.note(run)
-        self.progress.restore(run, event.tasks)
-        self.admission.resume(run)
-        if run.ending or event.cancel:
-            self.progress.end_early(run, "cancelled", event.cancel or run.reason)
 
     def _cancel(self, event: Cancellation) -> None:
         if run := self.ledger.runs.get(event.run):

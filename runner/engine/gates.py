@@ -5,6 +5,7 @@ from functools import partial
 
 from runner.engine.circumstances import Circumstances
 from runner.engine.ledger import Ledger
+from runner.engine.limits import Limits
 from runner.engine.listeners import OTHERS, Listener
 from runner.engine.live import LiveRun, LiveTask, stop_listening
 from runner.engine.memory import Memory
@@ -22,16 +23,15 @@ Refusal = Callable[[TaskState, str], None]
 
 
 class Gates:
-    def __init__(self, ledger: Ledger, memory: Memory, questions: Questions) -> None:
-        self.ledger, self.memory, self.questions = ledger, memory, questions
+    def __init__(self, ledger: Ledger, memory: Memory, questions: Questions, limits: Limits) -> None:
+        self.ledger, self.memory, self.questions, self.limits = ledger, memory, questions, limits
         self.outside = Outside(memory)
 
     def facts(self, held: LiveRun | LiveTask) -> Circumstances:
         if isinstance(held, LiveRun):
             return Circumstances(self.memory, held.flow, held.policy, held)
         run = held.parent
-        job = run.policy if run.only is None else run.flow.job_of(held.name)
-        return Circumstances(self.memory, run.flow, job, run, held)
+        return Circumstances(self.memory, run.flow, run.job_of(held.definition.name), run, held)
 
     def follow_outside_needs(self, task: LiveTask, settled: Callable[[LiveTask, list[Standing]], None]) -> None:
         """Report the task's outside needs as they end; `task.outside` keeps those that have not."""
@@ -67,7 +67,7 @@ class Gates:
             elif standing.outcome == "success":
                 rest()
             else:
-                task.fails_run = True
+                task.blocked_by = standing.run or 0
                 refuse("blocked", f"it needs itself in the previous slot, {standing.words}")
 
         stop_listening(task)
@@ -104,6 +104,8 @@ class Gates:
             if answer.value:
                 self._statements(held, None, if_, go, refuse)
             else:
+                if isinstance(held, LiveTask) and not answer.pending:
+                    self.limits.give_up_place(held)
                 broken = f" ({answer.error})" if answer.error else ""
                 self.hold(held, f"waiting for {answer.holdup}{broken}", refuse)
 
@@ -135,7 +137,11 @@ class Gates:
         following = schedule.after(run.slot) if schedule and run.slot is not None else None
         if following is None or run.slot is None:
             return now + LONGEST_WAIT
-        return following if run.cause == "schedule" and following > now else now + (following - run.slot)
+        return (
+            following
+            if run.cause == "schedule" and following > now and not run.reopened
+            else now + (following - run.slot)
+        )
 
     def _expire(self, held: LiveRun | LiveTask, refuse: Refusal) -> None:
         wait = held.policy.wait if isinstance(held, LiveRun) else held.definition.wait

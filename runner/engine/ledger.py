@@ -2,12 +2,14 @@
 
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 from runner.engine.listeners import Listener
 from runner.engine.live import LiveRun, LiveTask, stop_listening
 from runner.engine.messages import Instruction, Step
 from runner.engine.timers import Timers
 from runner.model.definitions import Job, Task, Workflow
+from runner.model.params import resolve_params
 from runner.model.records import Changes, Run, TaskRun
 from runner.model.states import RUN_UNFINISHED, Cause, RunState, TaskState
 from runner.timing import iso
@@ -22,6 +24,8 @@ class Ledger:
         self.now = 0.0
         self.next_run_id = 1
         self.stopping = False
+        self.leading = False  # its runs are the scheduler's
+        self.rehearsal = False  # a plan, in which approvals are given and outputs are unknown
         self.runs: dict[int, LiveRun] = {}
         self.attempts: dict[str, LiveTask] = {}
         self.timers = Timers()
@@ -35,19 +39,30 @@ class Ledger:
         self.instructions: list[Instruction] = []
 
     def open_run(
-        self, workflow: Workflow, job: Job, cause: Cause, slot: float | None = None, only: Sequence[str] | None = None
+        self,
+        workflow: Workflow,
+        job: Job,
+        cause: Cause,
+        slot: float | None = None,
+        only: Sequence[str] | None = None,
+        params: dict[str, Any] | None = None,
     ) -> LiveRun:
         schedule = job.schedule
+        rule = schedule.member_at(slot) if schedule and slot is not None else None
+        if params is None and workflow.params:
+            params = resolve_params(workflow, rule.params if rule else {})
         run = LiveRun(
             self.next_run_id,
             workflow.name,
             job.name,
             cause,
-            schedule.member_at(slot).timezone if schedule and slot is not None else job.timezone,
+            (rule or job).timezone,
             self.now,
             slot,
             owner=self.owner,
             only=only,
+            params=params or None,
+            detached=self.leading,
             flow=workflow,
             policy=job,
             names=frozenset(job.tasks if only is None else only),
@@ -66,6 +81,9 @@ class Ledger:
             self.timers.cancel(run.expiry)
             stop_listening(run)
             del self.runs[run.id]
+            for holder in run.secret_holders:
+                holder.secret, self.changes.erased_secrets = None, True
+                self.changes.records.setdefault(holder)
         self.touch(run)
         for watcher in self.run_watchers:
             watcher(run)
@@ -78,6 +96,10 @@ class Ledger:
         records = self.changes.records
         records.pop(record, None)
         records[record] = None
+
+    def drop(self, task: TaskRun) -> None:
+        self.changes.records.pop(task, None)
+        self.changes.dropped.append((task.run, task.name))
 
     def time_in_words(self, moment: float, run: Run) -> str:
         return iso(round(moment), run.timezone)

@@ -1,15 +1,18 @@
-"""Which ready task starts next, under `jobs` and `max_parallel`.
+"""Which ready task starts next, under `jobs`, `max_parallel` and pools.
 
-Workflows take turns, so that one wide run cannot starve another's slot.
+Higher priority goes first, but a workflow with nothing running goes before all, so
+that one wide run cannot starve another's slot.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from heapq import heappop, heappush
 from itertools import count
+from math import inf
 
 from runner.engine.ledger import Ledger
 from runner.engine.live import Limit, LiveTask, Ticket
+from runner.model.definitions import Workflow
 
 
 @dataclass(slots=True, eq=False)
@@ -26,20 +29,35 @@ class Limits:
     def __init__(self, ledger: Ledger, jobs: int) -> None:
         self.ledger, self.jobs = ledger, jobs
         self.running = 0
+        self.budget = inf  # how many more processes may be started at all
+        self._pools: dict[str, Limit] = {}
         self._lanes: dict[str, Lane] = {}
-        self._turns: list[tuple[int, int, int, Lane]] = []
+        self._turns: list[tuple[bool, int, int, int, int, Lane]] = []
         self._serial = count(1)
         self._unexplained: list[LiveTask] = []
         self._no_slot = f"waiting for a free slot (jobs: {jobs})"
 
+    def pool(self, name: str, workflow: Workflow) -> Limit:
+        limit = self._pool(name)
+        limit.size = workflow.pools[name]
+        self._wake_all(limit)
+        return limit
+
+    def see_pools(self, held_by_others: Mapping[str, int]) -> None:
+        for name in {*self._pools, *held_by_others}:
+            limit, others = self._pool(name), held_by_others.get(name, 0)
+            limit.used += others - limit.used_by_others
+            limit.used_by_others = others
+            self._wake_all(limit)
+
     def enqueue(self, task: LiveTask) -> None:
-        task.ticket = (task.run, task.number, next(self._serial), task)
+        task.ticket = (-task.definition.priority, task.run, task.number, next(self._serial), task)
         self._unexplained.append(task)
         self._make_ready(task.ticket)
 
     def take(self, task: LiveTask) -> None:
         """Count a task that has a live attempt."""
-        self.running += 1
+        self.running += task.definition.workflow is None
         for limit in task.limits:
             limit.used += 1
         lane = self._lane(task)
@@ -48,7 +66,7 @@ class Limits:
         self._offer(lane)
 
     def give_back(self, task: LiveTask) -> None:
-        self.running -= 1
+        self.running -= task.definition.workflow is None
         for limit in task.limits:
             limit.used -= 1
         self._wake(task.limits)
@@ -56,16 +74,25 @@ class Limits:
         lane.running -= 1
         self._offer(lane)
 
+    def give_up_place(self, task: LiveTask) -> None:
+        """For a task that was counted, but will not start after all."""
+        if task.has_place:
+            task.has_place = task.cleared = False
+            self.budget += task.definition.workflow is None
+            self.give_back(task)
+
     def startable(self) -> Iterator[LiveTask]:
         """The tasks to start now, already counted; the rest are told what they wait for."""
-        while self._turns and self.running < self.jobs and not self.ledger.stopping:
-            _, _, entry, lane = heappop(self._turns)
+        while self._turns and self.running < self.jobs and self.budget and not self.ledger.stopping:
+            *_, entry, lane = heappop(self._turns)
             if entry == lane.entry and (task := self._first_with_room(lane)):
                 task.ticket = None
                 self.take(task)
+                self.budget -= task.definition.workflow is None
                 yield task
         for task in self._unexplained:
             if task.ticket:
+                task.was_delayed = True
                 self.ledger.set_task(task, "waiting", self._holdup(task))
         self._unexplained.clear()
 
@@ -87,6 +114,13 @@ class Limits:
             if limit.waiting and limit.used < limit.size:
                 self._make_ready(heappop(limit.waiting))
 
+    def _wake_all(self, limit: Limit) -> None:
+        for _ in range(min(limit.size - limit.used, len(limit.waiting))):
+            self._make_ready(heappop(limit.waiting))
+
+    def _pool(self, name: str) -> Limit:
+        return self._pools.get(name) or self._pools.setdefault(name, Limit(0, f"pool {name}"))
+
     def _make_ready(self, ticket: Ticket) -> None:
         lane = self._lane(ticket[-1])
         heappush(lane.ready, ticket)
@@ -97,7 +131,7 @@ class Limits:
         if not lane.ready:
             return
         lane.entry = next(self._serial)
-        heappush(self._turns, (lane.running, lane.served, lane.entry, lane))
+        heappush(self._turns, (lane.running > 0, lane.ready[0][0], lane.running, lane.served, lane.entry, lane))
         if len(self._turns) > 64 + 2 * len(self._lanes):
             self._turns[:] = sorted(turn for turn in self._turns if turn[-2] == turn[-1].entry)
 
@@ -108,6 +142,8 @@ class Limits:
     def _holdup(self, task: LiveTask) -> str:
         if self.ledger.stopping:
             return "waiting for the scheduler to start again"
+        if not self.budget:
+            return "waiting for the next tick (--limit)"
         full = _full_limit(task)
         return f"waiting for room ({full.label}: {full.size})" if full else self._no_slot
 

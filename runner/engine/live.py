@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +22,7 @@ class Limit:
     size: int
     label: str
     used: int = 0
+    used_by_others: int = 0  # the part of `used` that other owners have
     waiting: list[Ticket] = field(default_factory=list)
 
 
@@ -37,6 +38,21 @@ class LiveRun(Run):
     listener: Listener | None = None
     expiry: Timer | None = None
     jobs: Collection[str] = ()  # those whose tasks it has all of
+    numbers: int = 0  # given to tasks so far
+    secret_holders: list[LiveTask] = field(default_factory=list)
+    job_by_task: dict[str, Job] | None = None
+
+    def all_tasks(self) -> Iterator[LiveTask]:
+        for task in self.tasks.values():
+            yield task
+            yield from task.instances
+
+    def job_of(self, task: str) -> Job:
+        if self.only is None:
+            return self.policy
+        if self.job_by_task is None:
+            self.job_by_task = {name: job for job in self.flow.jobs for name in job.tasks}
+        return self.job_by_task[task]
 
     def __post_init__(self) -> None:
         whole = (job.name for job in self.flow.jobs if self.names.issuperset(job.tasks))
@@ -57,16 +73,30 @@ class LiveTask(TaskRun):
     timer: Timer | None = None
     listener: Listener | None = None
     expiry: Timer | None = None
+    was_delayed: bool = False  # it had to wait for room
+    has_place: bool = False  # room is kept for it while its statements are asked again
     deciding: bool = True  # its needs have neither let it go nor ruled it out
     outside: dict[str, Standing] = field(default_factory=dict)  # its needs outside the run that have not ended
     outside_ended: tuple[Standing, ...] = ()
+    instances: list[LiveTask] = field(default_factory=list)  # of a `foreach`
+    unfinished: int = 0  # of those
+    group: LiveTask | None = None  # for one of them
+
+    @property
+    def is_group(self) -> bool:
+        """It is running as its instances, and has no attempt of its own."""
+        return self.state == "running" and self.item is None and self.definition.foreach is not None
+
+    @property
+    def fails_its_run(self) -> bool:
+        return (self.state == "failed" or self.blocked_by is not None) and not self.definition.allow_failure
 
     @property
     def key(self) -> str:
         return f"{self.parent.workflow}/{self.name}"
 
 
-Ticket = tuple[int, int, int, LiveTask]  # run, task number and a serial, in the order of service
+Ticket = tuple[int, int, int, int, LiveTask]  # -priority, run, task number and a serial: the order of service
 
 
 def stored_fields(record: Run | TaskRun) -> list[Any]:

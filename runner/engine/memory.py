@@ -61,7 +61,9 @@ class Memory:
         runs = self.live[workflow].values()
         if key.endswith("/"):
             return any(run.state == "running" and key[:-1] in run.jobs for run in runs)
-        return any(task.state == "running" or task.ticket for run in runs if (task := run.tasks.get(name)))
+        return any(
+            task.state == "running" or task.ticket or task.has_place for run in runs if (task := run.tasks.get(name))
+        )
 
     def see(self, event: ForeignWork) -> None:
         before, self.foreign = self.foreign, {run.id: run for run in event.runs}
@@ -84,6 +86,8 @@ class Memory:
             if result := run_outcome(run):
                 for job in run.jobs:
                     self._note_end(job_key(job), run, result, self.ledger.now)
+                for name in () if run.tasks else run.names:  # It ended before they were made, and they with it.
+                    self._note_end(task_key(run.workflow, name), run, result, self.ledger.now)
         self.ledger.announce(job_key(run.job))
 
     def run_started(self, run: LiveRun) -> None:
@@ -97,12 +101,12 @@ class Memory:
         result, run = outcome(task.state, task.definition), task.parent
         assert result and task.ended is not None
         summary = self._note_end(task.key, run, result, task.ended)
-        if task.state == "success" and run.slot is not None:
-            summary.success_slot = max(run.slot, summary.success_slot or run.slot)
+        if task.state == "success" and (slot := run.slot or run.as_of) is not None:
+            summary.success_slot = max(slot, summary.success_slot or slot)
 
     def last_success(self, run: Run, task: str) -> float | None:
         """The latest slot before this run's in which the task succeeded."""
-        slot = run.created if run.slot is None else run.slot
+        slot = run.nominal_slot if run.slot or run.as_of else run.created
         latest = self.summary(task_key(run.workflow, task)).success_slot
         if latest is None or latest < slot:
             return latest

@@ -1,13 +1,17 @@
 """What the engine is told (nouns) and what it orders (verbs)."""
 
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from runner.engine.live import LiveTask
 from runner.model.attempts import Ended, NeverBegan
-from runner.model.definitions import Task, Workflow
+from runner.model.definitions import Job, Task, Workflow
 from runner.model.records import Changes, Run, Summary, TaskRun
+from runner.model.states import Cause
 from runner.statements.facts import Finding, Probe
+
+if TYPE_CHECKING:
+    from runner.engine.circumstances import Circumstances
 
 
 class Workflows(NamedTuple):
@@ -16,13 +20,32 @@ class Workflows(NamedTuple):
     workflows: Mapping[str, Workflow]
     scheduled: Sequence[str] = ()  # those whose jobs this engine starts
     boot: str = ""  # differs each time the machine has booted
+    first_seen: float | None = None  # for a new job, if not now
 
 
 class RunRequest(NamedTuple):
     workflow: Workflow
-    job: str
+    job: Job
     only: Sequence[str] | None = None
+    params: dict[str, Any] | None = None  # resolved; None takes the rule's and the defaults
+    slot: float | None = None
     forced: bool = False
+    cause: Cause = "hand"
+
+
+class Reopening(NamedTuple):
+    """A finished run, to be retried."""
+
+    run: Run
+    workflow: Workflow
+    tasks: Sequence[TaskRun]
+    start: str | None = None  # a task to run again even if it succeeded
+    detached: bool = False
+
+
+class Approval(NamedTuple):
+    run: int
+    task: str
 
 
 class Orphan(NamedTuple):
@@ -45,6 +68,7 @@ class ForeignRun(NamedTuple):
     names: frozenset[str]
     state: str
     cause: str = "schedule"
+    is_rerun: bool = False
 
 
 class ForeignWork(NamedTuple):
@@ -52,6 +76,8 @@ class ForeignWork(NamedTuple):
 
     runs: Sequence[ForeignRun]
     summaries: Sequence[Summary] = ()  # that they have changed
+    pools: Mapping[str, int] = {}  # how much of each they hold
+    paused: Collection[str] = ()  # every paused job
 
 
 class Probed(NamedTuple):
@@ -70,7 +96,20 @@ class Shutdown(NamedTuple):
     interrupt: bool = False
 
 
-Event = Workflows | RunRequest | Orphan | Cancellation | ForeignWork | Downtime | Shutdown | Ended | NeverBegan | Probed
+Event = (
+    Workflows
+    | RunRequest
+    | Orphan
+    | Cancellation
+    | ForeignWork
+    | Downtime
+    | Shutdown
+    | Ended
+    | NeverBegan
+    | Probed
+    | Reopening
+    | Approval
+)
 
 
 class Start(NamedTuple):
@@ -87,6 +126,7 @@ class Ask(NamedTuple):
     probe: Probe
     workflow: Workflow
     task: Task | None
+    facts: "Circumstances"
 
 
 Instruction = Start | Stop | Ask

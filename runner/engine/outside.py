@@ -13,6 +13,7 @@ from runner.model.words import ended_so
 from runner.timing import iso
 
 MOST_STAND_INS = 1000
+OVERDUE_AFTER = 60.0  # by when even a `tick` would have started a slot
 
 
 class Standing(NamedTuple):
@@ -66,14 +67,25 @@ class Outside:
         if latest and (slot is None or latest.created >= slot):
             return self._in_run(latest, workflow, task, asker=run)
         if not job.rule:
-            will_start = (job.trigger or job.follows_needs) and run.cause != "hand"
+            will_start = (job.trigger or job.follows_needs) and workflow.enabled and run.cause != "hand"
             return Standing(None if will_start else "failure", "which has never run")
         found = memory.run_at(job.name, run.nominal_slot)
         if found and (slot is None or _covers(found, slot)):
             return self._in_run(found, workflow, task, asker=run)
         if slot is None:
             return Standing("failure", "which has had no slot yet")
-        return self._without_run(job, state, slot)
+        standing = self._without_run(job, state, slot)
+        is_overdue = job.due(slot) < memory.ledger.now - OVERDUE_AFTER
+        is_idle = not memory.live[workflow.name] and all(r.workflow != workflow.name for r in memory.foreign.values())
+        if (
+            standing.outcome is None
+            and run.cause in ("hand", "backfill")
+            and not run.detached
+            and is_overdue
+            and is_idle
+        ):
+            return Standing("failure", f"{standing.words}, and no scheduler is starting it")
+        return standing
 
     def _latest(self, workflow: Workflow, job: Job, task: str) -> Run | None:
         memory, name = self.memory, task or job.tasks[0]

@@ -2,53 +2,48 @@
 
 from collections.abc import Sequence
 from functools import partial
-from itertools import chain
 
 from runner.engine.attempts import Attempts
+from runner.engine.fanout import Fanout
 from runner.engine.gates import Gates
 from runner.engine.ledger import Ledger
 from runner.engine.limits import Limits
-from runner.engine.live import Limit, LiveRun, LiveTask, stop_listening, stored_fields
+from runner.engine.live import LiveRun, LiveTask, stop_listening
+from runner.engine.messages import Approval
+from runner.engine.notices import Notices
 from runner.engine.outside import Standing
+from runner.engine.reasons import how_ended, why_begun, why_not
 from runner.engine.timers import Rank
 from runner.engine.upon import outcome, verdict
+from runner.engine.wiring import UNSEEN, count_need, create_tasks, restore_tasks
 from runner.model.records import TaskRun
-from runner.model.states import TASK_UNFINISHED, Outcome, RunState, TaskState
-from runner.model.words import counted, ended_so, listed
-from runner.statements import Answer
+from runner.model.states import TASK_UNFINISHED, RunState, TaskState
 from runner.timing import format_duration
-
-BEGAN_BECAUSE = {
-    "schedule": "its slot was due",
-    "catchup": "catching up",
-    "immediately": "it was seen for the first time",
-    "boot": "the machine has booted",
-    "statement": "its `when` was true",
-    "needs": "its needs had new outcomes",
-    "hand": "started by hand",
-}
-LESSER_ENDS: dict[TaskState, str] = {"failed": "failed as allowed", "skipped": "skipped", "blocked": "blocked"}
-UNSEEN = Standing(None, "which has not ended")
 
 
 class Progress:
-    def __init__(self, ledger: Ledger, limits: Limits, gates: Gates) -> None:
-        self.ledger, self.gates, self.memory = ledger, gates, gates.memory
-        self.attempts = Attempts(ledger, limits, self.finish_task)
+    def __init__(self, ledger: Ledger, limits: Limits, gates: Gates, notices: Notices) -> None:
+        self.ledger, self.limits, self.gates, self.notices = ledger, limits, gates, notices
+        self.memory = gates.memory
+        self.attempts = Attempts(ledger, limits, gates, self.finish_task)
+        self.fanout = Fanout(ledger, gates, self.attempts, self.finish_task)
 
     def restore(self, run: LiveRun, records: Sequence[TaskRun]) -> None:
         """Rebuild a stored run's tasks, leaving them at rest until `begin`."""
-        definitions = run.flow.tasks
-        self._link(run, [LiveTask(*stored_fields(r), parent=run, definition=definitions[r.name]) for r in records])
+        restore_tasks(run, records, self.limits)
         for task in run.tasks.values():
-            task.deciding = task.state in ("pending", "waiting") and not task.attempts
-            if task.state == "running":
-                self.attempts.adopt(task)
-                self._watch_for_stop(task)
+            task.deciding = task.state in TASK_UNFINISHED and not task.cleared
+            if task.is_group:
+                self.fanout.link(task)
             elif result := outcome(task.state, task.definition):
                 run.unfinished -= 1
                 for follower in task.followers:
-                    _count_need(follower, result)
+                    count_need(follower, result)
+        for task in run.all_tasks():
+            if task.secret is not None:
+                run.secret_holders.append(task)
+            if task.state == "running" and not task.is_group:
+                self.attempts.adopt(task)
 
     def begin(self, run: LiveRun) -> None:
         """Let a run's tasks go, for the first time or after `restore`."""
@@ -56,30 +51,40 @@ class Progress:
         ledger.timers.cancel(run.timer)
         run.active = True
         if not run.tasks:
-            self._create_tasks(run)
-        if run.started is None:
-            run.started = ledger.now
-            self.memory.run_started(run)
+            create_tasks(run, self.limits)
+            ledger.changes.records.update(dict.fromkeys(run.tasks.values()))
         if run.state == "queued":
-            is_late = run.slot is not None and ledger.now - run.slot >= 1 and run.cause in ("schedule", "catchup")
-            slot = f" ({ledger.time_in_words(run.slot or 0, run)})" if is_late else ""
-            ledger.set_run(run, "running", BEGAN_BECAUSE[run.cause] + slot)
+            run.started = ledger.now if run.started is None else run.started
+            run.reopened = run.reopened and ledger.now
+            self.memory.run_started(run)
+            ledger.set_run(run, "running", why_begun(run, ledger.now))
         if (timeout := run.flow.timeout) is not None:
             expire = partial(self.end_early, run, "failed", f"the run timed out after {format_duration(timeout)}")
-            run.timer = ledger.timers.set(run.started + timeout, Rank.END, expire)
-        for task in list(run.tasks.values()):
+            run.timer = ledger.timers.set((run.reopened or run.started or 0) + timeout, Rank.END, expire)
+        for task in list(run.all_tasks()):
             if task.deciding and task.outside:
                 self.gates.follow_outside_needs(task, self._outside_needs_ended)
-            elif task.deciding:
+            elif task.deciding and task.item is None:
                 self._consider(task)
             elif task.state == "waiting":
-                self.attempts.queue(task)
+                (self._let_go if task.item is None else self.attempts.queue)(task)
 
     def start(self, task: LiveTask) -> None:
-        self.attempts.start(task)
-        if task.attempts == 1:
-            self.memory.task_started(task)
-        self._watch_for_stop(task)
+        """Start a task that has been given room. If it had to wait for that, its statements may no longer hold."""
+        definition = task.definition
+        if task.was_delayed and (definition.when or definition.if_) and not (task.tries or task.group or task.approved):
+            task.was_delayed, task.has_place = False, True
+            self.gates.open_task(task, partial(self._confirmed, task), partial(self.finish_task, task))
+        else:
+            self.attempts.start(task)
+
+    def approve(self, event: Approval) -> None:
+        run = self.ledger.runs.get(event.run)
+        if run and (task := run.tasks.get(event.task)) and not task.approved:
+            task.approved = True
+            self.ledger.touch(task)
+            if task.cleared and task.state == "waiting" and run.active:
+                self._let_go(task)
 
     def end_early(self, run: LiveRun, state: RunState, reason: str) -> None:
         """Stop what is running and start no more; the run ends in `state` once its processes have gone."""
@@ -90,63 +95,50 @@ class Progress:
             self.ledger.touch(run)
         run.active = False
         if not run.unfinished:
-            self._finish_run(run)
-        for task in list(run.tasks.values()):
+            self.ledger.set_run(run, *how_ended(run))
+        for task in list(run.all_tasks()):
             if task.state == "running":
-                self.attempts.stop(task, "cancel")
+                if not task.is_group:  # which ends with its instances
+                    self.attempts.stop(task, "cancel")
             elif task.state in TASK_UNFINISHED:
                 self.finish_task(task, "cancelled", run.reason)
 
     def finish_task(self, task: LiveTask, state: TaskState, reason: str) -> None:
         ledger, run = self.ledger, task.parent
-        ledger.timers.cancel(task.timer)
-        ledger.timers.cancel(task.expiry)
-        stop_listening(task)
+        if task.timer or task.expiry or task.listener:
+            ledger.timers.cancel(task.timer)
+            ledger.timers.cancel(task.expiry)
+            stop_listening(task)
+            self.limits.give_up_place(task)
         task.ticket = task.not_before = None
         task.deciding = False
         if task.ended is None:
             task.ended = ledger.now
         ledger.set_task(task, state, reason)
+        if group := task.group:
+            group.unfinished -= 1
+            self.fanout.gather(group)
+            return
+        if state != "success" or task.definition.notify:
+            self.notices.task_ending(task)
         self.memory.task_ended(task)
         run.unfinished -= 1
         if not run.unfinished:
-            self._finish_run(run)
+            ledger.set_run(run, *how_ended(run))
         elif task.followers:
             ledger.agenda.append(partial(self._tell_followers, task))
-
-    def _create_tasks(self, run: LiveRun) -> None:
-        definitions = run.flow.tasks
-        names = run.policy.tasks if run.only is None else run.only
-        tasks = [LiveTask(run.id, name, n, parent=run, definition=definitions[name]) for n, name in enumerate(names)]
-        self._link(run, tasks)
-        self.ledger.changes.records.update(dict.fromkeys(tasks))
-
-    def _link(self, run: LiveRun, tasks: Sequence[LiveTask]) -> None:
-        run.tasks = by_name = {task.name: task for task in tasks}
-        run.unfinished = len(tasks)
-        size = run.flow.max_parallel
-        limits = () if size is None else (Limit(size, "max_parallel"),)
-        for task in tasks:
-            task.limits = limits
-            for name in task.definition.needs:
-                if need := by_name.get(name):
-                    need.followers.append(task)
-                    task.needs += 1
-                elif _waits_outside(run, task, name):
-                    task.outside[name] = UNSEEN
-                    task.needs += 1
 
     def _tell_followers(self, task: LiveTask) -> None:
         result = outcome(task.state, task.definition)
         for follower in task.followers:
-            _count_need(follower, result)
+            count_need(follower, result)
             if follower.deciding and task.parent.active:
                 self._consider(follower)
 
     def _outside_needs_ended(self, task: LiveTask, ended: list[Standing]) -> None:
         task.outside_ended += tuple(ended)
         for standing in ended:
-            _count_need(task, standing.outcome)
+            count_need(task, standing.outcome)
         self._consider(task)
 
     def _consider(self, task: LiveTask) -> None:
@@ -155,81 +147,39 @@ class Progress:
         if found == "wait":
             if task.outside and task.needs - sum(counts) == len(task.outside):
                 name, standing = next(iter(task.outside.items()))
-                self.gates.hold(task, f"waiting for '{name}', {standing.words}", partial(self.finish_task, task))
+                if standing is not UNSEEN:
+                    self.gates.hold(task, f"waiting for '{name}', {standing.words}", partial(self.finish_task, task))
             return
         task.deciding = False
         if found != "run":
-            task.fails_run = found == "blocked" and any(each.outcome == "failure" for each in task.outside_ended)
-            self.finish_task(task, found, _why_not(task, blocked=found == "blocked"))
+            if found == "blocked" and (
+                failure := next((n for n in task.outside_ended if n.outcome == "failure"), None)
+            ):
+                task.blocked_by = failure.run or 0
+            self.finish_task(task, found, why_not(task, blocked=found == "blocked"))
         elif task.listener or definition.when or definition.if_ or definition.needs_previous:
             self.gates.open_task(task, partial(self._let_go, task), partial(self.finish_task, task))
         else:
             self._let_go(task)
 
+    def _confirmed(self, task: LiveTask) -> None:
+        if task.has_place and not self.ledger.stopping:
+            task.has_place = False
+            self.attempts.start(task)
+        else:
+            self.limits.give_up_place(task)
+            self._let_go(task)
+
     def _let_go(self, task: LiveTask) -> None:
-        if task.definition.is_join:
+        definition, task.cleared = task.definition, True
+        if definition.approval is not None and not task.approved and not self.ledger.rehearsal:
+            self.ledger.set_task(task, "waiting", f"waiting for approval: {definition.approval}")
+        elif definition.foreach is not None:
+            self.fanout.open(task)
+        elif definition.is_join:
             task.started = self.ledger.now
             self.memory.task_started(task)
-            self.finish_task(task, "success", "its needs were met")
+            self.finish_task(task, "success", "approved" if task.approved else "its needs were met")
         else:
             task.state = "waiting"  # the limits start it in this step, or say what it waits for
             self.attempts.queue(task)
-
-    def _watch_for_stop(self, task: LiveTask) -> None:
-        def answered(answer: Answer) -> None:
-            if answer.value:
-                stop_listening(task)
-                self.attempts.stop(task, "satisfied")
-
-        if task.definition.stop_when:
-            self.gates.watch(task, task.definition.stop_when, answered)
-
-    def _finish_run(self, run: LiveRun) -> None:
-        if run.ending:
-            self.ledger.set_run(run, run.ending, run.reason)
-            return
-        tasks = run.tasks.values()
-        failed = [
-            task for task in tasks if (task.state == "failed" or task.fails_run) and not task.definition.allow_failure
-        ]
-        if len(failed) == 1:
-            self.ledger.set_run(run, "failed", f"'{failed[0].name}' {ended_so(failed[0].state)}: {failed[0].reason}")
-        elif failed:
-            self.ledger.set_run(run, "failed", f"{listed([task.name for task in failed])} failed")
-        else:
-            states = [task.state for task in tasks]
-            parts = [f"{counted(states.count('success'), 'task')} succeeded"]
-            parts += [f"{states.count(state):,} {words}" for state, words in LESSER_ENDS.items() if state in states]
-            self.ledger.set_run(run, "success", ", ".join(parts))
-
-
-def _count_need(task: LiveTask, result: Outcome | None) -> None:
-    if result == "success":
-        task.needs_succeeded += 1
-    elif result == "failure":
-        task.needs_failed += 1
-    else:
-        task.needs_skipped += 1
-
-
-def _why_not(task: LiveTask, *, blocked: bool) -> str:
-    upon, siblings = task.definition.upon, task.parent.tasks
-    if upon == "any_failure":
-        return "none of its needs failed"
-    if upon == "any_success":
-        return "none of its needs succeeded"
-    to_blame = ("failure",) if blocked else ("neither", "success") if upon == "all_failure" else ("neither",)
-    needs = (siblings[name] for name in task.definition.needs if name in siblings)
-    inside = (Standing(outcome(n.state, n.definition), f"'{n.name}', which {ended_so(n.state)}") for n in needs)
-    words = next(need.words for need in chain(task.outside_ended, inside) if need.outcome in to_blame)
-    return f"it needs {words}" + (" (upon: all_failure)" if upon == "all_failure" else "")
-
-
-def _waits_outside(run: LiveRun, task: LiveTask, need: str) -> bool:
-    """For a need that is not in the run."""
-    if run.forced or (run.cause == "needs" and task.name == run.policy.head):
-        return False
-    if "/" in need:
-        return True
-    # Whoever picks tasks by hand has chosen to leave the file's others out.
-    return run.slot is not None and (run.only is None or run.flow.job_of(need) is not run.flow.job_of(task.name))

@@ -1,7 +1,8 @@
 """The jobs that this engine schedules, each with what is remembered of it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import partial
 from math import inf
 from typing import Protocol
 
@@ -23,10 +24,12 @@ class Entry:
     timer: Timer | None = None
     listener: Listener | None = None
     held: bool = False  # it owes slots, but has enough runs waiting
+    gap: float = 0.0  # that was kept before the last run that its statement started
+    has_fired: bool = False  # its statement has started a run since this engine began
 
     @property
     def is_on(self) -> bool:
-        return self.workflow.enabled
+        return self.workflow.enabled and not self.state.paused
 
 
 class Starter(Protocol):
@@ -37,8 +40,10 @@ class Roster:
     def __init__(self, ledger: Ledger, memory: Memory) -> None:
         self.ledger, self.memory = ledger, memory
         self.entries: dict[str, Entry] = {}
+        self._paused: frozenset[str] = frozenset()
         self.starters: Sequence[Starter] = ()
         self.boot = ""
+        self.horizon = inf  # for a tick: no later slot fires, and no statement starts a second run
 
     def load(self, event: Workflows) -> None:
         ledger, memory = self.ledger, self.memory
@@ -51,8 +56,7 @@ class Roster:
                     if entry.listener:
                         entry.listener.poke()  # The workflows that it names may have other jobs now.
                     continue
-                state = memory.job_state(job.name)
-                state = state or JobState(job.name, ledger.now, ledger.now, [], first_serial=ledger.serial)
+                state = memory.job_state(job.name) or self._first_state(workflow, job, event.first_seen)
                 memory.job_states[job.name] = state
                 self.entries[job.name] = entry = Entry(workflow, job, state)
                 self.restart(entry)
@@ -68,6 +72,24 @@ class Roster:
             self.ledger.changes.jobs[entry.job.name] = entry.state
         for starter in self.starters:
             starter.take_up(entry)
+
+    def set_horizon(self, horizon: float) -> None:
+        self.horizon = horizon
+        self.ledger.agenda.extend(partial(self.restart, entry) for entry in self.entries.values())
+
+    def see_pauses(self, paused: Collection[str]) -> None:
+        for name in self._paused.symmetric_difference(paused):
+            if (entry := self.entries.get(name)) and (state := self.memory.history.job_state(name)):
+                entry.state = self.memory.job_states[name] = state
+                self.restart(entry)
+        self._paused = frozenset(paused)
+
+    def _first_state(self, workflow: Workflow, job: Job, first_seen: float | None) -> JobState:
+        since = self.ledger.now if first_seen is None else first_seen
+        state = self.ledger.changes.jobs[job.name] = JobState(job.name, since, since, [])
+        state.first_serial = self.ledger.serial
+        state.see(job.rule, workflow.enabled, since)
+        return state
 
     def _put_down(self, entry: Entry) -> None:
         entry.held = False

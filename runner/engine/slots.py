@@ -32,8 +32,8 @@ class Slots:
     def take_up(self, entry: Entry) -> None:
         if self.awake_since is None:
             self.awake_since = self.ledger.now
-        self._wind(entry, entry.state.slot_after(entry.state.cursor))
         if entry.is_on:
+            self._wind(entry, entry.state.slot_after(entry.state.cursor))
             self.ledger.agenda.append(partial(self._run_once, entry, self.roster.boot))
 
     def note(self, run: LiveRun) -> None:
@@ -53,12 +53,18 @@ class Slots:
 
     def _fire(self, entry: Entry) -> None:
         ledger, state = self.ledger, entry.state
-        while not ledger.stopping and (slot := state.slot_after(state.cursor)) is not None and slot <= entry.horizon:
+        while (
+            not ledger.stopping
+            and (slot := state.slot_after(state.cursor)) is not None
+            and slot <= self._horizon(entry)
+        ):
             due = entry.job.due(slot)
             if due > ledger.now:
                 self._wind(entry, due)
                 return
-            if missed := self._missed_until(entry, slot, due):
+            if self._is_taken(entry.job, slot):
+                state.cursor = slot
+            elif missed := self._missed_until(entry, slot, due):
                 self._record_gap(entry, slot, missed)
             elif entry.job.catchup == "all" and self._has_enough_runs(entry.job, due):
                 entry.held = True
@@ -80,6 +86,16 @@ class Slots:
             state.boot, state.ran_immediately = boot, state.ran_immediately or schedule.immediately
             self.ledger.changes.jobs[state.name] = state
             self._open(entry, self.ledger.now // 1, "boot" if booted else "immediately")
+
+    def _horizon(self, entry: Entry) -> float:
+        return min(entry.horizon, self.roster.horizon)
+
+    def _is_taken(self, job: Job, slot: float) -> bool:
+        """By a backfill or a run by hand, or before the clock was set back."""
+        run = self.roster.memory.run_at(job.name, slot)
+        if run is None or run.slot != slot:
+            return False
+        return run.cause in ("schedule", "catchup") or (run.only is None and run.state in ("success", *RUN_UNFINISHED))
 
     def _missed_until(self, entry: Entry, slot: float, due: float) -> Gap | None:
         """If this slot is not to run: up to when that holds for those after it too, and why."""
@@ -104,7 +120,7 @@ class Slots:
         job, now = entry.job, self.ledger.now
         if now - slot < 1 or job.catchup == "all" or job.overlap in ("queue", "allow"):
             return None
-        latest = entry.state.last_slot(min(now, entry.horizon)) or slot
+        latest = entry.state.last_slot(min(now, self._horizon(entry))) or slot
         return latest if latest > slot and job.due(latest) <= now else None
 
     def _give_way(self, entry: Entry, slot: float, newer: float) -> None:

@@ -7,7 +7,7 @@ from runner.engine.circumstances import Circumstances, keys_of
 from runner.engine.ledger import Ledger
 from runner.engine.listeners import Listener
 from runner.engine.memory import Memory
-from runner.engine.roster import Entry
+from runner.engine.roster import Entry, Roster
 from runner.engine.upon import combined, verdict
 from runner.engine.watches import Questions, Watch
 from runner.model.definitions import Job, Workflow
@@ -17,6 +17,7 @@ from runner.statements import Answer
 
 # A statement that its own run does not make false, or two that set each other off, must not spin.
 SHORTEST_GAP = 1.0
+LONGEST_GAP = 300.0  # the gap doubles up to this for as long as the runs fail
 MOST_CHANGES_RETRACED = 2000
 
 
@@ -24,18 +25,21 @@ def new_outcomes(memory: Memory, workflow: Workflow, job: Job) -> dict[str, tupl
     """For each need of the task that heads a job: how it has ended since that last started, if it has."""
     head = memory.summary(task_key(workflow.name, job.head))
     baseline = max(Circumstances(memory, workflow, job).baseline(), head.started_serial)
-    found = {}
-    for need in workflow.tasks[job.head].needs:
+    task, found = workflow.tasks[job.head], {}
+    for need in task.needs:
         summaries = [memory.summary(key) for key in keys_of(need, workflow.name, memory.workflows)]
-        found[need] = (
-            combined([each.outcome if each.ended_serial > baseline else None for each in summaries]),
-            summaries,
-        )
+        results = [each.outcome if each.ended_serial > baseline else None for each in summaries]
+        if task.upon.endswith("failure") and any(each.failed_serial > baseline for each in summaries):
+            results = ["failure"]  # though a success may have followed it
+        found[need] = combined(results), summaries
     return found
 
 
 class Triggers:
-    def __init__(self, ledger: Ledger, memory: Memory, questions: Questions, admission: Admission) -> None:
+    def __init__(
+        self, ledger: Ledger, memory: Memory, questions: Questions, admission: Admission, roster: Roster
+    ) -> None:
+        self.roster = roster
         self.ledger, self.memory, self.questions, self.admission = ledger, memory, questions, admission
 
     def take_up(self, entry: Entry) -> None:
@@ -58,13 +62,14 @@ class Triggers:
         if state.holding:
             self._follow_while_holding(entry, watch, answer, matches)
         is_spent = state.holding and not watch.statement.paced and matches.issubset(state.matches)
-        if not answer.value or is_spent:
+        if not answer.value or is_spent or (entry.has_fired and self.roster.horizon < float("inf")):
             return
         if rival := self.admission.first_rival(entry.workflow.name, entry.job.tasks):
             self.admission.when_gone(rival, watch.look_afresh)
         elif self._may_start(entry, watch, spinning=state.holding and watch.statement.paced):
             state.holding, state.holds_until = True, _finite(answer.changes_at)
             state.matches = [] if watch.statement.paced else sorted(matches)
+            entry.has_fired = True
             self._open(entry, "statement", ledger.now // 1)
             watch.poke()
 
@@ -116,9 +121,12 @@ class Triggers:
 
     def _may_start(self, entry: Entry, watch: Watch, *, spinning: bool) -> bool:
         last, now = entry.state.triggered, self.ledger.now
-        if last is not None and (last == now or (spinning and last < now < last + SHORTEST_GAP)):
-            watch.wake_at(last + SHORTEST_GAP)
+        has_failed = spinning and self.memory.summary(job_key(entry.job.name)).outcome == "failure"
+        gap = min(2 * entry.gap, LONGEST_GAP) if has_failed and entry.gap else SHORTEST_GAP
+        if last is not None and (last == now or (spinning and last < now < last + gap)):
+            watch.wake_at(last + gap)
             return False
+        entry.gap = gap
         return True
 
     def _open(self, entry: Entry, cause: Cause, slot: float, sources: dict[str, int] | None = None) -> None:

@@ -25,7 +25,7 @@ class Questions:
     def ask(self, watch: "Watch", probe: Probe) -> int:
         question = next(self._ids)
         self.open[question] = watch, probe
-        self.ledger.instructions.append(Ask(question, probe, watch.facts.workflow, watch.facts.definition))
+        self.ledger.instructions.append(Ask(question, probe, watch.facts.workflow, watch.facts.definition, watch.facts))
         return question
 
     def answered(self, event: Probed) -> None:
@@ -70,6 +70,8 @@ class Watch(Listener):
         facts.now = self.ledger.now
         facts.consulted = set()
         answer = self.statement.evaluate(facts)
+        if facts.guessed and answer.error:
+            answer = answer._replace(value=True, error=None)
         self.listen(facts.consulted)
         self.wake_at(answer.changes_at if answer.changes_at > facts.now else inf)
         self._probe_only(tuple(answer.probes))

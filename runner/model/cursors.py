@@ -28,6 +28,7 @@ class JobState:
     written_at: float = 0.0  # when that was first seen, which is where a `limit` counts from
     ran_immediately: bool = False
     boot: str | None = None  # of the machine, when it last ran for @reboot
+    paused: bool = False
     first_serial: int = 0  # nothing up to this one is news to the job
     triggered: float | None = None  # when its statement or its needs last started it
     triggered_serial: int = 0

@@ -23,10 +23,49 @@ class Retry(NamedTuple):
     exit_codes: Sequence[int] = ()  # empty: any failure
 
 
+class Notify(NamedTuple):
+    to: Sequence[str] = ()  # Apprise URLs, which may hold `${{ }}`
+    events: Sequence[str] = ("failure", "recovery", "missed", "late")
+    late: float | None = None
+
+
+class Param(NamedTuple):
+    type: str | None = None  # None: whatever its value is
+    default: Any = None
+    required: bool = False
+    enum: Sequence[Any] = ()
+    pattern: str | None = None
+    minimum: float | None = None
+    maximum: float | None = None
+    description: str = ""
+
+
+class Variables(NamedTuple):
+    """One level of the environment: its files, then its values."""
+
+    files: Sequence[str] = ()  # relative to the workflow file's folder
+    values: Mapping[str, str] = {}
+
+
 class Task(NamedTuple):
     name: str
     description: str = ""
     run: str | Sequence[str] | None = None  # shell text, or a program and its arguments
+    call: str | None = None  # module:function
+    args: Any = None  # for `call`: a list or a mapping
+    http: Sequence[Mapping[str, Any]] = ()  # requests, each with at least `url`
+    workflow: str | None = None
+    params: Mapping[str, Any] = {}  # for `workflow`
+    output: Literal["text", "lines", "json", "secret"] | None = None
+    foreach: Any = None  # a list, or a template that gives one
+    max_parallel: int | None = None  # of its items
+    pool: str | None = None
+    priority: int = 0
+    queue: str | None = None
+    approval: str | None = None
+    notify: Notify | None = None
+    secrets: Sequence[str] = ()  # beside the workflow's
+    env_file: Sequence[str] = ()  # relative to the workflow file's folder
     shell: Sequence[str] = ()  # empty: the default shell
     cwd: str = ""  # relative to the workflow file's folder
     env: Mapping[str, str] = {}  # over the workflow's
@@ -46,7 +85,11 @@ class Task(NamedTuple):
 
     @property
     def is_join(self) -> bool:
-        return self.run is None
+        return self.run is None and self.call is None and self.workflow is None and not self.http
+
+    @property
+    def has_output(self) -> bool:
+        return self.output != "secret" and (self.run is None or self.output is not None)
 
 
 class Job(NamedTuple):
@@ -96,7 +139,11 @@ class Workflow(NamedTuple):
     timezone: str = "UTC"
     timeout: float | None = None
     max_parallel: int | None = None
-    env: Mapping[str, str] = {}  # the project's, then the workflow's
+    variables: Sequence[Variables] = ()  # the project's, then the workflow's
+    secrets: Sequence[str] = ()  # the project's and the workflow's
+    params: Mapping[str, Param] = {}
+    pools: Mapping[str, int] = {}  # the sizes of those that it uses
+    notify: Notify | None = None
     cwd: str = ""  # for its own statements; its tasks have theirs
     calendars: Mapping[str, Any] = {}  # the project's
     links: Sequence[str] = ()  # the other workflows that it names
@@ -104,7 +151,14 @@ class Workflow(NamedTuple):
 
     def job(self, name: str) -> Job:
         """The job of that name. A run of the whole file has none of its own, and takes the first one's policies."""
-        return next((job for job in self.jobs if job.name == name), self.jobs[0])
+        return next((job for job in self.jobs if job.name == name), None) or self.jobs[0]._replace(name=name)
+
+    def as_one_job(self) -> Job:
+        return self.jobs[0] if len(self.jobs) == 1 else self.job(self.name)
+
+    def beyond_one_job(self) -> Sequence[str] | None:
+        """All its tasks, unless they are simply those of its one job."""
+        return None if len(self.jobs) == 1 else list(self.tasks)
 
     def job_of(self, task: str) -> Job:
         return next(job for job in self.jobs if task in job.tasks)

@@ -5,12 +5,14 @@ Times are epoch seconds.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from runner.model.cursors import JobState
 from runner.model.definitions import Workflow
-from runner.model.states import Cause, Outcome, RunState, TaskState
+from runner.model.states import Cause, NoticeEvent, Outcome, RunState, TaskState
 from runner.statements.facts import Finding
+
+MOST_OUTPUT_BYTES = 4 * 2**20
 
 
 @dataclass(slots=True, eq=False)
@@ -38,11 +40,24 @@ class Run:
     stand_in: int | None = None  # the run that displaced this one
     stand_in_slot: float | None = None  # or the later slot that did
     sources: dict[str, int] | None = None  # the run in which each outside need was met, by `workflow/task`
+    params: dict[str, Any] | None = None
+    detached: bool = False  # it belongs to whichever process is the scheduler, not to the one that made it
+    parent_run: int | None = None
+    as_of: float | None = None  # its parent's slot
+    reopened: float | None = None  # when it was last retried
+    notified: list[str] | None = None  # what must not be told a second time
 
     @property
     def nominal_slot(self) -> float:
         """A run by hand stands for no slot, but its tasks still want a time."""
-        return self.created // 1 if self.slot is None else self.slot
+        if self.slot is not None:
+            return self.slot
+        return self.created // 1 if self.as_of is None else self.as_of
+
+    @property
+    def is_rerun(self) -> bool:
+        """It does the work of some other time, so it can stand in for no slot that falls due meanwhile."""
+        return self.reopened is not None or (self.slot is not None and self.cause in ("hand", "backfill"))
 
     def task_names(self, definition: Workflow) -> Sequence[str]:
         return self.only if self.only is not None else definition.job(self.job).tasks
@@ -62,7 +77,30 @@ class TaskRun:
     not_before: float | None = None
     supervisor: str | None = None  # that has the latest attempt
     deadline: float | None = None  # of its wait for `when` and outside needs
-    fails_run: bool = False  # it was blocked from outside the run
+    blocked_by: int | None = None  # the run outside this one that blocked it; 0 if there was none
+    cleared: bool = False  # its needs and statements have let it go
+    approved: bool = False
+    attempts_before: int = 0  # those made before its run was retried
+    item: str | None = None  # as JSON, for an instance of a `foreach`, which is named `task/index`
+    output: str | None = None  # as JSON
+    secret: str | None = None  # an `output: secret`, until its run ends
+    child: int | None = None  # the run that its latest attempt is
+    pool: str | None = None
+
+    @property
+    def tries(self) -> int:
+        return self.attempts - self.attempts_before
+
+    def as_earlier_attempt(self, reason: str) -> "EarlierAttempt":
+        return EarlierAttempt(self.run, self.name, self.attempts, reason, self.exit_code, self.started, self.ended)
+
+    def reset(self) -> "EarlierAttempt | None":
+        """Make it as if it had not run, but for its count of attempts. Returns the last of those."""
+        last = self.as_earlier_attempt(self.reason) if self.tries else None
+        self.state, self.reason, self.attempts_before = "pending", "waiting for its needs", self.attempts
+        self.exit_code = self.started = self.ended = self.deadline = self.blocked_by = self.output = self.child = None
+        self.cleared = self.approved = False
+        return last
 
     @property
     def attempt_id(self) -> str:
@@ -79,6 +117,23 @@ class EarlierAttempt(NamedTuple):
     exit_code: int | None
     started: float | None
     ended: float | None
+
+
+class Order(NamedTuple):
+    """For the owner of a run: approve that task or, with no task, cancel the run."""
+
+    run: int
+    task: str
+    reason: str
+
+
+class Notice(NamedTuple):
+    run: int
+    event: NoticeEvent
+    at: float
+    to: Sequence[str]  # as written, so that no secret is stored
+    reason: str
+    tasks: Sequence[str]  # those that failed
 
 
 def task_key(workflow: str, task: str) -> str:
@@ -123,7 +178,10 @@ class Changes:
     jobs: dict[str, JobState] = field(default_factory=dict)
     summaries: dict[str, Summary] = field(default_factory=dict)
     findings: dict[tuple[str, str], tuple[float, Finding]] = field(default_factory=dict)  # by carrier and term
-    cancellations: list[tuple[int, str]] = field(default_factory=list)  # for other owners: run, reason
+    orders: list[Order] = field(default_factory=list)
+    notices: list[Notice] = field(default_factory=list)
+    dropped: list[tuple[int, str]] = field(default_factory=list)  # tasks that their run no longer has
+    erased_secrets: bool = False
 
     def __bool__(self) -> bool:
-        return bool(self.records or self.jobs or self.findings or self.cancellations)
+        return bool(self.records or self.jobs or self.findings or self.orders or self.notices)

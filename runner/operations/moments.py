@@ -3,7 +3,7 @@
 import time
 
 from runner.model.errors import FlowrunError
-from runner.timing import RuleError, parse_time
+from runner.timing import RuleError, iso, parse_time
 
 
 def read_time(text: str, zone: str, option: str) -> float:
@@ -11,3 +11,11 @@ def read_time(text: str, zone: str, option: str) -> float:
         return parse_time(text, zone, time.time())
     except RuleError as error:
         raise FlowrunError(f"{option}: {error.message}", error.hint) from error
+
+
+def read_end(text: str, zone: str, option: str) -> float:
+    """The end of a range, for which a bare date means its whole day."""
+    moment = read_time(text, zone, option)
+    if ":" in text or text.strip().lower() == "now":
+        return moment
+    return read_time(f"{iso(moment, zone)[:10]}T23:59:59", zone, option)

@@ -1,9 +1,10 @@
 """A project and its state, as a command finds them."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from functools import cached_property
+from typing import Any
 
 from runner.loading import find_project, load_project, load_settings
 from runner.model.definitions import Catalog, Job, Settings, Task, Workflow
@@ -18,9 +19,11 @@ SUFFIXES = (".yaml", ".yml")
 
 
 class Workspace:
-    def __init__(self, path: str | None = None, state: str | None = None) -> None:
+    def __init__(
+        self, path: str | None = None, state: str | None = None, made: Mapping[str, Mapping[str, Any]] = {}
+    ) -> None:
         self.root = find_project(path)
-        self._path = path
+        self._path, self._made = path, made
         self._state = state or os.environ.get("FLOWRUN_STATE")
 
     @cached_property
@@ -29,7 +32,8 @@ class Workspace:
 
     @cached_property
     def catalog(self) -> Catalog:
-        return load_project(self.root, also=[self._path] if self._path and os.path.isfile(self._path) else [])
+        also = [self._path] if self._path and os.path.isfile(self._path) else []
+        return load_project(self.root, also=also, made=self._made)
 
     @cached_property
     def state_dir(self) -> str:
@@ -56,20 +60,34 @@ class Workspace:
         with closing(reader), reader.database.reading():
             yield reader
 
+    @property
+    def has_own_state(self) -> bool:
+        """Whether the command was told where its state is."""
+        return bool(self._state)
+
+    def typed_zone(self) -> str:
+        """For a time typed without an offset: the zone of the rules if they share one, else the project's."""
+        zones = {job.timezone for workflow in self.chosen() for job in workflow.jobs if job.rule or job.trigger}
+        return zones.pop() if len(zones) == 1 else self.settings.timezone
+
     def problems(self) -> list[Problem]:
         """Those of the files at or under the path that was given, and of the settings."""
         broken = self.catalog.broken
-        return [p for p in self.catalog.problems if self._covers(p.file) or broken.get(p.file) == ""]
+        return [p for p in self.catalog.problems if self.covers(p.file) or broken.get(p.file) == ""]
 
     def chosen(self) -> list[Workflow]:
         """The workflows at or under the path that was given."""
-        return [workflow for workflow in self.catalog.workflows.values() if self._covers(workflow.file)]
+        return [workflow for workflow in self.catalog.workflows.values() if self.covers(workflow.file)]
 
     def is_project(self) -> bool:
         """False for a current folder that shows no sign of being one, and is best not searched."""
         if self._path or self.root != find_project(os.curdir) or os.path.basename(self.root) == "workflows":
             return True
         return any(name.endswith(SUFFIXES) and not name.startswith(".") for name in os.listdir(self.root))
+
+    def require_settings(self) -> Settings:
+        """Raises if they are broken, since workflows that were loaded without them may be in the wrong zone."""
+        return self.settings
 
     def require_workflows(self) -> None:
         if self.chosen():
@@ -116,7 +134,7 @@ class Workspace:
         workflow, task = self.locate(target)
         return workflow.job_of(task.name).name if task else workflow.name
 
-    def _covers(self, file: str) -> bool:
+    def covers(self, file: str) -> bool:
         return self._scope is None or (os.path.realpath(file) + os.sep).startswith(self._scope)
 
     @cached_property

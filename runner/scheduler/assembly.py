@@ -1,13 +1,15 @@
 """Put a loop together on a state folder, and take it apart again."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 
 from runner.engine.core import Engine
 from runner.execution.launch import environment
 from runner.execution.local import LocalExecutor, forget_supervisors
 from runner.model.layout import Layout
+from runner.scheduler.clock import Clock
 from runner.scheduler.loop import Loop, Report
+from runner.scheduler.notifying import Notifier
 from runner.scheduler.peers import Peers
 from runner.scheduler.presence import Owner
 from runner.store.opening import open_database
@@ -15,7 +17,9 @@ from runner.store.writer import Store
 
 
 @contextmanager
-def open_loop(layout: Layout, jobs: int, report: Report, *, leading: bool) -> Iterator[Loop]:
+def open_loop(
+    layout: Layout, jobs: int, clock: Clock, report: Report, warn: Callable[[str], None], *, leading: bool
+) -> Iterator[Loop]:
     """A leading loop is the scheduler's: it adopts scheduled runs, and its tasks outlive it."""
     with ExitStack() as stack:
         owner = stack.enter_context(closing(Owner(layout)))
@@ -26,5 +30,8 @@ def open_loop(layout: Layout, jobs: int, report: Report, *, leading: bool) -> It
             with store.database.writing():
                 in_use = {name for run in store.unfinished() for name in store.supervisors(run.id)}
                 forget_supervisors(layout.supervisors, in_use)
+        notifier = stack.enter_context(closing(Notifier(layout, store, warn)))
         peers = Peers(store, layout, executor, owner.name, leading=leading)
-        yield Loop(Engine(owner.name, jobs, store, environment), store, executor, peers, layout, report)
+        engine = Engine(owner.name, jobs, store, environment)
+        engine.ledger.leading = leading
+        yield Loop(engine, store, executor, peers, notifier, layout, clock, report)

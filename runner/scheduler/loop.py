@@ -1,109 +1,102 @@
 """One pass: gather events, step the engine, commit, dispatch."""
 
-import time
 from collections import deque
 from collections.abc import Callable, Sequence
 
 from runner.engine.core import Engine
-from runner.engine.messages import Ask, Downtime, Event, Probed, Start, Step, Stop
+from runner.engine.messages import Downtime, Event
 from runner.execution.base import Executor
-from runner.execution.launch import describe_launch, surroundings
-from runner.model.attempts import Printed
+from runner.model.attempts import Ended, Printed
 from runner.model.layout import Layout
-from runner.model.records import Changes, Run, TaskRun
+from runner.model.records import Changes, TaskRun
+from runner.scheduler.clock import Clock
+from runner.scheduler.dispatch import Dispatcher
+from runner.scheduler.notifying import Notifier
 from runner.scheduler.peers import Peers
-from runner.scheduler.probing import Prober
-from runner.scheduler.scratch import Scratch
 from runner.store.writer import Store
 
 # A sleep leaves out a suspend, and other owners speak only through the store, so neither is trusted for long.
 LONGEST_SLEEP = 0.25
 SLEEP_BESIDE_PEERS = 0.02
-CLOCK_JUMP = 30.0
 
 Report = Callable[[float, Sequence[tuple[TaskRun, bytes]], Changes], None]
+Decision = Callable[[], Sequence[Event]]  # made under the write lock, so that what it reads still holds
 
 
 class Loop:
     def __init__(
-        self, engine: Engine, store: Store, executor: Executor, peers: Peers, layout: Layout, report: Report
+        self,
+        engine: Engine,
+        store: Store,
+        executor: Executor,
+        peers: Peers,
+        notifier: Notifier,
+        layout: Layout,
+        clock: Clock,
+        report: Report,
     ) -> None:
         self.engine, self.store, self.executor, self.peers = engine, store, executor, peers
-        self._layout, self._report = layout, report
-        self._scratch = Scratch(layout)
+        self.notifier, self.clock, self._report = notifier, clock, report
+        self._dispatcher = Dispatcher(engine, executor, layout, clock, self.post)
         self._inbox: deque[Event] = deque()
-        self._prober = Prober(executor, lambda question, finding: self.post(Probed(question, finding)))
         self._revision = -1
         engine.ledger.serial = store.counters().serial
-        self._clock_gap = time.time() - time.monotonic()
 
     def post(self, event: Event) -> None:
         """Safe from a signal handler or another thread."""
         self._inbox.append(event)
         self.executor.wake()
 
-    def turn(self, at_most: float = LONGEST_SLEEP) -> None:
-        sleep = SLEEP_BESIDE_PEERS if self.peers.busy and self.engine.ledger.runs else LONGEST_SLEEP
-        news = self.executor.poll(max(0.0, min(at_most, sleep, self.engine.next_due() - time.time())))
-        now = time.time()
+    def turn(self, at_most: float = LONGEST_SLEEP, decide: Decision | None = None) -> Changes:
+        engine, clock = self.engine, self.clock
+        sleep = SLEEP_BESIDE_PEERS if self.peers.busy and engine.ledger.runs else LONGEST_SLEEP
+        news = self.executor.poll(0.0 if decide else max(0.0, min(at_most, sleep, engine.next_due() - clock.now())))
+        now = clock.now()
         events: list[Event] = []
         printed: list[tuple[TaskRun, bytes]] = []
-        ended: list[str] = []
+        fates: list[str] = []
         for item in news:
-            if self._prober.absorb(item):
+            if self._dispatcher.prober.absorb(item):
                 continue
             if not isinstance(item, Printed):
+                if clock.offset and isinstance(item, Ended):
+                    item = item._replace(at=item.at + clock.offset)
                 events.append(item)
-                ended.append(item.attempt)
-            elif task := self.engine.ledger.attempts.get(item.attempt):
+                fates.append(item.attempt)
+            elif task := engine.ledger.attempts.get(item.attempt):
                 printed.append((task, item.data))
         while self._inbox:
             events.append(self._inbox.popleft())
-        if self._jumped_forward(now):
+        if clock.jump() > 0:
             events.append(Downtime())
         if self.peers.busy and not news and self.peers.someone_left():
             self._revision = -1
         changes = Changes()
-        if events or self.engine.next_due() <= now or self.store.counters().revision != self._revision:
-            changes = self._pass(events, ended)
+        if events or decide or engine.next_due() <= now or self.store.counters().revision != self._revision:
+            changes = self._pass(events, fates, decide)
         if printed or changes:
             self._report(now, printed, changes)
+        return changes
 
-    def _pass(self, events: list[Event], ended: Sequence[str]) -> Changes:
+    def _pass(self, events: list[Event], fates: Sequence[str], decide: Decision | None) -> Changes:
         ledger = self.engine.ledger
         with self.store.database.writing():
+            decided = decide() if decide else ()
             revision, ledger.next_run_id, serial = self.store.counters()
-            if revision != self._revision:
-                events = [*self.peers.read(ledger.serial), *events]
+            others = self.peers.read(ledger.serial) if revision != self._revision else ()
             ledger.serial = serial
-            step = self.engine.step(time.time(), events)
-            self._stage(step)
+            step = self.engine.step(self.clock.now(), [*others, *events, *decided])
+            self._dispatcher.stage(step)
             if step.changes:
                 self.store.save(step.changes, ledger.next_run_id, ledger.serial)
                 revision += 1
         self._revision = revision
+        if fates:
+            self.executor.acknowledge(fates)
+        self._dispatcher.release(step)
         self.engine.memory.forget_ended()
-        for order in step.instructions:
-            if isinstance(order, Ask):
-                self._prober.start(order.question, order.probe, surroundings(order.workflow, order.task))
-        if ended:
-            self.executor.acknowledge(ended)
-        self.executor.release()
-        for record in step.changes.records:
-            if isinstance(record, Run) and record.ended is not None and record.started is not None:
-                self._scratch.clear(record)
+        if step.changes.notices:
+            self.notifier.wake()
+        if step.changes.erased_secrets:
+            self.store.database.scrub()
         return step.changes
-
-    def _stage(self, step: Step) -> None:
-        for order in step.instructions:
-            if isinstance(order, Start):
-                task, run = order.task, order.task.parent
-                task.supervisor = self.executor.name
-                self._scratch.provide(run)
-                self.executor.start(describe_launch(self._layout, run.flow, run, task.definition, task))
-            elif isinstance(order, Stop):
-                self.executor.stop(order.attempt, order.why)
-
-    def _jumped_forward(self, now: float) -> bool:
-        before, self._clock_gap = self._clock_gap, now - time.monotonic()
-        return self._clock_gap - before > CLOCK_JUMP

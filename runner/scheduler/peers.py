@@ -1,14 +1,15 @@
 """What other owners of the same state have done, as events for the engine."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection
 
-from runner.engine.messages import Cancellation, Event, ForeignRun, ForeignWork, Orphan
+from runner.engine.messages import Approval, Cancellation, Event, ForeignRun, ForeignWork, Orphan
 from runner.execution.base import Executor
 from runner.execution.local import supervisor_alive
 from runner.model.layout import Layout
 from runner.model.records import Run
 from runner.scheduler.presence import ABANDONED, forget_owner, owner_alive
+from runner.store import orders
 from runner.store.reader import Reader
 
 
@@ -33,33 +34,46 @@ class Peers:
 
     def read(self, serial: int) -> list[Event]:
         """Call with the write lock held, so that no one else adopts the same runs."""
-        runs = self.store.unfinished(but_of=self.owner)
+        store = self.store
+        runs, waiting = store.unfinished(but_of=self.owner), orders.waiting(store.database)
+        to_cancel = {order.run: order.reason for _, order in waiting if not order.task}
         self._live_owners = {owner for owner in {run.owner for run in runs} if owner_alive(self.layout, owner)}
         self._unattended.clear()
-        orphans: list[Event] = []
+        unfinished = {run.id for run in runs}
+        orphans: dict[int, Event] = {}
         foreign: dict[int, ForeignRun] = {}
         for run in runs:
             if run.owner in self._live_owners:
                 foreign[run.id] = self._foreign(run)
-            elif (self.leading and run.workflow not in self.left_alone) or run.cause == "hand":
-                orphans.append(self._adopt(run))
+            elif run.parent_run in orphans if run.parent_run in unfinished else self._takes(run, run.id in to_cancel):
+                orphans[run.id] = self._adopt(run, to_cancel.get(run.id) if run.detached else ABANDONED)
             elif self._still_has_processes(run):
                 foreign[run.id] = self._foreign(run)
         self._seen = foreign
-        cancellations = [Cancellation(*row) for row in self.store.cancellations(self.owner)]
-        return [*orphans, ForeignWork(list(foreign.values()), self.store.summaries_since(serial)), *cancellations]
+        ours = [order for owner, order in waiting if owner == self.owner or order.run in orphans]
+        orders.remove(store.database, ours)
+        pools = Counter(pool for run, pool in store.pool_holders() if run in foreign)
+        return [
+            *orphans.values(),
+            ForeignWork(list(foreign.values()), store.summaries_since(serial), pools, store.paused()),
+            *(Approval(run, task) if task else Cancellation(run, reason) for run, task, reason in ours),
+        ]
+
+    def _takes(self, run: Run, is_to_be_cancelled: bool) -> bool:
+        """Anyone may end a run, but only the scheduler goes on with one."""
+        return not run.detached or is_to_be_cancelled or (self.leading and run.workflow not in self.left_alone)
 
     def _foreign(self, run: Run) -> ForeignRun:
         known = self._seen.get(run.id)
         names = known.names if known else frozenset(run.task_names(self.store.definition(run.definition)))
-        return ForeignRun(run.id, run.workflow, names, run.state, run.cause)
+        return ForeignRun(run.id, run.workflow, names, run.state, run.cause, run.is_rerun)
 
     def _still_has_processes(self, run: Run) -> bool:
         alive = {name for name in self.store.supervisors(run.id) if supervisor_alive(self.layout.supervisors, name)}
         self._unattended |= alive
         return bool(alive)
 
-    def _adopt(self, run: Run) -> Orphan:
+    def _adopt(self, run: Run, cancel: str | None) -> Orphan:
         tasks = self.store.tasks(run.id)
         attempts = defaultdict(list)
         for task in tasks:
@@ -68,5 +82,4 @@ class Peers:
         for supervisor, ids in attempts.items():
             self.executor.adopt(supervisor, ids)
         forget_owner(self.layout, run.owner)
-        cancel = ABANDONED if run.cause == "hand" else dict(self.store.cancellations(run.owner or "")).get(run.id)
         return Orphan(run, self.store.definition(run.definition), tasks, cancel)

@@ -50,7 +50,7 @@ class SchedulerLock:
     """Held by the one process that fires slots. The file says who that is, and its time is the heartbeat."""
 
     def __init__(self, descriptor: int, command: str) -> None:
-        self._descriptor = descriptor
+        self._descriptor, self._next_beat = descriptor, 0.0
         os.pwrite(descriptor, json.dumps([command, os.getpid(), time.time()]).ljust(80).encode(), 0)
 
     @classmethod
@@ -59,7 +59,9 @@ class SchedulerLock:
         return None if descriptor is None else cls(descriptor, command)
 
     def beat(self) -> None:
-        os.utime(self._descriptor)
+        if (now := time.monotonic()) >= self._next_beat:
+            self._next_beat = now + 1.0
+            os.utime(self._descriptor)
 
     def close(self) -> None:
         os.close(self._descriptor)
@@ -75,7 +77,7 @@ def last_scheduler(layout: Layout) -> SchedulerInfo | None:
 
 
 def abandoned(layout: Layout, run: Run) -> bool:
-    """Whether this is a run by hand whose process was killed. One that ends in order removes its lock file."""
-    if run.ended is not None or run.cause != "hand":
+    """Whether this is a foreground run whose process was killed. One that ends in order removes its lock file."""
+    if run.ended is not None or run.detached:
         return False
     return not owner_alive(layout, run.owner) and os.path.exists(f"{layout.owners}/{run.owner}")

@@ -90,9 +90,23 @@ class Reader:
         sql = "SELECT DISTINCT supervisor FROM tasks WHERE run = ? AND state = 'running' AND supervisor IS NOT NULL"
         return [name for (name,) in self.database.rows(sql, [run_id])]
 
-    def cancellations(self, owner: str) -> list[tuple[int, str]]:
-        sql = "SELECT run, c.reason FROM cancellations c JOIN runs ON runs.id = c.run WHERE owner = ?"
-        return self.database.rows(sql, [owner])
+    def pool_holders(self) -> list[tuple[int, str]]:
+        """The run and the pool of each running attempt that holds a place in one."""
+        return self.database.rows("SELECT run, pool FROM tasks WHERE pool IS NOT NULL AND state = 'running'")
+
+    def paused(self) -> list[str]:
+        return [name for (name,) in self.database.rows("SELECT name FROM jobs WHERE paused")]
+
+    def runs_of_slot(self, job: str, slot: float) -> list[Run]:
+        return self._runs("WHERE job = ? AND slot = ?", job, slot)
+
+    def blocked_by(self, run_id: int) -> list[Run]:
+        """The finished runs with a task that this one blocked."""
+        clauses = "WHERE ended IS NOT NULL AND id IN (SELECT run FROM tasks WHERE blocked_by = ?) ORDER BY id"
+        return self._runs(clauses, run_id)
+
+    def succeeded_after(self, job: str, slot: float) -> bool:
+        return bool(self._runs("WHERE job = ? AND slot > ? AND state = 'success' LIMIT 1", job, slot))
 
     def recent_durations(self, job: str, runs: int) -> list[tuple[str, float]]:
         """How long each task took where it succeeded, in the job's last few runs."""

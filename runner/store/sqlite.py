@@ -31,7 +31,7 @@ class Database:
             self._connection = sqlite3.connect(target, uri=True, timeout=30, isolation_level=None)
             if writable:
                 # With NORMAL a power loss can undo a commit, and a slot would fire twice.
-                for pragma in ("journal_mode=WAL", "synchronous=FULL", "fullfsync=ON"):
+                for pragma in ("journal_mode=WAL", "synchronous=FULL", "fullfsync=ON", "secure_delete=ON"):
                     self._connection.execute(f"PRAGMA {pragma}")
 
     def rows(self, sql: str, values: Sequence[Any] = ()) -> list[Any]:
@@ -58,6 +58,11 @@ class Database:
         with self._connection:
             self._connection.execute("BEGIN")
             yield
+
+    def scrub(self) -> None:
+        """Leave no copy of what was erased in the write-ahead log."""
+        with self._exclusive():
+            self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
         with self._exclusive():

@@ -58,7 +58,7 @@ def _columns(record: Any) -> list[str]:
     return [field.name for field in fields(record)]
 
 
-RUNS = Table("runs", Run, _columns(Run), ["id"], as_json=["only", "sources"])
+RUNS = Table("runs", Run, _columns(Run), ["id"], as_json=["only", "sources", "params", "notified"])
 TASKS = Table("tasks", TaskRun, _columns(TaskRun), ["run", "name"])
 JOBS = Table("jobs", _job_state, _columns(JobState), ["name"], as_json=["eras", "matches"])
 ATTEMPTS = Table("earlier_attempts", EarlierAttempt, EarlierAttempt._fields, ["run", "task", "attempt"])

@@ -6,6 +6,7 @@ from hashlib import blake2b
 from runner.model import codec
 from runner.model.definitions import Workflow
 from runner.model.records import Changes, Run, TaskRun
+from runner.store import orders, outbox
 from runner.store.reader import Reader
 from runner.store.sqlite import Database
 from runner.store.tables import ATTEMPTS, JOBS, RUNS, SUMMARIES, TASKS
@@ -29,7 +30,8 @@ class Store(Reader):
                     record.definition = self._store_definition(workflow)
         if runs:
             database.many(RUNS.upsert, RUNS.rows(runs))
-            database.many("DELETE FROM cancellations WHERE run = ?", [[r.id] for r in runs if r.ending or r.ended])
+        for table, column in (("tasks", "name"), ("earlier_attempts", "task")) if changes.dropped else ():
+            database.many(f"DELETE FROM {table} WHERE run = ? AND {column} = ?", changes.dropped)
         if tasks:
             database.many(TASKS.upsert, TASKS.rows(tasks))
         if changes.attempts:
@@ -43,9 +45,10 @@ class Store(Reader):
                 INSERT INTO findings (carrier, term, since, finding) VALUES (?, ?, ?, ?)
                 ON CONFLICT (carrier, term) DO UPDATE SET since = excluded.since, finding = excluded.finding"""
             database.rows(sql, [*place, since, json.dumps(finding._asdict())])
-        if changes.cancellations:
-            sql = "INSERT INTO cancellations (run, reason) VALUES (?, ?) ON CONFLICT (run) DO NOTHING"
-            database.many(sql, changes.cancellations)
+        if changes.orders:
+            orders.leave(database, changes.orders)
+        if changes.notices:
+            outbox.add(database, changes.notices)
         database.rows("UPDATE counters SET revision = revision + 1, next_run = ?, serial = ?", [next_run, serial])
 
     def _store_definition(self, workflow: Workflow) -> str:

@@ -94,3 +94,34 @@ def test_each_new_match_starts_a_run_and_the_world_is_asked_only_while_it_matter
         rig.send(Probed(ask.question, finding)).until(HOUR + 10 * second + 1)
         counts.append(len(rig.runs()))
     assert counts == [0, 1, 1, 2, 2, 3]
+
+
+def test_a_task_that_waited_for_room_is_asked_again(box):
+    text = """
+        schedule: daily at 1:00
+        tasks:
+          long: x
+          held: {when: "time_between('01:00', '02:00') or time_between('05:00', '06:00')", run: x}
+          skipped: {if: "time_between('01:00', '02:00')", run: x}
+          still: {if: "time_between('01:00', '05:00')", run: x}
+    """
+    run = Rig(box, text, takes={"long": 3 * HOUR}, jobs=1).until(DAY).runs()[0]
+    assert starts(run) == {"long": HOUR, "still": 4 * HOUR, "held": 5 * HOUR} and run.state == "success"
+
+
+def test_a_statement_that_failure_leaves_true_backs_off(box):
+    rig = Rig(box, "when: every('10m', since='success')\ntasks: {t: x}", codes={"t": 1}).until(HOUR)
+    assert [slot for slot, _ in rig.slots()][:5] == [0, 2, 6, 14, 30] and len(rig.runs()) < 25
+
+
+def test_a_run_that_expires_before_it_begins_counts_as_its_tasks_failure(box):
+    upstream = "schedule: hourly\nwhen: file_exists('never')\ntasks: {t: x}"
+    rig = Rig(box, "when: after_failure('up/t')\ntasks: {ring: x}", up=upstream)
+    assert begun(rig.until(2.5 * HOUR)) == [2]
+
+
+def test_a_failure_is_not_hidden_by_a_success_that_comes_before_anyone_looks(box):
+    text = "tasks: {ring: {needs: up/t, upon: any_failure, run: x}}"
+    rig = Rig(box, text, up="schedule: hourly\ntasks: {t: x}", codes={"t": 1}, takes={"ring": 2.5 * HOUR})
+    rig.until(2.5 * HOUR).codes["t"] = 0
+    assert begun(rig.until(9 * HOUR), "w/ring") == [1, 3.5]

@@ -3,6 +3,7 @@ from dataclasses import astuple
 
 import pytest
 
+from runner.model.codec import encode
 from runner.model.cursors import Era, JobState
 from runner.model.definitions import Job, Retry, Task, Workflow
 from runner.model.records import Changes, Run, TaskRun
@@ -38,7 +39,7 @@ def test_records_come_back_as_they_were_saved(path):
     assert astuple(reader.run(1)) == astuple(run)
     assert [astuple(each) for each in reader.tasks(1)] == [astuple(task)]
     assert reader.job_states() == {"w": job}
-    assert reader.definition(run.definition) == FLOW
+    assert encode(reader.definition(run.definition)) == encode(FLOW)
 
 
 def test_a_slot_cannot_be_claimed_twice_and_the_whole_commit_is_undone(path):

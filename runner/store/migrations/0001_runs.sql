@@ -22,6 +22,7 @@ CREATE TABLE jobs (
     written_at DOUBLE PRECISION NOT NULL,
     ran_immediately BOOLEAN NOT NULL,
     boot TEXT,
+    paused BOOLEAN NOT NULL,
     first_serial BIGINT NOT NULL,
     triggered DOUBLE PRECISION,
     triggered_serial BIGINT NOT NULL,
@@ -29,6 +30,7 @@ CREATE TABLE jobs (
     holds_until DOUBLE PRECISION,
     matches TEXT NOT NULL
 );
+CREATE INDEX jobs_paused ON jobs (name) WHERE paused;
 
 CREATE TABLE runs (
     id {id} PRIMARY KEY,
@@ -53,7 +55,13 @@ CREATE TABLE runs (
     deadline DOUBLE PRECISION,
     stand_in BIGINT,
     stand_in_slot DOUBLE PRECISION,
-    sources TEXT
+    sources TEXT,
+    params TEXT,
+    detached BOOLEAN NOT NULL,
+    parent_run BIGINT,
+    as_of DOUBLE PRECISION,
+    reopened DOUBLE PRECISION,
+    notified TEXT
 );
 -- Whatever else goes wrong, the scheduler cannot take a slot twice.
 CREATE UNIQUE INDEX runs_claim ON runs (job, slot) WHERE cause IN ('schedule', 'catchup');
@@ -75,9 +83,19 @@ CREATE TABLE tasks (
     not_before DOUBLE PRECISION,
     supervisor TEXT,
     deadline DOUBLE PRECISION,
-    fails_run BOOLEAN NOT NULL,
+    blocked_by BIGINT,
+    cleared BOOLEAN NOT NULL,
+    approved BOOLEAN NOT NULL,
+    attempts_before INTEGER NOT NULL,
+    item TEXT,
+    output TEXT,
+    secret TEXT,
+    child BIGINT,
+    pool TEXT,
     PRIMARY KEY (run, name)
 ) {clustered};
+CREATE INDEX tasks_in_pools ON tasks (run, pool) WHERE pool IS NOT NULL AND state = 'running';
+CREATE INDEX tasks_blocked ON tasks (blocked_by) WHERE blocked_by IS NOT NULL;
 
 CREATE TABLE earlier_attempts (
     run BIGINT NOT NULL,
@@ -119,8 +137,10 @@ CREATE TABLE findings (
     PRIMARY KEY (carrier, term)
 );
 
--- Left for a run's owner by another process.
-CREATE TABLE cancellations (
-    run BIGINT PRIMARY KEY,
-    reason TEXT NOT NULL
+-- Left for a run's owner by another process: approve the task or, with an empty one, cancel the run.
+CREATE TABLE orders (
+    run BIGINT NOT NULL,
+    task TEXT NOT NULL,
+    reason TEXT NOT NULL,
+    PRIMARY KEY (run, task)
 );

@@ -1,0 +1,88 @@
+"""`workflow:` tasks, whose attempts are runs of another workflow rather than processes."""
+
+import json
+from functools import partial
+from typing import Any
+
+from runner.engine.admission import Admission
+from runner.engine.attempts import Attempts
+from runner.engine.gates import Gates
+from runner.engine.ledger import Ledger
+from runner.engine.live import LiveRun, LiveTask
+from runner.engine.timers import Rank
+from runner.model.attempts import Ended
+from runner.model.definitions import Workflow
+from runner.model.errors import FlowrunError
+from runner.model.params import resolve_params
+from runner.model.records import MOST_OUTPUT_BYTES
+from runner.model.states import RUN_UNFINISHED
+from runner.model.values import render
+from runner.model.words import ended_so
+from runner.statements import EvaluationError
+
+
+class Children:
+    def __init__(self, ledger: Ledger, gates: Gates, attempts: Attempts, admission: Admission) -> None:
+        self.ledger, self.gates, self.attempts, self.admission = ledger, gates, attempts, admission
+        self._parents: dict[int, LiveTask] = {}  # by child run
+        self._stopped: dict[int, str] = {}
+        ledger.run_watchers.append(self._run_changed)
+
+    def start(self, task: LiveTask) -> None:
+        ledger, parent, name = self.ledger, task.parent, task.definition.workflow or ""
+        workflow = self.gates.memory.workflows.get(name)
+        try:
+            if workflow is None:
+                raise FlowrunError(f"the workflow '{name}' is not loaded; its file may have errors")
+            params = self._params(task, workflow)
+        except (EvaluationError, FlowrunError) as error:
+            ledger.agenda.append(partial(self.attempts.conclude, task, Ended("", ledger.now, error=error.message)))
+            return
+        run = ledger.open_run(workflow, workflow.as_one_job(), "child", only=workflow.beyond_one_job(), params=params)
+        run.parent_run, run.detached, run.forced = parent.id, parent.detached, parent.forced
+        run.as_of, run.previous_slot, run.timezone = parent.nominal_slot, parent.previous_slot, parent.timezone
+        task.child, task.reason = run.id, f"waiting for run {run.id} of '{name}'"
+        self.adopt(task)
+        ledger.agenda.append(partial(self.admission.arrive, run))
+
+    def adopt(self, task: LiveTask) -> None:
+        assert task.child is not None and task.started is not None
+        self._parents[task.child] = task
+        if (timeout := task.definition.timeout) is not None:
+            task.timer = self.ledger.timers.set(task.started + timeout, Rank.END, partial(self.stop, task, "timeout"))
+
+    def stop(self, task: LiveTask, why: str) -> None:
+        def end_child() -> None:
+            if task.child in self._parents and (run := self.ledger.runs.get(task.child)):
+                self._stopped.setdefault(run.id, why)
+                cause = "timed out" if why == "timeout" else "was stopped"
+                self.admission.progress.end_early(run, "cancelled", f"'{task.name}' of run {task.run} {cause}")
+
+        self.ledger.agenda.append(end_child)  # by when a child that is adopted along with it is known
+
+    def _params(self, task: LiveTask, workflow: Workflow) -> dict[str, Any]:
+        try:
+            return resolve_params(workflow, render(task.definition.params, self.gates.facts(task)))
+        except (EvaluationError, FlowrunError):
+            if not self.ledger.rehearsal:  # which has no outputs or items to make them from
+                raise
+            return {name: param.default for name, param in workflow.params.items()}
+
+    def _run_changed(self, run: LiveRun) -> None:
+        if run.state in RUN_UNFINISHED or (task := self._parents.pop(run.id, None)) is None:
+            return
+        self.ledger.timers.cancel(task.timer)
+        ending = Ended("", self.ledger.now, stopped=self._stopped.pop(run.id, None))
+        if run.state not in ("success", "skipped"):
+            ending = ending._replace(error=f"run {run.id} of '{run.workflow}' {ended_so(run.state)}: {run.reason}")
+        elif len(output := _outputs(run)) > MOST_OUTPUT_BYTES:
+            ending = ending._replace(error=f"together, the outputs of run {run.id} are over the limit of 4 MiB")
+        else:
+            ending = ending._replace(code=0, output=output.encode())
+        self.ledger.agenda.append(partial(self.attempts.conclude, task, ending))
+
+
+def _outputs(run: LiveRun) -> str:
+    """The outputs of a run's tasks, by name."""
+    tasks = (task for task in run.tasks.values() if task.output and task.definition.output != "secret")
+    return f"{{{','.join(f'{json.dumps(task.name)}:{task.output}' for task in tasks)}}}"

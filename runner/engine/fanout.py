@@ -1,0 +1,94 @@
+"""`foreach`: one task that opens into an instance for each item, and gathers their ends."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from runner.engine.attempts import Attempts
+from runner.engine.gates import Gates
+from runner.engine.ledger import Ledger
+from runner.engine.live import Limit, LiveTask
+from runner.model.records import MOST_OUTPUT_BYTES
+from runner.model.states import TASK_UNFINISHED, TaskState
+from runner.model.values import render
+from runner.model.words import counted
+from runner.statements import EvaluationError
+
+MOST_ITEMS = 200_000
+
+
+class Fanout:
+    def __init__(
+        self, ledger: Ledger, gates: Gates, attempts: Attempts, finish: Callable[[LiveTask, TaskState, str], None]
+    ) -> None:
+        self.ledger, self.gates, self.attempts, self.finish = ledger, gates, attempts, finish
+
+    def open(self, group: LiveTask) -> None:
+        ledger = self.ledger
+        group.started = ledger.now
+        self.gates.memory.task_started(group)
+        facts = self.gates.facts(group)
+        try:
+            items = _checked(render(group.definition.foreach, facts))
+        except EvaluationError as error:
+            if not facts.guessed:
+                self.finish(group, "failed", f"foreach: {error.message}")
+                return
+            items = [None]
+        ledger.set_task(group, "running", counted(len(items), "item"))
+        earlier, group.instances = group.instances, []
+        for surplus in earlier[len(items) :]:
+            ledger.drop(surplus)
+        for index, item in enumerate(map(json.dumps, items)):
+            # A retried run keeps the instances that succeeded, as long as their item is the same.
+            instance = earlier[index] if index < len(earlier) else self._new_instance(group, index)
+            group.instances.append(instance)
+            if instance.state != "success" or instance.item != item:
+                if attempt := instance.reset():
+                    ledger.changes.attempts.append(attempt)
+                instance.item, instance.state = item, "waiting"
+        self.link(group)
+        for instance in group.instances:
+            if instance.state == "waiting":
+                self.attempts.queue(instance)
+        self.gather(group)
+
+    def link(self, group: LiveTask) -> None:
+        size = group.definition.max_parallel
+        limits = group.limits if size is None else (*group.limits, Limit(size, "max_parallel"))
+        for instance in group.instances:
+            instance.group, instance.limits, instance.deciding = group, limits, False
+        group.unfinished = sum(instance.state in TASK_UNFINISHED for instance in group.instances)
+
+    def gather(self, group: LiveTask) -> None:
+        """End the task if all its instances have ended."""
+        if group.unfinished:
+            return
+        instances, run = group.instances, group.parent
+        failed = [instance for instance in instances if instance.state not in ("success", "skipped")]
+        if failed and run.ending:
+            self.finish(group, "cancelled" if run.ending == "cancelled" else "failed", run.reason)
+        elif failed:
+            first = failed[0]
+            count = f"{len(failed):,} of {counted(len(instances), 'item')} failed"
+            self.finish(group, "failed", f"{count}, first '{first.name}': {first.reason}")
+        elif sum(len(instance.output or "") for instance in instances) > MOST_OUTPUT_BYTES:
+            self.finish(group, "failed", "together, the outputs of its items are over the limit of 4 MiB")
+        else:
+            if group.definition.has_output:
+                group.output = f"[{','.join(instance.output or 'null' for instance in instances)}]"
+            self.finish(group, "success", f"{counted(len(instances), 'item')} succeeded")
+
+    def _new_instance(self, group: LiveTask, index: int) -> LiveTask:
+        run = group.parent
+        run.numbers += 1
+        return LiveTask(run.id, f"{group.name}/{index}", run.numbers - 1, parent=run, definition=group.definition)
+
+
+def _checked(items: Any) -> list[Any]:
+    if not isinstance(items, list):
+        kind = {dict: "a mapping", str: "text", type(None): "nothing"}.get(type(items), "a single value")
+        raise EvaluationError(f"it needs a list, but got {kind}; a command gives one with `output: lines` or `json`")
+    if len(items) > MOST_ITEMS:
+        raise EvaluationError(f"{len(items):,} items are more than the limit of {MOST_ITEMS:,}")
+    return items

@@ -1,0 +1,67 @@
+"""Take a run on: one asked for by hand, one whose owner has gone, or a finished one that is to be retried."""
+
+from dataclasses import replace
+
+from runner.engine.admission import Admission
+from runner.engine.ledger import Ledger
+from runner.engine.live import LiveRun, stored_fields
+from runner.engine.messages import Orphan, Reopening, RunRequest
+from runner.engine.reopening import reset, tasks_to_rerun
+from runner.model.records import TaskRun
+
+
+class Ownership:
+    def __init__(self, ledger: Ledger, admission: Admission) -> None:
+        self.ledger, self.admission, self.progress = ledger, admission, admission.progress
+
+    def request(self, event: RunRequest) -> None:
+        self.admission.arrive(self.open(event))
+
+    def open(self, event: RunRequest) -> LiveRun:
+        run = self.ledger.open_run(event.workflow, event.job, event.cause, event.slot, event.only, event.params)
+        run.forced = event.forced
+        if event.slot is not None and (schedule := event.job.schedule):
+            run.previous_slot = schedule.before(event.slot)
+        return run
+
+    def adopt(self, event: Orphan) -> LiveRun:
+        ledger, workflow = self.ledger, event.workflow
+        run = LiveRun(
+            *stored_fields(replace(event.run, owner=ledger.owner)),
+            flow=workflow,
+            policy=workflow.job(event.run.job),
+            names=frozenset(event.run.task_names(workflow)),
+        )
+        ledger.runs[run.id] = run
+        resumed = run.state == "running" and not run.ending
+        ledger.set_run(run, run.state, "going on after a restart" if resumed else run.reason)
+        self.progress.restore(run, event.tasks)
+        self.admission.resume(run)
+        if run.ending or event.cancel:
+            self.progress.end_early(run, "cancelled", event.cancel or run.reason)
+        return run
+
+    def reopen(self, event: Reopening) -> None:
+        ledger, workflow = self.ledger, event.workflow
+        record = replace(event.run, state="queued", reopened=ledger.now, detached=event.detached)
+        record.ended = record.deadline = record.stand_in = record.stand_in_slot = record.notified = None
+        names = record.task_names(workflow)
+        wanted, tasks = set(names), []
+        for task in event.tasks:
+            name = task.name.partition("/")[0]
+            if name in wanted and (task.item is None or workflow.tasks[name].foreach is not None):
+                tasks.append(task)
+            else:
+                ledger.drop(task)
+        if event.tasks:
+            again = tasks_to_rerun(workflow, names, tasks, event.start)
+            ledger.changes.attempts += reset(workflow, tasks, again, event.start)
+            first, known = 1 + max(task.number for task in event.tasks), {task.name for task in tasks}
+            tasks += [TaskRun(record.id, name, n) for n, name in enumerate(names, first) if name not in known]
+        ledger.changes.definitions[record.id] = workflow
+        run = self.adopt(Orphan(record, workflow, tasks))
+        ledger.changes.records.update(dict.fromkeys(task for task in run.all_tasks() if task.state == "pending"))
+        for group in (task for task in run.tasks.values() if task.state == "pending"):
+            ledger.changes.records.update(dict.fromkeys(group.instances))
+        if run.tasks and not run.unfinished:  # Only tasks that are no longer in the file had failed.
+            self.progress.end_early(run, "success", "all its tasks have succeeded")

@@ -1,0 +1,69 @@
+"""Make a run's tasks, or take them from the store, and join each to its needs and its limits."""
+
+from collections.abc import Sequence
+
+from runner.engine.limits import Limits
+from runner.engine.live import Limit, LiveRun, LiveTask, stored_fields
+from runner.engine.outside import Standing
+from runner.model.records import TaskRun
+from runner.model.states import Outcome
+
+UNSEEN = Standing(None, "which has not ended")
+
+
+def create_tasks(run: LiveRun, limits: Limits) -> None:
+    definitions = run.flow.tasks
+    names = run.policy.tasks if run.only is None else run.only
+    _link(
+        run,
+        [LiveTask(run.id, name, n, parent=run, definition=definitions[name]) for n, name in enumerate(names)],
+        limits,
+    )
+    run.numbers = len(names)
+
+
+def restore_tasks(run: LiveRun, records: Sequence[TaskRun], limits: Limits) -> None:
+    definitions = run.flow.tasks
+    tasks = [LiveTask(*stored_fields(r), parent=run, definition=definitions[r.name.partition("/")[0]]) for r in records]
+    _link(run, [task for task in tasks if task.item is None], limits)
+    run.numbers = 1 + max((task.number for task in tasks), default=-1)
+    for task in tasks:
+        if task.item is not None:
+            run.tasks[task.name.partition("/")[0]].instances.append(task)
+
+
+def count_need(task: LiveTask, result: Outcome | None) -> None:
+    if result == "success":
+        task.needs_succeeded += 1
+    elif result == "failure":
+        task.needs_failed += 1
+    else:
+        task.needs_skipped += 1
+
+
+def _link(run: LiveRun, tasks: Sequence[LiveTask], limits: Limits) -> None:
+    run.tasks = by_name = {task.name: task for task in tasks}
+    run.unfinished = len(tasks)
+    size = run.flow.max_parallel
+    of_run = () if size is None else (Limit(size, "max_parallel"),)
+    for task in tasks:
+        definition = task.definition
+        if definition.workflow is None:  # Only a process counts against these.
+            task.limits = (*of_run, limits.pool(definition.pool, run.flow)) if definition.pool else of_run
+        for name in definition.needs:
+            if need := by_name.get(name):
+                need.followers.append(task)
+                task.needs += 1
+            elif _waits_outside(run, task, name):
+                task.outside[name] = UNSEEN
+                task.needs += 1
+
+
+def _waits_outside(run: LiveRun, task: LiveTask, need: str) -> bool:
+    """For a need that is not in the run."""
+    if run.forced or (run.cause == "needs" and task.name == run.policy.head):
+        return False
+    if "/" in need:
+        return True
+    # Whoever picks tasks by hand has chosen to leave the file's others out.
+    return run.slot is not None and (run.only is None or run.flow.job_of(need) is not run.flow.job_of(task.name))

@@ -1,0 +1,107 @@
+"""Run the past slots of a range that have not succeeded, oldest first."""
+
+import time
+from collections.abc import Iterator, Sequence
+from functools import partial
+from heapq import merge
+from itertools import groupby
+from typing import NamedTuple, TypedDict
+
+from runner.engine.messages import RunRequest
+from runner.model.cursors import MOMENT
+from runner.model.definitions import Job, Workflow
+from runner.model.errors import FlowrunError
+from runner.operations.describing import run_view
+from runner.operations.events import Observer
+from runner.operations.moments import read_end, read_time
+from runner.operations.owning import foreground
+from runner.operations.running import live_view
+from runner.operations.views import RunView
+from runner.operations.workspace import Workspace
+from runner.store.reader import Reader
+from runner.timing import iso
+
+MOST_SLOTS = 1_000_000
+
+
+class SlotView(TypedDict):
+    job: str
+    slot: str
+
+
+class Backfill(NamedTuple):
+    workflow: Workflow
+    slots: list[tuple[float, Job]]  # to run, oldest first
+    passed_over: int  # slots that have succeeded, or are being run
+    rerun: bool
+
+    def views(self) -> list[SlotView]:
+        return [{"job": job.name, "slot": iso(slot, job.timezone)} for slot, job in self.slots]
+
+
+class BackfillResult(NamedTuple):
+    runs: list[RunView]
+    interrupted: bool
+
+
+def plan_backfill(workspace: Workspace, target: str, start: str, end: str, *, rerun: bool) -> Backfill:
+    """A bare date as the end means its whole day. Slots that are not due yet are left to the scheduler."""
+    workflow, jobs = workspace.jobs(target)
+    scheduled = [job for job in jobs if job.rule]
+    if not scheduled:
+        raise FlowrunError(f"'{target}' has no schedule, and so no slots", "`flowrun run --slot` runs it for one time")
+    spans = [(job, read_time(start, job.timezone, "--from"), read_end(end, job.timezone, "--to")) for job in scheduled]
+    if any(last < first for _, first, last in spans):
+        raise FlowrunError("--to is before --from")
+    spans = [(job, first - MOMENT, min(last, time.time())) for job, first, last in spans]
+    if (total := sum(job.schedule.count(after, last) for job, after, last in spans if job.schedule)) > MOST_SLOTS:
+        raise FlowrunError(f"this range holds {total:,} slots; the limit is {MOST_SLOTS:,}", "take it in parts")
+    slots = merge(*(_slots(*span) for span in spans), key=lambda pair: pair[0])
+    with workspace.reading() as store:
+        wanted = [(slot, job) for slot, job in slots if store is None or _is_wanted(store, job, slot, rerun)]
+    return Backfill(workflow, wanted, total - len(wanted), rerun)
+
+
+def backfill(
+    workspace: Workspace, plan: Backfill, *, jobs: int | None, observer: Observer, with_tasks: bool
+) -> BackfillResult:
+    views: list[RunView] = []
+    if not plan.slots:
+        return BackfillResult(views, False)
+    # Runs are made as they are needed, so that the scheduler's own slots never queue behind many.
+    side_by_side = all(job.overlap == "allow" for job in {job.name: job for _, job in plan.slots}.values())
+    with foreground(workspace, jobs, observer, plan.workflow) as owner:
+        store = owner.loop.store
+        ahead = owner.loop.engine.limits.jobs - 1 if side_by_side else 0
+        for _, together in groupby(plan.slots, key=lambda pair: pair[0]):
+            if owner.interrupted:
+                break
+            owner.begin(partial(_requests, store, plan, list(together)))
+            views += [live_view(store, run, with_tasks=with_tasks) for run in owner.wait(ahead)]
+        views += [live_view(store, run, with_tasks=with_tasks) for run in owner.wait()]
+        views += map(run_view, owner.unfinished.values())
+    return BackfillResult(sorted(views, key=lambda view: int(view["id"])), owner.interrupted)
+
+
+def _slots(job: Job, after: float, until: float) -> Iterator[tuple[float, Job]]:
+    schedule, slot = job.schedule, None
+    while schedule and (slot := schedule.after(after)) is not None and slot <= until:
+        yield slot, job
+        after = slot
+
+
+def _is_wanted(store: Reader, job: Job, slot: float, rerun: bool) -> bool:
+    runs = store.runs_of_slot(job.name, slot)
+    whole = [run for run in runs if run.only is None or set(run.only).issuperset(job.tasks)]
+    return all(run.ended is not None or run.cause == "backfill" for run in runs) and (
+        rerun or all(run.state != "success" for run in whole)
+    )
+
+
+def _requests(store: Reader, plan: Backfill, slots: Sequence[tuple[float, Job]]) -> list[RunRequest]:
+    """Asked again under the lock, since a scheduler or another backfill may have taken a slot meanwhile."""
+    return [
+        RunRequest(plan.workflow, job, slot=slot, cause="backfill")
+        for slot, job in slots
+        if _is_wanted(store, job, slot, plan.rerun) and all(run.ended for run in store.runs_of_slot(job.name, slot))
+    ]

@@ -1,0 +1,101 @@
+"""Cancel, approve, pause and resume, with or without a running scheduler."""
+
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+from runner.model.cursors import JobState
+from runner.model.errors import FlowrunError, NotFoundError
+from runner.model.records import Changes, Order, Run
+from runner.model.states import TASK_UNFINISHED
+from runner.model.words import ended_so, listed
+from runner.operations.events import Observer
+from runner.operations.owning import carry_over_renames, foreground, prepare_state
+from runner.operations.runs import find_run, show, tasks_of
+from runner.operations.views import RunView
+from runner.operations.workspace import Workspace
+from runner.scheduler.presence import last_scheduler, owner_alive
+from runner.store.opening import open_database
+from runner.store.writer import Store
+
+CANCEL_AWAITED_FOR = 15.0
+LOOK_EVERY = 0.05
+
+
+@contextmanager
+def writing(workspace: Workspace) -> Iterator[Store]:
+    with closing(Store(open_database(workspace.layout.database))) as store, store.database.writing():
+        yield store
+
+
+def cancel(workspace: Workspace, target: str, *, observer: Observer, wait: bool = True) -> RunView:
+    """Returns when the run has ended, or else after a while. With no owner to tell, this process ends it."""
+    run = _unfinished_run(workspace, target, "cancelled")
+    _leave(workspace, Order(run.id, "", "cancelled by hand"))
+    deadline = time.monotonic() + CANCEL_AWAITED_FOR
+    if not owner_alive(workspace.layout, run.owner):
+        with foreground(workspace, 1, observer) as owner:
+            owner.loop.turn()
+            while run.id in owner.loop.engine.ledger.runs and not owner.interrupted:
+                owner.loop.turn()
+    while wait and time.monotonic() < deadline and not _has_ended(workspace, run):
+        time.sleep(LOOK_EVERY)
+    return show(workspace, str(run.id))
+
+
+def approve(workspace: Workspace, target: str, task: str) -> RunView:
+    """A task that has not got as far as its approval will not stop there."""
+    run = _unfinished_run(workspace, target, "approved")
+    with workspace.reading() as store:
+        assert store
+        definitions = store.definition(run.definition).tasks
+        records = {each.name: each for each in tasks_of(store, run) if each.item is None}
+    held = [name for name in records if definitions[name].approval is not None]
+    if task not in held:
+        hint = f"those that do: {listed(held)}" if held else ""
+        raise NotFoundError(f"run {run.id} has no task '{task}' that needs approval", hint)
+    if records[task].state not in TASK_UNFINISHED or run.state == "queued":
+        state = "has not begun" if run.state == "queued" else ended_so(records[task].state)
+        raise FlowrunError(f"'{task}' {state} in run {run.id}, so there is nothing to approve")
+    _leave(workspace, Order(run.id, task, "approved"))
+    return show(workspace, str(run.id))
+
+
+def set_paused(workspace: Workspace, target: str, paused: bool, *, observer: Observer) -> list[str]:
+    """The jobs whose state this changed. Unfinished runs go on, and nothing is owed for the time of a pause."""
+    workflow, jobs = workspace.jobs(target)
+    prepare_state(workspace, observer)
+    with closing(Store(open_database(workspace.layout.database))) as store:
+        if not ((scheduler := last_scheduler(workspace.layout)) and scheduler.alive):
+            carry_over_renames(store, [workflow])
+        with store.database.writing():
+            now, changes, (_, next_run, serial) = time.time(), Changes(), store.counters()
+            for job in jobs:
+                state = store.job_state(job.name) or JobState(job.name, now, now, [], first_serial=serial)
+                if state.paused != paused:
+                    state.paused, state.triggered_serial = paused, serial
+                    state.see(job.rule, workflow.enabled and not paused, now)
+                    changes.jobs[job.name] = state
+            store.save(changes, next_run, serial)
+    return list(changes.jobs)
+
+
+def _unfinished_run(workspace: Workspace, target: str, done: str) -> Run:
+    with workspace.reading() as store:
+        run = find_run(workspace, store, target)
+    if run.ended is not None:
+        raise FlowrunError(f"run {run.id} has ended already ({run.state}), so it cannot be {done}")
+    return run
+
+
+def _leave(workspace: Workspace, order: Order) -> None:
+    with writing(workspace) as store:
+        if (run := store.run(order.run)) and run.ended is None:
+            _, next_run, serial = store.counters()
+            store.save(Changes(orders=[order]), next_run, serial)
+
+
+def _has_ended(workspace: Workspace, run: Run) -> bool:
+    with workspace.reading() as store:
+        now = store.run(run.id) if store else None
+    return now is None or now.ended is not None

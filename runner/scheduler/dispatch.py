@@ -1,0 +1,69 @@
+"""Carry out a step's instructions, once they have been committed."""
+
+import json
+from collections.abc import Callable
+
+from runner.engine.core import Engine
+from runner.engine.live import LiveTask
+from runner.engine.messages import Ask, Event, Probed, Start, Step
+from runner.execution.base import Executor
+from runner.execution.launch import Launcher, LaunchRefused
+from runner.model.attempts import Ended
+from runner.model.layout import Layout
+from runner.model.records import Run
+from runner.scheduler.clock import Clock
+from runner.scheduler.probing import Prober
+from runner.scheduler.scratch import Scratch
+from runner.statements import Finding
+
+
+class Dispatcher:
+    def __init__(
+        self, engine: Engine, executor: Executor, layout: Layout, clock: Clock, post: Callable[[Event], None]
+    ) -> None:
+        self._engine, self._executor, self._clock, self._post = engine, executor, clock, post
+        self._launcher = Launcher(layout, lambda: engine.memory.workflows)
+        self._scratch = Scratch(layout)
+        self.prober = Prober(executor, self._found)
+
+    def stage(self, step: Step) -> None:
+        """Inside the transaction: each attempt is stored with the supervisor that is about to get it."""
+        for order in step.instructions:
+            if isinstance(order, Start):
+                order.task.supervisor = self._executor.name
+
+    def release(self, step: Step) -> None:
+        for order in step.instructions:
+            if isinstance(order, Start):
+                self._start(order.task)
+            elif isinstance(order, Ask):
+                self._ask(order)
+            else:
+                self._executor.stop(order.attempt, order.why)
+        self._executor.release()
+        for record in step.changes.records:
+            if isinstance(record, Run) and record.ended is not None and record.started is not None:
+                self._scratch.clear(record)
+
+    def _start(self, task: LiveTask) -> None:
+        run = task.parent
+        self._scratch.provide(run)
+        secrets = [json.loads(holder.secret) for holder in run.secret_holders if holder.secret]
+        try:
+            facts = self._engine.gates.facts(task)
+            self._executor.start(self._launcher.launch(run.flow, run, task.definition, task, facts, secrets))
+        except LaunchRefused as refusal:
+            self._post(Ended(task.attempt_id, self._clock.now(), error=str(refusal)))
+
+    def _ask(self, order: Ask) -> None:
+        try:
+            surroundings = self._launcher.surroundings(order.workflow, order.task, order.facts)
+        except LaunchRefused as refusal:
+            self._found(order.question, Finding(error=str(refusal)))
+        else:
+            self.prober.start(order.question, order.probe, surroundings)
+
+    def _found(self, question: int, finding: Finding) -> None:
+        if finding.changed is not None:
+            finding = finding._replace(changed=finding.changed + self._clock.offset)
+        self._post(Probed(question, finding))
