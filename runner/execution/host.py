@@ -30,7 +30,6 @@ if TYPE_CHECKING:
 LINK = 3
 STANDARD_LIBRARY = os.path.dirname(os.__file__) + "/"
 LIBRARY_FOLDERS = ("/site-packages", "/dist-packages")
-LONGEST_ERROR = 500
 
 
 class CallError(Exception):
@@ -102,15 +101,17 @@ def await_request(line: int) -> Any:
     return marshal.loads(received[8:])
 
 
-def perform(line: int, libraries: dict[str, int]) -> int:
+def perform(line: int, libraries: dict[str, int], own: Any) -> int:
     target, arguments, truth, cwd, env, largest = await_request(line)
     pid = os.getpid()
     code = 0
     try:
         settle_in(cwd, env, libraries)
+        if not own:
+            sys.path.insert(0, cwd)
         sys.argv[:] = [target]
         args, kwargs = json.loads(arguments)
-        result = find(target, cwd)(*args, **kwargs)
+        result = (own or find(target, cwd))(*args, **kwargs)
         if hasattr(type(result), "__await__"):
             result = run_async(result)
         reply = b"=" + encode(bool(result) if truth else result, largest)
@@ -136,7 +137,6 @@ def settle_in(cwd: str, env: dict[str, str], libraries: dict[str, int]) -> None:
     for folder, stamp in libraries.items():
         if changed_at(folder) != stamp:  # Something has been installed, perhaps by way of a .pth file.
             __import__("site").addsitedir(folder)
-    sys.path.insert(0, cwd)
 
 
 def changed_at(folder: str) -> int:
@@ -207,7 +207,7 @@ def describe(error: BaseException) -> str:
 
 
 def explain(error: BaseException) -> str:
-    """Print the traceback, from the first of the user's frames, and return the cause in one line."""
+    """Print the traceback, from the first of the user's frames, and return the cause, uncut so as to be masked."""
     ours = isinstance(error, CallError)
     cause = str(error) if ours else describe(error)
     shown = error.__cause__ if ours else error
@@ -222,7 +222,7 @@ def explain(error: BaseException) -> str:
             frames = frames.tb_next
         flush()
         sys.excepthook(type(shown), shown.with_traceback(frames), frames)
-    return " ".join(cause.split())[:LONGEST_ERROR]
+    return cause
 
 
 def flush() -> bool:
@@ -272,13 +272,22 @@ def warm_up() -> None:
     gc.freeze()
 
 
+def load_own(target: str) -> Any:
+    """A function of flowrun's, which is then all that this host calls."""
+    sys.path.append(os.path.dirname(os.path.dirname(os.path.dirname(__file__))))
+    sys.modules["runner.execution.host"] = sys.modules[__name__]  # so that its CallError is ours
+    module, _, name = target.partition(":")
+    return getattr(__import__(module, fromlist=[name]), name)
+
+
 def main() -> None:
+    own = load_own(sys.argv[2]) if sys.argv[2:] else None
     read_sources_afresh()
     libraries = {folder: changed_at(folder) for folder in sys.path if folder.endswith(LIBRARY_FOLDERS)}
     preloaded = len(sys.modules)
     warm_up()
-    code = perform(serve() if sys.argv[1] == "fork" else LINK, libraries)
-    if not needs_shutdown(preloaded) and flush():
+    code = perform(serve() if sys.argv[1] == "fork" else LINK, libraries, own)
+    if (own or not needs_shutdown(preloaded)) and flush():
         os._exit(code)
     sys.exit(code)
 

@@ -1,52 +1,101 @@
-"""Turn a task into a process's command, folder and environment."""
+"""Turn a task into a process: its command or call, its folder, its environment, and what to mask in its output."""
 
+import json
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache, lru_cache
+from typing import Any
 
-from runner.model.attempts import Launch, Surroundings
+from runner.execution.refusal import LaunchRefused
+from runner.execution.secrets import Secrets
+from runner.execution.variables import Scope, beside, environment, withheld
+from runner.model.attempts import Call, Launch, Surroundings
 from runner.model.definitions import Task, Workflow
 from runner.model.layout import Layout
 from runner.model.records import Run, TaskRun
+from runner.statements import Facts, as_text
 from runner.timing import iso
 
-OWN_CREDENTIALS = ("FLOWRUN_TOKEN", "FLOWRUN_DATABASE")
+__all__ = ["LaunchRefused", "Launcher", "environment", "surroundings"]
 
 
-def describe_launch(layout: Layout, workflow: Workflow, run: Run, task: Task, record: TaskRun) -> Launch:
-    assert task.run is not None
-    around = surroundings(workflow, task)
-    argv = [*around.shell, task.run] if isinstance(task.run, str) else list(task.run)
-    env = {
-        **around.env,
-        **_run_variables(layout, run),
-        "FLOWRUN_TASK": task.name,
-        "FLOWRUN_ATTEMPT": str(record.attempts),
-    }
-    log = layout.log(run.id, record.number, record.attempts)
-    return Launch(record.attempt_id, argv, around.cwd, env, log, task.timeout)
+class Launcher:
+    """Its methods raise LaunchRefused. `workflows` gives another mapping whenever the project has changed."""
+
+    def __init__(self, layout: Layout, workflows: Callable[[], Mapping[str, Workflow]]) -> None:
+        self._layout = layout
+        self._secrets = Secrets(workflows)
+        self._withheld = withheld()
+
+    def launch(
+        self, workflow: Workflow, run: Run, task: Task, record: TaskRun, facts: Facts, secret_outputs: list[Any]
+    ) -> Launch:
+        scope = Scope(self._withheld.copy(), facts)
+        scope.add_levels(workflow, task, need_files=True, need_values=True)
+        env = scope.changes
+        env.update(_run_variables(self._layout, run))
+        _add_task_variables(env, task, record, facts)
+        for name in (*workflow.secrets, *task.secrets):
+            if not scope.get(name):
+                fault = "is empty" if name in scope else "is not set"
+                raise LaunchRefused(f"the secret {name} {fault}; set it in flowrun's environment or in an env_file")
+        cwd = beside(workflow, scope.text(task.cwd, "cwd"))
+        argv: list[str] = []
+        call = None
+        if task.http:
+            from runner.execution.http_requests import as_call, fill_requests
+
+            requests = fill_requests(task, scope)
+            credentials = [text for request in requests for text in request.credentials()]
+            masks = self._secrets.masks(workflow, task, scope, secret_outputs + credentials)
+            call = as_call(task, requests, masks)
+            # What a workflow sets for its own Python code is not meant for ours.
+            env = {name: value for name, value in env.items() if not name.startswith("PYTHON")}
+        else:
+            masks = self._secrets.masks(workflow, task, scope, secret_outputs)
+            if task.call:
+                call = Call(task.call, _arguments(scope.fill(task.args, "args")), task.python)
+            elif isinstance(task.run, str):
+                argv = [*(task.shell or default_shell()), task.run]
+            else:
+                argv = [scope.text(word, "run") for word in task.run or ()]
+        log = self._layout.log(run.id, record.number, record.attempts)
+        capture = call is None and task.output is not None
+        return Launch(
+            record.attempt_id, argv, cwd, env, log, task.timeout, call, capture, masks, task.output == "secret"
+        )
+
+    def surroundings(self, workflow: Workflow, task: Task | None, facts: Facts) -> Surroundings:
+        """For a probe, which may come before its run, its task's item or the outputs that `env` reads."""
+        run: Run | None = getattr(facts, "run", None)
+        record: TaskRun | None = getattr(facts, "task", None)
+        scope = Scope(self._withheld.copy(), facts)
+        scope.add_levels(workflow, task, need_files=True, need_values=False)
+        if run is None:
+            scope.changes.update(_default_params(workflow), FLOWRUN_WORKFLOW=workflow.name)
+        else:
+            scope.changes.update(_run_variables(self._layout, run))
+        if task and run and record:
+            _add_task_variables(scope.changes, task, record, facts)
+        cwd = scope.text((task or workflow).cwd, "cwd")
+        masks = self._secrets.masks(workflow, task, scope, _secret_outputs(run))
+        return _surroundings(workflow, task, cwd, scope)._replace(masks=masks)
 
 
 def surroundings(workflow: Workflow, task: Task | None) -> Surroundings:
-    """Of a task, or of a statement on the workflow itself."""
-    task = task or Task("", cwd=workflow.cwd)
-    folder = os.path.dirname(workflow.file)
-    env = {**_withheld(), **workflow.env, **task.env}
-    return Surroundings(
-        os.path.join(folder, task.cwd) if task.cwd else folder, env, task.shell or default_shell(), task.python
-    )
+    """Of a task, or of a statement on the workflow itself, as far as can be told without a run. Never raises."""
+    scope = environment(workflow, task)
+    scope.changes.update(_default_params(workflow))
+    try:
+        cwd = scope.text((task or workflow).cwd, "cwd")
+    except LaunchRefused:
+        cwd = ""
+    return _surroundings(workflow, task, cwd, scope)
 
 
-def environment(workflow: Workflow, task: Task | None) -> Mapping[str, str]:
-    """What `env.NAME` reads."""
-    return {
-        name: value for name, value in {**os.environ, **surroundings(workflow, task).env}.items() if value is not None
-    }
-
-
-@cache
-def _withheld() -> dict[str, None]:
-    return {name: None for name in OWN_CREDENTIALS if name in os.environ}
+def _surroundings(workflow: Workflow, task: Task | None, cwd: str, scope: Scope) -> Surroundings:
+    shell = (task.shell if task else None) or default_shell()
+    return Surroundings(beside(workflow, cwd), scope.changes, shell, task.python if task else None)
 
 
 @cache
@@ -58,10 +107,35 @@ def default_shell() -> list[str]:
     return ["/bin/sh", "-ec"]
 
 
+def _arguments(args: Any) -> str:
+    """A lone value stands for a list of one."""
+    if isinstance(args, dict):
+        return json.dumps([[], args])
+    return "[[],{}]" if args is None else json.dumps([args if isinstance(args, list) else [args], {}])
+
+
+def _secret_outputs(run: Run | None) -> list[Any]:
+    """Only a run that is under way in this process has any."""
+    return [json.loads(holder.secret) for holder in getattr(run, "secret_holders", ()) if holder.secret]
+
+
+def _default_params(workflow: Workflow) -> dict[str, str]:
+    return {name: as_text(param.default) for name, param in workflow.params.items() if not param.required}
+
+
+def _add_task_variables(env: dict[str, str | None], task: Task, record: TaskRun, facts: Facts) -> None:
+    env["FLOWRUN_TASK"] = task.name.partition("/")[0]
+    env["FLOWRUN_ATTEMPT"] = str(record.attempts or 1)
+    env["FLOWRUN_LAST_SUCCESS"] = as_text(facts.value("run", "last_success"))
+    if record.item is not None:
+        env["FLOWRUN_ITEM"] = as_text(json.loads(record.item))
+
+
 @lru_cache(maxsize=64)
-def _run_variables(layout: Layout, run: Run) -> dict[str, str | None]:
+def _run_variables(layout: Layout, run: Run) -> dict[str, str]:
     slot = iso(run.nominal_slot, run.timezone)
     return {
+        **{name: as_text(value) for name, value in (run.params or {}).items()},
         "FLOWRUN_WORKFLOW": run.workflow,
         "FLOWRUN_RUN_ID": str(run.id),
         "FLOWRUN_SLOT": slot,

@@ -9,6 +9,7 @@ from contextlib import suppress
 from runner.execution.birth import reap_supervisors, start_supervisor
 from runner.execution.files import SupervisorFiles, forget_supervisors, supervisor_alive
 from runner.execution.supervisor import protocol
+from runner.execution.supervisor.journal import erase_outputs
 from runner.execution.supervisor.protocol import Channel, Message
 from runner.model.attempts import Ended, Launch, NeverBegan, Printed
 
@@ -57,12 +58,13 @@ class LocalExecutor:
         self._woken, self._waker = protocol.wake_pipe(self._poller)
 
     def start(self, launch: Launch) -> None:
-        attempt, argv, cwd, env, log, timeout, call, capture = launch
+        attempt, argv, cwd, env, log, timeout, call, capture, masks, secret = launch
         link = self._own
         if attempt not in link.running:
             link.running[attempt] = None
             place = _absolute(cwd), dict(env), log and _absolute(log)
-            link.orders.append((protocol.START, attempt, list(argv), *place, timeout, call and tuple(call), capture))
+            result = capture, tuple(masks), secret
+            link.orders.append((protocol.START, attempt, list(argv), *place, timeout, call and tuple(call), *result))
 
     def stop(self, attempt: str, why: str) -> None:
         for link in self._links.values():
@@ -73,9 +75,11 @@ class LocalExecutor:
     def acknowledge(self, attempts: Sequence[str]) -> None:
         """These fates are committed, and may be forgotten."""
         for link in self._links.values():
-            for attempt in link.uncommitted.intersection(attempts):
-                link.uncommitted.remove(attempt)
-                link.orders.append((protocol.FORGET, attempt))
+            committed = link.uncommitted.intersection(attempts)
+            link.uncommitted -= committed
+            link.orders += [(protocol.FORGET, attempt) for attempt in committed]
+            if committed and link.channel is None:  # Its supervisor has gone, and with it the word of which are secret.
+                erase_outputs(link.files.journal, committed)
 
     def adopt(self, supervisor: str, attempts: Sequence[str]) -> None:
         """Take over attempts from a supervisor that has no owner. `poll` will give exactly one fate for each."""

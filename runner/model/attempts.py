@@ -11,6 +11,7 @@ class Surroundings(NamedTuple):
     env: Mapping[str, str | None]  # over the owner's environment; None takes a variable out
     shell: Sequence[str]
     python: str | None
+    masks: Sequence[bytes] = ()
 
 
 class Call(NamedTuple):
@@ -18,6 +19,7 @@ class Call(NamedTuple):
     arguments: str  # [args, kwargs] as JSON
     python: str | None  # a path from the working folder, or a name on PATH; None for flowrun's own
     truth: bool = False  # give only whether the result is true, so that it need not be JSON
+    own: bool = False  # flowrun's function, which a host imports once, and never from the working folder
 
 
 class Launch(NamedTuple):
@@ -29,6 +31,8 @@ class Launch(NamedTuple):
     timeout: float | None = None
     call: Call | None = None
     capture: bool = False  # keep a command's standard output as its result
+    masks: Sequence[bytes] = ()  # hidden in all that it prints, and refused in its result
+    secret: bool = False  # its result is a secret
 
 
 class Ended(NamedTuple):

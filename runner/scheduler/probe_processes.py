@@ -46,9 +46,9 @@ class ProcessProbes:
 
 
 def _describe(question: Question) -> Launch:
-    number, probe, (cwd, env, shell, python), deadline = question
+    number, probe, (cwd, env, shell, python, masks), deadline = question
     left = deadline - time.monotonic()
-    launch = Launch(f"probe {number}", (), cwd, env, None, left - min(_TIME_TO_STOP, left / 4))
+    launch = Launch(f"probe {number}", (), cwd, env, None, left - min(_TIME_TO_STOP, left / 4), masks=masks)
     if probe.kind == "python":
         return launch._replace(call=Call(probe.target, probe.arguments, python, truth=True))
     return launch._replace(argv=[*shell, probe.target])

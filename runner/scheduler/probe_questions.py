@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable
 from heapq import heappop, heappush
 from typing import NamedTuple
 
+from runner.execution.supervisor.masking import hide
 from runner.model.attempts import Surroundings
 from runner.statements.facts import Finding, Probe
 
@@ -52,7 +53,8 @@ class Questions:
     def answer(self, question: Question, finding: Finding) -> None:
         """Only the first answer counts."""
         if self._open.pop(question.number, None):
-            self._report(question.number, finding)
+            error = finding.error and hide(finding.error, question.surroundings.masks)
+            self._report(question.number, finding._replace(error=error))
 
     def _keep_time(self) -> None:
         while True:

@@ -14,14 +14,14 @@ CAN_FORK = sys.platform != "darwin"  # whose system libraries crash in a child t
 _SCRIPT = os.path.join(os.path.dirname(os.path.dirname(__file__)), "host.py")
 _TERM_OF_SERVICE = 60.0  # then an idle one frees its memory, and a busy one makes way for an upgraded interpreter
 _MOST_HOSTS = 8
-# What an interpreter, its loader or a launcher such as pyenv's reads before any of our code runs.
-_READ_AT_START = ("PYTHON", "LC_", "LD_", "DYLD_", "PYENV_", "MALLOC_", "GLIBC_")
+# What an interpreter, its loader or a launcher such as pyenv's reads before a call begins.
+_READ_AT_START = ("PYTHON", "LC_", "LD_", "DYLD_", "PYENV_", "MALLOC_", "GLIBC_", "SSL_CERT_")
 _NAMES_READ_AT_START = frozenset(("TZ", "TZDIR", "LANG", "LANGUAGE", "LOCPATH", "HOME", "PATH"))
-_SEARCH_PATHS = ("PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE", "LD_LIBRARY_PATH")
+_SEARCH_PATHS = ("PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE", "LD_LIBRARY_PATH", "SSL_CERT_FILE", "SSL_CERT_DIR")
 
 
-def command(python: str | None, mode: str) -> list[str]:
-    return [os.path.expanduser(python or sys.executable), _SCRIPT, mode]
+def command(python: str | None, mode: str, preload: str | None) -> list[str]:
+    return [os.path.expanduser(python or sys.executable), _SCRIPT, mode, *([preload] if preload else [])]
 
 
 def explain_false_start(python: str, code: int | None, printed: bytes) -> str:
@@ -130,20 +130,20 @@ class Hosts:
         self._poller = poller
         self._serving: dict[Message, Host] = {}
 
-    def provide(self, python: str | None, cwd: str, env: dict[str, str | None]) -> Host:
+    def provide(self, python: str | None, preload: str | None, cwd: str, env: dict[str, str | None]) -> Host:
         try:
             folder = os.stat(cwd)
         except (OSError, ValueError) as error:
             raise LaunchError(explain_folder(error, cwd)) from None
         # A relative path depends on the folder, and so may the Python that a launcher picks.
         local = python is not None or any(_is_relative(env.get(name, os.environ.get(name))) for name in _SEARCH_PATHS)
-        key = (python, (cwd, folder.st_ino) if local else None, *sorted(env.items()))
+        key = (python, preload, (cwd, folder.st_ino) if local else None, *sorted(env.items()))
         host = self._serving.get(key)
         if host is None or host.retire_at <= time.monotonic():
             if len(self._serving) >= _MOST_HOSTS:
                 next(iter(self._serving.values())).retire_at = 0.0
             self.retire()
-            host = self._serving[key] = self._start(python, cwd, env)
+            host = self._serving[key] = self._start(command(python, "fork", preload), cwd, env)
         return host
 
     def retire(self) -> float:
@@ -163,8 +163,7 @@ class Hosts:
         del self.by_pid[host.pid], self.by_descriptor[host.output], self.by_descriptor[host.link.fileno()]
         host.close()
 
-    def _start(self, python: str | None, cwd: str, env: dict[str, str | None]) -> Host:
-        argv = command(python, "fork")
+    def _start(self, argv: list[str], cwd: str, env: dict[str, str | None]) -> Host:
         ours, theirs = _socket.socketpair()
         try:
             # Without a mark, which is for tasks.

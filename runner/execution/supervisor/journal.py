@@ -9,7 +9,7 @@ import os
 from binascii import crc32
 
 from .processes import boot_id, pid_namespace
-from .protocol import MARSHAL_VERSION, VERSION, Message
+from .protocol import ENDED, MARSHAL_VERSION, VERSION, Message
 
 # Records, beside the ENDED report. The last one about an attempt holds.
 BEGAN = "began"  # attempt; written before the process is made
@@ -17,6 +17,7 @@ SPAWNED = "spawned"  # attempt, pid, a moment just after its birth
 
 _COMPLETE, _INCOMPLETE = b"+", b"-"
 _SLACK = 256 * 1024
+_OUTPUT = 6  # its place in an ENDED report
 
 
 def blank() -> bytes:
@@ -27,6 +28,7 @@ def blank() -> bytes:
 class Journal:
     def __init__(self, path: str, descriptor: int) -> None:
         self.latest: dict[str, Message] = {}  # by attempt, until its end has been committed
+        self.secret: set[str] = set()  # attempts whose output is a secret
         self.complete = True
         self._path = path
         self._descriptor = descriptor
@@ -46,6 +48,12 @@ class Journal:
             self._mark_incomplete()
         if self._size > self._compact_at:
             self.rewrite()
+
+    def forget(self, attempt: str) -> None:
+        self.latest.pop(attempt, None)
+        if attempt in self.secret:
+            self.secret.remove(attempt)
+            erase_outputs(self._path, {attempt})
 
     def rewrite(self) -> None:
         """Replace the file with one that holds only what is still needed. Without room, the old one stays."""
@@ -88,7 +96,8 @@ class Findings:
                 data = file.read()
         except OSError:
             return
-        records, whole = _decode(data)
+        bodies, whole = _bodies(data)
+        records = [marshal.loads(body) for _, body in bodies]
         if not records or records[0][0] != VERSION:
             return
         _, boot, namespace = records[0]
@@ -99,14 +108,31 @@ class Findings:
         self.pids_apply = same_boot and namespace == pid_namespace()
 
 
+def erase_outputs(path: str, attempts: set[str]) -> None:
+    """Overwrite them where they lie, which needs no room on the disk."""
+    try:
+        with open(path, "r+b") as file:
+            for position, body in _bodies(file.read())[0]:
+                record = marshal.loads(body)
+                if record[0] == ENDED and record[1] in attempts and (output := record[_OUTPUT]):
+                    size = len(output).to_bytes(4, "little")  # as marshal writes it
+                    before, _, after = body.rpartition(size + output)
+                    os.pwrite(file.fileno(), _frame(before + size + bytes(len(output)) + after), position)
+    except OSError:
+        pass  # The file goes with its supervisor's others.
+
+
 def _encode(record: Message) -> bytes:
-    body = marshal.dumps(record, MARSHAL_VERSION)
+    return _frame(marshal.dumps(record, MARSHAL_VERSION))
+
+
+def _frame(body: bytes) -> bytes:
     return (len(body) << 32 | crc32(body)).to_bytes(8) + body
 
 
-def _decode(data: bytes) -> tuple[list[Message], bool]:
-    """The records up to the first damaged one, and whether that is all of them."""
-    records: list[Message] = []
+def _bodies(data: bytes) -> tuple[list[tuple[int, bytes]], bool]:
+    """The records up to the first damaged one, each with its position, and whether that is all of them."""
+    records: list[tuple[int, bytes]] = []
     position = 1
     while position < len(data):
         length, checksum = divmod(int.from_bytes(data[position : position + 8]), 1 << 32)
@@ -114,5 +140,5 @@ def _decode(data: bytes) -> tuple[list[Message], bool]:
         body = data[position - length : position]
         if not body or position > len(data) or crc32(body) != checksum:
             return records, False
-        records.append(marshal.loads(body))
+        records.append((position - length - 8, body))
     return records, True

@@ -81,7 +81,7 @@ class Supervisor:
         if kind == protocol.START:
             self._tasks.queued[order[1]] = order[1:]
         elif kind == protocol.FORGET:
-            self._journal.latest.pop(order[1], None)
+            self._journal.forget(order[1])
         elif kind == protocol.STOP:
             self._tasks.stop(*order[1:])
         elif kind == protocol.ADOPT:

@@ -14,13 +14,13 @@ if TYPE_CHECKING:
 Message = tuple["Any", ...]
 
 # Covers messages and journal records. It is part of the socket's name, so that two versions never converse.
-VERSION = 2
+VERSION = 3
 
 # The descriptors that a supervisor is born with.
 LOCK_FD, JOURNAL_FD, LISTENER_FD, OWNER_FD = HANDED_DOWN = (3, 4, 5, 6)
 
 # Orders
-START = "start"  # attempt, argv, cwd, env, log, timeout, call, capture
+START = "start"  # attempt, argv, cwd, env, log, timeout, call, capture, masks, secret
 STOP = "stop"  # attempt, why
 FORGET = "forget"  # attempt
 ADOPT = "adopt"  # attempt

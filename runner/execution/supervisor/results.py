@@ -7,7 +7,7 @@ from .protocol import MARSHAL_VERSION, Message
 
 LARGEST = 4 * 1024 * 1024
 _PID_SIZE = 8
-_TOO_LARGE = "its output is over the limit of 4 MiB; write it to a file and pass on the path"
+TOO_LARGE = "its output is over the limit of 4 MiB; write it to a file and pass on the path"
 
 
 class Capture:
@@ -59,4 +59,4 @@ class Conversation(Capture):
 
 
 def _within_limit(output: bytearray) -> tuple[str | None, bytes | None]:
-    return (_TOO_LARGE, None) if len(output) > LARGEST else (None, bytes(output))
+    return (TOO_LARGE, None) if len(output) > LARGEST else (None, bytes(output))

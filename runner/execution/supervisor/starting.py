@@ -27,14 +27,15 @@ def start_command(task: Task, spawner: Spawner, argv: list[str], cwd: str, env: 
 
 
 def start_call(task: Task, spawner: Spawner, warm: Hosts, call: Message, cwd: str, env: Environment) -> None:
-    target, arguments, python, truth = call
+    target, arguments, python, truth, own = call
+    preload = target if own else None
     early, late = hosts.split_environment({"PWD": cwd, **env})
-    host = warm.provide(python, cwd, early) if hosts.CAN_FORK else None
+    host = warm.provide(python, preload, cwd, early) if hosts.CAN_FORK else None
     task.result = Conversation((target, arguments, truth, cwd, late))
     task.line, theirs = (end.detach() for end in _socket.socketpair())
     os.set_blocking(task.line, False)
     if host is None:
-        argv = hosts.command(python, "once")
+        argv = hosts.command(python, "once", preload)
         task.python = argv[0]
         try:
             task.pid, task.pipe = spawner.spawn(argv, cwd, early, link=theirs)

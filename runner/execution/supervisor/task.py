@@ -2,19 +2,25 @@
 
 from .hosts import explain_false_start
 from .logs import Log
+from .masking import Masker, hide, holds_secret
 from .results import Capture, Conversation
 
 NEVER = float("inf")
+_LONGEST_ERROR = 500
+_HOLDS_SECRET = "its output holds a secret; leave that out, or mark the task with `output: secret`"
 
 
 class Task:
     __slots__ = (
-        "at", "attempt", "code", "error", "kill_at", "line", "log", "pid", "pipe", "python", "result", "stopped",
-        "tail", "term_at", "unseen",
+        "at", "attempt", "code", "error", "kill_at", "line", "log", "maskers", "masks", "pid", "pipe", "python",
+        "result", "secret", "stopped", "tail", "term_at", "unseen",
     )  # fmt: skip
 
-    def __init__(self, attempt: str, log: str | None) -> None:
+    def __init__(self, attempt: str, log: str | None, masks: tuple[bytes, ...], secret: bool) -> None:
         self.attempt = attempt
+        self.masks = masks
+        self.maskers: dict[int, Masker] = {}  # by pipe, since a secret can be split only within one
+        self.secret = secret
         self.pid = 0  # of its main process, and so the id of its session; 0 until a host has forked it
         self.pipe: int | None = None  # for its output
         self.line: int | None = None  # for its result
@@ -40,7 +46,13 @@ class Task:
                 if self.python and not result.pid and not self.stopped:
                     code, error = None, explain_false_start(self.python, code, self.tail)
                 elif error:
-                    code = code or 1
+                    code, error = code or 1, " ".join(hide(error, self.masks).split())[:_LONGEST_ERROR]
                 elif code != 0:
                     output = None  # It may have been cut short.
+        if output and self.secret:
+            output = output if code == 0 else None
+        elif output and self.masks and self.log is not None and holds_secret(output, self.masks):
+            # A probe, which has no log, keeps no output either.
+            error, output = _HOLDS_SECRET if code == 0 else None, None
+        error = error and hide(error, self.masks)
         return code, self.stopped, error, output, self.tail if self.log is None else b""

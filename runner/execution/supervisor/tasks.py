@@ -7,6 +7,7 @@ import time
 from . import processes
 from .hosts import Host, Hosts, explain_false_start
 from .journal import BEGAN, SPAWNED, Journal
+from .masking import Masker
 from .owner import Owner
 from .protocol import CHUNK, ENDED, TAIL, Message
 from .results import Conversation
@@ -115,6 +116,8 @@ class Tasks:
         timeout: float | None,
         call: Message | None,
         capture: bool,
+        masks: tuple[bytes, ...],
+        secret: bool,
     ) -> None:
         if record := self._journal.latest.get(attempt):
             if record[0] == ENDED:
@@ -122,7 +125,9 @@ class Tasks:
             return
         env[MARK] = mark(self._name, attempt)
         self._journal.add((BEGAN, attempt))
-        task = self._unfinished[attempt] = Task(attempt, log)
+        task = self._unfinished[attempt] = Task(attempt, log, masks, secret)
+        if secret:
+            self._journal.secret.add(attempt)
         try:
             if call is None:
                 start_command(task, self._spawner, argv, cwd, env, capture)
@@ -135,6 +140,8 @@ class Tasks:
             if pipe is not None:
                 self._by_pipe[pipe] = task
                 self._poller.register(pipe, select.POLLIN)
+                if masks:
+                    task.maskers[pipe] = Masker(masks)
         if task.error:
             self._finish(task)
             return
@@ -175,7 +182,7 @@ class Tasks:
                 continue
             if code >= 0:
                 task.error = explain_false_start(host.python, code, host.printed)
-                self._record(task, host.printed)
+                self._record(task, Masker(task.masks).feed(host.printed, last=True))
             self._finish(task)
 
     def _exited(self, task: Task, code: int) -> None:
@@ -243,9 +250,9 @@ class Tasks:
             most -= len(data)
             if pipe == task.line and task.result is not None:
                 task.result.add(data)
-                if isinstance(task.result, Conversation):
+                if task.secret or isinstance(task.result, Conversation):
                     continue
-            self._record(task, data)
+            self._record(task, task.maskers[pipe].feed(data) if task.masks else data)
 
     def _record(self, task: Task, data: bytes) -> None:
         if task.log is None or task.python:
@@ -255,6 +262,8 @@ class Tasks:
             task.unseen = self._owner.show(task.attempt, data, task.unseen)
 
     def _close_pipe(self, task: Task, pipe: int) -> None:
+        if task.masks:
+            self._record(task, task.maskers.pop(pipe).feed(b"", last=True))
         del self._by_pipe[pipe]
         self._poller.unregister(pipe)
         os.close(pipe)

@@ -1,0 +1,47 @@
+"""Find the credentials in a URL or a header."""
+
+import re
+from base64 import b64decode, b64encode
+from contextlib import suppress
+from urllib.parse import unquote
+
+from runner.execution.secrets import SHORTEST_PART
+
+USERINFO = re.compile(r"(?<=://)([^/?#]*)@")
+_HEADER = re.compile(
+    r"authorization|cookie|token|secret|passw|(api|access|functions|subscription)[-_]?key|(^|[-_])auth($|[-_])",
+    re.IGNORECASE,
+)
+
+
+def is_credential(header: str) -> bool:
+    return _HEADER.search(header) is not None
+
+
+def in_url(url: str) -> list[str]:
+    found = USERINFO.search(url)
+    return _worth_masking([*_of_login(found[1]), *_of_login(unquote(found[1]))]) if found else []
+
+
+def in_header(name: str, value: str) -> list[str]:
+    if not is_credential(name):
+        return []
+    scheme, _, token = value.strip().partition(" ")
+    if not name.lower().endswith("authorization") or not token:
+        return [] if scheme.lower() in ("basic", "bearer") and not token else _worth_masking([value])
+    found = [token]
+    if scheme.lower() == "basic":
+        with suppress(ValueError):
+            found += _of_login(b64decode(token).decode())
+    return _worth_masking(found)
+
+
+def _of_login(login: str) -> list[str]:
+    """A name without a password is itself a token."""
+    user, _, password = login.partition(":")
+    basic = b64encode(f"{user}:{password}".encode(errors="replace")).decode()
+    return [login, password or user, basic] if user or password else []
+
+
+def _worth_masking(texts: list[str]) -> list[str]:
+    return [text for text in texts if len(text.strip()) >= SHORTEST_PART]

@@ -1,0 +1,82 @@
+"""Hide secrets in output that comes in chunks. `masks` are the byte strings to hide."""
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+HIDDEN = b"***"
+_HEAD = 8  # the bytes of a mask that are searched for, before the rest is compared
+
+
+class Masker:
+    """For one stream. It holds back only an end that could be the start of a secret."""
+
+    __slots__ = ("_covered", "_held", "_masks")
+
+    def __init__(self, masks: "Sequence[bytes]") -> None:
+        self._masks = masks
+        self._held = b""
+        self._covered = 0  # held bytes that belong to a secret which has been hidden already
+
+    def feed(self, data: bytes, last: bool = False) -> bytes:
+        data = self._held + data
+        cut = len(data) if last else _undecided(data, self._masks)
+        shown: list[bytes] = []
+        position = self._covered
+        for start, end in _spans(data, self._masks):
+            if start >= cut:
+                break
+            if start >= position:
+                shown += data[position:start], HIDDEN
+            position = max(position, end)
+        shown.append(data[position:cut])
+        self._held, self._covered = data[cut:], max(0, position - cut)
+        return b"".join(shown)
+
+
+def hide(text: str, masks: "Sequence[bytes]") -> str:
+    if not masks:
+        return text
+    return Masker(masks).feed(text.encode(errors="backslashreplace"), last=True).decode(errors="replace")
+
+
+def holds_secret(output: bytes, masks: "Sequence[bytes]") -> bool:
+    return any(mask in text for text in {output, _unescaped(output)} for mask in masks)
+
+
+def _unescaped(output: bytes) -> bytes:
+    """Some writers of JSON spell `&` or `+` as \\u0026 or \\u002B, and reading their output undoes that."""
+    first, *pieces = output.split(b"\\u00")
+    for index, piece in enumerate(pieces):
+        if len(piece) >= 2 and not piece[:2].strip(b"0123456789abcdefABCDEF"):
+            pieces[index] = chr(int(piece[:2], 16)).encode() + piece[2:]
+    return b"".join([first, *pieces])
+
+
+def _spans(data: bytes, masks: "Sequence[bytes]") -> list[tuple[int, int]]:
+    """Overlapping ones too: hiding one secret must not leave the rest of another."""
+    spans = []
+    for mask in masks:
+        start = data.find(mask)
+        while start >= 0:
+            spans.append((start, start + len(mask)))
+            start = data.find(mask, start + 1)
+    return sorted(spans)
+
+
+def _undecided(data: bytes, masks: "Sequence[bytes]") -> int:
+    """Where the longest end begins that more data could make into a secret."""
+    cut = size = len(data)
+    view = memoryview(data)
+    for mask in masks:
+        start = max(0, size - len(mask) + 1)
+        while start < cut:
+            whole_head = start <= size - _HEAD
+            found = data.find(mask[: _HEAD if whole_head else 1], start)
+            if found < 0:
+                start = size - _HEAD + 1 if whole_head else size
+            elif mask.startswith(view[found:]):
+                cut = start = min(cut, found)
+            else:
+                start = found + 1
+    return cut
