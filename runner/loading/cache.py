@@ -9,7 +9,8 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
-from runner.loading.compiled import Compiled, Expectation, Link
+from runner.loading.compiled import Compiled, Expectation, Link, content_digest
+from runner.loading.discovery import read_file
 from runner.model import codec
 from runner.model.errors import Problem
 from runner.timing import RuleError, zone_name
@@ -27,9 +28,9 @@ class Cache:
         self._used: dict[str, str] = {}
 
     def get(self, file: str, content: bytes, context: str, compile_file: Callable[[], Compiled]) -> Compiled:
-        """What `compile_file` returns, which may depend only on the other arguments and the local zone."""
+        """What `compile_file` returns, which may depend only on the other arguments, the local zone and its bases."""
         key = _digest(json.dumps([_code_version(), os.path.expanduser("~"), file, context]).encode(), content)
-        if key in self._stored and _zone_is_current(compiled := _decode(self._stored[key])):
+        if key in self._stored and _is_current(compiled := _decode(self._stored[key])):
             self._used[key] = self._stored[key]
             return compiled
         compiled = compile_file()
@@ -110,6 +111,17 @@ def _stamps(folder: str) -> Iterator[tuple[str, int, int]]:
                 yield entry.name, entry.stat().st_size, entry.stat().st_ctime_ns
             elif entry.name != "__pycache__" and entry.is_dir():
                 yield from _stamps(entry.path)
+
+
+def _is_current(compiled: Compiled) -> bool:
+    return _zone_is_current(compiled) and all(_file_digest(path) == was for path, was in compiled.bases.items())
+
+
+def _file_digest(path: str) -> str:
+    try:
+        return content_digest(read_file(path))
+    except OSError:
+        return ""
 
 
 def _zone_is_current(compiled: Compiled) -> bool:

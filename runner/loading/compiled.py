@@ -1,23 +1,27 @@
-"""What comes of reading one file. It does not depend on the rest of the disk, so it can be cached."""
+"""What comes of reading one file. It depends on the rest of the disk only through `bases`, so it can be cached."""
 
+import hashlib
 import os
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
-from runner.model.definitions import Workflow
+from runner.loading.source import quote
+from runner.model.definitions import Task, Workflow
 from runner.model.errors import Problem
 
 
 class Expectation(NamedTuple):
     """Something that should be on the disk, which is looked for at every load."""
 
-    kind: Literal["folder", "program"]
+    kind: Literal["folder", "program", "file"]
     path: str
     warning: Problem  # for when it is not there
 
     def unmet(self) -> Problem | None:
         if self.kind == "folder":
             return None if os.path.isdir(self.path) else self.warning
+        if self.kind == "file":
+            return None if os.path.exists(self.path) else self.warning
         if not os.path.isfile(self.path):
             return self.warning
         if not os.access(self.path, os.X_OK):
@@ -33,6 +37,8 @@ class Link(NamedTuple):
     task: str  # empty for all of it
     path: Sequence[str | int]  # where it is written
     waiter: str = ""  # the task that cannot end before it, if that is what the name is for
+    purpose: str = ""  # `call` to run it, `output` to read that
+    params: Mapping[str, Any] = {}  # of a call
 
 
 class Compiled(NamedTuple):
@@ -43,3 +49,19 @@ class Compiled(NamedTuple):
     expectations: Sequence[Expectation] = ()
     local_zone: str | None = None  # what `local` stood for, if the file uses it
     links: Sequence[Link] = ()
+    bases: Mapping[str, str] = {}  # the files that it extends, each with its digest; empty if it cannot be read
+
+
+def content_digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def lacks_output(task: Task) -> tuple[str, str] | None:
+    """A message and a hint, unless its output is kept for other tasks to read."""
+    if task.is_join:
+        return f"{quote(task.name)} has no action, and so no output", "name one of the tasks that it needs"
+    if task.output == "secret":
+        return f"the output of {quote(task.name)} is secret, and is erased when its run ends", "make it in this run"
+    if not task.has_output:
+        return f"{quote(task.name)} keeps no output", "add 'output: text', 'output: lines' or 'output: json' to it"
+    return None

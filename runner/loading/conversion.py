@@ -33,7 +33,8 @@ class _Place:
         self._forms = forms(part, root)
         self._mapping = self._forms.get("object", {})
         self._list = self._forms.get("array", {})
-        self._wraps = bool(self._list) and not part.get("x-keep-single")
+        self._is_free = not self._forms or bool(part.get("x-free-form"))
+        self._wraps = bool(self._list) and not part.get("x-keep-single") and not self._is_free
         scalar = next((self._forms[name] for name in _SCALAR_TYPES if name in self._forms), {})
         self._reader = part.get("x-read-as") or scalar.get("x-read-as")
         self._read = self._scalar_reader(scalar)
@@ -52,7 +53,9 @@ class _Place:
             return [self._item.convert(node, document)]
         if type(value) is dict:
             return self._convert_mapping(value, document)
-        if not self._forms:
+        if "${{" in value:
+            document.has_templates = True
+        if self._is_free:
             return scalars.free_form(value) if node.plain else value
         if self._reader == "timezone" and value.strip().lower() == "local":
             document.local_zone = ""  # stays, and matches no zone, if the machine's cannot be told
@@ -62,6 +65,8 @@ class _Place:
     def _convert_mapping(self, children: dict[str, Node], document: Document) -> dict[str, Any]:
         data = {}
         for key, child in children.items():
+            if "${{" in key:
+                document.has_templates = True
             try:
                 data[key] = (self._properties.get(key) or self._place_of(key)).convert(child, document)
             except RuleError as error:

@@ -16,6 +16,8 @@ class Document:
         self.source, self.root = source, root
         self.speller = Speller()
         self.local_zone: str | None = None  # what `local` stood for, if the file uses it
+        self.has_templates = False  # spares most files a search for them
+        self.origins: dict[Node, Source] = {}  # for the nodes that come from a file that this one extends
         self.kept_items: dict[Node, list[Node]] = {}  # for a list whose invalid items were left out of the data
 
     def node(self, path: Path, *, key: bool = False) -> Node:
@@ -30,9 +32,12 @@ class Document:
                     node = label = items[step]
         return label if key else node
 
+    def source_of(self, node: Node) -> Source:
+        return self.origins.get(node, self.source)
+
     def problem(self, severity: Severity, path: Path, message: str, hint: str) -> Problem:
         node = self.node(path)
-        return self.source.problem(severity, node.line, node.column, message, hint)
+        return self.source_of(node).problem(severity, node.line, node.column, message, hint)
 
     def error(self, path: Path, message: str, hint: str, *, key: bool = False) -> None:
         self.report("error", self.node(path, key=key), message, hint)
@@ -44,4 +49,4 @@ class Document:
         self.report("error", node, error.message, error.hint or "`flowrun schema` describes every key")
 
     def report(self, severity: Severity, node: Node, message: str, hint: str) -> None:
-        self.source.report(severity, node.line, node.column, message, hint)
+        self.source_of(node).report(severity, node.line, node.column, message, hint)

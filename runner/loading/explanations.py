@@ -83,10 +83,11 @@ class _Explainer:
             self._document.report("error", node, message, hint)
 
     def _explain_missing(self, error: Any, path: Path) -> None:
-        valid = error.schema["properties"]
+        part = error.schema if path else self._root  # at the top, what is required depends on `extends`
+        valid = part["properties"]
         meant = {
             our_word(key, valid) or self._document.speller.nearest(key, valid)
-            for key in _unknown_keys(error.instance, error.schema)
+            for key in _unknown_keys(error.instance, part)
         }
         for key in error.validator_value:
             if key not in self._document.node(path).value and key not in meant:

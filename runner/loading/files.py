@@ -10,17 +10,25 @@ from runner.loading.compiled import Compiled, Link
 from runner.loading.conversion import convert
 from runner.loading.discovery import default_name
 from runner.loading.document import Document
+from runner.loading.extending import read_workflow
 from runner.loading.jobs import POLICIES, split_into_jobs
+from runner.loading.levels import check_levels, read_notify
 from runner.loading.limits import MAX_TASKS
+from runner.loading.params import check_starts, read_params
+from runner.loading.references import ReferenceCheck
 from runner.loading.rules import check_calendars
 from runner.loading.schema import Kind
 from runner.loading.source import Source
-from runner.loading.statements import KEYS, StatementCheck, read_statement
+from runner.loading.statements import read_statements
 from runner.loading.syntax import parse
 from runner.loading.tasks import build_tasks
+from runner.loading.templates import Use, read_templates
+from runner.loading.tree import Node
 from runner.loading.validation import valid_part
 from runner.model.definitions import Variables, Workflow
 from runner.model.errors import FlowrunError
+
+_ADDING_UP = ("env", "env_file", "secrets")
 
 
 def compile_settings(file: str, content: bytes) -> Compiled:
@@ -29,35 +37,56 @@ def compile_settings(file: str, content: bytes) -> Compiled:
         return Compiled(source.problems)
     document = Document(source, root)
     settings = _data(document, "settings")
-    for key in filter((defaults := settings.get("defaults", {})).__contains__, KEYS):
-        read_statement(defaults, ("defaults",), key, document)
+    _uses(settings, document)
     check_calendars(settings.get("calendars", {}), document)
-    return Compiled(source.problems, settings=settings, local_zone=document.local_zone)
+    files = check_levels(settings, settings.get("pools", {}), document)
+    if settings.get("defaults", {}).get("pool") not in settings.get("pools", {}):
+        settings.get("defaults", {}).pop("pool", None)  # reported here, and not again for each workflow
+    return Compiled(source.problems, settings=settings, expectations=files, local_zone=document.local_zone)
 
 
 def compile_workflow(file: str, content: bytes, settings: Mapping[str, Any]) -> Compiled:
     source = Source(file, content)
-    root = parse(source)
-    if root is None or _has_too_many_tasks(document := Document(source, root)):
-        return Compiled(source.problems)
+    bases: dict[str, str] = {}
+    document = read_workflow(source, bases)
+    if document is None or _has_too_many_tasks(document):
+        return Compiled(source.problems, bases=bases)
     links: list[Link] = []
-    workflow = _build_workflow(_data(document, "workflow"), settings, links, document)
+    data = _data(document, "workflow")
+    files = check_levels(data, settings.get("pools", {}), document)
+    workflow = _build_workflow(data, settings, links, document)
+    references = ReferenceCheck(workflow, data, document)
+    references.check([*_uses(data, document), *_project_uses(settings)])
+    links += references.links
+    check_starts(workflow, data, document)
     pitfalls.check_commands(workflow, document)
+    workflow = workflow._replace(links=sorted({link.workflow for link in links} - {workflow.name}))
     return Compiled(
         problems=source.problems,
         name=workflow.name,
         workflow=None if source.has_errors else workflow,
-        expectations=list(pitfalls.expectations(workflow, document)),
+        expectations=[*files, *pitfalls.expectations(workflow, document)],
         local_zone=document.local_zone,
         links=links,
+        bases=bases,
     )
 
 
 def parse_again(file: str, content: bytes) -> Document | None:
     """To place an error that only the whole project shows. Trees are not kept."""
-    source = Source(file, content)
-    root = parse(source)
-    return None if root is None else Document(source, root)
+    return read_workflow(Source(file, content), {})
+
+
+def _uses(data: Mapping[str, Any], document: Document) -> list[Use]:
+    return [*read_statements(data, document), *(read_templates(data, document) if document.has_templates else ())]
+
+
+def _project_uses(settings: Mapping[str, Any]) -> list[Use]:
+    """Their names can only be checked against a workflow. Their other mistakes have been reported already."""
+    unheard = Document(Source("", b""), Node("", 1, 1))
+    unheard.has_templates = True
+    inherited = {key: settings[key] for key in ("env", "notify", "defaults") if key in settings}
+    return [use._replace(from_settings=True) for use in _uses(inherited, unheard)]
 
 
 def _data(document: Document, kind: Kind) -> dict[str, Any]:
@@ -77,15 +106,18 @@ def _build_workflow(
     data: Mapping[str, Any], settings: Mapping[str, Any], links: list[Link], document: Document
 ) -> Workflow:
     name = data.get("name") or default_name(document.source.file)
-    project = {"env": settings.get("env", {}), "timezone": settings.get("timezone", "UTC")}
-    for_all_tasks = {key: data[key] for key in ("env", "cwd", "timezone", "wait", *POLICIES) if key in data}
-    levels = [project, settings.get("defaults", {}), for_all_tasks, data.get("defaults", {})]
-    defaults = {key: value for level in levels for key, value in level.items() if key != "env"}
+    project = {"timezone": "UTC"} | {key: settings[key] for key in ("timezone", *_ADDING_UP) if key in settings}
+    for_all_tasks = {key: data[key] for key in ("cwd", "timezone", "wait", *_ADDING_UP, *POLICIES) if key in data}
+    levels: list[Mapping[str, Any]] = [project, settings.get("defaults", {}), for_all_tasks, data.get("defaults", {})]
+    defaults = {key: value for level in levels for key, value in level.items() if key not in _ADDING_UP}
     tasks = build_tasks(name, data.get("tasks", {}), defaults, links, document)
-    calendars = settings.get("calendars", {})
-    statements = StatementCheck(name, data, tasks, calendars, document)
-    statements.check_file()
-    links += statements.links
+    calendars, pools = settings.get("calendars", {}), settings.get("pools", {})
+    secrets = list(dict.fromkeys(secret for level in levels for secret in level.get("secrets", ())))
+    notify = data.get("notify", settings.get("notify"))
+    params = {}
+    if "params" in data:
+        of_tasks = (secret for task in tasks.values() for secret in task.secrets)
+        params = read_params(data["params"], {*secrets, *of_tasks}, document)
     return Workflow(
         name=name,
         file=document.source.file,
@@ -93,9 +125,16 @@ def _build_workflow(
         jobs=split_into_jobs(name, data, defaults, tasks, calendars, document),
         cwd=os.path.expanduser(defaults.get("cwd", "")),
         calendars=calendars,
-        links=sorted({link.workflow for link in links} - {name}),
         timezone=defaults["timezone"],
-        variables=[Variables((), level["env"]) for level in levels if level.get("env")],
+        variables=[
+            Variables([os.path.expanduser(file) for file in level.get("env_file", ())] or (), level.get("env", {}))
+            for level in levels
+            if level.get("env") or level.get("env_file")
+        ],
+        secrets=secrets or (),
+        params=params,
+        pools={task.pool: pools[task.pool] for task in tasks.values() if task.pool and task.pool in pools},
+        notify=None if notify is None else read_notify(notify),
         **{
             key: data[key]
             for key in ("description", "tags", "enabled", "timeout", "max_parallel", "renamed_from")

@@ -25,6 +25,15 @@ _OTHER_WORDS = {
     ("description",): "desc doc summary help",
     ("name",): "id dagid",
     ("tags",): "labels",
+    ("params",): "parameters inputs",
+    ("args", "params"): "arguments kwargs with opargs opkwargs",
+    ("call",): "function func callable pythoncallable",
+    ("http",): "url request webhook",
+    ("foreach",): "matrix loop items withitems each",
+    ("env_file",): "dotenv envfiles",
+    ("extends",): "include base inherit inherits",
+    ("notify",): "notifications alerts mailto onfailure",
+    ("enum",): "choices options",
     ("shell",): "interpreter",
 }
 _MOST_LISTED = 40

@@ -5,4 +5,5 @@ MAX_DEPTH = 64
 MAX_NODES = 2_000_000
 MAX_ALIASED_TEXT = 4 * MAX_FILE_BYTES
 MAX_TASKS = 200_000
+MAX_QUEUE_BYTES = 40
 MAX_SPLIT_TEXT = 10_000  # shlex takes quadratic time over a long word

@@ -1,18 +1,20 @@
 """The mistakes that no file shows alone: names used twice, names in other files, and cycles across files."""
 
+import json
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from runner.loading.compiled import Compiled
+from runner.loading.compiled import Compiled, Link, lacks_output
 from runner.loading.discovery import default_name
 from runner.loading.graph import cycle_in_words, dependency_order
 from runner.loading.hints import Speller
-from runner.loading.source import quote
+from runner.loading.source import Source, quote
 from runner.model.definitions import Workflow
-from runner.model.errors import Problem
+from runner.model.errors import FlowrunError, Problem
+from runner.model.params import declaration, missing_params, resolve_param
 
 if TYPE_CHECKING:
     from runner.loading.document import Document
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
 class File:
     def __init__(self, path: str, content: bytes, compiled: Compiled) -> None:
         self.path, self.content, self.compiled = path, content, compiled
+        self.problems = list(compiled.problems)  # they may lie in a file that it extends
 
     @property
     def likely_name(self) -> str:
@@ -29,7 +32,20 @@ class File:
         written = re.search(rb"""(?m)^name: +["']?([\w.-]+)["']?\s*(#|$)""", self.content)
         return written[1].decode() if written else default_name(self.path)
 
-    def error(self, path: Sequence[str | int], message: str, hint: str) -> Problem:
+    def error(self, path: Sequence[str | int], message: str, hint: str) -> None:
+        self.problems.append(self._problem(path, message, hint))
+
+    def explain_inherited_errors(self) -> None:
+        """Say in the file itself why it cannot be used, if all its errors lie in those that it extends."""
+        errors = [problem for problem in self.problems if problem.severity == "error"]
+        if errors and all(error.file != self.path for error in errors):
+            first, source = errors[0], Source(self.path, self.content)
+            place = f"{os.path.relpath(first.file, os.path.dirname(self.path))}:{first.line}:{first.column}"
+            lines = (n for n, line in enumerate(source.lines, 1) if re.match(r"""\s*["']?extends\b""", line))
+            message = f"inherited from {place}: {first.message}"
+            self.problems.append(source.problem("error", next(lines, 1), 1, message, first.hint))
+
+    def _problem(self, path: Sequence[str | int], message: str, hint: str) -> Problem:
         if self._document is None:
             return Problem("error", self.path, 1, 1, message, hint)
         return self._document.problem("error", path, message, hint)
@@ -41,7 +57,8 @@ class File:
         return parse_again(self.path, self.content)
 
 
-def link(root: str, files: Sequence[File]) -> Iterator[Problem]:
+def link(root: str, files: Sequence[File]) -> None:
+    """Adds what it finds to the `problems` of each file."""
     by_name: dict[str, list[File]] = {}
     for file in files:
         if file.compiled.name:
@@ -50,27 +67,47 @@ def link(root: str, files: Sequence[File]) -> Iterator[Problem]:
         for file in namesakes if len(namesakes) > 1 else ():
             other = os.path.relpath(namesakes[1 if file is namesakes[0] else 0].path, root)
             message = f"the workflow name {name!r} is also used by {other}"
-            yield file.error(("name",), message, "names are unique in a project: give one of them another 'name'")
+            file.error(("name",), message, "names are unique in a project: give one of them another 'name'")
     if linked := [file for file in files if file.compiled.links]:
         named = {file.likely_name: file for file in files}
-        yield from _unknown_names(linked, named)
-        yield from _cycles(linked, named)
-    yield from _taken_old_names(files, by_name)
+        _check_names(linked, named)
+        _cycles(linked, named)
+    _taken_old_names(files, by_name)
 
 
-def _unknown_names(linked: Sequence[File], named: dict[str, File]) -> Iterator[Problem]:
+def _check_names(linked: Sequence[File], named: dict[str, File]) -> None:
     speller = Speller()
     for file in linked:
-        for workflow, task, path, _ in file.compiled.links:
-            if workflow not in named:
-                hint = speller.suggest(workflow, named, "workflows")
-                yield file.error(path, f"there is no workflow {quote(workflow)}", hint)
-            elif task and (other := named[workflow].compiled.workflow) and task not in other.tasks:
-                hint = speller.suggest(task, other.tasks, "tasks")
-                yield file.error(path, f"{quote(workflow)} has no task {quote(task)}", hint)
+        for each in file.compiled.links:
+            if each.workflow not in named:
+                hint = speller.suggest(each.workflow, named, "workflows")
+                file.error(each.path, f"there is no workflow {quote(each.workflow)}", hint)
+            elif (other := named[each.workflow].compiled.workflow) is None:
+                continue
+            elif each.task and each.task not in other.tasks:
+                hint = speller.suggest(each.task, other.tasks, "tasks")
+                file.error(each.path, f"{quote(each.workflow)} has no task {quote(each.task)}", hint)
+            elif each.purpose == "output" and (lack := lacks_output(other.tasks[each.task])):
+                file.error(each.path, *lack)
+            elif each.purpose == "call":
+                _check_call(file, each, other)
 
 
-def _cycles(linked: Sequence[File], named: dict[str, File]) -> Iterator[Problem]:
+def _check_call(file: File, call: Link, child: Workflow) -> None:
+    for name, value in call.params.items():
+        try:
+            if "${{" in json.dumps(value):
+                declaration(child, name)
+            else:
+                resolve_param(child, name, value)
+        except FlowrunError as error:
+            file.error((*call.path[:-1], "params", name), error.message, error.hint)
+    for name in missing_params(child, call.params):
+        message = f"the workflow {quote(child.name)} needs a value for its parameter {quote(name)}"
+        file.error(call.path, message, f"add 'params: {{{name}: VALUE}}' to this task")
+
+
+def _cycles(linked: Sequence[File], named: dict[str, File]) -> None:
     edges = {
         (f"{file.compiled.name}/{each.waiter}", f"{each.workflow}/{each.task}"): (file, each.path)
         for file in linked
@@ -91,7 +128,7 @@ def _cycles(linked: Sequence[File], named: dict[str, File]) -> Iterator[Problem]
         for edge in zip(cycle, [*cycle[1:], cycle[0]], strict=True):
             if edge in edges:
                 file, path = edges[edge]
-                yield file.error(path, message, "each waits for the next, so none can start; remove one of these")
+                file.error(path, message, "each waits for the next, so none can start; remove one of these")
 
 
 def _nodes(workflow: Workflow) -> dict[str, list[str]]:
@@ -101,12 +138,12 @@ def _nodes(workflow: Workflow) -> dict[str, list[str]]:
     return nodes | {whole: list(nodes)}
 
 
-def _taken_old_names(files: Sequence[File], by_name: dict[str, list[File]]) -> Iterator[Problem]:
+def _taken_old_names(files: Sequence[File], by_name: dict[str, list[File]]) -> None:
     claimed: dict[str, str] = {name: name for name in by_name}
     for file in files:
         workflow = file.compiled.workflow
         for index, old in enumerate(workflow.renamed_from if workflow else ()):
             if old in claimed:
                 message = f"the name {quote(old)} still belongs to the workflow {quote(claimed[old])}"
-                yield file.error(("renamed_from", index), message, "its history can go to only one workflow")
+                file.error(("renamed_from", index), message, "its history can go to only one workflow")
             claimed.setdefault(old, file.compiled.name)

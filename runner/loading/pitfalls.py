@@ -34,7 +34,7 @@ def _check_comment(command: str, path: Path, document: Document) -> None:
         return
     node = document.node(path)
     end = node.column - 1 + len(command)
-    if node.plain and document.source.line(node.line)[end : end + 80].lstrip().startswith("#"):
+    if node.plain and document.source_of(node).line(node.line)[end : end + 80].lstrip().startswith("#"):
         try:
             shlex.split(command)
         except ValueError:
@@ -47,7 +47,7 @@ def expectations(workflow: Workflow, document: Document) -> Iterator[Expectation
     home = os.path.dirname(workflow.file)
     seen: set[tuple[str, str | None]] = set()
     for task in workflow.tasks.values():
-        if task.is_join or (task.cwd, program := _relative_program(task)) in seen:
+        if task.is_join or "${{" in task.cwd or (task.cwd, program := _relative_program(task)) in seen:
             continue
         folder = os.path.join(home, task.cwd)
         if task.cwd and (task.cwd, None) not in seen:
@@ -65,7 +65,8 @@ def _relative_program(task: Task) -> str | None:
     if not task.run:
         return None
     if not isinstance(task.run, str):
-        return task.run[0] if "/" in task.run[0] and not os.path.isabs(task.run[0]) else None
+        program = task.run[0]
+        return program if "/" in program and not os.path.isabs(program) and "${{" not in program else None
     if "/" not in task.run or (task.shell and not task.shell[0].endswith("sh")):
         return None
     match = _RELATIVE_PROGRAM.match(task.run)

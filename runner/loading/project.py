@@ -19,7 +19,7 @@ from runner.loading.discovery import (
 )
 from runner.loading.linking import File, link
 from runner.model.definitions import Catalog, Settings
-from runner.model.errors import InvalidProjectError, Problem
+from runner.model.errors import FlowrunError, InvalidProjectError, Problem
 
 
 def load_settings(root: str) -> Settings:
@@ -30,25 +30,71 @@ def load_settings(root: str) -> Settings:
     return _settings(root, compiled.settings)
 
 
-def load_project(root: str, *, also: Sequence[str] = ()) -> Catalog:
-    """Every workflow under `root`, and the files in `also` even if their names would be passed over."""
+def load_project(root: str, *, also: Sequence[str] = (), made: Mapping[str, Mapping[str, Any]] = {}) -> Catalog:
+    """Every workflow under `root`, the files in `also` even if their names would be passed over, and those `made`.
+
+    `made` holds definitions as Python data, by name. Each stands for a file `<name>` in the root.
+    """
     paths, problems = workflow_files(root)
     with _collector_paused():
         cache = Cache(root)
         settings = _load_settings_file(root, cache)
-        files = [_load_workflow_file(path, settings.settings, cache) for path in _with_extras(root, paths, also)]
+        files = [
+            _load_workflow_file(path, _seen_from(path, root, settings.settings), cache)
+            for path in _with_extras(root, paths, also)
+        ]
+        files += [_load_made(root, name, definition, settings.settings) for name, definition in made.items()]
         cache.save()
-    problems += settings.problems
+    problems += [*settings.problems, *_unmet(settings)]
+    broken = {problem.file: "" for problem in problems if problem.severity == "error"}
+    link(root, files)
     for file in files:
-        problems += file.compiled.problems
-        problems += filter(None, (expectation.unmet() for expectation in file.compiled.expectations))
-    problems += link(root, files)
+        file.explain_inherited_errors()
+        if any(problem.severity == "error" for problem in file.problems):
+            broken[file.path] = file.likely_name
+    sound = {file.path for file in files} - broken.keys()
+    for file in files:
+        for problem in [*file.problems, *_unmet(file.compiled)]:
+            if problem.severity == "error":
+                if problem.file in sound:  # a workflow in its own right, which is wrong only as this one's base
+                    continue
+                broken.setdefault(problem.file, file.likely_name)
+            problems.append(problem)
     problems = _in_order(problems)
-    names = {file.path: file.likely_name for file in files}
-    broken = {problem.file: names.get(problem.file, "") for problem in problems if problem.severity == "error"}
     usable = (file.compiled.workflow for file in files if file.path not in broken)
     workflows = {workflow.name: workflow for workflow in usable if workflow}
     return Catalog(root, _settings(root, settings.settings), workflows, problems, broken)
+
+
+def _unmet(compiled: Compiled) -> Iterator[Problem]:
+    return filter(None, (expectation.unmet() for expectation in compiled.expectations))
+
+
+def _seen_from(file: str, root: str, settings: Mapping[str, Any]) -> Mapping[str, Any]:
+    """The settings, with the paths of their environment files starting at a workflow file's folder."""
+
+    def rebased(level: Mapping[str, Any]) -> dict[str, Any]:
+        if "env_file" not in level:
+            return dict(level)
+        way = os.path.relpath(os.path.realpath(root), os.path.realpath(os.path.dirname(file)))
+        return {**level, "env_file": [os.path.join(way, os.path.expanduser(each)) for each in level["env_file"]]}
+
+    if os.path.dirname(file) == root:
+        return settings
+    return rebased(settings) | {"defaults": rebased(settings.get("defaults", {}))}
+
+
+def _load_made(root: str, name: str, definition: Mapping[str, Any], settings: Mapping[str, Any]) -> File:
+    from runner.loading.files import compile_workflow
+    from runner.loading.made import as_content, stand_in_path
+
+    path = stand_in_path(root, name)
+    try:
+        content = as_content(name, definition)
+    except FlowrunError as error:
+        return File(path, b"", Compiled([Problem("error", path, 1, 1, error.message, error.hint)], name))
+    compiled = compile_workflow(path, content, settings)
+    return File(path, content, compiled._replace(name=name))
 
 
 def _with_extras(root: str, paths: list[str], extras: Sequence[str]) -> list[str]:

@@ -4,9 +4,11 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
+from runner.loading import actions
 from runner.loading.compiled import Link
 from runner.loading.document import Document
 from runner.loading.graph import cycle_in_words, dependency_order
+from runner.loading.levels import read_notify
 from runner.loading.source import quote
 from runner.model.definitions import Retry, Task
 
@@ -16,8 +18,9 @@ _MODEL_KEYS = frozenset(Task._fields)
 def build_tasks(
     workflow: str, written: Mapping[str, Any], defaults: Mapping[str, Any], links: list[Link], document: Document
 ) -> dict[str, Task]:
-    """Needs in other workflows are added to `links`."""
+    """Needs in other workflows, and the workflows that tasks run, are added to `links`."""
     inherited = _fields({key: value for key, value in defaults.items() if key != "timezone"})
+    has_plain_defaults = actions.KEYS.isdisjoint(inherited)
     tasks = {}
     for name, keys in written.items():
         own: dict[str, Any] = {"run": keys} if type(keys) is str else _fields(keys)
@@ -26,10 +29,12 @@ def build_tasks(
             own["needs"] = _known_needs(name, keys["needs"], written, links, document)
         for old in filter(written.__contains__, own.get("renamed_from", ())):
             document.error(("tasks", name, "renamed_from"), f"{quote(old)} is still a task", "remove one or the other")
-        task = tasks[name] = Task(name, **(inherited | own))
-        if type(task.run) is str and "${{" in task.run:
-            message = "'${{ }}' does not work in a 'run' string, which goes to the shell untouched"
-            document.error(("tasks", name, "run"), message, 'set the value under env: {NAME: ...} and use "$NAME"')
+        if has_plain_defaults and actions.KEYS.isdisjoint(own):
+            tasks[name] = Task(name, **(inherited | own))
+            continue
+        task = tasks[name] = Task(name, **actions.fit_to_action(name, own, inherited, document))
+        if task.workflow is not None and "${{" not in task.workflow:
+            links.append(Link(task.workflow, "", ("tasks", name, "workflow"), name, "call", task.params))
     order, cycles = dependency_order(
         {name: [need for need in task.needs if "/" not in need] for name, task in tasks.items()}
     )
@@ -48,6 +53,10 @@ def _fields(keys: Mapping[str, Any]) -> dict[str, Any]:
         fields["retry"] = Retry(**retry) if isinstance(retry, dict) else Retry(retry)
     if "cwd" in fields:
         fields["cwd"] = os.path.expanduser(fields["cwd"])
+    if "env_file" in fields:
+        fields["env_file"] = [os.path.expanduser(file) for file in fields["env_file"]]
+    if "notify" in fields:
+        fields["notify"] = read_notify(fields["notify"])
     return fields
 
 

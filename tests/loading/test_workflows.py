@@ -89,7 +89,8 @@ def test_the_most_specific_level_wins(folder, monkeypatch):
     """)
     plain, own = workflow.tasks.values()
     assert workflow.timezone == "Asia/Tokyo"
-    assert workflow.env == {"A": "project", "B": "project-defaults", "C": "workflow", "D": "defaults"}
+    merged = {name: value for level in workflow.variables for name, value in level.values.items()}
+    assert merged == {"A": "project", "B": "project-defaults", "C": "workflow", "D": "defaults"}
     assert (plain.retry.times, plain.timeout, plain.shell, plain.cwd) == (2, 60, ["sh", "-c"], "workflow")
     assert (own.retry.times, own.timeout, own.cwd, own.env) == (0, None, "/home/someone/data", {"A": "task"})
 

@@ -1,0 +1,160 @@
+"""Check the names in a workflow's statements and templates."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from typing import Any
+
+from runner.loading.compiled import Link, lacks_output
+from runner.loading.document import Document, Path
+from runner.loading.source import quote
+from runner.loading.statements import check_state_names
+from runner.loading.templates import STATEMENT_KEYS, Use
+from runner.loading.upstream import awaited, is_among, not_upstream
+from runner.model.definitions import Task, Workflow
+from runner.statements import StatementError, parse_template
+from runner.timing import RuleError, find_calendar
+
+_STORED = ("foreach", "params")
+_BEFORE_ITEMS = ("foreach", "when", "if")
+
+
+class ReferenceCheck:
+    def __init__(self, workflow: Workflow, data: Mapping[str, Any], document: Document) -> None:
+        self.workflow, self.data, self.document = workflow, data, document
+        self.links: list[Link] = []
+        self._awaited_by_all = awaited(workflow.name, data.get("when"), data.get("if"))
+        self._sources: dict[str, dict[str, tuple[str, Use]]] = {}  # by task: whose state or output it reads, and where
+        self._blamed: set[tuple[Path, str]] = set()
+
+    def check(self, uses: Iterable[Use]) -> None:
+        for use in uses:
+            if not use.from_settings or self._applies(use):
+                self._check_use(use)
+        asked = {task: set(sources) for task, sources in self._sources.items()}
+        for task, name in not_upstream(self.workflow.name, self.workflow.tasks, asked):
+            self._refuse_source(name, *self._sources[task][name], task)
+
+    def _check_use(self, use: Use) -> None:
+        for kind, name in use.references:
+            if kind in ("activity", "pipeline"):
+                self._check_name(name, use)
+            elif kind in ("states", "outputs"):
+                self._check_source(kind, name, use)
+            elif kind == "item":
+                self._check_item(use)
+            elif kind == "params" and name not in self.workflow.params:
+                close = self.document.speller.nearest(name, self.workflow.params)
+                hint = f"did you mean {quote(close)}?" if close else "declare it under 'params' at the top of the file"
+                self._error(use, f"there is no parameter {quote(name)}", hint)
+            elif kind == "env" and use.key in _STORED and use.task and name in self._secrets(use.task):
+                self._refuse_secret(f"env.{name}", use)
+            elif kind == "calendar":
+                try:
+                    find_calendar(name, self.workflow.calendars)
+                except RuleError as error:
+                    self._error(use, error.message, error.hint)
+        if not use.from_settings and any(kind == "states" for kind, _ in use.references):
+            check_state_names(use.text, use.path, self.document)
+
+    def _error(self, use: Use, message: str, hint: str) -> None:
+        origin = f" (used by {use.key!r} in flowrun.yaml)" if use.from_settings else ""
+        self.document.error(use.place, message + origin, hint)
+
+    def _blame_once(self, use: Use, subject: str, message: str, hint: str) -> None:
+        """What many tasks inherit is reported for the first of them."""
+        if (use.path, subject) not in self._blamed:
+            self._blamed.add((use.path, subject))
+            self._error(use, message, hint)
+
+    def _applies(self, use: Use) -> bool:
+        """Whether the workflow leaves a value from the project's settings in force."""
+        levels = [self.data.get("defaults", {})] + ([] if use.key in STATEMENT_KEYS else [self.data])
+        return not any(_overrides(keys, use) for keys in levels)
+
+    def _users(self, use: Use) -> Iterator[Task | None]:
+        """The tasks for which it is worked out. None stands for the run as a whole."""
+        if use.task is not None:
+            yield self.workflow.tasks[use.task]
+        elif len(use.path) == 1 and use.key in STATEMENT_KEYS:
+            yield None
+        else:
+            for name, task in self.workflow.tasks.items():
+                if not _overrides(self.data["tasks"][name], use) and (use.key in STATEMENT_KEYS or not task.is_join):
+                    yield task
+
+    def _check_item(self, use: Use) -> None:
+        if use.key in _BEFORE_ITEMS:
+            hint = "filter the list in the task that makes it" if use.key != "foreach" else "give the list itself"
+            self._error(use, f"there is no item in {use.key!r}, which is worked out once for the whole task", hint)
+            return
+        for task in self._users(use):
+            if task and task.foreach is None and not self._has_refused_foreach(task):
+                message = f"there is no item in {quote(task.name)}, which has no 'foreach'"
+                self._blame_once(use, "item", message, "add one to the task, as in foreach: [a, b]")
+
+    def _has_refused_foreach(self, task: Task) -> bool:
+        written = self.document.node(("tasks", task.name)).value
+        return isinstance(written, dict) and "foreach" in written
+
+    def _check_name(self, name: str, use: Use, purpose: str = "") -> bool:
+        workflow, slash, task = name.partition("/")
+        if slash and workflow != self.workflow.name:
+            self.links.append(Link(workflow, task, use.place, purpose=purpose))
+            return True
+        own = task if slash else name
+        if (slash and not task) or own in self.document.node(("tasks",)).value:
+            return True
+        close = self.document.speller.nearest(own, self.workflow.tasks)
+        hint = f"did you mean {quote(close)}?" if close else f"for a workflow, write '{own}/' or '{own}/TASK'"
+        self._error(use, f"there is no task {quote(own)} in this workflow", hint)
+        return False
+
+    def _check_source(self, kind: str, name: str, use: Use) -> None:
+        """A task's state or output means something only where it is known to have ended."""
+        if name.endswith("/"):
+            self._error(use, f"{kind} are those of a task, not of a whole workflow", f"write {kind}['{name}TASK']")
+            return
+        if not self._check_name(name, use, "output" if kind == "outputs" else ""):
+            return
+        name = name.removeprefix(f"{self.workflow.name}/")
+        if kind == "outputs" and (source := self.workflow.tasks.get(name)):
+            if source.output == "secret" and use.key in _STORED:
+                self._refuse_secret(f"the output of {quote(name)}", use)
+            elif source.output != "secret" and (lack := lacks_output(source)):
+                self._error(use, *lack)
+        in_statement = awaited(self.workflow.name, use.text) if use.key in STATEMENT_KEYS else set()
+        if is_among(name, self._awaited_by_all) or is_among(name, in_statement):
+            return
+        for task in self._users(use):
+            if task:
+                self._sources.setdefault(task.name, {}).setdefault(name, (kind, use))
+            else:
+                self._refuse_source(name, kind, use, None)
+
+    def _refuse_source(self, name: str, kind: str, use: Use, task: str | None) -> None:
+        of_task = f" of {quote(task)}" if task and use.task is None else ""
+        message = f"{kind}: {quote(name)} is not upstream{of_task}, so it may not have ended yet"
+        self._blame_once(use, name, message, f"add {quote(name)} to 'needs', or wait for it with after_success()")
+
+    def _refuse_secret(self, what: str, use: Use) -> None:
+        hint = "name the secret under 'secrets' where it is needed, and read it from the environment there"
+        self._error(use, f"{what} is a secret, and the values of {use.key!r} are stored", hint)
+
+    def _secrets(self, name: str) -> set[str]:
+        """The task's secret variables, with those that are made from a secret."""
+        tasks = self.workflow.tasks
+        secrets = {*self.workflow.secrets, *tasks[name].secrets}
+        for values in [*(level.values for level in self.workflow.variables), tasks[name].env]:
+            for variable, text in values.items():
+                with suppress(StatementError):
+                    for kind, read in parse_template(text).references:
+                        source = tasks.get(read.removeprefix(f"{self.workflow.name}/")) if kind == "outputs" else None
+                        if (kind == "env" and read in secrets) or (source and source.output == "secret"):
+                            secrets.add(variable)
+        return secrets
+
+
+def _overrides(keys: Any, use: Use) -> bool:
+    if not isinstance(keys, dict) or use.key not in keys:
+        return False
+    return use.key != "env" or use.path[-1] in keys["env"]
