@@ -16,7 +16,7 @@ from runner.model.errors import FlowrunError, InvalidProjectError, NotFoundError
 from runner.model.words import nearest
 from runner.operations import backfilling, orders, overview, retrying, running, runs, serving
 from runner.operations.events import Event
-from runner.operations.logs import Logs
+from runner.operations.logs import read_logs
 from runner.operations.planning.request import PlanRequest
 from runner.operations.requests import RunOptions
 from runner.operations.views import JobView, PlanView, RunView, StatusView
@@ -227,7 +227,7 @@ class Project:
     def logs(self, run: str | int, task: str | None = None, *, attempt: int | None = None) -> list[LogView]:
         """What has been printed so far: one item for each attempt that printed anything."""
         with self._open() as workspace:
-            chunks = Logs(workspace, str(run), task, optional_count(attempt, "attempt")).read(follow=False)
+            chunks = read_logs(workspace, str(run), task, attempt=optional_count(attempt, "attempt"), follow=False)
             grouped = groupby(chunks, key=lambda chunk: (chunk.run, chunk.task, chunk.attempt))
             whole = ((source, b"".join(chunk.data for chunk in group)) for source, group in grouped)
             return [
