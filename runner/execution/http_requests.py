@@ -95,7 +95,7 @@ def _url(template: str, scope: Scope) -> str:
         if isinstance(part, str):
             url += part
             continue
-        value = scope.text("${{ " + part.text + " }}", "the URL")
+        value = scope.part(part, "the URL")
         if index == 0:
             url = value  # the base
         elif not _UP_TO_AUTHORITY.fullmatch(url) or _is_userinfo(parts[index + 1 :]):

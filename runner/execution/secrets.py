@@ -11,7 +11,7 @@ from typing import Any
 from runner.execution.refusal import LaunchRefused
 from runner.execution.variables import Scope, beside, environment, levels
 from runner.model.definitions import Task, Workflow
-from runner.statements import as_text
+from runner.statements import as_text, parse_template
 
 # A part of a secret that is shorter, such as a line with one brace, gives nothing away and occurs everywhere.
 SHORTEST_PART = 4
@@ -79,15 +79,24 @@ def _holders(workflows: Mapping[str, Workflow]) -> Iterator[tuple[Workflow, Task
 def _credentials(holder: Workflow | Task, scope: Scope) -> Iterator[str]:
     """Those that can be told without a run."""
     for template in holder.notify.to if holder.notify else ():
-        with suppress(LaunchRefused):
-            from runner.execution.credentials import in_url
+        from runner.execution.credentials import in_url
 
-            url = scope.text(template, "notify")
-            yield from [url, *in_url(url)] if "://" in url else ()
+        url = _known_start(template, scope)
+        if len(url.partition("://")[2]) >= SHORTEST_PART:
+            yield from (url, *in_url(url))
     if isinstance(holder, Task) and holder.http:
         from runner.execution.http_requests import known_credentials
 
         yield from known_credentials(holder, scope)
+
+
+def _known_start(template: str, scope: Scope) -> str:
+    """Up to the first value that only a run has."""
+    text = ""
+    with suppress(LaunchRefused):
+        for part in parse_template(template).parts:
+            text += part if isinstance(part, str) else scope.part(part, "notify")
+    return text
 
 
 def _changed_at(path: str) -> int | None:

@@ -7,7 +7,7 @@ from typing import Any, cast
 from runner.execution.refusal import LaunchRefused
 from runner.model.definitions import Task, Variables, Workflow
 from runner.model.values import render
-from runner.statements import EvaluationError, Facts, as_text
+from runner.statements import EvaluationError, Expression, Facts, as_text
 
 OWN_CREDENTIALS = ("FLOWRUN_TOKEN", "FLOWRUN_DATABASE")
 _ABOUT_A_TASK = (
@@ -70,6 +70,9 @@ class Scope(Mapping[str, str]):
 
     def text(self, template: str, place: str) -> str:
         return as_text(self.fill(template, place)) if "${{" in template else template
+
+    def part(self, expression: Expression, place: str) -> str:
+        return self.text("${{ " + expression.text + " }}", place)
 
 
 class _TemplateFacts:

@@ -6,8 +6,12 @@ import time
 
 import pytest
 
+from runner.execution.launch import Launcher
 from runner.execution.local import LocalExecutor, supervisor_alive
 from runner.model.attempts import Launch, Printed
+from runner.model.definitions import Task, Workflow
+from runner.model.layout import Layout
+from runner.model.records import Run, TaskRun
 
 OWNER_PREAMBLE = """
 import os, resource, signal, sys
@@ -114,3 +118,41 @@ def bench(tmp_path):
     bench.release_tasks()
     for executor in bench.executors:
         executor.close()
+
+
+class Values(dict):
+    """The facts that templates read."""
+
+    def value(self, root, key):
+        if root not in self:
+            raise LookupError(f"{root} has no value here")
+        return self[root][key]
+
+
+@pytest.fixture
+def describe(bench):
+    """The launch of a task with these fields."""
+
+    def describe(flow=None, params=None, others=(), secret_outputs=(), item=None, **fields):
+        task = Task("t", **fields)
+        workflow = Workflow("w", f"{bench.path}/w.yaml", {"t": task}, (), **flow or {})
+        project = {each.name: each for each in (workflow, *others)}
+        run = Run(1, "w", "w", "manual", "UTC", 0.0, params=params)
+        record = TaskRun(1, "t" if item is None else "t/0", 0, attempts=1, item=item)
+        facts = Values(params=params, run={"last_success": None})
+        launcher = Launcher(Layout(str(bench.path)), lambda: project)
+        launch = launcher.launch(workflow, run, task, record, facts, list(secret_outputs))
+        return launch._replace(attempt="a", log=str(bench.path / "logs" / "a"))
+
+    return describe
+
+
+@pytest.fixture
+def perform(bench, describe):
+    def perform(**fields):
+        executor = bench.executor()
+        executor.start(describe(**fields))
+        executor.release()
+        return bench.fates(executor)["a"]
+
+    return perform
