@@ -97,6 +97,8 @@ class Loop:
         self.engine.memory.forget_ended()
         if step.changes.notices:
             self.notifier.wake()
+        elif others:
+            self.notifier.look()
         if step.changes.erased_secrets:
             self.store.database.scrub()
         return step.changes
