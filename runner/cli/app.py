@@ -26,6 +26,15 @@ SECTIONS = {
     "Run them": {
         "up": ("up", "Run the scheduler in the foreground."),
         "run": ("run", "Run one workflow now."),
+        "tick": ("tick", "Run what is due, then exit: no daemon needed."),
+        "backfill": ("backfill", "Run the past slots that have not succeeded."),
+        "retry": ("run", "Run again what did not succeed in a run."),
+    },
+    "Step in": {
+        "approve": ("orders", "Release a task that waits for approval."),
+        "cancel": ("orders", "Stop a run."),
+        "pause": ("orders", "Start no more runs of a workflow or a job."),
+        "resume": ("orders", "End a pause."),
     },
     "See what happened": {
         "status": ("overview", "Say whether all is well."),

@@ -10,5 +10,9 @@ BAD_INPUT = 2
 INTERRUPTED = 130
 
 
+def after_runs(went_well: bool, interrupted: bool) -> int:
+    return INTERRUPTED if interrupted else FINE if went_well else FAILED
+
+
 def after_check(problems: Iterable[Problem]) -> int:
     return BAD_INPUT if any(problem.severity == "error" for problem in problems) else FINE

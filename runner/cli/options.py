@@ -90,7 +90,36 @@ def complete_runs(ctx: click.Context, param: click.Parameter, typed: str) -> lis
 def complete_tasks(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
     from runner.operations.runs import show
 
-    return _complete(ctx, typed, lambda ws: [task["name"] for task in show(ws, ctx.params["target"])["tasks"]])
+    return _complete(ctx, typed, lambda ws: [task["name"] for task in show(ws, _target(ctx))["tasks"]])
+
+
+def complete_unfinished(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
+    from runner.operations.overview import status
+
+    return _complete(ctx, typed, lambda ws: [run["id"] for run in status(ws)["unfinished"]])
+
+
+def complete_approvals(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
+    from runner.operations.runs import show
+
+    def look_up(workspace: Any) -> list[str]:
+        return [task["name"] for task in show(workspace, ctx.params["target"])["tasks"] if task["approval"] is not None]
+
+    return _complete(ctx, typed, look_up)
+
+
+def complete_defined_tasks(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
+    return _complete(ctx, typed, lambda ws: list(ws.locate(_target(ctx))[0].tasks))
+
+
+def complete_params(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
+    return _complete(ctx, typed, lambda ws: [f"{name}=" for name in ws.locate(_target(ctx))[0].params])
+
+
+def _target(ctx: click.Context) -> str:
+    """While an option lacks its value, click leaves the arguments unparsed."""
+    target = ctx.params.get("target")
+    return target if isinstance(target, str) else next(iter(ctx.args), "")
 
 
 def _complete(ctx: click.Context, typed: str, look_up: Callable[[Any], list[str]]) -> list[str]:

@@ -1,12 +1,16 @@
 """Turn records and definitions into views."""
 
+import json
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
 
+from runner.engine.live import LiveRun
 from runner.model.cursors import JobState
-from runner.model.definitions import Job, Workflow
+from runner.model.definitions import Job, Task, Workflow
 from runner.model.records import EarlierAttempt, Run, TaskRun
+from runner.model.words import counted
 from runner.operations.clock_facts import next_start
 from runner.operations.views import AttemptView, JobView, NodeView, RunView, TaskView
 from runner.scheduler.sources import names_in, own_statements
@@ -35,8 +39,22 @@ def seconds_taken(record: Run | TaskRun) -> float | None:
     return None if record.started is None or record.ended is None else round(max(record.ended - record.started, 0), 3)
 
 
-def run_view(run: Run, tasks: Iterable[TaskRun] = (), attempts: Sequence[EarlierAttempt] = ()) -> RunView:
+def task_name(record: TaskRun) -> str:
+    """An instance of a `foreach` goes by its task."""
+    return record.name if record.item is None else record.name.partition("/")[0]
+
+
+def awaited_approval(record: TaskRun, task: Task) -> str | None:
+    is_held = record.state == "waiting" and record.cleared and not record.approved and record.item is None
+    return task.approval if is_held else None
+
+
+def run_view(
+    run: Run, tasks: Iterable[TaskRun] = (), attempts: Sequence[EarlierAttempt] = (), workflow: Workflow | None = None
+) -> RunView:
+    """The tasks of a stored run need its `workflow`."""
     zone = run.timezone
+    workflow = run.flow if isinstance(run, LiveRun) else workflow
     earlier: defaultdict[str, list[AttemptView]] = defaultdict(list)
     for attempt in attempts:
         earlier[attempt.task].append(
@@ -48,11 +66,23 @@ def run_view(run: Run, tasks: Iterable[TaskRun] = (), attempts: Sequence[Earlier
                 "ended": time_view(attempt.ended, zone),
             }
         )
+    views: dict[str, TaskView] = {}
+    for task in tasks:  # A `foreach` comes before its instances.
+        assert workflow
+        name = task_name(task)
+        view = _task_view(task, workflow.tasks[name], zone, earlier.get(task.name, []))
+        if task.item is None:
+            views[name] = view
+        else:
+            views[name]["items"].append(view)
     return {
         "id": str(run.id),
         "workflow": run.workflow,
         "job": run.job,
         "cause": run.cause,
+        "parent": None if run.parent_run is None else str(run.parent_run),
+        "params": run.params or {},
+        "timezone": zone,
         "slot": time_view(run.slot, zone),
         "slots": run.slots,
         "last_slot": time_view(run.last_slot, zone),
@@ -62,11 +92,12 @@ def run_view(run: Run, tasks: Iterable[TaskRun] = (), attempts: Sequence[Earlier
         "started": time_view(run.started, zone),
         "ended": time_view(run.ended, zone),
         "seconds": seconds_taken(run),
-        "tasks": [_task_view(task, zone, earlier.get(task.name, [])) for task in tasks],
+        "tasks": list(views.values()),
     }
 
 
-def _task_view(task: TaskRun, zone: str, earlier: list[AttemptView]) -> TaskView:
+def _task_view(task: TaskRun, definition: Task, zone: str, earlier: list[AttemptView]) -> TaskView:
+    is_secret = definition.output == "secret" and task.state == "success"
     return {
         "name": task.name,
         "state": task.state,
@@ -76,7 +107,11 @@ def _task_view(task: TaskRun, zone: str, earlier: list[AttemptView]) -> TaskView
         "started": time_view(task.started, zone),
         "ended": time_view(task.ended, zone),
         "seconds": seconds_taken(task),
-        "output": None,
+        "output": "***" if is_secret else task.output and json.loads(task.output),
+        "approval": awaited_approval(task, definition),
+        "child": None if task.child is None else str(task.child),
+        "item": task.item and json.loads(task.item),
+        "items": [],
         "earlier_attempts": earlier,
     }
 
@@ -109,6 +144,7 @@ def _joined(names: Sequence[str], word: str) -> str:
 def job_view(workflow: Workflow, job: Job, now: float, state: JobState | None, last: Run | None = None) -> JobView:
     schedule = schedule_of(job, state, now)
     following = schedule.after(now) if schedule else next_start(workflow, job, state, last, now)
+    paused = bool(state and state.paused)
     return {
         "name": job.name,
         "workflow": workflow.name,
@@ -118,13 +154,30 @@ def job_view(workflow: Workflow, job: Job, now: float, state: JobState | None, l
         ),
         "tags": list(workflow.tags),
         "enabled": workflow.enabled,
+        "paused": paused,
         "rule": rule_in_words(workflow, job, schedule),
         "timezone": job.timezone,
         "notes": schedule.notes(now) if schedule else [],
         "task_count": len(job.tasks),
-        "next": time_view(following, job.timezone) if workflow.enabled else None,
+        "next": time_view(following, job.timezone) if workflow.enabled and not paused else None,
         "last": run_view(last) if last else None,
     }
+
+
+def action_in_words(task: Task) -> str:
+    if task.call is not None:
+        return f"call {task.call}"
+    if task.workflow is not None:
+        return f"run the workflow '{task.workflow}'"
+    if task.run is not None:
+        return f"$ {task.run if isinstance(task.run, str) else ' '.join(task.run)}"
+    return ", then ".join(f"http {each.get('method') or ''}".rstrip() + f" {_bare(each['url'])}" for each in task.http)
+
+
+def _bare(url: str) -> str:
+    """Without the parts that carry credentials."""
+    address, *query = re.split("[?#]", url, maxsplit=1)
+    return re.sub(r"(?s)^(\w+://)?.*@", r"\1***@", address) + ("?***" if query else "")
 
 
 def node_views(workflow: Workflow, names: Collection[str], usual: Mapping[str, float]) -> list[NodeView]:
@@ -143,7 +196,13 @@ def node_views(workflow: Workflow, names: Collection[str], usual: Mapping[str, f
             {
                 "name": name,
                 "description": task.description,
-                "action": task.run if isinstance(task.run, str) else " ".join(task.run or ()),
+                "action": action_in_words(task),
+                "foreach": counted(len(task.foreach), "item")
+                if isinstance(task.foreach, list | tuple)
+                else task.foreach,
+                "approval": task.approval,
+                "pool": task.pool,
+                "pool_size": workflow.pools.get(task.pool or ""),
                 "needs": list(task.needs),
                 "outside_needs": outside,
                 "watches": names_in(own_statements(task) + (own_statements(job) if begins else [])),

@@ -1,4 +1,4 @@
-"""What `up` and `run` tell their front as it happens. Times are epoch seconds."""
+"""What the commands that own runs tell their front as it happens. Times are epoch seconds."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -31,12 +31,15 @@ class RunChanged(NamedTuple):
     job: str
     state: RunState
     reason: str
-    task_count: int
+    task_count: int  # in a retry, without those that are kept
     seconds: float | None  # once it has ended
+    slot: str | None
+    parent: str | None  # the run that called it
+    adopted: bool  # it was taken over just now, unfinished
 
 
 class TaskChanged(NamedTuple):
-    """A task left `pending`, or changed since. A `waiting` task with attempts will be retried."""
+    """A task left `pending`, or changed since."""
 
     at: float
     run: str
@@ -46,6 +49,11 @@ class TaskChanged(NamedTuple):
     reason: str
     attempts: int
     seconds: float | None  # once it has ended
+    retrying: bool  # it waits for another attempt
+    approval: str | None  # its text, while the task waits for it
+    item_of: str | None  # the `foreach` that it is an instance of
+    items: int  # how many that `foreach` has, or this one
+    items_left: int
 
 
 class TaskPrinted(NamedTuple):

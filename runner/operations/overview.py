@@ -1,16 +1,23 @@
 """A project at a glance: its jobs, its health and its graphs."""
 
 import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from datetime import datetime
+from math import inf
 
+from runner.model.records import Run
 from runner.model.words import counted
-from runner.operations.describing import job_view, node_views, run_view
-from runner.operations.views import GraphView, JobView, SchedulerView, StatusView
+from runner.operations.describing import awaited_approval, job_view, node_views, run_view
+from runner.operations.views import ApprovalView, GraphView, JobView, PoolView, SchedulerView, StatusView
 from runner.operations.workspace import Workspace
-from runner.scheduler.presence import abandoned, last_scheduler
+from runner.scheduler.presence import SchedulerInfo, abandoned, last_scheduler
+from runner.store.reader import Reader
 from runner.timing import format_duration, iso
 
 STALLED_AFTER = 30.0
+TICK_IS_FRESH_FOR = 300.0
+TICK_IS_STALE_AFTER = 3900.0  # an hourly one, with time to spare
 UPCOMING = 5
 
 
@@ -34,21 +41,31 @@ def list_jobs(workspace: Workspace) -> list[JobView]:
 def status(workspace: Workspace) -> StatusView:
     jobs, zone = list_jobs(workspace), workspace.catalog.settings.timezone
     with workspace.reading() as store:
+        now = time.time()
         unfinished = [run for run in store.unfinished() if not abandoned(workspace.layout, run)] if store else []
+        late = [run for run in unfinished if store and _late_from(store, run) < now]
+        approvals = [each for run in unfinished if store for each in _approvals(store, run)]
+        pools = pools_in_use(store) if store else []
+        info = acting_scheduler(workspace, store, now)
     complaints = []
     scheduler: SchedulerView | None = None
-    info = last_scheduler(workspace.layout)
-    if info and info.alive:
+    if info:
         scheduler = {
             "command": info.command,
             "pid": info.pid,
             "since": iso(info.since, zone),
             "heartbeat": iso(info.heartbeat, zone),
+            "running": info.alive,
         }
-        if (silence := time.time() - info.heartbeat) > STALLED_AFTER:
+        if info.alive and (silence := now - info.heartbeat) > STALLED_AFTER:
             complaints.append(f"the scheduler (pid {info.pid}) has made no progress for {format_duration(silence)}")
+    elif (last := last_scheduler(workspace.layout)) and last.command == "tick":
+        complaints.append(
+            f"no scheduler is running, and no tick has for {format_duration((now - last.heartbeat) // 1)}"
+        )
     else:
         complaints.append("no scheduler is running")
+    complaints += _lateness(late)
     if broken := sorted(workspace.catalog.broken):
         complaints.append(f"errors in {counted(len(broken), 'file')}")
     upcoming = sorted((job for job in jobs if job["next"]), key=lambda job: datetime.fromisoformat(job["next"] or ""))
@@ -61,9 +78,63 @@ def status(workspace: Workspace) -> StatusView:
         "broken": broken,
         "job_count": len(jobs),
         "unfinished": [run_view(run) for run in unfinished],
-        "failing": [last for job in jobs if (last := job["last"]) and last["state"] == "failed"],
+        "late": [str(run.id) for run in late],
+        "approvals": approvals,
+        "pools": pools,
+        "paused": [job["name"] for job in jobs if job["paused"]],
+        "failing": [run for job in jobs if (run := job["last"]) and run["state"] == "failed"],
         "upcoming": upcoming[:UPCOMING],
     }
+
+
+def acting_scheduler(workspace: Workspace, store: Reader | None, now: float) -> SchedulerInfo | None:
+    """One that is running, or a `tick` that has run lately: just now, or a while ago if nothing is overdue."""
+    info = last_scheduler(workspace.layout)
+    if info is None or info.alive:
+        return info
+    if info.command != "tick" or now - info.heartbeat > TICK_IS_STALE_AFTER:
+        return None
+    if store and now - info.heartbeat > TICK_IS_FRESH_FOR:
+        states = store.job_states()
+        known = (states.get(job.name) for workflow in workspace.chosen() for job in workflow.jobs)
+        if any((state.slot_after(state.cursor) or inf) < now - TICK_IS_FRESH_FOR for state in known if state):
+            return None
+    return info
+
+
+def pools_in_use(store: Reader) -> list[PoolView]:
+    pools: dict[str, PoolView] = {}
+    for (run_id, name), places in sorted(Counter(store.pool_holders()).items()):
+        run = store.run(run_id)
+        assert run
+        workflow = store.definition(run.definition)
+        records = (store.task(run_id, task.name) for task in workflow.tasks.values() if task.pool == name)
+        tasks = [record.name for record in records if record and record.state == "running"]
+        pool = pools.setdefault(name, {"name": name, "size": workflow.pools[name], "holders": []})
+        pool["holders"].append({"run": str(run_id), "job": run.job, "tasks": tasks, "places": places})
+    return list(pools.values())
+
+
+def _approvals(store: Reader, run: Run) -> Iterator[ApprovalView]:
+    for task in store.definition(run.definition).tasks.values():
+        record = None if task.approval is None else store.task(run.id, task.name)
+        if record and (text := awaited_approval(record, task)) is not None:
+            yield {"run": str(run.id), "job": run.job, "task": task.name, "text": text}
+
+
+def _late_from(store: Reader, run: Run) -> float:
+    workflow = store.definition(run.definition)
+    head = workflow.tasks.get(run.job.partition("/")[2])
+    notify = (head and head.notify) or workflow.notify
+    if notify is None or notify.late is None or run.is_rerun:
+        return inf
+    return (run.created if run.slot is None else run.slot) + notify.late
+
+
+def _lateness(runs: Sequence[Run]) -> list[str]:
+    if len(runs) > 1:
+        return [f"{len(runs):,} runs are late, the oldest being run {runs[0].id} of '{runs[0].job}'"]
+    return [f"run {run.id} of '{run.job}' is late" for run in runs]
 
 
 def graph(workspace: Workspace, name: str | None) -> list[GraphView]:

@@ -4,36 +4,77 @@ from collections.abc import Sequence
 
 from runner.engine.live import LiveRun, LiveTask
 from runner.model.records import Changes, TaskRun
-from runner.operations.describing import seconds_taken
-from runner.operations.events import Event, Observer, RunChanged, TaskChanged, TaskPrinted
+from runner.operations.describing import awaited_approval, seconds_taken, task_name, time_view
+from runner.operations.events import Event, Notice, Observer, RunChanged, TaskChanged, TaskPrinted
 
 
 class Reporter:
     def __init__(self, observer: Observer, *, adopted_too: bool) -> None:
         self._observer, self._adopted_too = observer, adopted_too
-        self.own: dict[int, LiveRun] = {}  # kept only for a process with few runs
+        self._followed: set[int] = set()  # unfinished runs
+        self._told_of_queues = False
 
     def __call__(self, now: float, printed: Sequence[tuple[TaskRun, bytes]], changes: Changes) -> None:
-        if not self._adopted_too:
-            for record in changes.records if changes.definitions else ():
-                if isinstance(record, LiveRun) and record.id in changes.definitions:
-                    self.own[record.id] = record
-        everything, own = self._adopted_too, self.own
+        followed, ended = self._followed, []
+        followed.update(changes.definitions)
         events: list[Event] = [TaskPrinted(str(task.run), task.name, data) for task, data in printed]
         for record in changes.records:
             if isinstance(record, LiveTask):
-                if record.state != "pending" and (everything or record.run in own):
+                if (self._adopted_too or record.run in followed) and _is_worth_telling(record, changes):
+                    if (queue := record.definition.queue) and record.state == "running" and not self._told_of_queues:
+                        self._told_of_queues = True
+                        events.append(
+                            Notice(now, f"there are no workers, so tasks with a queue ('{queue}') run locally")
+                        )
                     events.append(_task_changed(now, record))
-            elif isinstance(record, LiveRun) and (everything or record.id in own):
-                events.append(_run_changed(now, record))
+            elif isinstance(record, LiveRun) and (self._adopted_too or record.id in followed):
+                events.append(_run_changed(now, record, adopted=record.id not in followed))
+                followed.add(record.id)
+                if record.ended is not None:
+                    ended.append(record.id)
+        followed.difference_update(ended)
         if events:
             self._observer(events)
 
 
+def _is_worth_telling(task: LiveTask, changes: Changes) -> bool:
+    if task.item is not None and task.state == "waiting":
+        return task.not_before is not None
+    return task.state != "pending" and not _is_kept(task) and not _only_erased(task, changes)
+
+
 def _task_changed(now: float, task: LiveTask) -> TaskChanged:
-    run, job = str(task.run), task.parent.job
-    return TaskChanged(now, run, job, task.name, task.state, task.reason, task.attempts, seconds_taken(task))
+    group = task.group or task
+    return TaskChanged(
+        now,
+        str(task.run),
+        task.parent.job,
+        task.name,
+        task.state,
+        task.reason,
+        task.attempts,
+        seconds_taken(task),
+        task.state == "waiting" and task.not_before is not None,
+        awaited_approval(task, task.definition),
+        None if task.item is None else task_name(task),
+        len(group.instances),
+        group.unfinished,
+    )
 
 
-def _run_changed(now: float, run: LiveRun) -> RunChanged:
-    return RunChanged(now, str(run.id), run.job, run.state, run.reason, len(run.names), seconds_taken(run))
+def _run_changed(now: float, run: LiveRun, *, adopted: bool) -> RunChanged:
+    count = len(run.names) - (sum(map(_is_kept, run.tasks.values())) if run.reopened else 0)
+    slot, parent = time_view(run.slot, run.timezone), None if run.parent_run is None else str(run.parent_run)
+    return RunChanged(
+        now, str(run.id), run.job, run.state, run.reason, count, seconds_taken(run), slot, parent, adopted
+    )
+
+
+def _is_kept(task: LiveTask) -> bool:
+    """It had ended before its run was retried."""
+    return task.ended is not None and task.ended < (task.parent.reopened or 0)
+
+
+def _only_erased(task: LiveTask, changes: Changes) -> bool:
+    """Its secret output went with the end of its run, which is no news about the task."""
+    return changes.erased_secrets and task.definition.output == "secret" and task.key not in changes.summaries

@@ -30,6 +30,11 @@ def show(workspace: Workspace, run: str) -> RunView:
         return stored_view(store, found)
 
 
+def run_id(workspace: Workspace, target: str) -> str:
+    with workspace.reading() as store:
+        return str(find_run(workspace, store, target).id)
+
+
 def as_it_stands(workspace: Workspace, run: Run) -> Run:
     """An abandoned run is as good as cancelled, though the store says so only once another owner has come by."""
     if abandoned(workspace.layout, run):
@@ -57,12 +62,11 @@ def _find_run(workspace: Workspace, store: Reader | None, target: str) -> Run:
 
 
 def stored_view(store: Reader, run: Run) -> RunView:
-    return run_view(run, tasks_of(store, run), store.earlier_attempts(run.id))
+    return run_view(run, tasks_of(store, run), store.earlier_attempts(run.id), store.definition(run.definition))
 
 
 def tasks_of(store: Reader, run: Run) -> list[TaskRun]:
-    if run.state != "queued":
-        tasks = store.tasks(run.id)
+    if (tasks := store.tasks(run.id)) or run.state != "queued":
         for task in tasks if run.state == "cancelled" else ():
             if task.state in TASK_UNFINISHED:
                 task.state, task.reason = "cancelled", run.reason

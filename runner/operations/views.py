@@ -22,7 +22,11 @@ class TaskView(TypedDict):
     started: str | None
     ended: str | None
     seconds: float | None
-    output: Any
+    output: Any  # "***" for an `output: secret`
+    approval: str | None  # its text, while the task waits for it
+    child: str | None  # the run that a `workflow` task started
+    item: Any  # of an instance of a `foreach`
+    items: list["TaskView"]  # a `foreach`'s instances, named `task/index`
     earlier_attempts: list[AttemptView]
 
 
@@ -31,6 +35,9 @@ class RunView(TypedDict):
     workflow: str
     job: str
     cause: Cause
+    parent: str | None  # the run that called it
+    params: dict[str, Any]
+    timezone: str
     slot: str | None  # None for a run by hand
     slots: int  # above 1 where one record stands for a gap, from `slot` to `last_slot`
     last_slot: str | None
@@ -50,6 +57,7 @@ class JobView(TypedDict):
     description: str
     tags: list[str]
     enabled: bool
+    paused: bool
     rule: str  # in words, such as "at 02:00 every day" or "only by hand"
     timezone: str
     notes: list[str]  # such as what the next clock change will do
@@ -63,6 +71,27 @@ class SchedulerView(TypedDict):
     pid: int
     since: str
     heartbeat: str
+    running: bool  # False between ticks
+
+
+class ApprovalView(TypedDict):
+    run: str
+    job: str
+    task: str
+    text: str
+
+
+class HolderView(TypedDict):
+    run: str
+    job: str
+    tasks: list[str]
+    places: int
+
+
+class PoolView(TypedDict):
+    name: str
+    size: int
+    holders: list[HolderView]
 
 
 class StatusView(TypedDict):
@@ -74,6 +103,10 @@ class StatusView(TypedDict):
     broken: list[str]  # files
     job_count: int
     unfinished: list[RunView]  # without their tasks
+    late: list[str]  # the ids of those that are past their `late`
+    approvals: list[ApprovalView]  # that are waited for
+    pools: list[PoolView]  # that are in use
+    paused: list[str]  # jobs
     failing: list[RunView]  # each job's last run, where that failed
     upcoming: list[JobView]  # the next few to fire
 
@@ -81,7 +114,11 @@ class StatusView(TypedDict):
 class NodeView(TypedDict):
     name: str
     description: str
-    action: str  # the command, or "" for a join
+    action: str  # in words, without credentials; "" for a join
+    foreach: str | None  # "3 items", or the template that gives them
+    approval: str | None
+    pool: str | None
+    pool_size: int | None
     needs: list[str]  # `task`, `workflow/task` or `workflow/`
     outside_needs: list[str]  # those of them that are met in another job's run
     watches: list[str]  # what its statements ask about; for a task that begins a job, the job's too
@@ -106,7 +143,7 @@ class PlannedJobView(JobView):
 
 
 class AssumptionView(TypedDict):
-    term: str  # a world term, as written
+    term: str  # a world term or a statement as written, or else a sentence
     value: bool
 
 

@@ -28,6 +28,11 @@ class Horizon:
         self.entries = simulation.engine.roster.entries
         workflows = simulation.engine.memory.workflows
         self._sources = {name: sources_of(each.workflow, each.job, workflows) for name, each in self.entries.items()}
+        for name, entry in self.entries.items():  # A job also depends on whatever the workflows that it calls do.
+            called = filter(
+                None, (workflows.get(entry.workflow.tasks[task].workflow or "") for task in entry.job.tasks)
+            )
+            self._sources[name].update(job.name for workflow in called for job in workflow.jobs)
         self._wanted: set[str] = set()  # jobs whose first run is still to come
         self._firsts: set[int] = set()
         self._unfinished: set[int] = set()  # of the runs to show
@@ -50,7 +55,7 @@ class Horizon:
         simulation.run_until(inf)
         runs = [run for run in simulation.runs.values() if self._is_shown(run)]
         for run in runs:
-            if run.state == "failed" and (run.ended or 0) > self.end:
+            if run.state == "failed" and run.job in self.entries and (run.ended or 0) > self.end:
                 self._admit_doubt(run)
         return runs
 
@@ -61,7 +66,7 @@ class Horizon:
         self._unfinished = {run.id for run in engine.ledger.runs.values() if self._is_shown(run)}
         if self.first_runs:
             startable = {name for name, entry in shown.items() if self._can_start(entry)}
-            self._wanted = startable - self._owing - {run.job for run in simulation.runs.values()}
+            self._wanted = startable - self._owing - {r.job for r in simulation.runs.values() if not r.parent_run}
         active = self._owing | {run.job for run in engine.ledger.runs.values()}
         followers = {name for name, entry in shown.items() if entry.job.follows_needs and self._sources[name] & active}
         busy = active.intersection(shown) | followers
@@ -81,7 +86,8 @@ class Horizon:
     def _note(self, run: LiveRun) -> None:
         if run.id > self._newest:
             self._newest = run.id
-            self._opened(run)
+            if run.cause != "child":
+                self._opened(run)
         if run.state not in RUN_UNFINISHED:
             self._unfinished.discard(run.id)
         elif self._is_shown(run):
@@ -114,6 +120,9 @@ class Horizon:
         return self._can_start(entry) and following < moment
 
     def _is_shown(self, run: LiveRun) -> bool:
+        if run.cause == "child":
+            parent = self.simulation.runs.get(run.parent_run or 0)
+            return parent is not None and self._is_shown(parent)
         return run.job in self.shown and (run.nominal_slot <= self.end or run.id in self._firsts)
 
     def _owes(self, entry: Entry) -> bool:

@@ -43,8 +43,9 @@ class Simulation:
         """Go on with real runs. A task that is running ends when its time is up, or now if that has passed."""
         for orphan in orphans:
             for task in orphan.tasks:
-                if task.state == "running":
-                    definition = orphan.workflow.tasks[task.name]
+                definition = orphan.workflow.tasks[task.name.partition("/")[0]]
+                is_group = definition.foreach is not None and task.item is None
+                if task.state == "running" and definition.workflow is None and not is_group:
                     self.executor.start(orphan.run.workflow, definition, task, task.started or self.now)
         self.step(orphans)
 

@@ -5,6 +5,7 @@ import json
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 
 import click
 
@@ -12,6 +13,7 @@ from runner.cli.options import command, complete_runs, complete_tasks, json_opti
 from runner.cli.render.output import TaskOutput
 from runner.cli.screen import Screen
 from runner.operations.logs import LogChunk, read_logs
+from runner.operations.runs import run_id
 from runner.operations.workspace import Workspace
 
 
@@ -20,6 +22,8 @@ from runner.operations.workspace import Workspace
     """
     flowrun logs 42                         # every task of run 42
     flowrun logs sales -f                   # follow its latest run
+    flowrun logs 42 import                  # every item of a foreach
+    flowrun logs 42 import/3                # one item
     flowrun logs 42 load --attempt 1 > load.log
     """,
 )
@@ -40,35 +44,41 @@ def logs_command(
 ) -> None:
     """Print what a run's tasks wrote, each line after its task's name.
 
-    With TASK, and into a pipe or a file, the bytes are exactly as they were written. --json gives a list of pieces of
-    text, or with -f one piece a line.
+    A 'workflow' task gives the logs of the run that it called. For a single task or item, and into a pipe or a file,
+    the bytes are exactly as they were written. --json gives a list of pieces of text, or with -f one piece a line.
     """
-    chunks = read_logs(Workspace(folder, state), target, task, attempt=attempt, follow=follow)
+    workspace = Workspace(folder, state)
+    run = run_id(workspace, target)
+    chunks = read_logs(workspace, run, task, attempt=attempt, follow=follow)
     screen = Screen(sys.stdout)
     pieces: Iterable[bytes]
     if as_json:
         pieces = (piece + b"\n" for piece in _objects(chunks)) if follow else _array(_objects(chunks))
-    elif task is not None and not screen.is_terminal:
-        pieces = (chunk.data for chunk in chunks)
     else:
-        pieces = _lines(chunks, TaskOutput(screen, labelled=task is None), follow)
+        first = list(islice(chunks, 1))
+        is_single = all((chunk.run, chunk.task) == (run, task) for chunk in first)
+        if is_single and not screen.is_terminal:
+            pieces = (chunk.data for chunk in chain(first, chunks))
+        else:
+            pieces = _lines(run, chain(first, chunks), TaskOutput(screen, labelled=not is_single), follow)
     for piece in pieces:
         if not screen.write(piece):
             break
 
 
-def _lines(chunks: Iterable[LogChunk], output: TaskOutput, interleaved: bool) -> Iterator[bytes]:
+def _lines(run: str, chunks: Iterable[LogChunk], output: TaskOutput, interleaved: bool) -> Iterator[bytes]:
     attempts: dict[str, int] = {}
     previous = ""
     for chunk in chunks:
-        if chunk.task != previous and not interleaved:
+        name = chunk.task if chunk.run == run else f"#{chunk.run} {chunk.task}"
+        if name != previous and not interleaved:
             yield output.finish(previous)
-        if attempts.get(chunk.task) != chunk.attempt:
-            yield output.finish(chunk.task)
+        if attempts.get(name) != chunk.attempt:
+            yield output.finish(name)
             if chunk.attempt > 1:
-                yield output.aside(chunk.task, f"attempt {chunk.attempt}")
-        previous, attempts[chunk.task] = chunk.task, chunk.attempt
-        yield output.feed(chunk.task, chunk.data)
+                yield output.aside(name, f"attempt {chunk.attempt}")
+        previous, attempts[name] = name, chunk.attempt
+        yield output.feed(name, chunk.data)
     yield output.finish_all()
 
 

@@ -6,6 +6,7 @@ import time
 from runner.cli import exits
 from runner.cli.options import command, json_option, project_options
 from runner.cli.render.overview import job_lines, status_lines
+from runner.cli.render.words import project_flags
 from runner.cli.screen import Screen
 from runner.operations.overview import list_jobs, status
 from runner.operations.workspace import Workspace
@@ -47,12 +48,12 @@ def list_command(folder: str | None, state: str | None, as_json: bool) -> None:
 def status_command(folder: str | None, state: str | None, as_json: bool) -> int:
     """Say whether all is well, what is running, what is failing and what comes next.
 
-    The exit status is 1 if no scheduler is making progress or a file is broken.
+    The exit status is 1 if no 'up' is making progress and no 'tick' has run lately, a file is broken or a run is late.
     """
     view = status(Workspace(folder, state))
     screen = Screen(sys.stdout)
     if as_json:
         screen.show_json(view)
     else:
-        screen.show(status_lines(screen, view, time.time()))
+        screen.show(status_lines(screen, view, time.time(), project_flags(folder, state)))
     return exits.FINE if view["healthy"] else exits.FAILED

@@ -5,9 +5,10 @@ import sys
 import click
 
 from runner.cli.options import command, complete_names, complete_runs, json_option, project_options
-from runner.cli.render.runs import history_lines, run_lines
+from runner.cli.render.runs import failed_names, history_lines, run_lines
 from runner.cli.render.words import project_flags
 from runner.cli.screen import Screen
+from runner.operations.logs import with_logs
 from runner.operations.runs import history, show
 from runner.operations.workspace import Workspace
 
@@ -43,16 +44,20 @@ def history_command(name: str | None, limit: int, folder: str | None, state: str
     """
     flowrun show 42
     flowrun show sales     # its latest run
+    flowrun show 42 --items
     """,
 )
 @click.argument("target", metavar="RUN|NAME", shell_complete=complete_runs)
+@click.option("--items", "all_items", is_flag=True, help="List every item of a foreach, not just those in trouble.")
 @project_options
 @json_option
-def show_command(target: str, folder: str | None, state: str | None, as_json: bool) -> None:
+def show_command(target: str, all_items: bool, folder: str | None, state: str | None, as_json: bool) -> None:
     """Show one run: what became of each task, and why."""
-    run = show(Workspace(folder, state), target)
+    workspace = Workspace(folder, state)
+    run = show(workspace, target)
     screen = Screen(sys.stdout)
     if as_json:
         screen.show_json(run)
     else:
-        screen.show(run_lines(screen, run, project_flags(folder, state)))
+        logged = with_logs(workspace, run["id"], failed_names(run))
+        screen.show(run_lines(screen, run, logged, project_flags(folder, state), all_items=all_items))

@@ -6,7 +6,8 @@ from runner.cli import exits
 from runner.cli.live.console import channels
 from runner.cli.live.up_report import JsonReport, UpReport
 from runner.cli.options import PATH, command, duration_option, jobs_option, json_option, one_path, project_options
-from runner.operations.running import up
+from runner.cli.render.words import project_flags
+from runner.operations.serving import up
 from runner.operations.workspace import Workspace
 
 
@@ -34,6 +35,8 @@ def up_command(
     workspace = Workspace(one_path(path, folder), state)
     timezone = workspace.settings.timezone
     with channels(as_json=as_json) as (out, err):
-        report = JsonReport(out, timezone) if as_json else UpReport(out, err, timezone)
+        report = (
+            JsonReport(out, timezone) if as_json else UpReport(out, err, timezone, project_flags(path or folder, state))
+        )
         interrupted = up(workspace, jobs=jobs, duration=duration, observer=report)
     return exits.INTERRUPTED if interrupted else exits.FINE

@@ -7,6 +7,7 @@ import click
 
 from runner.cli.options import command, complete_names, json_option, project_options
 from runner.cli.render.why import why_lines
+from runner.cli.render.words import project_flags
 from runner.cli.screen import Screen
 from runner.operations.why import why
 from runner.operations.workspace import Workspace
@@ -34,4 +35,4 @@ def why_command(target: str, at: str | None, folder: str | None, state: str | No
     if as_json:
         screen.show_json(view)
     else:
-        screen.show(why_lines(screen, view, time.time()))
+        screen.show(why_lines(screen, view, time.time(), project_flags(folder, state)))

@@ -1,5 +1,7 @@
 """Events in words, for `up` and `run` alike."""
 
+from collections.abc import Sequence
+
 from runner.cli.render import words
 from runner.cli.text import one_line, paint
 from runner.operations.events import Notice, RunChanged, TaskChanged
@@ -9,12 +11,21 @@ _STARTED = paint("▶ started", "dim")
 
 
 def is_news(change: TaskChanged) -> bool:
-    """Waiting for a free place is not news; waiting for another attempt is."""
-    return change.state != "pending" and (change.state != "waiting" or change.attempts > 0)
+    """Waiting for a free place is not news; waiting for another attempt or for a person is."""
+    return change.state != "waiting" or change.retrying or change.approval is not None
+
+
+def approval_command(change: TaskChanged, flags: Sequence[str]) -> list[str]:
+    """On a line of its own and never wrapped, so that it can be pasted."""
+    return [] if change.approval is None else [f"  {words.approval_command(change.run, change.task, flags)}"]
 
 
 def describe_task(change: TaskChanged) -> str:
+    if change.approval is not None:
+        return f"{words.STATES['waiting']} for approval: {one_line(change.approval)}"
     if change.state == "running":
+        if change.items and change.item_of is None:
+            return f"{_STARTED} {one_line(change.reason)}"
         return _STARTED if change.attempts <= 1 else f"{_STARTED} attempt {change.attempts}"
     if change.state == "waiting":
         return f"{_RETRYING}: {one_line(change.reason)}"
@@ -23,7 +34,8 @@ def describe_task(change: TaskChanged) -> str:
 
 def describe_run(change: RunChanged) -> str:
     if change.state == "running":
-        return paint("▶ started", "accent") + (f": {one_line(change.reason)}" if change.reason else "")
+        reason = f"called by #{change.parent}" if change.parent else one_line(change.reason)
+        return paint("▶ started", "accent") + (f": {reason}" if reason else "")
     return _outcome(change)
 
 
@@ -31,7 +43,8 @@ def _outcome(change: RunChanged | TaskChanged) -> str:
     text = words.STATES[change.state]
     if change.seconds is not None:
         text += f" in {words.took(change.seconds)}"
-    return f"{text}: {one_line(change.reason)}" if change.reason and change.state != "success" else text
+    is_group = isinstance(change, TaskChanged) and change.items and change.item_of is None
+    return f"{text}: {one_line(change.reason)}" if change.reason and (is_group or change.state != "success") else text
 
 
 def describe_notice(notice: Notice) -> str:

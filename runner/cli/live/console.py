@@ -20,6 +20,10 @@ class Channel(NamedTuple):
     def show(self, lines: Iterable[str], *, essential: bool = False) -> None:
         self.writer.put(self.screen.encode(lines), essential=essential)
 
+    def conclude(self, value: object, lines: Iterable[str] = ()) -> None:
+        """The command's result: `value` as JSON, or `lines` if it is None."""
+        self.writer.put(self.screen.encode(lines) if value is None else self.screen.encode_json(value), essential=True)
+
 
 @contextmanager
 def channels(*, as_json: bool) -> Iterator[tuple[Channel, Channel]]:

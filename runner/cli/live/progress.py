@@ -1,7 +1,7 @@
-"""How far a run has come, and the lines that say so at the foot of a terminal."""
+"""How far the work has come, and the lines that say so at the foot of a terminal."""
 
 import time
-from collections import Counter
+from itertools import islice
 
 from runner.cli.render import words
 from runner.cli.screen import Screen
@@ -14,40 +14,51 @@ MOST_ACTIVE = 5
 
 
 class Progress:
-    def __init__(self) -> None:
-        self.total = 0
-        self.ended: Counter[str] = Counter()
-        self.failures: list[TaskChanged] = []
-        self._active: dict[str, TaskChanged] = {}
+    """Its owner counts what the bar is about: tasks, or slots."""
+
+    def __init__(self, total: int = 0) -> None:
+        self.total, self.done, self.failed = total, 0, 0
+        self._active: dict[str, TaskChanged] = {}  # by label
+        self._items: dict[str, TaskChanged] = {}  # the latest news from each unfinished `foreach`
         self._began = time.monotonic()
 
-    def record(self, change: TaskChanged) -> None:
-        if change.state in TASK_UNFINISHED:
-            self._active[change.task] = change
+    def record(self, prefix: str, change: TaskChanged) -> None:
+        """`prefix` tells its run from the others."""
+        label = prefix + (change.task if change.item_of is None else change.item_of)
+        if change.item_of is None and change.state not in TASK_UNFINISHED:
+            self._active.pop(label, None)
+            self._items.pop(label, None)
             return
-        self._active.pop(change.task, None)
-        self.ended[change.state] += 1
-        if change.state == "failed":
-            self.failures.append(change)
+        if change.item_of is None:
+            self._active[label] = change
+        if change.items and label in self._active:
+            self._items[label] = change
 
-    def footer(self, screen: Screen) -> bytes:
+    def footer(self, screen: Screen, *, of_tasks: bool) -> bytes:
         """Called on the writer's thread, so it works on copies."""
-        active, done = list(self._active.copy().values()), sum(self.ended.copy().values())
-        filled = BAR_WIDTH * done // max(self.total, done, 1)
+        active, items = self._active.copy(), self._items.copy()
+        partly = sum(1 - each.items_left / each.items for each in items.values()) if of_tasks else 0
+        filled = min(int(BAR_WIDTH * (self.done + partly) / max(self.total, 1)), BAR_WIDTH)
         bar = paint("━" * filled, "good") + paint("─" * (BAR_WIDTH - filled), "dim")
         summary = words.dotted(
-            f"{done:,} of {self.total:,}",
+            f"{self.done:,} of {self.total:,}" + ("" if of_tasks else " slots"),
             f"{len(active):,} under way" if len(active) > MOST_ACTIVE else "",
-            paint(f"{len(self.failures):,} failed", "bad") if self.failures else "",
+            paint(f"{self.failed:,} failed", "bad") if self.failed else "",
             _elapsed(time.monotonic() - self._began),
         )
-        lines = [
-            f"{words.SIGNS[change.state]} {one_line(change.task)}  {paint(_elapsed(time.time() - change.at), 'dim')}"
-            for change in active[:MOST_ACTIVE]
-        ]
+        lines = [_line(label, change, items.get(label)) for label, change in islice(active.items(), MOST_ACTIVE)]
         # A line that wrapped would throw off the count of lines to erase.
         width = screen.width - 1
         return screen.encode(screen.crop(line, width) for line in [*lines, f"{bar} {summary}"])
+
+
+def _line(label: str, change: TaskChanged, latest: TaskChanged | None) -> str:
+    note = words.dotted(
+        f"{latest.items - latest.items_left:,} of {latest.items:,} items" if latest else "",
+        "" if change.approval is None else "needs approval",
+        paint(_elapsed(time.time() - change.at), "dim"),
+    )
+    return f"{words.SIGNS[change.state]} {one_line(label)}  {note}"
 
 
 def _elapsed(seconds: float) -> str:

@@ -1,80 +1,125 @@
-"""What `run` shows: tasks' output, each task's outcome, progress, and a closing summary."""
+"""What `run` and `retry` show: tasks' output, each task's outcome, progress, and a closing summary."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from runner.cli.live import changes
 from runner.cli.live.console import Channel
+from runner.cli.live.crowds import Crowds
 from runner.cli.live.progress import Progress
 from runner.cli.render import words
 from runner.cli.render.output import TaskOutput
 from runner.cli.render.problems import problem_lines
 from runner.cli.render.runs import headline, log_commands, tally
 from runner.cli.text import one_line, paint
-from runner.model.states import RUN_UNFINISHED
+from runner.model.states import RUN_UNFINISHED, TASK_UNFINISHED
 from runner.model.words import counted
 from runner.operations.events import Event, Notice, ProblemsFound, RunChanged, TaskChanged, TaskPrinted
 from runner.operations.views import RunView
+from runner.operations.workspace import Workspace
 
 MOST_FAILURES = 10
 
 
 class RunReport:
-    """An observer. Tasks' output and the summary go to `results`, and all else to `messages`."""
+    """An observer. Tasks' output and the summary go to `results`, and all else to `messages`.
 
-    def __init__(self, results: Channel, messages: Channel) -> None:
-        self._results, self._messages = results, messages
-        self._output = TaskOutput(results.screen)
-        self._progress = Progress()
+    The tasks of every run but the first carry its number.
+    """
+
+    def __init__(self, results: Channel, messages: Channel, workspace: Workspace, flags: Sequence[str]) -> None:
+        self._results, self._messages, self._workspace, self._flags = results, messages, workspace, flags
+        self._output, self._progress, self._crowds = TaskOutput(results.screen), Progress(), Crowds()
+        self._first = ""
+        self._ended: defaultdict[str, Counter[str]] = defaultdict(Counter)  # by run, for those that no other called
+        self._failures: defaultdict[str, list[TaskChanged]] = defaultdict(list)
         # Output that is piped on may reach the same terminal behind our back, and tear the footer.
         self._is_live = messages.screen.is_capable and results.writer is messages.writer
 
     def __call__(self, events: Sequence[Event]) -> None:
         for event in events:
+            if isinstance(event, RunChanged) and event.parent is None and event.run not in self._ended:
+                self._take_up(event)
+        for event, is_shown in self._crowds.sift(events):
             if isinstance(event, TaskChanged):
-                self._task_changed(event)
+                self._task_changed(event, is_shown)
             elif isinstance(event, TaskPrinted):
-                self._results.writer.put(self._output.feed(event.task, event.data))
+                self._results.writer.put(self._output.feed(self._prefix(event.run) + event.task, event.data))
             elif isinstance(event, RunChanged):
-                self._run_changed(event)
+                if not self._first:  # A child run is being retried on its own.
+                    self._take_up(event)
+                if is_shown:
+                    self._run_changed(event)
             elif isinstance(event, Notice):
                 self._messages.show([changes.describe_notice(event)])
             elif isinstance(event, ProblemsFound):
                 self._messages.show(problem_lines(self._messages.screen, event.problems))
 
-    def _task_changed(self, change: TaskChanged) -> None:
-        label = self._output.label(change.task)
+    def _take_up(self, run: RunChanged) -> None:
+        self._first = self._first or run.run
+        self._ended[run.run] = Counter()
+        self._progress.total += run.task_count
+        if self._is_live:
+            self._messages.writer.set_footer(lambda: self._progress.footer(self._messages.screen, of_tasks=True))
+
+    def _prefix(self, run: str) -> str:
+        return "" if run == self._first else f"#{run} "
+
+    def _task_changed(self, change: TaskChanged, is_shown: bool) -> None:
+        prefix = self._prefix(change.run)
+        name = prefix + change.task
+        label = self._output.label(name) if is_shown else ""
         if not changes.is_news(change):
             return
-        self._progress.record(change)
+        self._progress.record(prefix, change)
+        if change.state not in TASK_UNFINISHED and change.run in self._ended:
+            self._count(change)
         if change.state != "running":
-            self._results.writer.put(self._output.finish(change.task))
+            self._results.writer.put(self._output.finish(name))
         elif self._is_live:
             return
-        self._messages.show(self._messages.screen.wrap(changes.describe_task(change), f"{label} "))
+        if is_shown:
+            lines = self._messages.screen.wrap(changes.describe_task(change), f"{label} ")
+            self._messages.show(lines + changes.approval_command(change, self._flags))
+
+    def _count(self, change: TaskChanged) -> None:
+        if change.state == "failed":
+            self._failures[change.run].append(change)
+        if change.item_of is None:
+            self._ended[change.run][change.state] += 1
+            self._progress.done += 1
+            self._progress.failed += change.state == "failed"
 
     def _run_changed(self, change: RunChanged) -> None:
-        if change.state not in RUN_UNFINISHED:
+        if change.state == "running":
+            what = words.dotted(
+                counted(change.task_count, "task"), f"called by #{change.parent}" if change.parent else ""
+            )
+        elif change.state in RUN_UNFINISHED or change.run not in self._ended:
+            what = changes.describe_run(change)
+        else:
             return
-        self._progress.total = change.task_count
-        what = changes.describe_run(change) if change.state == "queued" else counted(change.task_count, "task")
         self._messages.show([f"{paint(one_line(change.job), 'bold')} #{change.run}  {what}"])
-        if self._is_live:
-            self._messages.writer.set_footer(lambda: self._progress.footer(self._messages.screen))
 
-    def conclude(self, run: RunView, flags: Sequence[str]) -> None:
+    def conclude(self, runs: Sequence[RunView]) -> None:
         self._messages.writer.set_footer(None)
         self._results.writer.put(self._output.finish_all())
-        self._results.show(self._summary(run, flags), essential=True)
+        self._results.show([line for run in runs for line in self._summary(run)], essential=True)
 
-    def _summary(self, run: RunView, flags: Sequence[str]) -> Iterator[str]:
-        screen, failures = self._results.screen, self._progress.failures
+    def _summary(self, run: RunView) -> Iterator[str]:
+        screen, all_failures = self._results.screen, self._failures[run["id"]]
+        failures = [failure for failure in all_failures if failure.item_of is None]
         yield ""
-        yield from screen.wrap(words.dotted(headline(run), tally(self._progress.ended)))
+        yield from screen.wrap(words.dotted(headline(run), tally(self._ended[run["id"]])))
         if run["state"] != "success" and (run["state"] != "failed" or not failures):
             yield from screen.wrap(one_line(run["reason"]), "  ")
         rows = [(f"{words.SIGNS['failed']} {one_line(f.task)}", one_line(f.reason)) for f in failures[:MOST_FAILURES]]
         yield from screen.table(rows, indent="  ")
         if len(failures) > MOST_FAILURES:
-            show = words.command_line("show", run["id"], options=flags)
+            show = words.command_line("show", run["id"], options=self._flags)
             yield f"  … and {len(failures) - MOST_FAILURES:,} more: {show}"
-        yield from log_commands(run["id"], [failure.task for failure in failures], flags)
+        if all_failures:
+            from runner.operations.logs import with_logs
+
+            logged = with_logs(self._workspace, run["id"], (failure.task for failure in all_failures))
+            yield from log_commands(run["id"], logged, self._flags)

@@ -1,4 +1,4 @@
-"""What `up` shows: what it loaded, then a line an event, in words or in JSON."""
+"""What `up` and `tick` show: what it loaded, then a line an event, in words or in JSON."""
 
 import json
 import time
@@ -7,6 +7,7 @@ from datetime import datetime, tzinfo
 
 from runner.cli.live import changes
 from runner.cli.live.console import Channel
+from runner.cli.live.crowds import Crowds
 from runner.cli.render import words
 from runner.cli.render.overview import fact, upcoming_lines
 from runner.cli.render.problems import problem_lines
@@ -30,19 +31,24 @@ _EVENT_NAMES: dict[type, str] = {
 class UpReport:
     """An observer for people."""
 
-    def __init__(self, results: Channel, messages: Channel, timezone: str) -> None:
-        self._results, self._messages = results, messages
+    def __init__(self, results: Channel, messages: Channel, timezone: str, flags: Sequence[str]) -> None:
+        self._results, self._messages, self._flags = results, messages, flags
+        self._crowds = Crowds()
         self._zone: tzinfo = find_zone(timezone)
         self._second, self._stamp = 0, ""
         self._day = datetime.now(self._zone).date()
         self._single_task_runs: set[str] = set()
 
     def __call__(self, events: Sequence[Event]) -> None:
-        for event in events:
+        for event, is_shown in self._crowds.sift(events):
+            if not is_shown:
+                continue
             if isinstance(event, TaskChanged):
                 if changes.is_news(event) and not self._repeats_its_run(event):
                     name = f"{one_line(event.job)} #{event.run}"
                     self._log(event.at, f"{paint(name, 'dim')} {one_line(event.task)}  {changes.describe_task(event)}")
+                    if event.approval is not None:
+                        self._results.show(changes.approval_command(event, self._flags))
             elif isinstance(event, RunChanged):
                 self._run_changed(event)
             elif isinstance(event, Notice):
@@ -53,7 +59,8 @@ class UpReport:
                 self._results.show(self._banner(event))
 
     def _repeats_its_run(self, change: TaskChanged) -> bool:
-        return change.run in self._single_task_runs and change.state in ("running", "success") and change.attempts <= 1
+        is_routine = change.state in ("running", "success") and change.attempts <= 1 and not change.items
+        return is_routine and change.run in self._single_task_runs
 
     def _run_changed(self, change: RunChanged) -> None:
         if change.task_count == 1 and change.state in RUN_UNFINISHED:

@@ -5,6 +5,7 @@ from runner.cli.text import RESET, one_line, only_colour, paint, shorten
 
 LONGEST_LINE = 64 * 1024
 LONGEST_LABEL = 32
+KEPT_END = 7
 
 
 class TaskOutput:
@@ -18,7 +19,9 @@ class TaskOutput:
 
     def label(self, task: str) -> str:
         """The task's name, as wide as the widest so far."""
-        name = shorten(one_line(task), LONGEST_LABEL)
+        name = one_line(task)
+        if len(name) > LONGEST_LABEL:  # Its end may be an item's index.
+            name = shorten(name, LONGEST_LABEL - KEPT_END) + name[-KEPT_END:]
         width = self._screen.measure(name)
         self._width = max(self._width, width)
         return name + " " * (self._width - width)

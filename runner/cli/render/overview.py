@@ -6,22 +6,23 @@ from runner.cli.render import words
 from runner.cli.screen import Screen
 from runner.cli.text import one_line, paint
 from runner.model.words import counted
-from runner.operations.views import JobView, RunView, StatusView
+from runner.operations.views import JobView, PoolView, RunView, StatusView
 
 MOST_RUNS = 15
+MOST_HOLDERS = 4
 
 
 def job_lines(screen: Screen, jobs: Sequence[JobView], now: float) -> Iterator[str]:
     rows = (
         (
             paint(one_line(job["name"]), "bold"),
-            words.rule(job),
             f"{words.STATES[job['last']['state']]} {paint(_age(job['last'], now), 'dim')}" if job["last"] else "–",
             words.relative(job["next"], now) if job["next"] else "–",
+            words.rule(job),  # last, since it can be of any length
         )
         for job in jobs
     )
-    return screen.table(rows, header=("JOB", "WHEN", "LAST RUN", "NEXT"))
+    return screen.table(rows, header=("JOB", "LAST RUN", "NEXT", "WHEN"))
 
 
 def upcoming_lines(screen: Screen, jobs: Sequence[JobView], now: float) -> Iterator[str]:
@@ -32,23 +33,29 @@ def upcoming_lines(screen: Screen, jobs: Sequence[JobView], now: float) -> Itera
     return screen.table(rows, indent="  ")
 
 
-def status_lines(screen: Screen, status: StatusView, now: float) -> Iterator[str]:
+def status_lines(screen: Screen, status: StatusView, now: float, flags: Sequence[str]) -> Iterator[str]:
     yield paint("✓ Healthy", "good") if status["healthy"] else paint("✗ Not healthy", "bad")
     for complaint in status["complaints"]:
         yield from screen.wrap(one_line(complaint), "  - ")
     yield ""
     scheduler = status["scheduler"]
     at_work = "not running"
-    if scheduler:
+    if scheduler and not scheduler["running"]:
+        at_work = words.dotted("tick", f"last run: {words.relative(scheduler['heartbeat'], now)}")
+    elif scheduler:
         since = words.relative(scheduler["since"], now)
         at_work = words.dotted(one_line(scheduler["command"]), f"pid {scheduler['pid']}", f"started {since}")
     yield fact("Project", words.dotted(one_line(status["project"]), counted(status["job_count"], "job")))
     yield fact("State", one_line(status["state"]))
     yield fact("Scheduler", at_work)
+    if status["paused"]:
+        yield from screen.wrap(words.some(status["paused"], MOST_RUNS), fact("Paused", ""))
+    yield from _waits(screen, status, flags)
+    late = set(status["late"])
     for title, runs in (("Unfinished", status["unfinished"]), ("Failing", status["failing"])):
         if runs:
             yield from ("", paint(title, "bold"))
-            yield from screen.table((_run_row(run, now) for run in runs[:MOST_RUNS]), indent="  ")
+            yield from screen.table((_run_row(run, now, run["id"] in late) for run in runs[:MOST_RUNS]), indent="  ")
             if len(runs) > MOST_RUNS:
                 yield paint(f"  … and {len(runs) - MOST_RUNS:,} more", "dim")
     if status["broken"]:
@@ -59,13 +66,37 @@ def status_lines(screen: Screen, status: StatusView, now: float) -> Iterator[str
         yield from upcoming_lines(screen, status["upcoming"], now)
 
 
+def _waits(screen: Screen, status: StatusView, flags: Sequence[str]) -> Iterator[str]:
+    if approvals := status["approvals"]:
+        yield from ("", paint("Waiting for approval", "bold"))
+        for each in approvals[:MOST_RUNS]:
+            yield from screen.wrap(one_line(f"{each['job']} #{each['run']} {each['task']}: {each['text']}"), "  ")
+            yield f"    {words.approval_command(each['run'], each['task'], flags)}"
+        if len(approvals) > MOST_RUNS:
+            yield paint(f"  … and {len(approvals) - MOST_RUNS:,} more", "dim")
+    if status["pools"]:
+        yield from ("", paint("Pools in use", "bold"))
+        yield from screen.table(map(_pool_row, status["pools"]), indent="  ")
+
+
+def _pool_row(pool: PoolView) -> tuple[str, ...]:
+    holders = [f"{each['job']} #{each['run']} ({words.some(each['tasks'], 2)})" for each in pool["holders"]]
+    used = sum(each["places"] for each in pool["holders"])
+    return one_line(pool["name"]), f"{used:,} of {pool['size']:,}", words.some(holders, MOST_HOLDERS)
+
+
 def fact(label: str, value: str) -> str:
     return paint(label.ljust(11), "dim") + value
 
 
-def _run_row(run: RunView, now: float) -> tuple[str, ...]:
+def _run_row(run: RunView, now: float, is_late: bool) -> tuple[str, ...]:
     name = f"{one_line(run['job'])} {paint('#' + run['id'], 'dim')}"
-    return name, words.STATES[run["state"]], _age(run, now), one_line(run["reason"])
+    return (
+        name,
+        words.STATES[run["state"]],
+        _age(run, now),
+        words.dotted(paint("late", "bad") if is_late else "", one_line(run["reason"])),
+    )
 
 
 def _age(run: RunView, now: float) -> str:

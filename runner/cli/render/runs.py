@@ -1,16 +1,19 @@
 """Past runs: many in a table, or one with its tasks."""
 
+import json
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from runner.cli.render import words
 from runner.cli.render.overview import fact
 from runner.cli.screen import Screen
-from runner.cli.text import one_line, paint
+from runner.cli.text import one_line, paint, shorten
 from runner.model.words import counted
 from runner.operations.views import RunView, TaskView
 
 MOST_LOG_COMMANDS = 5
+MOST_ITEMS = 10
+LONGEST_VALUE = 60
 
 _CAUSES = {
     "schedule": "on schedule",
@@ -20,6 +23,8 @@ _CAUSES = {
     "statement": "by its statement",
     "needs": "by its needs",
     "hand": "by hand",
+    "backfill": "by a backfill",
+    "child": "by another run",
 }
 
 
@@ -40,9 +45,13 @@ def history_lines(screen: Screen, runs: Sequence[RunView]) -> Iterator[str]:
 
 def _note(run: RunView) -> str:
     return words.dotted(
-        paint(_CAUSES[run["cause"]], "dim") if run["cause"] != "schedule" else "",
+        paint(_cause(run), "dim") if run["cause"] != "schedule" else "",
         one_line(run["reason"]) if run["state"] != "success" else "",
     )
+
+
+def _cause(run: RunView) -> str:
+    return f"called by #{run['parent']}" if run["parent"] else _CAUSES[run["cause"]]
 
 
 def headline(run: RunView) -> str:
@@ -54,7 +63,14 @@ def tally(states: Mapping[str, int]) -> str:
     return ", ".join(f"{states[state]:,} {state}" for state in words.STATES if states.get(state))
 
 
-def run_lines(screen: Screen, run: RunView, flags: Sequence[str]) -> Iterator[str]:
+def failed_names(run: RunView) -> Iterator[str]:
+    return (each["name"] for task in run["tasks"] for each in task["items"] or [task] if each["state"] == "failed")
+
+
+def run_lines(
+    screen: Screen, run: RunView, logged: Sequence[str], flags: Sequence[str], *, all_items: bool
+) -> Iterator[str]:
+    """`logged` are the failed tasks whose logs are worth pointing to."""
     yield headline(run)
     slot = words.timestamp(run["slot"])
     if run["slots"] > 1:
@@ -62,7 +78,8 @@ def run_lines(screen: Screen, run: RunView, flags: Sequence[str]) -> Iterator[st
     facts = {
         "Reason": one_line(run["reason"]),
         "Slot": slot,
-        "Started": words.dotted(words.timestamp(run["started"]), _CAUSES[run["cause"]]) if run["started"] else "",
+        "Params": ", ".join(f"{one_line(name)}={_value(value)}" for name, value in run["params"].items()),
+        "Started": words.dotted(words.timestamp(run["started"]), _cause(run)) if run["started"] else "",
         "Ended": words.timestamp(run["ended"]),
         "Tasks": tally(Counter(task["state"] for task in run["tasks"])),
     }
@@ -71,18 +88,53 @@ def run_lines(screen: Screen, run: RunView, flags: Sequence[str]) -> Iterator[st
             yield from screen.wrap(value, fact(label, ""))
     if run["tasks"]:
         yield ""
-        rows = (row for task in run["tasks"] for row in _task_rows(task))
+        rows = (row for task in run["tasks"] for row in (*_task_rows(task), *_item_rows(task, all_items)))
         yield from screen.table(rows, header=("TASK", "STATE", "STARTED", "TOOK", "NOTE"))
-    if failed := [task["name"] for task in run["tasks"] if task["state"] == "failed"]:
-        yield ""
-        yield from log_commands(run["id"], failed, flags)
+    if hints := [*log_commands(run["id"], logged, flags), *_ways_on(run, flags, all_items)]:
+        yield from ("", *hints)
 
 
-def _task_rows(task: TaskView) -> Iterator[tuple[str, ...]]:
+def _ways_on(run: RunView, flags: Sequence[str], all_items: bool) -> Iterator[str]:
+    tasks = run["tasks"]
+    if not all_items and any(len(_troubled(task)) < len(task["items"]) for task in tasks):
+        yield paint("Items: ", "dim") + words.command_line("show", run["id"], options=["--items", *flags])
+    children = (each["child"] for task in tasks for each in (task, *_troubled(task)) if each["state"] != "success")
+    for child in list(filter(None, children))[:MOST_LOG_COMMANDS]:
+        yield paint("Child: ", "dim") + words.command_line("show", child, options=flags)
+    for task in tasks:
+        if task["approval"] is not None:
+            yield paint("Approve: ", "dim") + words.approval_command(run["id"], task["name"], flags)
+
+
+def _troubled(task: TaskView) -> list[TaskView]:
+    return [item for item in task["items"] if item["state"] == "failed"][:MOST_ITEMS]
+
+
+def _item_rows(task: TaskView, all_items: bool) -> Iterator[tuple[str, ...]]:
+    listed = task["items"] if all_items else _troubled(task)
+    for item in listed:
+        yield from _task_rows(item, is_item=True)
+    rest: Counter[str] = Counter(item["state"] for item in task["items"])
+    rest.subtract(item["state"] for item in listed)
+    if rest.total():
+        label = counted(rest.total(), "more item" if listed else "item")
+        yield paint(f"  {label}", "dim"), "", "", "", paint(tally(rest), "dim")
+
+
+def _value(value: object) -> str:
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return shorten(one_line(text[: 10 * LONGEST_VALUE]), LONGEST_VALUE)
+
+
+def _task_rows(task: TaskView, *, is_item: bool = False) -> Iterator[tuple[str, ...]]:
     attempt = f"attempt {task['attempts']}" if task["attempts"] > 1 and task["state"] != "failed" else ""
-    note = words.dotted(attempt, one_line(task["reason"]) if task["state"] != "success" else "")
+    outcome = one_line(task["reason"])
+    if task["state"] == "success":
+        output = "" if task["output"] is None else f"{paint('→', 'dim')} {_value(task['output'])}"
+        outcome = f"run {task['child']}" if task["child"] else output
+    note = words.dotted(_value(task["item"]) if is_item else "", attempt, outcome)
     yield (
-        one_line(task["name"]),
+        ("  " if is_item else "") + one_line(task["name"]),
         words.STATES[task["state"]],
         _clock(task["started"]),
         words.took(task["seconds"]),

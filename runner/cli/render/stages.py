@@ -90,6 +90,12 @@ def _conditions(task: NodeView, *, with_rule: bool) -> Iterator[str]:
         yield "after its own success in the previous slot"
     for key, text in task["statements"].items():
         yield f"{paint(key, 'dim')} {one_line(text)}"
+    if task["approval"] is not None:
+        yield f"{paint('approval', 'warn')} {one_line(task['approval'])}"
+    if task["foreach"] is not None:
+        yield f"{paint('for each of', 'dim')} {one_line(task['foreach'])}"
+    if task["pool"] is not None:
+        yield f"{paint('pool', 'dim')} {one_line(task['pool'])}, {task['pool_size']} at once"
     if task["wait"] is not None and (task["outside_needs"] or task["needs_previous"] or "when" in task["statements"]):
         yield paint(f"waits at most {words.took(task['wait'])}", "dim")
 
@@ -98,7 +104,7 @@ def _about(task: NodeView) -> str:
     if task["description"]:
         return shorten(one_line(task["description"]), LONGEST_ACTION)
     first, _, more = task["action"].strip().partition("\n")
-    return shorten(f"$ {one_line(first)}{' …' if more else ''}", LONGEST_ACTION) if first else ""
+    return shorten(f"{one_line(first)}{' …' if more else ''}", LONGEST_ACTION) if first else ""
 
 
 def _summary(screen: Screen, stages: list[list[NodeView]]) -> Iterator[str]:

@@ -41,7 +41,6 @@ class Block(NamedTuple):
 
 
 def timeline_lines(screen: Screen, plan: PlanView, start: datetime, end: datetime) -> Iterator[str]:
-    zones = {job["name"]: job["timezone"] for job in plan["jobs"]}
     days: dict[date, list[Slot]] = {}
     later: list[Slot] = []
     for run in plan["runs"]:
@@ -56,7 +55,7 @@ def timeline_lines(screen: Screen, plan: PlanView, start: datetime, end: datetim
     total = _tally(within) if within else "nothing is due in this period"
     zone = paint(f"(times in {plan['timezone']})", "dim")
     yield from screen.wrap(f"{total} {zone}", paint("Timeline", "bold") + "  ")
-    blocks = _blocks(days, zones)
+    blocks = _blocks(days)
     shown = _first_blocks(blocks)
     sections = [(_title(block, start.year), block.rows) for block in shown]
     if rest := [slot for block in blocks[len(shown) :] for slots in block.days for slot in slots]:
@@ -65,8 +64,7 @@ def timeline_lines(screen: Screen, plan: PlanView, start: datetime, end: datetim
     yield from _sections(screen, sections)
     if later:
         rows = [
-            _row([slot], zones)._replace(time=f"{words.day(slot.at, start.year)} {words.clock(slot.at)}")
-            for slot in later
+            _row([slot])._replace(time=f"{words.day(slot.at, start.year)} {words.clock(slot.at)}") for slot in later
         ]
         yield from _sections(screen, [("First runs after that", rows)])
 
@@ -114,14 +112,14 @@ def _merge(rows: Sequence[Row]) -> dict[tuple[str, str], list[str]]:
     return jobs
 
 
-def _blocks(days: dict[date, list[Slot]], zones: dict[str, str]) -> list[Block]:
+def _blocks(days: dict[date, list[Slot]]) -> list[Block]:
     blocks: list[Block] = []
     for today, slots in days.items():
         groups: list[list[Slot]] = []
         for own in _by_job(slots).values():
             groups += [own] if len(own) > MOST_UNFOLDED else [[slot] for slot in own]
         groups.sort(key=lambda group: (group[0].own, len(group) == 1))
-        rows = [_row(group, zones) for group in groups]
+        rows = [_row(group) for group in groups]
         if blocks and blocks[-1].rows == rows and (today - blocks[-1].days[-1][0].at.date()).days == 1:
             blocks[-1].days.append(slots)
         else:
@@ -150,7 +148,7 @@ def _by_job(slots: Sequence[Slot]) -> dict[str, list[Slot]]:
     return jobs
 
 
-def _row(slots: Sequence[Slot], zones: dict[str, str]) -> Row:
+def _row(slots: Sequence[Slot]) -> Row:
     first, run = slots[0], slots[0].run
     if len(slots) > 1:
         gaps = {after.own - before.own for before, after in pairwise(slots)}
@@ -158,7 +156,7 @@ def _row(slots: Sequence[Slot], zones: dict[str, str]) -> Row:
         return Row(f"{first.at:%H:%M}–{slots[-1].at:%H:%M}", run["job"], words.dotted(_tally(slots), pace))
     abroad = first.own.utcoffset() != first.at.utcoffset()
     weekday = f"{first.own:%a} " if first.own.date() != first.at.date() else ""
-    local = f"{weekday}{words.clock(first.own)} in {zones.get(run['job'], first.own.tzname())}" if abroad else ""
+    local = f"{weekday}{words.clock(first.own)} in {run['timezone']}" if abroad else ""
     if run["state"] == "success":
         outcome = paint(f"takes ~{words.took(run['seconds'])}", "dim") if (run["seconds"] or 0) >= 1 else ""
     else:
@@ -166,7 +164,9 @@ def _row(slots: Sequence[Slot], zones: dict[str, str]) -> Row:
     started = datetime.fromisoformat(run["started"]).astimezone(first.at.tzinfo) if run["started"] else first.at
     later = "" if started.date() == first.at.date() else f"{started:%a} "
     delay = f"starts at {later}{words.clock(started)}" if (started - first.own).total_seconds() >= 1 else ""
-    return Row(words.clock(first.at), run["job"], words.dotted(paint(local and f"({local})", "dim"), delay, outcome))
+    called = paint("called by another run", "dim") if run["parent"] else ""
+    note = words.dotted(paint(local and f"({local})", "dim"), called, delay, outcome)
+    return Row(words.clock(first.at), run["job"], note)
 
 
 def _tally(slots: Sequence[Slot]) -> str:

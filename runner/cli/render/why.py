@@ -16,12 +16,12 @@ SIGNS = {
 }
 
 
-def why_lines(screen: Screen, view: WhyView, now: float) -> Iterator[str]:
+def why_lines(screen: Screen, view: WhyView, now: float, flags: Sequence[str]) -> Iterator[str]:
     yield from screen.wrap(paint(one_line(view["headline"]), "bold"))
-    yield from _branches(screen, view["reasons"], "", now)
+    yield from _branches(screen, view["reasons"], "", now, flags)
 
 
-def _branches(screen: Screen, reasons: Sequence[Reason], trunk: str, now: float) -> Iterator[str]:
+def _branches(screen: Screen, reasons: Sequence[Reason], trunk: str, now: float, flags: Sequence[str]) -> Iterator[str]:
     for place, reason in enumerate(reasons, 1):
         fork, below = ("└─ ", "   ") if place == len(reasons) else ("├─ ", "│  ")
         sign = SIGNS.get(reason["state"] or "") or paint("→" if reason["kind"] == "next" else "·", "accent")
@@ -35,4 +35,6 @@ def _branches(screen: Screen, reasons: Sequence[Reason], trunk: str, now: float)
             for line in screen.wrap(paragraph, " " * indent):
                 yield lead + line[indent:]
                 lead = under
-        yield from _branches(screen, reason["parts"], trunk + below, now)
+        if reason["command"]:  # never wrapped, so that it can be pasted
+            yield under + paint(words.command_line(*reason["command"], options=flags), "accent")
+        yield from _branches(screen, reason["parts"], trunk + below, now, flags)

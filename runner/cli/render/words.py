@@ -74,6 +74,8 @@ def rule(job: JobView) -> str:
     if not job["enabled"]:
         return paint("disabled", "warn")
     words = one_line(job["rule"])
+    if job["paused"]:
+        return dotted(paint("paused", "warn"), words)
     if job["next"] is None or job["timezone"] in words:
         return words
     return words + " " + paint(f"({job['timezone']})", "dim")
@@ -96,6 +98,10 @@ def command_line(*words: str, options: Sequence[str] = ()) -> str:
     if any(argument.startswith("-") for argument in arguments):
         return one_line(shlex.join(["flowrun", name, *options, "--", *arguments]))
     return one_line(shlex.join(["flowrun", name, *arguments, *options]))
+
+
+def approval_command(run: str, task: str, flags: Sequence[str]) -> str:
+    return paint(command_line("approve", run, task, options=flags), "accent")
 
 
 def project_flags(folder: str | None, state: str | None) -> list[str]:

@@ -25,7 +25,8 @@ from runner.store.renaming import old_names
 from runner.timing import iso
 
 JOB_KEYS = ("overlap", "catchup", "grace", "wait")
-WORKFLOW_KEYS = ("timeout", "max_parallel", "env")
+WORKFLOW_KEYS = ("timeout", "max_parallel", "variables", "secrets", "params", "pools", "notify")
+SPELLINGS = {"if_": "if", "variables": "env"}
 UNIMPORTANT_KEYS = ("name", "description", "renamed_from")
 
 
@@ -95,13 +96,14 @@ def _catalog_at(workspace: Workspace, ref: str, commit: str) -> Catalog:
 
 
 def _is_chosen(workspace: Workspace, old: Catalog, workflow: Workflow) -> bool:
-    return workspace._covers(os.path.join(workspace.root, os.path.relpath(workflow.file, old.root)))
+    return workspace.covers(os.path.join(workspace.root, os.path.relpath(workflow.file, old.root)))
 
 
 def _sides(workflows: Sequence[Workflow], runs: Sequence[LiveRun]) -> dict[str, Side]:
     by_job = defaultdict(list)
     for run in runs:
-        by_job[run.job].append(run)
+        if run.parent_run is None:  # A child has no slot of its own.
+            by_job[run.job].append(run)
     return {job.name: Side(workflow, job, by_job[job.name]) for workflow in workflows for job in workflow.jobs}
 
 
@@ -174,9 +176,11 @@ def _edits(before: Side, after: Side) -> Iterator[str]:
 
 def _differing(before: object, after: object, keys: Sequence[str]) -> list[str]:
     """Only their names: a value may be a secret, and this is meant to be pasted."""
-    return [key.rstrip("_") for key in keys if _plain(getattr(before, key)) != _plain(getattr(after, key))]
+    return [SPELLINGS.get(key, key) for key in keys if _plain(getattr(before, key)) != _plain(getattr(after, key))]
 
 
 def _plain(value: Any) -> Any:
     """The cache gives lists for tuples."""
+    if isinstance(value, dict):
+        return {key: _plain(each) for key, each in value.items()}
     return [_plain(each) for each in value] if isinstance(value, list | tuple) else value

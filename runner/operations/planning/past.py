@@ -61,11 +61,15 @@ class Past:
                 )
 
     def usual_seconds(self, workflow: Workflow) -> dict[str, float]:
+        """By task; under `task/`, for one item of a `foreach`."""
         samples = defaultdict(list)
         for job in workflow.jobs:
             recent = self._under_any_name(job.name, lambda name: self._store.recent_durations(name, RUNS_REMEMBERED))
             for task, seconds in recent or ():
-                samples[present_name(f"{workflow.name}/{task}", self._renames).partition("/")[2]].append(seconds)
+                name, is_item, _ = (
+                    present_name(f"{workflow.name}/{task}", self._renames).partition("/")[2].partition("/")
+                )
+                samples[name + is_item].append(seconds)
         return {task: round(sorted(seconds)[len(seconds) // 2], 3) for task, seconds in samples.items()}
 
     def _under_any_name(self, name: str, find: Callable[[str], Found | None]) -> Found | None:

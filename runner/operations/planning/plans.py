@@ -7,7 +7,7 @@ from runner.operations.planning.past import Past
 from runner.operations.planning.rehearsal import Rehearsal, Scene, rehearse, task_seconds
 from runner.operations.planning.request import PlanRequest, read_span, with_linked
 from runner.operations.planning.warnings import warnings_about
-from runner.operations.planning.what_if import WhatIf, world_terms
+from runner.operations.planning.what_if import WhatIf, guesses, world_terms
 from runner.operations.views import AssumptionView, PlannedJobView, PlanView
 from runner.operations.workspace import Workspace
 from runner.timing import iso
@@ -43,7 +43,7 @@ def plan(workspace: Workspace, request: PlanRequest, *, with_tasks: bool) -> Pla
         "what_if": what_if.in_words(),
         "assumed": assumptions(scene),
         "jobs": jobs,
-        "runs": [run_view(run, run.tasks.values() if with_tasks else ()) for run in rehearsal.runs],
+        "runs": [run_view(run, run.all_tasks() if with_tasks else ()) for run in rehearsal.runs],
         "mentioned": _mentioned(rehearsal),
         "warnings": warnings_about(rehearsal.runs, span.zone),
     }
@@ -51,7 +51,10 @@ def plan(workspace: Workspace, request: PlanRequest, *, with_tasks: bool) -> Pla
 
 def assumptions(scene: Scene) -> list[AssumptionView]:
     terms = dict.fromkeys(world_terms(scene.workflows.values()))
-    return [{"term": term, "value": scene.what_if.holds(term)} for term in terms]
+    values = {term: scene.what_if.holds(term) for term in terms} | dict.fromkeys(
+        guesses(scene.workflows.values()), True
+    )
+    return [{"term": term, "value": value} for term, value in values.items()]
 
 
 def _mentioned(rehearsal: Rehearsal) -> dict[str, str]:

@@ -16,6 +16,7 @@ from runner.model.definitions import Workflow
 from runner.model.errors import FlowrunError
 from runner.model.history import NoHistory
 from runner.model.records import TaskRun, task_key
+from runner.operations.describing import task_name
 from runner.operations.planning.past import Past
 from runner.operations.planning.request import Span
 from runner.operations.planning.what_if import WhatIf
@@ -43,7 +44,7 @@ def task_seconds(scene: Scene, past: Past | None) -> Seconds:
     seconds = {name: past.usual_seconds(workflow) if past else {} for name, workflow in scene.workflows.items()}
     for key, supposed in scene.what_if.takes.items():
         workflow, _, task = key.partition("/")
-        seconds.setdefault(workflow, {})[task] = supposed
+        seconds.setdefault(workflow, {}).update({task: supposed, f"{task}/": supposed})
     return seconds
 
 
@@ -53,7 +54,12 @@ def rehearse(scene: Scene, seconds: Seconds, past: Past | None) -> Rehearsal:
     change = first + MOMENT
 
     def fate(workflow: str, task: TaskRun) -> Fate:
-        return Fate(seconds[workflow].get(task.name, 0.0), int(task_key(workflow, task.name) in what_if.failing))
+        name, usual = task_name(task), seconds[workflow]
+        takes = usual.get(name, 0.0)
+        # The one item of a list that is not known stands for them all, so it takes as long as they do together.
+        if task.item not in (None, "null"):
+            takes = usual.get(task.name, usual.get(f"{name}/", 0.0))
+        return Fate(takes, int(any(task_key(workflow, each) in what_if.failing for each in (name, task.name))))
 
     def world(ask: Ask) -> Finding:
         holds = what_if.holds(ask.probe.text)
@@ -62,6 +68,7 @@ def rehearse(scene: Scene, seconds: Seconds, past: Past | None) -> Rehearsal:
         return Finding(holds, matches=[ask.probe.target] if holds and ask.probe.kind == "file_exists" else ())
 
     engine = Engine("plan", scene.jobs, past or NoHistory(), environment)
+    engine.ledger.rehearsal = True
     simulation = Simulation(engine, first, fate, world)
     simulation.world_settles = change
     if past:
@@ -77,7 +84,7 @@ def rehearse(scene: Scene, seconds: Seconds, past: Past | None) -> Rehearsal:
         if collecting:
             gc.enable()
     runs = [run for run in runs if run.id >= first_id]
-    runs.sort(key=lambda run: run.slot or 0.0)
+    runs.sort(key=lambda run: run.created if run.slot is None else run.slot)
     return Rehearsal(runs, simulation.runs)
 
 

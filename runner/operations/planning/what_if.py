@@ -7,10 +7,10 @@ from typing import get_args
 
 from runner.model.definitions import Workflow
 from runner.model.errors import FlowrunError, NotFoundError
-from runner.model.words import nearest
+from runner.model.words import counted, nearest
 from runner.operations.planning.request import PlanRequest
 from runner.scheduler.sources import statements_of
-from runner.statements import Probe
+from runner.statements import Probe, parse_statement
 from runner.statements.syntax import Source
 from runner.timing import RuleError, format_duration, parse_duration
 
@@ -44,12 +44,20 @@ class WhatIf:
 
     def _task(self, option: str, name: str) -> str:
         tasks = {f"{flow.name}/{task.name}": task for flow in self._workflows for task in flow.tasks.values()}
+        group, _, index = name.rpartition("/")
+        if index.isdecimal() and group in tasks and isinstance(items := tasks[group].foreach, list | tuple):
+            if int(index) >= len(items):
+                raise NotFoundError(f"{option}: '{group}' has {counted(len(items), 'item')}, counted from 0")
+            name = f"{group}/{int(index)}"
+            tasks[name] = tasks[group]
         if name not in tasks:
             meant = [key for key in tasks if name.removesuffix("/") in key.split("/")]
             hint = f"name it as WORKFLOW/TASK, such as '{meant[0]}'" if meant else nearest(name, list(tasks), "task")
             raise NotFoundError(f"{option}: this plan has no task '{name}'", hint)
         if tasks[name].is_join:
             raise FlowrunError(f"{option}: '{name}' runs nothing of its own", "name one of the tasks that it needs")
+        if called := tasks[name].workflow:
+            raise FlowrunError(f"{option}: '{name}' runs nothing of its own", f"name one of the tasks of '{called}'")
         return name
 
     def _read_assumption(self, text: str) -> tuple[str, bool]:
@@ -72,6 +80,19 @@ def world_terms(workflows: Iterable[Workflow]) -> Iterator[str]:
         for node in ast.walk(source.tree):
             if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id in _WORLD_KINDS:
                 yield source.text(node)
+
+
+def guesses(workflows: Iterable[Workflow]) -> Iterator[str]:
+    """What a plan takes to be so, because only a real run has outputs and people to approve it."""
+    for workflow in workflows:
+        for task in workflow.tasks.values():
+            if task.approval is not None:
+                yield f"{workflow.name}/{task.name} is approved at once"
+            if isinstance(task.foreach, str) and re.search(r"\boutputs\b", task.foreach):
+                yield f"{workflow.name}/{task.name} has one item"
+        for text in dict.fromkeys(text for job in workflow.jobs for text in statements_of(workflow, job)):
+            if any(kind == "outputs" for kind, _ in parse_statement(text).references):
+                yield text
 
 
 def _kind(term: str) -> str:

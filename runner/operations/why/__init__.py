@@ -77,11 +77,11 @@ def _obstacles(inquiry: Inquiry, workflow: Workflow, jobs: Sequence[Job]) -> Ite
     if not workflow.enabled:
         file = os.path.relpath(workflow.file, catalog.root)
         yield reason("workflow", "problem", "the workflow is disabled", f"{file} has `enabled: false`")
-    elif not any(map(starts_itself, jobs)):
+    elif not any(starts_itself(job) and not inquiry.is_paused(job) for job in jobs):
         return
     elif scheduler is None:
         yield reason("scheduler", "problem", "no scheduler is running", "`flowrun up` starts one")
-    elif inquiry.now - scheduler.heartbeat > STALLED_AFTER:
+    elif scheduler.alive and inquiry.now - scheduler.heartbeat > STALLED_AFTER:
         text = f"the scheduler (pid {scheduler.pid}) has made no progress since"
         yield inquiry.dated("scheduler", "problem", text, scheduler.heartbeat, workflow.timezone)
 

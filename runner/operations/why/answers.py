@@ -5,7 +5,9 @@ from typing import Literal, NamedTuple, TypedDict, TypeVar
 
 from runner.model.states import RunState, TaskState
 
-Kind = Literal["file", "workflow", "scheduler", "job", "run", "task", "need", "term", "slot", "next", "note"]
+Kind = Literal[
+    "file", "workflow", "scheduler", "job", "run", "task", "need", "term", "slot", "next", "note", "pool", "approval"
+]
 Mark = RunState | TaskState | Literal["true", "false", "unknown", "problem"]
 Item = TypeVar("Item")
 
@@ -19,6 +21,7 @@ class Reason(TypedDict):
     note: str
     time: str | None  # the one that `text` ends with
     parts: list["Reason"]
+    command: list[str]  # the arguments of a flowrun command that would help
 
 
 class WhyView(TypedDict):
@@ -37,7 +40,11 @@ class Account(NamedTuple):
 def reason(
     kind: Kind, state: Mark | None, text: str, note: str = "", parts: Iterable[Reason] = (), time: str | None = None
 ) -> Reason:
-    return {"kind": kind, "state": state, "text": text, "note": note, "time": time, "parts": list(parts)}
+    return {"kind": kind, "state": state, "text": text, "note": note, "time": time, "parts": list(parts), "command": []}
+
+
+def remedy(kind: Kind, text: str, *command: str) -> Reason:
+    return {**reason(kind, None, text), "command": list(command)}
 
 
 def first_few(items: Sequence[Item], explain: Callable[[Item], Reason], noun: str) -> list[Reason]:

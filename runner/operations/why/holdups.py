@@ -1,20 +1,23 @@
 """What a run and its tasks wait for or came to grief on, followed down to the root cause."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from runner.engine.circumstances import Circumstances
 from runner.engine.outside import Standing
-from runner.engine.progress import BEGAN_BECAUSE
-from runner.model.definitions import Job, Workflow
+from runner.engine.reasons import BEGAN_BECAUSE
+from runner.model.definitions import Job, Task, Workflow
 from runner.model.records import Run, TaskRun
 from runner.model.states import RUN_UNFINISHED
 from runner.model.words import counted, ended_so, listed
-from runner.operations.why.answers import Account, Reason, first_few, reason
+from runner.operations.describing import awaited_approval, task_name
+from runner.operations.why.answers import Account, Reason, first_few, reason, remedy
 from runner.operations.why.inquiry import Inquiry
 from runner.operations.why.terms import Judgement
 from runner.scheduler.presence import owner_alive
 
 DEEPEST = 12
+LONGEST_ITEM = 60
 MOST_FOLLOWED = 60
 URGENCY = ("failed", "running", "waiting", "cancelled", "blocked", "skipped", "pending", "success")
 
@@ -54,7 +57,7 @@ class Holdups:
             verdict = f"is held up in run {run.id}, where '{busy[0].name}' is waiting{_because(busy[0])}"
         else:
             verdict = f"is running as run {run.id}"
-        if not self._is_attended(run):
+        if self._is_stranded(run):
             verdict = f"has run {run.id} unfinished, with no scheduler to go on with it"
         return Account(verdict.replace("waiting: waiting", "waiting"), [], "running" if running else "waiting")
 
@@ -73,16 +76,17 @@ class Holdups:
 
     def task(self, run: Run, task: TaskRun) -> Reason:
         parts = self.follow((run.id, task.name), lambda: list(self._behind(run, task)))
-        text = f"'{task.name}' {ended_so(task.state)}"
+        item = "" if task.item is None else f" ({task.item[:LONGEST_ITEM]})"
+        text = f"'{task.name}'{item} {ended_so(task.state)}"
         if task.state == "running" and task.started is not None:
             attempt = f"attempt {task.attempts}" if task.attempts > 1 else ""
             return self.inquiry.dated("task", "running", f"{text}, since", task.started, run.timezone, attempt, parts)
-        is_told_below = task.state == "pending" or (task.state == "waiting" and not task.attempts)
+        is_told_below = task.state == "pending" or (task.state == "waiting" and not task.tries and not task.cleared)
         return reason("task", task.state, text, "" if parts and is_told_below else task.reason, parts)
 
     def _inside(self, run: Run, focus: str) -> Iterator[Reason]:
         inquiry = self.inquiry
-        if run.state in RUN_UNFINISHED and not self._is_attended(run):
+        if run.state in RUN_UNFINISHED and self._is_stranded(run):
             yield reason("scheduler", "problem", "its scheduler has stopped", "the next `flowrun up` goes on with it")
         if run.state == "queued":
             yield from self._in_queue(run)
@@ -115,14 +119,14 @@ class Holdups:
 
     def _behind(self, run: Run, task: TaskRun) -> Iterator[Reason]:
         inquiry, workflow = self.inquiry, self.inquiry.definition(run)
-        definition, tasks = workflow.tasks[task.name], inquiry.tasks(run)
-        job = workflow.job(run.job) if run.only is None else workflow.job_of(task.name)
+        definition, tasks = workflow.tasks[task_name(task)], inquiry.tasks(run)
+        job = workflow.job(run.job) if run.only is None else workflow.job_of(definition.name)
         facts = Circumstances(inquiry.memory, workflow, job, run, task)
         if task.state in ("pending", "blocked"):
             causes = [each for each in self._upstream(run, task) if (run.id, each.name) not in self._followed]
             yield from first_few(causes, lambda cause: self.task(run, cause), "tasks")
-        is_held = task.state == "waiting" and task.deadline is not None and not task.attempts
-        if is_held or task.fails_run:
+        is_held = task.state == "waiting" and task.deadline is not None and not task.cleared
+        if is_held or task.blocked_by is not None:
             outside = inquiry.engine.gates.outside
             needs = {name: outside.need(run, name) for name in definition.needs if _is_outside(run, name, tasks)}
             unmet = [(name, standing) for name, standing in needs.items() if standing.outcome != "success"]
@@ -136,8 +140,46 @@ class Holdups:
             yield inquiry.dated("note", None, "the wait expires", task.deadline, run.timezone)
         if task.state == "waiting" and task.not_before is not None:
             yield inquiry.dated("next", None, "next attempt:", task.not_before, run.timezone)
-        if task.state == "running" and definition.stop_when:
+        yield from self._under_way(run, task, definition)
+        if task.state == "running" and definition.stop_when and not inquiry.items(run, task):
             yield Judgement(inquiry, definition.stop_when, facts, watched=self._is_attended(run)).reason("stop_when")
+
+    def _under_way(self, run: Run, task: TaskRun, definition: Task) -> Iterator[Reason]:
+        """For a task that its needs and statements have let go."""
+        inquiry = self.inquiry
+        if awaited_approval(task, definition) is not None:
+            yield remedy("approval", "it goes on once someone approves it", "approve", str(run.id), task.name)
+        elif task.state == "waiting" and task.not_before is None and (task.cleared or task.item is not None):
+            yield from self._pool(definition.pool)
+        elif task.state != "success" and (child := inquiry.run(task.child)):
+            yield self.run(child, lead=f"'{child.workflow}', run")
+        elif task.state in ("running", "failed") and (items := inquiry.items(run, task)):
+            yield from self._items(run, items, definition)
+
+    def _items(self, run: Run, items: Sequence[TaskRun], definition: Task) -> Iterator[Reason]:
+        counts = Counter(item.state for item in items)
+        tally = ", ".join(f"{count:,} {state}" for state, count in counts.items())
+        yield reason("note", None, counted(len(items), "item"), tally)
+        shown = [item for item in items if item.state in ("failed", "running") or item.not_before is not None]
+        shown.sort(key=lambda item: URGENCY.index(item.state))
+        yield from first_few(shown, lambda item: self.task(run, item), "items")
+        if counts["waiting"]:
+            yield from self._pool(definition.pool)
+
+    def _pool(self, name: str | None) -> Iterator[Reason]:
+        pool = self.inquiry.pools.get(name or "")
+        if pool and sum(holder["places"] for holder in pool["holders"]) >= pool["size"]:
+            holders = first_few(
+                pool["holders"],
+                lambda each: reason(
+                    "run",
+                    "running",
+                    f"run {each['run']} of '{each['job']}' holds {each['places']:,}",
+                    ", ".join(each["tasks"]),
+                ),
+                "runs",
+            )
+            yield reason("pool", "waiting", f"the pool '{name}' is full", counted(pool["size"], "place"), holders)
 
     def _statement(self, run: Run, text: str, facts: Circumstances) -> Iterator[Reason]:
         judgement = Judgement(self.inquiry, text, facts, watched=self._is_attended(run))
@@ -166,11 +208,15 @@ class Holdups:
             for name in definitions[follower.name].needs:
                 if name not in seen and (need := tasks.get(name)):
                     seen.add(name)
-                    if need.state == task.state and not need.fails_run:
+                    if need.state == task.state and need.blocked_by is None:
                         queue.append(need)
                     elif need.state in culprits:
                         found.append(need)
         return found
+
+    def _is_stranded(self, run: Run) -> bool:
+        """Between ticks no process has the run, but the next one goes on with it."""
+        return not (self._is_attended(run) or (run.detached and self.inquiry.scheduler))
 
     def _is_attended(self, run: Run) -> bool:
         return owner_alive(self.inquiry.workspace.layout, run.owner)

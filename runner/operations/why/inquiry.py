@@ -1,7 +1,8 @@
 """What one question is answered from: the store, and an engine that knows it all but schedules nothing."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
+from functools import cached_property
 
 from runner.engine.core import Engine
 from runner.engine.messages import ForeignRun, ForeignWork, Workflows
@@ -10,11 +11,13 @@ from runner.model.definitions import Job, Workflow
 from runner.model.history import NoHistory
 from runner.model.records import Run, TaskRun
 from runner.model.states import RUN_UNFINISHED
+from runner.operations.describing import task_name
+from runner.operations.overview import acting_scheduler, pools_in_use
 from runner.operations.planning.past import Past
 from runner.operations.runs import as_it_stands, tasks_of
+from runner.operations.views import PoolView
 from runner.operations.why.answers import Kind, Mark, Reason, reason
 from runner.operations.workspace import Workspace
-from runner.scheduler.presence import last_scheduler
 from runner.store.reader import Reader
 from runner.timing import find_zone, iso
 
@@ -22,12 +25,12 @@ from runner.timing import find_zone, iso
 class Inquiry:
     def __init__(self, workspace: Workspace, store: Reader | None, now: float) -> None:
         self.workspace, self.store, self.now = workspace, store, now
-        scheduler = last_scheduler(workspace.layout)
-        self.scheduler = scheduler if scheduler and scheduler.alive else None
+        self.scheduler = acting_scheduler(workspace, store, now)
         self.serial = store.counters().serial if store else 0
         stored = [as_it_stands(workspace, run) for run in store.unfinished()] if store else []
         self._unfinished = [(run, self._foreign(run)) for run in stored if run.state in RUN_UNFINISHED]
         self._tasks: dict[int, dict[str, TaskRun]] = {}
+        self._items: dict[tuple[int, str], list[TaskRun]] = {}
         history = Past(store, workspace.layout, workspace.catalog.workflows) if store else NoHistory()
         self.engine = Engine("", 1, history, environment)
         others = ForeignWork([foreign for _, foreign in self._unfinished])
@@ -52,8 +55,24 @@ class Inquiry:
     def tasks(self, run: Run) -> Mapping[str, TaskRun]:
         assert self.store
         if run.id not in self._tasks:
-            self._tasks[run.id] = {task.name: task for task in tasks_of(self.store, run)}
+            records = tasks_of(self.store, run)
+            self._tasks[run.id] = {task.name: task for task in records if task.item is None}
+            for task in records:
+                if task.item is not None:
+                    self._items.setdefault((run.id, task_name(task)), []).append(task)
         return self._tasks[run.id]
+
+    def items(self, run: Run, task: TaskRun) -> Sequence[TaskRun]:
+        """The instances of a `foreach` that `tasks` gave."""
+        return self._items.get((run.id, task.name), ())
+
+    @cached_property
+    def pools(self) -> Mapping[str, PoolView]:
+        return {pool["name"]: pool for pool in pools_in_use(self.store)} if self.store else {}
+
+    def is_paused(self, job: Job) -> bool:
+        state = self.memory.job_state(job.name)
+        return bool(state and state.paused)
 
     def when(self, moment: float, zone: str) -> str:
         local, today = (datetime.fromtimestamp(each // 1, find_zone(zone)) for each in (moment, self.now))
@@ -73,4 +92,5 @@ class Inquiry:
         return reason(kind, state, f"{text} {self.when(moment, zone)}", note, parts, iso(moment, zone))
 
     def _foreign(self, run: Run) -> ForeignRun:
-        return ForeignRun(run.id, run.workflow, frozenset(run.task_names(self.definition(run))), run.state, run.cause)
+        names = frozenset(run.task_names(self.definition(run)))
+        return ForeignRun(run.id, run.workflow, names, run.state, run.cause, run.is_rerun)

@@ -12,7 +12,7 @@ from runner.model.records import job_key, task_key
 from runner.model.states import RUN_UNFINISHED, Outcome
 from runner.model.words import counted, listed
 from runner.operations.describing import schedule_of
-from runner.operations.why.answers import Account, Mark, Reason, first_few, reason
+from runner.operations.why.answers import Account, Mark, Reason, first_few, reason, remedy
 from runner.operations.why.holdups import Holdups
 from runner.operations.why.inquiry import Inquiry
 from runner.operations.why.terms import Judgement
@@ -55,6 +55,9 @@ class Present:
             return Account("is disabled, so it runs only by hand", [], "problem")
         if not starts_itself(job):
             return Account("runs only by hand: it has no `schedule` and no `when`", [])
+        if inquiry.is_paused(job):
+            resume = remedy("next", "nothing starts it until it is resumed", "resume", job.name)
+            return Account("is paused", [resume], "problem")
         known = inquiry.memory.job_state(job.name)
         # To a scheduler that saw it now for the first time, nothing so far would be new.
         state = known or JobState(job.name, inquiry.now, inquiry.now, [], first_serial=inquiry.serial)
@@ -98,7 +101,9 @@ class Present:
     def _by_statement(self, workflow: Workflow, job: Job, state: JobState, *, is_busy: bool) -> Account:
         inquiry, text = self.inquiry, job.trigger or ""
         facts = Circumstances(inquiry.memory, workflow, job)
-        judgement = Judgement(inquiry, text, facts, watched=bool(inquiry.scheduler and state.eras))
+        judgement = Judgement(
+            inquiry, text, facts, watched=bool(inquiry.scheduler and inquiry.scheduler.alive and state.eras)
+        )
         answer, reasons = judgement.answer, [judgement.reason("when")]
         if not answer.value:
             reasons.append(judgement.next_chance())

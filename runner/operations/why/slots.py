@@ -24,7 +24,7 @@ class SlotFates:
             return self._nearest(job, focus, at)
         known = inquiry.memory.job_state(job.name)
         state = known or JobState(job.name, now, now, [])
-        state.see(job.rule, workflow.enabled, now)  # as a scheduler would, on this copy alone
+        state.see(job.rule, workflow.enabled and not state.paused, now)  # as a scheduler would, on this copy alone
         schedule = schedule_of(job, state, now)
         assert schedule
         slot = state.filled(schedule.to_json()).last_slot(at)
@@ -59,7 +59,7 @@ class SlotFates:
         is_owed = state.last_slot(slot) == slot
         if slot > inquiry.now:
             if not is_owed:
-                return "problem", "will not run {} while it is disabled", []
+                return "problem", "will not run {} while it is " + ("paused" if state.paused else "disabled"), []
             return None, "has {} still to come", [inquiry.dated("next", None, "due", job.due(slot), zone)]
         if slot <= state.first_seen:
             seen = inquiry.dated("note", None, "first seen", state.first_seen, zone)
@@ -73,7 +73,9 @@ class SlotFates:
         if eras and not is_owed:
             since = inquiry.dated("note", None, "no schedule in force from", eras[-1].since, zone)
             until = [inquiry.dated("note", None, "until", era.since, zone) for era in state.eras[len(eras) :][:1]]
-            return None, "did not owe {}, when it was disabled or had no schedule", [since, *until]
+            # Only a pause that still lasts can be told from the other reasons.
+            cause = "paused" if state.paused and not until else "paused or disabled, or had no schedule"
+            return None, "did not owe {}, when it was " + cause, [since, *until]
         if slot <= state.cursor:
             return None, "no longer has {} on record", []
         if (due := job.due(slot)) > inquiry.now:

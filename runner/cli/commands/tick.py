@@ -1,0 +1,90 @@
+"""`tick`: the scheduler, for as long as something is due."""
+
+import sys
+from collections.abc import Sequence
+from contextlib import ExitStack
+
+import click
+
+from runner.cli import exits
+from runner.cli.options import PATH, command, jobs_option, json_option, one_path, project_options
+from runner.cli.screen import Screen
+from runner.model.states import RUN_UNFINISHED
+from runner.operations.events import Event, Observer, ProblemsFound, RunChanged, TaskChanged
+from runner.operations.serving import tick
+from runner.operations.workspace import Workspace
+
+
+@command(
+    "tick",
+    """
+    * * * * * flowrun tick /srv/app/workflows     # in a crontab
+    flowrun tick --limit 10
+    flowrun tick --now 2027-03-01T02:00 --state /tmp/trial
+    """,
+)
+@click.argument("path", metavar="[DIR]", type=PATH, required=False)
+@click.option("--now", metavar="TIME", help="Start the clock at this time. Needs --state or $FLOWRUN_STATE.")
+@click.option("--limit", type=click.IntRange(min=0), metavar="N", help="Start at most N tasks, and keep the rest.")
+@jobs_option
+@project_options
+@json_option
+def tick_command(
+    path: str | None,
+    now: str | None,
+    limit: int | None,
+    jobs: int | None,
+    folder: str | None,
+    state: str | None,
+    as_json: bool,
+) -> int:
+    """Start what is due, wait for it and its notices, and exit.
+
+    It prints nothing if nothing is due, and returns at once if another scheduler is at work. The exit status is 1 if
+    a run that it finished failed.
+    """
+    folder = one_path(path, folder)
+    workspace = Workspace(folder, state)
+    with ExitStack() as stack:
+        report: Observer | None = None
+
+        def observe(events: Sequence[Event]) -> None:
+            nonlocal report
+            if news := _news(events):
+                report = report or _open_report(stack, workspace, folder, state, as_json)
+                report(news)
+
+        result = tick(workspace, now=now, limit=limit, jobs=jobs, observer=observe, with_tasks=as_json)
+    if as_json:
+        Screen(sys.stdout).show_json(result.runs)
+    elif result.busy and sys.stderr.isatty():
+        Screen(sys.stderr).show(["Another scheduler is at work, so there is nothing to do."])
+    return exits.after_runs(all(run["state"] != "failed" for run in result.runs), result.interrupted)
+
+
+def _news(events: Sequence[Event]) -> list[Event]:
+    """Cron mails all that is printed, so warnings about files, and waits that simply go on, are left out."""
+    adopted = {event.run for event in events if isinstance(event, RunChanged) and event.adopted}
+    news: list[Event] = []
+    for event in events:
+        if isinstance(event, ProblemsFound):
+            if errors := [problem for problem in event.problems if problem.severity == "error"]:
+                news.append(ProblemsFound(errors))
+        elif isinstance(event, RunChanged):
+            if event.run not in adopted or event.state not in RUN_UNFINISHED:
+                news.append(event)
+        elif not (isinstance(event, TaskChanged) and event.run in adopted and event.state == "waiting"):
+            news.append(event)
+    return news
+
+
+def _open_report(
+    stack: ExitStack, workspace: Workspace, folder: str | None, state: str | None, as_json: bool
+) -> Observer:
+    """Only once there is something to say, which spares an idle tick the imports and the threads."""
+    from runner.cli.live.console import channels
+    from runner.cli.live.up_report import UpReport
+    from runner.cli.render.words import project_flags
+
+    out, err = stack.enter_context(channels(as_json=as_json))
+    return UpReport(err if as_json else out, err, workspace.settings.timezone, project_flags(folder, state))

@@ -1,0 +1,63 @@
+"""What `backfill` shows: a line for each slot, a progress bar, and a closing summary."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from runner.cli.live import changes
+from runner.cli.live.console import Channel
+from runner.cli.live.progress import Progress
+from runner.cli.render import words
+from runner.cli.render.runs import tally
+from runner.cli.text import one_line, paint
+from runner.model.words import counted
+from runner.operations.events import Event, Notice, RunChanged, TaskChanged
+from runner.operations.views import RunView
+
+
+class BackfillReport:
+    """An observer. What tasks print is left to their logs."""
+
+    def __init__(self, results: Channel, messages: Channel, slots: int, flags: Sequence[str]) -> None:
+        self._results, self._messages, self._flags = results, messages, flags
+        self._progress = progress = Progress(slots)
+        # A file cannot tear the footer, but a pipe may lead back to the terminal.
+        if (
+            slots
+            and messages.screen.is_capable
+            and (results.writer is messages.writer or results.screen.stream.seekable())
+        ):
+            messages.writer.set_footer(lambda: progress.footer(messages.screen, of_tasks=False))
+
+    def __call__(self, events: Sequence[Event]) -> None:
+        for event in events:
+            if isinstance(event, TaskChanged):
+                self._task_changed(event)
+            elif isinstance(event, RunChanged) and event.parent is None and event.state != "running":
+                self._run_changed(event)
+            elif isinstance(event, Notice):
+                self._messages.show([changes.describe_notice(event)])
+
+    def _task_changed(self, change: TaskChanged) -> None:
+        self._progress.record(f"#{change.run} ", change)
+        if change.approval is not None:
+            line = f"{one_line(change.job)} #{change.run} {one_line(change.task)}  {changes.describe_task(change)}"
+            self._messages.show([line, *changes.approval_command(change, self._flags)])
+
+    def _run_changed(self, change: RunChanged) -> None:
+        channel = self._messages if change.state == "queued" else self._results
+        self._progress.done += change.state != "queued"
+        self._progress.failed += change.state == "failed"
+        lead = f"{words.timestamp(change.slot)}  {paint(one_line(change.job), 'bold')} #{change.run}  "
+        channel.show(channel.screen.wrap(changes.describe_run(change), lead))
+
+    def conclude(self, runs: Sequence[RunView]) -> None:
+        self._messages.writer.set_footer(None)
+        if not runs:
+            return
+        left = self._progress.total - len(runs)
+        states = tally(Counter(run["state"] for run in runs))
+        lines = ["", words.dotted(counted(len(runs), "slot"), states, f"{left:,} not run" if left else "")]
+        if failed := next((run for run in runs if run["state"] == "failed"), None):
+            show = words.command_line("show", failed["id"], options=self._flags)
+            lines.append(f"{paint('First failure:', 'dim')} {show}")
+        self._results.show(lines, essential=True)
