@@ -36,7 +36,7 @@ def cancel(workspace: Workspace, target: str, *, observer: Observer, wait: bool 
     if not owner_alive(workspace.layout, run.owner):
         with foreground(workspace, 1, observer) as owner:
             owner.loop.turn()
-            while run.id in owner.loop.engine.ledger.runs and not owner.interrupted:
+            while run.id in owner.loop.engine.ledger.runs and not owner.interrupted and time.monotonic() < deadline:
                 owner.loop.turn()
     while wait and time.monotonic() < deadline and not _has_ended(workspace, run):
         time.sleep(LOOK_EVERY)

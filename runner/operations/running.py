@@ -1,6 +1,5 @@
 """Run a workflow now, or leave it to the scheduler."""
 
-import gc
 import time
 from typing import NamedTuple
 
@@ -33,9 +32,7 @@ def run(
         observer([ProblemsFound(warnings)])
     with foreground(workspace, jobs, observer, request.workflow) as owner:
         [own] = owner.begin(lambda: [request])
-        gc.freeze()  # the definitions and the run's tasks last to the end, so collections need not walk them
         owner.wait()
-        gc.unfreeze()
         view = live_view(owner.loop.store, own, with_tasks=with_tasks)
     return RunResult(view, owner.interrupted)
 

@@ -19,7 +19,11 @@ def stop_requests(wake: Callable[[], None]) -> Iterator[list[int]]:
     on_main_thread = threading.current_thread() is threading.main_thread()
     # Under nohup a hangup is ignored, and must stay so.
     wanted = [n for n in STOP_SIGNALS if n != signal.SIGHUP or signal.getsignal(n) != signal.SIG_IGN]
-    before = {number: signal.signal(number, note) for number in wanted if on_main_thread}
+    before = {
+        number: signal.signal(number, note)
+        for number in wanted
+        if on_main_thread and signal.getsignal(number) is not None
+    }
     try:
         yield received
     finally:

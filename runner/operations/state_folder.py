@@ -38,7 +38,7 @@ def prepare(layout: Layout, project: str) -> bool:
         for folder in (layout.owners, layout.supervisors, layout.logs, layout.scratches):
             os.makedirs(folder, 0o700, exist_ok=True)
         if project not in (paths := _known_paths(layout.root)):
-            draft = os.path.join(layout.root, f"{PATHS}.{os.getpid()}")
+            draft = os.path.join(layout.root, f"{PATHS}.{os.urandom(6).hex()}")
             with open(draft, "w", encoding="utf-8") as file:
                 json.dump([*paths, project], file)
             os.replace(draft, os.path.join(layout.root, PATHS))
