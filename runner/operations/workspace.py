@@ -105,7 +105,7 @@ class Workspace:
         if os.path.isfile(target):
             catalog = catalog if self._path == target else load_project(self.root, also=[target])
             for workflow in catalog.workflows.values():
-                if os.path.samefile(workflow.file, target):
+                if os.path.exists(workflow.file) and os.path.samefile(workflow.file, target):
                     return workflow
             files = {file for file in catalog.broken if os.path.exists(file) and os.path.samefile(file, target)}
         if files:
