@@ -2,7 +2,7 @@ import json
 from functools import partial
 
 from benchmarks.measuring import FLOWRUN, benchmark, compare, fresh_folder, time_process
-from benchmarks.runners import Graph, doit, fan_graph, luigi
+from benchmarks.runners import doit, luigi
 
 
 def _flowrun_calls(count: int) -> float:
@@ -13,15 +13,15 @@ def _flowrun_calls(count: int) -> float:
         return time_process([FLOWRUN, "run", "flow.yaml", "-j", "8"], folder)
 
 
-def _luigi_calls(graph: Graph) -> float:
+def _luigi_calls(count: int) -> float:
     with fresh_folder() as folder:
-        return time_process(luigi(graph, 1, folder, work="pass"), folder)
+        return time_process(luigi({f"t{n}": [] for n in range(count)}, 1, folder, work="pass"), folder)
 
 
 @benchmark
 def calls() -> None:
-    """2,000 Python functions that do nothing: each in a process of its own in flowrun, all in one in Luigi"""
-    compare({"flowrun": partial(_flowrun_calls, 2000), "luigi": partial(_luigi_calls, fan_graph(1998))})
+    """2,000 independent Python functions that do nothing: each in a process of its own in flowrun, all in one in Luigi"""
+    compare({"flowrun": partial(_flowrun_calls, 2000), "luigi": partial(_luigi_calls, 2000)})
 
 
 def _per_item(count: int) -> float:

@@ -51,14 +51,17 @@ class Node(luigi.Task):
     def requires(self): return [Node(need) for need in NEEDS[self.name]]
     def output(self): return luigi.LocalTarget(f"{{self.name}}.done")
     def run(self): {work}; pathlib.Path(self.output().path).touch()
-raise SystemExit(not luigi.build([Node({goal!r})], local_scheduler=True, workers={jobs}, log_level="WARNING"))
+goals = [Node(name) for name in {goals!r}]
+raise SystemExit(not luigi.build(goals, local_scheduler=True, workers={jobs}, log_level="WARNING"))
 """
 
 
 def luigi(
     graph: Graph, jobs: int, folder: Path, work: str = f"subprocess.check_call({COMMAND!r}, shell=True)"
 ) -> list[str]:
-    (folder / "graph.py").write_text(LUIGI.format(graph=graph, work=work, goal=next(reversed(graph)), jobs=jobs))
+    needed = {need for needs in graph.values() for need in needs}
+    goals = [name for name in graph if name not in needed]
+    (folder / "graph.py").write_text(LUIGI.format(graph=graph, work=work, goals=goals, jobs=jobs))
     return [str(PEERS / "py/bin/python"), "graph.py"]
 
 
