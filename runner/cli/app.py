@@ -1,5 +1,6 @@
 """Find the command that was asked for, and turn its outcome into an exit status."""
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -101,6 +102,8 @@ def flowrun() -> None:
 
 
 def main() -> NoReturn:
+    # Imports and definitions make many objects that last, and collecting often would only walk over them.
+    gc.set_threshold(100_000, 20, 50)
     prepare_streams()
     try:
         status = _dispatch()
@@ -108,6 +111,7 @@ def main() -> NoReturn:
         status = exits.INTERRUPTED
     except BrokenPipeError:
         status = exits.FINE
+    gc.freeze()  # spares the interpreter a last collection
     sys.exit(status)
 
 

@@ -54,6 +54,7 @@ class TaskChanged(NamedTuple):
     item_of: str | None  # the `foreach` that it is an instance of
     items: int  # how many that `foreach` has, or this one
     items_left: int
+    held: bool = False  # by a statement or by a need outside its run
 
 
 class TaskPrinted(NamedTuple):

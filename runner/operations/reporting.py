@@ -12,6 +12,7 @@ class Reporter:
     def __init__(self, observer: Observer, *, adopted_too: bool) -> None:
         self._observer, self._adopted_too = observer, adopted_too
         self._followed: set[int] = set()  # unfinished runs
+        self._told: dict[int, tuple[str, str]] = {}  # of each of those, what was said last
         self._told_of_queues = False
 
     def __call__(self, now: float, printed: Sequence[tuple[TaskRun, bytes]], changes: Changes) -> None:
@@ -28,10 +29,13 @@ class Reporter:
                         )
                     events.append(_task_changed(now, record))
             elif isinstance(record, LiveRun) and (self._adopted_too or record.id in followed):
-                events.append(_run_changed(now, record, adopted=record.id not in followed))
+                if self._told.get(record.id) != (gist := (record.state, record.reason)):
+                    self._told[record.id] = gist
+                    events.append(_run_changed(now, record, adopted=record.id not in followed))
                 followed.add(record.id)
                 if record.ended is not None:
                     ended.append(record.id)
+                    del self._told[record.id]
         followed.difference_update(ended)
         if events:
             self._observer(events)
@@ -59,6 +63,7 @@ def _task_changed(now: float, task: LiveTask) -> TaskChanged:
         None if task.item is None else task_name(task),
         len(group.instances),
         group.unfinished,
+        task.state == "waiting" and not task.cleared and task.item is None,
     )
 
 
