@@ -20,7 +20,7 @@ def _luigi_calls(count: int) -> float:
 
 @benchmark
 def calls() -> None:
-    """2,000 independent Python functions that do nothing: each in a process of its own in flowrun, all in one in Luigi"""
+    """2,000 independent functions that do nothing: each in a process of its own in flowrun, all in one in Luigi"""
     compare({"flowrun": partial(_flowrun_calls, 2000), "luigi": partial(_luigi_calls, 2000)})
 
 

@@ -3,6 +3,7 @@
 Any Python from 3.8 runs this file as a script, so it imports only the standard library. Descriptor 3 leads to the
 supervisor, which sends a ticket with a call's socket and output pipe, and gets the ticket back with the exit code.
 On its socket a call sends its pid, is sent its request, and replies with `=` and JSON or with `!` and an error.
+A call's cost is mostly the pages that its process touches, so its usual path runs as little Python as it can.
 """
 
 from __future__ import annotations
@@ -20,24 +21,33 @@ import json
 import marshal
 import os
 import select
-from importlib.machinery import SourceFileLoader
+from importlib.machinery import EXTENSION_SUFFIXES, ModuleSpec, SourceFileLoader
 
 TYPE_CHECKING = False  # The less a host has loaded, the faster it forks.
 if TYPE_CHECKING:
-    from types import CodeType
+    from types import CodeType, ModuleType
     from typing import Any
 
 LINK = 3
 STANDARD_LIBRARY = os.path.dirname(os.__file__) + "/"
 LIBRARY_FOLDERS = ("/site-packages", "/dist-packages")
+FILE_ENCODING = sys.getfilesystemencoding()
+SHADOWS = ("", *EXTENSION_SUFFIXES)  # endings that an import prefers to .py
+LARGEST_OFFER = 128 * 1024
+MOST_PREPARED = 32
+WITHOUT_FINALIZER = frozenset((dict, list, tuple, set, type, type(os), type(len), type(lambda: 0)))
+DECODER = json.JSONDecoder()
+
+# By path: a source, its code, and an empty module for a fork to run that in.
+prepared: dict[str, tuple[bytes, CodeType, ModuleType]] = {}
 
 
 class CallError(Exception):
     """A failure that our own words explain."""
 
 
-def serve() -> int:
-    """Fork on request. Returns only in a child, with the socket of its call."""
+def serve() -> tuple[int, int | None]:
+    """Fork on request. Returns only in a child, with the socket of its call and one to offer compiled code on."""
     link = _socket.socket(fileno=LINK)
     woken, waker = os.pipe()
     os.set_blocking(waker, False)
@@ -46,6 +56,9 @@ def serve() -> int:
     poller = select.poll()
     poller.register(LINK, select.POLLIN)
     poller.register(woken, select.POLLIN)
+    offered, offers = (end.detach() for end in _socket.socketpair(_socket.AF_UNIX, _socket.SOCK_DGRAM))
+    os.set_blocking(offers, False)
+    poller.register(offered, select.POLLIN)
     tickets: dict[int, bytes] = {}
     room = _socket.CMSG_SPACE(8)
     while True:
@@ -53,6 +66,9 @@ def serve() -> int:
             if descriptor == woken:
                 os.read(woken, 4096)
                 report_exits(link, tickets)
+                continue
+            if descriptor == offered:
+                prepare(*marshal.loads(os.read(offered, LARGEST_OFFER)))
                 continue
             ticket, attached, _, _ = link.recvmsg(8, room)
             if not ticket:
@@ -69,9 +85,9 @@ def serve() -> int:
                     _signal.signal(_signal.SIGCHLD, _signal.SIG_DFL)
                     os.dup2(output, 1)
                     os.dup2(output, 2)
-                    for inherited in (link.detach(), woken, waker, output):
+                    for inherited in (link.detach(), woken, waker, offered, output):
                         os.close(inherited)
-                    return line
+                    return line, offers
                 tickets[pid] = ticket
             os.close(line)
             os.close(output)
@@ -92,16 +108,19 @@ def await_request(line: int) -> Any:
     """No user code runs before the supervisor has noted our pid, so no crash can leave it running unseen."""
     os.set_inheritable(line, False)
     os.write(line, os.getpid().to_bytes(8, "big"))
-    received = bytearray()
-    while len(received) < 8 + int.from_bytes(received[:8], "big"):
-        data = os.read(line, 65536)
-        if not data:
-            os._exit(1)
-        received += data
-    return marshal.loads(received[8:])
+    received = os.read(line, 8)
+    missing = int.from_bytes(received, "big")
+    parts = []
+    while received and missing:
+        received = os.read(line, missing)
+        missing -= len(received)
+        parts.append(received)
+    if not received:
+        os._exit(1)
+    return marshal.loads(b"".join(parts))
 
 
-def perform(line: int, libraries: dict[str, int], own: Any) -> int:
+def perform(line: int, offers: int | None, libraries: dict[str, int], own: Any) -> int:
     target, arguments, truth, cwd, env, largest = await_request(line)
     pid = os.getpid()
     code = 0
@@ -110,8 +129,8 @@ def perform(line: int, libraries: dict[str, int], own: Any) -> int:
         if not own:
             sys.path.insert(0, cwd)
         sys.argv[:] = [target]
-        args, kwargs = json.loads(arguments)
-        result = (own or find(target, cwd))(*args, **kwargs)
+        args, kwargs = DECODER.raw_decode(arguments)[0]
+        result = (own or find(target, cwd, offers))(*args, **kwargs)
         if hasattr(type(result), "__await__"):
             result = run_async(result)
         reply = b"=" + encode(bool(result) if truth else result, largest)
@@ -131,7 +150,9 @@ def settle_in(cwd: str, env: dict[str, str], libraries: dict[str, int]) -> None:
         raise CallError(f"cannot enter the working folder {cwd!r}: {error.strerror}") from None
     for name, value in env.items():
         try:
-            os.environ[name] = value
+            key, data = name.encode(FILE_ENCODING, "surrogateescape"), value.encode(FILE_ENCODING, "surrogateescape")
+            os.putenv(key, data)
+            os.environ._data[key] = data  # type: ignore[attr-defined]
         except (OSError, ValueError):
             raise CallError(f"environment variable {name!r} has a character that cannot be passed on") from None
     for folder, stamp in libraries.items():
@@ -146,7 +167,68 @@ def changed_at(folder: str) -> int:
         return 0
 
 
-def find(target: str, cwd: str) -> Any:
+def prepare(name: str, path: str, source: bytes, code: CodeType) -> None:
+    spec = ModuleSpec(name, SourceFileLoader(name, path), origin=path)
+    spec.has_location = True
+    if len(prepared) >= MOST_PREPARED:
+        del prepared[next(iter(prepared))]
+    prepared[path] = source, code, sys.modules["_frozen_importlib"].module_from_spec(spec)
+
+
+def read_lone_source(stem: str) -> bytes | None:
+    """The text of a small `stem`.py, unless something beside it could be imported in its place."""
+    for ending in SHADOWS:
+        if os.access(stem + ending, os.F_OK):
+            return None
+    try:
+        file = os.open(stem + ".py", os.O_RDONLY | os.O_NONBLOCK)
+        try:
+            source = os.read(file, LARGEST_OFFER)
+            return None if os.read(file, 1) else source
+        finally:
+            os.close(file)
+    except OSError:
+        return None
+
+
+def compile_and_offer(name: str, path: str, source: bytes, offers: int) -> bool:
+    """Prepare the file, here and in the host, if an ordinary import would do no more than run it."""
+    specs = (finder.find_spec(name, None) for finder in sys.meta_path if hasattr(finder, "find_spec"))
+    spec = next(filter(None, specs), None)
+    if spec is None or spec.origin != path or type(spec.loader) is not SourceFileLoader:
+        return False
+    offer = name, path, source, compile(source, path, "exec", dont_inherit=True)
+    prepare(*offer)
+    data = marshal.dumps(offer)
+    try:
+        if len(data) <= LARGEST_OFFER:
+            os.write(offers, data)
+    except OSError:
+        pass  # The next call will compile it too.
+    return True
+
+
+def load(name: str, cwd: str, offers: int | None) -> None:
+    """Import a module. A file in the working folder is read by every call, but compiled only when it has changed."""
+    ready = False
+    path = f"{cwd}/{name}.py"
+    if offers is not None:
+        try:
+            source = read_lone_source(path[:-3]) if name.isidentifier() and name not in sys.modules else None
+            if source is not None:
+                unchanged = path in prepared and prepared[path][0] == source
+                ready = unchanged or compile_and_offer(name, path, source, offers)
+        finally:
+            os.close(offers)  # before any user code runs, so that none can reach a later call
+    if ready:
+        _, code, module = prepared[path]
+        sys.modules[name] = module
+        exec(code, module.__dict__)
+    else:
+        __import__(name)
+
+
+def find(target: str, cwd: str, offers: int | None) -> Any:
     module, _, attributes = target.partition(":")
     if not module or not attributes:
         raise CallError(f"{target!r} does not name a function; write module:function")
@@ -155,7 +237,7 @@ def find(target: str, cwd: str) -> Any:
         for name in [name for name in sys.modules if name.partition(".")[0] == package]:
             del sys.modules[name]  # The user's module has the name of one that we loaded.
     try:
-        __import__(module)
+        load(module, cwd, offers)
     except Exception as error:
         missing = isinstance(error, ModuleNotFoundError) and f"{module}.".startswith(f"{error.name}.")
         where = f" (looked in {cwd!r} and the packages of {sys.executable})" if missing else ""
@@ -237,13 +319,14 @@ def flush() -> bool:
 
 def needs_shutdown(preloaded: int) -> bool:
     """Whether the interpreter's shutdown, which costs more than all the rest of a small call, has anything to do."""
-    modules = list(sys.modules.values())[preloaded:]
-    return (
-        "threading" in sys.modules
-        or atexit._ncallbacks() > 0
-        or not all(str(getattr(module, "__file__", "")).endswith(".py") for module in modules)
-        or any(hasattr(kind, "__del__") for kind in set(map(type, gc.get_objects())))  # such as an open file
-    )
+    if "threading" in sys.modules or atexit._ncallbacks() > 0:
+        return True
+    newest_first = reversed(sys.modules.values())
+    for _ in range(len(sys.modules) - preloaded):
+        if not str(getattr(next(newest_first), "__file__", "")).endswith(".py"):
+            return True
+    kinds = set(map(type, gc.get_objects())) - WITHOUT_FINALIZER
+    return bool(kinds) and any(hasattr(kind, "__del__") for kind in kinds)  # such as an open file
 
 
 def read_sources_afresh() -> None:
@@ -286,7 +369,8 @@ def main() -> None:
     libraries = {folder: changed_at(folder) for folder in sys.path if folder.endswith(LIBRARY_FOLDERS)}
     preloaded = len(sys.modules)
     warm_up()
-    code = perform(serve() if sys.argv[1] == "fork" else LINK, libraries, own)
+    line, offers = serve() if sys.argv[1] == "fork" else (LINK, None)
+    code = perform(line, offers, libraries, own)
     if (own or not needs_shutdown(preloaded)) and flush():
         os._exit(code)
     sys.exit(code)
