@@ -5,6 +5,7 @@ has a name and cannot be accounted for.
 """
 
 import _socket
+import _thread
 import fcntl
 import os
 import sys
@@ -18,17 +19,15 @@ from runner.execution.supervisor.protocol import HANDED_DOWN
 
 _BOOTSTRAP = "import sys; sys.path.append(sys.argv[1]); from supervisor.main import main; main()"
 
-_children: set[int] = set()
-
 
 class Newborn(NamedTuple):
     files: SupervisorFiles
     lock: int  # shared with the supervisor, so that its files stay ours if it dies first
     connection: int
+    pid: int
 
 
 def start_supervisor(folder: str, outlive_owner: bool) -> Newborn:
-    reap_supervisors()
     os.makedirs(folder, 0o700, exist_ok=True)
     lock = None
     while lock is None:  # `forget_supervisors` can take a lock between its creation and our hold on it.
@@ -46,18 +45,20 @@ def start_supervisor(folder: str, outlive_owner: bool) -> Newborn:
         ours, theirs = (end.detach() for end in _socket.socketpair())
         handed_down.callback(os.close, theirs)
         on_failure.callback(os.close, ours)
-        _children.add(_spawn(files, outlive_owner, (lock, journal_file, listener, theirs)))
+        pid = _spawn(files, outlive_owner, (lock, journal_file, listener, theirs))
         on_failure.pop_all()
-    return Newborn(files, lock, ours)
+    return Newborn(files, lock, ours, pid)
 
 
-def reap_supervisors() -> None:
-    """Collect those that have exited, so that a long-lived owner gathers no zombies."""
-    for pid in list(_children):
+def reap_supervisor(pid: int) -> None:
+    """Collect it whenever it exits, so that a long-lived owner gathers no zombies. Our own exit does not wait."""
+
+    def wait() -> None:
         with suppress(ChildProcessError):
-            if os.waitpid(pid, os.WNOHANG)[0] == 0:
-                continue
-        _children.discard(pid)
+            os.waitpid(pid, 0)
+
+    with suppress(RuntimeError):  # No thread can start while the interpreter shuts down.
+        _thread.start_new_thread(wait, ())
 
 
 def _spawn(files: SupervisorFiles, outlive_owner: bool, descriptors: tuple[int, ...]) -> int:

@@ -6,7 +6,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 
-from runner.execution.birth import reap_supervisors, start_supervisor
+from runner.execution.birth import reap_supervisor, start_supervisor
 from runner.execution.files import SupervisorFiles, forget_supervisors, supervisor_alive
 from runner.execution.supervisor import protocol
 from runner.execution.supervisor.journal import erase_outputs
@@ -26,9 +26,10 @@ _PATIENCE_AT_CLOSE = 2.0
 class _Link:
     """Our dealings with one supervisor."""
 
-    def __init__(self, files: SupervisorFiles, lock: int | None = None) -> None:
+    def __init__(self, files: SupervisorFiles, lock: int | None = None, pid: int | None = None) -> None:
         self.files = files
         self.lock = lock  # held only for a supervisor that we started
+        self.pid = pid  # known only for such a one
         self.channel: Channel | None = None
         self.orders: list[Message] = []  # not released yet
         self.running: dict[str, str | None] = {}  # attempts whose fate we await, each with any reason to stop it
@@ -141,9 +142,9 @@ class LocalExecutor:
         os.close(self._woken)
 
     def _start_supervisor(self) -> None:
-        files, lock, connection = start_supervisor(self._folder, self._outlive_owner)
+        files, lock, connection, pid = start_supervisor(self._folder, self._outlive_owner)
         self.name = files.name
-        self._own = self._links[files.name] = _Link(files, lock)
+        self._own = self._links[files.name] = _Link(files, lock, pid)
         self._own.channel = Channel(connection, self._poller)
         self._own.channel.send(self._greeting)
 
@@ -209,7 +210,8 @@ class LocalExecutor:
             if not link.needed:
                 link.files.remove()
             os.close(link.lock)
-        reap_supervisors()
+        if link.pid is not None:
+            reap_supervisor(link.pid)
 
 
 def _settle(link: _Link, fate: Ended | NeverBegan, events: list[Event]) -> None:

@@ -2,6 +2,7 @@ import glob
 import json
 import os
 import signal
+import subprocess
 import sys
 import textwrap
 
@@ -110,6 +111,40 @@ def test_each_call_runs_todays_code_and_leaves_no_cache(bench):
         os.utime(bench.path / "job.py", (1, 1))
         assert call(bench, executor=executor, attempt=digit).output == digit.encode()
     assert not (bench.path / "__pycache__").exists()
+
+
+@pytest.mark.parametrize("filename", ["job.py", "job/__init__.py"])
+def test_code_that_was_compiled_before_gives_way_to_new_code(bench, filename):
+    executor = bench.executor()
+    assert [call(bench, "def f(): return 1", executor, attempt).output for attempt in "ab"] == [b"1", b"1"]
+    (bench.path / filename).parent.mkdir(exist_ok=True)
+    (bench.path / filename).write_text("def f(): return 2")
+    assert call(bench, None, executor, "c").output == b"2"
+
+
+@pytest.mark.parametrize("padding", [0, 100_000, 200_000])
+def test_each_call_gets_a_fresh_and_ordinary_module(bench, padding):
+    source = f"""
+        import job, os
+        seen = globals().get("seen", 0) + 1
+        def f() -> int:
+            held = [n for n in range(3, 20) if os.path.exists(f"/dev/fd/{{n}}")]
+            return seen, job.f is f, __file__, __spec__.name, __package__, f.__annotations__["return"] is int, len(held)
+        text = "{"x" * padding}"
+    """
+    executor = bench.executor()
+    for attempt in "abc":
+        ended = call(bench, source, executor, attempt)
+        assert json.loads(ended.output) == [1, True, str(bench.path / "job.py"), "job", "", True, 1]
+
+
+def test_a_closed_executor_leaves_no_zombie(bench):
+    executor = bench.executor()
+    bench.start(executor, "echo $PPID > pid")
+    bench.fates(executor)
+    executor.close()
+    listing = ["ps", "-o", "pid=", "-p", str(bench.pid())]
+    bench.eventually(lambda: not subprocess.run(listing, capture_output=True).stdout.strip())
 
 
 def test_calls_share_a_host_but_not_their_random_numbers(bench):
