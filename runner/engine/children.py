@@ -1,20 +1,22 @@
 """`workflow:` tasks, whose attempts are runs of another workflow rather than processes."""
 
 import json
+from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
-from runner.engine.admission import Admission
 from runner.engine.attempts import Attempts
 from runner.engine.gates import Gates
 from runner.engine.ledger import Ledger
 from runner.engine.live import LiveRun, LiveTask
+from runner.engine.messages import Reopening
+from runner.engine.ownership import Ownership
 from runner.engine.timers import Rank
 from runner.model.attempts import Ended
 from runner.model.definitions import Workflow
 from runner.model.errors import FlowrunError
 from runner.model.params import resolve_params
-from runner.model.records import MOST_OUTPUT_BYTES
+from runner.model.records import MOST_OUTPUT_BYTES, Run, TaskRun
 from runner.model.states import RUN_UNFINISHED
 from runner.model.values import render
 from runner.model.words import ended_so
@@ -22,14 +24,18 @@ from runner.statements import EvaluationError
 
 
 class Children:
-    def __init__(self, ledger: Ledger, gates: Gates, attempts: Attempts, admission: Admission) -> None:
-        self.ledger, self.gates, self.attempts, self.admission = ledger, gates, attempts, admission
+    def __init__(self, ledger: Ledger, gates: Gates, attempts: Attempts, ownership: Ownership) -> None:
+        self.ledger, self.gates, self.attempts, self.ownership = ledger, gates, attempts, ownership
+        self.admission = ownership.admission
         self._parents: dict[int, LiveTask] = {}  # by child run
         self._stopped: dict[int, str] = {}
         ledger.run_watchers.append(self._run_changed)
 
     def start(self, task: LiveTask) -> None:
         ledger, parent, name = self.ledger, task.parent, task.definition.workflow or ""
+        if former := self.ownership.former_children.pop(task.child or 0, None):
+            self._go_on_with(task, former)
+            return
         workflow = self.gates.memory.workflows.get(name)
         try:
             if workflow is None:
@@ -60,9 +66,20 @@ class Children:
 
         self.ledger.agenda.append(end_child)  # by when a child that is adopted along with it is known
 
+    def _go_on_with(self, task: LiveTask, former: Reopening) -> None:
+        """A retry repeats only what did not succeed, in a child run too."""
+        if former.run.state == "success":  # It has been retried by itself.
+            self._conclude(task, former.run, former.tasks)
+        else:
+            task.reason = f"waiting for run {former.run.id} of '{former.run.workflow}'"
+            self.adopt(task)
+            self.ledger.agenda.append(partial(self.ownership.reopen, former))
+
     def _params(self, task: LiveTask, workflow: Workflow) -> dict[str, Any]:
         try:
-            return resolve_params(workflow, render(task.definition.params, self.gates.facts(task)))
+            given = render(task.definition.params, self.gates.facts(task))
+            self.gates.memory.refuse_secrets(given, "a parameter", task.parent.flow)
+            return resolve_params(workflow, given)
         except (EvaluationError, FlowrunError):
             if not self.ledger.rehearsal:  # which has no outputs or items to make them from
                 raise
@@ -71,18 +88,21 @@ class Children:
     def _run_changed(self, run: LiveRun) -> None:
         if run.state in RUN_UNFINISHED or (task := self._parents.pop(run.id, None)) is None:
             return
+        self._conclude(task, run, run.tasks.values())
+
+    def _conclude(self, task: LiveTask, run: Run, its_tasks: Iterable[TaskRun]) -> None:
         self.ledger.timers.cancel(task.timer)
         ending = Ended("", self.ledger.now, stopped=self._stopped.pop(run.id, None))
         if run.state not in ("success", "skipped"):
             ending = ending._replace(error=f"run {run.id} of '{run.workflow}' {ended_so(run.state)}: {run.reason}")
-        elif len(output := _outputs(run)) > MOST_OUTPUT_BYTES:
+        elif len(output := _outputs(its_tasks)) > MOST_OUTPUT_BYTES:
             ending = ending._replace(error=f"together, the outputs of run {run.id} are over the limit of 4 MiB")
         else:
             ending = ending._replace(code=0, output=output.encode())
         self.ledger.agenda.append(partial(self.attempts.conclude, task, ending))
 
 
-def _outputs(run: LiveRun) -> str:
+def _outputs(records: Iterable[TaskRun]) -> str:
     """The outputs of a run's tasks, by name."""
-    tasks = (task for task in run.tasks.values() if task.output and task.definition.output != "secret")
+    tasks = (task for task in records if task.output and task.item is None)
     return f"{{{','.join(f'{json.dumps(task.name)}:{task.output}' for task in tasks)}}}"

@@ -94,6 +94,8 @@ class Circumstances:
             if (output := found and (found.secret or found.output)) is None and self.memory.ledger.rehearsal:
                 self.guessed = True
                 raise LookupError("only a real run has outputs")
+            if found is None:
+                raise LookupError(f"'{key}' has not run, so it has no output")
             return _parsed(output) if output else None
         if root == "item" and self.task and self.task.item is not None:
             return json.loads(self.task.item)

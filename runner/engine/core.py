@@ -44,8 +44,8 @@ class Engine:
         self.gates = Gates(ledger, self.memory, self.questions, self.limits)
         self.progress = Progress(ledger, self.limits, self.gates, Notices(ledger, self.memory))
         self.admission = Admission(ledger, self.progress)
-        self.progress.attempts.children = Children(ledger, self.gates, self.progress.attempts, self.admission)
         self.ownership = Ownership(ledger, self.admission)
+        self.progress.attempts.children = Children(ledger, self.gates, self.progress.attempts, self.ownership)
         self.roster = Roster(ledger, self.memory)
         self.slots = Slots(ledger, self.roster, self.admission, jobs)
         self.roster.starters = [self.slots, Triggers(ledger, self.memory, self.questions, self.admission, self.roster)]
@@ -63,6 +63,12 @@ class Engine:
             Downtime: self._wake_up,
             Shutdown: self._shut_down,
         }
+
+    def successor(self) -> "Engine":
+        """An empty engine of the same owner, which has not been asleep."""
+        engine = Engine(self.ledger.owner, self.limits.jobs, self.memory.history, self.ledger.environment)
+        engine.ledger.leading, engine.slots.awake_since = self.ledger.leading, self.slots.awake_since
+        return engine
 
     def step(self, now: float, events: Iterable[Event] = ()) -> Step:
         ledger = self.ledger

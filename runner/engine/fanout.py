@@ -8,6 +8,7 @@ from runner.engine.attempts import Attempts
 from runner.engine.gates import Gates
 from runner.engine.ledger import Ledger
 from runner.engine.live import Limit, LiveTask
+from runner.model.errors import FlowrunError
 from runner.model.records import MOST_OUTPUT_BYTES
 from runner.model.states import TASK_UNFINISHED, TaskState
 from runner.model.values import render
@@ -30,7 +31,8 @@ class Fanout:
         facts = self.gates.facts(group)
         try:
             items = _checked(render(group.definition.foreach, facts))
-        except EvaluationError as error:
+            self.gates.memory.refuse_secrets(items, "an item", group.parent.flow)
+        except (EvaluationError, FlowrunError) as error:
             if not facts.guessed:
                 self.finish(group, "failed", f"foreach: {error.message}")
                 return
@@ -43,7 +45,8 @@ class Fanout:
             # A retried run keeps the instances that succeeded, as long as their item is the same.
             instance = earlier[index] if index < len(earlier) else self._new_instance(group, index)
             group.instances.append(instance)
-            if instance.state != "success" or instance.item != item:
+            if instance.state != "success" or instance.item != item or group.definition.output == "secret":
+                instance.child = instance.child if instance.item == item else None
                 if attempt := instance.reset():
                     ledger.changes.attempts.append(attempt)
                 instance.item, instance.state = item, "waiting"
@@ -77,6 +80,9 @@ class Fanout:
         else:
             if group.definition.has_output:
                 group.output = f"[{','.join(instance.output or 'null' for instance in instances)}]"
+            elif group.definition.output == "secret":
+                group.secret = f"[{','.join(instance.secret or 'null' for instance in instances)}]"
+                run.secret_holders.append(group)
             self.finish(group, "success", f"{counted(len(instances), 'item')} succeeded")
 
     def _new_instance(self, group: LiveTask, index: int) -> LiveTask:

@@ -115,6 +115,7 @@ class Ledger:
             action()
 
     def take_step(self) -> Step:
+        self.changes.at = self.now
         step = Step(self.changes, self.instructions)
         self.changes, self.instructions = Changes(), []
         return step

@@ -35,7 +35,6 @@ class Limits:
         self._turns: list[tuple[bool, int, int, int, int, Lane]] = []
         self._serial = count(1)
         self._unexplained: list[LiveTask] = []
-        self._no_slot = f"waiting for a free slot (jobs: {jobs})"
 
     def pool(self, name: str, workflow: Workflow) -> Limit:
         limit = self._pool(name)
@@ -145,7 +144,9 @@ class Limits:
         if not self.budget:
             return "waiting for the next tick (--limit)"
         full = _full_limit(task)
-        return f"waiting for room ({full.label}: {full.size})" if full else self._no_slot
+        return (
+            f"waiting for room ({full.label}: {full.size})" if full else f"waiting for a free slot (jobs: {self.jobs})"
+        )
 
 
 def _full_limit(task: LiveTask) -> Limit | None:

@@ -13,6 +13,7 @@ from runner.model.definitions import Workflow
 from runner.model.history import History
 from runner.model.records import Run, Summary, TaskRun, job_key, task_key
 from runner.model.states import RUN_UNFINISHED, Outcome
+from runner.model.values import refuse_secrets
 
 
 class Memory:
@@ -25,11 +26,22 @@ class Memory:
         self.live: defaultdict[str, dict[int, LiveRun]] = defaultdict(dict)  # by workflow
         self._by_slot: defaultdict[str, list[LiveRun]] = defaultdict(list)  # the recent ones, by job
         self._summaries: dict[str, Summary] = {}
+        self._secret_names: tuple[Mapping[str, Workflow], set[str]] | None = None
         self._ended: list[LiveRun] = []
         ledger.run_watchers.append(self.note)
 
     def job_state(self, name: str) -> JobState | None:
         return self.job_states.get(name) or self.history.job_state(name)
+
+    def refuse_secrets(self, value: object, what: str, workflow: Workflow) -> None:
+        """Any workflow's secret counts, since they all share one environment."""
+        if self._secret_names is None or self._secret_names[0] is not self.workflows:
+            self._secret_names = (
+                self.workflows,
+                {name for each in self.workflows.values() for name in each.secret_names()},
+            )
+        if names := self._secret_names[1]:
+            refuse_secrets(value, what, names, self.ledger.environment(workflow, None))
 
     def summary(self, key: str) -> Summary:
         found = self._summaries.get(key)

@@ -40,7 +40,7 @@ class Reopening(NamedTuple):
     workflow: Workflow
     tasks: Sequence[TaskRun]
     start: str | None = None  # a task to run again even if it succeeded
-    detached: bool = False
+    children: Sequence["Reopening"] = ()  # the runs of its `workflow` tasks that did not succeed
 
 
 class Approval(NamedTuple):

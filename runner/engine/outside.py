@@ -53,7 +53,7 @@ class Outside:
         found = memory.run_at(job.name, run.slot - MOMENT)
         if found and (slot is None or _covers(found, slot)):
             standing = self._in_run(found, workflow, task, asker=run)
-        elif slot is None or state is None or slot <= state.first_seen:
+        elif slot is None or (found is None and (state is None or slot <= state.first_seen)):
             return none
         else:
             standing = self._without_run(job, state, slot)
@@ -122,6 +122,9 @@ class Outside:
         if record := self._task(run, workflow, task):
             result = outcome(record.state, workflow.tasks[task])
             return Standing(result, f"which {ended_so(record.state)} {where}", run=run.id)
+        rest = (run.sources or {}).get(job_key(run.job)) if task and task not in (run.only or [task]) else None
+        if rest and (earlier := self.memory.run(rest)):
+            return self._in_run(earlier, workflow, task, asker)
         if run.state in RUN_UNFINISHED:
             return Standing(None, f"whose run {run.id} is {run.state}")
         if task and run.started is not None:

@@ -7,21 +7,25 @@ from runner.engine.ledger import Ledger
 from runner.engine.live import LiveRun, stored_fields
 from runner.engine.messages import Orphan, Reopening, RunRequest
 from runner.engine.reopening import reset, tasks_to_rerun
-from runner.model.records import TaskRun
+from runner.model.records import TaskRun, job_key
 
 
 class Ownership:
     def __init__(self, ledger: Ledger, admission: Admission) -> None:
         self.ledger, self.admission, self.progress = ledger, admission, admission.progress
+        self.former_children: dict[int, Reopening] = {}  # of retried runs, until their tasks start again
 
     def request(self, event: RunRequest) -> None:
         self.admission.arrive(self.open(event))
 
     def open(self, event: RunRequest) -> LiveRun:
+        earlier = None if event.slot is None else self.progress.memory.run_at(event.job.name, event.slot)
         run = self.ledger.open_run(event.workflow, event.job, event.cause, event.slot, event.only, event.params)
         run.forced = event.forced
         if event.slot is not None and (schedule := event.job.schedule):
             run.previous_slot = schedule.before(event.slot)
+        if event.only is not None and earlier and earlier.slot == event.slot:
+            run.sources = {job_key(run.job): earlier.id}  # The slot's other tasks stay as that run left them.
         return run
 
     def adopt(self, event: Orphan) -> LiveRun:
@@ -43,7 +47,8 @@ class Ownership:
 
     def reopen(self, event: Reopening) -> None:
         ledger, workflow = self.ledger, event.workflow
-        record = replace(event.run, state="queued", reopened=ledger.now, detached=event.detached)
+        self.former_children.update((child.run.id, child) for child in event.children)
+        record = replace(event.run, state="queued", reopened=ledger.now, detached=ledger.leading)
         record.ended = record.deadline = record.stand_in = record.stand_in_slot = record.notified = None
         names = record.task_names(workflow)
         wanted, tasks = set(names), []

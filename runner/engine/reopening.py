@@ -4,43 +4,44 @@ from collections.abc import Sequence
 
 from runner.model.definitions import Workflow
 from runner.model.records import EarlierAttempt, TaskRun
+from runner.model.values import outputs_read
 
 
 def tasks_to_rerun(workflow: Workflow, names: Sequence[str], tasks: Sequence[TaskRun], start: str | None) -> set[str]:
     records = {task.name: task for task in tasks}
     # Cleanup that succeeded is run again only because it follows something that is.
     again = {name for name in names if name == start or name not in records or _fell_short(records[name])}
-    while True:
-        for name in names:
-            if not again.isdisjoint(workflow.tasks[name].needs):
-                again.add(name)
-        # A secret output was erased when the run ended, so whatever comes after it needs it made afresh.
-        erased = {name for name in _upstream(workflow, again) if workflow.tasks[name].output == "secret"}
-        if not (erased := erased.intersection(names) - again):
-            return again
-        again |= erased
+    for name in names:
+        if not again.isdisjoint(workflow.tasks[name].needs):
+            again.add(name)
+    return again
+
+
+def secrets_to_remake(workflow: Workflow, names: Sequence[str], again: set[str]) -> set[str]:
+    """Secret outputs were erased when the run ended. Those that will be read are made afresh, and nothing else is."""
+    erased = {name for name in names if workflow.tasks[name].output == "secret"}
+    remade: set[str] = set()
+    for name in reversed(names) if erased else ():
+        if name in again or name in remade:
+            remade |= erased & outputs_read(workflow.name, workflow.tasks[name])
+    return remade - again
 
 
 def reset(workflow: Workflow, tasks: Sequence[TaskRun], again: set[str], start: str | None) -> list[EarlierAttempt]:
     """Make those tasks pending, and return the attempts that this turns into earlier ones."""
-    # A `foreach` whose inputs stay as they were keeps the items that succeeded.
+    remade = secrets_to_remake(workflow, [task.name for task in tasks if task.item is None], again)
+    # A `foreach` or a child run whose inputs stay as they were keeps what succeeded in it.
     whole = {name for name in again if name == start or not again.isdisjoint(workflow.tasks[name].needs)}
     attempts = []
     for task in tasks:
-        if task.name in again and (attempt := task.reset()):
+        if task.name.partition("/")[0] in whole:
+            task.child = None
+            if task.item is not None and task.state == "success":
+                task.state = "cancelled"
+        if (task.name in again or task.name in remade) and (attempt := task.reset()):
             attempts.append(attempt)
-        elif task.item is not None and task.state == "success" and task.name.partition("/")[0] in whole:
-            task.state = "cancelled"
     return attempts
 
 
 def _fell_short(task: TaskRun) -> bool:
     return task.state not in ("success", "skipped")
-
-
-def _upstream(workflow: Workflow, names: set[str]) -> set[str]:
-    found: set[str] = set()
-    for name in reversed(list(workflow.tasks)):
-        if name in names or name in found:
-            found.update(need for need in workflow.tasks[name].needs if need in workflow.tasks)
-    return found

@@ -12,6 +12,9 @@ from runner.engine.messages import Ask, Probed
 from runner.engine.timers import Rank, Timer
 from runner.statements import Answer, Finding, Probe, parse_statement
 
+# Shared, so that an answer meant for an engine that has been replaced matches nothing in the new one.
+_QUESTION_IDS = count(1)
+
 
 class Questions:
     """The probes that are out in the world."""
@@ -19,11 +22,10 @@ class Questions:
     def __init__(self, ledger: Ledger) -> None:
         self.ledger = ledger
         self.open: dict[int, tuple[Watch, Probe]] = {}
-        self._ids = count(1)
         self._recorded: dict[tuple[str, str], tuple[bool, str | None, float | None]] = {}
 
     def ask(self, watch: "Watch", probe: Probe) -> int:
-        question = next(self._ids)
+        question = next(_QUESTION_IDS)
         self.open[question] = watch, probe
         self.ledger.instructions.append(Ask(question, probe, watch.facts.workflow, watch.facts.definition, watch.facts))
         return question

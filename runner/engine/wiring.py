@@ -1,12 +1,13 @@
 """Make a run's tasks, or take them from the store, and join each to its needs and its limits."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from runner.engine.limits import Limits
 from runner.engine.live import Limit, LiveRun, LiveTask, stored_fields
 from runner.engine.outside import Standing
 from runner.model.records import TaskRun
-from runner.model.states import Outcome
+from runner.model.states import TASK_UNFINISHED, Outcome
+from runner.model.values import outputs_read
 
 UNSEEN = Standing(None, "which has not ended")
 
@@ -46,17 +47,24 @@ def _link(run: LiveRun, tasks: Sequence[LiveTask], limits: Limits) -> None:
     run.unfinished = len(tasks)
     size = run.flow.max_parallel
     of_run = () if size is None else (Limit(size, "max_parallel"),)
+    is_pending_secret = (task for task in tasks if task.definition.output == "secret" and task.state in TASK_UNFINISHED)
+    remade = {task.name for task in is_pending_secret} if run.reopened else ()
     for task in tasks:
         definition = task.definition
         if definition.workflow is None:  # Only a process counts against these.
             task.limits = (*of_run, limits.pool(definition.pool, run.flow)) if definition.pool else of_run
-        for name in definition.needs:
+        for name in (*definition.needs, *_remade_for(task, remade)) if remade else definition.needs:
             if need := by_name.get(name):
                 need.followers.append(task)
                 task.needs += 1
             elif _waits_outside(run, task, name):
                 task.outside[name] = UNSEEN
                 task.needs += 1
+
+
+def _remade_for(task: LiveTask, remade: Collection[str]) -> set[str]:
+    """In a retried run the tasks between a secret and its reader may have ended, so the reader waits for it itself."""
+    return outputs_read(task.parent.workflow, task.definition).intersection(remade) - set(task.definition.needs)
 
 
 def _waits_outside(run: LiveRun, task: LiveTask, need: str) -> bool:

@@ -153,6 +153,9 @@ class Workflow(NamedTuple):
         """The job of that name. A run of the whole file has none of its own, and takes the first one's policies."""
         return next((job for job in self.jobs if job.name == name), None) or self.jobs[0]._replace(name=name)
 
+    def secret_names(self) -> set[str]:
+        return {*self.secrets, *(name for task in self.tasks.values() for name in task.secrets)}
+
     def as_one_job(self) -> Job:
         return self.jobs[0] if len(self.jobs) == 1 else self.job(self.name)
 

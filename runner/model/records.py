@@ -98,7 +98,7 @@ class TaskRun:
         """Make it as if it had not run, but for its count of attempts. Returns the last of those."""
         last = self.as_earlier_attempt(self.reason) if self.tries else None
         self.state, self.reason, self.attempts_before = "pending", "waiting for its needs", self.attempts
-        self.exit_code = self.started = self.ended = self.deadline = self.blocked_by = self.output = self.child = None
+        self.exit_code = self.started = self.ended = self.deadline = self.blocked_by = self.output = None
         self.cleared = self.approved = False
         return last
 
@@ -182,6 +182,7 @@ class Changes:
     notices: list[Notice] = field(default_factory=list)
     dropped: list[tuple[int, str]] = field(default_factory=list)  # tasks that their run no longer has
     erased_secrets: bool = False
+    at: float = 0.0
 
     def __bool__(self) -> bool:
         return bool(self.records or self.jobs or self.findings or self.orders or self.notices)

@@ -1,8 +1,13 @@
-"""Fill in the `${{ }}` of a definition's values."""
+"""The `${{ }}` in a definition's values: fill them in, and see what they read."""
 
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
-from runner.statements import Facts, as_json, parse_template
+from runner.model.definitions import Task
+from runner.model.errors import FlowrunError
+from runner.statements import Facts, as_json, parse_statement, parse_template
+
+SHORTEST_SECRET = 4
 
 
 def render(value: Any, facts: Facts) -> Any:
@@ -14,3 +19,33 @@ def render(value: Any, facts: Facts) -> Any:
     if isinstance(value, dict):
         return {key: render(item, facts) for key, item in value.items()}
     return value
+
+
+def outputs_read(workflow: str, task: Task) -> set[str]:
+    """The tasks whose outputs this one uses."""
+    command = () if isinstance(task.run, str) else task.run
+    texts = _texts([command, task.env, task.cwd, task.args, task.http, task.params, task.foreach])
+    references = [each for text in texts if "${{" in text for each in parse_template(text).references]
+    references += [
+        each for text in (task.when, task.if_, task.stop_when) if text for each in parse_statement(text).references
+    ]
+    return {name.removeprefix(f"{workflow}/") for kind, name in references if kind == "outputs"}
+
+
+def refuse_secrets(value: Any, what: str, names: Collection[str], environment: Mapping[str, str]) -> None:
+    """For a value that is about to be stored."""
+    secrets = {name: environment[name] for name in names if len(environment.get(name, "")) >= SHORTEST_SECRET}
+    for text in _texts(value) if secrets else ():
+        for name, secret in secrets.items():
+            if secret in text:
+                raise FlowrunError(
+                    f"{what} would store the value of the secret {name}", f"tasks can read it as ${name} instead"
+                )
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list | tuple | dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts(item)

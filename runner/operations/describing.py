@@ -36,7 +36,9 @@ def time_view(moment: float | None, zone: str) -> str | None:
 
 
 def seconds_taken(record: Run | TaskRun) -> float | None:
-    return None if record.started is None or record.ended is None else round(max(record.ended - record.started, 0), 3)
+    """For a retried run, since then."""
+    started = (isinstance(record, Run) and record.reopened) or record.started
+    return None if record.started is None or record.ended is None else round(max(record.ended - (started or 0), 0), 3)
 
 
 def task_name(record: TaskRun) -> str:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
+from runner.engine.messages import Shutdown
 from runner.model.cursors import JobState
 from runner.model.errors import FlowrunError, NotFoundError
 from runner.model.records import Changes, Order, Run
@@ -35,6 +36,7 @@ def cancel(workspace: Workspace, target: str, *, observer: Observer, wait: bool 
     deadline = time.monotonic() + CANCEL_AWAITED_FOR
     if not owner_alive(workspace.layout, run.owner):
         with foreground(workspace, 1, observer) as owner:
+            owner.loop.post(Shutdown())  # It may have to adopt the run's parents too, and starts nothing for them.
             owner.loop.turn()
             while run.id in owner.loop.engine.ledger.runs and not owner.interrupted and time.monotonic() < deadline:
                 owner.loop.turn()
@@ -69,7 +71,8 @@ def set_paused(workspace: Workspace, target: str, paused: bool, *, observer: Obs
         if not ((scheduler := last_scheduler(workspace.layout)) and scheduler.alive):
             carry_over_renames(store, [workflow])
         with store.database.writing():
-            now, changes, (_, next_run, serial) = time.time(), Changes(), store.counters()
+            changes, (_, next_run, serial) = Changes(), store.counters()
+            now = max(time.time(), store.latest_time())  # so that a pause never reaches back into what is settled
             for job in jobs:
                 state = store.job_state(job.name) or JobState(job.name, now, now, [], first_serial=serial)
                 if state.paused != paused:
@@ -82,7 +85,12 @@ def set_paused(workspace: Workspace, target: str, paused: bool, *, observer: Obs
 
 def _unfinished_run(workspace: Workspace, target: str, done: str) -> Run:
     with workspace.reading() as store:
-        run = find_run(workspace, store, target)
+        name = target.removesuffix("/")
+        named = [run for run in (store.unfinished() if store else []) if name in (run.workflow, run.job)]
+        if len(named) > 1 and not name.isdigit():
+            ids = listed([str(run.id) for run in named], 8)
+            raise FlowrunError(f"'{target}' has {len(named):,} unfinished runs", f"name one of them: {ids}")
+        run = named[0] if named and not name.isdigit() else find_run(workspace, store, target)
     if run.ended is not None:
         raise FlowrunError(f"run {run.id} has ended already ({run.state}), so it cannot be {done}")
     return run

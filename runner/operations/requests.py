@@ -4,10 +4,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from runner.engine.messages import RunRequest
+from runner.execution.launch import environment
 from runner.model.cursors import MOMENT
 from runner.model.definitions import Job, Workflow
 from runner.model.errors import FlowrunError, NotFoundError
 from runner.model.params import resolve_params
+from runner.model.values import refuse_secrets
 from runner.model.words import listed, nearest
 from runner.operations.moments import read_time
 from runner.operations.workspace import Workspace
@@ -41,6 +43,9 @@ def request_run(workspace: Workspace, target: str, options: RunOptions) -> RunRe
     slot = None if options.slot is None else _slot_of(job, options.slot)
     of_rule = job.schedule.member_at(slot).params if job.schedule and slot is not None else {}
     params = resolve_params(workflow, {**of_rule, **options.params})
+    if options.params:
+        secrets = {name for each in (workflow, *workspace.catalog.workflows.values()) for name in each.secret_names()}
+        refuse_secrets(params, "a parameter", secrets, environment(workflow, None) if secrets else {})
     return RunRequest(workflow, job, only, params, slot, forced=options.force)
 
 

@@ -9,7 +9,7 @@ from runner.engine.messages import Event, Reopening
 from runner.model.definitions import Workflow
 from runner.model.errors import FlowrunError, NotFoundError
 from runner.model.params import resolve_params
-from runner.model.records import Run
+from runner.model.records import Run, TaskRun
 from runner.model.words import nearest
 from runner.operations.events import Observer
 from runner.operations.owning import foreground
@@ -72,7 +72,16 @@ def reopening(store: Reader, run_id: int, start: str | None, today: Workflow | N
     names = run.task_names(today or workflow)
     if start is not None and start not in names:
         raise NotFoundError(f"run {run.id} has no task '{start}'", nearest(start, names, "task"))
-    return [Reopening(run, today or workflow, tasks, start)]
+    return [Reopening(run, today or workflow, tasks, start, () if today else _children(store, tasks))]
+
+
+def _children(store: Reader, tasks: Sequence[TaskRun]) -> list[Reopening]:
+    found = []
+    for task in tasks:
+        if task.child and task.state != "success" and (child := store.run(task.child)) and child.ended is not None:
+            own = store.tasks(child.id)
+            found.append(Reopening(child, store.definition(child.definition), own, None, _children(store, own)))
+    return found
 
 
 def _move_to(run: Run, old: Workflow, new: Workflow) -> None:
@@ -88,9 +97,10 @@ def _move_to(run: Run, old: Workflow, new: Workflow) -> None:
 def _blocked_by(store: Reader, blocker: Run) -> Sequence[Event]:
     if blocker.state == "cancelled":
         return []
+    latest = {(run.job, run.slot): run for run in store.blocked_by(blocker.id)}
     return [
         event
-        for run in store.blocked_by(blocker.id)
+        for run in latest.values()
         if not store.succeeded_after(run.job, run.nominal_slot) and _is_unblocked(store, run, blocker)
         for event in reopening(store, run.id, None, None)
     ]

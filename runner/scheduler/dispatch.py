@@ -21,8 +21,8 @@ class Dispatcher:
     def __init__(
         self, engine: Engine, executor: Executor, layout: Layout, clock: Clock, post: Callable[[Event], None]
     ) -> None:
-        self._engine, self._executor, self._clock, self._post = engine, executor, clock, post
-        self._launcher = Launcher(layout, lambda: engine.memory.workflows)
+        self.engine, self._executor, self._clock, self._post = engine, executor, clock, post
+        self._launcher = Launcher(layout, lambda: self.engine.memory.workflows)
         self._scratch = Scratch(layout)
         self.prober = Prober(executor, self._found)
 
@@ -48,9 +48,9 @@ class Dispatcher:
     def _start(self, task: LiveTask) -> None:
         run = task.parent
         self._scratch.provide(run)
-        secrets = [json.loads(holder.secret) for holder in run.secret_holders if holder.secret]
+        secrets = [json.loads(holder.secret) for holder in run.secret_holders if holder.secret and not holder.instances]
         try:
-            facts = self._engine.gates.facts(task)
+            facts = self.engine.gates.facts(task)
             self._executor.start(self._launcher.launch(run.flow, run, task.definition, task, facts, secrets))
         except LaunchRefused as refusal:
             self._post(Ended(task.attempt_id, self._clock.now(), error=str(refusal)))

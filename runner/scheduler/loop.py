@@ -47,6 +47,20 @@ class Loop:
         self._inbox.append(event)
         self.executor.wake()
 
+    def start_afresh(self) -> None:
+        """Replace the engine with one that adopts our own runs from the store, as the next scheduler would."""
+        self.idle(0.0)
+        self.engine = self._dispatcher.engine = self.engine.successor()
+        self.engine.ledger.serial = self.store.counters().serial
+        self.peers.disown()
+        self._inbox.clear()
+        self._revision = -1
+
+    def idle(self, seconds: float) -> None:
+        """Wait without the engine. Exits stay with their supervisors, who report them again on adoption."""
+        for item in self.executor.poll(seconds):
+            self._dispatcher.prober.absorb(item)
+
     def turn(self, at_most: float = LONGEST_SLEEP, decide: Decision | None = None) -> Changes:
         engine, clock = self.engine, self.clock
         sleep = SLEEP_BESIDE_PEERS if self.peers.busy and engine.ledger.runs else LONGEST_SLEEP

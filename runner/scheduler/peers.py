@@ -17,6 +17,7 @@ class Peers:
     def __init__(self, store: Reader, layout: Layout, executor: Executor, owner: str, *, leading: bool) -> None:
         self.store, self.layout, self.executor, self.owner, self.leading = store, layout, executor, owner, leading
         self.left_alone: Collection[str] = ()  # workflows of the project that this scheduler was not asked to run
+        self._disowned = False
         self._seen: dict[int, ForeignRun] = {}
         self._live_owners: set[str | None] = set()
         self._unattended: set[str] = set()  # supervisors whose tasks go on with no owner
@@ -32,24 +33,34 @@ class Peers:
             and all(supervisor_alive(self.layout.supervisors, name) for name in self._unattended)
         )
 
+    def disown(self) -> None:
+        """Have the next `read` treat our own runs as orphans."""
+        self._disowned = True
+
     def read(self, serial: int) -> list[Event]:
         """Call with the write lock held, so that no one else adopts the same runs."""
         store = self.store
-        runs, waiting = store.unfinished(but_of=self.owner), orders.waiting(store.database)
+        runs, waiting = store.unfinished(but_of="" if self._disowned else self.owner), orders.waiting(store.database)
         to_cancel = {order.run: order.reason for _, order in waiting if not order.task}
-        self._live_owners = {owner for owner in {run.owner for run in runs} if owner_alive(self.layout, owner)}
+        self._live_owners = {
+            owner for owner in {run.owner for run in runs} - {self.owner} if owner_alive(self.layout, owner)
+        }
         self._unattended.clear()
         unfinished = {run.id for run in runs}
+        to_end = set(to_cancel)  # and their parents, since a child is adopted only with its parent
+        for run in reversed(runs):
+            if run.id in to_end and run.parent_run:
+                to_end.add(run.parent_run)
         orphans: dict[int, Event] = {}
         foreign: dict[int, ForeignRun] = {}
         for run in runs:
             if run.owner in self._live_owners:
                 foreign[run.id] = self._foreign(run)
-            elif run.parent_run in orphans if run.parent_run in unfinished else self._takes(run, run.id in to_cancel):
+            elif run.parent_run in orphans if run.parent_run in unfinished else self._takes(run, run.id in to_end):
                 orphans[run.id] = self._adopt(run, to_cancel.get(run.id) if run.detached else ABANDONED)
             elif self._still_has_processes(run):
                 foreign[run.id] = self._foreign(run)
-        self._seen = foreign
+        self._seen, self._disowned = foreign, False
         ours = [order for owner, order in waiting if owner == self.owner or order.run in orphans]
         orders.remove(store.database, ours)
         pools = Counter(pool for run, pool in store.pool_holders() if run in foreign)
@@ -61,7 +72,9 @@ class Peers:
 
     def _takes(self, run: Run, is_to_be_cancelled: bool) -> bool:
         """Anyone may end a run, but only the scheduler goes on with one."""
-        return not run.detached or is_to_be_cancelled or (self.leading and run.workflow not in self.left_alone)
+        if not run.detached or is_to_be_cancelled or run.owner == self.owner:
+            return True
+        return self.leading and run.workflow not in self.left_alone
 
     def _foreign(self, run: Run) -> ForeignRun:
         known = self._seen.get(run.id)
@@ -81,5 +94,6 @@ class Peers:
                 attempts[task.supervisor].append(task.attempt_id)
         for supervisor, ids in attempts.items():
             self.executor.adopt(supervisor, ids)
-        forget_owner(self.layout, run.owner)
+        if run.owner != self.owner:
+            forget_owner(self.layout, run.owner)
         return Orphan(run, self.store.definition(run.definition), tasks, cancel)

@@ -46,7 +46,7 @@ def history_lines(screen: Screen, runs: Sequence[RunView]) -> Iterator[str]:
 def _note(run: RunView) -> str:
     return words.dotted(
         paint(_cause(run), "dim") if run["cause"] != "schedule" else "",
-        one_line(run["reason"]) if run["state"] != "success" else "",
+        one_line(run["reason"]) if run["state"] not in ("success", "running") else "",
     )
 
 
