@@ -11,7 +11,7 @@ from runner.scheduler.clock import Clock
 from runner.scheduler.loop import Loop, Report
 from runner.scheduler.notifying import Notifier
 from runner.scheduler.peers import Peers
-from runner.scheduler.presence import Owner
+from runner.scheduler.presence import Owner, forget_owners
 from runner.store.opening import open_database
 from runner.store.writer import Store
 
@@ -28,8 +28,9 @@ def open_loop(
         store = stack.enter_context(closing(Store(open_database(layout.database))))
         if leading:
             with store.database.writing():
-                in_use = {name for run in store.unfinished() for name in store.supervisors(run.id)}
-                forget_supervisors(layout.supervisors, in_use)
+                runs = store.unfinished()
+                forget_supervisors(layout.supervisors, {name for run in runs for name in store.supervisors(run.id)})
+                forget_owners(layout, {run.owner for run in runs})
         notifier = stack.enter_context(closing(Notifier(layout, store, warn)))
         peers = Peers(store, layout, executor, owner.name, leading=leading)
         engine = Engine(owner.name, jobs, store, environment)

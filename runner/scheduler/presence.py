@@ -3,6 +3,7 @@
 import json
 import os
 import time
+from collections.abc import Collection
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -17,15 +18,17 @@ class Owner:
     """A process that has runs of its own."""
 
     def __init__(self, layout: Layout) -> None:
-        self.name = f"{os.getpid()}-{os.urandom(4).hex()}"
-        self._path = f"{layout.owners}/{self.name}"
-        self._lock = try_lock(self._path)
+        lock = None
+        while lock is None:  # `forget_owners` can take a lock between its creation and our hold on it.
+            self.name = f"{os.getpid()}-{os.urandom(4).hex()}"
+            self._path = f"{layout.owners}/{self.name}"
+            lock = try_lock(self._path)
+        self._lock = lock
 
     def close(self) -> None:
         with suppress(FileNotFoundError):
             os.unlink(self._path)
-        if self._lock is not None:
-            os.close(self._lock)
+        os.close(self._lock)
 
 
 def owner_alive(layout: Layout, name: str | None) -> bool:
@@ -36,6 +39,14 @@ def forget_owner(layout: Layout, name: str | None) -> None:
     if name is not None:
         with suppress(FileNotFoundError):
             os.unlink(f"{layout.owners}/{name}")
+
+
+def forget_owners(layout: Layout, keep: Collection[str | None]) -> None:
+    """Delete the files of the dead owners that are not in `keep`."""
+    for name in os.listdir(layout.owners):
+        if name not in keep and (lock := try_lock(f"{layout.owners}/{name}")) is not None:
+            forget_owner(layout, name)
+            os.close(lock)
 
 
 class SchedulerInfo(NamedTuple):
