@@ -35,8 +35,9 @@ FILE_ENCODING = sys.getfilesystemencoding()
 SHADOWS = ("", *EXTENSION_SUFFIXES)  # endings that an import prefers to .py
 LARGEST_OFFER = 128 * 1024
 MOST_PREPARED = 32
+REHEARSALS = 20
 WITHOUT_FINALIZER = frozenset((dict, list, tuple, set, type, type(os), type(len), type(lambda: 0)))
-DECODER = json.JSONDecoder()
+SCAN_JSON = json.JSONDecoder().scan_once  # type: ignore[attr-defined]
 
 # By path: a source, its code, and an empty module for a fork to run that in.
 prepared: dict[str, tuple[bytes, CodeType, ModuleType]] = {}
@@ -129,7 +130,7 @@ def perform(line: int, offers: int | None, libraries: dict[str, int], own: Any) 
         if not own:
             sys.path.insert(0, cwd)
         sys.argv[:] = [target]
-        args, kwargs = DECODER.raw_decode(arguments)[0]
+        args, kwargs = SCAN_JSON(arguments, 0)[0]
         result = (own or find(target, cwd, offers))(*args, **kwargs)
         if hasattr(type(result), "__await__"):
             result = run_async(result)
@@ -274,7 +275,7 @@ ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",",
 
 def encode(result: Any, largest: int) -> bytes:
     try:
-        data = ENCODER.encode(result).encode()
+        data = b"null" if result is None else ENCODER.encode(result).encode()
     except (TypeError, ValueError, RecursionError) as error:
         raise CallError(f"the function's result is not JSON: {error}") from None
     return data[: largest + 1]  # Enough for the supervisor to see that it is too large.
@@ -352,6 +353,16 @@ def warm_up() -> None:
     for folder in [folder for folder, finder in sys.path_importer_cache.items() if finder is None]:
         del sys.path_importer_cache[folder]  # It may come to exist.
     os.chdir("/")
+    gc.freeze()
+    for _ in range(REHEARSALS):  # Fills the interpreter's caches, and binds the C functions that a call uses.
+        settle_in("/", {"FLOWRUN_REHEARSAL": ""}, {})
+        del os.environ["FLOWRUN_REHEARSAL"]
+        read_lone_source(__file__[:-3])
+        encode(SCAN_JSON("[[],{}]", 0)[0], 0)
+        needs_shutdown(len(sys.modules))
+        flush()
+        os.dup2(1, 1)
+        os.getpid().to_bytes(8, "big")
     gc.freeze()
 
 
