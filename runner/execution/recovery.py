@@ -16,18 +16,22 @@ _PATIENCE = 2.0  # KILL cannot end another user's process, or one that is stuck 
 _PAUSE = 0.02
 
 
+def recorded_fate(findings: Findings, attempt: str) -> Ended | NeverBegan | None:
+    record = findings.latest.get(attempt)
+    if record is None:
+        return NeverBegan(attempt) if findings.complete else None
+    return Ended(*record[1:]) if record[0] == ENDED else None
+
+
 def fates(files: SupervisorFiles, attempts: Collection[str]) -> list[Ended | NeverBegan]:
     findings = Findings(files.journal)
     known: list[Ended | NeverBegan] = []
     lost: dict[str, Message | None] = {}
     for attempt in attempts:
-        record = findings.latest.get(attempt)
-        if record is None and findings.complete:
-            known.append(NeverBegan(attempt))
-        elif record is not None and record[0] == ENDED:
-            known.append(Ended(*record[1:]))
+        if fate := recorded_fate(findings, attempt):
+            known.append(fate)
         else:
-            lost[attempt] = record if findings.pids_apply else None
+            lost[attempt] = findings.latest.get(attempt) if findings.pids_apply else None
     if lost and not findings.rebooted:
         _kill(_surviving_sessions(files.name, lost))
     cause = "the machine restarted" if findings.rebooted else "its supervisor process died"

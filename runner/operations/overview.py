@@ -8,7 +8,8 @@ from math import inf
 
 from runner.model.records import Run
 from runner.model.words import counted
-from runner.operations.describing import awaited_approval, job_view, node_views, run_view
+from runner.operations.describing import awaited_approval, job_view, node_views
+from runner.operations.runs import as_it_stands, present_view
 from runner.operations.views import ApprovalView, GraphView, JobView, PoolView, SchedulerView, StatusView
 from runner.operations.workspace import Workspace
 from runner.scheduler.presence import SchedulerInfo, abandoned, last_scheduler
@@ -29,13 +30,14 @@ def list_jobs(workspace: Workspace) -> list[JobView]:
     now = time.time()
     with workspace.reading() as store:
         states = store.job_states() if store else {}
-        return [
-            job_view(
-                workflow, job, now, states.get(job.name), store.last_started(job.name, job_only=True) if store else None
-            )
-            for workflow in workspace.chosen()
-            for job in workflow.jobs
-        ]
+        views = []
+        for workflow in workspace.chosen():
+            for job in workflow.jobs:
+                last = store.last_started(job.name, job_only=True) if store else None
+                views.append(view := job_view(workflow, job, now, states.get(job.name), last))
+                if store and last and last.ended is None:
+                    view["last"] = present_view(workspace, store, as_it_stands(workspace, last), with_tasks=False)
+        return views
 
 
 def status(workspace: Workspace) -> StatusView:
@@ -46,6 +48,7 @@ def status(workspace: Workspace) -> StatusView:
         late = [run for run in unfinished if store and _late_from(store, run) < now]
         approvals = [each for run in unfinished if store for each in _approvals(store, run)]
         pools = pools_in_use(store) if store else []
+        views = [present_view(workspace, store, run, with_tasks=False) for run in unfinished if store]
         info = acting_scheduler(workspace, store, now)
     complaints = []
     scheduler: SchedulerView | None = None
@@ -77,7 +80,7 @@ def status(workspace: Workspace) -> StatusView:
         "scheduler": scheduler,
         "broken": broken,
         "job_count": len(jobs),
-        "unfinished": [run_view(run) for run in unfinished],
+        "unfinished": views,
         "late": [str(run.id) for run in late],
         "approvals": approvals,
         "pools": pools,

@@ -6,7 +6,7 @@ from runner.model.states import TASK_UNFINISHED
 from runner.operations.describing import run_view
 from runner.operations.views import RunView
 from runner.operations.workspace import Workspace
-from runner.scheduler.presence import ABANDONED, abandoned
+from runner.scheduler.presence import ABANDONED, abandoned, owner_alive
 from runner.store.reader import Reader
 
 
@@ -15,7 +15,7 @@ def history(workspace: Workspace, name: str | None, limit: int, *, with_tasks: b
         runs = store.runs(name and name.removesuffix("/"), limit) if store else []
         runs = [as_it_stands(workspace, run) for run in runs]
         if store and runs:
-            return [stored_view(store, run) if with_tasks else run_view(run) for run in runs]
+            return [present_view(workspace, store, run, with_tasks=with_tasks) for run in runs]
     if name is None:
         return []
     # It may be a file, or a name that is simply wrong.
@@ -27,7 +27,7 @@ def show(workspace: Workspace, run: str) -> RunView:
     with workspace.reading() as store:
         found = find_run(workspace, store, run)
         assert store
-        return stored_view(store, found)
+        return present_view(workspace, store, found, with_tasks=True)
 
 
 def run_id(workspace: Workspace, target: str) -> str:
@@ -61,8 +61,20 @@ def _find_run(workspace: Workspace, store: Reader | None, target: str) -> Run:
     raise NotFoundError(f"'{target}' has not run yet", f"`flowrun run {target}` runs it now")
 
 
-def stored_view(store: Reader, run: Run) -> RunView:
-    return run_view(run, tasks_of(store, run), store.earlier_attempts(run.id), store.definition(run.definition))
+def present_view(workspace: Workspace, store: Reader, run: Run, *, with_tasks: bool) -> RunView:
+    """With what has become of its processes since its owner went away."""
+    tasks = None
+    if run.state == "running" and not owner_alive(workspace.layout, run.owner):
+        from runner.operations.unattended import correct
+
+        tasks = tasks_of(store, run)
+        correct(workspace.layout, run, tasks)
+    return stored_view(store, run, tasks) if with_tasks else run_view(run)
+
+
+def stored_view(store: Reader, run: Run, tasks: list[TaskRun] | None = None) -> RunView:
+    tasks = tasks or tasks_of(store, run)
+    return run_view(run, tasks, store.earlier_attempts(run.id), store.definition(run.definition))
 
 
 def tasks_of(store: Reader, run: Run) -> list[TaskRun]:
