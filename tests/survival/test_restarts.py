@@ -136,7 +136,9 @@ def test_a_hangup_waits_for_tasks_and_starts_nothing_new(site):
 
 
 def test_a_frozen_scheduler_is_reported_and_starts_its_late_slot_on_waking(site):
-    site.write("w.yaml", "schedule: every 1s\ncatchup: none\ntasks: {note: echo $FLOWRUN_SLOT >> slots}")
+    site.write(
+        "w.yaml", "schedule: every 1s\ncatchup: none\noverlap: allow\ntasks: {note: echo $FLOWRUN_SLOT >> slots}"
+    )
     up = site.start("up")
     wait_for(lambda: site.read("slots") and site.rows("SELECT 1 FROM runs WHERE ended"))
     up.send_signal(signal.SIGSTOP)
