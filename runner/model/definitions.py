@@ -174,6 +174,7 @@ class Settings(NamedTuple):
     state: str | None = None  # absolute
     jobs: int = 32
     calendars: Mapping[str, Any] = {}
+    retention: Mapping[str, Any] = {}
 
 
 class Catalog(NamedTuple):

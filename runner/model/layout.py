@@ -10,9 +10,14 @@ class Layout:
         self.supervisors = f"{root}/supervisors"
         self.logs = f"{root}/logs"
         self.scratches = f"{root}/scratch"
+        self.reserve = f"{root}/reserve"
+        self.usage = f"{root}/usage.json"
+
+    def log_folder(self, run: int) -> str:
+        return f"{self.logs}/{run}"
 
     def log(self, run: int, task_number: int, attempt: int) -> str:
-        return f"{self.logs}/{run}/{task_number}.{attempt}.log"
+        return f"{self.log_folder(run)}/{task_number}.{attempt}.log"
 
     def scratch(self, run: int) -> str:
         return f"{self.scratches}/{run}"

@@ -1,5 +1,6 @@
 """Find or make the folder that holds a project's state."""
 
+import errno
 import json
 import os
 from contextlib import suppress
@@ -7,6 +8,8 @@ from zlib import crc32
 
 from runner.model.errors import FlowrunError
 from runner.model.layout import Layout
+from runner.store import disk
+from runner.store.sqlite import DiskFullError
 
 PATHS = "project-paths.json"  # the paths by which the project has been reached
 
@@ -35,14 +38,23 @@ def prepare(layout: Layout, project: str) -> bool:
     try:
         os.makedirs(layout.root, 0o700, exist_ok=True)
         check_owner(layout)
+        if disk.room(layout.root).is_full:
+            raise DiskFullError(layout.root)
         for folder in (layout.owners, layout.supervisors, layout.logs, layout.scratches):
             os.makedirs(folder, 0o700, exist_ok=True)
         if project not in (paths := _known_paths(layout.root)):
             draft = os.path.join(layout.root, f"{PATHS}.{os.urandom(6).hex()}")
-            with open(draft, "w", encoding="utf-8") as file:
-                json.dump([*paths, project], file)
-            os.replace(draft, os.path.join(layout.root, PATHS))
+            try:
+                with open(draft, "w", encoding="utf-8") as file:
+                    json.dump([*paths, project], file)
+                os.replace(draft, os.path.join(layout.root, PATHS))
+            finally:
+                with suppress(FileNotFoundError):
+                    os.unlink(draft)
+        disk.keep_reserve(layout)
     except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise DiskFullError(layout.root) from error
         raise FlowrunError(
             f"cannot keep state in {layout.root}: {error.strerror}",
             "choose another folder with --state or $FLOWRUN_STATE",

@@ -33,6 +33,9 @@ class Reader:
     def counters(self) -> Counters:
         return Counters(*self.database.rows("SELECT revision, next_run, serial FROM counters")[0])
 
+    def latest_time(self) -> float:
+        return float(self.database.rows("SELECT clock FROM counters")[0][0])
+
     def job_state(self, name: str) -> JobState | None:
         return _first(JOBS.records(self.database.rows(f"{JOBS.select} WHERE name = ?", [name])))
 
@@ -56,7 +59,8 @@ class Reader:
     def last_success(self, job: str, task: str, before: float) -> float | None:
         sql = """
             SELECT slot FROM runs JOIN tasks ON tasks.run = runs.id AND tasks.name = ?
-            WHERE job = ? AND slot < ? AND tasks.state = 'success' ORDER BY slot DESC LIMIT 1"""
+            WHERE job = ? AND slot < ? AND runs.started IS NOT NULL AND tasks.state = 'success'
+            ORDER BY slot DESC LIMIT 1"""
         return _first([slot for (slot,) in self.database.rows(sql, [task, job, before])])
 
     def job_states(self) -> dict[str, JobState]:
@@ -106,7 +110,8 @@ class Reader:
         return self._runs(clauses, run_id)
 
     def succeeded_after(self, job: str, slot: float) -> bool:
-        return bool(self._runs("WHERE job = ? AND slot > ? AND state = 'success' LIMIT 1", job, slot))
+        clauses = "WHERE job = ? AND slot > ? AND started IS NOT NULL AND state = 'success' LIMIT 1"
+        return bool(self._runs(clauses, job, slot))
 
     def recent_durations(self, job: str, runs: int) -> list[tuple[str, float]]:
         """How long each task took where it succeeded, in the job's last few runs."""

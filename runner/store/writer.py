@@ -15,7 +15,7 @@ from runner.store.tables import ATTEMPTS, JOBS, RUNS, SUMMARIES, TASKS
 class Store(Reader):
     def __init__(self, database: Database) -> None:
         super().__init__(database)
-        self._stored: dict[str, tuple[Workflow, str]] = {}  # by name: the definition stored last, and its digest
+        self._digests: dict[str, tuple[Workflow, str]] = {}  # by name, of the definition seen last
 
     def save(self, changes: Changes, next_run: int, serial: int) -> None:
         database = self.database
@@ -27,7 +27,7 @@ class Store(Reader):
             else:
                 runs.append(record)
                 if workflow := changes.definitions.get(record.id):
-                    record.definition = self._store_definition(workflow)
+                    record.definition = self.keep_definition(workflow)
         if runs:
             database.many(RUNS.upsert, RUNS.rows(runs))
         for table, column in (("tasks", "name"), ("earlier_attempts", "task")) if changes.dropped else ():
@@ -49,15 +49,28 @@ class Store(Reader):
             orders.leave(database, changes.orders)
         if changes.notices:
             outbox.add(database, changes.notices)
-        database.rows("UPDATE counters SET revision = revision + 1, next_run = ?, serial = ?", [next_run, serial])
+        sql = """
+            UPDATE counters SET revision = revision + 1, next_run = ?, serial = ?,
+                clock = CASE WHEN clock < ? THEN ? ELSE clock END"""
+        database.rows(sql, [next_run, serial, changes.at, changes.at])
 
-    def _store_definition(self, workflow: Workflow) -> str:
-        known = self._stored.get(workflow.name)
-        if known and known[0] is workflow:
+    def digest(self, workflow: Workflow) -> str:
+        known = self._digests.get(workflow.name)
+        return known[1] if known and known[0] is workflow else self._encode(workflow)[0]
+
+    def keep_definition(self, workflow: Workflow) -> str:
+        """It is looked for each time, since a failed commit or pruning may have taken it away."""
+        known = self._digests.get(workflow.name)
+        sql = "SELECT 1 FROM definitions WHERE digest = ?"
+        if known and known[0] is workflow and self.database.rows(sql, [known[1]]):
             return known[1]
-        body = codec.encode(workflow)
-        digest = blake2b(body.encode(), digest_size=16).hexdigest()
+        digest, body = self._encode(workflow)
         sql = "INSERT INTO definitions (digest, body) VALUES (?, ?) ON CONFLICT (digest) DO NOTHING"
         self.database.rows(sql, [digest, body])
-        self._stored[workflow.name] = workflow, digest
         return digest
+
+    def _encode(self, workflow: Workflow) -> tuple[str, str]:
+        body = codec.encode(workflow)
+        digest = blake2b(body.encode(), digest_size=16).hexdigest()
+        self._digests[workflow.name] = workflow, digest
+        return digest, body

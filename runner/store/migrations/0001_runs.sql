@@ -4,13 +4,20 @@
 CREATE TABLE counters (
     revision BIGINT NOT NULL,
     next_run BIGINT NOT NULL,
-    serial BIGINT NOT NULL
+    serial BIGINT NOT NULL,
+    clock DOUBLE PRECISION NOT NULL DEFAULT 0,  -- the latest time of any commit
+    distrusted_until DOUBLE PRECISION NOT NULL DEFAULT 0  -- no pruning by age before this
 );
 INSERT INTO counters (revision, next_run, serial) VALUES (0, 1, 0);
 
 CREATE TABLE definitions (
     digest TEXT PRIMARY KEY,
     body TEXT NOT NULL
+);
+
+CREATE TABLE last_good (
+    file TEXT PRIMARY KEY,
+    definition TEXT NOT NULL
 );
 
 CREATE TABLE jobs (
@@ -68,6 +75,12 @@ CREATE UNIQUE INDEX runs_claim ON runs (job, slot) WHERE cause IN ('schedule', '
 CREATE INDEX runs_by_slot ON runs (job, slot, id);
 CREATE INDEX runs_by_job ON runs (job, id);
 CREATE INDEX runs_by_workflow ON runs (workflow, id);
+-- These pass over skipped and missed slots, of which there may be thousands in a row.
+CREATE INDEX runs_started_by_slot ON runs (job, slot, state) WHERE started IS NOT NULL;
+CREATE INDEX runs_started_by_job ON runs (job, id) WHERE started IS NOT NULL;
+CREATE INDEX runs_started_by_workflow ON runs (workflow, id) WHERE started IS NOT NULL;
+CREATE INDEX runs_by_definition ON runs (definition);
+CREATE INDEX runs_with_sources ON runs (id) WHERE sources IS NOT NULL AND state <> 'success';
 CREATE INDEX runs_unfinished ON runs (id) WHERE ended IS NULL;
 
 CREATE TABLE tasks (

@@ -1,0 +1,61 @@
+"""`prune`: apply retention now."""
+
+import sys
+from collections.abc import Iterator
+
+import click
+
+from runner.cli.options import command, json_option, project_options
+from runner.cli.screen import Screen
+from runner.model.words import counted
+from runner.operations.pruning import PruneView, prune
+from runner.operations.workspace import Workspace
+
+
+@command(
+    "prune",
+    """
+    flowrun prune --dry-run
+    flowrun prune
+    """,
+)
+@click.option("--dry-run", is_flag=True, help="Say what would be removed, and remove nothing.")
+@click.option("--force", is_flag=True, help="Remove runs for their age even if the clock may be wrong.")
+@project_options
+@json_option
+def prune_command(dry_run: bool, force: bool, folder: str | None, state: str | None, as_json: bool) -> None:
+    """Remove old runs and their logs now, as the scheduler does by itself.
+
+    The limits are 'retention' in flowrun.yaml: by default 90 days, 10,000 runs a job and 5 GiB.
+    Each job's last 20 runs are always kept, and so are those that rules depend on.
+    """
+    view = prune(Workspace(folder, state), dry_run=dry_run, force=force)
+    screen = Screen(sys.stdout)
+    if as_json:
+        screen.show_json(view)
+    else:
+        screen.show([_summary(view)])
+    Screen(sys.stderr).show(_remarks(view))
+
+
+def _summary(view: PruneView) -> str:
+    freed, size = _size(view["freed"]), _size(view["size"])
+    if not view["runs"] and not view["freed"]:
+        return f"Nothing to remove. History takes {size}."
+    runs = f"{counted(view['runs'], 'run')} ({counted(view['tasks'], 'task')})"
+    if view["dry_run"]:
+        return f"Would remove {runs} and free about {freed}, leaving {size}."
+    return f"Removed {runs} and freed {freed}, leaving {size}."
+
+
+def _remarks(view: PruneView) -> Iterator[str]:
+    if view["clock_in_doubt"]:
+        yield "No run is removed for its age: the clock has leapt, or nothing has run for over 30 days."
+        yield "If the clock is right, use --force."
+    if (limit := view["size_limit"]) is not None and view["size"] > limit:
+        yield f"The runs that must be kept take more than the limit of {_size(limit)}."
+
+
+def _size(count: int) -> str:
+    power = min(4, max(0, count.bit_length() - 1) // 10)
+    return f"{count / 1024**power:.1f} {'KMGT'[power - 1]}iB" if power else counted(count, "byte")

@@ -1,0 +1,199 @@
+import os
+import time
+
+import pytest
+
+from runner.model.cursors import JobState
+from runner.model.definitions import Job, Task, Workflow
+from runner.model.layout import Layout
+from runner.model.records import Changes, EarlierAttempt, Notice, Order, Run, Summary, TaskRun
+from runner.operations.state_folder import prepare
+from runner.scheduler.retention import DAY, Limits, Round, clock_is_in_doubt
+from runner.statements.facts import Finding
+from runner.store import disk, last_good, removing
+from runner.store.opening import open_database
+from runner.store.sqlite import StoreError
+from runner.store.writer import Store
+
+NOW = 1000 * DAY
+FLOWS = {
+    "w": Workflow("w", "/w.yaml", {"t": Task("t", run="echo 'live()'")}, [Job("w", "w", ["t"])]),
+    "v": Workflow("v", "/v.yaml", {"t": Task("t", run="true", needs=["w/t"])}, [Job("v", "v", ["t"])]),
+}
+LAST_20 = set(range(31, 51))
+
+
+def run(run_id, job="w", **fields):
+    slot = run_id * 60.0
+    defaults = {"slot": slot, "state": "failed", "started": slot, "ended": slot + 1}
+    return Run(run_id, job, job, "schedule", "UTC", slot, **defaults | fields)
+
+
+def waiting(**fields):
+    return run(99, "v", **{"state": "running", "ended": None} | fields)
+
+
+class State:
+    def __init__(self, root):
+        self.layout = Layout(str(root))
+        prepare(self.layout, "/project")
+        self.store = Store(open_database(self.layout.database))
+
+    def save(self, *records, **more):
+        definitions = {record.id: FLOWS[record.job] for record in records if isinstance(record, Run)}
+        with self.store.database.writing():
+            self.store.save(Changes(dict.fromkeys(records), definitions, **more), 100, 0)
+
+    def log(self, run_id, size=1):
+        os.makedirs(self.layout.log_folder(run_id))
+        with open(self.layout.log(run_id, 0, 1), "wb") as file:
+            file.write(os.urandom(size))
+
+    def prune(self, dry_run=False, rest=lambda _: None, **limits):
+        done = Round(self.layout, self.store, Limits(**limits), NOW, dry_run=dry_run, rest=rest)
+        done.apply(survey=True)
+        return done
+
+    def column(self, sql):
+        return {value for (value,) in self.store.database.rows(sql)}
+
+    def left(self):
+        return self.column("SELECT id FROM runs WHERE job = 'w'")
+
+
+@pytest.fixture
+def state(tmp_path):
+    state = State(tmp_path)
+    state.save(*map(run, range(1, 51)), *(TaskRun(run_id, "t", 0, "failed") for run_id in range(1, 51)))
+    yield state
+    state.store.close()
+
+
+@pytest.mark.parametrize(
+    ("limits", "first_left"),
+    [
+        pytest.param({}, 31, id="old-runs-go-but-for-the-last-20"),
+        pytest.param({"age": NOW - 600}, 10, id="age"),
+        pytest.param({"age": None, "runs": 25}, 26, id="count"),
+        pytest.param({"age": None, "runs": 1}, 31, id="count-below-20"),
+        pytest.param({"age": None, "size": 1}, 31, id="size"),
+        pytest.param({"age": None, "runs": None, "size": None}, 1, id="no-limits"),
+    ],
+)
+def test_limits(state, limits, first_left):
+    assert state.prune(dry_run=True, **limits).runs == first_left - 1 and len(state.left()) == 50
+    assert state.prune(**limits).runs == first_left - 1
+    assert state.left() == state.column("SELECT run FROM tasks") == set(range(first_left, 51))
+
+
+@pytest.mark.parametrize(
+    ("records", "more", "kept"),
+    [
+        pytest.param([run(5, state="running", ended=None)], {}, {4, 5}, id="unfinished-and-its-previous-slot"),
+        pytest.param([waiting(parent_run=5)], {}, {5}, id="parent"),
+        pytest.param([waiting(), TaskRun(99, "t", 0, child=5)], {}, {5}, id="child"),
+        pytest.param([waiting(sources={"w/t": 5})], {}, {5}, id="source"),
+        pytest.param([run(99, "v", sources={"w/t": 5})], {}, {5}, id="source-of-a-run-that-may-be-retried"),
+        pytest.param([waiting(slot=330.0)], {}, {5}, id="outside-need-not-met-yet"),
+        pytest.param([run(50, stand_in=5), run(5, stand_in_slot=420.0)], {}, {5, 7}, id="stand-ins"),
+        pytest.param([run(5, state="success")], {}, {5}, id="last-success-of-the-job"),
+        pytest.param([run(5, slot=1e6)], {}, {5}, id="latest-slot-behind-a-backfill"),
+        pytest.param([], {"summaries": {"": Summary("w/t", ended_run=5, success_slot=420.0)}}, {5, 7}, id="summary"),
+        pytest.param([], {"notices": [Notice(5, "failure", 0, ["url"], "", [])]}, {5}, id="unsent-notice"),
+        pytest.param([], {"jobs": {"w": JobState("w", 0, 28 * 60, [])}}, {29, 30}, id="beyond-the-cursor"),
+        pytest.param(
+            [run(n, state="skipped", started=None) for n in LAST_20], {}, set(range(11, 31)), id="crowd-of-skips"
+        ),
+    ],
+)
+def test_what_rules_depend_on_is_kept(state, records, more, kept):
+    state.save(*records, **more)
+    state.prune(size=1, runs=1)
+    assert state.left() == LAST_20 | kept
+
+
+def test_a_run_that_is_retried_after_it_was_picked_stays(state):
+    picked = list(removing.oldest_first(state.store))[:3]
+    state.save(run(1, state="running", ended=None), run(2, ended=NOW))
+    assert [each.id for each in removing.remove_runs(state.store, picked)] == [3]
+
+
+def test_the_size_limit_takes_the_oldest_and_no_more_than_it_must(state):
+    for run_id in range(1, 51):
+        state.log(run_id, 100_000)
+    done = state.prune(age=None, size=4_000_000)
+    assert 3_400_000 < done.size() <= 4_000_000
+    assert state.left() == set(map(int, os.listdir(state.layout.logs))) == set(range(done.runs + 1, 51))
+
+
+def test_space_goes_back_to_the_file_system(state):
+    state.save(*(TaskRun(run_id, "big", 1, output="x" * 100_000) for run_id in range(1, 31)))
+    state.prune()
+    assert sum(disk.file_size(state.layout.database + suffix) for suffix in ("", "-wal")) < 300_000
+
+
+def test_files_that_a_crash_left_are_removed_and_links_are_not_followed(state, tmp_path):
+    def crash(seconds):
+        if seconds:
+            raise KeyboardInterrupt
+
+    state.log(1)
+    (tmp_path / "precious").mkdir(0o755)
+    (tmp_path / "precious" / "file").touch()
+    os.symlink(tmp_path / "precious", state.layout.scratch(2))
+    os.makedirs(state.layout.scratch(3) + "/locked/inner")
+    os.symlink(tmp_path / "precious", state.layout.scratch(3) + "/link")
+    os.chmod(state.layout.scratch(3) + "/locked", 0o500)
+    with pytest.raises(KeyboardInterrupt):
+        state.prune(rest=crash)
+    assert 1 not in state.left() and os.listdir(state.layout.logs)
+    state.prune()
+    assert os.listdir(state.layout.logs) == os.listdir(state.layout.scratches) == []
+    assert os.listdir(tmp_path / "precious") == ["file"]
+
+
+def test_what_nothing_refers_to_is_removed(state, tmp_path):
+    store = state.store
+    last_good.keep(store, {"v.yaml": FLOWS["v"]._replace(file="/older.yaml")})
+    last_good.keep(store, {"v.yaml": FLOWS["v"]})
+    state.save(
+        run(50, state="running", ended=None, owner="needed"),
+        attempts=[EarlierAttempt(run_id, "t", 1, "", 1, 0, 0) for run_id in (1, 49)],
+        orders=[Order(49, "", ""), Order(50, "", "")],
+        findings={("w/t", term): (0.0, Finding()) for term in ("live()", "edited()")},
+    )
+    for name in ("needed", "dead"):
+        (tmp_path / "owners" / name).touch()
+        os.utime(tmp_path / "owners" / name, (0, time.time() - DAY))
+    state.prune()
+    assert state.column("SELECT digest FROM definitions") == set(map(store.digest, FLOWS.values()))
+    assert state.column("SELECT run FROM earlier_attempts") == {49}
+    assert state.column("SELECT run FROM orders") == {50}
+    assert state.column("SELECT term FROM findings") == {"live()"}
+    assert os.listdir(state.layout.owners) == ["needed"]
+
+
+def test_the_clock_is_in_doubt_after_a_leap(state):
+    state.save(at=NOW)
+    assert not clock_is_in_doubt(state.store, NOW + 29 * DAY) and clock_is_in_doubt(state.store, NOW + 31 * DAY)
+    state.store.database.rows("UPDATE counters SET distrusted_until = ?", [NOW + 1])
+    assert clock_is_in_doubt(state.store, NOW)
+
+
+@pytest.mark.parametrize(
+    ("text", "size"), [("5GiB", 5 * 2**30), ("1.5 MB", 1_500_000), ("2k", 2000), ("null", None), ("", None)]
+)
+def test_sizes(text, size):
+    assert Limits.of({"size": text}).size == size
+
+
+def test_a_network_file_system_is_refused(tmp_path, monkeypatch):
+    mounts = tmp_path / "mountinfo"
+    mounts.write_text(f"36 35 0:{os.minor(os.stat('/dev').st_dev)} / /dev rw shared:1 - nfs4 server:/export rw\n")
+    monkeypatch.setattr(disk, "MOUNTS", str(mounts))
+    if os.major(os.stat("/dev").st_dev):
+        pytest.skip("needs a folder that is on no block device")
+    monkeypatch.setattr(disk, "network_file_system", lambda _, real=disk.network_file_system: real("/dev"))
+    with pytest.raises(StoreError, match=r"network file system \(nfs4\)"):
+        open_database(str(tmp_path / "state.db"))
+    assert os.listdir(tmp_path) == ["mountinfo"]
