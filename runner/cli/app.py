@@ -36,6 +36,7 @@ SECTIONS = {
         "cancel": ("orders", "Stop a run."),
         "pause": ("orders", "Start no more runs of a workflow or a job."),
         "resume": ("orders", "End a pause."),
+        "prune": ("prune", "Delete the history that retention does not keep."),
     },
     "See what happened": {
         "status": ("overview", "Say whether all is well."),
@@ -47,6 +48,7 @@ SECTIONS = {
     },
     "Set up": {
         "import": ("importing", "Turn a crontab into a workflow."),
+        "service": ("service", "Print a systemd unit for the scheduler."),
         "completion": ("completion", "Print the shell completion script."),
     },
 }

@@ -10,7 +10,8 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from runner.loading.compiled import Compiled, Expectation, Link, content_digest
-from runner.loading.discovery import read_file
+from runner.loading.discovery import Read
+from runner.loading.snapshot import Snapshot
 from runner.model import codec
 from runner.model.errors import Problem
 from runner.timing import RuleError, zone_name
@@ -21,16 +22,24 @@ _SUFFIX = ".compiled"
 
 
 class Cache:
-    def __init__(self, root: str) -> None:
-        self._folder = _cache_folder(root)
-        self._name = _digest(os.fsencode(root))
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        # On a reload the snapshot has all that is still of use, without any decoding.
+        self._folder = None if snapshot.is_loaded else _cache_folder(snapshot.root)
+        self._name = _digest(os.fsencode(snapshot.root))
         self._stored = self._read()
         self._used: dict[str, str] = {}
 
     def get(self, file: str, content: bytes, context: str, compile_file: Callable[[], Compiled]) -> Compiled:
         """What `compile_file` returns, which may depend only on the other arguments, the local zone and its bases."""
+        known = self._snapshot.compiled.get(file)
+        if known is None or known[:2] != (content, context) or not _is_current(known[2], self._snapshot.read):
+            known = self._snapshot.compiled[file] = content, context, self._fetch(file, content, context, compile_file)
+        return known[2]
+
+    def _fetch(self, file: str, content: bytes, context: str, compile_file: Callable[[], Compiled]) -> Compiled:
         key = _digest(json.dumps([_code_version(), os.path.expanduser("~"), file, context]).encode(), content)
-        if key in self._stored and _is_current(compiled := _decode(self._stored[key])):
+        if key in self._stored and _is_current(compiled := _decode(self._stored[key]), self._snapshot.read):
             self._used[key] = self._stored[key]
             return compiled
         compiled = compile_file()
@@ -113,13 +122,13 @@ def _stamps(folder: str) -> Iterator[tuple[str, int, int]]:
                 yield from _stamps(entry.path)
 
 
-def _is_current(compiled: Compiled) -> bool:
-    return _zone_is_current(compiled) and all(_file_digest(path) == was for path, was in compiled.bases.items())
+def _is_current(compiled: Compiled, read: Read) -> bool:
+    return _zone_is_current(compiled) and all(_file_digest(path, read) == was for path, was in compiled.bases.items())
 
 
-def _file_digest(path: str) -> str:
+def _file_digest(path: str, read: Read) -> str:
     try:
-        return content_digest(read_file(path))
+        return content_digest(read(path))
     except OSError:
         return ""
 

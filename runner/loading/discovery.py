@@ -4,6 +4,8 @@ import errno
 import os
 import stat
 from collections import deque
+from collections.abc import Callable
+from typing import NamedTuple
 
 from runner.loading.limits import MAX_FILE_BYTES
 from runner.model.errors import FlowrunError, Problem
@@ -16,6 +18,14 @@ _READ_HINTS = {
     errno.ENOENT: "it is gone, or is a symbolic link to something that is",
 }
 _PASS_OVER = "names that start with '_' or '.' are passed over"
+
+Read = Callable[[str], bytes]  # `read_file`, or what stands in for it
+
+
+class Listing(NamedTuple):
+    files: list[str]  # in order
+    problems: list[Problem]  # what stood in the way of finding more
+    folders: list[str]  # those that were searched
 
 
 def find_project(path: str | None) -> str:
@@ -51,10 +61,16 @@ def holds_settings(folder: str) -> bool:
     return os.path.lexists(os.path.join(folder, SETTINGS_FILE))
 
 
-def workflow_files(root: str) -> tuple[list[str], list[Problem]]:
-    """The project's workflow files in order, and what stood in the way of finding more."""
-    files: list[str] = []
-    problems = []
+def is_passed_over(name: str) -> bool:
+    return name[0] in "._"
+
+
+def is_yaml(name: str) -> bool:
+    return name.lower().endswith((".yaml", ".yml"))
+
+
+def workflow_files(root: str) -> Listing:
+    files, problems, searched = Listing([], [], [])
     seen = set()
     folders = deque([root])
     while folders:
@@ -65,10 +81,11 @@ def workflow_files(root: str) -> tuple[list[str], list[Problem]]:
                 continue
             seen.add((status.st_dev, status.st_ino))
             with os.scandir(folder) as listing:
-                entries = sorted((entry for entry in listing if entry.name[0] not in "._"), key=lambda e: e.name)
+                entries = sorted((each for each in listing if not is_passed_over(each.name)), key=lambda e: e.name)
         except OSError as error:
             problems.append(unreadable(folder, error))
             continue
+        searched.append(folder)
         if folder != root and holds_settings(folder):
             message = f"this folder is passed over: its own {SETTINGS_FILE} makes it a separate project"
             hint = f"move these settings to the top folder, or rename this one: {_PASS_OVER}"
@@ -79,9 +96,9 @@ def workflow_files(root: str) -> tuple[list[str], list[Problem]]:
                 folders.append(entry.path)  # last, so that a folder goes by its real name if it has one here
             elif entry.is_dir(follow_symlinks=False):
                 folders.appendleft(entry.path)
-            elif entry.name.lower().endswith((".yaml", ".yml")) and entry.name != SETTINGS_FILE:
+            elif is_yaml(entry.name) and entry.name != SETTINGS_FILE:
                 files.append(entry.path)
-    return sorted(files), problems
+    return Listing(sorted(files), problems, searched)
 
 
 def read_file(path: str) -> bytes:

@@ -3,7 +3,7 @@
 import os
 
 from runner.loading.compiled import content_digest
-from runner.loading.discovery import absolute, read_file
+from runner.loading.discovery import Read, absolute
 from runner.loading.document import Document
 from runner.loading.limits import MAX_DEPTH
 from runner.loading.source import Source, quote
@@ -13,14 +13,14 @@ from runner.loading.tree import Node
 _NOT_INHERITED = ("name", "renamed_from", "extends")
 
 
-def read_workflow(source: Source, bases: dict[str, str]) -> Document | None:
+def read_workflow(source: Source, bases: dict[str, str], read: Read) -> Document | None:
     """None if a file of the chain cannot be used. `bases` gets a digest of each file that was looked for."""
     root = parse(source)
     if root is None:
         return None
     document, layers, chain = Document(source, root), [root], [source.file]
     while isinstance(layers[-1].value, dict) and (written := layers[-1].value.get("extends")):
-        if (base := _read_base(written, chain, bases, document)) is None:
+        if (base := _read_base(written, chain, bases, document, read)) is None:
             return None
         layers.append(base)
     merged = layers.pop()
@@ -34,7 +34,7 @@ def read_workflow(source: Source, bases: dict[str, str]) -> Document | None:
     return document
 
 
-def _read_base(written: Node, chain: list[str], bases: dict[str, str], document: Document) -> Node | None:
+def _read_base(written: Node, chain: list[str], bases: dict[str, str], document: Document, read: Read) -> Node | None:
     def refuse(message: str, hint: str) -> None:
         document.report("error", written, message, hint)
 
@@ -51,7 +51,7 @@ def _read_base(written: Node, chain: list[str], bases: dict[str, str], document:
         return None
     chain.append(path)
     try:
-        source = Source(path, read_file(path))
+        source = Source(path, read(path))
     except OSError as error:
         bases[path] = ""
         refuse(f"cannot read {quote(written.value)}: {error.strerror}", "'extends' is a path from this file's folder")

@@ -8,7 +8,7 @@ from typing import Any
 from runner.loading import pitfalls
 from runner.loading.compiled import Compiled, Link
 from runner.loading.conversion import convert
-from runner.loading.discovery import default_name
+from runner.loading.discovery import Read, default_name, read_file
 from runner.loading.document import Document
 from runner.loading.extending import read_workflow
 from runner.loading.jobs import POLICIES, split_into_jobs
@@ -45,10 +45,10 @@ def compile_settings(file: str, content: bytes) -> Compiled:
     return Compiled(source.problems, settings=settings, expectations=files, local_zone=document.local_zone)
 
 
-def compile_workflow(file: str, content: bytes, settings: Mapping[str, Any]) -> Compiled:
+def compile_workflow(file: str, content: bytes, settings: Mapping[str, Any], read: Read = read_file) -> Compiled:
     source = Source(file, content)
     bases: dict[str, str] = {}
-    document = read_workflow(source, bases)
+    document = read_workflow(source, bases, read)
     if document is None or _has_too_many_tasks(document):
         return Compiled(source.problems, bases=bases)
     links: list[Link] = []
@@ -74,7 +74,7 @@ def compile_workflow(file: str, content: bytes, settings: Mapping[str, Any]) -> 
 
 def parse_again(file: str, content: bytes) -> Document | None:
     """To place an error that only the whole project shows. Trees are not kept."""
-    return read_workflow(Source(file, content), {})
+    return read_workflow(Source(file, content), {}, read_file)
 
 
 def _uses(data: Mapping[str, Any], document: Document) -> list[Use]:

@@ -9,42 +9,42 @@ from typing import Any
 
 from runner.loading.cache import Cache
 from runner.loading.compiled import Compiled
-from runner.loading.discovery import (
-    SETTINGS_FILE,
-    absolute,
-    holds_settings,
-    read_file,
-    unreadable,
-    workflow_files,
-)
+from runner.loading.discovery import SETTINGS_FILE, absolute, unreadable
 from runner.loading.linking import File, link
+from runner.loading.snapshot import Snapshot
 from runner.model.definitions import Catalog, Settings
 from runner.model.errors import FlowrunError, InvalidProjectError, Problem
 
 
 def load_settings(root: str) -> Settings:
     """The project's settings alone. Raises InvalidProjectError."""
-    compiled = _load_settings_file(root, Cache(root))
+    snapshot = Snapshot(root)
+    compiled = _load_settings_file(snapshot, Cache(snapshot))
     if any(problem.severity == "error" for problem in compiled.problems):
         raise InvalidProjectError(_in_order(compiled.problems))
     return _settings(root, compiled.settings)
 
 
-def load_project(root: str, *, also: Sequence[str] = (), made: Mapping[str, Mapping[str, Any]] = {}) -> Catalog:
+def load_project(
+    root: str, *, also: Sequence[str] = (), made: Mapping[str, Mapping[str, Any]] = {}, snapshot: Snapshot | None = None
+) -> Catalog:
     """Every workflow under `root`, the files in `also` even if their names would be passed over, and those `made`.
 
     `made` holds definitions as Python data, by name. Each stands for a file `<name>` in the root.
+    Files come from `snapshot` if it has them, and are added to it if not.
     """
-    paths, problems = workflow_files(root)
+    snapshot = snapshot or Snapshot(root)
+    paths, problems = snapshot.listing.files, list(snapshot.listing.problems)
     with _collector_paused():
-        cache = Cache(root)
-        settings = _load_settings_file(root, cache)
+        cache = Cache(snapshot)
+        settings = _load_settings_file(snapshot, cache)
         files = [
-            _load_workflow_file(path, _seen_from(path, root, settings.settings), cache)
+            _load_workflow_file(path, _seen_from(path, root, settings.settings), snapshot, cache)
             for path in _with_extras(root, paths, also)
         ]
-        files += [_load_made(root, name, definition, settings.settings) for name, definition in made.items()]
+        files += [_load_made(root, name, definition, settings.settings, snapshot) for name, definition in made.items()]
         cache.save()
+        snapshot.finish_load()
     problems += [*settings.problems, *_unmet(settings)]
     broken = {problem.file: "" for problem in problems if problem.severity == "error"}
     link(root, files)
@@ -84,7 +84,9 @@ def _seen_from(file: str, root: str, settings: Mapping[str, Any]) -> Mapping[str
     return rebased(settings) | {"defaults": rebased(settings.get("defaults", {}))}
 
 
-def _load_made(root: str, name: str, definition: Mapping[str, Any], settings: Mapping[str, Any]) -> File:
+def _load_made(
+    root: str, name: str, definition: Mapping[str, Any], settings: Mapping[str, Any], snapshot: Snapshot
+) -> File:
     from runner.loading.files import compile_workflow
     from runner.loading.made import as_content, stand_in_path
 
@@ -93,7 +95,7 @@ def _load_made(root: str, name: str, definition: Mapping[str, Any], settings: Ma
         content = as_content(name, definition)
     except FlowrunError as error:
         return File(path, b"", Compiled([Problem("error", path, 1, 1, error.message, error.hint)], name))
-    compiled = compile_workflow(path, content, settings)
+    compiled = compile_workflow(path, content, settings, snapshot.read)
     return File(path, content, compiled._replace(name=name))
 
 
@@ -110,30 +112,30 @@ def _identity(path: str) -> tuple[str, str]:
     return os.path.realpath(os.path.dirname(path)), os.path.basename(path)
 
 
-def _load_settings_file(root: str, cache: Cache) -> Compiled:
+def _load_settings_file(snapshot: Snapshot, cache: Cache) -> Compiled:
     def compile_file() -> Compiled:
         from runner.loading.files import compile_settings
 
         return compile_settings(path, content)
 
-    if not holds_settings(root):
+    path = os.path.join(snapshot.root, SETTINGS_FILE)
+    if not snapshot.holds(path):
         return Compiled([])
-    path = os.path.join(root, SETTINGS_FILE)
     try:
-        content = read_file(path)
+        content = snapshot.read(path)
     except OSError as error:
         return Compiled([unreadable(path, error)])
     return cache.get(path, content, "", compile_file)
 
 
-def _load_workflow_file(path: str, settings: Mapping[str, Any], cache: Cache) -> File:
+def _load_workflow_file(path: str, settings: Mapping[str, Any], snapshot: Snapshot, cache: Cache) -> File:
     def compile_file() -> Compiled:
         from runner.loading.files import compile_workflow
 
-        return compile_workflow(path, content, settings)
+        return compile_workflow(path, content, settings, snapshot.read)
 
     try:
-        content = read_file(path)
+        content = snapshot.read(path)
     except OSError as error:
         return File(path, b"", Compiled([unreadable(path, error)]))
     return File(path, content, cache.get(path, content, json.dumps(settings), compile_file))

@@ -7,6 +7,8 @@ from functools import cached_property
 from typing import Any
 
 from runner.loading import find_project, load_project, load_settings
+from runner.loading.discovery import absolute
+from runner.loading.snapshot import Snapshot
 from runner.model.definitions import Catalog, Job, Settings, Task, Workflow
 from runner.model.errors import FlowrunError, InvalidProjectError, NotFoundError, Problem
 from runner.model.layout import Layout
@@ -25,6 +27,7 @@ class Workspace:
         self.root = find_project(path)
         self._path, self._made = path, made
         self._state = state or os.environ.get("FLOWRUN_STATE")
+        self.snapshot = Snapshot(self.root)
 
     @cached_property
     def settings(self) -> Settings:
@@ -32,8 +35,16 @@ class Workspace:
 
     @cached_property
     def catalog(self) -> Catalog:
-        also = [self._path] if self._path and os.path.isfile(self._path) else []
-        return load_project(self.root, also=also, made=self._made)
+        return self.load()
+
+    def load(self) -> Catalog:
+        """The files as the snapshot has them."""
+        return load_project(self.root, also=self._named_files, made=self._made, snapshot=self.snapshot)
+
+    @cached_property
+    def _named_files(self) -> list[str]:
+        """Settled once, since the file may be absent for a moment at a reload."""
+        return [absolute(self._path)] if self._path and os.path.isfile(self._path) else []
 
     @cached_property
     def state_dir(self) -> str:
@@ -68,7 +79,7 @@ class Workspace:
     def typed_zone(self) -> str:
         """For a time typed without an offset: the zone of the rules if they share one, else the project's."""
         zones = {job.timezone for workflow in self.chosen() for job in workflow.jobs if job.rule or job.trigger}
-        return zones.pop() if len(zones) == 1 else self.settings.timezone
+        return zones.pop() if len(zones) == 1 else self.catalog.settings.timezone
 
     def problems(self) -> list[Problem]:
         """Those of the files at or under the path that was given, and of the settings."""
@@ -135,10 +146,13 @@ class Workspace:
         return workflow.job_of(task.name).name if task else workflow.name
 
     def covers(self, file: str) -> bool:
-        return self._scope is None or (os.path.realpath(file) + os.sep).startswith(self._scope)
+        return self._scope is None or (file + os.sep).startswith(self._scope)
 
     @cached_property
     def _scope(self) -> str | None:
+        """Spelled from the root as typed, so that it still holds when a link above the project has moved."""
         if self._path is None or os.path.samefile(self._path, self.root):
             return None
-        return os.path.realpath(self._path) + os.sep
+        folder, name = os.path.split(os.path.abspath(self._path))
+        inside = os.path.relpath(os.path.realpath(folder), os.path.realpath(self.root))
+        return os.path.normpath(os.path.join(self.root, inside, name)) + os.sep

@@ -1,0 +1,48 @@
+"""`service`: print a systemd unit."""
+
+import os
+import sys
+
+import click
+
+from runner.cli.options import PATH, command, jobs_option, json_option, one_path, project_options
+from runner.cli.screen import Screen
+from runner.cli.text import one_line
+from runner.operations.service import systemd_unit
+from runner.operations.workspace import Workspace
+
+
+@command(
+    "service",
+    """
+    flowrun service workflows/ > ~/.config/systemd/user/flowrun.service
+    flowrun service workflows/ --system | sudo tee /etc/systemd/system/flowrun.service
+    """,
+)
+@click.argument("path", metavar="[DIR]", type=PATH, required=False)
+@click.option(
+    "--system/--user",
+    default=None,
+    help="A unit for the system's manager, or for your own. Both run as you. [default: --user, but --system for root]",
+)
+@jobs_option
+@project_options
+@json_option
+def service_command(
+    path: str | None, system: bool | None, jobs: int | None, folder: str | None, state: str | None, as_json: bool
+) -> None:
+    """Print a systemd unit that keeps the scheduler running, with your state and your PATH.
+
+    It installs nothing, and says on standard error how to. Tasks go on while the service restarts.
+    """
+    path = one_path(path, folder)
+    unit = systemd_unit(Workspace(path, state), path, jobs, system=os.geteuid() == 0 if system is None else system)
+    if as_json:
+        Screen(sys.stdout).show_json(unit._asdict())
+        return
+    Screen(sys.stdout).write(os.fsencode(unit.text))
+    advice = [f"save this as {unit.name}, then:", *(f"  {step}" for step in unit.install)]
+    if unit.secrets:
+        names = ", ".join(unit.secrets)
+        advice.append(one_line(f"unless an env_file sets them, put {names} in {unit.environment_file}, with mode 600"))
+    Screen(sys.stderr).show(advice)

@@ -1,0 +1,86 @@
+"""A project's files as they were read. Loading again takes nothing new from the disk unless it is put in here."""
+
+import errno
+import os
+import time
+from typing import NamedTuple
+
+from runner.loading.compiled import Compiled
+from runner.loading.discovery import Listing, read_file, workflow_files
+
+# A file that has been left alone for this long is taken to be whole.
+SETTLE_SECONDS = 1.1
+
+Stamp = tuple[int, ...]  # differs whenever the content may
+ABSENT: Stamp = ()
+UNSURE: Stamp = (0,)  # equals no real stamp, so the file is looked at again
+
+
+class Entry(NamedTuple):
+    stamp: Stamp
+    content: bytes | tuple[int | None, str | None]  # or the number and text of the error
+
+
+class Snapshot:
+    def __init__(self, root: str) -> None:
+        self.root = root
+        self.entries: dict[str, Entry] = {}  # workflow files, settings and bases
+        self.compiled: dict[str, tuple[bytes, str, Compiled]] = {}  # with the content and settings that it came from
+        self.is_loaded = False
+        self._listing: Listing | None = None
+        self._used: set[str] = set()
+
+    @property
+    def listing(self) -> Listing:
+        if self._listing is None:
+            self._listing = workflow_files(self.root)
+        return self._listing
+
+    @listing.setter
+    def listing(self, listing: Listing) -> None:
+        self._listing = listing
+
+    def holds(self, path: str) -> bool:
+        return self._entry(path).stamp != ABSENT
+
+    def read(self, path: str) -> bytes:
+        """Raises OSError."""
+        if isinstance(content := self._entry(path).content, bytes):
+            return content
+        raise OSError(*content)
+
+    def finish_load(self) -> None:
+        """Forget what the load had no use for."""
+        self.entries = {path: self.entries[path] for path in self._used}
+        self.compiled = {path: each for path, each in self.compiled.items() if path in self._used}
+        self._used, self.is_loaded = set(), True
+
+    def _entry(self, path: str) -> Entry:
+        self._used.add(path)
+        if path not in self.entries:
+            entry = read_entry(path)
+            if _is_fresh(entry.stamp):
+                # Timestamps are coarse, so one more write might leave the stamp as it is.
+                entry = Entry(UNSURE, (errno.EBUSY, "it is still being written") if self.is_loaded else entry.content)
+            self.entries[path] = entry
+        return self.entries[path]
+
+
+def stamp_of(path: str) -> Stamp:
+    try:
+        status = os.stat(path)
+    except OSError as error:
+        return (error.errno or 1,) if os.path.lexists(path) else ABSENT
+    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def read_entry(path: str) -> Entry:
+    stamp = stamp_of(path)
+    try:
+        return Entry(stamp, read_file(path))
+    except OSError as error:
+        return Entry(stamp, (error.errno, error.strerror))
+
+
+def _is_fresh(stamp: Stamp) -> bool:
+    return len(stamp) > 1 and abs(time.time() - stamp[-1] / 1e9) < SETTLE_SECONDS

@@ -1,0 +1,90 @@
+"""Let a changed file into the snapshot only once it has stopped changing: half of a command is valid YAML."""
+
+import fcntl
+import os
+import signal
+import sys
+import time
+from collections.abc import Iterable
+from math import inf
+
+from runner.loading.discovery import Listing
+from runner.loading.snapshot import SETTLE_SECONDS, Snapshot, Stamp, read_entry, stamp_of
+
+# Files that were changed together, as by `git pull`, may refer to each other, so the first waits a little for the rest.
+WAIT_FOR_COMPANY = 0.3
+LONGEST_OPEN = 10.0
+
+
+class Settling:
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self.listing = snapshot.listing  # as on the disk
+        self._on_disk = set(self.listing.files)
+        self._taken = set(self._on_disk)
+        self.changed: dict[str, tuple[Stamp, float]] = {}  # what each looks like, and since when
+        self._problems_since = inf
+
+    def survey(self, listing: Listing) -> None:
+        if listing.problems == self._snapshot.listing.problems:
+            self._problems_since = inf
+        elif listing.problems != self.listing.problems:
+            self._problems_since = time.monotonic()
+        self.listing, self._on_disk = listing, set(listing.files)
+        self.look_at(self.paths())
+
+    def paths(self) -> set[str]:
+        return {*self._on_disk, *self._snapshot.entries, *self.changed}
+
+    def look_at(self, paths: Iterable[str]) -> None:
+        entries, now = self._snapshot.entries, time.monotonic()
+        for path in paths:
+            stamp, entry = stamp_of(path), entries.get(path)
+            is_listed = path in self._on_disk
+            if is_listed == (path in self._taken) and (entry.stamp == stamp if entry else not is_listed):
+                self.changed.pop(path, None)
+            elif path not in self.changed or self.changed[path][0] != stamp:
+                self.changed[path] = stamp, now
+
+    def is_due(self) -> bool:
+        times = [since for _, since in self.changed.values()]
+        if self._problems_since < inf:
+            times.append(self._problems_since)
+        if not times:
+            return False
+        return time.monotonic() >= min(max(times), min(times) + WAIT_FOR_COMPANY) + SETTLE_SECONDS
+
+    def admit(self) -> bool:
+        """Put what has settled into the snapshot. True if a load could now come out differently."""
+        snapshot, now, differs = self._snapshot, time.monotonic(), False
+        for path, (stamp, since) in list(self.changed.items()):
+            if now - since < SETTLE_SECONDS or (now - since < LONGEST_OPEN and _is_open_for_writing(path)):
+                continue
+            old, new = snapshot.entries.get(path), read_entry(path)
+            if stamp_of(path) != stamp:
+                continue
+            del self.changed[path]
+            snapshot.entries[path] = new
+            is_listed = path in self._on_disk
+            differs |= old is None or old.content != new.content or is_listed != (path in self._taken)
+            (self._taken.add if is_listed else self._taken.discard)(path)
+        problems = snapshot.listing.problems
+        if now - self._problems_since >= SETTLE_SECONDS:
+            problems, self._problems_since, differs = self.listing.problems, inf, True
+        if differs:
+            snapshot.listing = Listing(sorted(self._taken), problems, self.listing.folders)
+        return differs
+
+
+def _is_open_for_writing(path: str) -> bool:
+    """Linux refuses a read lease on such a file. Elsewhere, and for another user's file, there is no telling."""
+    if sys.platform != "linux":
+        return False
+    try:
+        with open(path, "rb", buffering=0, opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
+            fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)  # a writer arriving now would send a fatal SIGIO
+            fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+            fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_UNLCK)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False

@@ -1,0 +1,137 @@
+"""File notifications for a project: which folders to watch, and which of their events matter."""
+
+import os
+import threading
+from collections.abc import Callable, Generator, Iterable
+from typing import Any
+
+from runner.loading.discovery import is_passed_over, is_yaml, workflow_files
+from runner.loading.snapshot import Stamp, stamp_of
+
+MOST_LINKS = 40
+
+
+class Watcher:
+    """Watches folders one by one, by their real paths, so that `.git` and the like cost nothing."""
+
+    def __init__(self, root: str, closed: threading.Event, warn: Callable[[str], None]) -> None:
+        self._root, self._closed, self._warn = root, closed, warn
+        self._root_identity = stamp_of(root)[:2]
+        self._events: Generator[set[tuple[Any, str]], None, None] | None = None
+        self._watched: dict[str, Stamp] = {}
+        self._project_folders: set[str] = set()
+        self._sources: dict[str, list[str]] = {}  # real path -> the paths by which the project reads it
+        self._waypoints: set[str] = set()  # links and missing folders on the way to anything that matters
+        self._new_folders: dict[str, Stamp] = {}  # without workflow files, so not worth a survey yet
+        self._has_warned = False
+
+    @property
+    def is_working(self) -> bool:
+        return self._events is not None
+
+    def aim(self, folders: Iterable[str], files: Iterable[str]) -> bool:
+        """True if watching began anew, so that something may have been missed just before."""
+        self._root_identity = stamp_of(self._root)[:2]
+        self._sources, self._waypoints, self._new_folders = {}, set(), {}
+        known = {os.sep: os.sep}
+        self._resolve(self._root, known)
+        self._project_folders = {self._resolve(folder, known) for folder in folders}
+        for file in files:
+            self._sources.setdefault(self._resolve(file, known), []).append(file)
+        wanted = self._project_folders | set(map(os.path.dirname, [*self._sources, *self._waypoints]))
+        watched = {each: stamp_of(each)[:2] for each in wanted if os.path.isdir(each) and os.access(each, os.R_OK)}
+        if self.is_working and watched == self._watched:
+            return False
+        self._watched = watched
+        self._start()
+        return self.is_working
+
+    def changes(self) -> set[str] | None:
+        """The known files that were touched since the last call, or None if the project needs a survey."""
+        if stamp_of(self._root)[:2] != self._root_identity:
+            return None
+        try:
+            paths = {path for _, path in next(self._events, ())} if self._events else set()
+        except (OSError, RuntimeError):  # as after an event for a name that is not UTF-8
+            self.close()
+            return None
+        if not paths.isdisjoint(self._watched):  # one that is made again can have the same inode, but has no watch
+            self.close()
+            return None
+        paths.update(folder for folder, stamp in self._new_folders.items() if stamp_of(folder) != stamp)
+        if any(map(self._alters_project, paths)):
+            return None
+        return {file for path in paths for file in self._sources.get(path, ())}
+
+    def close(self) -> None:
+        if self._events is not None:
+            self._events.close()
+            self._events = None
+
+    def _alters_project(self, path: str) -> bool:
+        if path in self._waypoints:
+            return True
+        if path in self._sources:
+            return os.path.islink(path) or not os.path.isfile(path)
+        folder, name = os.path.split(path)
+        if path not in self._new_folders and (folder not in self._project_folders or is_passed_over(name)):
+            return False
+        if is_yaml(name):
+            return True
+        self._new_folders.pop(path, None)
+        if not os.path.isdir(path):
+            return False
+        stamp, listing = stamp_of(path), workflow_files(path)
+        # One that is new to us is looked into once more, as it may have changed between the listing and its stamp.
+        self._new_folders = dict.fromkeys(listing.folders, ()) | self._new_folders | {path: stamp}
+        return bool(listing.files)
+
+    def _resolve(self, path: str, known: dict[str, str], links: int = 0) -> str:
+        """Like `realpath`, but notes each place where the way could change."""
+        if path not in known:
+            folder, name = os.path.split(path)
+            if folder == path:
+                return os.sep
+            folder = self._resolve(folder, known, links)
+            real = os.path.normpath(os.path.join(folder, name))
+            try:
+                target = os.readlink(real)
+            except FileNotFoundError:
+                self._waypoints.add(real)
+            except OSError:
+                pass  # not a link
+            else:
+                self._waypoints.add(real)
+                if links < MOST_LINKS:
+                    real = self._resolve(os.path.join(folder, target), known, links + 1)
+            known[path] = real
+        return known[path]
+
+    def _start(self) -> None:
+        from watchfiles import watch
+
+        self.close()
+        events = watch(
+            *self._watched,
+            watch_filter=None,
+            recursive=False,
+            force_polling=False,
+            ignore_permission_denied=False,
+            stop_event=self._closed,
+            # Events gather between calls, so a call need not wait for any.
+            debounce=1,
+            step=1,
+            rust_timeout=1,
+            yield_on_timeout=True,
+        )
+        try:
+            next(events, None)
+        except (OSError, RuntimeError, UnicodeError) as error:
+            if not self._has_warned and all(map(os.path.isdir, self._watched)):
+                self._has_warned = True
+                self._warn(
+                    f"cannot watch for edits ({error}), so files are polled and edits may take longer to be seen; "
+                    "on Linux, raise fs.inotify.max_user_watches and max_user_instances"
+                )
+        else:
+            self._events = events
