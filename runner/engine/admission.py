@@ -106,7 +106,9 @@ class Admission:
             if run.state == "queued":
                 ahead = other.id < run.id or other.state == "running"
             else:
-                ahead = isinstance(other, ForeignRun) and other.state == "running"
+                ahead = other.state == "running" and (
+                    isinstance(other, ForeignRun) or other.active or bool(other.ending)
+                )
             if ahead and not run.names.isdisjoint(other.names):
                 yield other
 

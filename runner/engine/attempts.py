@@ -93,7 +93,7 @@ class Attempts:
 
     def conclude(self, task: LiveTask, event: Ended) -> None:
         self._release(task)
-        task.exit_code, task.ended = event.code, max(event.at, task.started or 0)
+        task.exit_code, task.ended = event.code, max(min(event.at, self.ledger.now), task.started or 0)
         state, reason = _read_ending(task, event)
         if state == "success" and event.output is not None and not event.stopped:
             try:

@@ -13,6 +13,7 @@ from runner.engine.memory import Memory
 from runner.engine.messages import (
     Approval,
     Cancellation,
+    ClockSetBack,
     Downtime,
     Event,
     ForeignWork,
@@ -61,6 +62,7 @@ class Engine:
             Orphan: self.ownership.adopt,
             Cancellation: self._cancel,
             Downtime: self._wake_up,
+            ClockSetBack: self._follow_clock,
             Shutdown: self._shut_down,
         }
 
@@ -68,6 +70,7 @@ class Engine:
         """An empty engine of the same owner, which has not been asleep."""
         engine = Engine(self.ledger.owner, self.limits.jobs, self.memory.history, self.ledger.environment)
         engine.ledger.leading, engine.slots.awake_since = self.ledger.leading, self.slots.awake_since
+        engine.slots.next_claim = self.slots.next_claim
         return engine
 
     def step(self, now: float, events: Iterable[Event] = ()) -> Step:
@@ -108,6 +111,10 @@ class Engine:
 
     def _wake_up(self, _: Downtime) -> None:
         self.slots.awake_since = self.ledger.now
+
+    def _follow_clock(self, event: ClockSetBack) -> None:
+        self.ledger.move_back(event.seconds)
+        self.memory.forget_the_future()
 
     def _shut_down(self, event: Shutdown) -> None:
         self.ledger.stopping = True

@@ -101,6 +101,17 @@ class Ledger:
         self.changes.records.pop(task, None)
         self.changes.dropped.append((task.run, task.name))
 
+    def move_back(self, seconds: float) -> None:
+        """For a clock that was set back: each delay, wait and timeout keeps the time that it had left."""
+        self.timers.move_back(seconds, self.now)
+        for run in self.runs.values():
+            records: list[Run | TaskRun] = [run, *run.all_tasks()]
+            for record in records:
+                for field in ("started", "ended", "reopened", "deadline", "not_before"):
+                    if (moment := getattr(record, field, None)) is not None:
+                        setattr(record, field, moment - seconds)
+                        self.touch(record)
+
     def time_in_words(self, moment: float, run: Run) -> str:
         return iso(round(moment), run.timezone)
 
@@ -115,7 +126,7 @@ class Ledger:
             action()
 
     def take_step(self) -> Step:
-        self.changes.at = self.now
+        self.changes.at = max(self.changes.at, self.now)
         step = Step(self.changes, self.instructions)
         self.changes, self.instructions = Changes(), []
         return step

@@ -137,6 +137,13 @@ class Memory:
                 self._by_slot[run.job].remove(run)
         self._ended.clear()
 
+    def forget_the_future(self) -> None:
+        """A summary is stored whole, so one kept from before the clock was set back would bring its times back."""
+        for summary in self._summaries.values():
+            for field in ("started", "ended", "succeeded", "failed"):
+                if (getattr(summary, field) or 0) > self.ledger.now:
+                    setattr(summary, field, self.ledger.now)
+
     def _note_start(self, key: str, run: LiveRun) -> None:
         summary = self._change(key)
         summary.started, summary.started_serial, summary.started_run = self.ledger.now, summary.serial, run.id

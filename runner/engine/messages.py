@@ -90,6 +90,10 @@ class Downtime(NamedTuple):
     """The machine slept, or its clock jumped forward, since the last step."""
 
 
+class ClockSetBack(NamedTuple):
+    seconds: float
+
+
 class Shutdown(NamedTuple):
     """Start nothing new; with `interrupt`, stop what is running too."""
 
@@ -103,6 +107,7 @@ Event = (
     | Cancellation
     | ForeignWork
     | Downtime
+    | ClockSetBack
     | Shutdown
     | Ended
     | NeverBegan

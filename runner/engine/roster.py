@@ -68,8 +68,11 @@ class Roster:
 
     def restart(self, entry: Entry) -> None:
         self._put_down(entry)
-        if entry.state.see(entry.job.rule, entry.is_on, self.ledger.now):
-            self.ledger.changes.jobs[entry.job.name] = entry.state
+        state, changes = entry.state, self.ledger.changes
+        if state.see(entry.job.rule, entry.is_on, self.ledger.now) or state.eras[-1].since > self.ledger.now:
+            changes.jobs[state.name] = state
+            # If it was resumed while the clock was ahead, this is how the store comes to know of that.
+            changes.at = max(changes.at, state.eras[-1].since)
         for starter in self.starters:
             starter.take_up(entry)
 

@@ -1,7 +1,9 @@
 """Turn each job's slots into runs, or into records of why they did not run: `catchup` and `grace`."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from functools import partial
+from math import inf
 from typing import NamedTuple
 
 from runner.engine.admission import Admission, grace_of, past_grace
@@ -26,6 +28,7 @@ class Slots:
     def __init__(self, ledger: Ledger, roster: Roster, admission: Admission, jobs: int) -> None:
         self.ledger, self.roster, self.admission, self.jobs = ledger, roster, admission, jobs
         self.awake_since: float | None = None
+        self.next_claim: Callable[[str, float], float] = lambda job, slot: inf  # the first stored one from there on
         self._unfinished: defaultdict[str, dict[int, LiveRun]] = defaultdict(dict)  # by job
         ledger.run_watchers.append(self.note)
 
@@ -95,7 +98,9 @@ class Slots:
         run = self.roster.memory.run_at(job.name, slot)
         if run is None or run.slot != slot:
             return False
-        return run.cause in ("schedule", "catchup") or (run.only is None and run.state in ("success", *RUN_UNFINISHED))
+        if run.only is None and run.state in ("success", *RUN_UNFINISHED):
+            return True
+        return self.next_claim(job.name, slot) == slot
 
     def _missed_until(self, entry: Entry, slot: float, due: float) -> Gap | None:
         """If this slot is not to run: up to when that holds for those after it too, and why."""
@@ -151,7 +156,8 @@ class Slots:
     def _record_gap(self, entry: Entry, first: float, gap: Gap) -> None:
         state, until, reason = entry.state, gap.until, gap.reason
         run = self.ledger.open_run(entry.workflow, entry.job, "schedule", first)
-        last = max(first, state.last_slot(until) or first)
+        before_claim = self.next_claim(entry.job.name, first) - MOMENT
+        last = max(first, state.last_slot(min(until, before_claim)) or first)
         if last > first and entry.job.due(last) > until:  # its jitter keeps it in time
             last = state.last_slot(last - MOMENT) or first
         if last > first:

@@ -44,6 +44,11 @@ class Timers:
             heapify(self._heap)
             self._cancelled = 0
 
+    def move_back(self, seconds: float, now: float) -> None:
+        """Statements are looked at again at once, since they go by the time of day."""
+        self._heap = [(now if entry[1] == Rank.LOOK else entry[0] - seconds, *entry[1:]) for entry in self._heap]
+        heapify(self._heap)
+
     def next_due(self) -> float:
         heap = self._heap
         while heap and heap[0][3].action is None:

@@ -2,9 +2,10 @@
 
 from collections import deque
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from runner.engine.core import Engine
-from runner.engine.messages import Downtime, Event
+from runner.engine.messages import ClockSetBack, Downtime, Event
 from runner.execution.base import Executor
 from runner.model.attempts import Ended, Printed
 from runner.model.layout import Layout
@@ -13,6 +14,7 @@ from runner.scheduler.clock import Clock
 from runner.scheduler.dispatch import Dispatcher
 from runner.scheduler.notifying import Notifier
 from runner.scheduler.peers import Peers
+from runner.store.timekeeping import next_claim
 from runner.store.writer import Store
 
 # A sleep leaves out a suspend, and other owners speak only through the store, so neither is trusted for long.
@@ -41,6 +43,7 @@ class Loop:
         self._inbox: deque[Event] = deque()
         self._revision = -1
         engine.ledger.serial = store.counters().serial
+        engine.slots.next_claim = partial(next_claim, store)
 
     def post(self, event: Event) -> None:
         """Safe from a signal handler or another thread."""
@@ -81,8 +84,10 @@ class Loop:
                 printed.append((task, item.data))
         while self._inbox:
             events.append(self._inbox.popleft())
-        if clock.jump() > 0:
+        if (jump := clock.jump()) > 0:
             events.append(Downtime())
+        elif jump and not engine.ledger.leading:  # The scheduler mends the store, and starts afresh from that.
+            events.insert(0, ClockSetBack(-jump))
         if self.peers.busy and not news and self.peers.someone_left():
             self._revision = -1
         changes = Changes()

@@ -1,0 +1,78 @@
+"""Square what is stored with a clock that has been wrong. Call `reconcile` inside `database.writing()`."""
+
+from math import inf
+
+from runner.model.cursors import Era
+from runner.model.records import Changes
+from runner.store.writer import Store
+
+# A smaller step back is waited out.
+SET_BACK = 600.0
+# After a longer silence the clock may be wrong, and it must not be taken as a reason to delete history at once.
+LEAP = 30 * 86400.0
+DISTRUST = 7 * 86400.0
+KEPT_WITHIN = 60.0
+
+FUTURE_TIMES = {
+    "summaries": ("started", "ended", "succeeded", "failed"),
+    "runs": ("started", "reopened"),
+}
+
+
+def is_in_step(store: Store, now: float) -> bool:
+    return now - KEPT_WITHIN < store.latest_time() < now + SET_BACK
+
+
+def next_claim(store: Store, job: str, slot: float) -> float:
+    """The first slot from this one on that a scheduler has taken. There is one only if the clock was set back."""
+    sql = "SELECT min(slot) FROM runs WHERE job = ? AND slot >= ? AND cause IN ('schedule', 'catchup')"
+    return float(store.database.rows(sql, [job, slot])[0][0] or inf)
+
+
+def reconcile(store: Store, now: float) -> float | None:
+    """If the stored times were in the future: by how much."""
+    database, latest = store.database, store.latest_time()
+    if latest and now - latest > LEAP:
+        database.rows("UPDATE counters SET distrusted_until = ?", [now + DISTRUST])
+    if latest < now + SET_BACK:
+        database.rows("UPDATE counters SET clock = ? WHERE clock < ?", [now, now])
+        return None
+    _rewind_jobs(store, now)
+    # Slots that really ran keep their records, and so cannot run again. Those that were written off are owed afresh.
+    database.rows("DELETE FROM runs WHERE state IN ('missed', 'skipped') AND started IS NULL AND slot > ?", [now])
+    _cut_gaps(store, now)
+    for table, columns in FUTURE_TIMES.items():
+        unfinished = " AND ended IS NULL" if table == "runs" else ""
+        for column in columns:
+            database.rows(f"UPDATE {table} SET {column} = ? WHERE {column} > ?{unfinished}", [now, now])
+    database.rows("UPDATE runs SET deadline = NULL WHERE ended IS NULL")
+    unfinished = "ended IS NULL AND run IN (SELECT id FROM runs WHERE ended IS NULL)"
+    database.rows(f"UPDATE tasks SET started = ? WHERE started > ? AND {unfinished}", [now, now])
+    waiting = "state = 'waiting' AND run IN (SELECT id FROM runs WHERE ended IS NULL)"
+    database.rows(f"UPDATE tasks SET deadline = NULL, not_before = NULL WHERE {waiting}")
+    database.rows("UPDATE counters SET clock = ?, distrusted_until = ?", [now, now + DISTRUST])
+    return latest - now
+
+
+def _rewind_jobs(store: Store, now: float) -> None:
+    states = store.job_states()
+    for state in states.values():
+        state.first_seen, state.cursor = min(state.first_seen, now), min(state.cursor, now)
+        state.written_at = min(state.written_at, now)
+        if state.eras and state.eras[-1].since > now:
+            state.eras = [*(era for era in state.eras if era.since < now), Era(now, state.eras[-1].rule)]
+        if state.triggered is not None and state.triggered > now:
+            state.triggered = state.holds_until = now
+    _, next_run, serial = store.counters()
+    store.save(Changes(jobs=states), next_run, serial)
+
+
+def _cut_gaps(store: Store, now: float) -> None:
+    for run_id, job, slot in store.database.rows("SELECT id, job, slot FROM runs WHERE last_slot > ?", [now]):
+        state = store.job_state(job)
+        last = max(slot, (state and state.last_slot(now)) or slot)
+        count = 1 + (state.count(slot, last) if state else 0)
+        store.database.rows(
+            "UPDATE runs SET slots = ?, last_slot = ?, stand_in_slot = NULL, reason = ? WHERE id = ?",
+            [count, last, "the clock was ahead", run_id],
+        )

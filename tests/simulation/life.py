@@ -1,0 +1,185 @@
+"""One seed's life: a random project, random mishaps, and then a calm in which everything must come right."""
+
+from random import Random
+
+from simulation.oracle import require
+from simulation.projects import edited, periods, random_project
+from simulation.world import Crash, World, ignore
+
+from runner.engine.messages import RunRequest
+from runner.operations import running
+from runner.operations.requests import RunOptions, request_run
+from runner.operations.retrying import reopening
+from runner.store.sqlite import StoreError
+
+HOUR, YEAR = 3600, 365 * 86400
+SEEDS_A_PROJECT = 4  # loading costs as much as a life
+EVENTS = 10
+LONGEST_CALM = 12 * HOUR
+
+
+class Life:
+    def __init__(self, seed):
+        self.rng, shape = Random(seed), Random(f"project {seed // SEEDS_A_PROJECT}")
+        self.long_gaps = shape.random() < 0.5
+        project = random_project(shape, long_gaps=self.long_gaps)
+        self.editions = [project, edited(shape, project)]
+        self.risk, self.is_calm, self.story = self.rng.choice([0, 0.01, 0.04]), False, []
+        self.world = World(project, jobs=self.rng.choice([1, 2, 4]), behave=self._behave, hazard=self._hazard)
+
+    def live(self):
+        rng = self.rng
+        events = [self.crash, self.stop, self.downtime, self.kill_supervisor, self.edit, self.pause, self.cancel]
+        events += [self.approve, self.retry, self.by_hand, self.by_hand, self.backfill, self.detach, self.set_clock]
+        events += [self.leap] * 2 * self.long_gaps
+        with self.world as world:
+            for _ in range(EVENTS):
+                if rng.random() < 0.8:
+                    world.up()
+                world.wait(rng.choice([0, 3, 40, 200, 500, 900]))
+                event = rng.choice(events)
+                self._tell(event.__name__)
+                event()
+            self._calm()
+
+    def crash(self):
+        if self.world.owners:
+            self.world.kill(self.rng.choice(list(self.world.owners.values())))
+
+    def stop(self):
+        self.world.stop(keep_tasks=self.rng.random() < 0.4)
+
+    def downtime(self):
+        """A power cut."""
+        world = self.world
+        for owner in list(world.owners.values()):
+            world.kill(owner)
+        for supervisor in world.machine.supervisors.values():
+            world.machine.kill(supervisor)
+        world.wait(self.rng.choice([HOUR, YEAR] if self.long_gaps else [100, HOUR]))
+
+    def kill_supervisor(self):
+        machine = self.world.machine
+        if alive := [each for name, each in machine.supervisors.items() if machine.is_alive(name)]:
+            machine.kill(self.rng.choice(alive))
+
+    def edit(self):
+        self.editions.reverse()
+        self.world.edit(self.editions[0])
+
+    def pause(self):
+        name = self._workflow()
+        self.world.pause(name, all(job.partition("/")[0] != name for job in self.world.paused))
+
+    def cancel(self):
+        if runs := self.world.oracle.rows("SELECT * FROM runs WHERE ended IS NULL"):
+            self.world.order(self.rng.choice(runs))
+
+    def approve(self):
+        sql = "SELECT id, name FROM runs JOIN tasks ON id = run WHERE tasks.reason LIKE 'waiting for approval%'"
+        for row in self.world.oracle.rows(sql):
+            self.world.order(row, row["name"])
+
+    def retry(self):
+        oracle = self.world.oracle
+        if runs := oracle.rows("SELECT id FROM runs WHERE state IN ('failed', 'cancelled', 'skipped') AND slots = 1"):
+            run = self.rng.choice(runs)["id"]
+            oracle.retried[run] += 1
+            self.world.foreground(lambda store: reopening(store, run, None, None))
+
+    def by_hand(self):
+        request = request_run(self.world.workspace, *self._target())
+        self.world.foreground(lambda _: [request])
+
+    def detach(self):
+        running.detach(self.world.workspace, *self._target(), observer=ignore)
+
+    def backfill(self):
+        world = self.world
+        flow = world.workspace.catalog.workflows[self._workflow()]
+        job = self.rng.choice(flow.jobs)
+        if period := periods(world.project).get(job.name):
+            slot = (world.time.time() // period - self.rng.randrange(3)) * period
+            request = RunRequest(flow, job, slot=slot, cause="backfill")
+            world.foreground(lambda store: [request] * all(run.ended for run in store.runs_of_slot(job.name, slot)))
+
+    def set_clock(self):
+        self.world.set_clock(self.rng.choice([-HOUR, -300, -20, 45, HOUR]))
+
+    def leap(self):
+        """A year ahead, and usually back again."""
+        world = self.world
+        world.set_clock(YEAR)
+        world.wait(self.rng.choice([5, 300, 1000]))
+        if self.rng.random() < 0.8:
+            self.rng.choice([self.crash, self.edit, self.pause, self.by_hand, ignore])()
+            world.set_clock(-YEAR)
+
+    def _calm(self):
+        world, oracle = self.world, self.world.oracle
+        self._tell("calm")
+        self.is_calm = True
+        for name in sorted({job.partition("/")[0] for job in world.paused}):
+            world.pause(name, False)
+        world.up()
+        world.wait(2)
+        first_new = oracle.next_run()
+        until = world.time.time() + 900
+        for _ in range(LONGEST_CALM // 600):
+            self.approve()
+            world.wait(600)
+            if world.time.time() > until and not self._unsettled(first_new, until):
+                break
+        require(not (found := self._unsettled(first_new, until)), *found or [""])
+        oracle.check_results()
+
+    def _unsettled(self, first_new, until):
+        oracle = self.world.oracle
+        if runs := oracle.rows("SELECT * FROM runs WHERE ended IS NULL AND id < ?", first_new):
+            return "a run never ends", runs[0], *oracle.rows("SELECT * FROM tasks WHERE run = ?", runs[0]["id"])
+        for name, flow in self.world.project.items():
+            sql = "SELECT 1 FROM runs WHERE workflow = ? AND cause = 'statement' AND id >= ?"
+            if flow.get("when", "").startswith("every") and not oracle.rows(sql, name, first_new):
+                return "a statement fell silent", name
+        return (slot := oracle.unaccounted(until)) and ("a slot is not accounted for", slot)
+
+    def _behave(self):
+        if self.is_calm:
+            return 1, 0
+        return self.rng.choice([0.5, 5, 60, 250, 700, 1300]), int(self.rng.random() < 0.25)
+
+    def _hazard(self, owner, point):
+        if self.is_calm or self.rng.random() >= self.risk:
+            return
+        chance = self.rng.random()
+        if point.startswith("commit") and chance < 0.7:
+            self._tell(f"{owner.name} has an error at '{point}'")
+            raise StoreError("the disk is full")
+        if point == "poll" and chance > 0.8:
+            self._tell(f"the clock is set while {owner.name} sleeps")
+            self.set_clock()
+        elif chance < 0.3:
+            self._tell(f"the supervisor of {owner.name} dies at '{point}'")
+            self.world.machine.kill(owner.executor.own)
+        else:
+            self._tell(f"{owner.name} dies at '{point}'")
+            raise Crash
+
+    def _workflow(self):
+        return self.rng.choice(list(self.world.project))
+
+    def _target(self):
+        name = self._workflow()
+        return name, RunOptions(everything=True, force="when" in self.world.project[name])
+
+    def _tell(self, what):
+        self.story.append(f"{self.world.time.time():.2f} {what}")
+
+
+def simulate(seed):
+    life = Life(seed)
+    try:
+        life.live()
+    except Exception as error:
+        error.add_note("\n".join([f"seed {seed}", *map(str, life.editions), *life.story]))
+        raise

@@ -1,0 +1,174 @@
+"""What must hold, judged from the definitions, the machine's processes and plain SQL. Nothing here asks the engine."""
+
+import json
+import sqlite3
+from collections import Counter, defaultdict
+from math import inf
+
+from simulation.projects import POOLS, periods
+
+OPEN = ("pending", "waiting", "running")
+BY_SCHEDULER = ("schedule", "catchup")
+WAITED_OUT = 600  # a clock set back by less than this is left to catch up
+
+
+class Violation(AssertionError):
+    pass
+
+
+def require(holds, promise, *details):
+    if not holds:
+        raise Violation(f"{promise}: {[dict(d) if isinstance(d, sqlite3.Row) else d for d in details]}")
+
+
+class Debts:
+    """The spans of time in which each job certainly owed its slots, and those in which it certainly owed none."""
+
+    def __init__(self):
+        self.spans = defaultdict(list)  # by job: [after, until, period or None, the next run's id at the time]
+        self._not_before = 0.0
+
+    def confirm(self, job, period, now, next_run):
+        if not self.spans[job] or self.spans[job][-1][1] < inf:
+            self.spans[job].append([max(now, min(self._not_before, now + WAITED_OUT)), inf, period, next_run()])
+
+    def doubt(self, job, now):
+        for span in self.spans[job]:
+            span[1] = min(span[1], now - 1)
+
+    def set_back(self, before, now):
+        self._not_before = max(self._not_before, before)
+        for job, spans in self.spans.items():
+            self.doubt(job, now)
+            spans[:] = [span for span in spans if span[2] and span[0] < span[1]]
+
+
+class Oracle:
+    def __init__(self, path, project, jobs):
+        self.db = sqlite3.connect(path, isolation_level=None)
+        self.db.row_factory = sqlite3.Row
+        self.project, self.jobs, self.debts = project, jobs, Debts()
+        self.first_periods, self.edited = periods(project), set()
+        self.started, self.claims, self.retried = {}, {}, Counter()
+        self._by_task = defaultdict(list)
+
+    def rows(self, sql, *values):
+        return self.db.execute(sql, values).fetchall()
+
+    def run(self, run_id):
+        return next(iter(self.rows("SELECT * FROM runs WHERE id = ?", run_id)), None)
+
+    def next_run(self):
+        return self.rows("SELECT next_run FROM counters")[0][0]
+
+    def check_start(self, process, live):
+        require(process.attempt not in self.started, "an attempt started twice", process)
+        run, tasks = self.run(process.run), self.rows("SELECT * FROM tasks WHERE run = ?", process.run)
+        row = next((task for task in tasks if _attempt(task) == process.attempt), None)
+        require(row and row["state"] == "running", "an attempt started that was not committed", process)
+        flow = self.project[process.workflow]
+        task = flow["tasks"][process.task]
+        if run["cause"] in BY_SCHEDULER:
+            require(self.claims.setdefault((run["job"], run["slot"]), run["id"]) == run["id"], "a slot ran twice", run)
+        earlier, lives = self._by_task[process.run, row["name"]], 1 + self._retries(process.run)
+        require(all(each.fate for each in earlier), "two attempts of one task at once", process)
+        require(sum(each.fate.code == 0 for each in earlier) < lives, "a task ran again after success", process)
+        require(len(earlier) < lives * (1 + task.get("retry", {}).get("times", 0)), "too many attempts", process)
+        require("approval" not in task or any(t["approved"] for t in tasks), "started without approval", process)
+        self._check_needs(process, run, task, {each["name"]: each for each in tasks})
+        self._check_limits(process, run, flow, task, live)
+        earlier.append(process)
+        self.started[process.attempt] = process
+
+    def check_results(self):
+        for task in self.rows("SELECT tasks.*, runs.ended AS over FROM tasks JOIN runs ON id = run"):
+            require(task["over"] is None or task["state"] not in OPEN, "a task outlived its run", task)
+            if (process := self.started.get(_attempt(task))) and task["state"] not in OPEN:
+                require(process.fate, "a process outlived its task", task)
+                if task["state"] == "success" or (process.fate.code == 0 and not self._retries(task["run"])):
+                    require(task["state"] == "success" and process.fate.code == 0, "a wrong result", task, process)
+
+    def unaccounted(self, until):
+        """The first owed slot that has no record. Raises if one has two, or if one that was not owed has any."""
+        for job, spans in self.debts.spans.items():
+            runs = self.rows("SELECT * FROM runs WHERE job = ? AND slot IS NOT NULL ORDER BY slot", job)
+            covered = -inf
+            for run in (run for run in runs if run["cause"] in BY_SCHEDULER):
+                require(run["slot"] > covered, "a slot is accounted for twice", run)
+                covered = run["last_slot"] or run["slot"]
+                for after, end, period, first_run in spans:
+                    if after < run["slot"] and covered <= end and run["id"] >= first_run:
+                        require(period and run["slot"] % period == 0, "a slot that was not owed", run)
+                        require(run["slots"] == 1 + (covered - run["slot"]) / period, "a gap is miscounted", run)
+            for after, end, period, _ in (span for span in spans if span[2]):
+                owed = (after // period + 1) * period
+                for run in runs:
+                    if run["slot"] <= owed <= (last := run["last_slot"] or run["slot"]):
+                        owed = (last // period + 1) * period
+                if owed <= min(end, until):
+                    return job, owed
+        return None
+
+    def _retries(self, run_id):
+        """A child run is retried with its parent."""
+        parent = self.run(run_id)["parent_run"]
+        return self.retried[run_id] + (self._retries(parent) if parent else 0)
+
+    def _check_needs(self, process, run, task, records):
+        upon, outcomes = task.get("upon", "all_success"), []
+        for need in task.get("needs", ()):
+            if need in records:
+                outcomes.append(self._outcome(process, records[need]))
+            elif upon == "all_success" and run["cause"] != "needs" and not run["forced"]:
+                self._check_outside_need(process, run, need if "/" in need else f"{process.workflow}/{need}")
+        if len(outcomes) < len(task.get("needs", ())) and upon.startswith("any"):
+            return
+        quantity, _, wanted = upon.partition("_")
+        allowed = {"done": ("success", "failure", "neither"), "failed": ("success", "neither")}.get(wanted, (wanted,))
+        holds = (any if quantity == "any" else all)(outcome in allowed for outcome in outcomes)
+        require(holds, "a task started before its needs", process, upon, outcomes)
+
+    def _outcome(self, process, record):
+        state, last = record["state"], self.started.get(_attempt(record))
+        if state in OPEN or (last and not last.fate):
+            return None
+        if state == "failed" and self.project[process.workflow]["tasks"][record["name"]].get("allow_failure"):
+            return "success"
+        return {"success": "success", "skipped": "neither"}.get(state, "failure")
+
+    def _check_outside_need(self, process, run, need):
+        home, _, name = need.partition("/")
+        if not name or self.project[home]["tasks"][name].get("allow_failure"):
+            return
+        sql = "SELECT runs.* FROM runs JOIN tasks ON id = run WHERE workflow = ? AND name = ?"
+        found = self.rows(f"{sql} AND (tasks.state = 'success' OR reopened IS NOT NULL)", home, name)
+        period = found and home not in self.edited and self.first_periods.get(found[-1]["job"])
+        if period and run["slot"] is not None and len({each["job"] for each in found}) == 1:
+            stand_ins = {row[0] for row in self.rows("SELECT stand_in FROM runs WHERE workflow = ?", home)}
+            due = run["slot"] // period * period
+            found = [each for each in found if (each["slot"] or inf) >= due or each["id"] in stand_ins]
+        require(found, "a task started before its outside need", process, need, run)
+
+    def _check_limits(self, process, run, flow, task, live):
+        def room(limit, holders, name):
+            require(limit is None or len(holders) < limit, f"over the limit of {name}", process, holders)
+
+        room(self.jobs, [each for each in live if each.owner == process.owner], "jobs")
+        pool = task.get("pool")
+        holders = [each for each in live if self.project[each.workflow]["tasks"][each.task].get("pool") == pool]
+        room(POOLS.get(pool), holders, "a pool")
+        ours = [each for each in live if each.run == process.run]
+        room(flow.get("max_parallel"), ours, "max_parallel")
+        room(task.get("max_parallel"), [each for each in ours if each.task == process.task], "a foreach")
+        if flow.get("overlap") != "allow" and run["cause"] != "child":
+            others = [self.run(each.run) for each in live if each.workflow == process.workflow and each not in ours]
+            room(1, [each["id"] for each in others if each["cause"] != "child" and _share(each, run)], "overlap")
+
+
+def _attempt(task):
+    return f"{task['run']}.{task['number']}.{task['attempts']}"
+
+
+def _share(one, other):
+    """A run that lists its tasks is one of the whole file."""
+    return one["job"] == other["job"] or any(json.loads(run["only"] or "null") for run in (one, other))

@@ -1,0 +1,77 @@
+"""Random projects and mishaps on the real scheduler.
+
+SIMULATION_SEEDS=0:10000 runs that range of seeds, and SIMULATION_SEEDS=42 that one. A failure names its seed and tells
+its story.
+"""
+
+import os
+
+import pytest
+from simulation.life import simulate
+from simulation.oracle import Violation
+
+from runner.engine import admission, attempts, limits, outside, progress, slots
+from runner.model.attempts import NeverBegan
+from runner.scheduler import dispatch, loop, peers
+from runner.store import timekeeping
+
+CHOSEN = os.environ.get("SIMULATION_SEEDS")
+BATCH = 20
+SEEDS_TO_CATCH_A_BUG = 300
+
+
+def batches():
+    first, _, end = (CHOSEN or "0:80").partition(":")
+    seeds = range(int(first), int(end or int(first) + 1))
+    return [seeds[index : index + BATCH] for index in range(0, len(seeds), BATCH)]
+
+
+@pytest.mark.parametrize("seeds", batches(), ids=lambda seeds: f"{seeds.start}:{seeds.stop}")
+def test_every_promise_holds(seeds):
+    for seed in seeds:
+        simulate(seed)
+
+
+def _spawn_before_the_commit(stage):
+    def planted(self, step):
+        stage(self, step)
+        self.release(step)
+
+    return planted
+
+
+def _take_lost_for_never_begun(ended):
+    return lambda self, event: self.never_began(NeverBegan(event.attempt)) if event.error else ended(self, event)
+
+
+def _drop_gaps(_):
+    return lambda self, entry, first, gap: setattr(entry.state, "cursor", max(first, gap.until))
+
+
+def _returning(value):
+    return lambda _: lambda *_, **__: value
+
+
+@pytest.mark.parametrize(
+    ("owner", "name", "plant", "symptom"),
+    [
+        pytest.param(dispatch.Dispatcher, "stage", _spawn_before_the_commit, "not committed", id="spawn-before-commit"),
+        pytest.param(attempts.Attempts, "ended", _take_lost_for_never_begun, "started twice", id="lost-runs-again"),
+        pytest.param(slots.Slots, "_record_gap", _drop_gaps, "not accounted for", id="missed-slots-unrecorded"),
+        pytest.param(progress, "verdict", _returning("run"), "before its", id="needs-ignored"),
+        pytest.param(
+            outside.Outside, "need", _returning(outside.Standing("success", "")), "outside need", id="outside-ignored"
+        ),
+        pytest.param(limits.Limits, "see_pools", _returning(None), "a pool", id="pools-of-others-ignored"),
+        pytest.param(limits, "_full_limit", _returning(None), "over the limit", id="limits-ignored"),
+        pytest.param(admission.Admission, "see", _returning(None), "overlap", id="runs-of-others-ignored"),
+        pytest.param(peers.Peers, "_takes", _returning(False), "never ends", id="orphans-left"),
+        pytest.param(loop.Loop, "start_afresh", _returning(None), "", id="engine-kept-after-a-failed-commit"),
+        pytest.param(timekeeping, "is_in_step", _returning(True), "", id="clock-set-back-unnoticed"),
+    ],
+)
+def test_a_planted_bug_is_caught(monkeypatch, owner, name, plant, symptom):
+    monkeypatch.setattr(owner, name, plant(getattr(owner, name)))
+    with pytest.raises(Violation, match=symptom or None):
+        for seed in range(SEEDS_TO_CATCH_A_BUG):
+            simulate(seed)

@@ -1,0 +1,241 @@
+"""The real scheduler, loop, engine and store, with owners that can die at any point and a clock that can be set."""
+
+import os
+import shutil
+import tempfile
+from contextlib import ExitStack, closing, contextmanager
+from functools import cache, lru_cache
+from json import dumps, loads
+from math import inf
+from pathlib import Path
+from unittest.mock import patch
+
+from simulation.machine import FakeExecutor, Machine, Time
+from simulation.oracle import Oracle, require
+from simulation.projects import POOLS, periods
+
+from runner.engine.core import Engine
+from runner.engine.messages import Workflows
+from runner.execution.launch import environment
+from runner.loading import load_project
+from runner.model.records import Order
+from runner.operations import leading, orders, running, serving
+from runner.operations.workspace import Workspace
+from runner.scheduler import clock, peers
+from runner.scheduler.loop import Loop
+from runner.store.opening import open_database
+from runner.store.sqlite import Database, StoreError
+from runner.store.writer import Store
+
+START = 1_799_020_800.0 + 7  # just after midnight on Monday 2027-01-04
+MOST_TURNS = 20_000
+
+
+class Crash(BaseException):
+    """kill -9"""
+
+
+class Absent:
+    """For the parts that are left out: notices, pruning and the heartbeat."""
+
+    def __getattr__(self, name):
+        return ignore
+
+
+def ignore(*_, **__):
+    return None
+
+
+class FragileDatabase(Database):
+    def __init__(self, path, hazard):
+        super().__init__(path, writable=True)
+        self._hazard = hazard
+
+    @contextmanager
+    def writing(self):
+        with super().writing():
+            yield
+            self._hazard("commit")
+        self._hazard("committed")
+
+
+@cache
+def _scratch():
+    """A project folder with only settings, and an empty database to copy."""
+    folder = tempfile.TemporaryDirectory(dir="/dev/shm" if os.access("/dev/shm", os.W_OK) else None)
+    os.mkdir(root := f"{folder.name}/workflows")
+    Path(root, "flowrun.yaml").write_text(dumps({"pools": POOLS}))
+    open_database(f"{folder.name}/empty.db").close()
+    return folder
+
+
+@lru_cache(maxsize=16)
+def _catalog(project):
+    catalog = load_project(f"{_scratch().name}/workflows", made=loads(project))
+    assert not catalog.broken, catalog.problems
+    return catalog
+
+
+class Owner:
+    def __init__(self, world, *, leads):
+        self.name = name = f"owner{len(world.machine.supervisors)}"
+        layout, self.service, self.runs = world.workspace.layout, None, []
+
+        def hazard(point):
+            world.hazard(self, point)
+
+        store = Store(FragileDatabase(layout.database, hazard))
+        self.executor = executor = FakeExecutor(world.machine, name, hazard, outlive_owner=leads)
+        engine = Engine(name, world.jobs, store, environment)
+        engine.ledger.leading = leads
+        others = peers.Peers(store, layout, executor, name, leading=leads)
+        self.loop = Loop(engine, store, executor, others, Absent(), layout, clock.Clock(), ignore)
+
+    def turn(self):
+        self.service.turn(0) if self.service else self.loop.turn(0)
+
+
+class World:
+    """Times are those of `self.time`. `hazard(owner, point)` may raise Crash or StoreError, or change the world."""
+
+    def __init__(self, project, *, jobs=4, behave=lambda: (1, 0), hazard=ignore):
+        self.project, self.jobs, self.hazard = project, jobs, hazard
+        self.time, self.owners, self.scheduler, self.paused = Time(START), {}, None, set()
+        self.machine = Machine(self.time, behave, lambda process: self.oracle.check_start(process, self.machine.live))
+        self._turns, self._stack = 0, ExitStack()
+        self._noticed_by = 0.0  # when a scheduler has had its next look at a clock that was set
+
+    def __enter__(self):
+        stack, scratch = self._stack, _scratch().name
+        state = stack.enter_context(tempfile.TemporaryDirectory(dir=scratch))
+        self.workspace = Workspace(f"{scratch}/workflows", state)
+        self.workspace.catalog = _catalog(dumps(self.project))
+        shutil.copy(f"{scratch}/empty.db", self.workspace.layout.database)
+        self.oracle = Oracle(self.workspace.layout.database, self.project, self.jobs)
+        stack.enter_context(closing(self.oracle.db))
+        for module, name, value in (
+            *((module, "time", self.time) for module in (clock, leading, orders, running, serving)),
+            (peers, "owner_alive", lambda _, name: name in self.owners),
+            (peers, "supervisor_alive", lambda _, name: self.machine.is_alive(name)),
+        ):
+            stack.enter_context(patch.object(module, name, value))
+        return self
+
+    def __exit__(self, *_):
+        for owner in list(self.owners.values()):
+            self.kill(owner)
+        self._stack.close()
+
+    def up(self):
+        if self.scheduler:
+            return
+        self.scheduler = owner = self._new_owner(leads=True)
+        workspace = Workspace(self.workspace.root, self.workspace.state_dir)
+        workspace.catalog = self.workspace.catalog
+        with self._mortal(owner):
+            scheduler = leading.Scheduler(workspace, owner.loop, Absent(), Absent(), [], ignore)
+            scheduler.check_clock()
+            scheduler.load()
+            owner.loop.post(scheduler.editions.event())
+            owner.service = serving.Service(scheduler, self.jobs)
+
+    def stop(self, *, keep_tasks):
+        if owner := self.scheduler:
+            with self._mortal(owner):
+                owner.executor.really_waits = True
+                owner.service.stop(keep_tasks=keep_tasks)
+                self.kill(owner)
+
+    def kill(self, owner):
+        del self.owners[owner.name]
+        owner.executor.close()
+        owner.loop.store.close()
+        if owner is self.scheduler:
+            self.scheduler = None
+
+    def foreground(self, decide, watched=()):
+        """A command that lasts as long as the runs that `decide(store)` makes, and those in `watched`."""
+        owner = self._new_owner(leads=False)
+        with self._mortal(owner):
+            owner.loop.post(Workflows(self.workspace.catalog.workflows))
+            changes = owner.loop.turn(decide=lambda: decide(owner.loop.store))
+            owner.runs = [*changes.definitions, *watched]
+
+    def order(self, run, task=""):
+        """Approve a task, or cancel a run."""
+        orders._leave(self.workspace, Order(run["id"], task, "by hand"))
+        if not task and run["owner"] not in self.owners:
+            self.foreground(lambda _: [], [run["id"]])
+
+    def edit(self, project):
+        before, after = periods(self.project), periods(project)
+        for job in (job for job in before if before[job] != after[job]):
+            self.oracle.debts.doubt(job, self.time.time())
+            self.oracle.edited.add(job.partition("/")[0])
+        self.project, self.workspace.catalog = project, _catalog(dumps(project))
+        if self.scheduler:
+            self.scheduler.service.edited(self.workspace.catalog)
+
+    def pause(self, workflow, paused):
+        for job in orders.set_paused(self.workspace, workflow, paused, observer=ignore):
+            self.oracle.debts.doubt(job, self.time.time())
+            (self.paused.add if paused else self.paused.discard)(job)
+
+    def set_clock(self, by):
+        """Forward, this is also what a suspend looks like."""
+        self.time.skew += by
+        self._noticed_by = self.time.elapsed + serving.CHECK_EVERY
+        if by < 0:
+            self.oracle.debts.set_back(self.time.time() - by, self.time.time())
+
+    def wait(self, seconds):
+        time = self.time
+        until = time.elapsed + seconds
+        while True:
+            for owner in list(self.owners.values()) * min(2, len(self.owners)):
+                self._turn(owner)
+            if time.elapsed >= until:
+                return
+            due = min([until, self.machine.next_exit(), *map(self._next_turn, self.owners.values())])
+            self.machine.advance(min(until, max(due, time.elapsed + 1 / 64)))
+
+    def _next_turn(self, owner):
+        now = self.time.elapsed
+        if owner.service and (stalled := owner.service._stalled_until) is not None:
+            return stalled
+        behind = owner.loop.store.counters().revision != owner.loop._revision if len(self.owners) > 1 else False
+        if behind or owner.executor.news() or owner.loop._inbox or owner.loop.peers.someone_left():
+            return now
+        return min(owner.loop.engine.next_due() - self.time.skew, self._noticed_by if now < self._noticed_by else inf)
+
+    def _turn(self, owner):
+        if owner.name not in self.owners:
+            return
+        self._turns += 1
+        require(self._turns < MOST_TURNS, "it spins")
+        with self._mortal(owner):
+            owner.turn()
+            if not owner.service:
+                if owner.loop.engine.ledger.runs.keys().isdisjoint(owner.runs):
+                    self.kill(owner)
+            elif owner.service._stalled_until is None and self.time.elapsed >= self._noticed_by:
+                self._confirm_debts()
+
+    def _confirm_debts(self):
+        jobs = {job.name for flow in self.workspace.catalog.workflows.values() for job in flow.jobs}
+        for job, period in periods(self.project).items():
+            if job in jobs:
+                owed = None if job in self.paused else period
+                self.oracle.debts.confirm(job, owed, self.time.time(), self.oracle.next_run)
+
+    def _new_owner(self, *, leads):
+        owner = Owner(self, leads=leads)
+        self.owners[owner.name] = owner
+        return owner
+
+    @contextmanager
+    def _mortal(self, owner):
+        try:
+            yield
+        except (Crash, StoreError):
+            self.kill(owner)
