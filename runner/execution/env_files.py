@@ -27,8 +27,12 @@ def read_env_file(path: str, below: Mapping[str, str]) -> dict[str, str]:
         raise LaunchRefused(f"the env_file {path} is over the limit of 4 MiB")
     values: dict[str, str] = {}
     known = ChainMap(values, below)  # type: ignore[arg-type]
+    size = 0
     for name, atoms in _parse(path, data):
-        values[name] = "".join([atom.resolve(known) for atom in atoms])
+        parts = [atom.resolve(known) for atom in atoms]
+        if (size := size + sum(map(len, parts))) > _LARGEST:  # A few lines of A=${A}${A} would fill the memory.
+            raise LaunchRefused(f"the env_file {path} is over the limit of 4 MiB once its variables are expanded")
+        values[name] = "".join(parts)
     return values
 
 
