@@ -3,12 +3,16 @@
 import os
 import threading
 from collections.abc import Callable, Generator, Iterable
+from itertools import islice
 from typing import Any
 
 from runner.loading.discovery import is_passed_over, is_yaml, workflow_files
 from runner.loading.snapshot import Stamp, stamp_of
 
 MOST_LINKS = 40
+# Each write to a log in a watched folder costs an event, so a small folder that is never quiet is polled instead.
+NOISY_AFTER = 3  # calls in a row
+MOST_POLLED = 300  # entries in all such folders
 
 
 class Watcher:
@@ -23,6 +27,8 @@ class Watcher:
         self._sources: dict[str, list[str]] = {}  # real path -> the paths by which the project reads it
         self._waypoints: set[str] = set()  # links and missing folders on the way to anything that matters
         self._new_folders: dict[str, Stamp] = {}  # without workflow files, so not worth a survey yet
+        self._noise: dict[str, int] = {}
+        self._polled: dict[str, dict[str, Stamp]] = {}
         self._has_warned = False
 
     @property
@@ -40,6 +46,8 @@ class Watcher:
             self._sources.setdefault(self._resolve(file, known), []).append(file)
         wanted = self._project_folders | set(map(os.path.dirname, [*self._sources, *self._waypoints]))
         watched = {each: stamp_of(each)[:2] for each in wanted if os.path.isdir(each) and os.access(each, os.R_OK)}
+        self._polled = {each: seen for each, seen in self._polled.items() if each in watched}
+        watched = {each: identity for each, identity in watched.items() if each not in self._polled}
         if self.is_working and watched == self._watched:
             return False
         self._watched = watched
@@ -58,6 +66,14 @@ class Watcher:
         if not paths.isdisjoint(self._watched):  # one that is made again can have the same inode, but has no watch
             self.close()
             return None
+        if self._quieten(paths):
+            return None
+        for folder, before in self._polled.items():
+            after = self._polled[folder] = self._glance(folder)
+            paths.update(path for path, _ in before.items() ^ after.items())
+        if sum(map(len, self._polled.values())) > MOST_POLLED or not all(self._polled.values()):
+            self._polled.clear()
+            return None
         paths.update(folder for folder, stamp in self._new_folders.items() if stamp_of(folder) != stamp)
         if any(map(self._alters_project, paths)):
             return None
@@ -67,6 +83,27 @@ class Watcher:
         if self._events is not None:
             self._events.close()
             self._events = None
+
+    def _quieten(self, paths: set[str]) -> bool:
+        """True if a folder is polled from now on."""
+        noisy = {os.path.dirname(path) for path in paths if path not in self._sources}
+        self._noise = {folder: self._noise.get(folder, 0) + 1 for folder in noisy}
+        for folder in (folder for folder, count in self._noise.items() if count == NOISY_AFTER):
+            seen = self._glance(folder)
+            if 0 < len(seen) <= MOST_POLLED - sum(map(len, self._polled.values())):
+                self._polled[folder] = seen
+                return True
+        return False
+
+    def _glance(self, folder: str) -> dict[str, Stamp]:
+        try:
+            with os.scandir(folder) as entries:
+                return {
+                    each.path: stamp_of(each.path) if each.path in self._sources else (each.inode(),)
+                    for each in islice(entries, MOST_POLLED + 1)
+                }
+        except OSError:
+            return {}
 
     def _alters_project(self, path: str) -> bool:
         if path in self._waypoints:
@@ -82,7 +119,7 @@ class Watcher:
         if not os.path.isdir(path):
             return False
         stamp, listing = stamp_of(path), workflow_files(path)
-        # One that is new to us is looked into once more, as it may have changed between the listing and its stamp.
+        # A subfolder is looked into once more, as it was listed before it had a stamp.
         self._new_folders = dict.fromkeys(listing.folders, ()) | self._new_folders | {path: stamp}
         return bool(listing.files)
 

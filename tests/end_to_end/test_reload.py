@@ -190,6 +190,19 @@ def test_what_tasks_write_causes_no_load(root, follow):
     assert follower.catalogs[0].workflows["a"] is follower.catalogs[1].workflows["a"]
 
 
+def test_a_noisy_folder_is_polled_and_its_edits_are_still_seen(root, follow):
+    follower = follow(root)
+    with open(root / "task.log", "wb", buffering=0) as log:
+        while not follower.reloader._watcher._polled:
+            log.write(b"x")
+            log.seek(0)
+    write(root / "a.yaml", says("new"))
+    follower.reaches(a="new")
+    write(root / "sub/b.yaml", says("added"))
+    follower.reaches(a="new", b="added")
+    assert follower.warnings == []
+
+
 def test_without_notifications_it_polls_and_warns_once(root, follow, monkeypatch):
     def refuse(*paths, **options):
         yield from ()
