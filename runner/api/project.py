@@ -14,7 +14,7 @@ from runner.api.telling import hints_in_errors, tell
 from runner.api.values import Duration, Path, Time, absolute, optional_count, optional_time, plain, seconds, time_text
 from runner.model.errors import FlowrunError, InvalidProjectError, NotFoundError
 from runner.model.words import nearest
-from runner.operations import backfilling, orders, overview, retrying, running, runs, serving
+from runner.operations import backfilling, orders, overview, retrying, running, runs, serving, ticking
 from runner.operations.events import Event
 from runner.operations.logs import read_logs
 from runner.operations.planning.request import PlanRequest
@@ -189,7 +189,7 @@ class Project:
         At most `limit` tasks start. `now` sets the clock, and needs a project that was given a `state`.
         """
         with self._open(to_run=True) as workspace:
-            result = serving.tick(
+            result = ticking.tick(
                 workspace,
                 now=optional_time(now, "now"),
                 limit=optional_count(limit, "limit"),

@@ -2,9 +2,8 @@
 
 import os
 from collections.abc import Iterator, Mapping
+from copy import copy
 
-from runner.engine.messages import Workflows
-from runner.execution.supervisor.processes import boot_id
 from runner.loading.discovery import SETTINGS_FILE
 from runner.model.codec import encode
 from runner.model.definitions import Catalog, Settings, Workflow
@@ -30,6 +29,17 @@ def in_force(workspace: Workspace, store: Reader | None) -> tuple[dict[str, Work
             if workflows.setdefault(workflow.name, workflow) is workflow:
                 kept.append(workflow.name)
     return workflows, kept
+
+
+def with_last_good(workspace: Workspace) -> Workspace:
+    """The project as a scheduler sees it, for the answers that tell what will happen."""
+    if not workspace.catalog.broken:
+        return workspace
+    with workspace.reading() as store:
+        workflows, _ = in_force(workspace, store)
+    scheduled = copy(workspace)
+    scheduled.catalog = workspace.catalog._replace(workflows={**workspace.catalog.workflows, **workflows})
+    return scheduled
 
 
 def _has_broken_settings(catalog: Catalog) -> bool:
@@ -77,9 +87,6 @@ class Editions:
         self._problems = {(problem.file, problem.message) for problem in problems}
         self.scheduled = [workflow for workflow in workflows.values() if workspace.covers(workflow.file)]
         return new, news
-
-    def event(self) -> Workflows:
-        return Workflows(self.workflows, [workflow.name for workflow in self.scheduled], boot_id())
 
 
 def _differences(before: Mapping[str, Workflow], after: Mapping[str, Workflow]) -> Iterator[str]:

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from math import inf
 
-from runner.engine.messages import Shutdown
+from runner.engine.messages import Shutdown, Workflows
+from runner.execution.supervisor.processes import boot_id
 from runner.model.errors import InvalidProjectError
 from runner.model.words import counted
 from runner.operations.editions import Editions, in_force
@@ -50,6 +51,10 @@ class Scheduler:
             self.say(text)
         self.loop.peers.left_alone = editions.workflows.keys() - {workflow.name for workflow in editions.scheduled}
         return carry_over_renames(self.loop.store, editions.scheduled)
+
+    def project(self) -> Workflows:
+        editions = self.editions
+        return Workflows(editions.workflows, [workflow.name for workflow in editions.scheduled], boot_id())
 
     def check_clock(self) -> bool:
         """True if stored times changed, of which a running engine knows nothing."""

@@ -10,6 +10,7 @@ from runner.model.errors import FlowrunError, NotFoundError
 from runner.model.records import Changes, Order, Run
 from runner.model.states import TASK_UNFINISHED
 from runner.model.words import ended_so, listed
+from runner.operations.editions import with_last_good
 from runner.operations.events import Observer
 from runner.operations.owning import carry_over_renames, foreground, prepare_state
 from runner.operations.runs import find_run, show, tasks_of
@@ -65,7 +66,7 @@ def approve(workspace: Workspace, target: str, task: str) -> RunView:
 
 def set_paused(workspace: Workspace, target: str, paused: bool, *, observer: Observer) -> list[str]:
     """The jobs whose state this changed. Unfinished runs go on, and nothing is owed for the time of a pause."""
-    workflow, jobs = workspace.jobs(target)
+    workflow, jobs = with_last_good(workspace).jobs(target)
     prepare_state(workspace, observer)
     with closing(Store(open_database(workspace.layout.database))) as store:
         if not ((scheduler := last_scheduler(workspace.layout)) and scheduler.alive):

@@ -9,6 +9,7 @@ from math import inf
 from runner.model.records import Run
 from runner.model.words import counted
 from runner.operations.describing import awaited_approval, job_view, node_views
+from runner.operations.editions import with_last_good
 from runner.operations.runs import as_it_stands, present_view
 from runner.operations.views import ApprovalView, GraphView, JobView, PoolView, SchedulerView, StatusView
 from runner.operations.workspace import Workspace
@@ -27,7 +28,7 @@ def names(workspace: Workspace) -> list[str]:
 
 
 def list_jobs(workspace: Workspace) -> list[JobView]:
-    now = time.time()
+    now, workspace = time.time(), with_last_good(workspace)
     with workspace.reading() as store:
         states = store.job_states() if store else {}
         views = []

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from runner.engine.live import LiveRun
 from runner.engine.messages import Cancellation, Workflows
 from runner.model.definitions import Workflow
+from runner.operations.editions import with_last_good
 from runner.operations.events import Notice, Observer
 from runner.operations.reporting import Reporter
 from runner.operations.signals import stop_requests
@@ -32,11 +33,15 @@ def warner(observer: Observer) -> Callable[[str], None]:
     return lambda text: observer([Notice(time.time(), text, warning=True)])
 
 
-def carry_over_renames(store: Reader, workflows: Iterable[Workflow]) -> None:
+def carry_over_renames(store: Reader, workflows: Iterable[Workflow]) -> bool:
+    """True if there was anything to carry."""
+    carried = False
     for old, new in old_names(workflows):
         if is_stored(store, old):
+            carried = True
             with store.database.writing():
                 rename(store, old, new)
+    return carried
 
 
 class Foreground:
@@ -86,6 +91,6 @@ def foreground(
         own = {workflow.name: workflow} if workflow else {}
         if own and not ((scheduler := last_scheduler(workspace.layout)) and scheduler.alive):
             carry_over_renames(loop.store, own.values())
-        loop.post(Workflows({**workspace.catalog.workflows, **own}))
+        loop.post(Workflows({**with_last_good(workspace).catalog.workflows, **own}))
         yield Foreground(loop, stops)
         loop.notifier.flush(NOTICES_AWAITED_FOR, lambda: len(stops) > 1)

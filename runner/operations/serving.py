@@ -78,7 +78,7 @@ class Service:
         if is_stale or self._is_edited:
             settings = scheduler.editions.settings or scheduler.workspace.catalog.settings
             loop.engine.limits.jobs = self._jobs or settings.jobs
-            loop.post(scheduler.editions.event())
+            loop.post(scheduler.project())
             self._is_edited = False
 
 
@@ -100,7 +100,7 @@ def up(
                 "`flowrun status` shows what it is doing",
             )
         observer([_started(scheduler)])
-        scheduler.loop.post(scheduler.editions.event())
+        scheduler.loop.post(scheduler.project())
         service = Service(scheduler, jobs)
         deadline = time.monotonic() + (inf if duration is None else duration)
         with closing(Reloader(workspace.snapshot, workspace.load, service.edited, warner(observer))):

@@ -44,7 +44,7 @@ def tick(
         engine.ledger.run_watchers.append(lambda run: runs.__setitem__(run.id, run))
         engine.limits.budget = inf if limit is None else limit
         engine.roster.set_horizon(began)
-        loop.post(scheduler.editions.event()._replace(first_seen=began // 60 * 60 - MOMENT))
+        loop.post(scheduler.project()._replace(first_seen=began // 60 * 60 - MOMENT))
         scheduler.turn()
         while not scheduler.stops and engine.has_work(clock.now() + TICK_INTERVAL):
             if engine.roster.horizon < inf and clock.now() > began + TICK_INTERVAL and limit is None:

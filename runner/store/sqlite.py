@@ -13,6 +13,7 @@ from runner.store import disk
 LARGEST_IDLE_WAL = 4 * 2**20
 PATIENCE_MS = 30_000
 WAL_INDEX = 32 * 2**10
+LONGEST_PATH = 504
 URI_ESCAPES = str.maketrans({"%": "%25", "?": "%3F", "#": "%23"})
 
 
@@ -30,6 +31,10 @@ class Database:
 
     def __init__(self, path: str, *, writable: bool) -> None:
         self.path = path
+        if len(os.fsencode(os.path.realpath(path))) > LONGEST_PATH:
+            raise StoreError(
+                f"SQLite cannot open a path of over {LONGEST_PATH} bytes: {path}", "use --state to move it"
+            )
         # SQLite before 3.51.3 can corrupt a WAL when one connection writes while another checkpoints.
         self._write_lock = _open_write_lock(path) if writable else None
         self._read_lock: int | None = None

@@ -257,3 +257,14 @@ def test_a_run_in_flight_keeps_its_definition_through_a_rename(box):
     box.write("go", "")
     wait_for(lambda: box.history("new")[0]["state"] == "success")
     assert (box.read("trail"), len(box.history())) == (["began", "original"], 1)
+
+
+def test_answers_go_by_the_last_good_version_of_a_broken_file(box):
+    box.write("w.yaml", "schedule: daily\ntasks: {t: 'true'}")
+    box.flowrun("tick")
+    box.write("w.yaml", "tasks: [")
+    assert [job["name"] for job in box.json("list")] == ["w"]
+    assert box.json("plan", status=2)["runs"]
+    assert "last good version" in box.flowrun("why", "w").stdout
+    assert box.json("pause", "w")["changed"] == ["w"]
+    box.flowrun("run", "w", status=2)

@@ -11,7 +11,7 @@ from runner.cli.options import PATH, command, jobs_option, json_option, one_path
 from runner.cli.screen import Screen
 from runner.model.states import RUN_UNFINISHED
 from runner.operations.events import Event, Observer, ProblemsFound, RunChanged, TaskChanged
-from runner.operations.serving import tick
+from runner.operations.ticking import tick
 from runner.operations.workspace import Workspace
 
 
@@ -87,4 +87,4 @@ def _open_report(
     from runner.cli.render.words import project_flags
 
     out, err = stack.enter_context(channels(as_json=as_json))
-    return UpReport(err if as_json else out, err, workspace.settings.timezone, project_flags(folder, state))
+    return UpReport(err if as_json else out, err, workspace.catalog.settings.timezone, project_flags(folder, state))

@@ -3,6 +3,7 @@
 import re
 
 from runner.operations.describing import job_view, node_views, run_view
+from runner.operations.editions import with_last_good
 from runner.operations.planning.past import Past
 from runner.operations.planning.rehearsal import Rehearsal, Scene, rehearse, task_seconds
 from runner.operations.planning.request import PlanRequest, read_span, with_linked
@@ -14,6 +15,7 @@ from runner.timing import iso
 
 
 def plan(workspace: Workspace, request: PlanRequest, *, with_tasks: bool) -> PlanView:
+    workspace = with_last_good(workspace)
     workspace.require_workflows()
     settings, chosen = workspace.settings, workspace.chosen()
     workflows = with_linked(chosen, workspace.catalog.workflows)

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from runner.model.definitions import Job, Workflow
 from runner.model.errors import InvalidProjectError, Problem
 from runner.model.words import counted
+from runner.operations.editions import with_last_good
 from runner.operations.moments import read_time
 from runner.operations.overview import STALLED_AFTER
 from runner.operations.why.answers import MOST_SHOWN, Account, Reason, WhyView, first_few, reason
@@ -23,6 +24,7 @@ MOST_JOBS_IN_FULL = 3
 
 
 def why(workspace: Workspace, target: str, at: str | None = None) -> WhyView:
+    workspace = with_last_good(workspace)
     with workspace.reading() as store:
         inquiry = Inquiry(workspace, store, time.time())
         try:
@@ -74,6 +76,9 @@ def _summary(jobs: Sequence[Job], accounts: Sequence[Account], idle: str) -> Acc
 def _obstacles(inquiry: Inquiry, workflow: Workflow, jobs: Sequence[Job]) -> Iterator[Reason]:
     catalog, scheduler = inquiry.workspace.catalog, inquiry.scheduler
     yield from _errors(inquiry, [each for each in catalog.problems if catalog.broken.get(each.file) == ""])
+    if workflow.file in catalog.broken:
+        errors = _errors(inquiry, [each for each in catalog.problems if each.file == workflow.file])
+        yield reason("workflow", "problem", "its file has errors, so its last good version runs", parts=list(errors))
     if not workflow.enabled:
         file = os.path.relpath(workflow.file, catalog.root)
         yield reason("workflow", "problem", "the workflow is disabled", f"{file} has `enabled: false`")
