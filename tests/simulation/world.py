@@ -102,7 +102,7 @@ class World:
         self.project, self.jobs, self.hazard = project, jobs, hazard
         self.time, self.owners, self.scheduler, self.paused = Time(START), {}, None, set()
         self.machine = Machine(self.time, behave, lambda process: self.oracle.check_start(process, self.machine.live))
-        self._turns, self._stack = 0, ExitStack()
+        self._turns, self._stack, self._up_since = 0, ExitStack(), 0.0
         self._noticed_by = 0.0  # when a scheduler has had its next look at a clock that was set
 
     def __enter__(self):
@@ -130,13 +130,14 @@ class World:
         if self.scheduler:
             return
         self.scheduler = owner = self._new_owner(leads=True)
+        self._up_since = self.time.elapsed
         workspace = Workspace(self.workspace.root, self.workspace.state_dir)
         workspace.catalog = self.workspace.catalog
         with self._mortal(owner):
             scheduler = leading.Scheduler(workspace, owner.loop, Absent(), Absent(), [], ignore)
             scheduler.check_clock()
             scheduler.load()
-            owner.loop.post(scheduler.editions.event())
+            owner.loop.post(scheduler.project())
             owner.service = serving.Service(scheduler, self.jobs)
 
     def stop(self, *, keep_tasks):
@@ -224,7 +225,8 @@ class World:
     def _confirm_debts(self):
         jobs = {job.name for flow in self.workspace.catalog.workflows.values() for job in flow.jobs}
         for job, period in periods(self.project).items():
-            if job in jobs:
+            # A pause made while the clock was ahead holds from the scheduler's second look at the clock.
+            if job in jobs and (job not in self.paused or self.time.elapsed >= self._up_since + serving.CHECK_EVERY):
                 owed = None if job in self.paused else period
                 self.oracle.debts.confirm(job, owed, self.time.time(), self.oracle.next_run)
 
