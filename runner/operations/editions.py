@@ -9,6 +9,7 @@ from runner.model.codec import encode
 from runner.model.definitions import Catalog, Settings, Workflow
 from runner.model.errors import Problem
 from runner.model.words import listed
+from runner.operations import last_settings
 from runner.operations.workspace import Workspace
 from runner.store import last_good
 from runner.store.reader import Reader
@@ -22,13 +23,29 @@ def in_force(workspace: Workspace, store: Reader | None) -> tuple[dict[str, Work
     all_broken = _has_broken_settings(catalog)
     workflows = {} if all_broken else dict(catalog.workflows)
     kept, present = [], {workflow.file for workflow in catalog.workflows.values()} if all_broken else set()
+    by_name = {name: file for file, name in catalog.broken.items()}
     for file, digest in last_good.digests(store).items() if store and catalog.broken else ():
         path = os.path.join(catalog.root, file)
         if store and (_is_broken(path, catalog) or (all_broken and path in present)):
             workflow = store.definition(digest)._replace(file=path)
             if workflows.setdefault(workflow.name, workflow) is workflow:
                 kept.append(workflow.name)
+        elif store and catalog.broken and not os.path.lexists(path):  # It may have been moved while broken.
+            workflow = store.definition(digest)
+            if (moved := by_name.get(workflow.name)) and workflow.name not in workflows:
+                workflows[workflow.name] = workflow._replace(file=moved)
+                kept.append(workflow.name)
     return workflows, kept
+
+
+def settings_in_force(workspace: Workspace) -> Settings | None:
+    """The settings if they are good, which are then remembered; else the last that were, if any."""
+    if _has_broken_settings(workspace.catalog):
+        return last_settings.recall(workspace.state_dir)
+    if last_settings.is_blank(workspace.root):
+        return last_settings.recall(workspace.state_dir) or workspace.catalog.settings
+    last_settings.remember(workspace.root, workspace.state_dir, workspace.catalog.settings)
+    return workspace.catalog.settings
 
 
 def with_last_good(workspace: Workspace) -> Workspace:
@@ -82,8 +99,7 @@ class Editions:
         if mended := sorted(name for name in self._kept - set(kept) if workflows.get(name) is before.get(name)):
             news.append(f"mended {listed(mended)}")
         self.workflows, self._kept, self._is_first = workflows, set(kept), False
-        if not _has_broken_settings(workspace.catalog):
-            self.settings = workspace.catalog.settings
+        self.settings = settings_in_force(workspace)
         self._problems = {(problem.file, problem.message) for problem in problems}
         self.scheduled = [workflow for workflow in workflows.values() if workspace.covers(workflow.file)]
         return new, news

@@ -9,7 +9,7 @@ from runner.engine.messages import Shutdown, Workflows
 from runner.execution.supervisor.processes import boot_id
 from runner.model.errors import InvalidProjectError
 from runner.model.words import counted
-from runner.operations.editions import Editions, in_force
+from runner.operations.editions import Editions, in_force, settings_in_force
 from runner.operations.events import Notice, Observer, ProblemsFound
 from runner.operations.owning import carry_over_renames, prepare_state, warner
 from runner.operations.reporting import Reporter
@@ -21,6 +21,7 @@ from runner.scheduler.loop import Loop
 from runner.scheduler.presence import SchedulerLock
 from runner.scheduler.pruning import Pruner
 from runner.store import timekeeping
+from runner.store.sqlite import StateGoneError
 from runner.timing import format_duration
 
 DRAIN_SECONDS = 30.0
@@ -108,10 +109,11 @@ def lead(
     if lock is None:
         yield None
         return
+    settings = settings_in_force(workspace) or workspace.catalog.settings
     layout, warn, reporter = workspace.layout, warner(observer), Reporter(observer, adopted_too=True)
     with (
         closing(lock),
-        open_loop(layout, jobs or workspace.catalog.settings.jobs, clock, reporter, warn, leading=True) as loop,
+        open_loop(layout, jobs or settings.jobs, clock, reporter, warn, leading=True) as loop,
         closing(Pruner(layout, loop.store, clock, warn)) as pruner,
         stop_requests(loop.executor.wake) as stops,
     ):
@@ -119,7 +121,14 @@ def lead(
         scheduler.check_clock()
         scheduler.load()
         loop.notifier.send_pending()
-        yield scheduler
+        try:
+            yield scheduler
+        except StateGoneError:
+            # Nothing could adopt them, so a scheduler on a new state would start the same work beside them.
+            for attempt in loop.engine.ledger.attempts:
+                loop.executor.stop(attempt, "interrupt")
+            loop.executor.release()
+            raise
 
 
 def _refuse_if_nothing_to_run(workspace: Workspace, observer: Observer) -> None:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from runner.engine.live import LiveRun
 from runner.engine.messages import Cancellation, Workflows
 from runner.model.definitions import Workflow
-from runner.operations.editions import with_last_good
+from runner.operations.editions import settings_in_force, with_last_good
 from runner.operations.events import Notice, Observer
 from runner.operations.reporting import Reporter
 from runner.operations.signals import stop_requests
@@ -27,6 +27,7 @@ NOTICES_AWAITED_FOR = 30.0
 def prepare_state(workspace: Workspace, observer: Observer) -> None:
     if prepare(workspace.layout, workspace.root):
         observer([Notice(time.time(), f"creating new state in {workspace.state_dir}")])
+    settings_in_force(workspace)
 
 
 def warner(observer: Observer) -> Callable[[str], None]:

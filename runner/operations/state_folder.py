@@ -14,13 +14,19 @@ from runner.store.sqlite import DiskFullError
 PATHS = "project-paths.json"  # the paths by which the project has been reached
 
 
-def default_state(project: str) -> str:
-    """Keyed by the path as typed, since a link on it may move. Another path to the same folder finds it too."""
+def own_state(project: str) -> str:
+    """Keyed by the path as typed, since a link on it may move."""
     home = os.environ.get("XDG_STATE_HOME", "")
     base = os.path.join(home if os.path.isabs(home) else os.path.expanduser("~/.local/state"), "flowrun")
     folder, last = os.path.split(project)
     label = "".join(filter(str.isalnum, os.path.basename(folder) if last == "workflows" else last))[:30]
-    own = os.path.join(base, f"{label}-{crc32(os.fsencode(project)):08x}")
+    return os.path.join(base, f"{label}-{crc32(os.fsencode(project)):08x}")
+
+
+def default_state(project: str) -> str:
+    """The project's own, unless another path to the same folder has one."""
+    own = own_state(project)
+    base = os.path.dirname(own)
     if project in _known_paths(own):
         return own
     states = [os.path.join(base, name) for name in sorted(os.listdir(base))] if os.path.isdir(base) else []

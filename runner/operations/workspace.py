@@ -13,6 +13,7 @@ from runner.model.definitions import Catalog, Job, Settings, Task, Workflow
 from runner.model.errors import FlowrunError, InvalidProjectError, NotFoundError, Problem
 from runner.model.layout import Layout
 from runner.model.words import nearest
+from runner.operations import last_settings
 from runner.operations.state_folder import check_owner, default_state
 from runner.store.opening import open_reader
 from runner.store.reader import Reader
@@ -51,10 +52,10 @@ class Workspace:
         if self._state:
             return os.path.abspath(os.path.expanduser(self._state))
         try:
-            settings = self.settings
-        except InvalidProjectError:  # A typo elsewhere in the file need not hide the history.
-            settings = self.catalog.settings
-        return settings.state or default_state(self.root)
+            state, is_sure = self.settings.state, not last_settings.is_blank(self.root)
+        except InvalidProjectError:  # A typo need not hide the history, and must not start a new one.
+            state, is_sure = self.catalog.settings.state, False
+        return state or (None if is_sure else last_settings.recall_state(self.root)) or default_state(self.root)
 
     @cached_property
     def layout(self) -> Layout:

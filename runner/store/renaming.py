@@ -24,7 +24,7 @@ def is_stored(store: Reader, old: str) -> bool:
 
 
 def rename(store: Reader, old: str, new: str) -> None:
-    """Call inside `database.writing()`. Where both names have a record, the new one's is kept."""
+    """Call inside `database.writing()`. Where both names have a record, the new one's is kept, and either's pause."""
     database = store.database
     for run in store.unfinished():
         if run.job == old or run.job.startswith(f"{old}/"):
@@ -37,6 +37,8 @@ def rename(store: Reader, old: str, new: str) -> None:
             SELECT 1 FROM runs twin WHERE twin.job = ? || substr(runs.job, ?) AND twin.slot = runs.slot)""",
         [new.partition("/")[0], *moved, *_bounds(old), *moved],
     )
+    sql = f"SELECT ? || substr(name, ?) FROM jobs WHERE paused AND {_under('name')}"
+    database.rows(f"UPDATE jobs SET paused = TRUE WHERE name IN ({sql})", [*moved, *_bounds(old)])
     for table, column in (("jobs", "name"), ("summaries", "key")):
         database.rows(
             f"""UPDATE {table} SET {column} = ? || substr({column}, ?) WHERE {_under(column)} AND NOT EXISTS (

@@ -21,6 +21,10 @@ class StoreError(FlowrunError):
     """The database could not be read or written."""
 
 
+class StateGoneError(FlowrunError):
+    """Not a StoreError, since waiting will not mend it."""
+
+
 class DiskFullError(StoreError):
     def __init__(self, path: str) -> None:
         super().__init__(f"the disk that holds {path} is full", "free some space, or run `flowrun prune`")
@@ -72,8 +76,8 @@ class Database:
         except OSError:
             is_same = False
         if not is_same:
-            raise FlowrunError(
-                f"the database {self.path} has been deleted or replaced, so flowrun has stopped",
+            raise StateGoneError(
+                f"the database {self.path} has been deleted or replaced, so flowrun and its tasks have stopped",
                 "restore it from a backup, or start again with no history",
             )
 
