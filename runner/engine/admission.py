@@ -73,7 +73,7 @@ class Admission:
 
     def _take_turn(self, run: LiveRun) -> None:
         ledger = self.ledger
-        if run.id not in ledger.runs or run.ending:
+        if run.ended is not None or run.ending:  # not by id, since a retry brings the id back
             return
         grace = None if run.reopened else grace_of(run.policy)
         if grace is not None and run.slot is not None and run.started is None and run.cause in ("schedule", "catchup"):

@@ -88,7 +88,7 @@ class Progress:
 
     def end_early(self, run: LiveRun, state: RunState, reason: str) -> None:
         """Stop what is running and start no more; the run ends in `state` once its processes have gone."""
-        if run.id not in self.ledger.runs:
+        if run.ended is not None:
             return
         if not run.ending:
             run.ending, run.reason = state, reason

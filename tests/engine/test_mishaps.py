@@ -1,8 +1,11 @@
 """Wrong clocks and dead owners, on the real scheduler and store."""
 
-from simulation.world import START, World
+from simulation.world import START, World, ignore
 
 from runner.engine.messages import RunRequest
+from runner.operations.requests import RunOptions
+from runner.operations.retrying import reopening
+from runner.operations.running import detach
 
 MINUTE, HOUR, YEAR = 60, 3600, 365 * 86400
 MIDNIGHT = START // HOUR * HOUR
@@ -132,3 +135,23 @@ def test_a_failed_backfill_does_not_hide_that_its_slot_ran_before_the_clock_was_
         world.set_clock(-15 * MINUTE)
         world.wait(25 * MINUTE)
         assert records(world) == [(20, "success", 1), (30, "success", 1), (30, "failed", 1), (40, "success", 1)]
+
+
+def test_a_run_cancelled_in_a_queue_leaves_nothing_behind_to_act_on_its_retry():
+    with World({"w": {"tasks": WORK}}, behave=lambda: (MINUTE, 0)) as world:
+        by_hand(world)
+        world.up()
+        detach(world.workspace, "w", RunOptions(), observer=ignore)
+        world.wait(1)
+        world.order(world.oracle.run(2))
+        world.wait(1)
+        world.foreground(lambda store: reopening(store, 2, None, None))
+        first, scheduler, retrier = world.owners.values()
+        world.machine.advance(MINUTE + 1)
+        first.turn()
+        retrier.turn()
+        world.kill(retrier)
+        scheduler.turn()
+        world.wait(MINUTE)
+        assert records(world) == [(None, "success", 1), (None, "cancelled", 1)]
+        world.oracle.check_results()
