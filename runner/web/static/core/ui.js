@@ -1,7 +1,7 @@
 // The parts that every view is made of.
 
 import { h, replace } from "./dom.js";
-import { duration, time } from "./format.js";
+import { ago, duration, time } from "./format.js";
 import { icon } from "./icons.js";
 import { href } from "./router.js";
 
@@ -87,24 +87,35 @@ export const tabs = (items) =>
     items.map((item) => h("a", { href: item.href, "aria-current": item.current ? "page" : null }, item.label)),
   );
 
-export const runSummary = (run) =>
-  [run.state, time(run.slot ?? run.started ?? run.created), run.seconds != null && duration(run.seconds)]
+/** "5m ago", kept up to date by the frame. */
+export const relativeTime = (iso) => h("time", { class: "relative", datetime: iso, title: time(iso) }, ago(iso));
+
+/** A key handler for a row of links that is one tab stop: the arrow keys move within it. */
+export function roam(event) {
+  const side = { ArrowLeft: "previousElementSibling", ArrowRight: "nextElementSibling" }[event.key];
+  if (!side || event.altKey || event.metaKey) return;
+  event.preventDefault();
+  event.target[side]?.focus();
+}
+
+const runSummary = (run) =>
+  [run.state, time(run.slot ?? run.created), run.seconds != null && duration(run.seconds), run.reason]
     .filter(Boolean)
     .join(" · ");
 
-/** Takes runs newest first, as the API lists them, and draws the newest on the right. Only that one is a tab stop. */
+/** Takes runs oldest first, as a job's `recent` has them. */
 export function runStrip(runs) {
-  const cell = (run, age) =>
+  const cell = (run) =>
     h(
       "a",
       {
         class: `state-${run.state}`,
         href: href(["runs", run.id]),
         title: runSummary(run),
-        tabindex: age ? -1 : null,
+        tabindex: run === runs.at(-1) ? null : -1,
         "data-key": run.id,
       },
       icon(run.state),
     );
-  return h("span", { class: "run-strip", role: "group", "aria-label": "Recent runs" }, runs.map(cell).reverse());
+  return h("span", { class: "run-strip", role: "group", "aria-label": "Recent runs", onkeydown: roam }, runs.map(cell));
 }
