@@ -11,11 +11,9 @@ from runner.engine.ledger import Ledger
 from runner.engine.live import LiveRun
 from runner.engine.roster import Entry, Roster
 from runner.engine.timers import Rank
-from runner.model.cursors import MOMENT
+from runner.model.cursors import MOMENT, ON_TIME
 from runner.model.definitions import Job
 from runner.model.states import RUN_UNFINISHED, Cause
-
-ON_TIME = 60.0
 
 
 class Gap(NamedTuple):

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from runner.timing import Schedule
 
 MOMENT = 0.001  # less than the distance between any two slots
+ON_TIME = 60.0  # how old a slot may be and not be late
 SETTLED_ERAS_KEPT = 20
 
 

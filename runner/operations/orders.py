@@ -72,8 +72,8 @@ def set_paused(workspace: Workspace, target: str, paused: bool, *, observer: Obs
         if not ((scheduler := last_scheduler(workspace.layout)) and scheduler.alive):
             carry_over_renames(store, [workflow])
         with store.database.writing():
-            changes, (_, next_run, serial) = Changes(), store.counters()
             now = max(time.time(), store.latest_time())  # so that a pause never reaches back into what is settled
+            changes, (_, next_run, serial) = Changes(at=now), store.counters()
             for job in jobs:
                 state = store.job_state(job.name) or JobState(job.name, now, now, [], first_serial=serial)
                 if state.paused != paused:

@@ -2,7 +2,7 @@
 
 from math import inf
 
-from runner.model.cursors import Era
+from runner.model.cursors import ON_TIME, Era
 from runner.model.records import Changes
 from runner.store.writer import Store
 
@@ -12,11 +12,6 @@ SET_BACK = 600.0
 LEAP = 30 * 86400.0
 DISTRUST = 7 * 86400.0
 KEPT_WITHIN = 60.0
-
-FUTURE_TIMES = {
-    "summaries": ("started", "ended", "succeeded", "failed"),
-    "runs": ("started", "reopened"),
-}
 
 
 def is_in_step(store: Store, now: float) -> bool:
@@ -37,14 +32,16 @@ def reconcile(store: Store, now: float) -> float | None:
     if latest < now + SET_BACK:
         database.rows("UPDATE counters SET clock = ? WHERE clock < ?", [now, now])
         return None
-    _rewind_jobs(store, now)
+    settled = now - ON_TIME  # A younger slot is still owed.
+    _rewind_jobs(store, now, settled)
     # Slots that really ran keep their records, and so cannot run again. Those that were written off are owed afresh.
-    database.rows("DELETE FROM runs WHERE state IN ('missed', 'skipped') AND started IS NULL AND slot > ?", [now])
-    _cut_gaps(store, now)
-    for table, columns in FUTURE_TIMES.items():
-        unfinished = " AND ended IS NULL" if table == "runs" else ""
-        for column in columns:
-            database.rows(f"UPDATE {table} SET {column} = ? WHERE {column} > ?{unfinished}", [now, now])
+    database.rows("DELETE FROM runs WHERE state IN ('missed', 'skipped') AND started IS NULL AND slot > ?", [settled])
+    _cut_gaps(store, settled)
+    # When these last really happened is not known. Taking it to be now would use up today's `daily()`.
+    for column in ("started", "ended", "succeeded", "failed"):
+        database.rows(f"UPDATE summaries SET {column} = NULL WHERE {column} > ?", [now])
+    for column in ("started", "reopened"):
+        database.rows(f"UPDATE runs SET {column} = ? WHERE {column} > ? AND ended IS NULL", [now, now])
     database.rows("UPDATE runs SET deadline = NULL WHERE ended IS NULL")
     unfinished = "ended IS NULL AND run IN (SELECT id FROM runs WHERE ended IS NULL)"
     database.rows(f"UPDATE tasks SET started = ? WHERE started > ? AND {unfinished}", [now, now])
@@ -54,15 +51,15 @@ def reconcile(store: Store, now: float) -> float | None:
     return latest - now
 
 
-def _rewind_jobs(store: Store, now: float) -> None:
+def _rewind_jobs(store: Store, now: float, settled: float) -> None:
     states = store.job_states()
     for state in states.values():
-        state.first_seen, state.cursor = min(state.first_seen, now), min(state.cursor, now)
+        state.first_seen, state.cursor = min(state.first_seen, now), state.cursor if state.cursor <= now else settled
         state.written_at = min(state.written_at, now)
         if state.eras and state.eras[-1].since > now:
             state.eras = [*(era for era in state.eras if era.since < now), Era(now, state.eras[-1].rule)]
         if state.triggered is not None and state.triggered > now:
-            state.triggered = state.holds_until = now
+            state.triggered, state.holds_until = None, now
     _, next_run, serial = store.counters()
     store.save(Changes(jobs=states), next_run, serial)
 

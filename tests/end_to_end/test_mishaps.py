@@ -53,3 +53,11 @@ def test_deleting_the_state_leaves_no_task_behind(box):
     shutil.rmtree(box.state)
     assert up.wait(20) == 2
     wait_for(lambda: not is_running(pid))
+
+
+def test_setting_the_clock_right_costs_neither_the_slot_that_is_due_nor_the_day(box):
+    box.write("w.yaml", "schedule: daily at 2:00\ntasks: {t: echo $FLOWRUN_DATE >> slots}")
+    box.write("v.yaml", "when: daily()\ntasks: {t: echo $FLOWRUN_DATE >> days}")
+    for now in ("2027-01-03T02:00", "2028-01-03T02:00", "2027-01-04T02:00:05"):
+        box.flowrun("tick", "--now", now)
+    assert box.read("slots") == box.read("days") == ["2027-01-03", "2028-01-03", "2027-01-04"]

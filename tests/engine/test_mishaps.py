@@ -38,7 +38,7 @@ def test_a_clock_that_was_a_year_ahead_silences_nothing_and_repeats_nothing():
         assert [each for each in records(world) if each[1] == "success"] == [
             (minutes, "success", 1) for minutes in (10, 20, 30, 40, YEAR // MINUTE + 10)
         ]
-        assert [minutes for minutes, _, _ in records(world, "paced")] == [0, 10, 22, 32, 42, YEAR // MINUTE + 11]
+        assert [minutes for minutes, _, _ in records(world, "paced")] == [0, 10, 12, 22, 32, 42, YEAR // MINUTE + 11]
         world.set_clock(YEAR - 35 * MINUTE)
         world.wait(15 * MINUTE)
         assert [each for each in records(world) if each[0] == YEAR // MINUTE + 10] == [
