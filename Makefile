@@ -3,8 +3,8 @@ BIN := .venv/bin
 
 .PHONY: up test lint bench clean
 
-up: .venv/installed  ## Run the examples until Ctrl-C
-	$(BIN)/flowrun up workflows/
+up: .venv/installed  ## Run the examples until Ctrl-C, and print a link to the web page
+	$(BIN)/flowrun up workflows/ --web
 
 test: .venv/installed
 	$(BIN)/pytest -q -n 3

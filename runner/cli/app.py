@@ -26,6 +26,7 @@ SECTIONS = {
     },
     "Run them": {
         "up": ("up", "Run the scheduler in the foreground."),
+        "web": ("web", "Serve the web page and the HTTP API alone."),
         "run": ("run", "Run one workflow now."),
         "tick": ("tick", "Run what is due, then exit: no daemon needed."),
         "backfill": ("backfill", "Run the past slots that have not succeeded."),

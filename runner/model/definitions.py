@@ -175,6 +175,7 @@ class Settings(NamedTuple):
     jobs: int = 32
     calendars: Mapping[str, Any] = {}
     retention: Mapping[str, Any] = {}
+    web: Mapping[str, Any] = {}
 
 
 class Catalog(NamedTuple):

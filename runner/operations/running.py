@@ -6,6 +6,7 @@ from typing import NamedTuple
 from runner.engine.core import Engine
 from runner.engine.live import LiveRun
 from runner.execution.launch import environment
+from runner.model.errors import FlowrunError
 from runner.model.history import NoHistory
 from runner.operations.describing import run_view
 from runner.operations.events import Notice, Observer, ProblemsFound
@@ -16,12 +17,24 @@ from runner.operations.runs import stored_view
 from runner.operations.views import RunView
 from runner.operations.workspace import Workspace
 from runner.scheduler.presence import last_scheduler
+from runner.store import request_keys
 from runner.store.reader import Reader
 
 
 class RunResult(NamedTuple):
     run: RunView
     interrupted: bool
+
+
+class RequestKey(NamedTuple):
+    """Makes a request safe to send again."""
+
+    key: str
+    digest: str  # of what is asked for
+
+
+class KeyReusedError(FlowrunError):
+    """The same key came with another request."""
 
 
 def run(
@@ -41,19 +54,39 @@ def live_view(store: Reader, run: LiveRun, *, with_tasks: bool) -> RunView:
     return run_view(run, run.all_tasks(), store.earlier_attempts(run.id)) if with_tasks else run_view(run)
 
 
-def detach(workspace: Workspace, target: str, options: RunOptions, *, observer: Observer) -> RunView:
+def detach(
+    workspace: Workspace, target: str, options: RunOptions, *, observer: Observer, key: RequestKey | None = None
+) -> RunView:
     """Queue a run with no owner, which the scheduler adopts."""
+    if key:  # What was accepted once stays so, whatever has become of the file.
+        with workspace.reading() as reader:
+            if reader and (earlier := _made_for(reader, key)):
+                return earlier
     workspace.require_settings()
     request = request_run(workspace, target, options)
     prepare_state(workspace, observer)
     with writing(workspace) as store:
+        if key and (earlier := _made_for(store, key)):
+            return earlier
         engine = Engine("", 0, NoHistory(), environment)
         ledger = engine.ledger
         ledger.now, (_, ledger.next_run_id, serial) = time.time(), store.counters()
         queued = engine.ownership.open(request)
         queued.owner, queued.detached, queued.reason = None, True, "waiting for the scheduler"
         store.save(ledger.changes, ledger.next_run_id, serial)
+        if key:
+            request_keys.keep(store, queued.id, *key)
         view = stored_view(store, queued)
     if not ((scheduler := last_scheduler(workspace.layout)) and scheduler.alive):
         observer([Notice(time.time(), "no scheduler is running, so it waits for `up` or `tick`", warning=True)])
     return view
+
+
+def _made_for(store: Reader, key: RequestKey) -> RunView | None:
+    if (found := request_keys.find(store, key.key)) is None:
+        return None
+    run_id, digest = found
+    if digest != key.digest:
+        raise KeyReusedError(f"this key has started run {run_id}, for another request", "use a new key for a new run")
+    run = store.run(run_id)
+    return stored_view(store, run) if run else None

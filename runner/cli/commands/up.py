@@ -1,21 +1,32 @@
 """`up`: the scheduler."""
 
+import os
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from typing import TYPE_CHECKING
+
 import click
 
 from runner.cli import exits
-from runner.cli.live.console import channels
+from runner.cli.live.console import Channel, channels
 from runner.cli.live.up_report import JsonReport, UpReport
 from runner.cli.options import PATH, command, duration_option, jobs_option, json_option, one_path, project_options
 from runner.cli.reaper import leave_reaper_behind
+from runner.cli.render.overview import fact
 from runner.cli.render.words import project_flags
+from runner.operations.events import Event, Observer, SchedulerStarted
 from runner.operations.serving import up
 from runner.operations.workspace import Workspace
+
+if TYPE_CHECKING:
+    from runner.web.listening import Site
 
 
 @command(
     "up",
     """
     flowrun up workflows/
+    flowrun up workflows/ --web           # and print a link to the web page
     flowrun up -j 4 --for 10m
     flowrun up --json >> events.jsonl     # one object an event
     """,
@@ -24,6 +35,13 @@ from runner.operations.workspace import Workspace
 @jobs_option
 @duration_option("Stop after this long, such as 30s or 8h.")
 @click.option("--keep-tasks", is_flag=True, help="On stopping, leave tasks running for the next start to adopt.")
+@click.option(
+    "--web",
+    is_flag=False,
+    flag_value="",
+    metavar="[ADDR]",
+    help="Serve the web page too, at HOST:PORT. [default: 'web.address' in flowrun.yaml, or 127.0.0.1:8480]",
+)
 @project_options
 @json_option
 def up_command(
@@ -31,6 +49,7 @@ def up_command(
     jobs: int | None,
     duration: float | None,
     keep_tasks: bool,
+    web: str | None,
     folder: str | None,
     state: str | None,
     as_json: bool,
@@ -43,11 +62,32 @@ def up_command(
     Unfinished runs go on at the next start.
     """
     leave_reaper_behind()
+    if web and path is None and ":" not in web and not web.isdigit() and os.path.exists(web):  # `up --web DIR`
+        path, web = web, ""
     workspace = Workspace(one_path(path, folder), state)
     timezone = workspace.catalog.settings.timezone
-    with channels(as_json=as_json) as (out, err):
-        report = (
+    with channels(as_json=as_json) as (out, err), ExitStack() as stack:
+        report: Observer = (
             JsonReport(out, timezone) if as_json else UpReport(out, err, timezone, project_flags(path or folder, state))
         )
+        if web is not None:
+            from runner.web.listening import Site
+
+            site = stack.enter_context(closing(Site(workspace, one_path(path, folder), web)))
+            report = _with_site(report, site, err if as_json else out, err)
         interrupted = up(workspace, jobs=jobs, duration=duration, observer=report, keep_tasks=keep_tasks)
     return exits.INTERRUPTED if interrupted else exits.FINE
+
+
+def _with_site(report: Observer, site: "Site", out: Channel, err: Channel) -> Observer:
+    """The server starts only once this process is sure to be the scheduler."""
+    from runner.cli.commands.web import warning_lines
+
+    def observe(events: Sequence[Event]) -> None:
+        if events and isinstance(events[0], SchedulerStarted):
+            site.start_process()
+            err.show(warning_lines(site))
+            out.show([fact("Web", site.link())])
+        report(events)
+
+    return observe

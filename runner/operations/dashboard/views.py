@@ -16,6 +16,7 @@ seconds. A name that holds `/` goes in the query or the body. These endpoints an
 from typing import Any, Literal, NotRequired, TypedDict
 
 from runner.model.states import RunState, TaskState
+from runner.operations.backfilling import SlotView
 from runner.operations.views import JobView, NodeView, RunView
 
 
@@ -256,11 +257,6 @@ BackfillBody = TypedDict(
     "BackfillBody",
     {"name": str, "from": str, "to": str, "rerun": NotRequired[bool], "dry_run": NotRequired[bool]},
 )
-
-
-class SlotView(TypedDict):
-    job: str
-    slot: str
 
 
 class BackfillView(TypedDict):

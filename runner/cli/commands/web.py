@@ -1,0 +1,45 @@
+"""`web`: the web page without a scheduler."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import closing
+
+import click
+
+from runner.cli.options import command, project_options
+from runner.cli.render.overview import fact
+from runner.cli.screen import Screen
+from runner.cli.text import one_line, paint
+from runner.operations.workspace import Workspace
+from runner.web.listening import Site
+
+
+@command(
+    "web",
+    """
+    flowrun web
+    flowrun web 127.0.0.1:9000 -d workflows/
+    """,
+)
+@click.argument("address", metavar="[ADDR]", required=False)
+@project_options
+def web_command(address: str | None, folder: str | None, state: str | None) -> None:
+    """Serve the web page and the HTTP API, and print a link that signs in.
+
+    ADDR is HOST:PORT; by default 'web.address' in flowrun.yaml, or 127.0.0.1:8480. Runs that are started here wait
+    for a scheduler: 'flowrun up --web' is both in one.
+    """
+    from runner.web.server import serve
+
+    workspace = Workspace(folder, state)
+    if not workspace.is_project():
+        workspace.require_workflows()
+    with closing(Site(workspace, folder, address)) as site:
+        facts = {"Project": workspace.root, "State": workspace.state_dir, "Web": site.link()}
+        Screen(sys.stdout).show([fact(name, one_line(text)) for name, text in facts.items()])
+        Screen(sys.stderr).show(warning_lines(site))
+        serve(site.listener, site.order())
+
+
+def warning_lines(site: Site) -> Iterator[str]:
+    return (f"{paint('warning:', 'warn')} {text}" for text in site.warnings())

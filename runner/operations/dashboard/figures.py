@@ -1,0 +1,41 @@
+"""The numbers behind the metrics, all from the store."""
+
+import time
+from typing import NamedTuple
+
+from runner.operations.dashboard.following import is_at_work
+from runner.operations.overview import acting_scheduler
+from runner.operations.workspace import Workspace
+from runner.store import browsing
+from runner.store.browsing import JobFigures
+
+
+class Figures(NamedTuple):
+    scheduler_up: bool
+    heartbeat: float | None
+    broken_files: int
+    runs_made: int
+    runs: dict[str, int]  # by state, of those that are kept
+    tasks: dict[str, int]  # by state, in unfinished runs
+    longest_queued: float
+    jobs: list[JobFigures]
+    paused: list[str]
+
+
+def figures(workspace: Workspace) -> Figures:
+    now, catalog = time.time(), workspace.catalog
+    names = {job.name for workflow in catalog.workflows.values() for job in workflow.jobs} | set(catalog.workflows)
+    with workspace.reading() as store:
+        info = acting_scheduler(workspace, store, now)
+        about_scheduler = is_at_work(info, now), info.heartbeat if info else None, len(catalog.broken)
+        if store is None:
+            return Figures(*about_scheduler, 0, {}, {}, 0.0, [], [])
+        return Figures(
+            *about_scheduler,
+            store.counters().next_run - 1,
+            browsing.run_counts(store),
+            browsing.live_task_counts(store),
+            max((now - run.created for run in store.unfinished() if run.state == "queued"), default=0.0),
+            [each for each in browsing.job_figures(store) if each.job in names],
+            [name for name in store.paused() if name in names],
+        )

@@ -1,0 +1,103 @@
+"""Turn requests into calls of the endpoints, and their results and errors into answers."""
+
+import os
+from collections.abc import Iterable, Mapping
+from functools import partial
+from typing import Any
+
+import msgspec
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp
+
+from runner.model.errors import FlowrunError, InvalidProjectError, NotFoundError
+from runner.model.words import nearest
+from runner.operations.dashboard.actions import Launcher, StoreError
+from runner.operations.dashboard.following import FollowedProject
+from runner.operations.running import KeyReusedError
+from runner.web import endpoints  # noqa: F401 (fills the table)
+from runner.web.guards import Guards, json_response, refusal
+from runner.web.queries import NoQuery
+from runner.web.table import ENDPOINTS, Call, Endpoint
+
+STATIC = os.path.join(os.path.dirname(__file__), "static")
+LARGEST_BODY = 2**20
+_STATUSES = {NotFoundError: 404, InvalidProjectError: 409, KeyReusedError: 422, StoreError: 503}
+_HINTS = {404: "/api/openapi.json lists the endpoints", 405: "/api/openapi.json lists the endpoints"}
+
+
+def make_app(project: FollowedProject, launcher: Launcher, token: str, hosts: Iterable[str]) -> ASGIApp:
+    files = StaticFiles(directory=STATIC)
+
+    async def page(request: Request) -> Response:
+        return await files.get_response("index.html", request.scope)
+
+    async def answer(endpoint: Endpoint, request: Request) -> Response:
+        body = await _read_body(request) if endpoint.method == "POST" else b""
+        call = Call(project, launcher, request.headers, {})
+        return await run_in_threadpool(_carry_out, endpoint, call, request, body)
+
+    routes = [Route(each.path, partial(answer, each), methods=[each.method]) for each in ENDPOINTS]
+    app = Starlette(
+        routes=[*routes, Route("/", page), Mount("/static", files)],
+        exception_handlers=dict.fromkeys((FlowrunError, HTTPException, ClientDisconnect, Exception), _explain),
+    )
+    app.router.redirect_slashes = False
+    return Guards(app, token, hosts)
+
+
+async def _read_body(request: Request) -> bytes:
+    body = bytearray()
+    too_large = HTTPException(413, f"the body is larger than {LARGEST_BODY // 2**20} MiB")
+    if int(request.headers.get("content-length", 0)) > LARGEST_BODY:
+        raise too_large
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > LARGEST_BODY:
+            raise too_large
+    return bytes(body)
+
+
+def _carry_out(endpoint: Endpoint, call: Call, request: Request, body: bytes) -> Response:
+    arguments = dict(request.path_params)
+    # A form sends its empty fields too.
+    query = _checked({key: text for key, text in request.query_params.items() if text}, endpoint.query, "query")
+    if endpoint.query is not NoQuery:
+        arguments["query"] = query
+    if endpoint.body:
+        try:
+            given = msgspec.json.decode(body or b"{}")
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+            raise FlowrunError(f"the body is not JSON: {error}", "send an object, such as {}") from None
+        arguments["body"] = _checked(given, endpoint.body, "body")
+    result = endpoint.handler(call, **arguments)
+    return result if isinstance(result, Response) else json_response(result, endpoint.status, call.answer_headers)
+
+
+def _checked(given: Any, shape: Any, place: str) -> Any:
+    known = list(shape.__annotations__)
+    for key, value in given.items() if isinstance(given, Mapping) else ():
+        if key not in known:
+            raise FlowrunError(f"the {place} has an unknown key {key[:80]!r}", nearest(key[:80], known, "key"))
+        if isinstance(value, str) and "\0" in value:
+            raise FlowrunError(f"{key!r} in the {place} holds a NUL character")
+    try:
+        return msgspec.convert(given, shape, strict=place == "body")
+    except msgspec.ValidationError as error:
+        raise FlowrunError(f"the {place} is wrong: {error}", "/api/openapi.json describes it") from None
+
+
+async def _explain(request: Request, error: Exception) -> Response:
+    if isinstance(error, FlowrunError):
+        status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 400)
+        return refusal(status, error.message, error.hint)
+    if isinstance(error, HTTPException):
+        return refusal(error.status_code, error.detail, _HINTS.get(error.status_code, ""), error.headers)
+    if isinstance(error, ClientDisconnect):
+        return refusal(400, "the request was cut short")
+    return refusal(500, "the server failed", "its standard error has the details")

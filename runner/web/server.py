@@ -1,0 +1,60 @@
+"""The server's process."""
+
+import json
+import os
+import socket
+import sys
+from contextlib import closing
+
+import uvicorn
+
+from runner.model.errors import FlowrunError
+from runner.operations.dashboard.actions import Launcher
+from runner.operations.dashboard.following import FollowedProject
+from runner.web.app import make_app
+from runner.web.listening import Order
+
+NICENESS = 10
+PATIENCE_AT_CLOSE = 1
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, parent: int | None) -> None:
+        super().__init__(config)
+        self._parent = parent
+
+    async def on_tick(self, counter: int) -> bool:
+        if self._parent not in (None, os.getppid()):
+            os._exit(0)  # at once, so that the next `up` finds the port free
+        return await super().on_tick(counter)
+
+
+def serve(listener: socket.socket, order: Order) -> None:
+    """Until a signal ends it."""
+    launcher = Launcher()
+    os.nice(NICENESS)
+    # Without this a small answer waits 40 ms for an acknowledgement. Connections inherit it.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    with closing(FollowedProject(order.path, order.state, _warn)) as project:
+        config = uvicorn.Config(
+            make_app(project, launcher, order.token, order.hosts),
+            log_level="error",
+            access_log=False,
+            lifespan="off",
+            ws="none",
+            proxy_headers=False,
+            server_header=False,
+            timeout_graceful_shutdown=PATIENCE_AT_CLOSE,
+        )
+        _Server(config, order.parent).run([listener])
+
+
+def _warn(text: str) -> None:
+    print(f"warning: the web page: {text}", file=sys.stderr)
+
+
+if __name__ == "__main__":
+    try:
+        serve(socket.socket(fileno=int(sys.argv[1])), Order(*json.load(sys.stdin)))
+    except FlowrunError as error:
+        _warn(f"it has stopped: {error.message}")
