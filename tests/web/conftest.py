@@ -17,7 +17,7 @@ QUIET_FLAGS = [
     "--disable-component-update",
     "--disable-sync",
 ]
-PATIENCE_MS = 20_000
+PATIENCE_MS = 15_000
 
 
 # Playwright keeps an event loop running in this thread, so it must be gone before other modules' tests run.

@@ -98,13 +98,14 @@ export function roam(event) {
   event.target[side]?.focus();
 }
 
-const runSummary = (run) =>
+export const runSummary = (run) =>
   [run.state, time(run.slot ?? run.created), run.seconds != null && duration(run.seconds), run.reason]
     .filter(Boolean)
     .join(" · ");
 
-/** Takes runs oldest first, as a job's `recent` has them. */
-export function runStrip(runs) {
+/** The newest is on the right, whatever order they are given in. */
+export function runStrip(given) {
+  const runs = given.toSorted((one, other) => one.id.localeCompare(other.id, "en", { numeric: true }));
   const cell = (run) =>
     h(
       "a",

@@ -61,7 +61,7 @@ function aboutApproval({ run, job, task, text }) {
 
 function aboutFile([file, errors], lastGood) {
   const [{ line, column, message, hint, workflow }] = errors;
-  const more = errors.length > 1 && `${count(errors.length - 1, "more error")}`;
+  const more = errors.length > 1 && count(errors.length - 1, "more error");
   const kept = lastGood.includes(workflow) && "its last good version goes on";
   return {
     key: file,
@@ -115,7 +115,7 @@ function figures(status) {
     "dl",
     { class: "figures" },
     figure("Jobs", status.job_count, status.paused.length > 0 && `${status.paused.length} paused`),
-    figure("Failing", failing, failing > 0 && runsIn("failed", "failed runs"), failing > 0 && "failed"),
+    figure("Failing", failing, failing > 0 && runsIn("failed", "see failures"), failing > 0 && "failed"),
     figure("Running", running, queued > 0 && runsIn("queued", `${queued} queued`), running > 0 && "running"),
     figure("Next run", next ? relativeTime(next.next) : "–", next && workflowLink(next.workflow, next.name)),
   );
@@ -148,7 +148,7 @@ const jobRow = (job) => ({
     h("div", {}, workflowLink(job.workflow, job.name), job.tags.map((tag) => h("span", { class: "tag" }, tag))),
     h("small", { title: job.description }, job.description),
   ],
-  rule: [job.rule, job.next && job.timezone !== zone && h("small", {}, job.timezone)],
+  rule: [job.rule, (job.next || job.paused) && job.timezone !== zone && h("small", {}, job.timezone)],
   recent: job.recent.length ? runStrip(job.recent) : h("span", { class: "muted" }, "No runs yet"),
   last: job.last && lastRun(job.last),
   next: nextRun(job),

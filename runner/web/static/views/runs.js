@@ -20,13 +20,17 @@ const COLUMNS = {
   reason: "Reason",
 };
 
+const CAUSES = { hand: "by hand", child: "called by a run", statement: "by its statement", boot: "at boot" };
+
+const causeOf = (run) => CAUSES[run.cause] ?? run.cause;
+
 const runRow = (run) => ({
   key: run.id,
   run: h("a", { href: href(["runs", run.id]) }, `#${run.id}`),
   state: h("a", { href: href(["runs", run.id]), tabindex: -1 }, badge(run.state)),
   job: workflowLink(run.workflow, run.job),
   slot: [
-    run.slot ? h("time", { datetime: run.slot, title: run.slot }, time(run.slot)) : h("span", {}, run.cause),
+    run.slot ? h("time", { datetime: run.slot, title: run.slot }, time(run.slot)) : h("span", {}, causeOf(run)),
     run.slots > 1 && h("small", {}, `${count(run.slots, "slot")} until ${time(run.last_slot)}`),
   ],
   started: run.started && relativeTime(run.started),

@@ -14,7 +14,8 @@ const RANGES = new Map([["1h", 3600], ["6h", 21_600], ["24h", 86_400], ["7d", 60
 const USUAL_RANGE = "24h";
 const LEGEND = ["success", "failed", "running", "queued", "cancelled", "skipped", "missed"];
 const LABEL_WIDTH = 80;
-const SIGN_WIDTH = 16;
+const MARK_WIDTH = 5; // of a run that took no time
+const SIGN_WIDTH = 22;
 const DRAG_THRESHOLD = 5;
 
 const iso = (seconds) => new Date(seconds * 1000).toISOString().replace(/\.\d+/, "");
@@ -48,7 +49,7 @@ function track(lane, scale) {
     if (hasSign) signed.set(mark.state, middle);
     const props = {
       class: ["mark", `state-${mark.state}`, planned && "planned"],
-      style: { left: percent(left), width: percent(right - left) },
+      style: { left: percent(left), width: `calc(${percent(right - left)} + ${MARK_WIDTH}px)` },
       title: describe(mark, planned),
       tabindex: mark === (lane.past.at(-1) ?? lane.future[0]) ? 0 : -1,
       "data-key": mark.run ?? mark.start,
