@@ -1,7 +1,7 @@
 """A workflow's file as it may be shown: without notify URLs, credentials and secret values."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
 from typing import Any
 
@@ -41,7 +41,13 @@ def source(workspace: NamedWorkspace, name: str) -> SourceView:
         whole = "\n".join(split_lines(read_file(file)))
     except OSError as error:
         raise NotFoundError(f"cannot read {workspace.relative(file)}: {error.strerror}") from None
-    text, is_whole = _without_credentials(whole, set(_notify_urls(workflow)))
+    urls, is_broken = set(_notify_urls(workflow)), file in workspace.catalog.broken
+
+    def is_private(value: str, keys: Sequence[str]) -> bool:
+        # Which variables a broken file declares to be secret is not known.
+        return value in urls or _is_private_place(keys) or (is_broken and "env" in keys)
+
+    text, is_whole = _without_credentials(whole, is_private)
     masks = Secrets(lambda: workspace.catalog.workflows).masks(workflow, None, environment(workflow, None), ())
     text = hide(text, [mask for mask in masks if b"\n" not in mask])  # each line of a secret is a mask too
     for pattern in _IN_URLS:
@@ -55,28 +61,31 @@ def _notify_urls(workflow: Workflow) -> Iterator[str]:
         yield from notify.to if notify else ()
 
 
-def _without_credentials(text: str, known: set[str]) -> tuple[str, bool]:
+def _without_credentials(text: str, is_private: Callable[[str, Sequence[str]], bool]) -> tuple[str, bool]:
     """And whether that is all of it: past a syntax error, there is no telling what a value is."""
     starts = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
-    scalars, end = [], 0
+    scalars, private_anchors, end = [], set(), 0
     try:
-        for event, is_private in _scalars(text, known):
+        for event, keys in _leaves(text):
             start, end = (starts[mark.line] + mark.column for mark in (event.start_mark, event.end_mark))
-            scalars.append((event, start, end, is_private))
+            if isinstance(event, yaml.ScalarEvent):
+                scalars.append((event, start, end, keys is not None and is_private(event.value, keys)))
+            elif keys and is_private("", keys):
+                private_anchors.add(event.anchor)
         end = len(text)
     except yaml.YAMLError:
         pass
     pieces, position = [], 0
-    for event, first, last, is_private in scalars:
-        if is_private and event.value and not _ONLY_A_TEMPLATE.fullmatch(event.value):
+    for event, first, last, hidden in scalars:
+        if (hidden or event.anchor in private_anchors) and event.value and not _ONLY_A_TEMPLATE.fullmatch(event.value):
             anchor = f"&{event.anchor} " if event.anchor else ""
             pieces += [text[position:first], anchor, HIDDEN, "\n" * text.count("\n", first, last)]
             position = last
     return "".join([*pieces, text[position:end]]), end >= len(text)
 
 
-def _scalars(text: str, known: set[str]) -> Iterator[tuple[Any, bool]]:
-    """Each scalar, and whether it is private by its value or by its place."""
+def _leaves(text: str) -> Iterator[tuple[Any, list[str] | None]]:
+    """Each scalar and alias, with the keys that lead to it; None for one that is itself a key."""
     path: list[str | None] = []  # in a mapping the key, or None while one is awaited
     in_mapping: list[bool] = []
     for event in yaml.parse(text, yaml.CSafeLoader):
@@ -90,13 +99,13 @@ def _scalars(text: str, known: set[str]) -> Iterator[tuple[Any, bool]]:
         if isinstance(event, yaml.CollectionEndEvent):
             del path[-1], in_mapping[-1]
             is_key = bool(path) and path[-1] is None
-        elif isinstance(event, yaml.ScalarEvent):
-            yield event, not is_key and (event.value in known or _is_private([key for key in path if key]))
+        elif isinstance(event, yaml.ScalarEvent | yaml.AliasEvent):
+            yield event, None if is_key else [key for key in path if key]
         if in_mapping and in_mapping[-1]:
             path[-1] = getattr(event, "value", "") if is_key else None
 
 
-def _is_private(keys: Sequence[str]) -> bool:
+def _is_private_place(keys: Sequence[str]) -> bool:
     keys = keys[2:] if keys and keys[0] == "tasks" else keys  # a task may have any name
     if not keys or keys[-1] in ("secrets", "events", "late", "type", "description"):
         return False
