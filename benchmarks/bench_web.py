@@ -45,9 +45,8 @@ def web() -> None:
             print(f" how long after its slot a run starts, over {WATCHED_FOR:.0f} s")
             for readers in (0, READERS):
                 late = lateness(api, paths, readers)
-                print(
-                    f"  {readers} readers, without pause: median {short(statistics.median(late))}, worst {short(max(late))}"
-                )
+                median, worst = short(statistics.median(late)), short(max(late))
+                print(f"  {readers} readers, without pause: median {median}, worst {worst}")
 
 
 def views(wide: str, loud: str) -> list[str]:
@@ -65,7 +64,10 @@ def views(wide: str, loud: str) -> list[str]:
 @contextmanager
 def serving(folder: Path) -> Iterator[httpx.Client]:
     printed, argv = folder / ".printed", [FLOWRUN, "up", "--web", "127.0.0.1:0"]
-    with printed.open("w") as out, subprocess.Popen(argv, cwd=folder, env=environment(folder), stdout=out) as up:
+    with (
+        printed.open("w") as out,
+        subprocess.Popen(argv, cwd=folder, env=environment(folder), stdout=out, stderr=out) as up,
+    ):
         try:
             while not (link := re.search(r"(http://\S+/)#token=(\S+)\n", printed.read_text())):
                 if up.poll() is not None:

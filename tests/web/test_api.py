@@ -264,3 +264,30 @@ def test_a_port_that_is_taken_starts_nothing(box):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         said = box.flowrun("up", "--web", f"127.0.0.1:{taken.getsockname()[1]}", status=2)
     assert "already in use" in said.stderr and not box.state.exists()
+
+
+def test_static_files_are_open_and_revalidated(api):
+    page = api.get("/", headers={"Authorization": ""})
+    assert (page.status_code, page.headers["Cache-Control"]) == (200, "no-cache")
+    assert api.get("/static/index.html", headers={"If-None-Match": page.headers["ETag"]}).status_code == 304
+
+
+@pytest.mark.parametrize("odd", ["0", "-1", "9" * 30, "0001-01-01", "9999-12-31", "é/🙂", "/", "{a: [", "sales/"])
+def test_no_value_in_a_query_breaks_the_server(api, odd):
+    for path, operations in api.get("/api/openapi.json").json()["paths"].items():
+        names = [p for p in operations.get("get", {}).get("parameters", []) if p["in"] == "query"]
+        needed = {p["name"]: "extract" if p["name"] == "task" else "sales" for p in names if p["required"]}
+        for name in (p["name"] for p in names):
+            narrowed = {"name": "flaky"} if path == "/api/plan" else {}
+            answer = api.get(path.format(name="sales", id=1), params=needed | narrowed | {name: odd})
+            assert answer.status_code < 500, (path, name)
+
+
+def test_broken_settings_hide_nothing(box):
+    box.write("w.yaml", "{schedule: daily at 03:00, tasks: {a: 'true'}}")
+    box.flowrun("up", "--for", "0s")
+    box.write("flowrun.yaml", "jbos: 1")
+    with serve(box, "web") as api:
+        assert [job["name"] for job in api.get("/api/jobs").json()["jobs"]] == ["w"]
+        assert len(api.get("/api/timeline?from=2091-01-01").json()["lanes"][0]["future"]) == 1
+        assert api.post("/api/workflows/w/runs").status_code == 409
