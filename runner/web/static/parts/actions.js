@@ -9,13 +9,33 @@ import { checkbox, choice, field, option, paramField } from "./forms.js";
 
 const runPath = (run, action) => `/api/runs/${run.id}/${action}`;
 
+// The workflow's own job bears the workflow's name, so only its tasks tell it from the whole.
+function ownTasks(workflow) {
+  const jobs = new Set(workflow.jobs.map((job) => job.name));
+  const own = new Set();
+  for (const { name, needs, outside_needs: outside } of workflow.tasks) {
+    const inside = needs.find((need) => !outside.includes(need));
+    if (inside === undefined ? !jobs.has(`${workflow.name}/${name}`) : own.has(inside)) own.add(name);
+  }
+  return [...own];
+}
+
+export const jobTarget = (workflow, job) => (job.name === workflow.name ? `${job.name}/${ownTasks(workflow)[0]}` : job.name);
+
+function runScope(workflow, job) {
+  if (job === "/") return { all: true };
+  return job === workflow.name ? { tasks: ownTasks(workflow) } : { job };
+}
+
+const jobChoices = (workflow, valueOf) => workflow.jobs.map((job) => [valueOf(job), `Only the job ${job.name}`]);
+
 // `earlier` is a run whose job and parameters fill the form.
 export function askToRun(workflow, earlier = {}) {
   const fields = workflow.params.map((param) => paramField(param, earlier.params?.[param.name]));
-  const jobs = workflow.jobs.map((job) => [job.name, `Only the job ${job.name}`]);
+  const jobs = jobChoices(workflow, (job) => job.name);
   const all = ["/", `All ${count(workflow.tasks.length, "task")}`];
-  const known = workflow.jobs.some((job) => job.name === earlier.job);
-  const scope = choice([...(workflow.needs_all ? [["", "Choose…"]] : []), all, ...jobs], { required: true, value: known ? earlier.job : null });
+  const known = workflow.jobs.find((job) => job.name === earlier.job && job.task_count === earlier.tasks.length);
+  const scope = choice([...(workflow.needs_all ? [["", "Choose…"]] : []), all, ...jobs], { required: true, value: known?.name });
   const slot = h("input", { type: "datetime-local", step: 1 });
   const force = checkbox();
   const more = h(
@@ -33,7 +53,7 @@ export function askToRun(workflow, earlier = {}) {
   async function onSubmit() {
     const run = await post(`/api/workflows/${encodeURIComponent(workflow.name)}/runs`, {
       params: Object.fromEntries(fields.map((each) => [each.name, each.given()])),
-      ...(jobs.length > 1 && (scope.value === "/" ? { all: true } : { job: scope.value })),
+      ...(jobs.length > 1 && runScope(workflow, scope.value)),
       slot: slot.value || undefined,
       force: force.checked,
     });
@@ -43,8 +63,7 @@ export function askToRun(workflow, earlier = {}) {
 }
 
 export function askToBackfill(workflow) {
-  const scheduled = workflow.jobs.map((job) => [job.name, `Only the job ${job.name}`]).filter(([name]) => name !== workflow.name);
-  const scope = choice([[workflow.name, "Every job with a schedule"], ...scheduled]);
+  const scope = choice([[workflow.name, "Every job with a schedule"], ...jobChoices(workflow, (job) => jobTarget(workflow, job))]);
   const day = (daysAgo) => new Date(Date.now() - daysAgo * 86_400_000).toLocaleDateString("sv");
   const [from, to] = [7, 1].map((daysAgo) => h("input", { required: true, value: day(daysAgo) }));
   const rerun = checkbox();
@@ -113,10 +132,11 @@ export function approveButton(run, task) {
   return button("Approve", approve, { kind: "primary" });
 }
 
-export function pauseButton(name, isPaused, props) {
+export function pauseButton(name, isPaused, target = name) {
   async function toggle() {
-    await post(isPaused ? "/api/resume" : "/api/pause", { name });
+    await post(isPaused ? "/api/resume" : "/api/pause", { name: target });
     toast(`${isPaused ? "Resumed" : "Paused"} ${name}`);
   }
-  return button(isPaused ? "Resume" : "Pause", toggle, props);
+  const verb = isPaused ? "Resume" : "Pause";
+  return button(verb, toggle, { title: `${verb} ${name}` });
 }

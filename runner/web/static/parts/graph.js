@@ -6,7 +6,7 @@ import { panZoom } from "./pan-zoom.js";
 
 const HEIGHT = 48;
 const MOST_LETTERS = 28;
-const READABLE = 0.62;
+const READABLE = 0.75;
 const GLYPHS = {
   success: "M-3.5 0l2.5 2.8 4.5-5.3",
   failed: "M-3-3l6 6m0-6l-6 6",
@@ -21,7 +21,7 @@ const GLYPHS = {
 };
 
 const clipped = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
-const widthOf = (name) => Math.max(148, 56 + 7.6 * Math.min(name.length, MOST_LETTERS));
+const widthOf = (name) => Math.max(160, 56 + 7.6 * Math.min(name.length, MOST_LETTERS));
 
 // `onSelect` gets a task's name; `onOutside` a need that lies in another workflow.
 export function graph({ onSelect, onOutside }) {

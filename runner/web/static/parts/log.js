@@ -54,6 +54,7 @@ export function logViewer(run, task, attempt) {
     const part = isWhole ? "" : `${size(text.start())} to ${size(text.end())} of `;
     status.textContent = `${part}${size(known.size)}${known.growing ? (following ? " · following" : " · End follows it") : ""}`;
     hint.hidden = known.size > 0;
+    scroller.classList.toggle("blank", !known.size && !known.growing);
     hint.textContent = known.growing ? "Nothing printed yet." : "This attempt printed nothing.";
   }
 
@@ -121,17 +122,23 @@ export function logViewer(run, task, attempt) {
     found.words = "";
     if (!words.value) replace(results);
   });
-  scroller.addEventListener("scroll", () => {
-    const below = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight;
-    following = below < 8 && (following || text.end() >= known.size);
-    if (waiting) return;
+  const below = () => scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight;
+
+  function loadAtEdge() {
+    if (waiting || scroller.scrollHeight <= scroller.clientHeight) return;
     if (scroller.scrollTop < NEAR && text.start() > 0) inTurn(earlier);
-    else if (below < NEAR && text.end() < known.size) inTurn(() => later({ asked: true }));
+    else if (below() < NEAR && text.end() < known.size) inTurn(() => later({ asked: true }));
+  }
+
+  scroller.addEventListener("scroll", () => {
+    following = below() < 8 && (following || text.end() >= known.size);
+    loadAtEdge();
   });
 
   const timer = setInterval(() => {
-    const isBehind = following && text.end() < known.size;
-    if ((known.growing || isBehind) && !waiting && !document.hidden) inTurn(later);
+    if (document.hidden) return;
+    loadAtEdge(); // An edge may have been reached while a piece was on its way.
+    if (!waiting && (known.growing || (following && text.end() < known.size))) inTurn(later);
   }, FOLLOW_MS);
   inTurn(toEnd);
 

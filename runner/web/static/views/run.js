@@ -111,7 +111,7 @@ export function mount(root, { id, query }) {
 
 function header(latest) {
   const run = latest();
-  const again = async () => askToRun(await get(`/api/workflows/${encodeURIComponent(run.workflow)}`), run);
+  const again = async () => askToRun(await get(`/api/workflows/${encodeURIComponent(run.workflow)}`), latest());
   const isOver = !["queued", "running"].includes(run.state);
   const trail = [["Overview", href([])], [run.workflow, href(["workflows", run.workflow])], ["Runs", href(["runs"], { name: run.workflow })]];
   return [

@@ -4,7 +4,7 @@ import { h, replace } from "../core/dom.js";
 import { ago, count, time } from "../core/format.js";
 import { href } from "../core/router.js";
 import { badge, button, errorText, runStrip, tabs } from "../core/ui.js";
-import { askToBackfill, askToRun, pauseButton } from "../parts/actions.js";
+import { askToBackfill, askToRun, jobTarget, pauseButton } from "../parts/actions.js";
 import { heading, notice } from "../parts/facts.js";
 import { children, patch } from "../parts/patch.js";
 import { graphTab, gridTab, sourceTab, trendTab, whyTab } from "../parts/workflow-tabs.js";
@@ -35,7 +35,7 @@ export function mount(root, { name, query }) {
     patch(notices, [workflow.problems, workflow.last_good], () => problems(workflow));
     children(jobs, workflow.jobs.length, () => h("div", { class: "detail-job" })).forEach((row, index) => {
       const job = workflow.jobs[index];
-      patch(row, [job, ago(job.next), workflow.jobs.length], () => jobRow(job, workflow.jobs.length > 1));
+      patch(row, [job, ago(job.next), workflow.jobs.length], () => jobRow(workflow, job));
     });
     await showTab();
   }
@@ -81,7 +81,8 @@ const problems = (workflow) => [
 
 const cell = (label, ...content) => h("div", {}, h("small", { class: "muted" }, label), h("div", {}, content));
 
-function jobRow(job, isOneOfMany) {
+function jobRow(workflow, job) {
+  const isOneOfMany = workflow.jobs.length > 1;
   const next = job.next && [time(job.next), h("span", { class: "muted" }, ` · ${ago(job.next)}`)];
   return [
     cell(
@@ -92,7 +93,6 @@ function jobRow(job, isOneOfMany) {
     ),
     cell("Next run", job.paused ? badge("paused") : next || h("span", { class: "muted" }, "none planned")),
     cell("Recent runs", job.recent.length ? runStrip(job.recent.toReversed()) : h("span", { class: "muted" }, "none yet")),
-    // The job that bears the workflow's name cannot be named apart from it.
-    h("div", {}, isOneOfMany && job.name !== job.workflow && pauseButton(job.name, job.paused, { "aria-label": `${job.paused ? "Resume" : "Pause"} ${job.name}` })),
+    h("div", {}, isOneOfMany && pauseButton(job.name, job.paused, jobTarget(workflow, job))),
   ];
 }
