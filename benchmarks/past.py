@@ -30,7 +30,7 @@ def make_past(
     layout, now, real = Layout(str(state)), time.time(), task_runs // TASKS_A_RUN
     prepare(layout, str(project))
     last = real + skipped
-    with closing(Store(open_database(layout.database))) as store:
+    with closing(Store(open_database(layout))) as store:
         changes = Changes(jobs={name: JobState(name, now, now, []) for name in flows})
         for run_id in range(1, last + 1):
             flow = flows[f"w{(run_id - 1) % workflows if run_id <= real else 0}"]

@@ -1,9 +1,13 @@
 """Where things lie in a state folder. No path is made from a name that a user chose."""
 
+LEASE = 15.0
+
 
 class Layout:
-    def __init__(self, root: str) -> None:
+    def __init__(self, root: str, database_url: str | None = None, lease: float = LEASE) -> None:
         self.root = root
+        self.database_url = database_url  # of PostgreSQL, which then takes the place of `database`
+        self.lease = lease  # there, the seconds of silence after which a process is taken for dead
         self.database = f"{root}/state.db"
         self.scheduler_lock = f"{root}/scheduler.lock"
         self.owners = f"{root}/owners"

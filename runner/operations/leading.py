@@ -21,7 +21,7 @@ from runner.scheduler.loop import Loop
 from runner.scheduler.presence import SchedulerLock
 from runner.scheduler.pruning import Pruner
 from runner.store import timekeeping
-from runner.store.sqlite import StateGoneError
+from runner.store.database import StateGoneError
 from runner.timing import format_duration
 
 DRAIN_SECONDS = 30.0

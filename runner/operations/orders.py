@@ -26,7 +26,7 @@ LOOK_EVERY = 0.05
 
 @contextmanager
 def writing(workspace: Workspace) -> Iterator[Store]:
-    with closing(Store(open_database(workspace.layout.database))) as store, store.database.writing():
+    with closing(Store(open_database(workspace.layout))) as store, store.database.writing():
         yield store
 
 
@@ -68,7 +68,7 @@ def set_paused(workspace: Workspace, target: str, paused: bool, *, observer: Obs
     """The jobs whose state this changed. Unfinished runs go on, and nothing is owed for the time of a pause."""
     workflow, jobs = with_last_good(workspace).jobs(target)
     prepare_state(workspace, observer)
-    with closing(Store(open_database(workspace.layout.database))) as store:
+    with closing(Store(open_database(workspace.layout))) as store:
         if not ((scheduler := last_scheduler(workspace.layout)) and scheduler.alive):
             carry_over_renames(store, [workflow])
         with store.database.writing():

@@ -1,6 +1,5 @@
 """`prune`: apply retention now."""
 
-import os
 import time
 from contextlib import closing
 from typing import TypedDict
@@ -9,7 +8,7 @@ from runner.operations.state_folder import check_owner
 from runner.operations.workspace import Workspace
 from runner.scheduler.retention import Limits, Round, clock_is_in_doubt
 from runner.store import disk, run_files
-from runner.store.opening import open_database
+from runner.store.opening import may_exist, open_database
 from runner.store.reader import Reader
 
 
@@ -42,12 +41,12 @@ def prune(workspace: Workspace, *, dry_run: bool = False, force: bool = False) -
     check_owner(layout)
     if dry_run:
         rehearse()
-    elif os.path.exists(layout.database):
+    elif may_exist(layout):
         with disk.borrowing_reserve(layout):
             # With no reserve, not even the database can be opened for writing until some files have gone.
             first = rehearse() if disk.room(layout.root).is_full else ()
             freed = sum(run_files.remove_run(layout, run_id) for run_id in first)
-            with closing(Reader(open_database(layout.database))) as store:
+            with closing(Reader(open_database(layout))) as store:
                 apply(store, dry_run=False)
         view["freed"] += freed
     return view

@@ -17,7 +17,7 @@ from runner.operations.workspace import Workspace
 from runner.scheduler.clock import Clock
 from runner.scheduler.presence import last_scheduler
 from runner.scheduler.reloading import Reloader
-from runner.store.sqlite import StoreError
+from runner.store.database import StoreError
 
 TRY_AGAIN_AFTER = 1.0
 CHECK_EVERY = 1.0

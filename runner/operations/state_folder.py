@@ -9,7 +9,8 @@ from zlib import crc32
 from runner.model.errors import FlowrunError
 from runner.model.layout import Layout
 from runner.store import disk
-from runner.store.sqlite import DiskFullError
+from runner.store.database import DiskFullError
+from runner.store.opening import may_exist
 
 PATHS = "project-paths.json"  # the paths by which the project has been reached
 
@@ -65,7 +66,7 @@ def prepare(layout: Layout, project: str) -> bool:
             f"cannot keep state in {layout.root}: {error.strerror}",
             "choose another folder with --state or $FLOWRUN_STATE",
         ) from error
-    return not os.path.exists(layout.database)
+    return not may_exist(layout)
 
 
 def check_owner(layout: Layout) -> None:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import cached_property
 from typing import Any
 
@@ -11,7 +11,7 @@ from runner.loading.discovery import absolute
 from runner.loading.snapshot import Snapshot
 from runner.model.definitions import Catalog, Job, Settings, Task, Workflow
 from runner.model.errors import FlowrunError, InvalidProjectError, NotFoundError, Problem
-from runner.model.layout import Layout
+from runner.model.layout import LEASE, Layout
 from runner.model.words import nearest
 from runner.operations import last_settings
 from runner.operations.state_folder import check_owner, default_state
@@ -59,13 +59,14 @@ class Workspace:
 
     @cached_property
     def layout(self) -> Layout:
-        return Layout(self.state_dir)
+        url = os.environ.get("FLOWRUN_DATABASE")
+        return Layout(self.state_dir, url, _lease()) if url else Layout(self.state_dir)
 
     @contextmanager
     def reading(self) -> Iterator[Reader | None]:
         """One consistent view of the store, or None if nothing has been stored."""
         check_owner(self.layout)
-        reader = open_reader(self.layout.database)
+        reader = open_reader(self.layout)
         if reader is None:
             yield None
             return
@@ -157,3 +158,11 @@ class Workspace:
         folder, name = os.path.split(os.path.abspath(self._path))
         inside = os.path.relpath(os.path.realpath(folder), os.path.realpath(self.root))
         return os.path.normpath(os.path.join(self.root, inside, name)) + os.sep
+
+
+def _lease() -> float:
+    text = os.environ.get("FLOWRUN_LEASE") or str(LEASE)
+    with suppress(ValueError):
+        if 1 <= (seconds := float(text.removesuffix("s"))) <= 3600:
+            return seconds
+    raise FlowrunError(f"$FLOWRUN_LEASE is {text!r}", f"give seconds from 1 to 3600; the default is {LEASE:.0f}")

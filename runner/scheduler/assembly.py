@@ -29,7 +29,7 @@ def open_loop(
         owner = stack.enter_context(closing(Owner(layout)))
         executor = LocalExecutor(layout.supervisors, outlive_owner=leading, follow=not leading)
         stack.callback(executor.close)
-        store = stack.enter_context(closing(Store(open_database(layout.database))))
+        store = stack.enter_context(closing(Store(open_database(layout))))
         _pass_over_used_ids(store, layout)
         if leading:
             with store.database.writing():

@@ -11,10 +11,10 @@ from runner.model.layout import Layout
 from runner.scheduler.notice_sending import UnsendableError, address_of, send
 from runner.scheduler.notice_wording import compose
 from runner.store import outbox
+from runner.store.database import StoreError
 from runner.store.opening import open_database
 from runner.store.outbox import Letter
 from runner.store.reader import Reader
-from runner.store.sqlite import StoreError
 
 LOOK_EVERY = 1.0
 CLAIMED_FOR = 20.0  # and renewed for as long as the sending lasts
@@ -59,7 +59,7 @@ class Courier:
     def _work(self) -> None:
         while not self._closing:
             try:
-                with closing(Reader(open_database(self._layout.database))) as store:
+                with closing(Reader(open_database(self._layout))) as store:
                     while not self._closing or not self._news.empty():
                         self._turn(store)
             except (StoreError, OSError) as error:

@@ -11,9 +11,9 @@ from runner.model.errors import FlowrunError
 from runner.model.layout import Layout
 from runner.scheduler.clock import Clock
 from runner.store import disk
-from runner.store.opening import open_database
+from runner.store.database import DiskFullError
+from runner.store.opening import may_exist, open_database
 from runner.store.reader import Reader
-from runner.store.sqlite import DiskFullError
 
 FIRST_AFTER = 1.0
 MEASURE_EVERY = 15.0
@@ -70,8 +70,8 @@ class Pruner:
 
     def _work(self, settings: Settings, is_due: bool) -> None:
         try:
-            if os.path.exists(self._layout.database):  # Opening would make a new one.
-                with closing(Reader(open_database(self._layout.database))) as store:
+            if may_exist(self._layout):
+                with closing(Reader(open_database(self._layout))) as store:
                     self._prune(store, settings, is_due)
                 disk.keep_reserve(self._layout)
         except (_Stopped, DiskFullError):  # The scheduler tells of a full disk itself.

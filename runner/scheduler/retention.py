@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 from runner.model.layout import Layout
 from runner.scheduler.presence import forget_owner, owner_alive
 from runner.store import disk, removing, run_files
+from runner.store.database import DiskFullError
 from runner.store.keeping import Kept
 from runner.store.reader import Reader
 from runner.store.removing import PastRun
 from runner.store.run_files import Usage
-from runner.store.sqlite import DiskFullError
 from runner.store.timekeeping import LEAP
 
 DAY = 86400.0

@@ -2,7 +2,7 @@
 
 import os
 
-from runner.store.sqlite import Database, StoreError
+from runner.store.database import Database, StoreError
 
 FOLDER = os.path.join(os.path.dirname(__file__), "migrations")
 
@@ -13,8 +13,8 @@ def pending(database: Database) -> list[str]:
     version = database.rows("SELECT count(*) FROM migrations")[0][0] if database.has_table("migrations") else 0
     if version > len(names):
         raise StoreError(
-            f"the database {database.path} is from a newer flowrun (format {version}; this one knows {len(names)})",
-            "upgrade flowrun, or use --state to start afresh elsewhere",
+            f"the database {database.name} is from a newer flowrun (format {version}; this one knows {len(names)})",
+            "upgrade flowrun" + ("" if database.is_shared else ", or use --state to start afresh elsewhere"),
         )
     return names[version:]
 
@@ -22,11 +22,11 @@ def pending(database: Database) -> list[str]:
 def migrate(database: Database) -> None:
     if not pending(database):
         return
-    with database.writing():
+    with database.migrating():
         database.rows("CREATE TABLE IF NOT EXISTS migrations (name TEXT PRIMARY KEY)")
         for name in pending(database):  # again, because another process may have come first
             with open(os.path.join(FOLDER, name), encoding="utf-8") as file:
-                script = file.read().format_map(database.ddl)
+                script = database.ddl(file.read())
             for statement in filter(str.strip, script.split(";\n")):
                 database.rows(statement)
             database.rows("INSERT INTO migrations (name) VALUES (?)", [name])

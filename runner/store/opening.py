@@ -1,26 +1,58 @@
 """Open a state's database."""
 
 import os
+from typing import TYPE_CHECKING
 
+from runner.model.errors import FlowrunError
+from runner.model.layout import Layout
+from runner.store.database import Database
 from runner.store.migrating import migrate, pending
 from runner.store.reader import Reader
-from runner.store.sqlite import Database
+from runner.store.sqlite import SqliteDatabase
+
+if TYPE_CHECKING:
+    from runner.store.postgres import PostgresDatabase
 
 
-def open_database(path: str) -> Database:
-    database = Database(path, writable=True)
-    migrate(database)
+def open_database(layout: Layout) -> Database:
+    database = _connect(layout, writable=True)
+    try:
+        migrate(database)
+    except BaseException:
+        database.close()
+        raise
     return database
 
 
-def open_reader(path: str) -> Reader | None:
+def open_reader(layout: Layout) -> Reader | None:
     """None where nothing has been stored yet."""
-    if not os.path.exists(path):
+    if not may_exist(layout):
         return None
-    database = Database(path, writable=False)
+    database = _connect(layout, writable=False)
     if not database.has_table("migrations"):
         database.close()
         return None
     if pending(database):
-        open_database(path).close()
+        open_database(layout).close()
     return Reader(database)
+
+
+def may_exist(layout: Layout) -> bool:
+    """False if opening it for writing would make a new file."""
+    return bool(layout.database_url) or os.path.exists(layout.database)
+
+
+def connect_shared(layout: Layout) -> "PostgresDatabase":
+    """One more connection to PostgreSQL. It leaves the schema as it is."""
+    try:
+        from runner.store.postgres import PostgresDatabase
+    except ImportError as error:
+        raise FlowrunError(
+            "$FLOWRUN_DATABASE is set, but flowrun was installed without what it needs for PostgreSQL",
+            "install it with the extra `cluster`: in its checkout, `pip install '.[cluster]'`",
+        ) from error
+    return PostgresDatabase(layout.database_url or "", layout.lease)
+
+
+def _connect(layout: Layout, *, writable: bool) -> Database:
+    return connect_shared(layout) if layout.database_url else SqliteDatabase(layout.database, writable=writable)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from runner.model.records import Notice
 from runner.model.states import NoticeEvent
-from runner.store.sqlite import Database
+from runner.store.database import Database
 
 # The process that made a letter has the first try, since the address may name a variable that only it has.
 RESERVED_FOR = 5.0

@@ -10,7 +10,7 @@ from runner.model.cursors import JobState
 from runner.model.definitions import Workflow
 from runner.model.records import EarlierAttempt, Run, Summary, TaskRun
 from runner.statements.facts import Finding
-from runner.store.sqlite import Database
+from runner.store.database import Database
 from runner.store.tables import ATTEMPTS, JOBS, RUNS, SUMMARIES, TASKS, Record
 
 LARGEST_ID = 2**63 - 1

@@ -1,14 +1,15 @@
-"""All that is particular to SQLite: connecting, locking, room on the disk and two words of DDL."""
+"""All that is particular to SQLite: connecting, locking, room on the disk and a few words of DDL."""
 
 import fcntl
 import os
 import sqlite3
+import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
-from runner.model.errors import FlowrunError
 from runner.store import disk
+from runner.store.database import DiskFullError, StateGoneError, StoreError
 
 LARGEST_IDLE_WAL = 4 * 2**20
 PATIENCE_MS = 30_000
@@ -17,24 +18,11 @@ LONGEST_PATH = 504
 URI_ESCAPES = str.maketrans({"%": "%25", "?": "%3F", "#": "%23"})
 
 
-class StoreError(FlowrunError):
-    """The database could not be read or written."""
-
-
-class StateGoneError(FlowrunError):
-    """Not a StoreError, since waiting will not mend it."""
-
-
-class DiskFullError(StoreError):
-    def __init__(self, path: str) -> None:
-        super().__init__(f"the disk that holds {path} is full", "free some space, or run `flowrun prune`")
-
-
-class Database:
-    ddl = {"id": "INTEGER", "clustered": "WITHOUT ROWID"}
+class SqliteDatabase:
+    is_shared = False
 
     def __init__(self, path: str, *, writable: bool) -> None:
-        self.path = path
+        self.path = self.name = path
         if len(os.fsencode(os.path.realpath(path))) > LONGEST_PATH:
             raise StoreError(
                 f"SQLite cannot open a path of over {LONGEST_PATH} bytes: {path}", "use --state to move it"
@@ -90,6 +78,15 @@ class Database:
     def many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
         self._connection.executemany(sql, rows)
 
+    def migrating(self) -> AbstractContextManager[None]:
+        return self.writing()
+
+    def ddl(self, script: str) -> str:
+        return script.format_map({"id": "INTEGER", "bytes": "BLOB", "clustered": "WITHOUT ROWID"})
+
+    def now(self) -> float:
+        return time.time()
+
     def has_table(self, name: str) -> bool:
         return bool(self.rows("SELECT 1 FROM sqlite_master WHERE name = ?", [name]))
 
@@ -103,7 +100,6 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[None]:
-        """One consistent view for several queries."""
         with self._connection:
             self._connection.execute("BEGIN")
             yield
@@ -114,11 +110,9 @@ class Database:
             self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def size(self) -> int:
-        """The bytes that hold data."""
         return (self._number("page_count") - self._number("freelist_count")) * self._number("page_size")
 
     def shrink(self, pages: int) -> bool:
-        """Give some unused pages back to the file system. True if there are more."""
         if before := self._number("freelist_count"):
             with self._exclusive():
                 # `execute` would stop after one page.

@@ -7,8 +7,8 @@ from runner.model import codec
 from runner.model.definitions import Workflow
 from runner.model.records import Changes, Run, TaskRun
 from runner.store import orders, outbox
+from runner.store.database import Database
 from runner.store.reader import Reader
-from runner.store.sqlite import Database
 from runner.store.tables import ATTEMPTS, JOBS, RUNS, SUMMARIES, TASKS
 
 
@@ -44,7 +44,7 @@ class Store(Reader):
             sql = """
                 INSERT INTO findings (carrier, term, since, finding) VALUES (?, ?, ?, ?)
                 ON CONFLICT (carrier, term) DO UPDATE SET since = excluded.since, finding = excluded.finding"""
-            database.rows(sql, [*place, since, json.dumps(finding._asdict())])
+            database.many(sql, [[*place, since, json.dumps(finding._asdict())]])
         if changes.orders:
             orders.leave(database, changes.orders)
         if changes.notices:
@@ -52,7 +52,7 @@ class Store(Reader):
         sql = """
             UPDATE counters SET revision = revision + 1, next_run = ?, serial = ?,
                 clock = CASE WHEN clock < ? THEN ? ELSE clock END"""
-        database.rows(sql, [next_run, serial, changes.at, changes.at])
+        database.many(sql, [[next_run, serial, changes.at, changes.at]])
 
     def digest(self, workflow: Workflow) -> str:
         known = self._digests.get(workflow.name)

@@ -10,7 +10,7 @@ from runner.engine.messages import RunRequest
 from runner.operations import running
 from runner.operations.requests import RunOptions, request_run
 from runner.operations.retrying import reopening
-from runner.store.sqlite import StoreError
+from runner.store.database import StoreError
 
 HOUR, YEAR = 3600, 365 * 86400
 SEEDS_A_PROJECT = 4  # loading costs as much as a life

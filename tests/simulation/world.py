@@ -18,13 +18,15 @@ from runner.engine.core import Engine
 from runner.engine.messages import Workflows
 from runner.execution.launch import environment
 from runner.loading import load_project
+from runner.model.layout import Layout
 from runner.model.records import Order
 from runner.operations import leading, orders, running, serving
 from runner.operations.workspace import Workspace
 from runner.scheduler import clock, peers
 from runner.scheduler.loop import Loop
+from runner.store.database import StoreError
 from runner.store.opening import open_database
-from runner.store.sqlite import Database, StoreError
+from runner.store.sqlite import SqliteDatabase
 from runner.store.writer import Store
 
 START = 1_799_020_800.0 + 7  # just after midnight on Monday 2027-01-04
@@ -46,7 +48,7 @@ def ignore(*_, **__):
     return None
 
 
-class FragileDatabase(Database):
+class FragileDatabase(SqliteDatabase):
     def __init__(self, path, hazard):
         super().__init__(path, writable=True)
         self._hazard = hazard
@@ -65,7 +67,7 @@ def _scratch():
     folder = tempfile.TemporaryDirectory(dir="/dev/shm" if os.access("/dev/shm", os.W_OK) else None)
     os.mkdir(root := f"{folder.name}/workflows")
     Path(root, "flowrun.yaml").write_text(dumps({"pools": POOLS}))
-    open_database(f"{folder.name}/empty.db").close()
+    open_database(Layout(folder.name)).close()
     return folder
 
 
@@ -110,7 +112,7 @@ class World:
         state = stack.enter_context(tempfile.TemporaryDirectory(dir=scratch))
         self.workspace = Workspace(f"{scratch}/workflows", state)
         self.workspace.catalog = _catalog(dumps(self.project))
-        shutil.copy(f"{scratch}/empty.db", self.workspace.layout.database)
+        shutil.copy(f"{scratch}/state.db", self.workspace.layout.database)
         self.oracle = Oracle(self.workspace.layout.database, self.project, self.jobs)
         stack.enter_context(closing(self.oracle.db))
         for module, name, value in (

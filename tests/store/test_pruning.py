@@ -11,8 +11,8 @@ from runner.operations.state_folder import prepare
 from runner.scheduler.retention import DAY, Limits, Round, clock_is_in_doubt
 from runner.statements.facts import Finding
 from runner.store import disk, last_good, removing
+from runner.store.database import StoreError
 from runner.store.opening import open_database
-from runner.store.sqlite import StoreError
 from runner.store.writer import Store
 
 NOW = 1000 * DAY
@@ -37,7 +37,7 @@ class State:
     def __init__(self, root):
         self.layout = Layout(str(root))
         prepare(self.layout, "/project")
-        self.store = Store(open_database(self.layout.database))
+        self.store = Store(open_database(self.layout))
 
     def save(self, *records, **more):
         definitions = {record.id: FLOWS[record.job] for record in records if isinstance(record, Run)}
@@ -195,5 +195,5 @@ def test_a_network_file_system_is_refused(tmp_path, monkeypatch):
         pytest.skip("needs a folder that is on no block device")
     monkeypatch.setattr(disk, "network_file_system", lambda _, real=disk.network_file_system: real("/dev"))
     with pytest.raises(StoreError, match=r"network file system \(nfs4\)"):
-        open_database(str(tmp_path / "state.db"))
+        open_database(Layout(str(tmp_path)))
     assert os.listdir(tmp_path) == ["mountinfo"]

@@ -3,6 +3,7 @@
 import pytest
 
 from runner.model.definitions import Job, Task, Workflow
+from runner.model.layout import Layout
 from runner.model.records import Changes, Notice, Order, Run, TaskRun
 from runner.store import keeping, orders, outbox
 from runner.store.opening import open_database
@@ -39,7 +40,7 @@ def stores(tmp_path_factory):
         tasks = [TaskRun(run.id, "t", 0, "success") for run in runs[:count]]
         changes = Changes(dict.fromkeys(runs + tasks), {run.id: FLOW for run in runs}, orders=[Order(1, "", "")])
         changes.notices = [Notice(1, "success", 0, ["url"], "", [])]
-        store = Store(open_database(str(tmp_path_factory.mktemp("state") / "state.db")))
+        store = Store(open_database(Layout(str(tmp_path_factory.mktemp("state")))))
         with store.database.writing():
             store.save(changes, len(runs) + 1, 0)
         store.last_real = count

@@ -1,4 +1,4 @@
-import sqlite3
+from contextlib import closing
 from dataclasses import astuple
 
 import pytest
@@ -6,9 +6,10 @@ import pytest
 from runner.model.codec import encode
 from runner.model.cursors import Era, JobState
 from runner.model.definitions import Job, Retry, Task, Workflow
+from runner.model.layout import Layout
 from runner.model.records import Changes, Run, TaskRun
+from runner.store.database import StoreError
 from runner.store.opening import open_database, open_reader
-from runner.store.sqlite import StoreError
 from runner.store.writer import Store
 
 TASK = Task("t", run="echo é", retry=Retry(times=2))
@@ -16,10 +17,10 @@ FLOW = Workflow("w", "/w.yaml", {"t": TASK}, [Job("w", "w", ["t"])])
 
 
 @pytest.fixture
-def path(tmp_path):
+def layout(tmp_path, any_database):
     folder = tmp_path / "odd ?#% name"
     folder.mkdir()
-    return str(folder / "state.db")
+    return Layout(str(folder), any_database)
 
 
 def save(store, *records, **more):
@@ -32,39 +33,37 @@ def scheduled(run_id, slot=60.0):
     return Run(run_id, "w", "w", "schedule", "UTC", 61.0, slot, only=["t"])
 
 
-def test_records_come_back_as_they_were_saved(path):
+def test_records_come_back_as_they_were_saved(layout):
     run, task, job = scheduled(1), TaskRun(1, "t", 0, "failed", "why", 2, 3), JobState("w", 1, 2, [Era(1, None)])
-    save(Store(open_database(path)), run, task, jobs={"w": job})
-    reader = open_reader(path)
+    save(Store(open_database(layout)), run, task, jobs={"w": job})
+    reader = open_reader(layout)
     assert astuple(reader.run(1)) == astuple(run)
     assert [astuple(each) for each in reader.tasks(1)] == [astuple(task)]
     assert reader.job_states() == {"w": job}
     assert encode(reader.definition(run.definition)) == encode(FLOW)
 
 
-def test_a_slot_cannot_be_claimed_twice_and_the_whole_commit_is_undone(path):
-    store = Store(open_database(path))
+def test_a_slot_cannot_be_claimed_twice_and_the_whole_commit_is_undone(layout):
+    store = Store(open_database(layout))
     save(store, scheduled(1))
-    with pytest.raises(StoreError, match="UNIQUE"):
+    with pytest.raises(StoreError, match="(?i)unique"):
         save(store, scheduled(2, 120.0), scheduled(3))
     assert [run.id for run in store.runs(None, 10)] == [1]
 
 
-def test_commits_are_fully_durable(path):
-    assert open_database(path).rows("PRAGMA synchronous") == [(2,)]
+def test_commits_are_fully_durable(tmp_path):
+    assert open_database(Layout(str(tmp_path))).rows("PRAGMA synchronous") == [(2,)]
 
 
-def test_a_database_from_a_newer_version_is_refused(path):
-    open_database(path).close()
-    with sqlite3.connect(path) as connection:
-        connection.execute("INSERT INTO migrations VALUES ('9999_future.sql')")
+def test_a_database_from_a_newer_version_is_refused(layout):
+    with closing(open_database(layout)) as database:
+        database.rows("INSERT INTO migrations VALUES ('9999_future.sql')")
     for opener in (open_database, open_reader):
         with pytest.raises(StoreError, match="newer flowrun"):
-            opener(path)
+            opener(layout)
 
 
-def test_a_file_that_is_no_database_is_named(path):
-    with open(path, "w") as file:
-        file.write("not a database" * 100)
+def test_a_file_that_is_no_database_is_named(tmp_path):
+    (tmp_path / "state.db").write_text("not a database" * 100)
     with pytest.raises(StoreError, match=r"state\.db"):
-        open_reader(path)
+        open_reader(Layout(str(tmp_path)))

@@ -25,8 +25,8 @@ from runner.operations.views import RunView
 from runner.operations.workspace import Workspace
 from runner.scheduler.presence import abandoned
 from runner.store import browsing
+from runner.store.database import StoreError as StoreError
 from runner.store.reader import Reader
-from runner.store.sqlite import StoreError as StoreError
 
 AWAITED_FOR = 5.0
 LOOK_EVERY = 0.03

@@ -1,0 +1,74 @@
+"""What the store asks of a database. SQL is written once, with `?` for each value."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, Protocol
+
+from runner.model.errors import FlowrunError
+
+
+class StoreError(FlowrunError):
+    """The database could not be read or written."""
+
+
+class StateGoneError(FlowrunError):
+    """Not a StoreError, since waiting will not mend it."""
+
+
+class DisplacedError(FlowrunError):
+    """Others have taken this process for dead, and so it may write nothing more."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            "this process was out of touch with the database for too long, so it has stopped its tasks",
+            "`flowrun history` shows what became of its runs, and `flowrun retry` goes on with one",
+        )
+
+
+class DiskFullError(StoreError):
+    def __init__(self, path: str) -> None:
+        super().__init__(f"the disk that holds {path} is full", "free some space, or run `flowrun prune`")
+
+
+class Database(Protocol):
+    name: str  # for messages, so it holds no password
+    is_shared: bool  # whether other machines may be using it
+    may_use_last_room: bool
+
+    def rows(self, sql: str, values: Sequence[Any] = ()) -> list[Any]: ...
+
+    def many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
+        """In a transaction these may be held back, to travel with the next query or with the commit."""
+
+    def writing(self) -> AbstractContextManager[None]:
+        """A transaction that holds the one write lock."""
+
+    def reading(self) -> AbstractContextManager[None]:
+        """One consistent view for several queries."""
+
+    def migrating(self) -> AbstractContextManager[None]:
+        """Like `writing`, where there may be no tables yet."""
+
+    def ddl(self, script: str) -> str:
+        """A migration in this database's own words. It may use `{id}`, `{bytes}` and `{clustered}`."""
+
+    def has_table(self, name: str) -> bool: ...
+
+    def now(self) -> float:
+        """The database's own clock, in epoch seconds."""
+
+    def check_present(self) -> None:
+        """Raises StateGoneError if commits would go nowhere."""
+
+    def scrub(self) -> None:
+        """Leave no copy of what was erased, as far as a client can see to that."""
+
+    def size(self) -> int:
+        """The bytes that hold data."""
+
+    def shrink(self, pages: int) -> bool:
+        """Give some unused pages back to the file system. True if there are more."""
+
+    def empty_log(self) -> None: ...
+
+    def close(self) -> None: ...
