@@ -23,6 +23,13 @@ def in_url(url: str) -> list[str]:
     return _worth_masking([*_of_login(found[1]), *_of_login(unquote(found[1]))]) if found else []
 
 
+def in_database_url(url: str) -> list[str]:
+    """Its passwords. Unlike the name in a web address, a database's user is no token."""
+    login = USERINFO.search(url)
+    found = [login[1].partition(":")[2] if login else "", *re.findall(r"[?&](?:ssl)?password=([^&]*)", url)]
+    return _worth_masking([*found, *map(unquote, found)])
+
+
 def in_header(name: str, value: str) -> list[str]:
     if not is_credential(name):
         return []

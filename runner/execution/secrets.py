@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import Any
 
 from runner.execution.refusal import LaunchRefused
-from runner.execution.variables import Scope, beside, environment, levels
+from runner.execution.variables import OWN_CREDENTIALS, Scope, beside, environment, levels
 from runner.model.definitions import Task, Workflow
 from runner.statements import as_text, parse_template
 
@@ -52,7 +52,7 @@ class Secrets:
 
     def _survey(self, workflows: Mapping[str, Workflow]) -> None:
         self._surveyed, self._names, self._files = workflows, set(), {}
-        values: set[str] = set()
+        values = set(_own_credentials())
         for workflow, task in _holders(workflows):
             for level in levels(workflow, task):
                 for path in (beside(workflow, name) for name in level.files):
@@ -65,6 +65,17 @@ class Secrets:
             values.update(_credentials(task or workflow, scope))
         # A task that sets another value can still find ours.
         self._values = frozenset(values.union(os.environ.get(name, "") for name in self._names) - {""})
+
+
+def _own_credentials() -> Iterator[str]:
+    """No task inherits them, but one can come upon them, as in our process's environment."""
+    for name in OWN_CREDENTIALS:
+        if value := os.environ.get(name):
+            yield value
+            if "://" in value:
+                from runner.execution.credentials import in_database_url
+
+                yield from in_database_url(value)
 
 
 def _holders(workflows: Mapping[str, Workflow]) -> Iterator[tuple[Workflow, Task | None]]:

@@ -10,6 +10,8 @@ from runner.model.errors import Problem
 Severity = Literal["error", "warning"]
 
 _LONGEST_LINE_SHOWN = 2000  # generated files can hold every task, and so every problem, on one line
+_TEMPLATE = r"\$\{\{[^}]*}}"
+_URL = rf"(?i)\b([a-z][a-z0-9+]{{1,20}})://((?:[,\]}}]*(?:{_TEMPLATE}|[^\s'\",\]}}]))+)"
 
 
 class Source:
@@ -28,9 +30,11 @@ class Source:
 
     def problem(self, severity: Severity, line: int, column: int, message: str, hint: str) -> Problem:
         text = self.line(line)
-        return Problem(
-            severity, self.file, line, column, message, hint, text if len(text) <= _LONGEST_LINE_SHOWN else ""
-        )
+        shown = text if len(text) <= _LONGEST_LINE_SHOWN else ""
+        if "://" in text:
+            shown = re.sub(_URL, _masked, shown)
+            message = re.sub(_URL, lambda url: _masked(url) if url[0].rstrip(".") in text else url[0], message)
+        return Problem(severity, self.file, line, column, message, hint, shown)
 
     def report(self, severity: Severity, line: int, column: int, message: str, hint: str) -> None:
         if line not in self.excused_lines:
@@ -39,6 +43,17 @@ class Source:
     @property
     def has_errors(self) -> bool:
         return any(problem.severity == "error" for problem in self.problems)
+
+
+def _masked(url: re.Match[str]) -> str:
+    """A star for each character, so that columns hold. A web host and templates stay; a hook's path is its secret."""
+    scheme, rest = url.groups()
+    if scheme.lower() == "file":
+        return url[0]
+    hidden = re.sub(rf"({_TEMPLATE}|[/?@])|.", lambda part: part[1] or "*", rest)
+    if scheme.lower() in ("http", "https") and (host := re.match(r"(?:[^?]*@)?([^/?#]*)", rest)):
+        hidden = hidden[: host.start(1)] + host[1] + hidden[host.end(1) :]
+    return f"{scheme}://{hidden}"
 
 
 def split_lines(content: bytes) -> list[str]:
