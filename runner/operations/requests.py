@@ -53,7 +53,7 @@ def _of_whole_file(workflow: Workflow, options: RunOptions) -> tuple[Job, Sequen
     jobs = {workflow.job_of(name).name for name in options.tasks}
     if len(jobs) == 1:
         return workflow.job(jobs.pop()), None
-    if len(workflow.jobs) > 1 and not (options.everything or options.tasks or _jobs_are_connected(workflow)):
+    if not (options.everything or options.tasks) and has_unrelated_jobs(workflow):
         raise FlowrunError(
             f"'{workflow.name}' holds {len(workflow.jobs)} jobs that have nothing to do with each other",
             f"name one ({listed([job.name for job in workflow.jobs])}), or run them all with --all",
@@ -61,9 +61,12 @@ def _of_whole_file(workflow: Workflow, options: RunOptions) -> tuple[Job, Sequen
     return workflow.as_one_job(), workflow.beyond_one_job()
 
 
-def _jobs_are_connected(workflow: Workflow) -> bool:
+def has_unrelated_jobs(workflow: Workflow) -> bool:
+    """If so, a run by hand must say which of them it means."""
+    if len(workflow.jobs) < 2:
+        return False
     job_of = {name: job.name for job in workflow.jobs for name in job.tasks}
-    return any(
+    return not any(
         job_of.get(need, job_of[name]) != job_of[name] for name, task in workflow.tasks.items() for need in task.needs
     )
 

@@ -19,7 +19,8 @@ class Unit(NamedTuple):
     install: list[str]  # commands to run once the text is saved under `name`
 
 
-def systemd_unit(workspace: Workspace, path: str | None, jobs: int | None, *, system: bool) -> Unit:
+def systemd_unit(workspace: Workspace, path: str | None, jobs: int | None, *, system: bool, web: str | None) -> Unit:
+    """`web` is an address, or empty for the project's own."""
     if not workspace.is_project():
         workspace.require_workflows()
     workspace.require_settings()  # they may say where the state is
@@ -30,6 +31,7 @@ def systemd_unit(workspace: Workspace, path: str | None, jobs: int | None, *, sy
     environment_file = os.path.expanduser(f"~/.config/flowrun/{stem}.env")
     command = [*_program(), "up", project, "--state", workspace.state_dir, "--keep-tasks"]
     command += ["-j", str(jobs)] if jobs else []
+    command += [] if web is None else [f"--web={web}" if web else "--web"]
     search_path = os.pathsep.join(dict.fromkeys(filter(os.path.isabs, os.get_exec_path())))
     boot_order = [
         "Wants=network-online.target",

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping
 from functools import partial
-from typing import Any
+from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 import msgspec
 from starlette.applications import Starlette
@@ -19,11 +19,13 @@ from runner.model.errors import FlowrunError, InvalidProjectError, NotFoundError
 from runner.model.words import nearest
 from runner.operations.dashboard.actions import Launcher, StoreError
 from runner.operations.dashboard.following import FollowedProject
+from runner.operations.dashboard.tally import Tally
 from runner.operations.running import KeyReusedError
 from runner.web import endpoints  # noqa: F401 (fills the table)
 from runner.web.guards import Guards, json_response, refusal
 from runner.web.queries import NoQuery
 from runner.web.table import ENDPOINTS, Call, Endpoint
+from runner.web.wording import in_api_words
 
 STATIC = os.path.join(os.path.dirname(__file__), "static")
 LARGEST_BODY = 2**20
@@ -32,14 +34,14 @@ _HINTS = {404: "/api/openapi.json lists the endpoints", 405: "/api/openapi.json 
 
 
 def make_app(project: FollowedProject, launcher: Launcher, token: str, hosts: Iterable[str]) -> ASGIApp:
-    files = StaticFiles(directory=STATIC)
+    files, tally = StaticFiles(directory=STATIC), Tally()
 
     async def page(request: Request) -> Response:
         return await files.get_response("index.html", request.scope)
 
     async def answer(endpoint: Endpoint, request: Request) -> Response:
         body = await _read_body(request) if endpoint.method == "POST" else b""
-        call = Call(project, launcher, request.headers, {})
+        call = Call(project, launcher, tally, request.headers, {})
         return await run_in_threadpool(_carry_out, endpoint, call, request, body)
 
     routes = [Route(each.path, partial(answer, each), methods=[each.method]) for each in ENDPOINTS]
@@ -65,8 +67,7 @@ async def _read_body(request: Request) -> bytes:
 
 def _carry_out(endpoint: Endpoint, call: Call, request: Request, body: bytes) -> Response:
     arguments = dict(request.path_params)
-    # A form sends its empty fields too.
-    query = _checked({key: text for key, text in request.query_params.items() if text}, endpoint.query, "query")
+    query = _checked(_query_of(request), endpoint.query, "query")
     if endpoint.query is not NoQuery:
         arguments["query"] = query
     if endpoint.body:
@@ -79,6 +80,16 @@ def _carry_out(endpoint: Endpoint, call: Call, request: Request, body: bytes) ->
     return result if isinstance(result, Response) else json_response(result, endpoint.status, call.answer_headers)
 
 
+def _query_of(request: Request) -> dict[str, str]:
+    query: dict[str, str] = {}
+    for key, text in request.query_params.multi_items():
+        if text and key in query:
+            raise FlowrunError(f"the query has the key {key[:80]!r} more than once", "each key takes one value")
+        if text:  # A form sends its empty fields too.
+            query[key] = text
+    return query
+
+
 def _checked(given: Any, shape: Any, place: str) -> Any:
     known = list(shape.__annotations__)
     for key, value in given.items() if isinstance(given, Mapping) else ():
@@ -89,13 +100,17 @@ def _checked(given: Any, shape: Any, place: str) -> Any:
     try:
         return msgspec.convert(given, shape, strict=place == "body")
     except msgspec.ValidationError as error:
-        raise FlowrunError(f"the {place} is wrong: {error}", "/api/openapi.json describes it") from None
+        hint = "/api/openapi.json describes it"
+        for key, kind in get_type_hints(shape).items():
+            if get_origin(kind) is Literal and str(error).endswith(f"`$.{key}`"):
+                hint = f"`{key}` is one of {', '.join(get_args(kind))}"
+        raise FlowrunError(f"the {place} is wrong: {error}", hint) from None
 
 
 async def _explain(request: Request, error: Exception) -> Response:
     if isinstance(error, FlowrunError):
         status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 400)
-        return refusal(status, error.message, error.hint)
+        return refusal(status, in_api_words(error.message), in_api_words(error.hint))
     if isinstance(error, HTTPException):
         return refusal(error.status_code, error.detail, _HINTS.get(error.status_code, ""), error.headers)
     if isinstance(error, ClientDisconnect):

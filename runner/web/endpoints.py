@@ -38,7 +38,7 @@ def get_health(call: Call) -> views.HealthView:
 @endpoint("GET", "/metrics")
 def get_metrics(call: Call) -> Response:
     """Metrics for Prometheus."""
-    return exposition(figures(call.workspace))
+    return exposition(figures(call.workspace, call.tally))
 
 
 @endpoint("GET", "/api/openapi.json")

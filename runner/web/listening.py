@@ -35,7 +35,7 @@ class Site:
         self._workspace, self._path = workspace, path
         self._settings = workspace.catalog.settings.web
         given_token()
-        self._host, port = _parse(address or str(self._settings.get("address") or DEFAULT_ADDRESS))
+        self._host, port = parse_address(address or str(self._settings.get("address") or DEFAULT_ADDRESS))
         self.listener = _listen(self._host, port)
         self._ip, self._port = ipaddress.ip_address(self.listener.getsockname()[0]), self.listener.getsockname()[1]
         self._process: subprocess.Popen[bytes] | None = None
@@ -86,7 +86,7 @@ class Site:
         return find_token(self._workspace)
 
 
-def _parse(address: str) -> tuple[str, int]:
+def parse_address(address: str) -> tuple[str, int]:
     found = re.fullmatch(r"(?:(?:\[([0-9A-Fa-f:.]+)]|([\w.-]*)):)?([0-9]{1,5})", address, re.ASCII)
     if not found or int(found[3]) > 65535:
         raise FlowrunError(f"{address!r} is not an address to listen on", f"write HOST:PORT, as in {DEFAULT_ADDRESS}")

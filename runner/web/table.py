@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, TypeVar, get_type_hints
 
 from runner.operations.dashboard.actions import Launcher
 from runner.operations.dashboard.following import FollowedProject, NamedWorkspace
+from runner.operations.dashboard.tally import Tally
 from runner.web.queries import NoQuery
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
@@ -13,6 +14,7 @@ Handler = TypeVar("Handler", bound=Callable[..., Any])
 class Call(NamedTuple):
     project: FollowedProject
     launcher: Launcher
+    tally: Tally
     headers: Mapping[str, str]
     answer_headers: dict[str, str]
 

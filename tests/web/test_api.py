@@ -31,6 +31,7 @@ FILES = {
     "gated.yaml": "tasks: {a: {approval: Sure, run: 'true'}}",
     "daily.yaml": "{schedule: daily at 03:00, tasks: {a: 'true'}}",
     "busy.yaml": "{schedule: {every: 1s, start: 2090-01-01}, tasks: {a: 'true'}}",
+    "needy.yaml": "{params: {who: {type: string}}, tasks: {a: 'true'}}",
     "_hidden.yaml": "tasks: {a: 'true'}",
 }
 
@@ -122,7 +123,14 @@ def test_guards(api, headers, status):
         ("/api/nothing", None, 404, "Not Found"),
         ("/static/%2e%2e/app.py", None, 404, "Not Found"),
         ("/api/runs?limit=0", None, 400, "limit"),
-        ("/api/runs?state=fine", None, 400, "state"),
+        ("/api/runs?state=fine", None, 400, "one of queued, running"),
+        ("/api/runs?state=failed&state=success", None, 400, "more than once"),
+        ("/api/plan?from=whenever", None, 400, "`from`"),
+        ("/api/backfill", b'{"name": "daily", "from": "2020-01-02", "to": "2020-01-01"}', 400, "`to` is before `from`"),
+        ("/api/workflows/needy/runs", b"{}", 400, '{"params": {"who": VALUE}}'),
+        pytest.param(
+            "/api/workflows/needy/runs", b'{"params": {"who": "%s"}}' % (b"x" * 2**17), 400, "too large", id="param"
+        ),
         ("/api/runs?nme=x", None, 400, "did you mean 'name'"),
         ("/api/runs?name=sale", None, 404, "did you mean 'sales'"),
         ("/api/runs/sales", None, 404, "no run"),
@@ -184,7 +192,9 @@ def test_retry(api):
 )
 def test_orders(api, order, body, state):
     run = start(api, "gated")
-    wait_for(lambda: api.get("/api/status").json()["approvals"])
+    wait_for(lambda: task_states(api.get(f"/api/runs/{run['id']}").json()).get("a") == "waiting")
+    [lane] = api.get("/api/timeline?q=gated").json()["lanes"]
+    assert [mark["state"] for mark in lane["past"] if mark["run"] == run["id"]] == ["waiting"]
     api.post(f"/api/runs/{run['id']}/{order}", json=body).raise_for_status()
     assert ended(api, run)["state"] == state
 
@@ -218,8 +228,18 @@ def test_the_timeline_is_bounded_and_follows_a_pause(api):
 
 
 def test_metrics(api):
-    families = text_string_to_metric_families(api.get("/metrics").text)
-    samples = {(s.name, *s.labels.values()): s.value for family in families for s in family.samples}
+    def scrape():
+        families = text_string_to_metric_families(api.get("/metrics").text)
+        return {(s.name, *s.labels.values()): s.value for family in families for s in family.samples}
+
+    before = scrape()
+    runs = [ended(api, start(api, "sales")) for _ in range(2)]
+    scrape()
+    samples = scrape()
+    for part, expected in {"count": 2, "sum": sum(run["seconds"] for run in runs)}.items():
+        key = f"flowrun_job_duration_seconds_{part}", "sales"
+        assert samples[key] - before[key] == pytest.approx(expected, abs=0.01)
+    assert samples["flowrun_job_last_success_timestamp_seconds", "needy"] == 0
     assert samples["flowrun_scheduler_up",] == 1
     assert samples["flowrun_runs", "success"] >= 1
     assert 0 <= time.time() - samples["flowrun_job_last_success_timestamp_seconds", "sales"] < 600
@@ -291,3 +311,10 @@ def test_broken_settings_hide_nothing(box):
         assert [job["name"] for job in api.get("/api/jobs").json()["jobs"]] == ["w"]
         assert len(api.get("/api/timeline?from=2091-01-01").json()["lanes"][0]["future"]) == 1
         assert api.post("/api/workflows/w/runs").status_code == 409
+
+
+def test_a_service_can_serve_the_page(box):
+    box.write("w.yaml", "tasks: {a: 'true'}")
+    assert " --web\n" in box.flowrun("service", "--web").stdout
+    assert " --web=127.0.0.1:9000\n" in box.flowrun("service", "--web", "127.0.0.1:9000").stdout
+    assert "not an address" in box.flowrun("service", "--web", "no:port", status=2).stderr

@@ -4,6 +4,10 @@ import random
 
 import pytest
 
+from runner.execution.secrets import Secrets
+from runner.execution.variables import environment
+from runner.loading.source import Source
+from runner.model.definitions import Workflow
 from runner.model.records import TaskRun
 from runner.operations.dashboard import log_windows
 from runner.operations.dashboard.following import NamedWorkspace
@@ -60,6 +64,9 @@ def test_search_finds_each_line_once(tmp_path, monkeypatch, chunk):
             "tasks: {é: {http: {url: 'http://h', query: {k: hush1}, headers: {X-Api-Key: hush2}}}}", id="http"
         ),
         pytest.param("env:\n  PASSWORD: |\n    hush1\n    hush2\ntasks: {a: 'true'}", id="block"),
+        pytest.param("env: {DB_PASS: hush1, type: hush2}\ntasks: {a: {run: x, env: {PAT: hush3}}}", id="env"),
+        pytest.param("x-a: &a {A: hush1}\nx-b: &b {<<: *a}\nenv: *b\ntasks: {a: x}", id="env-by-anchors"),
+        pytest.param("env: {A: 'hush ${{ env.B }}'}\ntasks: {a: x}", id="beside-a-template"),
         pytest.param("secrets: [K]\ntasks: {a: echo hush-from-outside}", id="secret-value"),
         pytest.param("secrets: [J]\nenv: {J: hush1}\ntasks: {a: 'true'}", id="secret-in-the-file"),
         pytest.param("secrets: [J]\nenv: {J: hush1}\ntasks: {a: {rnu: x}}", id="secret-in-a-broken-file"),
@@ -78,3 +85,37 @@ def test_source_stops_at_a_syntax_error(box):
     box.write("w.yaml", "description: d\ntasks: ]\nenv: {TOKEN: hush}")
     shown = source(NamedWorkspace(str(box.folder), str(box.state)), "w")
     assert (shown["text"], shown["truncated"]) == ("description: d\ntasks", True)
+
+
+def test_source_keeps_names_and_templates(box):
+    box.write("w.yaml", "params: {env: prod}\nenv:\n  A: x/${{ params.env }}\ntasks: {env: echo}")
+    shown = source(NamedWorkspace(str(box.folder), str(box.state)), "w")["text"]
+    assert shown == "params: {env: prod}\nenv:\n  A: ***${{ params.env }}\ntasks: {env: echo}"
+
+
+@pytest.mark.parametrize(
+    ("url", "shown"),
+    [
+        ("slack://hush/b", "slack://****/*"),
+        ("https://me:hush@host/hush?k=v", "https://*******@host/****?***"),
+        ("https://host/a/${{ params.x }}", "https://host/*/${{ params.x }}"),
+    ],
+)
+def test_a_problem_masks_urls_and_keeps_its_columns(url, shown):
+    problem = Source("w.yaml", f"{{to: {url}, evnts: x}}".encode()).problem("error", 1, 1, f"bad {url!r}", "")
+    assert (problem.source, problem.message) == (f"{{to: {shown}, evnts: x}}", f"bad {shown!r}")
+
+
+def test_our_own_credentials_are_masked_in_logs(box):
+    box.env["FLOWRUN_TOKEN"] = "hush-token"
+    box.write("w.yaml", "tasks: {a: 'echo got hush-$(echo token)'}")
+    box.flowrun("run", box.folder / "w.yaml")
+    assert "got ***" in box.flowrun("logs", 1).stdout
+
+
+@pytest.mark.parametrize("url", ["postgresql://admin:hush%21@db/x", "postgresql://admin@db/x?password=hush%21"])
+def test_a_databases_password_is_masked_but_not_its_user(monkeypatch, url):
+    monkeypatch.setenv("FLOWRUN_DATABASE", url)
+    workflow = Workflow("w", "/w.yaml", {}, ())
+    masks = Secrets(dict).masks(workflow, None, environment(workflow, None), ())
+    assert {url.encode(), b"hush!", b"hush%21"} <= set(masks) and b"admin" not in masks

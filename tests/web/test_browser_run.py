@@ -136,3 +136,19 @@ def test_retry_with_todays_file_and_then_from_a_task(start, box):
     press(page, "Retry from here")
     press(page.locator("dialog"), "Retry")
     expect(page.locator(".log-text")).to_have_text("a 2")
+
+
+def test_on_a_phone_the_graph_fits_and_the_banner_leads_to_the_failed_item(start, page):
+    page.set_viewport_size({"width": 390, "height": 800})
+    each = {"needs": "b", "foreach": ["eu", "us"], "run": 'echo "in $FLOWRUN_ITEM"; test $FLOWRUN_ITEM = eu'}
+    start({"a": "true", "b": {"needs": "a", "run": "true"}, "each": each})
+    ends_as(page, "failed")
+    expect(page.locator('[data-task="each"]')).to_contain_text("1 of 2 failed")
+    page.locator(".dag-frame").scroll_into_view_if_needed()
+    for name in ("a", "each"):
+        expect(page.locator(f'[data-task="{name}"]')).to_be_in_viewport(ratio=0.99)
+    press(page, "Gantt", "link")
+    expect(page.locator(".gantt-name").last).to_have_text("each/1 · us")
+    press(page, "Log of each/1 · us")
+    expect(page.locator(".log-text")).to_have_text("in us")
+    expect(page.locator(".log-scroll")).to_be_in_viewport(ratio=0.99)

@@ -122,3 +122,14 @@ def test_a_task_among_a_thousand_is_found_and_the_keyboard_follows_its_needs(sit
     page.locator('[data-task="t777"]').press("ArrowLeft")
     page.keyboard.press("Enter")
     expect(page.locator(".node-about h3")).to_have_text("t757")
+
+
+def test_a_file_that_was_never_valid_shows_its_problems_and_source_until_it_is_mended(site, box):
+    box.write("new.yaml", "tasks: {a: {rnu: echo}}")
+    site.start(scheduler=False)
+    page = site.open("/workflows/new")
+    expect(page.locator("h1")).to_have_text("new")
+    expect(page.locator(".source")).to_contain_text("did you mean 'run'")
+    box.write("new.yaml", "tasks: {a: {run: echo}}")
+    expect(page.locator(".detail-actions button")).to_have_text(["Pause", "Run"])
+    expect(page.locator(".detail-job")).to_contain_text("Next run · UTC")

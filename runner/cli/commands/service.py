@@ -26,17 +26,31 @@ from runner.operations.workspace import Workspace
     help="A unit for the system's manager, or for your own. Both run as you. [default: --user, but --system for root]",
 )
 @jobs_option
+@click.option("--web", is_flag=False, flag_value="", metavar="[ADDR]", help="Serve the web page too, as `up` does.")
 @project_options
 @json_option
 def service_command(
-    path: str | None, system: bool | None, jobs: int | None, folder: str | None, state: str | None, as_json: bool
+    path: str | None,
+    system: bool | None,
+    jobs: int | None,
+    web: str | None,
+    folder: str | None,
+    state: str | None,
+    as_json: bool,
 ) -> None:
     """Print a systemd unit that keeps the scheduler running, with your state and your PATH.
 
     It installs nothing, and says on standard error how to. Tasks go on while the service restarts.
     """
+    if web and path is None and ":" not in web and not web.isdigit() and os.path.exists(web):  # `--web DIR`
+        path, web = web, ""
+    if web:
+        from runner.web.listening import parse_address
+
+        parse_address(web)  # A unit with a wrong one would restart without end.
     path = one_path(path, folder)
-    unit = systemd_unit(Workspace(path, state), path, jobs, system=os.geteuid() == 0 if system is None else system)
+    system = os.geteuid() == 0 if system is None else system
+    unit = systemd_unit(Workspace(path, state), path, jobs, system=system, web=web)
     if as_json:
         Screen(sys.stdout).show_json(unit._asdict())
         return

@@ -4,6 +4,7 @@ import time
 from typing import NamedTuple
 
 from runner.operations.dashboard.following import is_at_work
+from runner.operations.dashboard.tally import Tally, Totals
 from runner.operations.overview import acting_scheduler
 from runner.operations.workspace import Workspace
 from runner.store import browsing
@@ -18,24 +19,27 @@ class Figures(NamedTuple):
     runs: dict[str, int]  # by state, of those that are kept
     tasks: dict[str, int]  # by state, in unfinished runs
     longest_queued: float
-    jobs: list[JobFigures]
+    jobs: dict[str, JobFigures | None]  # None until a run of it has ended
     paused: list[str]
+    totals: Totals
 
 
-def figures(workspace: Workspace) -> Figures:
+def figures(workspace: Workspace, tally: Tally) -> Figures:
     now, catalog = time.time(), workspace.catalog
-    names = {job.name for workflow in catalog.workflows.values() for job in workflow.jobs} | set(catalog.workflows)
+    jobs: dict[str, JobFigures | None] = {job.name: None for each in catalog.workflows.values() for job in each.jobs}
+    names = {*jobs, *catalog.workflows}
     with workspace.reading() as store:
         info = acting_scheduler(workspace, store, now)
         about_scheduler = is_at_work(info, now), info.heartbeat if info else None, len(catalog.broken)
         if store is None:
-            return Figures(*about_scheduler, 0, {}, {}, 0.0, [], [])
+            return Figures(*about_scheduler, 0, {}, {}, 0.0, jobs, [], tally.totals(None))
         return Figures(
             *about_scheduler,
             store.counters().next_run - 1,
             browsing.run_counts(store),
             browsing.live_task_counts(store),
             max((now - run.created for run in store.unfinished() if run.state == "queued"), default=0.0),
-            [each for each in browsing.job_figures(store) if each.job in names],
+            jobs | {each.job: each for each in browsing.job_figures(store) if each.job in names},
             [name for name in store.paused() if name in names],
+            tally.totals(store),
         )

@@ -29,6 +29,13 @@ class NamedWorkspace(Workspace):
             raise InvalidProjectError(problems)
         raise NotFoundError(f"no workflow '{target}'", nearest(name, list(catalog.workflows), "workflow"))
 
+    def workflow_or_blank(self, name: str) -> Workflow:
+        """One without tasks stands for a file that has never been valid."""
+        try:
+            return self.workflow(name)
+        except InvalidProjectError as error:
+            return Workflow(name, error.problems[0].file, {}, ())
+
     def locate(self, target: str) -> tuple[Workflow, Task | None]:
         name, _, task = target.partition("/")
         workflow = self.workflow(name)

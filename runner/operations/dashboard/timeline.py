@@ -12,17 +12,18 @@ from math import ceil
 from runner.model.cursors import MOMENT
 from runner.model.definitions import Job, Workflow
 from runner.model.errors import FlowrunError
-from runner.model.states import RunState
+from runner.model.records import Run
 from runner.model.words import listed
 from runner.operations.dashboard.following import NamedWorkspace
 from runner.operations.dashboard.jobs import Selection, select
-from runner.operations.dashboard.views import LaneView, MarkView, TimelineView
+from runner.operations.dashboard.views import LaneView, MarkState, MarkView, TimelineView
 from runner.operations.describing import rule_in_words, schedule_of
 from runner.operations.moments import read_time
 from runner.operations.planning.plans import plan
 from runner.operations.planning.request import DAY, LAST_MOMENT, PlanRequest, with_linked
 from runner.operations.runs import as_it_stands
 from runner.store import browsing
+from runner.store.reader import Reader
 from runner.timing import RuleError, Schedule, iso, parse_duration
 
 BUCKETS = 120
@@ -38,14 +39,16 @@ def timeline(workspace: NamedWorkspace, first: str | None, last: str | None, sel
     if not (0 <= start < end < LAST_MOMENT and 1 <= end - start <= LONGEST):
         raise FlowrunError("`to` must be after `from`, by a second at least and ten years at most")
     page, bucket = select(workspace, selection), (end - start) / BUCKETS
+    shown = {job.name for _, job in page.jobs}
     lanes: dict[str, LaneView] = {}
     schedules: dict[str, Schedule] = {}
     with workspace.reading() as store:
         live: defaultdict[str, list[MarkView]] = defaultdict(list)
         for run in store.unfinished() if store else ():
-            if (began := run.reopened or run.started or run.created) <= end and now >= start:
-                state = as_it_stands(workspace, run).state
-                live[run.job].append(_mark(began, now, state, 1, run.id, run.reason))
+            began = run.reopened or run.started or run.created
+            if store and run.job in shown and began <= end and now >= start:
+                state, reason = _standing(store, as_it_stands(workspace, run, store))
+                live[run.job].append(_mark(began, now, state, 1, run.id, reason))
         for workflow, job in page.jobs:
             known = store.job_state(job.name) if store else None
             schedule, paused = schedule_of(job, known, now), bool(known and known.paused)
@@ -76,11 +79,19 @@ def timeline(workspace: NamedWorkspace, first: str | None, last: str | None, sel
     }
 
 
+def _standing(store: Reader, run: Run) -> tuple[MarkState, str]:
+    tasks = store.tasks(run.id) if run.state == "running" else []
+    waiting = next((task for task in tasks if task.state == "waiting"), None)
+    if waiting and all(task.state != "running" for task in tasks):
+        return "waiting", f"'{waiting.name}': {waiting.reason}"
+    return run.state, run.reason
+
+
 def _moment(text: str, zone: str, name: str) -> float:
     return float(text) if re.fullmatch(r"[0-9]+(\.[0-9]+)?", text) else read_time(text, zone, name)
 
 
-def _mark(start: float, end: float, state: RunState, count: int, run: int | None, reason: str) -> MarkView:
+def _mark(start: float, end: float, state: MarkState, count: int, run: int | None, reason: str) -> MarkView:
     return {
         "start": round(start, 3),
         "end": round(max(start, end), 3),

@@ -19,6 +19,8 @@ from runner.model.states import RunState, TaskState
 from runner.operations.backfilling import SlotView
 from runner.operations.views import JobView, NodeView, RunView
 
+MarkState = Literal[RunState, "waiting"]  # the last: it has begun, but its tasks all wait, as for an approval
+
 
 class ErrorView(TypedDict):
     """Any answer with a status of 400 or more."""
@@ -88,7 +90,7 @@ class MarkView(TypedDict):
 
     start: float
     end: float  # now, for an unfinished run
-    state: RunState
+    state: MarkState
     count: int  # of slots
     run: str | None  # the latest of them; None in the future
     reason: str  # of a single one that did not succeed
@@ -145,7 +147,8 @@ class WorkflowView(TypedDict):
     last_good: bool  # its file has errors, so this is an earlier version
     problems: list[ProblemView]
     needs_all: bool  # a run by hand must name a job or tasks, or say `all`
-    jobs: list[ListedJobView]
+    scheduled: list[str]  # the jobs that have slots, and so can be backfilled
+    jobs: list[ListedJobView]  # none if its file has never been valid
     tasks: list[NodeView]  # in dependency order
     params: list[ParamView]
 

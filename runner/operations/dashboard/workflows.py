@@ -12,7 +12,7 @@ from runner.operations.dashboard.views import CellView, GridView, ParamView, Pro
 from runner.operations.describing import node_views
 from runner.operations.editions import in_force
 from runner.operations.planning.past import Past
-from runner.operations.requests import _jobs_are_connected
+from runner.operations.requests import has_unrelated_jobs
 from runner.operations.runs import as_it_stands
 from runner.store import browsing
 
@@ -42,7 +42,7 @@ def _problem_views(workspace: NamedWorkspace, found: Iterable[Problem]) -> list[
 
 
 def workflow_view(workspace: NamedWorkspace, name: str) -> WorkflowView:
-    workflow, catalog = workspace.workflow(name), workspace.catalog
+    workflow, catalog = workspace.workflow_or_blank(name), workspace.catalog
     with workspace.reading() as store:
         jobs = [listed_job(workspace, store, workflow, job) for job in workflow.jobs]
         usual = Past(store, workspace.layout, {name: workflow}).usual_seconds(workflow) if store else {}
@@ -53,9 +53,10 @@ def workflow_view(workspace: NamedWorkspace, name: str) -> WorkflowView:
         "tags": list(workflow.tags),
         "enabled": workflow.enabled,
         "timezone": workflow.timezone,
-        "last_good": workflow.file in catalog.broken,
+        "last_good": workflow.file in catalog.broken and bool(workflow.tasks),
         "problems": _problem_views(workspace, (each for each in catalog.problems if each.file == workflow.file)),
-        "needs_all": len(workflow.jobs) > 1 and not _jobs_are_connected(workflow),
+        "needs_all": has_unrelated_jobs(workflow),
+        "scheduled": [job.name for job in workflow.jobs if job.rule],
         "jobs": jobs,
         "tasks": node_views(workflow, workflow.tasks, usual),
         "params": [_param_view(*each) for each in workflow.params.items()],
@@ -80,7 +81,7 @@ def grid(workspace: NamedWorkspace, workflow: Workflow, limit: int, before: int 
     names = list(islice(workflow.tasks, tasks.start, tasks.stop))
     with workspace.reading() as store:
         found = browsing.runs_before(store, workflow.name, None, before, limit + 1) if store else []
-        runs = [as_it_stands(workspace, run) for run in reversed(found[:limit])]
+        runs = [as_it_stands(workspace, run, store) for run in reversed(found[:limit])]
         rows: dict[str, list[CellView | None]] = {name: [None] * len(runs) for name in names}
         for column, run in enumerate(runs):
             for name, state, seconds in browsing.task_cells(store, run.id, names) if store else ():

@@ -27,12 +27,12 @@ function runScope(workflow, job) {
   return job === workflow.name ? { tasks: ownTasks(workflow) } : { job };
 }
 
-const jobChoices = (workflow, valueOf) => workflow.jobs.map((job) => [valueOf(job), `Only the job ${job.name}`]);
+const jobChoices = (jobs, valueOf) => jobs.map((job) => [valueOf(job), `Only the job ${job.name}`]);
 
 // `earlier` is a run whose job and parameters fill the form.
 export function askToRun(workflow, earlier = {}) {
   const fields = workflow.params.map((param) => paramField(param, earlier.params?.[param.name]));
-  const jobs = jobChoices(workflow, (job) => job.name);
+  const jobs = jobChoices(workflow.jobs, (job) => job.name);
   const all = ["/", `All ${count(workflow.tasks.length, "task")}`];
   const known = workflow.jobs.find((job) => job.name === earlier.job && job.task_count === earlier.tasks.length);
   const scope = choice([...(workflow.needs_all ? [["", "Choose…"]] : []), all, ...jobs], { required: true, value: known?.name });
@@ -63,7 +63,8 @@ export function askToRun(workflow, earlier = {}) {
 }
 
 export function askToBackfill(workflow) {
-  const scope = choice([[workflow.name, "Every job with a schedule"], ...jobChoices(workflow, (job) => jobTarget(workflow, job))]);
+  const scheduled = workflow.jobs.filter((job) => workflow.scheduled.includes(job.name));
+  const scope = choice([[workflow.name, "Every job with a schedule"], ...jobChoices(scheduled, (job) => jobTarget(workflow, job))]);
   const day = (daysAgo) => new Date(Date.now() - daysAgo * 86_400_000).toLocaleDateString("sv");
   const [from, to] = [7, 1].map((daysAgo) => h("input", { required: true, value: day(daysAgo) }));
   const rerun = checkbox();

@@ -12,6 +12,9 @@ export const facts = (pairs, layout = "rows") =>
 
 export const asText = (value) => (typeof value === "string" ? value : JSON.stringify(value));
 
+// An item's name, such as `load/3`, does not say which it is.
+export const taskLabel = (task) => (task.name.includes("/") ? `${task.name} · ${asText(task.item).slice(0, 60)}` : task.name);
+
 export const runLink = (id) => h("a", { href: href(["runs", id]) }, `Run ${id}`);
 
 // `need` is `task`, `workflow/task` or `workflow/`.

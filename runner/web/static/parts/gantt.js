@@ -2,6 +2,7 @@
 import { h } from "../core/dom.js";
 import { duration } from "../core/format.js";
 import { stateIcon } from "../core/ui.js";
+import { taskLabel } from "./facts.js";
 import { children, patch } from "./patch.js";
 
 const MOST_ROWS = 2000;
@@ -45,8 +46,8 @@ export function gantt({ onSelect }) {
     });
     return h(
       "button",
-      { type: "button", class: "gantt-row", "aria-current": String(isChosen), title: `${task.name}: ${task.reason || task.state}`, onclick: () => onSelect(task.name) },
-      h("span", { class: task.name.includes("/") ? "gantt-name item" : "gantt-name" }, stateIcon(task.state), h("span", {}, task.name)),
+      { type: "button", class: "gantt-row", "aria-current": String(isChosen), title: `${taskLabel(task)}: ${task.reason || task.state}`, onclick: () => onSelect(task.name) },
+      h("span", { class: task.name.includes("/") ? "gantt-name item" : "gantt-name" }, stateIcon(task.state), h("span", {}, taskLabel(task))),
       h("span", { class: "gantt-track" }, ...(bars.length ? bars : [h("span", { class: "muted" }, task.reason)])),
       h("span", { class: "muted" }, task.seconds === null ? task.state : duration(task.seconds)),
     );

@@ -6,7 +6,9 @@ import { panZoom } from "./pan-zoom.js";
 
 const HEIGHT = 48;
 const MOST_LETTERS = 28;
-const READABLE = 0.75;
+const READABLE = 0.85;
+const [PHONE, MOST_TURNED] = [600, 60]; // pixels; tasks
+const DOWNWARD_SQUEEZE = 0.75;
 const GLYPHS = {
   success: "M-3.5 0l2.5 2.8 4.5-5.3",
   failed: "M-3-3l6 6m0-6l-6 6",
@@ -50,18 +52,17 @@ export function graph({ onSelect, onOutside }) {
     const indexes = new Map(names.map((name, index) => [name, index]));
     const edges = tasks.flatMap((task) => task.needs.map((need) => [indexes.get(need), indexes.get(task.name)]));
     const sizes = names.map((name) => ({ width: widthOf(name), height: HEIGHT }));
-    const { centres, bends } = await layOut(sizes, edges);
+    const { centres, bends, isDownward } = await arrange(sizes, edges);
     if (shape !== wanted) return;
     const all = names.map((name, index) => drawNode(name, centres[index], sizes[index].width, !own.has(name)));
     const lines = svg("g", { class: edges.length > 500 ? "dag-edges dense" : "dag-edges" });
-    edges.forEach(([from, to], index) => lines.append(drawEdge(all[from], all[to], bends[index])));
+    edges.forEach(([from, to], index) => lines.append(drawEdge(all[from], all[to], bends[index], isDownward)));
     const boxes = svg("g", {});
     for (const node of all) boxes.append(node.element);
     replace(layer, lines, boxes);
     nodes = new Map(all.map((node) => [node.name, node]));
-    const bounds = boundsOf(all);
-    camera.setBounds(bounds);
-    frame.style.setProperty("--wanted", `${bounds.height * 1.1 + 64}px`);
+    camera.setBounds(boundsOf(all));
+    frame.style.setProperty("--wanted", `${camera.wantedHeight(READABLE)}px`);
     paint();
     select(selected);
     settle();
@@ -155,9 +156,25 @@ export function graph({ onSelect, onOutside }) {
   return { element, update };
 }
 
-function drawEdge(from, to, bends) {
-  const end = { x: to.centre.x - to.width / 2 - 2, y: to.centre.y };
-  let at = { x: from.centre.x + from.width / 2, y: from.centre.y };
+const turned = ({ x, y }) => ({ x: y, y: x });
+
+// Left to right; on a phone, top to bottom if that is narrower.
+async function arrange(sizes, edges) {
+  const across = await layOut(sizes, edges);
+  if (innerWidth > PHONE || sizes.length > MOST_TURNED || !edges.length) return across;
+  const { centres, bends } = await layOut(sizes.map(({ width, height }) => ({ width: height, height: width })), edges);
+  const place = ({ x, y }) => turned({ x: x * DOWNWARD_SQUEEZE, y });
+  const down = { centres: centres.map(place), bends: bends.map((each) => each.map(place)), isDownward: true };
+  const breadth = (layout) => boundsOf(layout.centres.map((centre, index) => ({ centre, ...sizes[index] }))).width;
+  return breadth(down) < breadth(across) ? down : across;
+}
+
+// A downward edge is drawn left to right, and then mirrored in the diagonal.
+function drawEdge(from, to, corners, isDownward) {
+  const [start, goal, ...bends] = [from.centre, to.centre, ...corners].map((point) => (isDownward ? turned(point) : point));
+  const half = (node) => (isDownward ? HEIGHT : node.width) / 2;
+  const end = { x: goal.x - half(to) - 2, y: goal.y };
+  let at = { x: start.x + half(from), y: start.y };
   let path = `M${at.x} ${at.y}`;
   for (const next of [...bends, { x: end.x - 6, y: end.y }]) {
     const middle = (at.x + next.x) / 2;
@@ -165,6 +182,7 @@ function drawEdge(from, to, bends) {
     at = next;
   }
   const edge = svg("path", { d: `${path}H${end.x}m-5-4l5 4-5 4` });
+  if (isDownward) edge.setAttribute("transform", "matrix(0 1 1 0 0 0)");
   from.after.push(to);
   to.before.push(from);
   for (const node of [from, to]) node.edges.push(edge);

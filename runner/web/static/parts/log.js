@@ -54,7 +54,6 @@ export function logViewer(run, task, attempt) {
     const part = isWhole ? "" : `${size(text.start())} to ${size(text.end())} of `;
     status.textContent = `${part}${size(known.size)}${known.growing ? (following ? " · following" : " · End follows it") : ""}`;
     hint.hidden = known.size > 0;
-    scroller.classList.toggle("blank", !known.size && !known.growing);
     hint.textContent = known.growing ? "Nothing printed yet." : "This attempt printed nothing.";
   }
 
@@ -140,12 +139,12 @@ export function logViewer(run, task, attempt) {
     loadAtEdge(); // An edge may have been reached while a piece was on its way.
     if (!waiting && (known.growing || (following && text.end() < known.size))) inTurn(later);
   }, FOLLOW_MS);
-  inTurn(toEnd);
+  const loaded = inTurn(toEnd);
 
   function close() {
     closed = true;
     clearInterval(timer);
   }
 
-  return { element, close };
+  return { element, loaded, close };
 }

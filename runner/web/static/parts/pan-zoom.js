@@ -1,7 +1,7 @@
 // Moves `layer` inside `frame`: by dragging, pinching, Ctrl and the wheel, or the keys + - 0.
 const [SMALLEST, LARGEST] = [0.02, 2.5];
 const DRAG_BEGINS = 4;
-const MARGIN = 24;
+const MARGIN = 16;
 
 export function panZoom(frame, layer) {
   const view = { x: 0, y: 0, scale: 1 };
@@ -49,6 +49,12 @@ export function panZoom(frame, layer) {
     centre({ x, y: within(focus.y, bounds.y, bounds.height, height) }, scale);
   }
 
+  // The frame's height that shows all of it at the scale that its width allows.
+  function wantedHeight(least) {
+    const scale = Math.max(least, Math.min(1.1, (frame.getBoundingClientRect().width - 2 * MARGIN) / bounds.width));
+    return Math.ceil(bounds.height * scale) + 2 * MARGIN + 2;
+  }
+
   function reveal(point) {
     const { width, height } = frame.getBoundingClientRect();
     const [x, y] = [point.x * view.scale + view.x, point.y * view.scale + view.y];
@@ -89,5 +95,5 @@ export function panZoom(frame, layer) {
     else if (event.key === "0") fit();
   });
 
-  return { zoom, fit, reveal, wasMoved: () => moved, setBounds: (box) => (bounds = box) };
+  return { zoom, fit, reveal, wantedHeight, wasMoved: () => moved, setBounds: (box) => (bounds = box) };
 }

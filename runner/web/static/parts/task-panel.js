@@ -66,7 +66,13 @@ export function taskPanel({ onMore }) {
     replace(main);
   }
 
-  return { element, update, close };
+  // The page is only as long as it will be once the log has loaded.
+  async function reveal() {
+    await log?.loaded;
+    element.scrollIntoView();
+  }
+
+  return { element, update, reveal, close };
 }
 
 const describe = (task, parent, node) => [

@@ -1,11 +1,11 @@
 // One run: its tasks as a graph or a Gantt chart, and the chosen task with its log.
 import { get } from "../core/api.js";
 import { h, replace } from "../core/dom.js";
-import { count, duration, time } from "../core/format.js";
+import { count, duration, time, zone } from "../core/format.js";
 import { go, href } from "../core/router.js";
 import { badge, button, card, empty, prose, stateIcon, tabs } from "../core/ui.js";
 import { approveButton, askToCancel, askToRetry, askToRun } from "../parts/actions.js";
-import { asText, facts, heading, needAddress, notice, runLink } from "../parts/facts.js";
+import { asText, facts, heading, needAddress, notice, runLink, taskLabel } from "../parts/facts.js";
 import { gantt } from "../parts/gantt.js";
 import { graph } from "../parts/graph.js";
 import { patch } from "../parts/patch.js";
@@ -19,6 +19,7 @@ const CAUSES = {
   statement: "its condition",
   needs: "its needs",
 };
+const MOST_FAILURES = 5;
 const WORTH_A_LOOK = [
   (task) => task.state === "failed",
   (task) => task.approval !== null,
@@ -43,6 +44,13 @@ export function mount(root, { id, query }) {
   let [run, nodes, nodesFor, byDefault] = [null, new Map(), "", null];
   let isMounted = true;
 
+  async function showLog(name) {
+    selectTask(name);
+    query = { ...query, task: name, attempt: null };
+    await draw();
+    await panel.reveal();
+  }
+
   function onMore(cap) {
     caps[cap] *= 5;
     return refresh();
@@ -61,7 +69,7 @@ export function mount(root, { id, query }) {
     if (!root.contains(page)) replace(root, page);
     patch(head, [run.state, run.tasks.map((task) => task.state === "success")], () => header(() => run));
     const held = run.tasks.filter((task) => task.approval !== null);
-    patch(notices, [run.state, run.reason, held.map((task) => task.name)], () => explain(run, held));
+    patch(notices, [run.state, run.reason, held.map((task) => task.name), failures(run).map((task) => task.name)], () => explain(run, held, showLog));
     patch(summary, [{ ...run, tasks: tally(run), item_counts: null }], () => summarise(run, took));
     patch(lower, run.tasks.length > 0 || run.state, () => (run.tasks.length ? [upper, panel.element] : withoutTasks(run)));
     await draw();
@@ -126,8 +134,29 @@ function header(latest) {
   ];
 }
 
-const explain = (run, held) => [
-  run.reason && run.state !== "success" && notice(run.state, stateIcon(run.state), h("div", {}, prose(run.reason))),
+function failures(run) {
+  const failed = (tasks) => tasks.filter((task) => task.state === "failed");
+  if (run.state !== "failed") return [];
+  return failed(run.tasks).flatMap((task) => (failed(task.items).length ? failed(task.items) : [task]));
+}
+
+function failureList(run, showLog) {
+  const all = failures(run);
+  const row = (task) =>
+    h(
+      "div",
+      { class: "detail-failure" },
+      h("button", { type: "button", class: "as-link", onclick: () => showLog(task.name) }, `Log of ${taskLabel(task)}`),
+      !run.reason.includes(task.reason) && [": ", prose(task.reason)],
+    );
+  return [all.slice(0, MOST_FAILURES).map(row), all.length > MOST_FAILURES && h("div", { class: "muted" }, `and ${all.length - MOST_FAILURES} more`)];
+}
+
+// The summary already says who started it.
+const isNews = (run) => run.reason && run.state !== "success" && run.reason !== "started by hand";
+
+const explain = (run, held, showLog) => [
+  isNews(run) && notice(run.state, stateIcon(run.state), h("div", {}, prose(run.reason), failureList(run, showLog))),
   held.map((task) => notice("waiting", stateIcon("waiting"), h("div", {}, h("strong", {}, task.name), " needs approval: ", task.approval), approveButton(run, task))),
 ];
 
@@ -143,6 +172,7 @@ function summarise(run, took) {
       ["Slot", slot],
       run.started ? ["Started", time(run.started)] : ["Created", time(run.created)],
       ["Ended", run.started && run.ended && time(run.ended)],
+      ["Time zone", zone],
       ["Duration", run.started && took],
       ["Tasks", states.length > 0 && states],
       ["Parameters", params.length > 0 && params],
@@ -154,7 +184,11 @@ function summarise(run, took) {
 function note(run, task) {
   const counts = run.item_counts?.[task.name];
   if (task.approval !== null) return "needs approval";
-  if (counts) return `${task.state} · ${counts.success ?? 0}/${Object.values(counts).reduce((sum, each) => sum + each, 0)} items`;
+  if (counts) {
+    const total = Object.values(counts).reduce((sum, each) => sum + each, 0);
+    if (counts.failed) return `${counts.failed} of ${total} failed`;
+    return task.state === "success" ? `success · ${count(total, "item")}` : `${counts.success ?? 0} of ${total} done`;
+  }
   return [task.state, task.started && task.seconds !== null && duration(task.seconds), task.attempts > 1 && `×${task.attempts}`].filter(Boolean).join(" · ");
 }
 

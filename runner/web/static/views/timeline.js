@@ -12,7 +12,7 @@ import { button, prose, roam } from "../core/ui.js";
 const PAGE_SIZE = 30;
 const RANGES = new Map([["1h", 3600], ["6h", 21_600], ["24h", 86_400], ["7d", 604_800], ["30d", 2_592_000]]);
 const USUAL_RANGE = "24h";
-const LEGEND = ["success", "failed", "running", "queued", "cancelled", "skipped", "missed"];
+const LEGEND = ["success", "failed", "running", "waiting", "queued", "cancelled", "skipped", "missed"];
 const LABEL_WIDTH = 80;
 const MARK_WIDTH = 5; // of a run that took no time
 const SIGN_WIDTH = 22;

@@ -1,7 +1,7 @@
 // One workflow: its jobs and rules, and tabs for its graph, history, source and `why`.
 import { get } from "../core/api.js";
 import { h, replace } from "../core/dom.js";
-import { ago, count, time } from "../core/format.js";
+import { ago, count, time, zone } from "../core/format.js";
 import { href } from "../core/router.js";
 import { badge, button, errorText, runStrip, tabs } from "../core/ui.js";
 import { askToBackfill, askToRun, jobTarget, pauseButton } from "../parts/actions.js";
@@ -26,13 +26,15 @@ export function mount(root, { name, query }) {
   const page = h("div", { class: "detail" }, head, notices, jobs, h("section", { class: "card tabbed" }, tabBar, body));
   const opened = new Map();
   let workflow;
+  const isValid = () => workflow.jobs.length > 0;
 
   async function refresh() {
     workflow = await get(`/api/workflows/${encodeURIComponent(name)}`);
     if (!root.contains(page)) replace(root, page);
-    const isPaused = workflow.jobs.every((job) => job.paused);
-    patch(head, [workflow.description, workflow.tags, workflow.enabled, isPaused], () => header(isPaused));
-    patch(notices, [workflow.problems, workflow.last_good], () => problems(workflow));
+    jobs.hidden = !isValid();
+    const isPaused = isValid() && workflow.jobs.every((job) => job.paused);
+    patch(head, [workflow.description, workflow.tags, workflow.enabled, workflow.scheduled, isValid(), isPaused], () => header(isPaused));
+    patch(notices, [workflow.problems, workflow.last_good, isValid()], () => problems(workflow));
     children(jobs, workflow.jobs.length, () => h("div", { class: "detail-job" })).forEach((row, index) => {
       const job = workflow.jobs[index];
       patch(row, [job, ago(job.next), workflow.jobs.length], () => jobRow(workflow, job));
@@ -41,9 +43,10 @@ export function mount(root, { name, query }) {
   }
 
   function showTab() {
-    const current = TABS.has(query.tab) ? query.tab : "graph";
+    const offered = [...TABS].filter(([tab]) => isValid() || tab === "source");
+    const [current] = offered.find(([tab]) => tab === query.tab) ?? offered[0];
     const link = ([tab, [label]]) => ({ label, href: href(["workflows", name], { tab, task: query.task }), current: tab === current });
-    patch(tabBar, [current, query.task], () => tabs([...TABS].map(link)));
+    patch(tabBar, [current, query.task, offered.length], () => tabs(offered.map(link)));
     if (!opened.has(current)) opened.set(current, TABS.get(current)[1](name));
     patch(body, current, () => opened.get(current).element);
     return opened.get(current).update(workflow, query);
@@ -57,12 +60,12 @@ export function mount(root, { name, query }) {
       !workflow.enabled && h("span", { class: "tag" }, "disabled"),
       workflow.tags.map((tag) => h("a", { class: "tag", href: href([], { tag }) }, tag)),
     ),
-    h(
+    isValid() && h(
       "div",
       { class: "detail-actions push" },
       h("a", { class: "button", href: href(["runs"], { name }) }, "All runs"),
       pauseButton(name, isPaused),
-      button("Backfill", () => askToBackfill(workflow)),
+      workflow.scheduled.length > 0 && button("Backfill", () => askToBackfill(workflow)),
       button("Run", () => askToRun(workflow), { kind: "primary" }),
     ),
     workflow.description && h("p", { class: "detail-description muted" }, workflow.description),
@@ -72,6 +75,7 @@ export function mount(root, { name, query }) {
 }
 
 const problems = (workflow) => [
+  !workflow.jobs.length && notice("failed", "The file has errors, so it cannot run until they are mended."),
   workflow.last_good && notice("failed", "The file has errors, so its last good version is in use."),
   workflow.problems.slice(0, MOST_PROBLEMS).map((problem) =>
     notice(problem.severity === "error" ? "failed" : "waiting", h("code", {}, `${problem.file}:${problem.line}`), h("div", {}, errorText(problem))),
@@ -91,7 +95,7 @@ function jobRow(workflow, job) {
       job.next && h("span", { class: "muted" }, ` · ${job.timezone}`),
       job.notes.map((note) => h("div", { class: "muted" }, note)),
     ),
-    cell("Next run", job.paused ? badge("paused") : next || h("span", { class: "muted" }, "none planned")),
+    cell(`Next run · ${zone}`, job.paused ? badge("paused") : next || h("span", { class: "muted" }, "none planned")),
     cell("Recent runs", job.recent.length ? runStrip(job.recent.toReversed()) : h("span", { class: "muted" }, "none yet")),
     h("div", {}, isOneOfMany && pauseButton(job.name, job.paused, jobTarget(workflow, job))),
   ];

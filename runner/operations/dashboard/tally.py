@@ -1,0 +1,61 @@
+"""Sums over the runs that have ended since a server was first asked, so that none is lost between two scrapes."""
+
+import threading
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from runner.model.records import Run
+from runner.store import browsing
+from runner.store.reader import Reader
+
+_PAGE = 500
+
+
+class Total(NamedTuple):
+    runs: int = 0
+    seconds: float = 0.0
+
+
+class Totals(NamedTuple):
+    """By job."""
+
+    duration: dict[str, Total]
+    lateness: dict[str, Total]
+
+
+class Tally:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._totals = Totals({}, {})
+        self._unseen_from: int | None = None
+        self._awaited: set[int] = set()
+
+    def totals(self, store: Reader | None) -> Totals:
+        with self._lock:
+            next_run = store.counters().next_run if store else 1
+            if store:
+                runs = list(self._to_look_at(store, next_run))
+                self._awaited = {run.id for run in (*runs, *store.unfinished()) if not run.ended and run.id < next_run}
+                for run in runs:
+                    self._count(run)
+            self._unseen_from = next_run
+            return Totals(*map(dict, self._totals))
+
+    def _to_look_at(self, store: Reader, before: int) -> Iterator[Run]:
+        yield from filter(None, map(store.run, self._awaited))
+        first = self._unseen_from or before
+        while before > first and (page := browsing.runs_before(store, None, None, before, min(_PAGE, before - first))):
+            yield from (run for run in page if run.id >= first)
+            before = page[-1].id
+
+    def _count(self, run: Run) -> None:
+        if run.started is None or run.ended is None:
+            return
+        _add(self._totals.duration, run.job, run.ended - (run.reopened or run.started))
+        if run.slot is not None and run.reopened is None and run.cause in ("schedule", "catchup"):
+            _add(self._totals.lateness, run.job, run.started - run.slot)
+
+
+def _add(totals: dict[str, Total], job: str, seconds: float) -> None:
+    total = totals.get(job, Total())
+    totals[job] = Total(total.runs + 1, total.seconds + max(seconds, 0))
