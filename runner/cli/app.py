@@ -26,6 +26,7 @@ SECTIONS = {
     },
     "Run them": {
         "up": ("up", "Run the scheduler in the foreground."),
+        "worker": ("worker", "Run the tasks of some queues, on one of several machines."),
         "web": ("web", "Serve the web page and the HTTP API alone."),
         "run": ("run", "Run one workflow now."),
         "tick": ("tick", "Run what is due, then exit: no daemon needed."),
@@ -50,6 +51,7 @@ SECTIONS = {
     "Set up": {
         "import": ("importing", "Turn a crontab into a workflow."),
         "service": ("service", "Print a systemd unit for the scheduler."),
+        "migrate": ("migrate", "Move the state from SQLite to PostgreSQL."),
         "completion": ("completion", "Print the shell completion script."),
     },
 }

@@ -4,18 +4,21 @@ LEASE = 15.0
 
 
 class Layout:
-    def __init__(self, root: str, database_url: str | None = None, lease: float = LEASE) -> None:
+    def __init__(self, root: str, database_url: str | None = None, lease: float = LEASE, project: str = "") -> None:
         self.root = root
+        self.project = project  # its folder on this machine, since a worker may have it elsewhere
         self.database_url = database_url  # of PostgreSQL, which then takes the place of `database`
         self.lease = lease  # there, the seconds of silence after which a process is taken for dead
         self.database = f"{root}/state.db"
         self.scheduler_lock = f"{root}/scheduler.lock"
-        self.owners = f"{root}/owners"
-        self.supervisors = f"{root}/supervisors"
-        self.logs = f"{root}/logs"
-        self.scratches = f"{root}/scratch"
+        # Files are named by run ids, and pruning removes those that its database does not know, so each has its own.
+        files = f"{root}/shared" if database_url else root
+        self.owners = f"{files}/owners"
+        self.supervisors = f"{files}/supervisors"
+        self.logs = f"{files}/logs"
+        self.scratches = f"{files}/scratch"
         self.reserve = f"{root}/reserve"
-        self.usage = f"{root}/usage.json"
+        self.usage = f"{files}/usage.json"
 
     def log_folder(self, run: int) -> str:
         return f"{self.logs}/{run}"

@@ -11,6 +11,7 @@ from runner.model.errors import InvalidProjectError
 from runner.model.words import counted
 from runner.operations.editions import Editions, in_force, settings_in_force
 from runner.operations.events import Notice, Observer, ProblemsFound
+from runner.operations.outage import interrupt, local_attempts
 from runner.operations.owning import carry_over_renames, prepare_state, warner
 from runner.operations.reporting import Reporter
 from runner.operations.signals import stop_requests
@@ -18,10 +19,10 @@ from runner.operations.workspace import Workspace
 from runner.scheduler.assembly import open_loop
 from runner.scheduler.clock import Clock
 from runner.scheduler.loop import Loop
-from runner.scheduler.presence import SchedulerLock
+from runner.scheduler.presence import Lead, take_the_lead
 from runner.scheduler.pruning import Pruner
 from runner.store import timekeeping
-from runner.store.database import StateGoneError
+from runner.store.database import DisplacedError, StateGoneError
 from runner.timing import format_duration
 
 DRAIN_SECONDS = 30.0
@@ -33,7 +34,7 @@ class Scheduler:
         self,
         workspace: Workspace,
         loop: Loop,
-        lock: SchedulerLock,
+        lock: Lead,
         pruner: Pruner,
         stops: list[int],
         observer: Observer,
@@ -100,20 +101,28 @@ class Scheduler:
 
 @contextmanager
 def lead(
-    workspace: Workspace, command: str, jobs: int | None, clock: Clock, observer: Observer
+    workspace: Workspace, command: str, jobs: int | None, clock: Clock, observer: Observer, *, keep_tasks: bool = False
 ) -> Iterator[Scheduler | None]:
     """None if another scheduler is at work."""
     _refuse_if_nothing_to_run(workspace, observer)
     prepare_state(workspace, observer)
-    lock = SchedulerLock.take(workspace.layout, command)
+    lock = take_the_lead(workspace.layout, command)
     if lock is None:
         yield None
         return
-    settings = settings_in_force(workspace) or workspace.catalog.settings
     layout, warn, reporter = workspace.layout, warner(observer), Reporter(observer, adopted_too=True)
     with (
         closing(lock),
-        open_loop(layout, jobs or settings.jobs, clock, reporter, warn, leading=True) as loop,
+        open_loop(
+            layout,
+            jobs or _default_jobs(workspace),
+            clock,
+            reporter,
+            warn,
+            leading=True,
+            lock=lock,
+            keep_tasks=keep_tasks,
+        ) as loop,
         closing(Pruner(layout, loop.store, clock, warn)) as pruner,
         stop_requests(loop.executor.wake) as stops,
     ):
@@ -123,12 +132,14 @@ def lead(
         loop.notifier.send_pending()
         try:
             yield scheduler
-        except StateGoneError:
-            # Nothing could adopt them, so a scheduler on a new state would start the same work beside them.
-            for attempt in loop.engine.ledger.attempts:
-                loop.executor.stop(attempt, "interrupt")
-            loop.executor.release()
+        except (StateGoneError, DisplacedError):
+            # Nothing could adopt them, so the next scheduler would start the same work beside them.
+            interrupt(loop, local_attempts(loop))
             raise
+
+
+def _default_jobs(workspace: Workspace) -> int:
+    return (settings_in_force(workspace) or workspace.catalog.settings).jobs
 
 
 def _refuse_if_nothing_to_run(workspace: Workspace, observer: Observer) -> None:

@@ -16,7 +16,7 @@ from runner.operations.owning import carry_over_renames, foreground, prepare_sta
 from runner.operations.runs import find_run, show, tasks_of
 from runner.operations.views import RunView
 from runner.operations.workspace import Workspace
-from runner.scheduler.presence import last_scheduler, owner_alive
+from runner.scheduler.presence import owner_alive, scheduler_alive
 from runner.store.opening import open_database
 from runner.store.writer import Store
 
@@ -35,7 +35,9 @@ def cancel(workspace: Workspace, target: str, *, observer: Observer, wait: bool 
     run = _unfinished_run(workspace, target, "cancelled")
     _leave(workspace, Order(run.id, "", "cancelled by hand"))
     deadline = time.monotonic() + CANCEL_AWAITED_FOR
-    if not owner_alive(workspace.layout, run.owner):
+    with workspace.reading() as store:
+        is_attended = owner_alive(workspace.layout, store, run.owner)
+    if not is_attended:
         with foreground(workspace, 1, observer) as owner:
             owner.loop.post(Shutdown())  # It may have to adopt the run's parents too, and starts nothing for them.
             owner.loop.turn()
@@ -69,7 +71,7 @@ def set_paused(workspace: Workspace, target: str, paused: bool, *, observer: Obs
     workflow, jobs = with_last_good(workspace).jobs(target)
     prepare_state(workspace, observer)
     with closing(Store(open_database(workspace.layout))) as store:
-        if not ((scheduler := last_scheduler(workspace.layout)) and scheduler.alive):
+        if not scheduler_alive(workspace.layout, store):
             carry_over_renames(store, [workflow])
         with store.database.writing():
             now = max(time.time(), store.latest_time())  # so that a pause never reaches back into what is settled

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from math import inf
+from typing import TYPE_CHECKING
 
 from runner.model.records import Run
 from runner.model.words import counted
@@ -13,9 +14,12 @@ from runner.operations.editions import with_last_good
 from runner.operations.runs import as_it_stands, present_view
 from runner.operations.views import ApprovalView, GraphView, JobView, PoolView, SchedulerView, StatusView
 from runner.operations.workspace import Workspace
-from runner.scheduler.presence import SchedulerInfo, abandoned, last_scheduler
+from runner.scheduler.presence import SchedulerInfo, abandoned, presence
 from runner.store.reader import Reader
 from runner.timing import format_duration, iso
+
+if TYPE_CHECKING:
+    from runner.operations.workers import WorkerView
 
 STALLED_AFTER = 30.0
 TICK_IS_FRESH_FOR = 300.0
@@ -37,7 +41,9 @@ def list_jobs(workspace: Workspace) -> list[JobView]:
                 last = store.last_started(job.name, job_only=True) if store else None
                 views.append(view := job_view(workflow, job, now, states.get(job.name), last))
                 if store and last and last.ended is None:
-                    view["last"] = present_view(workspace, store, as_it_stands(workspace, last), with_tasks=False)
+                    view["last"] = present_view(
+                        workspace, store, as_it_stands(workspace, last, store), with_tasks=False
+                    )
         return views
 
 
@@ -45,17 +51,21 @@ def status(workspace: Workspace) -> StatusView:
     jobs, zone = list_jobs(workspace), workspace.catalog.settings.timezone
     with workspace.reading() as store:
         now = time.time()
-        unfinished = [run for run in store.unfinished() if not abandoned(workspace.layout, run)] if store else []
+        unfinished = [run for run in store.unfinished() if not abandoned(workspace.layout, store, run)] if store else []
         late = [run for run in unfinished if store and _late_from(store, run) < now]
         approvals = [each for run in unfinished if store for each in _approvals(store, run)]
         pools = pools_in_use(store) if store else []
         views = [present_view(workspace, store, run, with_tasks=False) for run in unfinished if store]
         info = acting_scheduler(workspace, store, now)
+        others = presence(workspace.layout, store)
+        last, standbys = info or others.last_scheduler(), others.standbys()
+        workers, unserved = _workers(store)
     complaints = []
     scheduler: SchedulerView | None = None
     if info:
         scheduler = {
             "command": info.command,
+            "host": info.host,
             "pid": info.pid,
             "since": iso(info.since, zone),
             "heartbeat": iso(info.heartbeat, zone),
@@ -63,13 +73,13 @@ def status(workspace: Workspace) -> StatusView:
         }
         if info.alive and (silence := now - info.heartbeat) > STALLED_AFTER:
             complaints.append(f"the scheduler (pid {info.pid}) has made no progress for {format_duration(silence)}")
-    elif (last := last_scheduler(workspace.layout)) and last.command == "tick":
+    elif last and last.command == "tick":
         complaints.append(
             f"no scheduler is running, and no tick has for {format_duration((now - last.heartbeat) // 1)}"
         )
     else:
         complaints.append("no scheduler is running")
-    complaints += _lateness(late)
+    complaints += unserved + _lateness(late)
     if broken := sorted(workspace.catalog.broken):
         complaints.append(f"errors in {counted(len(broken), 'file')}")
     upcoming = sorted((job for job in jobs if job["next"]), key=lambda job: datetime.fromisoformat(job["next"] or ""))
@@ -79,6 +89,9 @@ def status(workspace: Workspace) -> StatusView:
         "project": workspace.root,
         "state": workspace.state_dir,
         "scheduler": scheduler,
+        "database": store.database.name if store and store.database.is_shared else None,
+        "standbys": [{"host": each.host, "pid": each.pid, "since": iso(each.since, zone)} for each in standbys],
+        "workers": workers,
         "broken": broken,
         "job_count": len(jobs),
         "unfinished": views,
@@ -93,7 +106,7 @@ def status(workspace: Workspace) -> StatusView:
 
 def acting_scheduler(workspace: Workspace, store: Reader | None, now: float) -> SchedulerInfo | None:
     """One that is running, or a `tick` that has run lately: just now, or a while ago if nothing is overdue."""
-    info = last_scheduler(workspace.layout)
+    info = presence(workspace.layout, store).last_scheduler()
     if info is None or info.alive:
         return info
     if info.command != "tick" or now - info.heartbeat > TICK_IS_STALE_AFTER:
@@ -117,6 +130,14 @@ def pools_in_use(store: Reader) -> list[PoolView]:
         pool = pools.setdefault(name, {"name": name, "size": workflow.pools[name], "holders": []})
         pool["holders"].append({"run": str(run_id), "job": run.job, "tasks": tasks, "places": places})
     return list(pools.values())
+
+
+def _workers(store: Reader | None) -> tuple[list["WorkerView"], list[str]]:
+    if not (store and store.database.is_shared):
+        return [], []
+    from runner.operations.workers import worker_status
+
+    return worker_status(store)
 
 
 def _approvals(store: Reader, run: Run) -> Iterator[ApprovalView]:

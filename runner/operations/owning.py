@@ -8,8 +8,11 @@ from contextlib import contextmanager
 from runner.engine.live import LiveRun
 from runner.engine.messages import Cancellation, Workflows
 from runner.model.definitions import Workflow
+from runner.model.layout import Layout
+from runner.model.records import Run
 from runner.operations.editions import settings_in_force, with_last_good
 from runner.operations.events import Notice, Observer
+from runner.operations.outage import Outage
 from runner.operations.reporting import Reporter
 from runner.operations.signals import stop_requests
 from runner.operations.state_folder import prepare
@@ -17,11 +20,13 @@ from runner.operations.workspace import Workspace
 from runner.scheduler.assembly import open_loop
 from runner.scheduler.clock import Clock
 from runner.scheduler.loop import Decision, Loop
-from runner.scheduler.presence import last_scheduler
+from runner.scheduler.presence import scheduler_alive
+from runner.store.database import StoreError
 from runner.store.reader import Reader
 from runner.store.renaming import is_stored, old_names, rename
 
 NOTICES_AWAITED_FOR = 30.0
+TRY_AGAIN_AFTER = 0.25
 
 
 def prepare_state(workspace: Workspace, observer: Observer) -> None:
@@ -48,9 +53,11 @@ def carry_over_renames(store: Reader, workflows: Iterable[Workflow]) -> bool:
 class Foreground:
     """A process that owns runs only for as long as it lasts. A signal cancels them; a second one ends the wait."""
 
-    def __init__(self, loop: Loop, stops: list[int]) -> None:
-        self.loop, self._stops = loop, stops
-        self.unfinished: dict[int, LiveRun] = {}
+    def __init__(self, loop: Loop, layout: Layout, project: Workflows, stops: list[int], observer: Observer) -> None:
+        self.loop, self._layout, self._project, self._stops, self._observer = loop, layout, project, stops, observer
+        self.unfinished: dict[int, Run] = {}
+        self._successors: dict[int, Run] = {}  # as they were read again after an outage
+        loop.post(project)
 
     @property
     def interrupted(self) -> bool:
@@ -61,12 +68,17 @@ class Foreground:
         changes = self.loop.turn(decide=decide)
         made = (r for r in changes.records if isinstance(r, LiveRun) and r.id in changes.definitions)
         runs = sorted((run for run in made if run.parent_run is None or run.reopened), key=lambda run: run.id)
-        self.unfinished.update((run.id, run) for run in runs)
+        for run in runs:
+            self.unfinished[run.id] = run
+            self._successors.pop(run.id, None)
         return runs
 
-    def wait(self, leaving: int = 0) -> list[LiveRun]:
+    def latest(self, run: Run) -> Run:
+        return self._successors.get(run.id, run)
+
+    def wait(self, leaving: int = 0) -> list[Run]:
         """Go on until at most `leaving` of our runs are unfinished, and return those that ended."""
-        ended: list[LiveRun] = []
+        ended: list[Run] = []
         while True:
             ended += [self.unfinished.pop(run.id) for run in list(self.unfinished.values()) if run.ended is not None]
             if len(self.unfinished) <= (0 if self._stops else leaving) or len(self._stops) > 1:
@@ -74,7 +86,33 @@ class Foreground:
             for run in self.unfinished.values() if self._stops else ():
                 if not run.ending:
                     self.loop.post(Cancellation(run.id, f"interrupted by {signal.Signals(self._stops[0]).name}"))
-            self.loop.turn()
+            in_touch = time.monotonic()
+            try:
+                self.loop.turn()
+            except StoreError as error:
+                if not self._layout.database_url:
+                    raise
+                self._outlast(error, Outage(self.loop, self._layout, in_touch))
+
+    def _outlast(self, error: StoreError, outage: Outage) -> None:
+        """Take our runs up again from the store as soon as it answers, or raise."""
+        loop = self.loop
+        self._observer([Notice(time.time(), f"{error.message}; tasks go on while it is tried again", warning=True)])
+        while True:
+            loop.idle(TRY_AGAIN_AFTER)
+            try:
+                loop.start_afresh()
+                loop.post(self._project)
+                loop.turn(0)
+                found = {
+                    run_id: loop.engine.ledger.runs.get(run_id) or loop.store.run(run_id) for run_id in self.unfinished
+                }
+                break
+            except StoreError:
+                if outage.is_too_long or self._stops:
+                    raise
+        self.unfinished = {run_id: run for run_id, run in found.items() if run}
+        self._successors.update(self.unfinished)
 
 
 @contextmanager
@@ -90,8 +128,8 @@ def foreground(
         stop_requests(loop.executor.wake) as stops,
     ):
         own = {workflow.name: workflow} if workflow else {}
-        if own and not ((scheduler := last_scheduler(workspace.layout)) and scheduler.alive):
+        if own and not scheduler_alive(workspace.layout, loop.store):
             carry_over_renames(loop.store, own.values())
-        loop.post(Workflows({**with_last_good(workspace).catalog.workflows, **own}))
-        yield Foreground(loop, stops)
+        project = Workflows({**with_last_good(workspace).catalog.workflows, **own})
+        yield Foreground(loop, workspace.layout, project, stops, observer)
         loop.notifier.flush(NOTICES_AWAITED_FOR, lambda: len(stops) > 1)

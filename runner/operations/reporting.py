@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from runner.engine.live import LiveRun, LiveTask
+from runner.execution.remote import CLUSTER
 from runner.model.records import Changes, TaskRun
 from runner.operations.describing import awaited_approval, seconds_taken, task_name, time_view
 from runner.operations.events import Event, Notice, Observer, RunChanged, TaskChanged, TaskPrinted
@@ -22,7 +23,8 @@ class Reporter:
         for record in changes.records:
             if isinstance(record, LiveTask):
                 if (self._adopted_too or record.run in followed) and _is_worth_telling(record, changes):
-                    if (queue := record.definition.queue) and record.state == "running" and not self._told_of_queues:
+                    queue = None if record.supervisor == CLUSTER else record.definition.queue
+                    if queue and record.state == "running" and not self._told_of_queues:
                         self._told_of_queues = True
                         events.append(
                             Notice(now, f"there are no workers, so tasks with a queue ('{queue}') run locally")

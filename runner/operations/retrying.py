@@ -48,11 +48,11 @@ def retry(
         owner.wait()
         unblocked = deque(done)
         while unblocked and not owner.interrupted:
-            runs = owner.begin(partial(_blocked_by, store, unblocked.popleft()))
+            runs = owner.begin(partial(_blocked_by, store, owner.latest(unblocked.popleft())))
             owner.wait()
             done += runs
             unblocked += runs
-        own, *others = [live_view(store, run, with_tasks=with_tasks) for run in done]
+        own, *others = [live_view(store, owner.latest(run), with_tasks=with_tasks) for run in done]
     return RetryResult(own, others, owner.interrupted)
 
 

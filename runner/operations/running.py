@@ -8,6 +8,7 @@ from runner.engine.live import LiveRun
 from runner.execution.launch import environment
 from runner.model.errors import FlowrunError
 from runner.model.history import NoHistory
+from runner.model.records import Run
 from runner.operations.describing import run_view
 from runner.operations.events import Notice, Observer, ProblemsFound
 from runner.operations.orders import writing
@@ -16,7 +17,7 @@ from runner.operations.requests import RunOptions, request_run
 from runner.operations.runs import stored_view
 from runner.operations.views import RunView
 from runner.operations.workspace import Workspace
-from runner.scheduler.presence import last_scheduler
+from runner.scheduler.presence import scheduler_alive
 from runner.store import request_keys
 from runner.store.reader import Reader
 
@@ -46,12 +47,16 @@ def run(
     with foreground(workspace, jobs, observer, request.workflow) as owner:
         [own] = owner.begin(lambda: [request])
         owner.wait()
-        view = live_view(owner.loop.store, own, with_tasks=with_tasks)
+        view = live_view(owner.loop.store, owner.latest(own), with_tasks=with_tasks)
     return RunResult(view, owner.interrupted)
 
 
-def live_view(store: Reader, run: LiveRun, *, with_tasks: bool) -> RunView:
-    return run_view(run, run.all_tasks(), store.earlier_attempts(run.id)) if with_tasks else run_view(run)
+def live_view(store: Reader, run: Run, *, with_tasks: bool) -> RunView:
+    if not with_tasks:
+        return run_view(run)
+    if isinstance(run, LiveRun):
+        return run_view(run, run.all_tasks(), store.earlier_attempts(run.id))
+    return stored_view(store, run)
 
 
 def detach(
@@ -77,7 +82,8 @@ def detach(
         if key:
             request_keys.keep(store, queued.id, *key)
         view = stored_view(store, queued)
-    if not ((scheduler := last_scheduler(workspace.layout)) and scheduler.alive):
+        is_served = scheduler_alive(workspace.layout, store)
+    if not is_served:
         observer([Notice(time.time(), "no scheduler is running, so it waits for `up` or `tick`", warning=True)])
     return view
 

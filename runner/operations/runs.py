@@ -1,5 +1,7 @@
 """Past and present runs."""
 
+from contextlib import nullcontext
+
 from runner.model.errors import NotFoundError
 from runner.model.records import Run, TaskRun
 from runner.model.states import TASK_UNFINISHED
@@ -13,7 +15,7 @@ from runner.store.reader import Reader
 def history(workspace: Workspace, name: str | None, limit: int, *, with_tasks: bool) -> list[RunView]:
     with workspace.reading() as store:
         runs = store.runs(name and name.removesuffix("/"), limit) if store else []
-        runs = [as_it_stands(workspace, run) for run in runs]
+        runs = [as_it_stands(workspace, run, store) for run in runs]
         if store and runs:
             return [present_view(workspace, store, run, with_tasks=with_tasks) for run in runs]
     if name is None:
@@ -35,16 +37,20 @@ def run_id(workspace: Workspace, target: str) -> str:
         return str(find_run(workspace, store, target).id)
 
 
-def as_it_stands(workspace: Workspace, run: Run) -> Run:
+def as_it_stands(workspace: Workspace, run: Run, store: Reader | None = None) -> Run:
     """An abandoned run is as good as cancelled, though the store says so only once another owner has come by."""
-    if abandoned(workspace.layout, run):
+    if run.ended is not None or run.detached:
+        return run
+    with nullcontext(store) if store or not workspace.layout.database_url else workspace.reading() as view:
+        is_abandoned = abandoned(workspace.layout, view, run)
+    if is_abandoned:
         run.state, run.reason = "cancelled", ABANDONED
     return run
 
 
 def find_run(workspace: Workspace, store: Reader | None, target: str) -> Run:
     """A run by its id, or the latest that started by the name of its workflow or job."""
-    return as_it_stands(workspace, _find_run(workspace, store, target))
+    return as_it_stands(workspace, _find_run(workspace, store, target), store)
 
 
 def _find_run(workspace: Workspace, store: Reader | None, target: str) -> Run:
@@ -64,7 +70,7 @@ def _find_run(workspace: Workspace, store: Reader | None, target: str) -> Run:
 def present_view(workspace: Workspace, store: Reader, run: Run, *, with_tasks: bool) -> RunView:
     """With what has become of its processes since its owner went away."""
     tasks = None
-    if run.state == "running" and not owner_alive(workspace.layout, run.owner):
+    if run.state == "running" and not owner_alive(workspace.layout, store, run.owner):
         from runner.operations.unattended import correct
 
         tasks = tasks_of(store, run)

@@ -3,21 +3,26 @@
 import signal
 import time
 from collections import deque
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack
 from math import inf
 
-from runner.model.definitions import Catalog
+from runner.model.cursors import JobState
+from runner.model.definitions import Catalog, Workflow
 from runner.model.errors import FlowrunError
+from runner.model.words import counted
 from runner.operations.describing import job_view
-from runner.operations.events import Observer, SchedulerStarted
+from runner.operations.editions import with_last_good
+from runner.operations.events import Notice, Observer, SchedulerStarted
 from runner.operations.leading import Scheduler, lead
+from runner.operations.outage import Outage
 from runner.operations.owning import warner
+from runner.operations.signals import stop_requests
 from runner.operations.workspace import Workspace
 from runner.scheduler.clock import Clock
-from runner.scheduler.presence import last_scheduler
+from runner.scheduler.presence import presence
 from runner.scheduler.reloading import Reloader
-from runner.store.database import StoreError
+from runner.store.database import DisplacedError, StoreError
 
 TRY_AGAIN_AFTER = 1.0
 CHECK_EVERY = 1.0
@@ -29,6 +34,8 @@ class Service:
         self._edits: deque[Catalog] = deque(maxlen=1)
         self._is_edited = False
         self._stalled_until: float | None = None
+        self._outage: Outage | None = None
+        self._in_touch = time.monotonic()
         self._next_check = 0.0
 
     def edited(self, catalog: Catalog) -> None:
@@ -48,8 +55,13 @@ class Service:
                 running = "tasks that are running go on, and work resumes as soon as it can"
                 self.scheduler.say(f"{error.message}; nothing new starts, {running}", warning=True)
                 self.scheduler.pruner.hurry()
+                self._outage = Outage(self.loop, self.scheduler.workspace.layout, self._in_touch)
+            if self._outage and self._outage.is_too_long and (stopped := self._outage.stop_tasks()):
+                why = "another scheduler may soon take over"
+                self.scheduler.say(f"stopping {counted(stopped, 'task')} on this machine: {why}", warning=True)
             self._stalled_until = time.monotonic() + TRY_AGAIN_AFTER
         else:
+            self._in_touch = time.monotonic()
             if self._stalled_until is not None:
                 self._stalled_until = None
                 self.scheduler.say("the database can be written again, so work resumes")
@@ -92,27 +104,99 @@ def up(
     stop: Callable[[], bool] = lambda: False,
 ) -> bool:
     """True if Ctrl-C ended it."""
-    with lead(workspace, "up", jobs, Clock(), observer) as scheduler:
-        if scheduler is None:
-            other = last_scheduler(workspace.layout)
+    with ExitStack() as stack:
+        signals = stack.enter_context(stop_requests(lambda: None)) if workspace.layout.database_url else []
+        candidate = _Candidate(workspace, jobs, duration, observer, lambda: bool(signals) or stop(), stack)
+        candidate.serve(keep_tasks=keep_tasks)
+    return signal.SIGINT in (*signals, *candidate.stops)
+
+
+class _Candidate:
+    """One `up` from start to end. On PostgreSQL it may lead and stand by in turn, any number of times."""
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        jobs: int | None,
+        duration: float | None,
+        observer: Observer,
+        stop: Callable[[], bool],
+        stack: ExitStack,
+    ) -> None:
+        self._workspace, self._jobs, self._observer, self._stop, self._stack = workspace, jobs, observer, stop, stack
+        self._duration, self._deadline = inf if duration is None else duration, inf
+        self._has_begun = False
+        self._catalog = workspace.catalog
+        self._service: Service | None = None
+        self.stops: list[int] = []  # the signals that came while it led
+
+    def serve(self, *, keep_tasks: bool) -> None:
+        while not self._serve_a_term(keep_tasks=keep_tasks):
+            from runner.operations.standing_by import await_vacancy
+
+            if not await_vacancy(self._workspace.layout, self._is_over, self._observer):
+                self._say("stopped")
+                return
+            self._workspace.catalog = self._catalog
+
+    def _serve_a_term(self, *, keep_tasks: bool) -> bool:
+        """True if it led until it was told to stop."""
+        try:
+            with lead(self._workspace, "up", self._jobs, Clock(), self._observer, keep_tasks=keep_tasks) as scheduler:
+                if scheduler:
+                    self._lead(scheduler, keep_tasks=keep_tasks)
+                    return True
+            self._step_back()
+        except DisplacedError:
+            self._say("this scheduler was silent for too long, and was taken for dead; standing by", warning=True)
+        except StoreError as error:
+            if not self._has_begun or self._is_over():
+                raise
+            self._say(f"{error.message}; standing by", warning=True)
+        return False
+
+    def _lead(self, scheduler: Scheduler, *, keep_tasks: bool) -> None:
+        self.stops, loaded = scheduler.stops, self._workspace.catalog
+        self._service = service = Service(scheduler, self._jobs)
+        if self._has_begun:
+            self._say("taking over as the scheduler")
+        self._begin(scheduler.editions.scheduled, scheduler.loop.store.job_states())
+        scheduler.loop.post(scheduler.project())
+        if self._catalog is not loaded:
+            service.edited(self._catalog)
+        while not self._is_over():
+            service.turn(self._deadline - time.monotonic())
+        service.stop(keep_tasks=keep_tasks)
+
+    def _step_back(self) -> None:
+        workspace = self._workspace
+        with workspace.reading() as store:
+            other, states = presence(workspace.layout, store).last_scheduler(), store.job_states() if store else {}
+        if not workspace.layout.database_url:
             raise FlowrunError(
                 f"a scheduler is running already on this state{f' (pid {other.pid})' if other else ''}",
                 "`flowrun status` shows what it is doing",
             )
-        observer([_started(scheduler)])
-        scheduler.loop.post(scheduler.project())
-        service = Service(scheduler, jobs)
-        deadline = time.monotonic() + (inf if duration is None else duration)
-        with closing(Reloader(workspace.snapshot, workspace.load, service.edited, warner(observer))):
-            while not (scheduler.stops or stop()) and (left := deadline - time.monotonic()) > 0:
-                service.turn(left)
-        service.stop(keep_tasks=keep_tasks)
-    return signal.SIGINT in scheduler.stops
+        self._begin(with_last_good(workspace).chosen(), states)
+        self._say("standing by" + (f": the scheduler is pid {other.pid} on {other.host}" if other else ""))
 
+    def _begin(self, workflows: Iterable[Workflow], states: Mapping[str, JobState]) -> None:
+        if self._has_begun:
+            return
+        workspace, now = self._workspace, time.time()
+        views = [job_view(flow, job, now, states.get(job.name)) for flow in workflows for job in flow.jobs]
+        self._observer([SchedulerStarted(workspace.root, workspace.state_dir, self._catalog.settings.timezone, views)])
+        self._has_begun, self._deadline = True, time.monotonic() + self._duration
+        reloader = Reloader(workspace.snapshot, workspace.load, self._edited, warner(self._observer))
+        self._stack.callback(reloader.close)
 
-def _started(scheduler: Scheduler) -> SchedulerStarted:
-    workspace, now, states = scheduler.workspace, time.time(), scheduler.loop.store.job_states()
-    views = [
-        job_view(flow, job, now, states.get(job.name)) for flow in scheduler.editions.scheduled for job in flow.jobs
-    ]
-    return SchedulerStarted(workspace.root, workspace.state_dir, workspace.catalog.settings.timezone, views)
+    def _edited(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        if service := self._service:
+            service.edited(catalog)
+
+    def _is_over(self) -> bool:
+        return bool(self.stops) or self._stop() or time.monotonic() >= self._deadline
+
+    def _say(self, text: str, *, warning: bool = False) -> None:
+        self._observer([Notice(time.time(), text, warning)])

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from runner.execution.files import SupervisorFiles, supervisor_alive
 from runner.execution.recovery import recorded_fate
+from runner.execution.remote import CLUSTER
 from runner.execution.supervisor.journal import Findings
 from runner.model.attempts import Ended, NeverBegan
 from runner.model.layout import Layout
@@ -15,7 +16,7 @@ UNRECORDED = "the next scheduler will record this"
 def correct(layout: Layout, run: Run, tasks: Sequence[TaskRun]) -> None:
     """Change these copies, so that nothing is said to be running without a process."""
     running = [task for task in tasks if task.state == "running"]
-    for name in {task.supervisor for task in running if task.supervisor}:
+    for name in {task.supervisor for task in running if task.supervisor} - {CLUSTER}:
         is_alive = supervisor_alive(layout.supervisors, name)
         findings = Findings(SupervisorFiles(layout.supervisors, name).journal)
         for task in (task for task in running if task.supervisor == name):

@@ -1,8 +1,11 @@
 """The shapes of every answer, ready for JSON. Times are ISO 8601 with the rule's offset; durations are seconds."""
 
-from typing import Any, Literal, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 from runner.model.states import Cause, RunState, TaskState
+
+if TYPE_CHECKING:
+    from runner.operations.workers import WorkerView
 
 
 class AttemptView(TypedDict):
@@ -68,10 +71,17 @@ class JobView(TypedDict):
 
 class SchedulerView(TypedDict):
     command: str
+    host: str
     pid: int
     since: str
     heartbeat: str
     running: bool  # False between ticks
+
+
+class StandbyView(TypedDict):
+    host: str
+    pid: int
+    since: str
 
 
 class ApprovalView(TypedDict):
@@ -100,6 +110,9 @@ class StatusView(TypedDict):
     project: str
     state: str
     scheduler: SchedulerView | None
+    database: str | None  # PostgreSQL's address, with no password
+    standbys: list[StandbyView]
+    workers: list["WorkerView"]
     broken: list[str]  # files
     job_count: int
     unfinished: list[RunView]  # without their tasks

@@ -60,7 +60,7 @@ class Workspace:
     @cached_property
     def layout(self) -> Layout:
         url = os.environ.get("FLOWRUN_DATABASE")
-        return Layout(self.state_dir, url, _lease()) if url else Layout(self.state_dir)
+        return Layout(self.state_dir, url, _lease(), self.root) if url else Layout(self.state_dir)
 
     @contextmanager
     def reading(self) -> Iterator[Reader | None]:

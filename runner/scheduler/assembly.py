@@ -5,16 +5,18 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 
 from runner.engine.core import Engine
+from runner.execution.base import Executor
 from runner.execution.launch import environment
 from runner.execution.local import LocalExecutor, forget_supervisors
 from runner.model.layout import Layout
 from runner.model.records import Changes
 from runner.scheduler.clock import Clock
+from runner.scheduler.local_presence import Owner
 from runner.scheduler.loop import Loop, Report
 from runner.scheduler.notifying import Notifier
 from runner.scheduler.peers import Peers
-from runner.scheduler.presence import Owner, forget_owners
-from runner.store.opening import open_database
+from runner.scheduler.presence import Lead, new_name, presence
+from runner.store.opening import open_database, open_shared
 from runner.store.writer import Store
 
 IDS_LOOKED_AT = 100  # A run that printed nothing has no folder.
@@ -22,25 +24,58 @@ IDS_LOOKED_AT = 100  # A run that printed nothing has no folder.
 
 @contextmanager
 def open_loop(
-    layout: Layout, jobs: int, clock: Clock, report: Report, warn: Callable[[str], None], *, leading: bool
+    layout: Layout,
+    jobs: int,
+    clock: Clock,
+    report: Report,
+    warn: Callable[[str], None],
+    *,
+    leading: bool,
+    lock: Lead | None = None,
+    keep_tasks: bool = False,
 ) -> Iterator[Loop]:
-    """A leading loop is the scheduler's: it adopts scheduled runs, and its tasks outlive it."""
+    """A leading loop is the scheduler's, which holds `lock`: it adopts scheduled runs.
+
+    Its tasks outlive it, but on PostgreSQL only with `keep_tasks`, since another machine could not adopt them.
+    """
     with ExitStack() as stack:
-        owner = stack.enter_context(closing(Owner(layout)))
-        executor = LocalExecutor(layout.supervisors, outlive_owner=leading, follow=not leading)
-        stack.callback(executor.close)
-        store = stack.enter_context(closing(Store(open_database(layout))))
+        if layout.database_url:
+            owner, store, executor = _join_shared(stack, layout, lock, outlive_owner=keep_tasks, follow=not leading)
+        else:
+            owner, store, executor = _join_local(stack, layout, leading=leading)
         _pass_over_used_ids(store, layout)
         if leading:
             with store.database.writing():
                 runs = store.unfinished()
                 forget_supervisors(layout.supervisors, {name for run in runs for name in store.supervisors(run.id)})
-                forget_owners(layout, {run.owner for run in runs})
+                presence(layout, store).forget_departed(0)
         notifier = stack.enter_context(closing(Notifier(layout, store, warn)))
-        peers = Peers(store, layout, executor, owner.name, leading=leading)
-        engine = Engine(owner.name, jobs, store, environment)
+        peers = Peers(store, layout, executor, owner, leading=leading)
+        engine = Engine(owner, jobs, store, environment)
         engine.ledger.leading = leading
         yield Loop(engine, store, executor, peers, notifier, layout, clock, report)
+
+
+def _join_local(stack: ExitStack, layout: Layout, *, leading: bool) -> tuple[str, Store, Executor]:
+    owner = stack.enter_context(closing(Owner(layout, new_name())))
+    executor = stack.enter_context(
+        closing(LocalExecutor(layout.supervisors, outlive_owner=leading, follow=not leading))
+    )
+    return owner.name, stack.enter_context(closing(Store(open_database(layout)))), executor
+
+
+def _join_shared(
+    stack: ExitStack, layout: Layout, lock: Lead | None, *, outlive_owner: bool, follow: bool
+) -> tuple[str, Store, Executor]:
+    database = stack.enter_context(closing(open_shared(layout)))  # first, as it tells of a missing extra
+    from runner.cluster.executor import ClusterExecutor
+    from runner.scheduler.shared_owners import SharedOwner
+
+    owner = lock if isinstance(lock, SharedOwner) else stack.enter_context(closing(SharedOwner.join(layout)))
+    stack.enter_context(closing(Owner(layout, owner.name)))
+    database.fence, store = owner.fence, Store(database)
+    local = stack.enter_context(closing(LocalExecutor(layout.supervisors, outlive_owner=outlive_owner, follow=follow)))
+    return owner.name, store, stack.enter_context(closing(ClusterExecutor(local, layout, store)))
 
 
 def _pass_over_used_ids(store: Store, layout: Layout) -> None:

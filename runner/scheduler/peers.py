@@ -1,25 +1,31 @@
 """What other owners of the same state have done, as events for the engine."""
 
+import time
 from collections import Counter, defaultdict
 from collections.abc import Collection
 
 from runner.engine.messages import Approval, Cancellation, Event, ForeignRun, ForeignWork, Orphan
 from runner.execution.base import Executor
 from runner.execution.local import supervisor_alive
+from runner.execution.remote import CLUSTER
+from runner.model.attempts import Ended
 from runner.model.layout import Layout
 from runner.model.records import Run
-from runner.scheduler.presence import ABANDONED, forget_owner, owner_alive
+from runner.scheduler.presence import ABANDONED, presence
 from runner.store import orders
 from runner.store.reader import Reader
+
+OUT_OF_REACH = "lost: the process that ran it stopped answering, so its outcome is unknown"
 
 
 class Peers:
     def __init__(self, store: Reader, layout: Layout, executor: Executor, owner: str, *, leading: bool) -> None:
         self.store, self.layout, self.executor, self.owner, self.leading = store, layout, executor, owner, leading
         self.left_alone: Collection[str] = ()  # workflows of the project that this scheduler was not asked to run
+        self._presence = presence(layout, store)
         self._disowned = False
         self._seen: dict[int, ForeignRun] = {}
-        self._live_owners: set[str | None] = set()
+        self._live_owners: set[str] = set()
         self._unattended: set[str] = set()  # supervisors whose tasks go on with no owner
 
     @property
@@ -29,7 +35,7 @@ class Peers:
     def someone_left(self) -> bool:
         """A process that dies writes nothing to the store, so this is asked now and then."""
         return not (
-            all(owner_alive(self.layout, owner) for owner in self._live_owners)
+            self._presence.living(self._live_owners) == self._live_owners
             and all(supervisor_alive(self.layout.supervisors, name) for name in self._unattended)
         )
 
@@ -42,22 +48,21 @@ class Peers:
         store = self.store
         runs, waiting = store.unfinished(but_of="" if self._disowned else self.owner), orders.waiting(store.database)
         to_cancel = {order.run: order.reason for _, order in waiting if not order.task}
-        self._live_owners = {
-            owner for owner in {run.owner for run in runs} - {self.owner} if owner_alive(self.layout, owner)
-        }
+        self._live_owners = self._presence.settle({run.owner for run in runs} - {self.owner})
         self._unattended.clear()
         unfinished = {run.id for run in runs}
         to_end = set(to_cancel)  # and their parents, since a child is adopted only with its parent
         for run in reversed(runs):
             if run.id in to_end and run.parent_run:
                 to_end.add(run.parent_run)
-        orphans: dict[int, Event] = {}
+        orphans: dict[int, list[Event]] = {}
         foreign: dict[int, ForeignRun] = {}
         for run in runs:
             if run.owner in self._live_owners:
                 foreign[run.id] = self._foreign(run)
             elif run.parent_run in orphans if run.parent_run in unfinished else self._takes(run, run.id in to_end):
-                orphans[run.id] = self._adopt(run, to_cancel.get(run.id) if run.detached else ABANDONED)
+                goes_on = run.detached or run.owner == self.owner
+                orphans[run.id] = self._adopt(run, to_cancel.get(run.id) if goes_on else ABANDONED)
             elif self._still_has_processes(run):
                 foreign[run.id] = self._foreign(run)
         self._seen, self._disowned = foreign, False
@@ -65,7 +70,8 @@ class Peers:
         orders.remove(store.database, ours)
         pools = Counter(pool for run, pool in store.pool_holders() if run in foreign)
         return [
-            *orphans.values(),
+            *(event for events in orphans.values() for event in events[:1]),
+            *(event for events in orphans.values() for event in events[1:]),
             ForeignWork(list(foreign.values()), store.summaries_since(serial), pools, store.paused()),
             *(Approval(run, task) if task else Cancellation(run, reason) for run, task, reason in ours),
         ]
@@ -82,18 +88,26 @@ class Peers:
         return ForeignRun(run.id, run.workflow, names, run.state, run.cause, run.is_rerun)
 
     def _still_has_processes(self, run: Run) -> bool:
-        alive = {name for name in self.store.supervisors(run.id) if supervisor_alive(self.layout.supervisors, name)}
+        names = set(self.store.supervisors(run.id))
+        alive = {name for name in names - {CLUSTER} if supervisor_alive(self.layout.supervisors, name)}
         self._unattended |= alive
-        return bool(alive)
+        return bool(alive) or CLUSTER in names
 
-    def _adopt(self, run: Run, cancel: str | None) -> Orphan:
+    def _adopt(self, run: Run, cancel: str | None) -> list[Event]:
+        """The orphan, then the fates that its supervisors will not give."""
         tasks = self.store.tasks(run.id)
         attempts = defaultdict(list)
         for task in tasks:
             if task.state == "running" and task.supervisor:
                 attempts[task.supervisor].append(task.attempt_id)
+        # A supervisor serves one owner at a time, so these are as far out of reach as those on another machine.
+        is_held = run.owner != self.owner and self._presence.lingers(run.owner)
+        lost: list[Event] = []
         for supervisor, ids in attempts.items():
-            self.executor.adopt(supervisor, ids)
+            if is_held and supervisor != CLUSTER:
+                lost += [Ended(attempt, time.time(), error=OUT_OF_REACH) for attempt in ids]
+            else:
+                self.executor.adopt(supervisor, ids)
         if run.owner != self.owner:
-            forget_owner(self.layout, run.owner)
-        return Orphan(run, self.store.definition(run.definition), tasks, cancel)
+            self._presence.forget(run.owner)
+        return [Orphan(run, self.store.definition(run.definition), tasks, cancel), *lost]

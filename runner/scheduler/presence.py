@@ -1,94 +1,102 @@
-"""Who is at work on a state. Each process holds a lock, which cannot outlive it."""
+"""Who is at work on a state. On one machine file locks tell; on PostgreSQL, rows that must be renewed."""
 
-import json
 import os
-import time
 from collections.abc import Collection
-from contextlib import suppress
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
-from runner.execution.locks import is_locked, try_lock
 from runner.model.layout import Layout
 from runner.model.records import Run
+from runner.store.reader import Reader
 
 ABANDONED = "the process that ran it went away"
 
 
-class Owner:
-    """A process that has runs of its own."""
-
-    def __init__(self, layout: Layout) -> None:
-        lock = None
-        while lock is None:  # `forget_owners` can take a lock between its creation and our hold on it.
-            self.name = f"{os.getpid()}-{os.urandom(4).hex()}"
-            self._path = f"{layout.owners}/{self.name}"
-            lock = try_lock(self._path)
-        self._lock = lock
-
-    def close(self) -> None:
-        with suppress(FileNotFoundError):
-            os.unlink(self._path)
-        os.close(self._lock)
-
-
-def owner_alive(layout: Layout, name: str | None) -> bool:
-    return name is not None and is_locked(f"{layout.owners}/{name}")
-
-
-def forget_owner(layout: Layout, name: str | None) -> None:
-    if name is not None:
-        with suppress(FileNotFoundError):
-            os.unlink(f"{layout.owners}/{name}")
-
-
-def forget_owners(layout: Layout, keep: Collection[str | None]) -> None:
-    """Delete the files of the dead owners that are not in `keep`."""
-    for name in os.listdir(layout.owners):
-        if name not in keep and (lock := try_lock(f"{layout.owners}/{name}")) is not None:
-            forget_owner(layout, name)
-            os.close(lock)
-
-
 class SchedulerInfo(NamedTuple):
+    """Times are by this machine's clock."""
+
     command: str
+    host: str
     pid: int
     since: float
     heartbeat: float
     alive: bool
 
 
-class SchedulerLock:
-    """Held by the one process that fires slots. The file says who that is, and its time is the heartbeat."""
+class StandbyInfo(NamedTuple):
+    host: str
+    pid: int
+    since: float
 
-    def __init__(self, descriptor: int, command: str) -> None:
-        self._descriptor, self._next_beat = descriptor, 0.0
-        os.pwrite(descriptor, json.dumps([command, os.getpid(), time.time()]).ljust(80).encode(), 0)
 
-    @classmethod
-    def take(cls, layout: Layout, command: str) -> "SchedulerLock | None":
-        descriptor = try_lock(layout.scheduler_lock)
-        return None if descriptor is None else cls(descriptor, command)
+class Lead(Protocol):
+    """Held by the one process that fires slots."""
 
     def beat(self) -> None:
-        if (now := time.monotonic()) >= self._next_beat:
-            self._next_beat = now + 1.0
-            os.utime(self._descriptor)
+        """Its loop has made progress."""
 
-    def close(self) -> None:
-        os.close(self._descriptor)
+    def close(self) -> None: ...
 
 
-def last_scheduler(layout: Layout) -> SchedulerInfo | None:
-    try:
-        with open(layout.scheduler_lock, "rb") as file:
-            command, pid, since = json.load(file)
-            return SchedulerInfo(command, pid, since, os.fstat(file.fileno()).st_mtime, is_locked(file.name))
-    except (FileNotFoundError, ValueError):
-        return None
+class Presence(Protocol):
+    def living(self, owners: Collection[str | None]) -> set[str]:
+        """Those of them that are alive."""
+
+    def settle(self, owners: Collection[str | None]) -> set[str]:
+        """The same, but the others can never write again. Call with the write lock held."""
+
+    def was_killed(self, owner: str | None) -> bool:
+        """One that ends in order leaves no trace."""
+
+    def lingers(self, owner: str | None) -> bool:
+        """Whether one that has been taken for dead is in fact frozen on this machine."""
+
+    def forget(self, owner: str | None) -> None: ...
+
+    def forget_departed(self, older_than: float) -> None:
+        """All dead owners but those of unfinished runs."""
+
+    def last_scheduler(self) -> SchedulerInfo | None: ...
+
+    def standbys(self) -> list[StandbyInfo]: ...
 
 
-def abandoned(layout: Layout, run: Run) -> bool:
-    """Whether this is a foreground run whose process was killed. One that ends in order removes its lock file."""
-    if run.ended is not None or run.detached:
-        return False
-    return not owner_alive(layout, run.owner) and os.path.exists(f"{layout.owners}/{run.owner}")
+def presence(layout: Layout, store: Reader | None) -> Presence:
+    if layout.database_url:
+        from runner.scheduler.shared_presence import SharedPresence
+
+        return SharedPresence(layout, store)
+    from runner.scheduler.local_presence import LocalPresence
+
+    return LocalPresence(layout, store)
+
+
+def take_the_lead(layout: Layout, command: str) -> Lead | None:
+    """None if another scheduler has it."""
+    if layout.database_url:
+        from runner.scheduler.shared_owners import Lease
+
+        return Lease.take(layout, command)
+    from runner.scheduler.local_presence import SchedulerLock
+
+    return SchedulerLock.take(layout, command)
+
+
+def new_name() -> str:
+    return f"{os.getpid()}-{os.urandom(4).hex()}"
+
+
+def this_host() -> str:
+    return os.uname().nodename
+
+
+def owner_alive(layout: Layout, store: Reader | None, owner: str | None) -> bool:
+    return bool(presence(layout, store).living([owner]))
+
+
+def scheduler_alive(layout: Layout, store: Reader | None) -> bool:
+    return bool((scheduler := presence(layout, store).last_scheduler()) and scheduler.alive)
+
+
+def abandoned(layout: Layout, store: Reader | None, run: Run) -> bool:
+    """Whether this is a foreground run whose process was killed."""
+    return run.ended is None and not run.detached and presence(layout, store).was_killed(run.owner)

@@ -1,13 +1,12 @@
 """One round of pruning. Records go before their files, so a crash leaves only files, which the next survey finds."""
 
-import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 from runner.model.layout import Layout
-from runner.scheduler.presence import forget_owner, owner_alive
+from runner.scheduler.presence import presence
 from runner.store import disk, removing, run_files
 from runner.store.database import DiskFullError
 from runner.store.keeping import Kept
@@ -109,10 +108,10 @@ class Round:
         return self._limits.size is not None and self.size() > self._limits.size
 
     def _database_size(self) -> int:
-        return self._store.database.size() - int(self._pretended_bytes)
+        return removing.stored_size(self._store) - int(self._pretended_bytes)
 
     def _share_of_database(self, run: PastRun) -> float:
-        self._row_size = self._row_size or self._store.database.size() / max(1, removing.count_rows(self._store))
+        self._row_size = self._row_size or removing.stored_size(self._store) / max(1, removing.count_rows(self._store))
         return (1 + run.tasks) * self._row_size
 
     def _survey(self) -> None:
@@ -203,12 +202,7 @@ class Round:
         removing.remove_stale_orders(store)
         if self._is_surveyed:
             removing.remove_stale_findings(store, self._now - FINDINGS_KEPT)
-        with suppress(FileNotFoundError):
-            dead = {name for name in os.listdir(layout.owners) if not owner_alive(layout, name)}
-            # The file of a run's dead owner is what shows that the run was abandoned.
-            for name in dead.difference(run.owner for run in store.unfinished()):
-                if run_files.is_older(f"{layout.owners}/{name}", LEFT_BEHIND_AFTER):
-                    forget_owner(layout, name)
+        presence(layout, store).forget_departed(LEFT_BEHIND_AFTER)
 
     def _give_back(self) -> None:
         database, has_more = self._store.database, True

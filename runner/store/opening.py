@@ -1,7 +1,7 @@
 """Open a state's database."""
 
 import os
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from runner.model.errors import FlowrunError
 from runner.model.layout import Layout
@@ -13,15 +13,15 @@ from runner.store.sqlite import SqliteDatabase
 if TYPE_CHECKING:
     from runner.store.postgres import PostgresDatabase
 
+Opened = TypeVar("Opened", bound=Database)
+
 
 def open_database(layout: Layout) -> Database:
-    database = _connect(layout, writable=True)
-    try:
-        migrate(database)
-    except BaseException:
-        database.close()
-        raise
-    return database
+    return _migrated(_connect(layout, writable=True))
+
+
+def open_shared(layout: Layout) -> "PostgresDatabase":
+    return _migrated(connect_shared(layout))
 
 
 def open_reader(layout: Layout) -> Reader | None:
@@ -56,3 +56,12 @@ def connect_shared(layout: Layout) -> "PostgresDatabase":
 
 def _connect(layout: Layout, *, writable: bool) -> Database:
     return connect_shared(layout) if layout.database_url else SqliteDatabase(layout.database, writable=writable)
+
+
+def _migrated(database: Opened) -> Opened:
+    try:
+        migrate(database)
+    except BaseException:
+        database.close()
+        raise
+    return database

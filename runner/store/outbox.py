@@ -8,6 +8,7 @@ import os
 import time
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
+from zlib import crc32
 
 from runner.model.records import Notice
 from runner.model.states import NoticeEvent
@@ -43,7 +44,7 @@ def add(database: Database, notices: Iterable[Notice]) -> None:
     sql = """
         INSERT INTO outbox (id, run, event, happened, url, reason, failures, created, tries, maker, due)
         VALUES (?, ?, ?, ?, ?, ?, ?, ?, 0, ?, ?)"""
-    now, maker = time.time(), os.getpid()
+    now, maker = time.time(), _this_process()
     batch = f"{time.time_ns():020}-{os.urandom(4).hex()}"
     for place, notice in enumerate(notices):
         failed = json.dumps(_find_failures(database, notice.run, notice.tasks))
@@ -64,7 +65,7 @@ def due(database: Database, now: float, *, of_others_too: bool) -> list[Letter]:
             SELECT min(outbox.id) FROM outbox JOIN runs ON runs.id = run
             WHERE (maker = ? AND (tries = 0 OR due <= ?)) OR (? AND due <= ?) GROUP BY url, workflow
         ) ORDER BY outbox.id"""
-    return [Letter(*row) for row in database.rows(sql, [os.getpid(), now, of_others_too, now])]
+    return [Letter(*row) for row in database.rows(sql, [_this_process(), now, of_others_too, now])]
 
 
 def failures(database: Database, letter: Letter) -> tuple[list[Failure], int]:
@@ -87,6 +88,11 @@ def put_off(database: Database, claimed: Letter, until: float) -> None:
 
 def remove(database: Database, letter: Letter) -> None:
     database.rows("DELETE FROM outbox WHERE id = ?", [letter.id])
+
+
+def _this_process() -> int:
+    """A pid alone may be in use on two machines."""
+    return crc32(os.fsencode(os.uname().nodename)) << 31 | os.getpid()
 
 
 def _find_failures(database: Database, run: int, names: Sequence[str]) -> tuple[list[Failure], int]:

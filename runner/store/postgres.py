@@ -5,9 +5,11 @@ too, but the server never times out a client that freezes in the middle of a pip
 """
 
 import re
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import lru_cache
+from math import inf
 from typing import Any
 
 import psycopg
@@ -29,7 +31,7 @@ class PostgresDatabase:
 
     def __init__(self, url: str, lease: float) -> None:
         self.address = Address(url)
-        self.name = self.address.name
+        self.name, self.lease = self.address.name, lease
         # A query and its values. `writing` raises DisplacedError unless it finds a row.
         self.fence: tuple[str, Sequence[Any]] | None = None
         # A process that freezes with the write lock must lose it before its lease runs out.
@@ -40,7 +42,13 @@ class PostgresDatabase:
         self._held_back: list[str] = []
         self._held_size = 0
         self._in_transaction = False
+        self._troubled_at = -inf
         self._connect()
+
+    @property
+    def is_steady(self) -> bool:
+        """False for a lease after an outage or a stall, which may have kept others from renewing too."""
+        return time.monotonic() > self._troubled_at + self.lease
 
     @property
     def connection(self) -> psycopg.Connection[Any]:
@@ -60,6 +68,14 @@ class PostgresDatabase:
                 self._send_held_back()
         if not self._in_transaction:
             self._send_held_back()
+
+    def load(self, table: str, rows: Iterable[Sequence[Any]]) -> int:
+        """Add rows in bulk to `name (columns)`, inside a transaction. Returns how many."""
+        cursor = self.connection.cursor()
+        with cursor.copy(f"COPY {table} FROM STDIN") as copy:
+            for row in rows:
+                copy.write_row(_storable(row))
+        return cursor.rowcount
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -145,10 +161,9 @@ class PostgresDatabase:
     def _bind(self, sql: str, values: Sequence[Any]) -> str:
         if not values:
             return sql
-        storable = [_UNSTORABLE.sub("\ufffd", value) if isinstance(value, str) else value for value in values]
         try:
             self._reconnect_if_lost()
-            return self._cursor.mogrify(_with_placeholders(sql), storable)
+            return self._cursor.mogrify(_with_placeholders(sql), _storable(values))
         except psycopg.Error as error:
             raise self._explain(error) from error
 
@@ -161,7 +176,10 @@ class PostgresDatabase:
         message, self._held_back, self._held_size = ";\n".join([*self._held_back, statement]), [], 0
         self._reconnect_if_lost()
         try:
+            began = time.monotonic()
             cursor = self._cursor.execute(message)
+            if (now := time.monotonic()) - began > self.lease * 2 / 3:
+                self._troubled_at = now
             while cursor.nextset():
                 pass
             return cursor.fetchall() if cursor.rownumber is not None else []
@@ -177,9 +195,14 @@ class PostgresDatabase:
     def _reconnect_if_lost(self) -> None:
         if self._connection.broken and not self._in_transaction:
             self._connect()
+            self._troubled_at = time.monotonic()
 
     def _explain(self, error: psycopg.Error) -> StoreError:
         return StoreError(f"cannot use the database {self.name}: {first_line(error)}")
+
+
+def _storable(values: Sequence[Any]) -> list[Any]:
+    return [_UNSTORABLE.sub("\ufffd", value) if isinstance(value, str) else value for value in values]
 
 
 @lru_cache(maxsize=512)

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from runner.store import shipped_logs
 from runner.store.keeping import LAST_RUNS, in_use
 from runner.store.reader import LARGEST_ID, Reader
 
@@ -26,6 +27,13 @@ def distrusted_until(store: Reader) -> float:
 def count_rows(store: Reader) -> int:
     """Of runs and their tasks."""
     return int(store.database.rows("SELECT (SELECT count(*) FROM runs) + (SELECT count(*) FROM tasks)")[0][0])
+
+
+def stored_size(store: Reader) -> int:
+    """In bytes, with the logs that a shared database holds."""
+    if not store.database.is_shared:
+        return store.database.size()
+    return store.database.size() + shipped_logs.size(store.database)
 
 
 def oldest_first(store: Reader) -> Iterator[PastRun]:
@@ -52,6 +60,8 @@ def remove_runs(store: Reader, runs: Sequence[PastRun]) -> list[PastRun]:
         gone = [run for run in runs if run.id not in needed and database.rows(unchanged, [run.id, run.ended])]
         for table, column in (("tasks", "run"), ("earlier_attempts", "run"), ("orders", "run"), ("runs", "id")):
             database.many(f"DELETE FROM {table} WHERE {column} = ?", [[run.id] for run in gone])
+        if database.is_shared and gone:
+            shipped_logs.remove(database, [run.id for run in gone])
     return gone
 
 

@@ -75,6 +75,13 @@ class SqliteDatabase:
         except sqlite3.Error as error:
             raise self._explain(error) from error
 
+    def stream(self, sql: str) -> Iterator[Any]:
+        """For more rows than fit in memory."""
+        try:
+            yield from self._connection.execute(sql)
+        except sqlite3.Error as error:
+            raise self._explain(error) from error
+
     def many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
         self._connection.executemany(sql, rows)
 

@@ -23,6 +23,7 @@ from runner.model.records import Order
 from runner.operations import leading, orders, running, serving
 from runner.operations.workspace import Workspace
 from runner.scheduler import clock, peers
+from runner.scheduler.local_presence import LocalPresence
 from runner.scheduler.loop import Loop
 from runner.store.database import StoreError
 from runner.store.opening import open_database
@@ -117,7 +118,7 @@ class World:
         stack.enter_context(closing(self.oracle.db))
         for module, name, value in (
             *((module, "time", self.time) for module in (clock, leading, orders, running, serving)),
-            (peers, "owner_alive", lambda _, name: name in self.owners),
+            (LocalPresence, "living", lambda _, names: self.owners.keys() & names),
             (peers, "supervisor_alive", lambda _, name: self.machine.is_alive(name)),
         ):
             stack.enter_context(patch.object(module, name, value))

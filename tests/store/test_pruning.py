@@ -1,5 +1,6 @@
 import os
 import time
+from pathlib import Path
 
 import pytest
 
@@ -34,8 +35,8 @@ def waiting(**fields):
 
 
 class State:
-    def __init__(self, root):
-        self.layout = Layout(str(root))
+    def __init__(self, root, url):
+        self.layout = Layout(str(root), url)
         prepare(self.layout, "/project")
         self.store = Store(open_database(self.layout))
 
@@ -62,8 +63,8 @@ class State:
 
 
 @pytest.fixture
-def state(tmp_path):
-    state = State(tmp_path)
+def state(tmp_path, any_database):
+    state = State(tmp_path, any_database)
     state.save(*map(run, range(1, 51)), *(TaskRun(run_id, "t", 0, "failed") for run_id in range(1, 51)))
     yield state
     state.store.close()
@@ -126,6 +127,7 @@ def test_the_size_limit_takes_the_oldest_and_no_more_than_it_must(state):
     assert state.left() == set(map(int, os.listdir(state.layout.logs))) == set(range(done.runs + 1, 51))
 
 
+@pytest.mark.parametrize("any_database", ["sqlite"], indirect=True)
 def test_space_goes_back_to_the_file_system(state):
     state.save(*(TaskRun(run_id, "big", 1, output="x" * 100_000) for run_id in range(1, 31)))
     state.prune()
@@ -152,7 +154,7 @@ def test_files_that_a_crash_left_are_removed_and_links_are_not_followed(state, t
     assert os.listdir(tmp_path / "precious") == ["file"]
 
 
-def test_what_nothing_refers_to_is_removed(state, tmp_path):
+def test_what_nothing_refers_to_is_removed(state):
     store = state.store
     last_good.keep(store, {"v.yaml": FLOWS["v"]._replace(file="/older.yaml")})
     last_good.keep(store, {"v.yaml": FLOWS["v"]})
@@ -163,8 +165,8 @@ def test_what_nothing_refers_to_is_removed(state, tmp_path):
         findings={("w/t", term): (0.0, Finding()) for term in ("live()", "edited()")},
     )
     for name in ("needed", "dead"):
-        (tmp_path / "owners" / name).touch()
-        os.utime(tmp_path / "owners" / name, (0, time.time() - DAY))
+        Path(state.layout.owners, name).touch()
+        os.utime(Path(state.layout.owners, name), (0, time.time() - DAY))
     state.prune()
     assert state.column("SELECT digest FROM definitions") == set(map(store.digest, FLOWS.values()))
     assert state.column("SELECT run FROM earlier_attempts") == {49}

@@ -101,7 +101,7 @@ def retry(launcher: Launcher, written: Workspace, run_id: str, body: RetryBody) 
         run = stored_run(store, run_id)
         assert store
         today = written.workflow(run.workflow) if latest else None
-        if not abandoned(written.layout, run):  # The command ends such a run first.
+        if not abandoned(written.layout, store, run):  # The command ends such a run first.
             reopening(store, run.id, first, today)
     options = ([] if first is None else [f"--from={first}"]) + (["--latest"] if latest else [])
     launcher.launch(

@@ -29,7 +29,7 @@ def runs(
     with workspace.reading() as store:
         found = browsing.runs_before(store, name.removesuffix("/"), state, before, limit + 1) if store else []
         views = [
-            present_view(workspace, store, as_it_stands(workspace, run), with_tasks=with_tasks)
+            present_view(workspace, store, as_it_stands(workspace, run, store), with_tasks=with_tasks)
             for run in found[:limit]
             if store
         ]

@@ -62,9 +62,9 @@ def listed_job(workspace: Workspace, store: Reader | None, workflow: Workflow, j
     last = store.last_started(job.name, job_only=True)
     view = job_view(workflow, job, time.time(), store.job_state(job.name), last)
     if last and last.ended is None:
-        view["last"] = present_view(workspace, store, as_it_stands(workspace, last), with_tasks=False)
+        view["last"] = present_view(workspace, store, as_it_stands(workspace, last, store), with_tasks=False)
     recent = browsing.recent_runs(store, job.name, RECENT_RUNS)
-    return {**view, "recent": [brief_run(as_it_stands(workspace, run)) for run in reversed(recent)]}
+    return {**view, "recent": [brief_run(as_it_stands(workspace, run, store)) for run in reversed(recent)]}
 
 
 def brief_run(run: Run) -> BriefRunView:

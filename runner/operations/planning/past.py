@@ -54,7 +54,7 @@ class Past:
             job = present_name(run.job, self._renames)
             if (workflow := job.partition("/")[0]) in self._workflows:
                 definition = store.definition(run.definition)
-                cancel = ABANDONED if abandoned(self._layout, run) else None
+                cancel = ABANDONED if abandoned(self._layout, store, run) else None
                 only = run.only if job == run.job else run.task_names(definition)
                 yield Orphan(
                     replace(run, workflow=workflow, job=job, only=only), definition, store.tasks(run.id), cancel

@@ -219,7 +219,7 @@ class Holdups:
         return not (self._is_attended(run) or (run.detached and self.inquiry.scheduler))
 
     def _is_attended(self, run: Run) -> bool:
-        return owner_alive(self.inquiry.workspace.layout, run.owner)
+        return owner_alive(self.inquiry.workspace.layout, self.inquiry.store, run.owner)
 
 
 def _is_outside(run: Run, need: str, tasks: Mapping[str, TaskRun]) -> bool:

@@ -27,7 +27,7 @@ class Inquiry:
         self.workspace, self.store, self.now = workspace, store, now
         self.scheduler = acting_scheduler(workspace, store, now)
         self.serial = store.counters().serial if store else 0
-        stored = [as_it_stands(workspace, run) for run in store.unfinished()] if store else []
+        stored = [as_it_stands(workspace, run, store) for run in store.unfinished()] if store else []
         self._unfinished = [(run, self._foreign(run)) for run in stored if run.state in RUN_UNFINISHED]
         self._tasks: dict[int, dict[str, TaskRun]] = {}
         self._items: dict[tuple[int, str], list[TaskRun]] = {}
@@ -46,7 +46,7 @@ class Inquiry:
 
     def run(self, run_id: int | None) -> Run | None:
         found = self.memory.run(run_id) if run_id else None
-        return found and as_it_stands(self.workspace, found)
+        return found and as_it_stands(self.workspace, found, self.store)
 
     def definition(self, run: Run) -> Workflow:
         assert self.store

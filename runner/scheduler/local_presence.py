@@ -1,0 +1,97 @@
+"""Who is at work on a state on one machine. Each process holds a lock, which cannot outlive it."""
+
+import json
+import os
+import time
+from collections.abc import Collection
+from contextlib import suppress
+
+from runner.execution.locks import is_locked, try_lock
+from runner.model.layout import Layout
+from runner.scheduler.presence import SchedulerInfo, StandbyInfo, this_host
+from runner.store.reader import Reader
+from runner.store.run_files import is_older
+
+
+class Owner:
+    """A process that has runs of its own."""
+
+    def __init__(self, layout: Layout, name: str) -> None:
+        self.name, self._path, lock = name, f"{layout.owners}/{name}", None
+        while lock is None:  # `forget_departed` can take a lock between its creation and our hold on it.
+            lock = try_lock(self._path)
+        self._lock = lock
+
+    def close(self) -> None:
+        with suppress(FileNotFoundError):
+            os.unlink(self._path)
+        os.close(self._lock)
+
+
+class SchedulerLock:
+    """The file says who holds it, and its time is the heartbeat."""
+
+    def __init__(self, descriptor: int, command: str) -> None:
+        self._descriptor, self._next_beat = descriptor, 0.0
+        os.pwrite(descriptor, json.dumps([command, os.getpid(), time.time()]).ljust(80).encode(), 0)
+
+    @classmethod
+    def take(cls, layout: Layout, command: str) -> "SchedulerLock | None":
+        descriptor = try_lock(layout.scheduler_lock)
+        return None if descriptor is None else cls(descriptor, command)
+
+    def beat(self) -> None:
+        if (now := time.monotonic()) >= self._next_beat:
+            self._next_beat = now + 1.0
+            os.utime(self._descriptor)
+
+    def close(self) -> None:
+        os.close(self._descriptor)
+
+
+class LocalPresence:
+    def __init__(self, layout: Layout, store: Reader | None) -> None:
+        self._layout, self._store = layout, store
+
+    def living(self, owners: Collection[str | None]) -> set[str]:
+        return {name for name in owners if name is not None and is_locked(self._file(name))}
+
+    def settle(self, owners: Collection[str | None]) -> set[str]:
+        return self.living(owners)
+
+    def was_killed(self, owner: str | None) -> bool:
+        return owner is not None and not self.living([owner]) and os.path.exists(self._file(owner))
+
+    def lingers(self, owner: str | None) -> bool:
+        return False
+
+    def forget(self, owner: str | None) -> None:
+        if owner is not None:
+            with suppress(FileNotFoundError):
+                os.unlink(self._file(owner))
+
+    def forget_departed(self, older_than: float) -> None:
+        with suppress(FileNotFoundError):
+            names = set(os.listdir(self._layout.owners))
+            dead = names - self.living(names)
+            # The file of a run's dead owner is what shows that the run was abandoned.
+            for name in dead.difference(run.owner for run in (self._store.unfinished() if self._store else ())):
+                is_old = not older_than or is_older(self._file(name), older_than)
+                if is_old and (lock := try_lock(self._file(name))) is not None:
+                    self.forget(name)
+                    os.close(lock)
+
+    def last_scheduler(self) -> SchedulerInfo | None:
+        try:
+            with open(self._layout.scheduler_lock, "rb") as file:
+                command, pid, since = json.load(file)
+                heartbeat = os.fstat(file.fileno()).st_mtime
+                return SchedulerInfo(command, this_host(), pid, since, heartbeat, is_locked(file.name))
+        except (FileNotFoundError, ValueError):
+            return None
+
+    def standbys(self) -> list[StandbyInfo]:
+        return []
+
+    def _file(self, owner: str) -> str:
+        return f"{self._layout.owners}/{owner}"

@@ -1,0 +1,123 @@
+"""The rows that say who is at work on PostgreSQL. Their times are all the database's."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from runner.store.postgres import PostgresDatabase
+
+LONGEST_OUTAGE = 3600.0  # that an owner with no runs comes back from
+_NOW = "date_part('epoch', now())"
+# Nobody can renew while the server is away, so all get a whole lease from its return. Its value is that lease.
+_LAPSED = f"(expires < {_NOW} AND date_part('epoch', pg_postmaster_start_time()) + ? < {_NOW})"
+
+
+class Holder(NamedTuple):
+    name: str
+    command: str
+    host: str
+    pid: int
+    held_for: float  # seconds, as is the next
+    silent_for: float
+    is_alive: bool
+
+
+def add_owner(database: "PostgresDatabase", name: str) -> None:
+    database.many(f"INSERT INTO owners (name, expires, dead) VALUES (?, {_NOW} + ?, FALSE)", [[name, database.lease]])
+
+
+def renew_owner(database: "PostgresDatabase", name: str) -> bool:
+    sql = f"UPDATE owners SET expires = {_NOW} + ? WHERE name = ? AND NOT dead RETURNING 1"
+    return bool(database.rows(sql, [database.lease, name]))
+
+
+def remove_owner(database: "PostgresDatabase", name: str) -> None:
+    database.many("DELETE FROM owners WHERE name = ?", [[name]])
+
+
+def owners(database: "PostgresDatabase") -> dict[str, bool]:
+    """Whether each is alive."""
+    rows = database.rows(f"SELECT name, dead, {_LAPSED} FROM owners", [database.lease])
+    return {name: not (dead or (lapsed and database.is_steady)) for name, dead, lapsed in rows}
+
+
+def declare_dead(database: "PostgresDatabase", name: str) -> bool:
+    """False if it has just renewed. Call inside `database.writing()`."""
+    sql = f"UPDATE owners SET dead = TRUE WHERE name = ? AND NOT dead AND {_LAPSED} RETURNING 1"
+    if database.rows(sql, [name, database.lease]):
+        _call_for_a_pass(database)
+    return not database.rows(*fence(name, None))
+
+
+def remove_departed(database: "PostgresDatabase", silent_for: float) -> None:
+    """The row of a run's dead owner stays, since it is what shows that the run was abandoned."""
+    needed = "SELECT 1 FROM runs WHERE ended IS NULL AND owner = owners.name"
+    silent_for = max(silent_for, LONGEST_OUTAGE)
+    database.rows(f"DELETE FROM owners WHERE expires < {_NOW} - ? AND NOT EXISTS ({needed})", [silent_for])
+    database.rows(f"DELETE FROM standbys WHERE expires < {_NOW} - ?", [silent_for])
+
+
+def fence(owner: str, epoch: int | None) -> tuple[str, Sequence[Any]]:
+    """A query that finds a row for as long as this owner may write."""
+    sql = "SELECT 1 FROM owners WHERE name = ? AND NOT dead"
+    return (sql, [owner]) if epoch is None else (f"{sql} AND (SELECT epoch FROM lease) = ?", [owner, epoch])
+
+
+def holder(database: "PostgresDatabase") -> Holder | None:
+    """The present scheduler, or else the last."""
+    sql = f"""
+        SELECT holder, command, host, pid, {_NOW} - since, {_NOW} - heartbeat, {_LAPSED},
+            EXISTS (SELECT 1 FROM owners WHERE name = holder AND NOT dead)
+        FROM lease"""
+    for name, command, host, pid, held_for, silent_for, lapsed, is_present in database.rows(sql, [database.lease]):
+        is_alive = is_present and not (lapsed and database.is_steady)
+        return Holder(name, command, host, pid, held_for, silent_for, is_alive)
+    return None
+
+
+def is_free(database: "PostgresDatabase") -> bool:
+    return not ((last := holder(database)) and last.is_alive)
+
+
+def take(database: "PostgresDatabase", name: str, command: str, host: str, pid: int) -> int | None:
+    """The new epoch, or None if the lease is held. Under the write lock, so the last holder has no write under way."""
+    with database.writing():
+        database.rows("SELECT 1 FROM lease FOR UPDATE")  # against a renewal at this moment
+        if not is_free(database):
+            return None
+        database.rows("UPDATE owners SET dead = TRUE WHERE name IN (SELECT holder FROM lease)")
+        add_owner(database, name)
+        _call_for_a_pass(database)
+        sql = f"""
+            INSERT INTO lease (id, epoch, holder, command, host, pid, since, heartbeat, expires)
+            VALUES (1, 1, ?, ?, ?, ?, {_NOW}, {_NOW}, {_NOW} + ?)
+            ON CONFLICT (id) DO UPDATE SET epoch = lease.epoch + 1, holder = excluded.holder,
+                command = excluded.command, host = excluded.host, pid = excluded.pid, since = excluded.since,
+                heartbeat = excluded.heartbeat, expires = excluded.expires
+            RETURNING epoch"""
+        return int(database.rows(sql, [name, command, host, pid, database.lease])[0][0])
+
+
+def renew(database: "PostgresDatabase", epoch: int) -> None:
+    database.rows(f"UPDATE lease SET heartbeat = {_NOW}, expires = {_NOW} + ? WHERE epoch = ?", [database.lease, epoch])
+
+
+def renew_standby(database: "PostgresDatabase", name: str, host: str, pid: int) -> None:
+    sql = f"""
+        INSERT INTO standbys (name, host, pid, since, expires) VALUES (?, ?, ?, {_NOW}, {_NOW} + ?)
+        ON CONFLICT (name) DO UPDATE SET expires = excluded.expires"""
+    database.rows(sql, [name, host, pid, database.lease])
+
+
+def remove_standby(database: "PostgresDatabase", name: str) -> None:
+    database.rows("DELETE FROM standbys WHERE name = ?", [name])
+
+
+def standbys(database: "PostgresDatabase") -> list[tuple[str, int, float]]:
+    """The host and pid of each, and for how many seconds it has stood by."""
+    return database.rows(f"SELECT host, pid, {_NOW} - since FROM standbys WHERE expires >= {_NOW} ORDER BY since")
+
+
+def _call_for_a_pass(database: "PostgresDatabase") -> None:
+    """Every loop then takes the write lock, and so one that has been displaced meets its fence."""
+    database.many("UPDATE counters SET revision = revision + 1", [[]])

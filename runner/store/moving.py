@@ -1,0 +1,71 @@
+"""Copy a SQLite state into PostgreSQL. Call these inside the target's `writing()` and the source's `reading()`."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from runner.model.layout import Layout
+from runner.store import shipped_logs
+from runner.store.database import Database
+from runner.store.sqlite import SqliteDatabase
+
+if TYPE_CHECKING:
+    from runner.store.postgres import PostgresDatabase
+
+# All but `counters` and those that say who is at work.
+TABLES = (
+    "definitions",
+    "last_good",
+    "jobs",
+    "runs",
+    "tasks",
+    "earlier_attempts",
+    "summaries",
+    "findings",
+    "orders",
+    "outbox",
+)
+_LOG_NAME = re.compile(r"([0-9]+)\.([0-9]+)\.log")
+
+
+def has_data(database: Database) -> bool:
+    return any(database.rows(f"SELECT 1 FROM {table} LIMIT 1") for table in TABLES)
+
+
+def runs_with_attempts_out(source: Database) -> list[int]:
+    sql = """
+        SELECT DISTINCT run FROM tasks
+        WHERE run IN (SELECT id FROM runs WHERE ended IS NULL) AND state = 'running' AND supervisor IS NOT NULL"""
+    return [run for (run,) in source.rows(sql)]
+
+
+def copy_records(source: SqliteDatabase, target: "PostgresDatabase") -> dict[str, int]:
+    """The rows of each table. The source may be of an older format, which lacks some tables and columns."""
+    counts = dict.fromkeys(TABLES, 0)
+    for table in filter(source.has_table, TABLES):
+        columns = ", ".join(f'"{name}"' for (name,) in source.rows("SELECT name FROM pragma_table_info(?)", [table]))
+        counts[table] = target.load(f"{table} ({columns})", source.stream(f"SELECT {columns} FROM {table}"))
+    # The row itself is the write lock, so it stays.
+    sql = "UPDATE counters SET revision = revision + 1 + ?, next_run = ?, serial = ?, clock = ?, distrusted_until = ?"
+    target.many(sql, source.rows("SELECT revision, next_run, serial, clock, distrusted_until FROM counters"))
+    return counts
+
+
+def copy_logs(source: SqliteDatabase, layout: Layout, target: "PostgresDatabase") -> int:
+    count = 0
+    for (run,) in source.stream("SELECT id FROM runs"):
+        for number, attempt in _logs_of(layout, run):
+            shipped_logs.store_file(target, run, number, attempt, layout.log(run, number, attempt))
+            count += 1
+        if run % 1000 == 0:
+            target.now()  # The server ends a transaction that stays silent.
+    return count
+
+
+def _logs_of(layout: Layout, run: int) -> Iterator[tuple[int, int]]:
+    with suppress(FileNotFoundError):
+        for name in os.listdir(layout.log_folder(run)):
+            if found := _LOG_NAME.fullmatch(name):
+                yield int(found[1]), int(found[2])

@@ -1,0 +1,190 @@
+"""Several schedulers on one PostgreSQL, with real processes and a short lease."""
+
+import os
+import signal
+from itertools import pairwise
+
+import pytest
+from support import epoch, is_running, task_of, wait_for
+
+EVERY_SECOND = """
+    schedule: "* * * * * *"
+    catchup: all
+    overlap: allow
+    tasks: {t: {run: echo "$FLOWRUN_SLOT $HOST" >> slots}}
+"""
+HELD = 'tasks: {t: {run: "echo $$ >> pids; until [ -e go ]; do sleep 0.05; done", retry: {times: 1, delay: 0s}}}'
+
+
+@pytest.fixture
+def host(box, postgres):
+    """Start a command as if on another machine, with its output in a file of that machine's name."""
+    box.env |= {"FLOWRUN_DATABASE": postgres, "FLOWRUN_LEASE": "2"}
+
+    def start(name, *args, machine=None):
+        own = box.env
+        box.env = own | {"FLOWRUN_STATE": str(box.root / (machine or name)), "HOST": name}
+        with open(box.folder / name, "w") as output:
+            process = box.start(*args, stdout=output, stderr=output)
+        box.env = own
+        return process
+
+    return start
+
+
+def said(box, name, words):
+    return wait_for(lambda: any(words in line for line in box.read(name)))
+
+
+def fired_by(box, name):
+    return sum(line.endswith(name) for line in box.read("slots"))
+
+
+def assert_each_slot_once(box):
+    slots = [line.split()[0] for line in box.read("slots")]
+    assert len(slots) == len(set(slots))
+    recorded = sorted(epoch(run["slot"]) for run in box.history())
+    assert {later - earlier for earlier, later in pairwise(recorded)} == {1}
+    assert not [run for run in box.history() if run["state"] in ("missed", "skipped")]
+
+
+def leader_and_standby(box, host, machine=None):
+    leader = host("a", "up", machine=machine)
+    wait_for(lambda: box.json("status", status=None)["scheduler"])
+    standby = host("b", "up", machine=machine)
+    said(box, "b", f"standing by: the scheduler is pid {leader.pid}")
+    return leader, standby
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM], ids=["killed", "stopped"])
+def test_a_standby_takes_over(box, host, how):
+    box.write("w.yaml", EVERY_SECOND)
+    leader, standby = leader_and_standby(box, host)
+    wait_for(lambda: [each["pid"] for each in box.json("status")["standbys"]] == [standby.pid])
+    wait_for(lambda: fired_by(box, "a"))
+    leader.send_signal(how)
+    wait_for(lambda: fired_by(box, "b") >= 2)
+    status = box.json("status")
+    assert (status["scheduler"]["pid"], status["scheduler"]["host"]) == (standby.pid, os.uname().nodename)
+    assert status["standbys"] == []
+    assert_each_slot_once(box)
+
+
+def test_a_killed_leaders_tasks_die_and_its_runs_go_on(box, host):
+    box.write("w.yaml", HELD)
+    leader, _ = leader_and_standby(box, host)
+    box.flowrun("run", "w", "--detach")
+    [first] = wait_for(lambda: box.read("pids"))
+    leader.kill()
+    wait_for(lambda: len(box.read("pids")) == 2)
+    assert not is_running(first)
+    box.write("go", "")
+    wait_for(lambda: box.json("show", 1)["state"] == "success")
+
+
+@pytest.mark.parametrize("machine", [None, "both"], ids=["two-machines", "one-machine"])
+def test_a_leader_that_thaws_after_a_takeover_stops_its_tasks_and_stands_by(box, host, machine):
+    box.write("w.yaml", EVERY_SECOND)
+    box.write("held.yaml", HELD)
+    leader, standby = leader_and_standby(box, host, machine)
+    held = box.json("run", "held", "--detach")["id"]
+    [first] = wait_for(lambda: box.read("pids"))
+    leader.send_signal(signal.SIGSTOP)
+    wait_for(lambda: len(box.read("pids")) == 2)
+    leader.send_signal(signal.SIGCONT)
+    said(box, "a", "standing by")
+    wait_for(lambda: not is_running(first))
+    box.write("go", "")
+    wait_for(lambda: box.json("show", held)["state"] == "success")
+    assert task_of(box.json("show", held), "t")["attempts"] == 2
+    before = fired_by(box, "a")
+    standby.terminate()
+    wait_for(lambda: fired_by(box, "a") > before)
+    slots = [line.split()[0] for line in box.read("slots")]
+    assert len(slots) == len(set(slots))
+
+
+def test_a_standby_runs_the_files_as_they_are_when_it_takes_over(box, host):
+    box.write("idle.yaml", "tasks: {t: {run: 'true'}}")
+    leader, _ = leader_and_standby(box, host)
+    box.write("w.yaml", EVERY_SECOND)
+    wait_for(lambda: fired_by(box, "a"))
+    leader.terminate()
+    wait_for(lambda: fired_by(box, "b"))
+
+
+def test_an_outage_longer_than_the_lease_loses_no_slot_and_deposes_nobody(box, host, postgres_server):
+    box.write("w.yaml", EVERY_SECOND)
+    box.write("held.yaml", HELD.replace("delay: 0s", "delay: 1h"))
+    leader, _ = leader_and_standby(box, host)
+    held = box.json("run", "held", "--detach")["id"]
+    [pid] = wait_for(lambda: box.read("pids"))
+    postgres_server.stop("immediate")
+    said(box, "a", "stopping")
+    wait_for(lambda: not is_running(pid))
+    before = fired_by(box, "a")
+    postgres_server.start()
+    wait_for(lambda: fired_by(box, "a") >= before + 5)
+    assert box.json("status")["scheduler"]["pid"] == leader.pid and not fired_by(box, "b")
+    assert "interrupted" in task_of(box.json("show", held), "t")["reason"]
+    recorded = sorted(epoch(run["slot"]) for run in box.history("w") if run["state"] not in ("missed", "skipped"))
+    assert {later - earlier for earlier, later in pairwise(recorded)} == {1}
+
+
+def test_a_run_by_hand_outlasts_a_short_outage(box, host, postgres_server):
+    box.env["FLOWRUN_LEASE"] = "30"
+    box.write("w.yaml", HELD.replace("}}}", "}}, u: {needs: t, run: echo after}}"))
+    run = host("a", "run", "w")
+    wait_for(lambda: box.read("pids"))
+    postgres_server.stop()
+    said(box, "a", "tried again")
+    box.write("go", "")
+    postgres_server.start()
+    assert run.wait(20) == 0 and len(box.read("pids")) == 1
+    said(box, "a", "after")
+    assert box.json("show", 1)["state"] == "success"
+
+
+def test_a_run_by_hand_gives_up_in_a_long_outage(box, host, postgres_server):
+    box.write("w.yaml", HELD)
+    run = host("a", "run", "w")
+    [pid] = wait_for(lambda: box.read("pids"))
+    postgres_server.stop()
+    assert run.wait(20) == 2
+    said(box, "a", "error: cannot reach the database")
+    wait_for(lambda: not is_running(pid))
+
+
+def test_a_run_by_hand_that_was_taken_for_dead_writes_nothing_more(box, host):
+    box.write("w.yaml", HELD)
+    run = host("a", "run", "w")
+    [pid] = wait_for(lambda: box.read("pids"))
+    run.send_signal(signal.SIGSTOP)
+    wait_for(lambda: box.json("show", 1)["state"] == "cancelled")
+    box.flowrun("tick", status=None)
+    run.send_signal(signal.SIGCONT)
+    assert run.wait(20) == 2
+    said(box, "a", "out of touch")
+    wait_for(lambda: not is_running(pid))
+    assert box.json("show", 1)["state"] == "cancelled"
+
+
+def test_simultaneous_first_starts_make_one_schema_and_one_leader(box, host):
+    box.write("w.yaml", EVERY_SECOND)
+    box.env["FLOWRUN_LEASE"] = "15"
+    schedulers = [host(name, "up") for name in "abcd"]
+    wait_for(lambda: len(box.json("status", status=None)["standbys"]) == 3 and len(box.read("slots")) > 1)
+    assert [each.poll() for each in schedulers] == [None] * 4
+    assert len({line.split()[1] for line in box.read("slots")}) == 1
+    assert_each_slot_once(box)
+
+
+def test_a_standby_stops_like_any_up_and_tick_gives_way(box, host):
+    box.write("w.yaml", HELD)
+    _, standby = leader_and_standby(box, host)
+    done = box.flowrun("up", "--for", "1s")
+    assert "standing by" in done.stdout + done.stderr
+    assert box.json("tick") == []
+    standby.send_signal(signal.SIGINT)
+    assert standby.wait(20) == 130
+    assert box.json("status")["standbys"] == []

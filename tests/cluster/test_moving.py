@@ -1,0 +1,89 @@
+"""`migrate`: from SQLite to PostgreSQL."""
+
+import sqlite3
+from contextlib import closing
+
+import pytest
+from support import wait_for
+
+from runner.model.layout import Layout
+from runner.store.moving import TABLES
+from runner.store.opening import open_database
+
+FLOW = r"""
+    schedule: "0 2 * * *"
+    catchup: all
+    timezone: UTC
+    tasks:
+      a: {run: printf 'caf\303\251 \377 \\ \t end\n', output: text}
+      b: {needs: a, run: echo "try $FLOWRUN_ATTEMPT"; false, retry: {times: 1, delay: 0s}}
+"""
+
+
+@pytest.fixture
+def used(box):
+    box.write("w.yaml", FLOW)
+    box.write("p.yaml", "schedule: '0 3 * * *'\ntasks: {t: {run: 'true'}}")
+    box.flowrun("tick", "--now", "2026-03-02T02:00", status=1)
+    box.flowrun("pause", "p")
+    return box
+
+
+def contents(layout):
+    with closing(open_database(layout)) as database:
+        return {table: set(database.rows(f"SELECT * FROM {table}")) for table in TABLES}
+
+
+def test_all_is_moved_and_the_source_is_left_as_it_was(used, postgres):
+    with closing(sqlite3.connect(used.state / "state.db")) as database, database:
+        database.execute("INSERT INTO outbox VALUES ('1', 1, 'failure', 1, 'json://127.0.0.1', '', '[]', 1, 0, 1, 9e9)")
+    history, log = used.history(), used.flowrun("logs", 1).stdout
+    files = {path: path.read_bytes() for path in [used.state / "state.db", *used.state.glob("logs/*/*")]}
+    used.env["FLOWRUN_DATABASE"] = postgres
+    moved = used.json("migrate")
+    assert (moved["runs"], moved["logs"], moved["notices"]) == (1, 3, 1)
+    used.flowrun("prune")
+    assert {path: path.read_bytes() for path in files} == files
+    assert contents(Layout(str(used.state), postgres)) == contents(Layout(str(used.state)))
+    used.env["FLOWRUN_STATE"] = str(used.root / "elsewhere")
+    assert (used.history(), used.flowrun("logs", 1).stdout) == (history, log)
+    assert used.json("status", status=1)["paused"] == ["p"]
+
+
+def test_scheduling_goes_on_from_where_it_was(box, postgres):
+    box.write("w.yaml", "schedule: '0 2 * * *'\ntimezone: UTC\ncatchup: all\ntasks: {t: {run: 'true'}}")
+    box.flowrun("tick", "--now", "2026-03-02T02:00")
+    box.env["FLOWRUN_DATABASE"] = postgres
+    box.flowrun("migrate")
+    box.flowrun("tick", "--now", "2026-03-04T02:00")
+    assert [(run["id"], run["slot"][8:10]) for run in box.history()] == [("3", "04"), ("2", "03"), ("1", "02")]
+
+
+def test_a_target_with_data_is_refused(used, postgres):
+    used.env["FLOWRUN_DATABASE"] = postgres
+    used.flowrun("run", "p")
+    assert "in use already" in used.flowrun("migrate", status=2).stderr
+    assert [run["workflow"] for run in used.history()] == ["p"]
+
+
+@pytest.mark.parametrize("command", [["up"], ["run", "w"]], ids=["up", "run"])
+def test_a_source_at_work_is_refused(box, postgres, command):
+    box.write("w.yaml", "schedule: '* * * * * *'\ntasks: {t: {run: 'echo > began; sleep 30'}}")
+    box.start(*command)
+    wait_for(lambda: box.read("began"))
+    box.env["FLOWRUN_DATABASE"] = postgres
+    assert "at work" in box.flowrun("migrate", status=2).stderr
+    assert box.history() == []
+
+
+def test_a_failure_half_way_leaves_the_target_empty(used, postgres):
+    (used.state / "logs" / "1" / "7.1.log").mkdir()
+    used.env["FLOWRUN_DATABASE"] = postgres
+    assert "7.1.log" in used.flowrun("migrate", status=2).stderr
+    assert not any(contents(Layout(str(used.state), postgres)).values())
+
+
+def test_it_says_what_is_missing(box, postgres):
+    assert "$FLOWRUN_DATABASE is not set" in box.flowrun("migrate", status=2).stderr
+    box.env["FLOWRUN_DATABASE"] = postgres
+    assert "no SQLite state" in box.flowrun("migrate", status=2).stderr
