@@ -50,10 +50,12 @@ class LocalExecutor:
     def __init__(self, folder: str, *, outlive_owner: bool, follow: bool) -> None:
         self._folder = os.path.abspath(folder)
         self._outlive_owner = outlive_owner
+        self.follows = follow
         self._greeting: list[Message] = [(protocol.FOLLOW,)] if follow else []
         self._poller = select.poll()
         self._links: dict[str, _Link] = {}
         self._false_starts = 0
+        self._deadline: list[Message] = []
         self._closed = False
         self._start_supervisor()
         self._woken, self._waker = protocol.wake_pipe(self._poller)
@@ -72,6 +74,11 @@ class LocalExecutor:
             if attempt in link.running:
                 link.running[attempt] = link.running[attempt] or why
                 link.orders.append((protocol.STOP, attempt, why))
+
+    def kill_all_at(self, moment: float) -> None:
+        """Unless this is called again by then, on the monotonic clock. It holds even if this process freezes."""
+        self._deadline = [(protocol.DEADLINE, moment)]
+        self._own.orders += self._deadline
 
     def acknowledge(self, attempts: Sequence[str]) -> None:
         """These fates are committed, and may be forgotten."""
@@ -146,7 +153,7 @@ class LocalExecutor:
         self.name = files.name
         self._own = self._links[files.name] = _Link(files, lock, pid)
         self._own.channel = Channel(connection, self._poller)
-        self._own.channel.send(self._greeting)
+        self._own.channel.send(self._greeting + self._deadline)
 
     def _converse(self, descriptor: int, events: list[Event]) -> None:
         for link in self._links.values():

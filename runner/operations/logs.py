@@ -1,28 +1,31 @@
 """What tasks printed."""
 
 import os
-import re
 import time
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, closing, nullcontext
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
-from runner.execution.supervisor.logs import LIMIT, notice
+from runner.execution.log_following import LogFollower
 from runner.model.errors import NotFoundError
+from runner.model.layout import Layout
 from runner.model.records import TaskRun
 from runner.model.states import TASK_UNFINISHED
 from runner.model.words import counted, nearest
 from runner.operations.describing import task_name
 from runner.operations.runs import find_run, run_id, tasks_of
 from runner.operations.workspace import Workspace
+from runner.store.database import Database
+from runner.store.opening import connect_shared
 from runner.store.reader import Reader
+from runner.store.shipped_logs import LogKey, open_log, read_now
 
-CHUNK = 1 << 16
 FOLLOW_PAUSE = 0.1
 REST_FACTOR = 10  # a follower rests this many times as long as it took to read the tasks, before it does so again
 MOST_SEARCHED = 50
-CUT_AT = LIMIT * 4 // 5
-_CUT = re.compile(rb"\n\[flowrun: the log is too long: ([\d,]+) bytes are left out here]\n")
 
 
 class LogChunk(NamedTuple):
@@ -35,52 +38,14 @@ class LogChunk(NamedTuple):
 class Source(NamedTuple):
     task: TaskRun
     attempt: int
-    path: str
+
+    @property
+    def key(self) -> LogKey:
+        return self.task.run, self.task.number, self.attempt
 
     @property
     def is_open(self) -> bool:
         return self.task.state == "running" and self.attempt == self.task.attempts
-
-
-class LogFile:
-    """Reads on from where it stopped, though the middle of the file may have been cut out since."""
-
-    __slots__ = ("_cut_at", "_path", "_position")
-
-    def __init__(self, path: str, cut_at: int = CUT_AT) -> None:
-        self._path, self._cut_at = path, cut_at
-        self._position = 0  # in all that the task wrote, cut or not
-
-    def read(self) -> Iterator[bytes]:
-        try:
-            descriptor = os.open(self._path, os.O_RDONLY)
-        except FileNotFoundError:  # it printed nothing
-            return
-        try:
-            while data := self._next(descriptor):
-                yield data
-        finally:
-            os.close(descriptor)
-
-    def _next(self, descriptor: int) -> bytes:
-        if self._position < self._cut_at:
-            data = os.pread(descriptor, min(CHUNK, self._cut_at - self._position), self._position)
-        else:
-            while True:
-                cut, marker = self._cut(descriptor)
-                if (lost := self._cut_at + cut - self._position) > 0:
-                    self._position += lost
-                    return notice(f"the log is too long: {lost:,} bytes are left out here")
-                data = os.pread(descriptor, CHUNK, self._position - cut + marker)
-                if self._cut(descriptor) == (cut, marker):
-                    break
-        self._position += len(data)
-        return data
-
-    def _cut(self, descriptor: int) -> tuple[int, int]:
-        """How many bytes are missing, and the size of the line that says so."""
-        found = _CUT.match(os.pread(descriptor, 128, self._cut_at))
-        return (int(found[1].replace(b",", b"")), found.end()) if found else (0, 0)
 
 
 def read_logs(
@@ -90,25 +55,35 @@ def read_logs(
     return _Logs(workspace, run_id(workspace, target), task, attempt).read(follow=follow)
 
 
+def log_database(layout: Layout) -> AbstractContextManager[Database | None]:
+    """The one that holds the logs, if they are not files. It is in no transaction, so it sees them grow."""
+    return closing(connect_shared(layout)) if layout.database_url else nullcontext()
+
+
 class _Logs:
     def __init__(self, workspace: Workspace, run: str, task: str | None, attempt: int | None) -> None:
         self._workspace, self._run, self._task, self._attempt = workspace, run, task, attempt
 
     def read(self, *, follow: bool) -> Iterator[LogChunk]:
-        files: dict[str, LogFile] = {}
-        closed: set[str] = set()
+        with log_database(self._workspace.layout) as database:
+            yield from self._read(database, follow=follow)
+
+    def _read(self, database: Database | None, *, follow: bool) -> Iterator[LogChunk]:
+        followers: defaultdict[LogKey, LogFollower] = defaultdict(LogFollower)
+        closed: set[LogKey] = set()
         while True:
             began = time.monotonic()
             sources, revision, is_over = self._look(follow=follow)
             rested = time.monotonic() + (time.monotonic() - began) * REST_FACTOR
-            sources = [source for source in sources if source.path not in closed]
+            sources = [source for source in sources if source.key not in closed]
             while True:
-                for task, attempt, path in sources:
-                    for data in files.setdefault(path, LogFile(path)).read():
-                        yield LogChunk(str(task.run), task.name, attempt, data)
+                for source in sources:
+                    with open_log(database, self._workspace.layout, source.key) as file:
+                        for data in followers[source.key].read(partial(read_now, file)):
+                            yield LogChunk(str(source.task.run), source.task.name, source.attempt, data)
                 if is_over or not follow:
                     return
-                closed.update(source.path for source in sources if not source.is_open)
+                closed.update(source.key for source in sources if not source.is_open)
                 sources = [source for source in sources if source.is_open]
                 time.sleep(FOLLOW_PAUSE)
                 if self._is_stale(revision if time.monotonic() > rested else None):
@@ -125,7 +100,7 @@ class _Logs:
                 raise NotFoundError(
                     f"there is no attempt {self._attempt}: run {run.id} got as far as {counted(most, 'attempt')}"
                 )
-            return list(_sources(self._workspace, store, tasks, self._attempt)), store.counters().revision, is_over
+            return list(_sources(store, tasks, self._attempt)), store.counters().revision, is_over
 
     def _is_stale(self, revision: int | None) -> bool:
         """Whether the run is over, or anything has been stored since `revision`."""
@@ -145,18 +120,23 @@ def with_logs(workspace: Workspace, run: str, names: Iterable[str]) -> list[str]
         return [
             task.name
             for task in tasks
-            if any(os.path.exists(source.path) for source in _sources(workspace, store, [task], None))
+            if any(_has_log(workspace, store, source) for source in _sources(store, [task], None))
         ]
 
 
-def _sources(workspace: Workspace, store: Reader, tasks: Iterable[TaskRun], attempt: int | None) -> Iterator[Source]:
+def _has_log(workspace: Workspace, store: Reader, source: Source) -> bool:
+    with open_log(store.database, workspace.layout, source.key) as file:
+        return file.seek(0, os.SEEK_END) > 0
+
+
+def _sources(store: Reader, tasks: Iterable[TaskRun], attempt: int | None) -> Iterator[Source]:
     for task in tasks:
         if task.child is None:
             for number in range(1, task.attempts + 1):
                 if attempt in (None, number):
-                    yield Source(task, number, workspace.layout.log(task.run, task.number, number))
+                    yield Source(task, number)
         elif attempt in (None, task.attempts):
-            yield from _sources(workspace, store, _choose(store.tasks(task.child), None, task.child), None)
+            yield from _sources(store, _choose(store.tasks(task.child), None, task.child), None)
 
 
 def _choose(tasks: list[TaskRun], name: str | None, run: int) -> list[TaskRun]:

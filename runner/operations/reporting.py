@@ -1,12 +1,14 @@
 """Tell an observer what each pass of the loop did."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from runner.engine.live import LiveRun, LiveTask
-from runner.execution.remote import CLUSTER
+from runner.execution.remote import CLUSTER, SILENT, UNSERVED, WHEREABOUTS
 from runner.model.records import Changes, TaskRun
 from runner.operations.describing import awaited_approval, seconds_taken, task_name, time_view
 from runner.operations.events import Event, Notice, Observer, RunChanged, TaskChanged, TaskPrinted
+
+WARN_EVERY = 60.0
 
 
 class Reporter:
@@ -15,6 +17,7 @@ class Reporter:
         self._followed: set[int] = set()  # unfinished runs
         self._told: dict[int, tuple[str, str]] = {}  # of each of those, what was said last
         self._told_of_queues = False
+        self._warned: dict[str, float] = {}  # when each trouble with workers was last told
 
     def __call__(self, now: float, printed: Sequence[tuple[TaskRun, bytes]], changes: Changes) -> None:
         followed, ended = self._followed, []
@@ -23,13 +26,10 @@ class Reporter:
         for record in changes.records:
             if isinstance(record, LiveTask):
                 if (self._adopted_too or record.run in followed) and _is_worth_telling(record, changes):
-                    queue = None if record.supervisor == CLUSTER else record.definition.queue
-                    if queue and record.state == "running" and not self._told_of_queues:
-                        self._told_of_queues = True
-                        events.append(
-                            Notice(now, f"there are no workers, so tasks with a queue ('{queue}') run locally")
-                        )
-                    events.append(_task_changed(now, record))
+                    if record.definition.queue and record.state == "running":
+                        events += self._about_queued(now, record)
+                    else:
+                        events.append(_task_changed(now, record))
             elif isinstance(record, LiveRun) and (self._adopted_too or record.id in followed):
                 if self._told.get(record.id) != (gist := (record.state, record.reason)):
                     self._told[record.id] = gist
@@ -41,6 +41,19 @@ class Reporter:
         followed.difference_update(ended)
         if events:
             self._observer(events)
+
+    def _about_queued(self, now: float, task: LiveTask) -> Iterator[Event]:
+        if not task.reason.startswith(WHEREABOUTS):
+            if task.supervisor not in (None, CLUSTER) and not self._told_of_queues:
+                self._told_of_queues = True
+                yield Notice(
+                    now, f"there are no workers, so tasks with a queue ('{task.definition.queue}') run locally"
+                )
+            yield _task_changed(now, task)
+        elif task.reason.startswith((UNSERVED, SILENT)) and now >= self._warned.get(task.reason, 0) + WARN_EVERY:
+            self._warned = {reason: at for reason, at in self._warned.items() if now < at + WARN_EVERY}
+            self._warned[task.reason] = now
+            yield Notice(now, f"'{task.name}' of run {task.run} is held up: {task.reason}", warning=True)
 
 
 def _is_worth_telling(task: LiveTask, changes: Changes) -> bool:

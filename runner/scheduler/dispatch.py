@@ -1,19 +1,20 @@
 """Carry out a step's instructions, once they have been committed."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from runner.engine.core import Engine
 from runner.engine.live import LiveTask
-from runner.engine.messages import Ask, Event, Probed, Start, Step
+from runner.engine.messages import Ask, Event, Probed, Start, Step, Stop
 from runner.execution.base import Executor
 from runner.execution.launch import Launcher, LaunchRefused
+from runner.execution.remote import CLUSTER, Remote, Whereabouts
+from runner.execution.scratch import Scratch
 from runner.model.attempts import Ended
 from runner.model.layout import Layout
 from runner.model.records import Run
 from runner.scheduler.clock import Clock
 from runner.scheduler.probing import Prober
-from runner.scheduler.scratch import Scratch
 from runner.statements import Finding
 
 
@@ -22,20 +23,38 @@ class Dispatcher:
         self, engine: Engine, executor: Executor, layout: Layout, clock: Clock, post: Callable[[Event], None]
     ) -> None:
         self.engine, self._executor, self._clock, self._post = engine, executor, clock, post
+        self._remote = executor if isinstance(executor, Remote) else None
         self._launcher = Launcher(layout, lambda: self.engine.memory.workflows)
         self._scratch = Scratch(layout)
         self.prober = Prober(executor, self._found)
 
-    def stage(self, step: Step) -> None:
+    def whereabouts(self) -> Sequence[Whereabouts]:
+        return self._remote.whereabouts() if self._remote else ()
+
+    def describe(self, moves: Sequence[Whereabouts]) -> None:
+        """Before a step: where a remote attempt is becomes its task's reason, for whoever reads the store."""
+        ledger = self.engine.ledger
+        for attempt, reason in moves:
+            if (task := ledger.attempts.get(attempt)) and task.reason != reason:
+                ledger.set_task(task, "running", reason)
+
+    def stage(self, step: Step, fates: Sequence[str]) -> None:
         """Inside the transaction: each attempt is stored with the supervisor that is about to get it."""
         for order in step.instructions:
             if isinstance(order, Start):
-                order.task.supervisor = self._executor.name
+                is_remote = self._remote and order.task.definition.queue
+                order.task.supervisor = CLUSTER if is_remote else self._executor.name
+        if self._remote:
+            tasks = [order.task for order in step.instructions if isinstance(order, Start)]
+            starts = [(task.definition, task) for task in tasks if task.supervisor == CLUSTER]
+            stops = [(order.attempt, order.why) for order in step.instructions if isinstance(order, Stop)]
+            self._remote.stage(fates, starts, stops)
 
     def release(self, step: Step) -> None:
         for order in step.instructions:
             if isinstance(order, Start):
-                self._start(order.task)
+                if order.task.supervisor != CLUSTER:
+                    self._start(order.task)
             elif isinstance(order, Ask):
                 self._ask(order)
             else:

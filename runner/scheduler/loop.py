@@ -7,6 +7,7 @@ from functools import partial
 from runner.engine.core import Engine
 from runner.engine.messages import ClockSetBack, Downtime, Event
 from runner.execution.base import Executor
+from runner.execution.remote import Whereabouts
 from runner.model.attempts import Ended, Printed
 from runner.model.layout import Layout
 from runner.model.records import Changes, TaskRun
@@ -91,21 +92,25 @@ class Loop:
         if self.peers.busy and not news and self.peers.someone_left():
             self._revision = -1
         changes = Changes()
-        if events or decide or engine.next_due() <= now or self.store.counters().revision != self._revision:
-            changes = self._pass(events, fates, decide)
+        moves = self._dispatcher.whereabouts()
+        if events or moves or decide or engine.next_due() <= now or self.store.counters().revision != self._revision:
+            changes = self._pass(events, fates, moves, decide)
         if printed or changes:
             self._report(now, printed, changes)
         return changes
 
-    def _pass(self, events: list[Event], fates: Sequence[str], decide: Decision | None) -> Changes:
+    def _pass(
+        self, events: list[Event], fates: Sequence[str], moves: Sequence[Whereabouts], decide: Decision | None
+    ) -> Changes:
         ledger = self.engine.ledger
         with self.store.database.writing():
             decided = decide() if decide else ()
             revision, ledger.next_run_id, serial = self.store.counters()
             others = self.peers.read(ledger.serial) if revision != self._revision else ()
             ledger.serial = serial
+            self._dispatcher.describe(moves)
             step = self.engine.step(self.clock.now(), [*others, *events, *decided])
-            self._dispatcher.stage(step)
+            self._dispatcher.stage(step, fates)
             if step.changes:
                 self.store.save(step.changes, ledger.next_run_id, ledger.serial)
                 revision += 1

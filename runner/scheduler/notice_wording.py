@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from runner.model.layout import Layout
 from runner.model.records import Run
@@ -11,6 +11,7 @@ from runner.model.words import counted
 from runner.store import outbox
 from runner.store.outbox import Letter
 from runner.store.reader import Reader
+from runner.store.shipped_logs import open_log
 from runner.timing import iso
 
 TAIL_LINES = 20
@@ -38,7 +39,8 @@ def compose(store: Reader, layout: Layout, letter: Letter) -> Message:
     failures, total = outbox.failures(store.database, letter)
     paragraphs = ["\n".join(filter(None, lines))]
     for failure in failures:
-        tail = _tail(layout.log(run.id, failure.number, failure.attempt), TAILS_LENGTH // len(failures))
+        log = open_log(store.database, layout, (run.id, failure.number, failure.attempt))
+        tail = _tail(log, TAILS_LENGTH // len(failures))
         paragraphs.append(f"{_one_line(f'{failure.task}: {failure.reason}')}\n{tail}".rstrip())
     if total > len(failures):
         paragraphs.append(f"and {total - len(failures):,} more")
@@ -54,13 +56,10 @@ def _next_step(run: Run, event: NoticeEvent) -> str:
     return f"More: flowrun {'logs' if event == 'failure' and run.started is not None else 'show'} {run.id}"
 
 
-def _tail(path: str, length: int) -> str:
-    try:
-        with open(path, "rb") as file:
-            file.seek(max(0, os.fstat(file.fileno()).st_size - TAIL_BYTES))
-            text = file.read(TAIL_BYTES).decode(errors="replace")
-    except FileNotFoundError:  # it printed nothing
-        return ""
+def _tail(log: BinaryIO, length: int) -> str:
+    with log:
+        log.seek(max(0, log.seek(0, os.SEEK_END) - TAIL_BYTES))
+        text = log.read(TAIL_BYTES).decode(errors="replace")
     tail = "\n".join(_plain(text).rstrip().split("\n")[-TAIL_LINES:])
     return tail if len(tail) <= length else "…" + tail[-length:]
 

@@ -1,12 +1,16 @@
 """The project at a glance: its jobs and its health."""
 
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from runner.cli.render import words
 from runner.cli.screen import Screen
 from runner.cli.text import one_line, paint
 from runner.model.words import counted
 from runner.operations.views import JobView, PoolView, RunView, StatusView
+
+if TYPE_CHECKING:
+    from runner.operations.workers import WorkerView
 
 MOST_RUNS = 15
 MOST_HOLDERS = 4
@@ -50,6 +54,9 @@ def status_lines(screen: Screen, status: StatusView, now: float, flags: Sequence
     yield fact("Scheduler", at_work)
     if status["paused"]:
         yield from screen.wrap(words.some(status["paused"], MOST_RUNS), fact("Paused", ""))
+    if status["workers"]:
+        yield from ("", paint("Workers", "bold"))
+        yield from screen.table((_worker_row(worker, now) for worker in status["workers"]), indent="  ")
     yield from _waits(screen, status, flags)
     late = set(status["late"])
     for title, runs in (("Unfinished", status["unfinished"]), ("Failing", status["failing"])):
@@ -77,6 +84,14 @@ def _waits(screen: Screen, status: StatusView, flags: Sequence[str]) -> Iterator
     if status["pools"]:
         yield from ("", paint("Pools in use", "bold"))
         yield from screen.table(map(_pool_row, status["pools"]), indent="  ")
+
+
+def _worker_row(worker: "WorkerView", now: float) -> tuple[str, ...]:
+    state: str = worker["state"]
+    if state == "silent":
+        state = f"{paint(state, 'bad')}, last heard {words.relative(worker['heartbeat'], now)}"
+    queues = words.some(worker["queues"], MOST_HOLDERS) if worker["queues"] else "every queue"
+    return one_line(worker["name"]), state, f"{worker['running']:,} of {worker['jobs']:,}", queues
 
 
 def _pool_row(pool: PoolView) -> tuple[str, ...]:

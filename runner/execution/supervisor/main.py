@@ -11,6 +11,7 @@ from .owner import Owner
 from .protocol import Channel, Message
 from .signals import signal
 from .spawning import Spawner
+from .task import NEVER
 from .tasks import Tasks
 
 _LONGEST_WAIT = 3600.0
@@ -29,15 +30,18 @@ class Supervisor:
         ignored = [int(number) for number in signal.valid_signals() if signal.getsignal(number) == signal.SIG_IGN]
         self._journal = Journal(journal_path, protocol.JOURNAL_FD)
         self._repair_at = 0.0
+        self._deadline = NEVER
         self._owner = Owner(self._poller)
         self._tasks = Tasks(name, Spawner(ignored), self._journal, self._owner, self._poller)
 
     def run(self) -> None:
         owner, tasks = self._owner, self._tasks
         owner.send_reports()
+        now = 0.0
         while owner.channel is not None or tasks:
             longest = _LONGEST_WAIT if self._journal.complete else _REPAIR_EVERY
-            wait = max(0.0, min(tasks.due - time.monotonic(), longest))
+            due = min(tasks.due, self._deadline) if self._deadline > now else tasks.due
+            wait = max(0.0, min(due - time.monotonic(), longest))
             for descriptor, _ in self._poller.poll(wait * 1000):
                 if descriptor == self._signals:
                     self._take_signals()
@@ -48,6 +52,8 @@ class Supervisor:
                 else:
                     tasks.read(descriptor)
             now = time.monotonic()
+            if now >= self._deadline:
+                tasks.kill_all(protocol.CUT_OFF)
             if now >= tasks.due:
                 tasks.keep_time()
             tasks.start_queued()
@@ -89,6 +95,10 @@ class Supervisor:
             record = self._journal.latest.get(order[1], (protocol.NEVER_BEGAN, order[1]))
             if record[0] in (protocol.ENDED, protocol.NEVER_BEGAN):
                 self._owner.reports.append(record)
+        elif kind == protocol.DEADLINE:
+            if time.monotonic() >= self._deadline:  # Too late for these, which may have been declared lost.
+                self._tasks.kill_all(protocol.CUT_OFF)
+            self._deadline = order[1]
         elif kind == protocol.FOLLOW:
             self._owner.follows = True
 

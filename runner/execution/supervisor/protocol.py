@@ -25,6 +25,7 @@ STOP = "stop"  # attempt, why
 FORGET = "forget"  # attempt
 ADOPT = "adopt"  # attempt
 FOLLOW = "follow"
+DEADLINE = "deadline"  # the monotonic time at which all tasks are killed, unless a later one has come
 
 # Reports
 READY = "ready"
@@ -34,6 +35,8 @@ PRINTED = "printed"  # attempt, data
 
 # The reason for stopping tasks whose owner has gone.
 ORPHANED = "orphaned"
+# And for killing those whose owner let its deadline pass.
+CUT_OFF = "cut off"
 
 MARSHAL_VERSION = 4  # Fixed, because the two ends may run different Pythons after an upgrade.
 CHUNK = 65536

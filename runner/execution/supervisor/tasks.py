@@ -63,6 +63,15 @@ class Tasks:
         for attempt in list(self._unfinished):
             self.stop(attempt, why)
 
+    def kill_all(self, why: str) -> None:
+        """Without the grace that `stop` gives, and without starting what is queued."""
+        for attempt in [*self.queued, *self._unfinished]:
+            self.stop(attempt, why)
+        now = time.monotonic()
+        for task in self._closing:
+            if task.stopped and task.kill_at > now:
+                task.term_at, task.kill_at, self.due = NEVER, now, 0.0
+
     def read(self, descriptor: int) -> None:
         if task := self._by_pipe.get(descriptor):
             self._pump(task, descriptor, CHUNK)

@@ -4,18 +4,21 @@ import codecs
 import os
 import re
 from collections.abc import Iterator
-from io import BytesIO
+from contextlib import contextmanager, nullcontext
 from itertools import islice
 from typing import BinaryIO, NamedTuple
 
 from runner.model.errors import NotFoundError
+from runner.model.layout import Layout
 from runner.model.records import TaskRun
 from runner.model.states import TASK_UNFINISHED
 from runner.model.words import counted, nearest
 from runner.operations.dashboard.history import stored_run
 from runner.operations.dashboard.views import LogSearchView, LogView, MatchView
+from runner.operations.logs import log_database
 from runner.operations.runs import as_it_stands, tasks_of
 from runner.operations.workspace import Workspace
+from runner.store.shipped_logs import open_file, open_shipped
 
 MOST_MATCHES = 200
 SEARCH_CHUNK = 2**20
@@ -29,6 +32,7 @@ class Log(NamedTuple):
     attempt: int
     path: str
     growing: bool
+    layout: Layout | None = None  # of a state that may keep it in its database instead
 
 
 def find_log(workspace: Workspace, run_id: str, name: str, attempt: int | None) -> Log:
@@ -42,14 +46,15 @@ def find_log(workspace: Workspace, run_id: str, name: str, attempt: int | None) 
     if (attempt := attempt or task.attempts) > task.attempts:
         raise NotFoundError(f"there is no attempt {attempt}: '{name}' has made {counted(task.attempts, 'attempt')}")
     growing = attempt == task.attempts and task.state in TASK_UNFINISHED and run.state in ("queued", "running")
-    return Log(task, attempt, workspace.layout.log(run.id, task.number, attempt), growing)
+    return Log(task, attempt, workspace.layout.log(run.id, task.number, attempt), growing, workspace.layout)
 
 
-def _open(log: Log) -> BinaryIO:
-    try:
-        return open(log.path, "rb")
-    except FileNotFoundError:  # it printed nothing
-        return BytesIO()
+@contextmanager
+def _open(log: Log) -> Iterator[BinaryIO]:
+    with log_database(log.layout) if log.layout else nullcontext() as database:
+        key = log.task.run, log.task.number, log.attempt
+        with open_shipped(database, key) if database else open_file(log.path) as file:
+            yield file
 
 
 def window(log: Log, offset: int, limit: int) -> LogView:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from runner.engine.circumstances import Circumstances
 from runner.engine.outside import Standing
 from runner.engine.reasons import BEGAN_BECAUSE
+from runner.execution.remote import QUEUED, UNSERVED, WHEREABOUTS
 from runner.model.definitions import Job, Task, Workflow
 from runner.model.records import Run, TaskRun
 from runner.model.states import RUN_UNFINISHED
@@ -43,12 +44,14 @@ class Holdups:
         """Of an unfinished run, or of one task in it."""
         tasks = self.inquiry.tasks(run)
         busy = [task for task in tasks.values() if task.state in ("running", "waiting")]
-        running = [task.name for task in busy if task.state == "running"]
+        running = [task.name for task in busy if task.state == "running" and not _awaits_worker(task)]
         if run.state == "queued":
             verdict = f"is queued as run {run.id}, {run.reason}"
         elif (task := tasks.get(focus)) and task.state == "pending":
             names = [cause.name for cause in self._upstream(run, task)]
             verdict = f"is pending in run {run.id}" + (f", held up by {listed(names)}" if names else "")
+        elif task and _awaits_worker(task):
+            verdict = f"is held up in run {run.id}: {task.reason}"
         elif task:
             verdict = f"{ended_so(task.state)} in run {run.id}" + _because(task)
         elif running:
@@ -78,9 +81,12 @@ class Holdups:
         parts = self.follow((run.id, task.name), lambda: list(self._behind(run, task)))
         item = "" if task.item is None else f" ({task.item[:LONGEST_ITEM]})"
         text = f"'{task.name}'{item} {ended_so(task.state)}"
+        if _awaits_worker(task):
+            return reason("task", "waiting", f"'{task.name}'{item} is waiting", task.reason, parts)
         if task.state == "running" and task.started is not None:
-            attempt = f"attempt {task.attempts}" if task.attempts > 1 else ""
-            return self.inquiry.dated("task", "running", f"{text}, since", task.started, run.timezone, attempt, parts)
+            where = task.reason if task.reason.startswith(WHEREABOUTS) else ""
+            note = ", ".join(filter(None, [f"attempt {task.attempts}" if task.attempts > 1 else "", where]))
+            return self.inquiry.dated("task", "running", f"{text}, since", task.started, run.timezone, note, parts)
         is_told_below = task.state == "pending" or (task.state == "waiting" and not task.tries and not task.cleared)
         return reason("task", task.state, text, "" if parts and is_told_below else task.reason, parts)
 
@@ -149,6 +155,8 @@ class Holdups:
         inquiry = self.inquiry
         if awaited_approval(task, definition) is not None:
             yield remedy("approval", "it goes on once someone approves it", "approve", str(run.id), task.name)
+        elif _awaits_worker(task) and task.reason.startswith(UNSERVED):
+            yield remedy("note", "it goes on once a worker serves its queue", "worker", "-q", definition.queue or "")
         elif task.state == "waiting" and task.not_before is None and (task.cleared or task.item is not None):
             yield from self._pool(definition.pool)
         elif task.state != "success" and (child := inquiry.run(task.child)):
@@ -227,4 +235,8 @@ def _is_outside(run: Run, need: str, tasks: Mapping[str, TaskRun]) -> bool:
 
 
 def _because(task: TaskRun) -> str:
-    return "" if task.state in ("running", "success") else f": {task.reason}"
+    return "" if task.state in ("running", "success") and not _awaits_worker(task) else f": {task.reason}"
+
+
+def _awaits_worker(task: TaskRun) -> bool:
+    return task.state == "running" and task.reason.startswith((UNSERVED, QUEUED))

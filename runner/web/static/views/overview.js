@@ -20,6 +20,7 @@ import { badge, button, card, prose, relativeTime, runStrip, toast } from "../co
 
 const PAGE_SIZE = 50;
 const FEW = 4; // of each kind of concern, until all are asked for
+const WORKER_TROUBLE = /^(no worker serves|nothing is heard from the worker) /;
 
 const runLink = (id, label, props) => h("a", { href: href(["runs", id]), ...props }, label);
 
@@ -73,6 +74,8 @@ function aboutFile([file, errors], lastGood) {
   };
 }
 
+const aboutWorkers = (complaint) => ({ key: complaint, state: "waiting", label: "workers", subject: complaint });
+
 /** One list for each kind. */
 function concernsOf(status, { problems, last_good }) {
   const late = new Set(status.late);
@@ -81,6 +84,7 @@ function concernsOf(status, { problems, last_good }) {
     status.failing.map((run) => aboutRun("failed", run, run.ended)),
     status.unfinished.filter((run) => late.has(run.id)).map((run) => aboutRun("late", run, run.slot ?? run.created)),
     status.approvals.map(aboutApproval),
+    status.complaints.filter((complaint) => WORKER_TROUBLE.test(complaint)).map(aboutWorkers),
     [...Map.groupBy(errors, (error) => error.file)].map((entry) => aboutFile(entry, last_good)),
   ];
 }
@@ -162,14 +166,30 @@ const jobList = ({ jobs, total, query }) => [
   pager(query, PAGE_SIZE, total),
 ];
 
+const WORKER_COLUMNS = { worker: "Worker", state: "State", tasks: "Tasks", queues: "Queues" };
+const WORKER_STATES = { serving: "success", draining: "waiting", silent: "failed" };
+
+const workerRow = ({ name, state, running, jobs, queues }) => ({
+  key: name,
+  worker: h("strong", {}, name),
+  state: h("span", { class: `badge state-${WORKER_STATES[state]}` }, icon(WORKER_STATES[state]), state),
+  tasks: `${running} of ${jobs} running`,
+  queues: queues.join(", ") || "every queue",
+});
+
+const workerList = (workers) =>
+  workers.length ? h("div", { class: "card flush" }, table("workers", WORKER_COLUMNS, workers.map(workerRow))) : null;
+
 export function mount(root, { query }) {
   const search = searchField("q", "Search jobs");
   const [summary, concerns, tags, list] = [region(figures), region(attention), tagFilter(), region(jobList)];
+  const workers = region(workerList);
   replace(
     root,
     h("div", { class: "page-head" }, h("h1", {}, "Overview"), h("span", { class: "muted push" }, `Times in ${zone}`)),
     summary,
     concerns,
+    workers,
     h("div", { class: "toolbar" }, search, tags),
     list,
   );
@@ -186,7 +206,9 @@ export function mount(root, { query }) {
         get("/api/jobs", jobFilter(asked, PAGE_SIZE)),
       ]);
       delete status.scheduler; // its heartbeat would redraw everything each time
+      for (const worker of status.workers) delete worker.heartbeat;
       summary.show(status);
+      workers.show(status.workers);
       concerns.show({ status, problems, all: asked.attention === "all" });
       tags.show({ tags: found.tags, chosen: asked.tag });
       list.show({ ...found, query: asked });

@@ -1,0 +1,84 @@
+"""Procrastinate's worker, on a thread of its own. Each job offers an attempt, and holds its place until let go."""
+
+import asyncio
+import logging
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import procrastinate
+import psycopg
+from psycopg_pool import AsyncConnectionPool
+
+from runner.store.remote import JOB_NAME
+
+# Also the delay when a notification comes in the middle of a fetch, which makes Procrastinate overlook it.
+POLL_EVERY = 0.25
+FORGET_WORKERS_AFTER = 86400.0  # One that is forgotten while it lives cannot fetch any more.
+MOST_CONNECTIONS = 2
+
+# Their messages would repeat ours, with tracebacks and the database's address.
+for _name in ("procrastinate", "psycopg", "asyncio"):
+    logging.getLogger(_name).addHandler(logging.NullHandler())
+
+
+class Offer(NamedTuple):
+    attempt: str
+    let_go: Callable[[], None]  # safe from any thread
+
+
+class Carrier:
+    """An outage ends it, or silently ends its LISTEN, so it is used once and then replaced. Attempts outlive it."""
+
+    def __init__(
+        self, options: dict[str, Any], queues: Sequence[str], jobs: int, offer: Callable[[Offer], None]
+    ) -> None:
+        self._options, self._queues, self._jobs, self._offer = options, queues, jobs, offer
+        self._loop = asyncio.new_event_loop()
+        self._task = self._loop.create_task(self._serve())
+        self.thread = threading.Thread(target=self._run, name="carrier", daemon=True)
+        self.thread.start()
+
+    def stop(self) -> None:
+        self._call(self._task.cancel)
+
+    def _call(self, function: Callable[[], object]) -> None:
+        with suppress(RuntimeError):  # It has ended.
+            self._loop.call_soon_threadsafe(function)
+
+    def _run(self) -> None:
+        with (
+            suppress(asyncio.CancelledError, procrastinate.exceptions.ProcrastinateException, psycopg.Error),
+            asyncio.Runner(loop_factory=lambda: self._loop),
+        ):
+            self._loop.run_until_complete(self._task)
+
+    async def _serve(self) -> None:
+        app = procrastinate.App(connector=procrastinate.PsycopgConnector())
+        app.task(name=JOB_NAME)(self._carry)
+        # Its own pool would spend three more round trips on each query: a check, BEGIN and COMMIT.
+        pool = AsyncConnectionPool(
+            kwargs=self._options, min_size=1, max_size=MOST_CONNECTIONS, open=False, configure=_configure, timeout=5
+        )
+        async with pool, app.open_async(pool):
+            await app.run_worker_async(
+                queues=self._queues or None,  # type: ignore[arg-type]
+                concurrency=self._jobs,
+                fetch_job_polling_interval=POLL_EVERY,
+                abort_job_polling_interval=FORGET_WORKERS_AFTER,  # The order to stop is on the attempt's row.
+                stalled_worker_timeout=FORGET_WORKERS_AFTER,
+                shutdown_graceful_timeout=0,
+                delete_jobs="always",
+                install_signal_handlers=False,
+            )
+
+    async def _carry(self, attempt: str) -> None:
+        done = asyncio.Event()
+        self._offer(Offer(attempt, lambda: self._call(done.set)))
+        await done.wait()
+
+
+async def _configure(connection: psycopg.AsyncConnection[Any]) -> None:
+    await connection.set_autocommit(True)
+    connection.prepare_threshold = None  # which not every pooler can follow

@@ -1,0 +1,67 @@
+"""Build an attempt's launch on a worker: from the run's stored definition, in the worker's own surroundings."""
+
+import os
+from collections.abc import Callable, Mapping
+from pathlib import PurePath
+
+from runner.engine.circumstances import Circumstances
+from runner.engine.ledger import Ledger
+from runner.engine.memory import Memory
+from runner.execution.launch import Launcher, LaunchRefused, environment
+from runner.execution.scratch import Scratch
+from runner.loading.made import stand_in_path
+from runner.model.attempts import Launch
+from runner.model.definitions import Workflow
+from runner.model.layout import Layout
+from runner.model.records import Run
+from runner.store import remote
+from runner.store.reader import Reader
+from runner.store.remote import Assignment
+
+
+class Checkout:
+    """A worker's copy of the project. `workflows` gives those that it has now, whose secrets are masked too."""
+
+    def __init__(self, root: str, workflows: Callable[[], Mapping[str, Workflow]], layout: Layout) -> None:
+        self._root, self._workflows, self._layout = root, workflows, layout
+        self._launcher = Launcher(layout, workflows)
+        self._scratch = Scratch(layout)
+
+    def launch(self, store: Reader, run: Run, assignment: Assignment) -> Launch:
+        """Raises LaunchRefused."""
+        if (record := store.task(run.id, assignment.task)) is None:
+            raise LaunchRefused("its run no longer has it")
+        stored = store.definition(run.definition)
+        workflow = stored._replace(file=self._own_file(stored))
+        task = workflow.tasks[record.name.partition("/")[0]]
+        memory = Memory(Ledger("", environment), store)
+        memory.workflows = {workflow.name: workflow}
+        job = workflow.job(run.job) if run.only is None else workflow.job_of(task.name)
+        has_secrets = any(each.output == "secret" for each in workflow.tasks.values())
+        secrets = remote.secret_outputs(store.database, run.id) if has_secrets else []
+        self._scratch.provide(run)
+        facts = Circumstances(memory, workflow, job, run, record)
+        return self._launcher.launch(workflow, run, task, record, facts, secrets)
+
+    def clear_scratch(self, store: Reader) -> None:
+        """No run ends on a worker, so it looks now and then for those that have ended or been pruned."""
+        from shutil import rmtree
+
+        for name in filter(str.isdecimal, os.listdir(self._layout.scratches)):
+            if (run := store.run(int(name))) is None:
+                rmtree(self._layout.scratch(int(name)), ignore_errors=True)
+            elif run.ended is not None:
+                self._scratch.clear(run)
+
+    def _own_file(self, stored: Workflow) -> str:
+        """The one that lies at the same place under our root. The run's own root is not known, only its file."""
+        own = self._workflows().get(stored.name)
+        if own and stored.file.endswith("/" + os.path.relpath(own.file, self._root)):
+            return own.file
+        if stored.file == stand_in_path(os.path.dirname(stored.file), stored.name):
+            return stand_in_path(self._root, stored.name)
+        parts = PurePath(stored.file).parts
+        for path in (os.path.join(self._root, *parts[first:]) for first in range(1, len(parts))):
+            if path == stored.file or os.path.isfile(path):
+                return path
+        raise LaunchRefused(f"the worker's checkout, {self._root}, has no {parts[-1]}; bring it up to date")

@@ -1,0 +1,31 @@
+"""Make Procrastinate's tables and keep them up to date. Its SQL is read as files, since importing it is slow."""
+
+import os
+from importlib.util import find_spec
+
+from runner.model.errors import FlowrunError
+from runner.store.database import Database
+
+
+def prepare_queues(database: Database) -> None:
+    spec = find_spec("procrastinate")
+    if spec is None or spec.origin is None:
+        raise FlowrunError(
+            "$FLOWRUN_DATABASE is set, but flowrun was installed without Procrastinate",
+            "install it with the extra `cluster`: in its checkout, `pip install '.[cluster]'`",
+        )
+    folder = os.path.join(os.path.dirname(spec.origin), "sql")
+    names = sorted(name for name in os.listdir(f"{folder}/migrations") if name.endswith(".sql"))
+    if not _missing(database, names):
+        return
+    with database.migrating():
+        missing = _missing(database, names)  # again, because another process may have come first
+        for script in ["schema.sql"] if missing == names else [f"migrations/{name}" for name in missing]:
+            with open(os.path.join(folder, script), encoding="utf-8") as file:
+                database.rows(file.read())
+        database.many("INSERT INTO queue_migrations (name) VALUES (?)", [(name,) for name in missing])
+
+
+def _missing(database: Database, names: list[str]) -> list[str]:
+    applied = {name for (name,) in database.rows("SELECT name FROM queue_migrations")}
+    return [name for name in names if name not in applied]

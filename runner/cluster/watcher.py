@@ -1,0 +1,138 @@
+"""Follow an owner's remote attempts, off its loop: their output, their outcomes, their jobs and their workers."""
+
+import threading
+import time
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import partial
+
+import psycopg
+
+from runner.execution.log_following import LogFollower
+from runner.execution.remote import CLAIMED, QUEUED, SILENT, UNSERVED, Whereabouts
+from runner.model.attempts import Ended, NeverBegan, Printed
+from runner.model.errors import FlowrunError
+from runner.model.layout import Layout
+from runner.store import remote, shipped_logs
+from runner.store.opening import connect_shared
+from runner.store.postgres import PostgresDatabase
+from runner.store.remote import Standing, Worker
+
+POLL_EVERY = 0.25  # in case a notification is lost, as all are behind a pooler
+CHECK_EVERY = 1.0
+OFFER_AGAIN_AFTER = 2  # checks in a row at which an unclaimed attempt had no job waiting
+
+News = Ended | NeverBegan | Printed | Whereabouts
+
+
+class _Followed:
+    __slots__ = ("checks", "log", "printed", "reason", "unoffered")
+
+    def __init__(self) -> None:
+        self.log, self.printed = LogFollower(), 0
+        self.checks = self.unoffered = 0
+        self.reason = ""
+
+
+class Watcher:
+    def __init__(self, layout: Layout, deliver: Callable[[Sequence[News]], None], *, follow: bool) -> None:
+        self._layout, self._deliver, self._follow = layout, deliver, follow
+        self._awaited: dict[str, _Followed] = {}
+        self._silences: dict[str, tuple[float, float]] = {}  # by worker: its last heartbeat, and how long ago
+        self._checked = 0.0
+        self._closed = threading.Event()
+        threading.Thread(target=self._work, name="cluster watcher", daemon=True).start()
+
+    def expect(self, attempts: Collection[str]) -> None:
+        """One fate will be delivered for each."""
+        for attempt in attempts:
+            self._awaited.setdefault(attempt, _Followed())
+
+    def forget(self, attempts: Collection[str]) -> None:
+        for attempt in attempts:
+            self._awaited.pop(attempt, None)
+
+    def close(self) -> None:
+        self._closed.set()
+
+    def _work(self) -> None:
+        while not self._closed.is_set():
+            try:
+                database = connect_shared(self._layout)
+                try:
+                    self._listen(database)
+                finally:
+                    database.close()
+            except (FlowrunError, psycopg.Error):  # The loop tells of an outage; we only try again.
+                self._closed.wait(POLL_EVERY)
+
+    def _listen(self, database: PostgresDatabase) -> None:
+        """Until the connection is lost. Workers could not be heard during an outage, so their silence counts anew."""
+        connection = database.connection
+        connection.execute(f"LISTEN {remote.CHANNEL}")
+        self._silences, self._checked = {}, time.monotonic()
+        while not (self._closed.is_set() or connection.broken):
+            if awaited := self._awaited.copy():
+                self._collect(database, awaited)
+            if (passed := time.monotonic() - self._checked) >= CHECK_EVERY:
+                self._checked += passed
+                # A long gap means that the database, or we, stood still.
+                self._check(database, self._awaited.copy(), min(passed, 2 * CHECK_EVERY))
+            list(connection.notifies(timeout=POLL_EVERY, stop_after=1))
+
+    def _collect(self, database: PostgresDatabase, awaited: Mapping[str, _Followed]) -> None:
+        fates: list[News] = []
+        try:
+            for attempt, printed, fate in remote.news(database, awaited):
+                followed = awaited[attempt]
+                if self._follow and printed != followed.printed:
+                    with shipped_logs.open_shipped(database, shipped_logs.key_of(attempt)) as file:
+                        for data in followed.log.read(partial(shipped_logs.read_now, file)):
+                            self._deliver([Printed(attempt, data)])
+                    followed.printed = printed
+                if fate and self._awaited.get(attempt) is followed:
+                    self.forget([attempt])
+                    fates.append(fate)
+        finally:
+            if fates:
+                self._deliver(fates)
+
+    def _check(self, database: PostgresDatabase, awaited: Mapping[str, _Followed], passed: float) -> None:
+        if not awaited:
+            return
+        with database.reading():
+            standings, now = remote.standings(database, awaited), database.now()
+            workers = {worker.name: worker for worker in remote.workers(database)}
+        self._time_silences(database, [workers[name] for name in {s.worker for s in standings} if name], passed)
+        moved: list[News] = []
+        for standing in standings:
+            followed = awaited[standing.id]
+            followed.checks += 1
+            followed.unoffered = 0 if standing.worker or standing.is_offered else followed.unoffered + 1
+            if followed.unoffered >= OFFER_AGAIN_AFTER:
+                remote.offer_again(database, [standing.id])
+                followed.unoffered = 0
+            reason = _whereabouts(standing, workers, now)
+            # Saying where a short task is would only cost a write.
+            if reason != followed.reason and (followed.checks > 1 or reason.startswith(UNSERVED)):
+                followed.reason = reason
+                moved.append(Whereabouts(standing.id, reason))
+        if moved:
+            self._deliver(moved)
+
+    def _time_silences(self, database: PostgresDatabase, busy: Sequence[Worker], passed: float) -> None:
+        """On our own clock and only while we watch, so no setting of a clock and no outage can shorten it."""
+        before, self._silences = self._silences, {}
+        for worker in busy:
+            heartbeat, silence = before.get(worker.name, (None, 0.0))
+            silence = silence + passed if heartbeat == worker.heartbeat else 0.0
+            self._silences[worker.name] = worker.heartbeat, silence
+            if silence >= worker.patience:
+                remote.declare_lost(database, worker, time.time())
+
+
+def _whereabouts(standing: Standing, workers: Mapping[str, Worker], now: float) -> str:
+    if standing.worker:
+        worker = workers[standing.worker]
+        return (CLAIMED if worker.is_heard(now) else SILENT) + worker.label
+    is_served = any(worker.serves(standing.queue, now) for worker in workers.values())
+    return f"{QUEUED if is_served else UNSERVED}'{standing.queue}'"

@@ -1,0 +1,235 @@
+"""A worker's loop: claim what is offered, run it through a supervisor, ship its log and deliver its outcome.
+
+Every step may fail with the database, and is then simply taken again: what it has yet to do is kept in memory.
+"""
+
+import os
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from runner.cluster.carrier import Carrier, Offer
+from runner.cluster.launching import Checkout
+from runner.cluster.shipping import MOST_PIECES_A_TURN, SHIP_EVERY, Outbox, Shipment
+from runner.execution.launch import LaunchRefused
+from runner.execution.local import LocalExecutor
+from runner.execution.supervisor.protocol import CUT_OFF
+from runner.model.attempts import Ended, NeverBegan, Printed
+from runner.model.layout import Layout
+from runner.model.records import Run
+from runner.store import remote
+from runner.store.database import StoreError
+from runner.store.postgres import PostgresDatabase
+from runner.store.reader import Reader
+from runner.store.remote import Assignment
+from runner.store.shipped_logs import key_of
+
+PATIENCE_IN_LEASES = 4
+BEATS_A_PATIENCE = 12
+KILL_AFTER = 0.8  # of its patience, so that its tasks are gone before anyone declares them lost
+LOOK_FOR_STOPS_EVERY = 0.25
+TRY_AGAIN_AFTER = 0.25
+TIDY_EVERY = 10.0
+
+
+class Progress(NamedTuple):
+    job: str
+    run: int
+    task: str
+    attempt: int
+    seconds: float | None = None  # this and the next once it has ended
+    end: Ended | None = None
+
+
+class _Held:
+    """A claimed attempt, until its outcome is delivered."""
+
+    __slots__ = ("began", "fate", "is_stopped", "is_unannounced", "offer", "progress", "shipment")
+
+    def __init__(self, offer: Offer, progress: Progress, shipment: Shipment) -> None:
+        self.offer, self.progress, self.shipment = offer, progress, shipment
+        self.began = time.monotonic()
+        self.fate: Ended | NeverBegan | None = None
+        self.is_stopped = self.is_unannounced = False
+
+
+class Worker:
+    def __init__(
+        self,
+        layout: Layout,
+        database: PostgresDatabase,
+        executor: LocalExecutor,
+        checkout: Checkout,
+        queues: Sequence[str],
+        jobs: int,
+        report: Callable[[Progress], None],
+        say: Callable[[str, bool], None],
+    ) -> None:
+        self._database, self._store, self._executor, self._checkout = database, Reader(database), executor, checkout
+        self._report, self._say = report, say
+        patience = layout.lease * PATIENCE_IN_LEASES
+        self.me = remote.Worker(os.urandom(8).hex(), os.uname().nodename, os.getpid(), queues, jobs, patience)
+        self._outbox = Outbox(layout)
+        self._offers: deque[Offer] = deque()
+        self._held: dict[str, _Held] = {}
+        self._carrier: Carrier | None = None
+        self._due = dict.fromkeys(("beat", "carrier", "stops", "logs", "tidy"), 0.0)
+        self._is_cut_off = self._is_behind = self._is_claim_in_doubt = False
+
+    @property
+    def running(self) -> int:
+        return sum(held.fate is None for held in self._held.values())
+
+    @property
+    def undelivered(self) -> int:
+        return len(self._held) - self.running
+
+    def turn(self) -> None:
+        wait = TRY_AGAIN_AFTER if self._is_cut_off or not self._held else 0.0 if self._is_behind else SHIP_EVERY
+        for event in self._executor.poll(wait):
+            if not isinstance(event, Printed):
+                self._conclude(event)
+        try:
+            self._use_database()
+        except StoreError as error:
+            if not self._is_cut_off:
+                left = f"{self.me.patience * KILL_AFTER:.0f}s"
+                self._say(f"{error.message}; tasks go on, and are killed after {left} without it", True)
+            self._is_cut_off, self._due["beat"] = True, 0.0
+            self._stop_carrier()
+        else:
+            if self._is_cut_off:
+                self._is_cut_off = False
+                self._say("the database is back", False)
+        self._executor.release()
+
+    def drain(self) -> None:
+        self.me, self._due["beat"] = self.me._replace(draining=True), 0.0
+        self._stop_carrier()
+
+    def interrupt(self) -> None:
+        for attempt in self._held:
+            self._executor.stop(attempt, "interrupt")
+        self._executor.release()
+
+    def close(self) -> None:
+        carrier = self._carrier
+        self._stop_carrier()
+        if not self._is_cut_off:
+            remote.remove_workers(self._database, self.me.name)
+            if carrier:
+                carrier.thread.join(1.0)
+
+    def _use_database(self) -> None:
+        if self._is_due("beat", self.me.patience / BEATS_A_PATIENCE):
+            sent = time.monotonic()
+            remote.beat(self._database, self.me)
+            self._executor.kill_all_at(sent + self.me.patience * KILL_AFTER)
+            self._executor.release()
+        if not (self.me.draining or (self._carrier and self._carrier.thread.is_alive())) and self._is_due("carrier", 1):
+            self._carrier = Carrier(self._database.address.options, self.me.queues, self.me.jobs, self._take_offer)
+        self._deliver()
+        if self._offers and (self._is_claim_in_doubt or not self.me.draining):
+            self._claim()
+        if self._held and self._is_due("stops", LOOK_FOR_STOPS_EVERY):
+            self._obey_stops()
+        if self._is_due("tidy", TIDY_EVERY):
+            remote.remove_workers(self._database)
+            remote.remove_abandoned_jobs(self._database)
+            self._checkout.clear_scratch(self._store)
+            self._outbox.sweep()
+
+    def _is_due(self, duty: str, every: float) -> bool:
+        if (now := time.monotonic()) < self._due[duty]:
+            return False
+        self._due[duty] = now + every
+        return True
+
+    def _take_offer(self, offer: Offer) -> None:
+        """On the carrier's thread."""
+        self._offers.append(offer)
+        self._executor.wake()
+
+    def _stop_carrier(self) -> None:
+        if self._carrier:
+            self._carrier.stop()
+            self._carrier = None
+
+    def _claim(self) -> None:
+        """A new carrier knows nothing of the attempts that are running, so it may offer more than there is room for."""
+        offers = [self._offers[n] for n in range(min(len(self._offers), self.me.jobs - self.running))]
+        if not offers:
+            return
+        self._is_claim_in_doubt = True
+        wanted = {offer.attempt for offer in offers} - self._held.keys()
+        claimed = {each.id: each for each in remote.claim(self._database, self.me.name, wanted)}
+        find_run = cache(self._store.run)
+        for offer in offers:
+            if assignment := claimed.pop(offer.attempt, None):
+                self._start(offer, assignment, find_run(assignment.run))
+            else:
+                offer.let_go()
+            self._offers.popleft()
+        self._is_claim_in_doubt = False
+
+    def _start(self, offer: Offer, assignment: Assignment, run: Run | None) -> None:
+        attempt, refusal = assignment.id, None
+        try:
+            if run is None:
+                raise LaunchRefused("its run is gone")
+            launch = self._checkout.launch(self._store, run, assignment)
+        except LaunchRefused as error:
+            refusal = str(error)
+        path = self._outbox.path(attempt)
+        progress = Progress(run.job if run else "", assignment.run, assignment.task, key_of(attempt)[2])
+        self._held[attempt] = _Held(offer, progress, Shipment(attempt, path))
+        if refusal is not None:
+            self._conclude(Ended(attempt, time.time(), error=refusal))
+            self._executor.wake()
+            return
+        self._outbox.discard(attempt)
+        self._executor.start(launch._replace(log=path))
+        self._executor.release()
+        self._report(progress)
+
+    def _conclude(self, fate: Ended | NeverBegan) -> None:
+        held = self._held[fate.attempt]
+        if isinstance(fate, Ended):
+            if fate.stopped == CUT_OFF:
+                error = f"lost: its worker ({self.me.label}) was out of touch with the database, and so killed it"
+                fate = Ended(fate.attempt, fate.at, error=error)
+            self._report(held.progress._replace(seconds=time.monotonic() - held.began, end=fate))
+        held.fate = fate
+        held.offer.let_go()
+
+    def _deliver(self) -> None:
+        """A log is whole before its outcome is known."""
+        is_time = self._is_due("logs", SHIP_EVERY) or self._is_behind
+        self._is_behind, fates = False, []
+        for held in self._held.values():
+            if not (is_time or held.fate):
+                continue
+            pieces = held.shipment.ship(self._database)
+            held.is_unannounced |= pieces > 0
+            if pieces == MOST_PIECES_A_TURN:
+                self._is_behind = True
+            elif held.fate:
+                fates.append(held.fate)
+        printed = [attempt for attempt, held in self._held.items() if held.is_unannounced]
+        remote.deliver(self._database, self.me.name, printed, fates)
+        for attempt in printed:
+            self._held[attempt].is_unannounced = False
+        for fate in fates:
+            del self._held[fate.attempt]
+            self._outbox.discard(fate.attempt)
+        self._executor.acknowledge([fate.attempt for fate in fates])
+
+    def _obey_stops(self) -> None:
+        running = {attempt: held for attempt, held in self._held.items() if not (held.fate or held.is_stopped)}
+        orders = remote.stop_orders(self._database, self.me.name, running) if running else {}
+        for attempt, held in running.items():
+            if why := orders.get(attempt, "interrupt"):  # One that is missing is no longer ours.
+                held.is_stopped = True
+                self._executor.stop(attempt, why)

@@ -1,0 +1,36 @@
+"""What the loop asks of an executor that has workers, and the words for where an attempt is."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol, runtime_checkable
+
+from runner.model.definitions import Task
+from runner.model.records import TaskRun
+
+CLUSTER = "cluster"  # in the place of a supervisor's name
+
+UNSERVED = "no worker serves the queue "
+QUEUED = "waiting for a free worker of the queue "
+CLAIMED = "on the worker "
+SILENT = "nothing is heard from its worker "
+WHEREABOUTS = (UNSERVED, QUEUED, CLAIMED, SILENT)
+
+
+class Whereabouts(NamedTuple):
+    attempt: str
+    reason: str  # begins with one of WHEREABOUTS
+
+
+@runtime_checkable
+class Remote(Protocol):
+    """Unlike a local executor's, these orders are part of the store's transaction."""
+
+    def stage(
+        self,
+        committed: Sequence[str],
+        starts: Sequence[tuple[Task, TaskRun]],
+        stops: Sequence[tuple[str, str]],
+    ) -> None:
+        """`committed` are the attempts whose fates this transaction takes in."""
+
+    def whereabouts(self) -> list[Whereabouts]:
+        """What has changed since it was last asked."""

@@ -1,0 +1,51 @@
+"""The workers of a shared state, and the queues that have work but none of them."""
+
+from collections import Counter
+from typing import Literal, TypedDict
+
+from runner.execution.remote import UNSERVED
+from runner.model.words import counted
+from runner.store import remote
+from runner.store.reader import Reader
+from runner.timing import iso
+
+
+class WorkerView(TypedDict):
+    name: str  # host:pid
+    state: Literal["serving", "draining", "silent"]
+    queues: list[str]  # empty for every queue
+    jobs: int  # the most tasks that it runs at once
+    running: int
+    since: str
+    heartbeat: str
+
+
+def worker_status(store: Reader | None) -> tuple[list[WorkerView], list[str]]:
+    """The workers, and what is wrong."""
+    if store is None or not store.database.is_shared:
+        return [], []
+    database = store.database
+    workers, now, load = remote.workers(database), database.now(), remote.load(database)
+    running: Counter[str | None] = Counter()
+    complaints = []
+    for queue, name, count in load:
+        running[name] += count
+        if name is None and not any(worker.serves(queue, now) for worker in workers):
+            complaints.append(f"{UNSERVED}'{queue}', which has {counted(count, 'task')} waiting")
+    views: list[WorkerView] = []
+    for worker in workers:
+        is_heard, count = worker.is_heard(now), running[worker.name]
+        if count and not is_heard:
+            complaints.append(f"nothing is heard from the worker {worker.label}, which has {counted(count, 'task')}")
+        views.append(
+            {
+                "name": worker.label,
+                "state": "silent" if not is_heard else "draining" if worker.draining else "serving",
+                "queues": list(worker.queues),
+                "jobs": worker.jobs,
+                "running": count,
+                "since": iso(worker.since, "UTC"),
+                "heartbeat": iso(worker.heartbeat, "UTC"),
+            }
+        )
+    return views, complaints

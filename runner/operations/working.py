@@ -1,0 +1,122 @@
+"""`worker`: run the attempts of some queues until told to stop."""
+
+import signal
+import time
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from typing import TYPE_CHECKING
+
+from runner.execution.local import LocalExecutor, forget_supervisors
+from runner.loading.limits import MAX_QUEUE_BYTES
+from runner.model.attempts import Ended
+from runner.model.definitions import Catalog
+from runner.model.errors import FlowrunError
+from runner.model.states import TaskState
+from runner.model.words import counted, listed
+from runner.operations.events import Notice, Observer, TaskChanged
+from runner.operations.owning import warner
+from runner.operations.signals import stop_requests
+from runner.operations.state_folder import prepare
+from runner.operations.workspace import Workspace
+from runner.scheduler.reloading import Reloader
+from runner.store.opening import open_shared
+
+if TYPE_CHECKING:
+    from runner.cluster.worker import Progress, Worker
+
+RESULTS_AWAITED_FOR = 5.0  # after the second signal
+STOPPED_BECAUSE = {"timeout": "timed out", "satisfied": "stopped, since its `stop_when` was true"}
+
+
+def work(workspace: Workspace, queues: Sequence[str], jobs: int | None, observer: Observer) -> bool:
+    """With no queues it serves them all. True if Ctrl-C ended it."""
+    layout, queues = workspace.layout, list(dict.fromkeys(queues))
+    _check(workspace, queues)
+    jobs = jobs or workspace.settings.jobs
+
+    def say(text: str, warning: bool = False) -> None:
+        observer([Notice(time.time(), text, warning)])
+
+    with closing(open_shared(layout)) as database:
+        from runner.cluster.queue_schema import prepare_queues
+
+        prepare_queues(database)  # before what imports Procrastinate, as it tells of a missing extra
+        from runner.cluster.launching import Checkout
+        from runner.cluster.worker import Worker
+
+        prepare(layout, workspace.root)
+        workflows = dict(workspace.catalog.workflows)
+
+        def edited(catalog: Catalog) -> None:
+            nonlocal workflows  # The secrets of a file that is broken or gone are still to be masked.
+            workflows = {**workflows, **catalog.workflows}
+
+        checkout = Checkout(workspace.root, lambda: workflows, layout)
+        # Apart from those of owners, whose journals may be waiting to be adopted.
+        forget_supervisors(folder := f"{layout.supervisors}-of-workers", ())
+        with (
+            closing(LocalExecutor(folder, outlive_owner=False, follow=False)) as executor,
+            stop_requests(executor.wake) as stops,
+            closing(Reloader(workspace.snapshot, workspace.load, edited, warner(observer))),
+            closing(Worker(layout, database, executor, checkout, queues, jobs, _teller(observer), say)) as worker,
+        ):
+            served = f"the {'queue' if len(queues) == 1 else 'queues'} {listed(queues, 8)}" if queues else "every queue"
+            say(f"worker {worker.me.label} serves {served} of {database.name}, {counted(jobs, 'task')} at a time")
+            while not stops:
+                worker.turn()
+            _drain(worker, stops, say)
+    return signal.SIGINT in stops
+
+
+def _check(workspace: Workspace, queues: Sequence[str]) -> None:
+    if not workspace.layout.database_url:
+        raise FlowrunError(
+            "a worker needs PostgreSQL, and $FLOWRUN_DATABASE is not set",
+            "set it to the URL that the scheduler uses; without it, tasks with a queue run locally",
+        )
+    for queue in queues:
+        if not 0 < len(queue.encode(errors="replace")) <= MAX_QUEUE_BYTES:
+            raise FlowrunError(f"{queue!r} cannot be a queue", f"a name has 1 to {MAX_QUEUE_BYTES} bytes")
+    if not workspace.is_project():
+        workspace.require_workflows()
+
+
+def _drain(worker: "Worker", stops: list[int], say: Callable[[str, bool], None]) -> None:
+    worker.drain()
+    worker.turn()
+    if worker.running:
+        say(f"stopping: waiting for {counted(worker.running, 'task')}; a second signal stops them now", False)
+    while (worker.running or worker.undelivered) and len(stops) < 2:
+        worker.turn()
+    worker.interrupt()
+    while worker.running:
+        worker.turn()
+    deadline = time.monotonic() + RESULTS_AWAITED_FOR
+    while worker.undelivered and time.monotonic() < deadline:
+        worker.turn()
+    if left := worker.undelivered:
+        say(f"stopped; the outcome of {counted(left, 'task')} could not be delivered, and will count as lost", True)
+    else:
+        say("stopped", False)
+
+
+def _teller(observer: Observer) -> Callable[["Progress"], None]:
+    def tell(progress: "Progress") -> None:
+        job, run, task, attempt, seconds, end = progress
+        state, reason = _outcome(end)
+        observer(
+            [TaskChanged(time.time(), str(run), job, task, state, reason, attempt, seconds, False, None, None, 0, 0)]
+        )
+
+    return tell
+
+
+def _outcome(end: Ended | None) -> tuple[TaskState, str]:
+    """As far as the worker can tell. The run's owner has the last word."""
+    if end is None:
+        return "running", "started"
+    if end.stopped in STOPPED_BECAUSE:
+        return "failed" if end.stopped == "timeout" else "success", STOPPED_BECAUSE[end.stopped]
+    if end.stopped:
+        return "cancelled", "it was told to stop"
+    return "success" if end.code == 0 and not end.error else "failed", end.error or f"exit code {end.code}"

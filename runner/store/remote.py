@@ -1,0 +1,200 @@
+"""Attempts that go to workers, and the workers themselves. Only for PostgreSQL.
+
+An attempt's row is the truth. Its Procrastinate job only carries it to a worker, so a lost job can be replaced and a
+doubled one is harmless. Each change is one statement, which needs no lock but the row's and is safe to repeat.
+"""
+
+import json
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
+
+from runner.model.attempts import Ended, NeverBegan
+from runner.store.database import Database
+
+CHANNEL = "flowrun_attempts"  # told whenever an attempt has printed or ended
+JOB_NAME = "flowrun.attempt"
+HEARD_WITHIN = 1 / 3  # of its patience, or a worker counts as silent
+
+_NOW = "date_part('epoch', clock_timestamp())"
+_TELL = f"NOTIFY {CHANNEL}"
+_NEVER_BEGAN = "null"
+_LARGEST_PRIORITY = 2**31 - 1
+
+
+def _defer(queue: str, priority: str, attempt: str) -> str:
+    """Procrastinate's own function, called from our statement so that it costs no round trip."""
+    job = f"ROW({queue}, '{JOB_NAME}', {priority}, NULL, NULL, jsonb_build_object('attempt', {attempt}), NULL)"
+    return f"(procrastinate_defer_jobs_v1(ARRAY[{job}]::procrastinate_job_to_defer_v1[]))[1]"
+
+
+class Assignment(NamedTuple):
+    id: str
+    run: int
+    task: str
+    queue: str
+    priority: int
+
+
+class Worker(NamedTuple):
+    name: str
+    host: str
+    pid: int
+    queues: Sequence[str]  # empty for every queue
+    jobs: int
+    patience: float
+    draining: bool = False
+    since: float = 0.0
+    heartbeat: float = 0.0
+
+    @property
+    def label(self) -> str:
+        return f"{self.host}:{self.pid}"
+
+    def is_heard(self, now: float) -> bool:
+        return now - self.heartbeat < self.patience * HEARD_WITHIN
+
+    def serves(self, queue: str, now: float) -> bool:
+        return self.is_heard(now) and not self.draining and (not self.queues or queue in self.queues)
+
+
+class Standing(NamedTuple):
+    """Of an attempt that has no outcome yet."""
+
+    id: str
+    queue: str
+    worker: str | None
+    is_offered: bool  # a job for it is waiting to be fetched
+
+
+def assign(database: Database, assignments: Iterable[Assignment]) -> None:
+    sql = f"""
+        INSERT INTO remote_attempts (id, run, task, queue, priority, job)
+        VALUES (?, ?, ?, ?, ?, {_defer("?", "?", "?::text")})"""
+    bounded = (a._replace(priority=max(-_LARGEST_PRIORITY, min(a.priority, _LARGEST_PRIORITY))) for a in assignments)
+    database.many(sql, [(*each, each.queue, each.priority, each.id) for each in bounded])
+
+
+def offer_again(database: Database, attempts: Collection[str]) -> None:
+    sql = f"""
+        UPDATE remote_attempts SET job = {_defer("queue", "priority", "id")}
+        WHERE id = ? AND worker IS NULL AND outcome IS NULL"""
+    database.many(sql, [(attempt,) for attempt in attempts])
+
+
+def order_stop(database: Database, attempt: str, why: str, now: float) -> None:
+    """One that no worker has claimed is over at once."""
+    unclaimed = _encode(Ended(attempt, now, stopped=why)) if why == "satisfied" else _NEVER_BEGAN
+    sql = f"""
+        UPDATE remote_attempts SET stop = coalesce(stop, ?), outcome = CASE WHEN worker IS NULL THEN ? END
+        WHERE id = ? AND outcome IS NULL; {_TELL}"""
+    database.many(sql, [(why, unclaimed, attempt)])
+
+
+def forget(database: Database, attempts: Collection[str]) -> None:
+    sql = """
+        WITH gone AS (DELETE FROM remote_attempts WHERE id = ANY(?) RETURNING job, worker)
+        SELECT procrastinate_cancel_job_v1(job, false, true) FROM gone WHERE worker IS NULL"""
+    database.many(sql, [(list(attempts),)])
+
+
+def known(database: Database, attempts: Collection[str]) -> set[str]:
+    return {found for (found,) in database.rows("SELECT id FROM remote_attempts WHERE id = ANY(?)", [list(attempts)])}
+
+
+def news(database: Database, attempts: Collection[str]) -> list[tuple[str, int, Ended | NeverBegan | None]]:
+    """Those that have printed or ended: how much, and how."""
+    sql = "SELECT id, printed, outcome, output FROM remote_attempts WHERE id = ANY(?) AND (printed > 0 OR outcome > '')"
+    rows = database.rows(sql, [list(attempts)])
+    return [(attempt, printed, _decode(attempt, outcome, output)) for attempt, printed, outcome, output in rows]
+
+
+def standings(database: Database, attempts: Collection[str]) -> list[Standing]:
+    sql = """
+        SELECT id, queue, worker, EXISTS (SELECT 1 FROM procrastinate_jobs j WHERE j.id = job AND j.status = 'todo')
+        FROM remote_attempts WHERE id = ANY(?) AND outcome IS NULL"""
+    return [Standing(*row) for row in database.rows(sql, [list(attempts)])]
+
+
+def load(database: Database) -> list[tuple[str, str | None, int]]:
+    """How many unfinished attempts each queue has with each worker, or with none."""
+    sql = "SELECT queue, worker, count(*) FROM remote_attempts WHERE outcome IS NULL GROUP BY 1, 2 ORDER BY 1"
+    return database.rows(sql)
+
+
+def declare_lost(database: Database, worker: Worker, now: float) -> None:
+    """Unless it has been heard from since."""
+    error = f"lost: its worker ({worker.label}) went silent, so its outcome is unknown"
+    sql = f"""
+        UPDATE remote_attempts SET outcome = ? WHERE worker = ? AND outcome IS NULL
+            AND EXISTS (SELECT 1 FROM workers WHERE name = worker AND heartbeat = ?); {_TELL}"""
+    database.many(sql, [(_encode(Ended("", now, error=error)), worker.name, worker.heartbeat)])
+
+
+def claim(database: Database, worker: str, attempts: Collection[str]) -> list[Assignment]:
+    """It also gives those that this worker has claimed before, in case the answer was lost."""
+    sql = """
+        UPDATE remote_attempts SET worker = ? WHERE id = ANY(?) AND outcome IS NULL AND coalesce(worker, ?) = ?
+        RETURNING id, run, task, queue, priority"""
+    return [Assignment(*row) for row in database.rows(sql, [worker, list(attempts), worker, worker])]
+
+
+def stop_orders(database: Database, worker: str, attempts: Collection[str]) -> dict[str, str | None]:
+    """For each of these that is still the worker's, any reason to stop it."""
+    sql = "SELECT id, stop FROM remote_attempts WHERE id = ANY(?) AND worker = ? AND outcome IS NULL"
+    return dict(database.rows(sql, [list(attempts), worker]))
+
+
+def deliver(database: Database, worker: str, printed: Collection[str], fates: Sequence[Ended | NeverBegan]) -> None:
+    """Tell which logs have grown and which attempts have ended. An outcome that comes too late is dropped."""
+    sql = f"""
+        UPDATE remote_attempts SET printed = printed + ?, outcome = ?, output = ?
+        WHERE id = ? AND worker = ? AND outcome IS NULL; {_TELL}"""
+    ended = {fate.attempt: (_encode(fate), fate.output if isinstance(fate, Ended) else None) for fate in fates}
+    rows = [(int(each in printed), *ended.get(each, (None, None)), each, worker) for each in {*printed, *ended}]
+    database.many(sql, sorted(rows, key=lambda row: row[3]))
+
+
+def secret_outputs(database: Database, run: int) -> list[object]:
+    rows = database.rows("SELECT secret FROM tasks WHERE run = ? AND secret IS NOT NULL", [run])
+    return [json.loads(secret) for (secret,) in rows]
+
+
+def beat(database: Database, worker: Worker) -> None:
+    sql = f"""
+        INSERT INTO workers (name, host, pid, queues, jobs, patience, draining, since, heartbeat)
+        VALUES (?, ?, ?, ?, ?, ?, ?, {_NOW}, {_NOW})
+        ON CONFLICT (name) DO UPDATE SET draining = excluded.draining, heartbeat = excluded.heartbeat"""
+    name, host, pid, queues, jobs, patience, draining, *_ = worker
+    database.rows(sql, [name, host, pid, json.dumps(queues), jobs, patience, draining])
+
+
+def workers(database: Database) -> list[Worker]:
+    sql = "SELECT name, host, pid, queues, jobs, patience, draining, since, heartbeat FROM workers ORDER BY since"
+    return [Worker(*row)._replace(queues=json.loads(row[3])) for row in database.rows(sql)]
+
+
+def remove_workers(database: Database, leaving: str = "") -> None:
+    """One that is leaving, and those that are dead. A row stays while an attempt needs it to be declared lost."""
+    sql = f"""
+        DELETE FROM workers WHERE (name = ? OR heartbeat < {_NOW} - 10 * patience)
+            AND NOT EXISTS (SELECT 1 FROM remote_attempts WHERE worker = name AND outcome IS NULL)"""
+    database.rows(sql, [leaving])
+
+
+def remove_abandoned_jobs(database: Database) -> None:
+    """Those of workers that Procrastinate has forgotten."""
+    sql = "DELETE FROM procrastinate_jobs WHERE task_name = ? AND status = 'doing' AND worker_id IS NULL"
+    database.rows(sql, [JOB_NAME])
+
+
+def _encode(fate: Ended | NeverBegan) -> str:
+    return json.dumps([fate.at, fate.code, fate.stopped, fate.error]) if isinstance(fate, Ended) else _NEVER_BEGAN
+
+
+def _decode(attempt: str, outcome: str | None, output: bytes | None) -> Ended | NeverBegan | None:
+    if outcome is None:
+        return None
+    if outcome == _NEVER_BEGAN:
+        return NeverBegan(attempt)
+    at, code, stopped, error = json.loads(outcome)
+    return Ended(attempt, at, code, stopped, error, output)
