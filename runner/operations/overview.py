@@ -5,21 +5,17 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from math import inf
-from typing import TYPE_CHECKING
 
 from runner.model.records import Run
 from runner.model.words import counted
 from runner.operations.describing import awaited_approval, job_view, node_views
 from runner.operations.editions import with_last_good
 from runner.operations.runs import as_it_stands, present_view
-from runner.operations.views import ApprovalView, GraphView, JobView, PoolView, SchedulerView, StatusView
+from runner.operations.views import ApprovalView, GraphView, JobView, PoolView, SchedulerView, StatusView, WorkerView
 from runner.operations.workspace import Workspace
 from runner.scheduler.presence import SchedulerInfo, abandoned, presence
 from runner.store.reader import Reader
 from runner.timing import format_duration, iso
-
-if TYPE_CHECKING:
-    from runner.operations.workers import WorkerView
 
 STALLED_AFTER = 30.0
 TICK_IS_FRESH_FOR = 300.0
@@ -132,7 +128,7 @@ def pools_in_use(store: Reader) -> list[PoolView]:
     return list(pools.values())
 
 
-def _workers(store: Reader | None) -> tuple[list["WorkerView"], list[str]]:
+def _workers(store: Reader | None) -> tuple[list[WorkerView], list[str]]:
     if not (store and store.database.is_shared):
         return [], []
     from runner.operations.workers import worker_status

@@ -1,11 +1,8 @@
 """The shapes of every answer, ready for JSON. Times are ISO 8601 with the rule's offset; durations are seconds."""
 
-from typing import TYPE_CHECKING, Any, Literal, TypedDict
+from typing import Any, Literal, TypedDict
 
 from runner.model.states import Cause, RunState, TaskState
-
-if TYPE_CHECKING:
-    from runner.operations.workers import WorkerView
 
 
 class AttemptView(TypedDict):
@@ -84,6 +81,16 @@ class StandbyView(TypedDict):
     since: str
 
 
+class WorkerView(TypedDict):
+    name: str  # host:pid
+    state: Literal["serving", "draining", "silent"]
+    queues: list[str]  # empty for every queue
+    jobs: int  # the most tasks that it runs at once
+    running: int
+    since: str
+    heartbeat: str
+
+
 class ApprovalView(TypedDict):
     run: str
     job: str
@@ -112,7 +119,7 @@ class StatusView(TypedDict):
     scheduler: SchedulerView | None
     database: str | None  # PostgreSQL's address, with no password
     standbys: list[StandbyView]
-    workers: list["WorkerView"]
+    workers: list[WorkerView]
     broken: list[str]  # files
     job_count: int
     unfinished: list[RunView]  # without their tasks

@@ -15,8 +15,8 @@ FLOW = r"""
     catchup: all
     timezone: UTC
     tasks:
-      a: {run: printf 'caf\303\251 \377 \\ \t end\n', output: text}
-      b: {needs: a, run: echo "try $FLOWRUN_ATTEMPT"; false, retry: {times: 1, delay: 0s}}
+      a: {run: printf 'caf\303\251 \\ \t end\n', output: text}
+      b: {needs: a, run: printf "try $FLOWRUN_ATTEMPT \377\n"; false, retry: {times: 1, delay: 0s}}
 """
 
 

@@ -7,7 +7,8 @@ from runner.model.codec import encode
 from runner.model.cursors import Era, JobState
 from runner.model.definitions import Job, Retry, Task, Workflow
 from runner.model.layout import Layout
-from runner.model.records import Changes, Run, TaskRun
+from runner.model.records import Changes, Notice, Run, Summary, TaskRun
+from runner.store import browsing, outbox, request_keys, timekeeping
 from runner.store.database import StoreError
 from runner.store.opening import open_database, open_reader
 from runner.store.writer import Store
@@ -46,9 +47,43 @@ def test_records_come_back_as_they_were_saved(layout):
 def test_a_slot_cannot_be_claimed_twice_and_the_whole_commit_is_undone(layout):
     store = Store(open_database(layout))
     save(store, scheduled(1))
-    with pytest.raises(StoreError, match="(?i)unique"):
+    with pytest.raises(StoreError, match=r"(?i)unique"):
         save(store, scheduled(2, 120.0), scheduled(3))
     assert [run.id for run in store.runs(None, 10)] == [1]
+
+
+def ended(run_id, state, slot):
+    return Run(run_id, "w", "w", "schedule", "UTC", slot, slot, state=state, started=slot + 0.25, ended=slot + 2.25)
+
+
+def test_the_web_pages_questions(layout):
+    store = Store(open_database(layout))
+    runs = [ended(1, "success", 60.0), ended(2, "success", 70.0), ended(3, "failed", 1e9), scheduled(4, 2e9)]
+    save(store, *runs, TaskRun(4, "t", 0), summaries={"w/": Summary("w/", ended_run=3)})
+    assert [run.id for run in browsing.runs_before(store, None, "failed", 10**30, 5)] == [3]
+    assert browsing.ended_stretches(store, "w", 0, 100.0, 60.0) == [(60.25, 72.25, "success", 2, 2, "")]
+    assert browsing.task_cells(store, 4, ["t"]) == [("t", "pending", None)]
+    assert browsing.run_counts(store) == {"success": 2, "failed": 1, "queued": 1}
+    assert browsing.live_task_counts(store) == {"pending": 1}
+    assert browsing.job_figures(store) == [("w", None, None, "failed", 2.0, 0.25)]
+    request_keys.keep(store, 4, "key", "digest")
+    assert request_keys.find(store, "key") == (4, "digest")
+
+
+def test_a_letter_is_claimed_once(layout):
+    store = Store(open_database(layout))
+    save(store, scheduled(1), notices=[Notice(1, "failure", 0, ["url"], "", ["t"])])
+    [letter] = outbox.due(store.database, 0.0, of_others_too=False)
+    with store.database.writing():
+        assert outbox.claim(store.database, letter, 5.0) and not outbox.claim(store.database, letter, 5.0)
+
+
+def test_times_in_the_future_are_brought_back(layout):
+    store = Store(open_database(layout))
+    save(store, scheduled(1, 9000.0), jobs={"w": JobState("w", 1, 9000, [Era(1, None)])}, at=9000.0)
+    with store.database.writing():
+        assert timekeeping.reconcile(store, 1000.0) == 8000
+    assert store.job_state("w").cursor < store.latest_time() == 1000
 
 
 def test_commits_are_fully_durable(tmp_path):
