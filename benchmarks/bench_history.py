@@ -1,12 +1,17 @@
 import statistics
-import subprocess
-import sys
 import time
-from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from benchmarks.measuring import FLOWRUN, ROUNDS, benchmark, compare, environment, fresh_folder, time_process
+from benchmarks.measuring import (
+    FLOWRUN,
+    ROUNDS,
+    benchmark,
+    compare,
+    fresh_folder,
+    peak_memory,
+    time_process,
+)
 from benchmarks.past import make_past
 from runner.engine.messages import Workflows
 from runner.loading import load_project
@@ -18,12 +23,6 @@ WORKFLOWS = 20
 PASTS = {"1,000 task runs": (1000, 0), "1,000,000 task runs": (1_000_000, 4000)}  # and skipped slots
 COMMANDS = [["up", "--for", "0s"], ["tick"], ["history"], ["status"], ["run", "w1"]]
 PASSES = 200
-# A child starts with the peak of the process that made it, so a small one has to make it.
-PEAK = """
-import os, subprocess, sys
-child = subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-print(os.wait4(child.pid, 0)[2].ru_maxrss)
-"""
 
 
 @benchmark
@@ -62,8 +61,3 @@ def time_pass(folder: Path) -> float:
             loop.turn(0)
             times.append(time.perf_counter() - began)
     return statistics.median(times)
-
-
-def peak_memory(argv: Sequence[str], folder: Path) -> int:
-    peak = int(subprocess.check_output([sys.executable, "-c", PEAK, *argv], cwd=folder, env=environment(folder)))
-    return peak if sys.platform == "darwin" else peak * 1024

@@ -1,32 +1,21 @@
 import json
 import statistics
-import subprocess
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
 
-from benchmarks.measuring import FLOWRUN, benchmark, compare, environment, fresh_folder, short, time_process
+from benchmarks.measuring import (
+    FLOWRUN,
+    benchmark,
+    compare,
+    print_idle_cost,
+    project,
+    short,
+    time_process,
+)
 
-IDLE_SECONDS = 20
 TRIGGER_SECONDS = 20
 ORDINARY_RULES = ["{} 2 * * *", "{} 6 * * 1-5", "{} */6 * * *", "{} 8 * * 1", "{} * * * *"]
 ORDINARY_TASKS = "tasks: {extract: 'true', load: {needs: extract, run: 'true'}, check: {needs: load, run: 'true'}}"
-
-
-@contextmanager
-def _project(files: Mapping[str, str]) -> Iterator[Path]:
-    with fresh_folder() as folder:
-        (folder / "workflows").mkdir()
-        for name, text in files.items():
-            (folder / "workflows" / f"{name}.yaml").write_text(text)
-        yield folder
-
-
-def _processor_seconds(pid: int) -> float:
-    """Of all of a process's threads, to the nanosecond. Linux only."""
-    return sum(int(path.read_text().split()[0]) for path in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
 
 
 @benchmark
@@ -40,19 +29,8 @@ def idle() -> None:
         "every('10m') and after_done('source/t')",
     ]
     files = {f"w{n}": f'when: "{statements[n % 4]}"\ntasks: {{t: "true"}}' for n in range(1000)}
-    with _project({**files, "source": "tasks: {t: 'true'}"}) as folder:
-        command = [FLOWRUN, "up", "--json"]
-        with subprocess.Popen(command, cwd=folder, env=environment(folder), stdout=subprocess.PIPE) as up:
-            try:
-                assert up.stdout and up.stdout.readline(), "`up` did not start"
-                time.sleep(3)
-                before = _processor_seconds(up.pid)
-                time.sleep(IDLE_SECONDS)
-                used = _processor_seconds(up.pid) - before
-                assert up.poll() is None, "`up` has ended"
-            finally:
-                up.terminate()
-    print(f"  {used / IDLE_SECONDS:.3%} of a core over {IDLE_SECONDS} s")
+    with project({**files, "source": "tasks: {t: 'true'}"}) as folder:
+        print_idle_cost(folder)
 
 
 @benchmark
@@ -62,7 +40,7 @@ def trigger() -> None:
         "first": 'schedule: "* * * * * *"\ntasks: {t: "echo $EPOCHREALTIME >> ended"}',
         "second": "when: after_success('first/')\ntasks: {t: 'echo $EPOCHREALTIME >> started'}",
     }
-    with _project(files) as folder:
+    with project(files) as folder:
         time_process([FLOWRUN, "up", "--for", f"{TRIGGER_SECONDS}s"], folder)
         ended, started = (
             [float(line.replace(",", ".")) for line in (folder / "workflows" / name).read_text().split()]
@@ -80,10 +58,10 @@ def week() -> None:
     command = [FLOWRUN, "plan", "--from", "2027-01-04", "--for", "7d"]
 
     def first_time() -> float:
-        with _project(files) as fresh:
+        with project(files) as fresh:
             return time_process(command, fresh)
 
-    with _project(files) as folder:
+    with project(files) as folder:
         time_process([*command, "--json"], folder)
         print(f"  {len(json.loads((folder / '.output').read_text())['runs']):,} runs")
         as_json = partial(time_process, [*command, "--json"], folder)

@@ -13,6 +13,13 @@ from pathlib import Path
 FLOWRUN = str(Path(sys.executable).with_name("flowrun"))
 PEERS = Path(os.environ.get("PEERS") or Path(__file__).with_name(".peers")).absolute()
 ROUNDS = int(os.environ.get("ROUNDS", "5"))
+IDLE_SECONDS = 20
+# A child starts with the peak of the process that made it, so a small one has to make it.
+PEAK = """
+import os, subprocess, sys
+child = subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+print(os.wait4(child.pid, 0)[2].ru_maxrss)
+"""
 BENCHMARKS: dict[str, Callable[[], None]] = {}
 
 
@@ -25,6 +32,16 @@ def benchmark(function: Callable[[], None]) -> Callable[[], None]:
 def fresh_folder() -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="flowrun-bench-") as folder:
         yield Path(folder)
+
+
+@contextmanager
+def project(files: Mapping[str, str]) -> Iterator[Path]:
+    """A fresh folder with these workflows in `workflows/`."""
+    with fresh_folder() as folder:
+        (folder / "workflows").mkdir()
+        for name, text in files.items():
+            (folder / "workflows" / f"{name}.yaml").write_text(text)
+        yield folder
 
 
 def environment(folder: Path) -> dict[str, str]:
@@ -50,6 +67,32 @@ def time_process(argv: Sequence[str], folder: Path, statuses: Sequence[int] = (0
     if status not in statuses:
         raise RuntimeError(f"{argv} exited with {status}:\n{log.read_text(errors='replace')[-2000:]}")
     return seconds
+
+
+def peak_memory(argv: Sequence[str], folder: Path) -> int:
+    peak = int(subprocess.check_output([sys.executable, "-c", PEAK, *argv], cwd=folder, env=environment(folder)))
+    return peak if sys.platform == "darwin" else peak * 1024
+
+
+def print_idle_cost(folder: Path, settle: float = 3) -> None:
+    """The processor time and the memory of an `up` that has nothing to do. Linux only."""
+
+    def processor_seconds() -> float:
+        return sum(int(path.read_text().split()[0]) for path in proc.glob("task/*/schedstat")) / 1e9
+
+    with subprocess.Popen([FLOWRUN, "up", "--json"], cwd=folder, env=environment(folder), stdout=subprocess.PIPE) as up:
+        try:
+            proc = Path(f"/proc/{up.pid}")
+            assert up.stdout and any(b'"started"' in line for line in up.stdout), "`up` did not start"
+            time.sleep(settle)
+            before = processor_seconds()
+            time.sleep(IDLE_SECONDS)
+            used, resident = processor_seconds() - before, int((proc / "statm").read_text().split()[1])
+            assert up.poll() is None, "`up` has ended"
+        finally:
+            up.terminate()
+    memory = resident * os.sysconf("SC_PAGE_SIZE") / 2**20
+    print(f"  {used / IDLE_SECONDS:.3%} of a core over {IDLE_SECONDS} s, in {memory:.0f} MiB")
 
 
 def compare(contenders: Mapping[str, Callable[[], float]], rounds: int = ROUNDS) -> None:

@@ -1,6 +1,7 @@
 """The same graph of shell tasks, written for each runner. Every task is run by sh and leaves a line."""
 
 import json
+import random
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -19,6 +20,17 @@ def fan_graph(width: int) -> Graph:
 
 def chain_graph(length: int) -> Graph:
     return {f"t{n}": [f"t{n - 1}"] * (n > 0) for n in range(length)}
+
+
+def random_graph(size: int, *, shuffled: bool = False) -> Graph:
+    """Each task needs up to three of the hundred before it."""
+    dice = random.Random(size)
+    needs = [
+        {dice.randrange(max(0, n - 100), n) for _ in range(dice.randint(0, 3) if n else 0)} for n in range(size - 1)
+    ]
+    order = dice.sample(range(size - 1), size - 1) if shuffled else range(size - 1)
+    loose = set(range(size - 1)).difference(*needs)
+    return {f"t{n}": [f"t{need}" for need in needs[n]] for n in order} | {"sink": [f"t{n}" for n in loose]}
 
 
 def flowrun(graph: Graph, jobs: int, folder: Path, head: str = "defaults: {shell: [sh, -c]}\n") -> list[str]:

@@ -1,10 +1,8 @@
 """Load a project: compile each file, or take it from the cache, then check the files against each other."""
 
-import gc
 import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from typing import Any
 
 from runner.loading.cache import Cache
@@ -12,6 +10,7 @@ from runner.loading.compiled import Compiled
 from runner.loading.discovery import SETTINGS_FILE, absolute, unreadable
 from runner.loading.linking import File, link
 from runner.loading.snapshot import Snapshot
+from runner.model.collector import collector_paused
 from runner.model.definitions import Catalog, Settings
 from runner.model.errors import FlowrunError, InvalidProjectError, Problem
 
@@ -35,7 +34,7 @@ def load_project(
     """
     snapshot = snapshot or Snapshot(root)
     paths, problems = snapshot.listing.files, list(snapshot.listing.problems)
-    with _collector_paused():
+    with collector_paused():
         cache = Cache(snapshot)
         settings = _load_settings_file(snapshot, cache)
         files = [
@@ -151,15 +150,3 @@ def _settings(root: str, data: Mapping[str, Any]) -> Settings:
 def _in_order(problems: Sequence[Problem]) -> list[Problem]:
     """By place, and each once: aliases and a second parse can lead to the same mistake again."""
     return sorted(dict.fromkeys(problems), key=lambda problem: (problem.file, problem.line, problem.column))
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Loading makes many objects and next to no garbage, so collecting would only slow it down several times."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()

@@ -4,11 +4,15 @@ Fields at their default are left out, so changing a default in `definitions` nee
 """
 
 import json
+from itertools import compress
+from operator import ne
 from typing import Any
 
 from runner.model.definitions import Job, Notify, Param, Retry, Task, Variables, Workflow
 
 VERSION = 1
+_KINDS: list[Any] = [Workflow, Job, Task, Retry, Notify, Param, Variables]
+_DEFAULTS = {kind: (kind._fields, [kind._field_defaults.get(name, ...) for name in kind._fields]) for kind in _KINDS}
 
 
 def encode(workflow: Workflow) -> str:
@@ -34,8 +38,8 @@ def decode(text: str) -> Workflow:
 
 
 def _set_fields(value: Workflow | Job | Task | Retry | Notify | Param | Variables) -> dict[str, Any]:
-    defaults = value._field_defaults
-    return {name: item for name, item in zip(value._fields, value, strict=True) if item != defaults.get(name, ...)}
+    fields, defaults = _DEFAULTS[type(value)]
+    return dict(compress(zip(fields, value, strict=True), map(ne, value, defaults)))
 
 
 def _encode_task(task: Task) -> dict[str, Any]:
