@@ -37,6 +37,7 @@ def systemd_unit(workspace: Workspace, path: str | None, jobs: int | None, *, sy
         "Wants=network-online.target",
         "After=network-online.target time-sync.target remote-fs.target",
     ]
+    is_shared = bool(workspace.layout.database_url)
     lines = [
         "[Unit]",
         f"Description=flowrun scheduler for {_escaped(project)}",
@@ -48,7 +49,8 @@ def systemd_unit(workspace: Workspace, path: str | None, jobs: int | None, *, sy
         f"ExecStart={' '.join(_word(word).replace('$', '$$') for word in command)}",
         f"Environment={_word(f'PATH={search_path}')}",
         "# Secrets go in this file, as NAME=value lines.",
-        f"EnvironmentFile=-{environment_file.replace('%', '%%')}",
+        *(["# So does FLOWRUN_DATABASE: without it, this would schedule on SQLite."] if is_shared else ()),
+        f"EnvironmentFile={'' if is_shared else '-'}{environment_file.replace('%', '%%')}",
         "Restart=always",
         "RestartSec=5",
         "# Tasks outlive a restart, and the next scheduler adopts them.",
@@ -61,6 +63,7 @@ def systemd_unit(workspace: Workspace, path: str | None, jobs: int | None, *, sy
     ]
     secrets = {name for flow in workspace.chosen() for name in flow.secrets}
     secrets |= {name for flow in workspace.chosen() for task in flow.tasks.values() for name in task.secrets}
+    secrets |= {"FLOWRUN_DATABASE"} if is_shared else set()
     name = f"{stem}.service"
     return Unit(name, "\n".join(lines) + "\n", environment_file, sorted(secrets), _install(name, system))
 

@@ -1,11 +1,17 @@
 """Several schedulers on one PostgreSQL, with real processes and a short lease."""
 
 import os
+import re
 import signal
+from contextlib import closing
 from itertools import pairwise
 
+import httpx
 import pytest
 from support import epoch, is_running, task_of, wait_for
+
+from runner.model.layout import Layout
+from runner.scheduler.shared_owners import Lease
 
 EVERY_SECOND = """
     schedule: "* * * * * *"
@@ -188,3 +194,18 @@ def test_a_standby_stops_like_any_up_and_tick_gives_way(box, host):
     standby.send_signal(signal.SIGINT)
     assert standby.wait(20) == 130
     assert box.json("status")["standbys"] == []
+
+
+def test_a_standby_serves_the_web_page(box, host):
+    box.write("w.yaml", HELD)
+    leader_and_standby(box, host)
+    host("c", "up", "--web", "127.0.0.1:0")
+    said(box, "c", "standing by")
+    address = re.search(r"http://127\.0\.0\.1:\d+/", "".join(box.read("c")))[0]
+    assert httpx.get(address, timeout=20, trust_env=False).status_code == 200
+
+
+def test_a_lease_lapses_if_its_loop_makes_no_progress(tmp_path, postgres):
+    layout = Layout(str(tmp_path), postgres, lease=0.5)
+    with closing(Lease.take(layout, "up")):
+        wait_for(lambda: Lease.take(layout, "up")).close()

@@ -33,8 +33,8 @@ def test_every_promise_holds(seeds):
 
 
 def _spawn_before_the_commit(stage):
-    def planted(self, step):
-        stage(self, step)
+    def planted(self, step, fates):
+        stage(self, step, fates)
         self.release(step)
 
     return planted

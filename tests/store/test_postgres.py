@@ -123,3 +123,11 @@ def test_without_the_extra_sqlite_works_and_postgresql_names_it(box, postgres):
     assert run().returncode == 0
     done = run(FLOWRUN_DATABASE=postgres)
     assert done.returncode == 2 and "extra `cluster`" in done.stderr
+
+
+def test_a_systemd_unit_asks_for_the_url_and_does_not_hold_it(box, postgres):
+    box.write("w.yaml", "tasks: {t: {run: 'true'}}")
+    box.env["FLOWRUN_DATABASE"] = postgres
+    unit = box.json("service")
+    assert unit["secrets"] == ["FLOWRUN_DATABASE"]
+    assert "EnvironmentFile=/" in unit["text"] and PASSWORD not in unit["text"]
