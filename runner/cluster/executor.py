@@ -57,7 +57,7 @@ class ClusterExecutor:
             # An attempt that never began is started under the same id, and its old row shows until the commit.
             self._restarted += ids & settled
             self._watcher.expect(ids - settled)
-        for attempt, why in stops:
+        for attempt, why in sorted(stops, key=lambda stop: stop[0]):
             if attempt in self._remote:
                 remote.order_stop(database, attempt, why, time.time())
 

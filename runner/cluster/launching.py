@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Mapping
 from pathlib import PurePath
+from shutil import rmtree
 
 from runner.engine.circumstances import Circumstances
 from runner.engine.ledger import Ledger
@@ -25,7 +26,6 @@ class Checkout:
     def __init__(self, root: str, workflows: Callable[[], Mapping[str, Workflow]], layout: Layout) -> None:
         self._root, self._workflows, self._layout = root, workflows, layout
         self._launcher = Launcher(layout, workflows)
-        self._scratch = Scratch(layout)
 
     def launch(self, store: Reader, run: Run, assignment: Assignment) -> Launch:
         """Raises LaunchRefused."""
@@ -39,19 +39,17 @@ class Checkout:
         job = workflow.job(run.job) if run.only is None else workflow.job_of(task.name)
         has_secrets = any(each.output == "secret" for each in workflow.tasks.values())
         secrets = remote.secret_outputs(store.database, run.id) if has_secrets else []
-        self._scratch.provide(run)
+        Scratch(self._layout).provide(run)  # afresh, since a run that we saw end may have been retried
         facts = Circumstances(memory, workflow, job, run, record)
         return self._launcher.launch(workflow, run, task, record, facts, secrets)
 
     def clear_scratch(self, store: Reader) -> None:
         """No run ends on a worker, so it looks now and then for those that have ended or been pruned."""
-        from shutil import rmtree
-
         for name in filter(str.isdecimal, os.listdir(self._layout.scratches)):
             if (run := store.run(int(name))) is None:
                 rmtree(self._layout.scratch(int(name)), ignore_errors=True)
             elif run.ended is not None:
-                self._scratch.clear(run)
+                Scratch(self._layout).clear(run)
 
     def _own_file(self, stored: Workflow) -> str:
         """The one that lies at the same place under our root. The run's own root is not known, only its file."""

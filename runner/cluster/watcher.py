@@ -102,7 +102,12 @@ class Watcher:
         with database.reading():
             standings, now = remote.standings(database, awaited), database.now()
             workers = {worker.name: worker for worker in remote.workers(database)}
-        self._time_silences(database, [workers[name] for name in {s.worker for s in standings} if name], passed)
+        # One that slept for so long that its row was removed may yet have claimed something as it woke.
+        busy = [
+            workers.setdefault(name, Worker(name, "unknown", 0, (), 0, self._layout.lease))
+            for name in {standing.worker for standing in standings if standing.worker}
+        ]
+        self._time_silences(database, busy, passed)
         moved: list[News] = []
         for standing in standings:
             followed = awaited[standing.id]

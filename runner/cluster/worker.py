@@ -31,7 +31,7 @@ BEATS_A_PATIENCE = 12
 KILL_AFTER = 0.8  # of its patience, so that its tasks are gone before anyone declares them lost
 LOOK_FOR_STOPS_EVERY = 0.25
 TRY_AGAIN_AFTER = 0.25
-TIDY_EVERY = 10.0
+TIDY_EVERY = 60.0
 
 
 class Progress(NamedTuple):
@@ -76,6 +76,7 @@ class Worker:
         self._held: dict[str, _Held] = {}
         self._carrier: Carrier | None = None
         self._due = dict.fromkeys(("beat", "carrier", "stops", "logs", "tidy"), 0.0)
+        self._deadline = 0.0
         self._is_cut_off = self._is_behind = self._is_claim_in_doubt = False
 
     @property
@@ -126,7 +127,8 @@ class Worker:
         if self._is_due("beat", self.me.patience / BEATS_A_PATIENCE):
             sent = time.monotonic()
             remote.beat(self._database, self.me)
-            self._executor.kill_all_at(sent + self.me.patience * KILL_AFTER)
+            self._deadline = sent + self.me.patience * KILL_AFTER
+            self._executor.kill_all_at(self._deadline)
             self._executor.release()
         if not (self.me.draining or (self._carrier and self._carrier.thread.is_alive())) and self._is_due("carrier", 1):
             self._carrier = Carrier(self._database.address.options, self.me.queues, self.me.jobs, self._take_offer)
@@ -185,8 +187,9 @@ class Worker:
         path = self._outbox.path(attempt)
         progress = Progress(run.job if run else "", assignment.run, assignment.task, key_of(attempt)[2])
         self._held[attempt] = _Held(offer, progress, Shipment(attempt, path))
-        if refusal is not None:
-            self._conclude(Ended(attempt, time.time(), error=refusal))
+        # After so long a wait for the database, the supervisor would kill it at once.
+        if refusal is not None or time.monotonic() >= self._deadline:
+            self._conclude(NeverBegan(attempt) if refusal is None else Ended(attempt, time.time(), error=refusal))
             self._executor.wake()
             return
         self._outbox.discard(attempt)

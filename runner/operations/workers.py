@@ -1,23 +1,13 @@
 """The workers of a shared state, and the queues that have work but none of them."""
 
 from collections import Counter
-from typing import Literal, TypedDict
 
 from runner.execution.remote import UNSERVED
 from runner.model.words import counted
+from runner.operations.views import WorkerView
 from runner.store import remote
 from runner.store.reader import Reader
 from runner.timing import iso
-
-
-class WorkerView(TypedDict):
-    name: str  # host:pid
-    state: Literal["serving", "draining", "silent"]
-    queues: list[str]  # empty for every queue
-    jobs: int  # the most tasks that it runs at once
-    running: int
-    since: str
-    heartbeat: str
 
 
 def worker_status(store: Reader | None) -> tuple[list[WorkerView], list[str]]:

@@ -2,6 +2,7 @@
 
 An attempt's row is the truth. Its Procrastinate job only carries it to a worker, so a lost job can be replaced and a
 doubled one is harmless. Each change is one statement, which needs no lock but the row's and is safe to repeat.
+Whatever changes several rows does so in the order of their ids, so that no two can deadlock.
 """
 
 import json
@@ -78,7 +79,7 @@ def offer_again(database: Database, attempts: Collection[str]) -> None:
     sql = f"""
         UPDATE remote_attempts SET job = {_defer("queue", "priority", "id")}
         WHERE id = ? AND worker IS NULL AND outcome IS NULL"""
-    database.many(sql, [(attempt,) for attempt in attempts])
+    database.many(sql, [(attempt,) for attempt in sorted(attempts)])
 
 
 def order_stop(database: Database, attempt: str, why: str, now: float) -> None:
@@ -125,16 +126,21 @@ def declare_lost(database: Database, worker: Worker, now: float) -> None:
     """Unless it has been heard from since."""
     error = f"lost: its worker ({worker.label}) went silent, so its outcome is unknown"
     sql = f"""
-        UPDATE remote_attempts SET outcome = ? WHERE worker = ? AND outcome IS NULL
-            AND EXISTS (SELECT 1 FROM workers WHERE name = worker AND heartbeat = ?); {_TELL}"""
+        UPDATE remote_attempts SET outcome = ? WHERE id IN (
+            SELECT id FROM remote_attempts WHERE worker = ? AND outcome IS NULL
+                AND NOT EXISTS (SELECT 1 FROM workers WHERE name = worker AND heartbeat <> ?)
+            ORDER BY id FOR UPDATE
+        ); {_TELL}"""
     database.many(sql, [(_encode(Ended("", now, error=error)), worker.name, worker.heartbeat)])
 
 
 def claim(database: Database, worker: str, attempts: Collection[str]) -> list[Assignment]:
     """It also gives those that this worker has claimed before, in case the answer was lost."""
     sql = """
-        UPDATE remote_attempts SET worker = ? WHERE id = ANY(?) AND outcome IS NULL AND coalesce(worker, ?) = ?
-        RETURNING id, run, task, queue, priority"""
+        UPDATE remote_attempts SET worker = ? WHERE id IN (
+            SELECT id FROM remote_attempts WHERE id = ANY(?) AND outcome IS NULL AND coalesce(worker, ?) = ?
+            ORDER BY id FOR UPDATE
+        ) RETURNING id, run, task, queue, priority"""
     return [Assignment(*row) for row in database.rows(sql, [worker, list(attempts), worker, worker])]
 
 

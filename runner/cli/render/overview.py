@@ -1,16 +1,12 @@
 """The project at a glance: its jobs and its health."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from runner.cli.render import words
 from runner.cli.screen import Screen
 from runner.cli.text import one_line, paint
 from runner.model.words import counted
-from runner.operations.views import JobView, PoolView, RunView, StatusView
-
-if TYPE_CHECKING:
-    from runner.operations.workers import WorkerView
+from runner.operations.views import JobView, PoolView, RunView, StatusView, WorkerView
 
 MOST_RUNS = 15
 MOST_HOLDERS = 4
@@ -48,10 +44,15 @@ def status_lines(screen: Screen, status: StatusView, now: float, flags: Sequence
         at_work = words.dotted("tick", f"last run: {words.relative(scheduler['heartbeat'], now)}")
     elif scheduler:
         since = words.relative(scheduler["since"], now)
-        at_work = words.dotted(one_line(scheduler["command"]), f"pid {scheduler['pid']}", f"started {since}")
+        process = f"pid {scheduler['pid']}" + (f" on {one_line(scheduler['host'])}" if status["database"] else "")
+        at_work = words.dotted(one_line(scheduler["command"]), process, f"started {since}")
     yield fact("Project", words.dotted(one_line(status["project"]), counted(status["job_count"], "job")))
     yield fact("State", one_line(status["state"]))
+    if status["database"]:
+        yield fact("Database", one_line(status["database"]))
     yield fact("Scheduler", at_work)
+    for standby in status["standbys"]:
+        yield fact("Standby", f"pid {standby['pid']} on {one_line(standby['host'])}")
     if status["paused"]:
         yield from screen.wrap(words.some(status["paused"], MOST_RUNS), fact("Paused", ""))
     if status["workers"]:
@@ -86,7 +87,7 @@ def _waits(screen: Screen, status: StatusView, flags: Sequence[str]) -> Iterator
         yield from screen.table(map(_pool_row, status["pools"]), indent="  ")
 
 
-def _worker_row(worker: "WorkerView", now: float) -> tuple[str, ...]:
+def _worker_row(worker: WorkerView, now: float) -> tuple[str, ...]:
     state: str = worker["state"]
     if state == "silent":
         state = f"{paint(state, 'bad')}, last heard {words.relative(worker['heartbeat'], now)}"

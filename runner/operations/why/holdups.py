@@ -156,7 +156,7 @@ class Holdups:
         if awaited_approval(task, definition) is not None:
             yield remedy("approval", "it goes on once someone approves it", "approve", str(run.id), task.name)
         elif _awaits_worker(task) and task.reason.startswith(UNSERVED):
-            yield remedy("note", "it goes on once a worker serves its queue", "worker", "-q", definition.queue or "")
+            yield reason("note", None, "it goes on once a `flowrun worker` serves that queue")
         elif task.state == "waiting" and task.not_before is None and (task.cleared or task.item is not None):
             yield from self._pool(definition.pool)
         elif task.state != "success" and (child := inquiry.run(task.child)):
