@@ -71,6 +71,7 @@ class Engine:
         engine = Engine(self.ledger.owner, self.limits.jobs, self.memory.history, self.ledger.environment)
         engine.ledger.leading, engine.slots.awake_since = self.ledger.leading, self.slots.awake_since
         engine.slots.next_claim = self.slots.next_claim
+        engine.limits.has_workers = self.limits.has_workers
         return engine
 
     def step(self, now: float, events: Iterable[Event] = ()) -> Step:

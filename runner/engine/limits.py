@@ -30,6 +30,8 @@ class Limits:
         self.ledger, self.jobs = ledger, jobs
         self.running = 0
         self.budget = inf  # how many more processes may be started at all
+        self.has_workers = False  # then `jobs` counts for each queue apart, so that an unserved one holds up no other
+        self._queues: dict[str, Limit] = {}
         self._pools: dict[str, Limit] = {}
         self._lanes: dict[str, Lane] = {}
         self._turns: list[tuple[bool, int, int, int, int, Lane]] = []
@@ -40,6 +42,11 @@ class Limits:
         limit = self._pool(name)
         limit.size = workflow.pools[name]
         self._wake_all(limit)
+        return limit
+
+    def queue(self, name: str) -> Limit:
+        limit = self._queues.get(name) or self._queues.setdefault(name, Limit(0, f"jobs, for the queue {name}"))
+        limit.size = self.jobs
         return limit
 
     def see_pools(self, held_by_others: Mapping[str, int]) -> None:
@@ -56,7 +63,7 @@ class Limits:
 
     def take(self, task: LiveTask) -> None:
         """Count a task that has a live attempt."""
-        self.running += task.definition.workflow is None
+        self.running += self._runs_here(task)
         for limit in task.limits:
             limit.used += 1
         lane = self._lane(task)
@@ -65,7 +72,7 @@ class Limits:
         self._offer(lane)
 
     def give_back(self, task: LiveTask) -> None:
-        self.running -= task.definition.workflow is None
+        self.running -= self._runs_here(task)
         for limit in task.limits:
             limit.used -= 1
         self._wake(task.limits)
@@ -94,6 +101,9 @@ class Limits:
                 task.was_delayed = True
                 self.ledger.set_task(task, "waiting", self._holdup(task))
         self._unexplained.clear()
+
+    def _runs_here(self, task: LiveTask) -> bool:
+        return task.definition.workflow is None and not (self.has_workers and task.definition.queue)
 
     def _first_with_room(self, lane: Lane) -> LiveTask | None:
         while lane.ready:

@@ -53,6 +53,8 @@ def _link(run: LiveRun, tasks: Sequence[LiveTask], limits: Limits) -> None:
         definition = task.definition
         if definition.workflow is None:  # Only a process counts against these.
             task.limits = (*of_run, limits.pool(definition.pool, run.flow)) if definition.pool else of_run
+            if definition.queue and limits.has_workers:
+                task.limits += (limits.queue(definition.queue),)
         for name in (*definition.needs, *_remade_for(task, remade)) if remade else definition.needs:
             if need := by_name.get(name):
                 need.followers.append(task)

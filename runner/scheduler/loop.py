@@ -41,6 +41,7 @@ class Loop:
         self.engine, self.store, self.executor, self.peers = engine, store, executor, peers
         self.notifier, self.clock, self._report = notifier, clock, report
         self._dispatcher = Dispatcher(engine, executor, layout, clock, self.post)
+        engine.limits.has_workers = store.database.is_shared
         self._inbox: deque[Event] = deque()
         self._revision = -1
         engine.ledger.serial = store.counters().serial

@@ -27,3 +27,9 @@ def test_a_wide_run_cannot_starve_another_workflows_slot(box):
     rig = Rig(box, wide, small='schedule: "1 * * * *"\ntasks: {t: x}', takes=takes, jobs=2)
     rig.by_hand(seconds=2 * MINUTE)
     assert rig.runs("small")[0].tasks["t"].started - START == 75
+
+
+def test_an_unserved_queue_holds_up_no_other_work(box):
+    rig = Rig(box, "tasks: {a: {run: x, queue: gpu}, b: {run: x, queue: gpu}, c: x}", takes={"a": 600}, jobs=1)
+    rig.simulation.engine.limits.has_workers = True
+    assert starts(rig.by_hand()) == {"a": 0, "b": 600, "c": 0}
