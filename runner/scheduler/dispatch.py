@@ -17,6 +17,8 @@ from runner.scheduler.clock import Clock
 from runner.scheduler.probing import Prober
 from runner.statements import Finding
 
+HEAD_START = 8  # orders that go out while the rest of a large step are being prepared
+
 
 class Dispatcher:
     def __init__(
@@ -51,7 +53,9 @@ class Dispatcher:
             self._remote.stage(fates, starts, stops)
 
     def release(self, step: Step) -> None:
-        for order in step.instructions:
+        for count, order in enumerate(step.instructions):
+            if count == HEAD_START:
+                self._executor.release()
             if isinstance(order, Start):
                 if order.task.supervisor != CLUSTER:
                     self._start(order.task)

@@ -37,11 +37,11 @@ class Supervisor:
     def run(self) -> None:
         owner, tasks = self._owner, self._tasks
         owner.send_reports()
-        now = 0.0
+        now, has_more = 0.0, False
         while owner.channel is not None or tasks:
             longest = _LONGEST_WAIT if self._journal.complete else _REPAIR_EVERY
             due = min(tasks.due, self._deadline) if self._deadline > now else tasks.due
-            wait = max(0.0, min(due - time.monotonic(), longest))
+            wait = 0.0 if has_more else max(0.0, min(due - time.monotonic(), longest))
             for descriptor, _ in self._poller.poll(wait * 1000):
                 if descriptor == self._signals:
                     self._take_signals()
@@ -56,7 +56,7 @@ class Supervisor:
                 tasks.kill_all(protocol.CUT_OFF)
             if now >= tasks.due:
                 tasks.keep_time()
-            tasks.start_queued()
+            has_more = tasks.start_queued()
             if owner.reports:
                 owner.send_reports()
             if not self._journal.complete and now >= self._repair_at:

@@ -20,6 +20,7 @@ _KILL_AFTER = 5.0
 _GIVE_UP_AFTER = 2.0  # on what KILL does not end: another user's process, or one stuck in the kernel
 _LINGER = 0.2  # for `tee` to write its last lines, and for `setsid daemon &` to get as far as leaving
 _SWEEP_EVERY = 0.02 if processes.HAS_PROC else 0.1
+_STARTS_A_TURN = 4
 _LARGEST_PIPE = 1024 * 1024
 _MOST_DESCRIPTORS_A_CALL = 6  # its own, both ends, and those of a new host
 
@@ -27,7 +28,7 @@ _MOST_DESCRIPTORS_A_CALL = 6  # its own, both ends, and those of a new host
 class Tasks:
     def __init__(self, name: str, spawner: Spawner, journal: Journal, owner: Owner, poller: select.poll) -> None:
         self.due = NEVER  # when `keep_time` next has work, on the monotonic clock
-        self.queued: dict[str, Message] = {}  # orders to start, which wait only if descriptors are short
+        self.queued: dict[str, Message] = {}  # orders to start, which wait their turn, or for descriptors
         self._name = name
         self._spawner = spawner
         self._journal = journal
@@ -43,9 +44,13 @@ class Tasks:
     def __bool__(self) -> bool:
         return bool(self._unfinished or self._closing)
 
-    def start_queued(self) -> None:
-        while self.queued and self._has_room():
+    def start_queued(self) -> bool:
+        """Start a few, and say whether more could be. Exits that are reported in between let the owner work ahead."""
+        for _ in range(_STARTS_A_TURN):
+            if not (self.queued and self._has_room()):
+                return False
             self._start(*self.queued.pop(next(iter(self.queued))))
+        return bool(self.queued)
 
     def stop(self, attempt: str, why: str) -> None:
         if self.queued.pop(attempt, None) and attempt not in self._journal.latest:
