@@ -1,8 +1,8 @@
 """Write a starter project."""
 
-import shutil
 from pathlib import Path
 
+from runner.loading import schema_text
 from runner.model.errors import FlowrunError
 
 FILES = Path(__file__).with_name("starter_files")
@@ -10,12 +10,17 @@ FILES = Path(__file__).with_name("starter_files")
 
 def write_starter(folder: str | None) -> list[str]:
     target = Path(folder or ("." if Path.cwd().name == "workflows" else "workflows"))
-    sources = sorted(FILES.glob("*.yaml"))
-    for source in sources:
-        if (target / source.name).exists():
-            raise FlowrunError(f"{target / source.name} exists already", "name another folder: flowrun init FOLDER")
+    contents = {target / source.name: source.read_bytes() for source in sorted(FILES.glob("*.yaml"))}
+    for path in contents:
+        if path.exists():
+            raise FlowrunError(f"{path} exists already", "name another folder: flowrun init FOLDER")
+    # Each file's first line points editors to one of these, which need no host to serve them.
+    contents[target / ".workflow.schema.json"] = schema_text("workflow").encode()
+    contents[target / ".settings.schema.json"] = schema_text("settings").encode()
     try:
         target.mkdir(parents=True, exist_ok=True)
-        return [str(shutil.copyfile(source, target / source.name)) for source in sources]
+        for path, content in contents.items():
+            path.write_bytes(content)
     except OSError as error:
         raise FlowrunError(f"cannot write to {target}: {error.strerror}") from error
+    return [str(path) for path in contents]

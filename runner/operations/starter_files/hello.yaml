@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=./.workflow.schema.json
 description: Says hello every ten seconds
 schedule: "*/10 * * * * *"   # cron; with six fields, the first is seconds
 tasks:
