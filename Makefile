@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: up test lint bench clean
+.PHONY: up test lint reference bench clean
 
 up: .venv/installed  ## Run the examples until Ctrl-C, and print a link to the web page
 	$(BIN)/flowrun up workflows/ --web
@@ -14,6 +14,9 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+reference: .venv/installed  ## Write docs/reference.md from the schemas
+	$(BIN)/python docs/make_reference.py
 
 bench: .venv/installed
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[bench]'
