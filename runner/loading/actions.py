@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from runner.loading.document import Document, Path
+from runner.loading.limits import MAX_ITEMS
 from runner.loading.source import quote
 from runner.statements import StatementError, parse_template
 
@@ -34,7 +35,7 @@ def fit_to_action(name: str, own: dict[str, Any], inherited: Mapping[str, Any], 
     for key in KEYS.intersection(fields):
         if misfit := _misfit(key, fields[key], action, "foreach" in written):
             del fields[key]
-            if key in own and not others:
+            if own.get(key) is not None and not others:
                 document.error((*path, key), *misfit, key=True)
     if "call" in fields:
         _check_function(fields["call"], (*path, "call"), document)
@@ -98,6 +99,9 @@ def _request(written: str | dict[str, Any], path: Path, document: Document) -> d
 
 def _items(written: Any, path: Path, document: Document) -> Any:
     if isinstance(written, list):
+        if len(written) > MAX_ITEMS:
+            message = f"this 'foreach' has {len(written):,} items; the limit is {MAX_ITEMS:,}"
+            document.error(path, message, "let each item stand for a batch of them", key=True)
         return written
     if isinstance(written, str):
         try:

@@ -39,7 +39,8 @@ class _Place:
         self._reader = part.get("x-read-as") or scalar.get("x-read-as")
         self._read = self._scalar_reader(scalar)
         # Text keeps its spelling even if that is `null`.
-        self._nullable = "null" in self._forms and bool(self._reader or self._wraps or "string" not in self._forms)
+        keeps_null = "string" in self._forms and not (self._reader or self._wraps or part.get("x-null-lifts"))
+        self._nullable = "null" in self._forms and not keeps_null
         self._properties: dict[str, _Place] = {}
 
     def convert(self, node: Node, document: Document) -> Any:

@@ -66,7 +66,16 @@ class Speller:
 
 
 def our_word(word: str, valid: Collection[str]) -> str | None:
-    """The valid key that means what another tool calls `word`."""
+    """The valid key that means what another tool calls `word`, or something spelt much like it."""
+    import difflib
+
     bare = word.lower().replace("_", "").replace("-", "")
-    matches = (key for keys, theirs in _OTHER_WORDS.items() if bare in theirs.split() for key in keys)
-    return next((key for key in matches if key in valid), None)
+    meanings: dict[str, str] = {}
+    for keys, theirs in _OTHER_WORDS.items():
+        if ours := next((key for key in keys if key in valid), None):
+            meanings = dict.fromkeys(theirs.split(), ours) | meanings
+    if bare in meanings or len(bare) > _LONGEST_COMPARED:
+        return meanings.get(bare)
+    # Our own keys compete, so that a slip in one of them is not taken for another tool's word.
+    close = difflib.get_close_matches(bare, [*meanings, *(key.replace("_", "") for key in valid)], n=1, cutoff=0.82)
+    return meanings.get(close[0]) if close else None

@@ -29,11 +29,11 @@ def check_levels(data: Mapping[str, Any], pools: Mapping[str, int], document: Do
     for path, keys in levels_of(data):
         if _KEYS.isdisjoint(keys):
             continue
-        if "pool" in keys and keys["pool"] not in pools:
+        if keys.get("pool") is not None and keys["pool"] not in pools:
             close = document.speller.nearest(keys["pool"], pools)
             hint = f"did you mean {quote(close)}?" if close else "declare it in flowrun.yaml, as in pools: {NAME: 2}"
             document.error((*path, "pool"), f"there is no pool {quote(keys['pool'])}", hint)
-        if len(keys.get("queue", "").encode()) > MAX_QUEUE_BYTES:
+        if len((keys.get("queue") or "").encode()) > MAX_QUEUE_BYTES:
             message = f"the name of a queue can have at most {MAX_QUEUE_BYTES} bytes"
             document.error((*path, "queue"), message, "choose a shorter one")
         if "notify" in keys:

@@ -5,6 +5,7 @@ Beside the standard keywords, the loader reads these:
 - `x-read-as`: the name of a reader in `scalars.READERS`, which turns the text into its value.
 - `x-keep-single`: a lone item means something else than a list of it, so it is not put in one.
 - `x-free-form`: a scalar here is read by YAML's own rules, whatever types the subschema lists.
+- `x-null-lifts`: though text is expected here, `null` means no value, and so lifts a default.
 - `x-error`: the `message` and `hint` for a value that breaks this subschema's constraints.
 
 A scalar that may be a string keeps its spelling, and a subschema without a `type` is free-form.

@@ -27,6 +27,9 @@ def build_tasks(
         if "needs" in own:
             keys["needs"] = [need.removeprefix(f"{workflow}/") or need for need in keys["needs"]]
             own["needs"] = _known_needs(name, keys["needs"], written, links, document)
+        if "upon" in own and "needs" not in document.node(("tasks", name)).value:
+            message = f"'upon' has no effect, as {quote(name)} has no 'needs'"
+            document.warn(("tasks", name, "upon"), message, "name the tasks that it is about under 'needs'")
         for old in filter(written.__contains__, own.get("renamed_from", ())):
             document.error(("tasks", name, "renamed_from"), f"{quote(old)} is still a task", "remove one or the other")
         if has_plain_defaults and actions.KEYS.isdisjoint(own):

@@ -24,6 +24,7 @@ _ROOTS = {
     "run": "run.id",
 }
 _RUN_KEYS = ("id", "slot", "date", "previous_slot", "last_success", "attempt")
+STATES = ("pending", "waiting", "running", "success", "failed", "skipped", "blocked", "cancelled")
 _SIGNS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%", ast.Pow: "**"}
 _COMPARISONS: dict[type[ast.cmpop], Callable[[Any, Any], bool]] = {
     ast.Eq: operations.equal,
@@ -108,6 +109,8 @@ class Compiler:
                 self._check_hyphen(node)
                 return self._apply(node, partial(operations.calculate, _SIGNS[type(binary)]), left, right)
             case ast.Compare(left=left, ops=signs, comparators=others):
+                for comparison in zip([left, *others], signs, others, strict=False):
+                    self._check_states(*comparison)
                 return self._apply(node, partial(_chain, [_COMPARISONS[type(each)] for each in signs]), left, *others)
             case ast.BoolOp(op=word, values=items):
                 return partial(_first_that_is, isinstance(word, ast.Or), [self.value(item) for item in items])
@@ -139,6 +142,7 @@ class Compiler:
     def _part(self, node: ast.expr, whole: ast.expr, key: ast.expr) -> Value:
         if not (isinstance(whole, ast.Name) and whole.id in _ROOTS):
             value = self._apply(node, operations.look_up, whole, key)
+            self._check_has_keys(node, whole, key)
             if self.reads and isinstance(key, ast.Constant) and self.reads[-1][1] == self.source.text(whole):
                 self.reads[-1] = self.reads[-1][0], self.source.text(node), value
             return value
@@ -185,6 +189,25 @@ class Compiler:
             raise self.source.error(node, f"{name}() takes {count}, without names", f"write it like {helper.usage}")
         return self._apply(node, helper.function, *node.args)
 
+    def _check_states(self, left: ast.expr, sign: ast.cmpop, right: ast.expr) -> None:
+        """A misspelt state would make the comparison false for ever."""
+        if isinstance(sign, ast.In | ast.NotIn):
+            is_listed = _root_of(left) == "states" and isinstance(right, ast.List | ast.Tuple | ast.Set)
+            words = list(ast.iter_child_nodes(right)) if is_listed else []
+        else:
+            words = [word for word, other in ((left, right), (right, left)) if _root_of(other) == "states"]
+        for word in words:
+            if isinstance(word, ast.Constant) and isinstance(word.value, str) and word.value not in STATES:
+                hint = suggestion(word.value, STATES, f"the states are {', '.join(STATES)}")
+                raise self.source.error(word, f"a task is never in the state {quoted(word.value)}", hint)
+
+    def _check_has_keys(self, node: ast.expr, whole: ast.expr, key: ast.expr) -> None:
+        root = _root_of(whole)
+        if root in ("run", "env", "states") and isinstance(key, ast.Constant) and isinstance(key.value, str):
+            hint = "for a part of a time, use format(), as in int(format(run.slot, '%H'))"
+            message = f"{self.source.text(whole)} has no {quoted(key.value)}"
+            raise self.source.error(node, message, hint if root == "run" else "it is text, which has no keys")
+
     def _check_hyphen(self, node: ast.BinOp) -> None:
         match node:
             case ast.BinOp(left=ast.Attribute(value=ast.Name(id=root)), op=ast.Sub()) if root in _ROOTS:
@@ -202,6 +225,13 @@ class Compiler:
         known = [*_ROOTS, "item", *CONSTANTS, *self._terms]
         otherwise = f"text needs quotes, as in {quoted(name)}; values begin with {', '.join(_ROOTS)} or item"
         return self.source.error(node, f"unknown name {quoted(name)}", suggestion(name, known, otherwise))
+
+
+def _root_of(node: ast.expr) -> str | None:
+    """`run` for `run.slot`."""
+    return (
+        node.value.id if isinstance(node, ast.Attribute | ast.Subscript) and isinstance(node.value, ast.Name) else None
+    )
 
 
 def _constant(value: Any) -> Value:

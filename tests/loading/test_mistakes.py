@@ -19,6 +19,8 @@ def top(line):
 ERRORS = {
     "typo": (task("timeuot: 5s"), 3, 5, "did you mean 'timeout'"),
     "command": (task("command: x"), 3, 5, "calls this 'run'"),
+    "command-misspelt": (task("comand: x"), 3, 5, "calls this 'run'"),
+    "depends-on-misspelt": (task("depend_on: x"), 3, 5, "calls this 'needs'"),
     "depends-on": (task("depends-on: x"), 3, 5, "calls this 'needs'"),
     "steps": ("steps: [x]\n", 1, 1, "calls this 'tasks'"),
     "cron": (top("cron: x"), 1, 1, "calls this 'schedule'"),

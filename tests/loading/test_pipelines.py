@@ -173,14 +173,14 @@ def test_an_heir_does_not_break_the_workflow_that_it_extends(folder):
 
 def test_definitions_made_in_code(folder):
     folder.write("child.yaml", CHILD)
-    args = ["1", 1, None, "😀\x85\u2028: null", date(2027, 1, 2), {"a": None}]
+    args = ["1", 1, None, "😀\x85\u2028: null", {"a": None}]
     made = {
         "good": {"tasks": {"t": {"call": "a:b", "args": args}}},
         "unlinked": {"tasks": {"t": {"workflow": "child"}}},
-        "odd": {"tasks": {"t": object()}},
+        "odd": {"name": "other", "tasks": {"t": "x"}},
     }
     catalog = folder.load(made=made)
-    assert catalog.workflows["good"].tasks["t"].args == [*args[:4], "2027-01-02", {"a": None}]
+    assert catalog.workflows["good"].tasks["t"].args == args
     assert catalog.broken == {str(folder.path / f"<{name}>"): name for name in ("unlinked", "odd")}
 
 

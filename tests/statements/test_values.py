@@ -44,7 +44,7 @@ def test_values_among_text_become_text(facts):
         ("params.gone", "it has not been set"),
         ("outputs.a.gone", "no such key"),
         ("outputs.a.rows[3]", "past the end"),
-        ("run.slot.tzinfo", "a time has no keys"),
+        ("(run.slot - duration('1d')).tzinfo", "a time has no keys"),
         ("env.LIMIT + 1", "int()"),
         ("env.MISSING > 1", "empty text"),
         ("run.date == '28.03.2027'", "not a date"),
