@@ -280,12 +280,12 @@ class Project:
         return result.run
 
     def backfill(
-        self, name: str, start: Time, end: Time, *, rerun: bool = False, jobs: int | None = None
+        self, name: str, start: Time, end: Time, *, rerun: bool = False, force: bool = False, jobs: int | None = None
     ) -> list[RunView]:
         """Run the slots from `start` to `end`, inclusive, that have not succeeded (with `rerun`, all), oldest first."""
         with self._open(to_run=True) as workspace:
             first, last, jobs = time_text(start, "start"), time_text(end, "end"), optional_count(jobs, "jobs")
-            slots = backfilling.plan_backfill(workspace, name, first, last, rerun=rerun)
+            slots = backfilling.plan_backfill(workspace, name, first, last, rerun=rerun, force=force)
             result = backfilling.backfill(workspace, slots, jobs=jobs, observer=self._observer, with_tasks=True)
         _raise_if(result.interrupted)
         return result.runs

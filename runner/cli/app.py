@@ -4,6 +4,7 @@ import gc
 import os
 import sys
 from importlib import import_module
+from itertools import takewhile
 from typing import NoReturn
 
 import click
@@ -133,6 +134,7 @@ def _dispatch() -> int:
 
         screen = Screen(sys.stderr)
         screen.show(problem_lines(screen, error.problems))
+        _show_if_json(error.message, error.hint, problems=[problem._asdict() for problem in error.problems])
     except FlowrunError as error:
         _complain(error.message, error.hint)
     except OSError as error:
@@ -145,3 +147,10 @@ def _complain(message: str, hint: str = "") -> None:
     if hint:
         lines.append(f"{paint('hint:', 'accent')} {printable(hint)}")
     Screen(sys.stderr).show(lines)
+    _show_if_json(message, hint)
+
+
+def _show_if_json(message: str, hint: str, **details: object) -> None:
+    """The arguments are looked at as typed, since it may be they that could not be parsed."""
+    if "--json" in takewhile(lambda argument: argument != "--", sys.argv[1:]):
+        Screen(sys.stdout).show_json({"error": message, "hint": hint, **details})

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from functools import partial
 from heapq import merge
 from itertools import groupby
@@ -13,6 +14,7 @@ from runner.model.definitions import Job, Workflow
 from runner.model.errors import FlowrunError
 from runner.operations.describing import run_view
 from runner.operations.events import Observer
+from runner.operations.mending import tell_of_blocked
 from runner.operations.moments import read_end, read_time
 from runner.operations.owning import foreground
 from runner.operations.running import live_view
@@ -34,6 +36,7 @@ class Backfill(NamedTuple):
     slots: list[tuple[float, Job]]  # to run, oldest first
     passed_over: int  # slots that have succeeded, or are being run
     rerun: bool
+    force: bool  # its runs wait for no `when` and no outside need
 
     def views(self) -> list[SlotView]:
         return [{"job": job.name, "slot": iso(slot, job.timezone)} for slot, job in self.slots]
@@ -44,7 +47,9 @@ class BackfillResult(NamedTuple):
     interrupted: bool
 
 
-def plan_backfill(workspace: Workspace, target: str, start: str, end: str, *, rerun: bool) -> Backfill:
+def plan_backfill(
+    workspace: Workspace, target: str, start: str, end: str, *, rerun: bool, force: bool = False
+) -> Backfill:
     """A bare date as the end means its whole day. Slots that are not due yet are left to the scheduler."""
     workflow, jobs = workspace.jobs(target)
     scheduled = [job for job in jobs if job.rule]
@@ -59,7 +64,7 @@ def plan_backfill(workspace: Workspace, target: str, start: str, end: str, *, re
     slots = merge(*(_slots(*span) for span in spans), key=lambda pair: pair[0])
     with workspace.reading() as store:
         wanted = [(slot, job) for slot, job in slots if store is None or _is_wanted(store, job, slot, rerun)]
-    return Backfill(workflow, wanted, total - len(wanted), rerun)
+    return Backfill(workflow, wanted, total - len(wanted), rerun, force)
 
 
 def backfill(
@@ -80,6 +85,9 @@ def backfill(
             views += [live_view(store, run, with_tasks=with_tasks) for run in owner.wait(ahead)]
         views += [live_view(store, run, with_tasks=with_tasks) for run in owner.wait()]
         views += map(run_view, owner.unfinished.values())
+        good = ((view["job"], view["slot"]) for view in views if view["state"] == "success")
+        mended = ((job, datetime.fromisoformat(slot).timestamp()) for job, slot in good if slot)
+        tell_of_blocked(workspace, store, plan.workflow, mended, observer)
     return BackfillResult(sorted(views, key=lambda view: int(view["id"])), owner.interrupted)
 
 
@@ -101,7 +109,7 @@ def _is_wanted(store: Reader, job: Job, slot: float, rerun: bool) -> bool:
 def _requests(store: Reader, plan: Backfill, slots: Sequence[tuple[float, Job]]) -> list[RunRequest]:
     """Asked again under the lock, since a scheduler or another backfill may have taken a slot meanwhile."""
     return [
-        RunRequest(plan.workflow, job, slot=slot, cause="backfill")
+        RunRequest(plan.workflow, job, slot=slot, cause="backfill", forced=plan.force)
         for slot, job in slots
         if _is_wanted(store, job, slot, plan.rerun) and all(run.ended for run in store.runs_of_slot(job.name, slot))
     ]

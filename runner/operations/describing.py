@@ -29,6 +29,10 @@ MOST_NEEDS_NAMED = 6
 
 # A run's slot, start and end are often one instant, which other runs share.
 _iso = lru_cache(maxsize=256)(iso)
+# Many jobs share a rule.
+_in_words = lru_cache(maxsize=2048)(Schedule.describe)
+_slot_after = lru_cache(maxsize=2048)(Schedule.after)
+_notes = lru_cache(maxsize=2048)(Schedule.notes)
 
 
 def time_view(moment: float | None, zone: str) -> str | None:
@@ -125,7 +129,7 @@ def schedule_of(job: Job, state: JobState | None, now: float) -> Schedule | None
 def rule_in_words(workflow: Workflow, job: Job, schedule: Schedule | None) -> str:
     when = None if job.when == job.trigger else job.when
     if schedule:
-        start = schedule.describe()
+        start = _in_words(schedule)
     elif job.trigger:
         start = f"when {job.trigger}"
     elif job.follows_needs:
@@ -143,10 +147,15 @@ def _joined(names: Sequence[str], word: str) -> str:
     return f"{', '.join(rest)} {word} {last}" if rest else last
 
 
+def next_run(workflow: Workflow, job: Job, now: float, state: JobState | None, last: Run | None) -> float | None:
+    if not workflow.enabled or (state and state.paused):
+        return None
+    schedule = schedule_of(job, state, now)
+    return _slot_after(schedule, now) if schedule else next_start(workflow, job, state, last, now)
+
+
 def job_view(workflow: Workflow, job: Job, now: float, state: JobState | None, last: Run | None = None) -> JobView:
     schedule = schedule_of(job, state, now)
-    following = schedule.after(now) if schedule else next_start(workflow, job, state, last, now)
-    paused = bool(state and state.paused)
     return {
         "name": job.name,
         "workflow": workflow.name,
@@ -156,12 +165,12 @@ def job_view(workflow: Workflow, job: Job, now: float, state: JobState | None, l
         ),
         "tags": list(workflow.tags),
         "enabled": workflow.enabled,
-        "paused": paused,
+        "paused": bool(state and state.paused),
         "rule": rule_in_words(workflow, job, schedule),
         "timezone": job.timezone,
-        "notes": schedule.notes(now) if schedule else [],
+        "notes": list(_notes(schedule, now)) if schedule else [],
         "task_count": len(job.tasks),
-        "next": time_view(following, job.timezone) if workflow.enabled and not paused else None,
+        "next": time_view(next_run(workflow, job, now, state, last), job.timezone),
         "last": run_view(last) if last else None,
     }
 

@@ -3,14 +3,17 @@
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from datetime import datetime
+from heapq import nsmallest
 from math import inf
+from typing import NamedTuple
 
+from runner.model.cursors import JobState
+from runner.model.definitions import Job, Workflow
 from runner.model.records import Run
 from runner.model.words import counted
-from runner.operations.describing import awaited_approval, job_view, node_views
+from runner.operations.describing import awaited_approval, job_view, next_run, node_views, run_view
 from runner.operations.editions import with_last_good
-from runner.operations.runs import as_it_stands, present_view
+from runner.operations.runs import as_it_stands, note_approvals, present_view
 from runner.operations.views import ApprovalView, GraphView, JobView, PoolView, SchedulerView, StatusView, WorkerView
 from runner.operations.workspace import Workspace
 from runner.scheduler.presence import SchedulerInfo, abandoned, presence
@@ -27,26 +30,46 @@ def names(workspace: Workspace) -> list[str]:
     return list(workspace.catalog.workflows)
 
 
+class _KnownJob(NamedTuple):
+    workflow: Workflow
+    job: Job
+    state: JobState | None
+    last: Run | None
+
+
 def list_jobs(workspace: Workspace) -> list[JobView]:
     now, workspace = time.time(), with_last_good(workspace)
     with workspace.reading() as store:
-        states = store.job_states() if store else {}
-        views = []
-        for workflow in workspace.chosen():
-            for job in workflow.jobs:
-                last = store.last_started(job.name, job_only=True) if store else None
-                views.append(view := job_view(workflow, job, now, states.get(job.name), last))
-                if store and last and last.ended is None:
-                    view["last"] = present_view(
-                        workspace, store, as_it_stands(workspace, last, store), with_tasks=False
-                    )
-        return views
+        return [_describe(workspace, store, known, now) for known in _known_jobs(workspace, store)]
+
+
+def _known_jobs(workspace: Workspace, store: Reader | None) -> list[_KnownJob]:
+    states = store.job_states() if store else {}
+    return [
+        _KnownJob(workflow, job, states.get(job.name), store.last_started(job.name, job_only=True) if store else None)
+        for workflow in workspace.chosen()
+        for job in workflow.jobs
+    ]
+
+
+def _describe(workspace: Workspace, store: Reader | None, known: _KnownJob, now: float) -> JobView:
+    workflow, job, state, last = known
+    view = job_view(workflow, job, now, state, last)
+    if store and last and last.ended is None:
+        view["last"] = present_view(workspace, store, as_it_stands(workspace, last, store), with_tasks=False)
+    return view
+
+
+def _soonest(jobs: Sequence[_KnownJob], now: float) -> list[_KnownJob]:
+    times = ((next_run(each.workflow, each.job, now, each.state, each.last), at) for at, each in enumerate(jobs))
+    return [jobs[at] for _, at in nsmallest(UPCOMING, (pair for pair in times if pair[0] is not None))]
 
 
 def status(workspace: Workspace) -> StatusView:
-    jobs, zone = list_jobs(workspace), workspace.catalog.settings.timezone
+    scheduled, zone = with_last_good(workspace), workspace.catalog.settings.timezone
     with workspace.reading() as store:
-        now = time.time()
+        now, jobs = time.time(), _known_jobs(scheduled, store)
+        upcoming = [_describe(scheduled, store, known, now) for known in _soonest(jobs, now)]
         unfinished = [run for run in store.unfinished() if not abandoned(workspace.layout, store, run)] if store else []
         late = [run for run in unfinished if store and _late_from(store, run) < now]
         approvals = [each for run in unfinished if store for each in _approvals(store, run)]
@@ -78,7 +101,6 @@ def status(workspace: Workspace) -> StatusView:
     complaints += unserved + _lateness(late)
     if broken := sorted(workspace.catalog.broken):
         complaints.append(f"errors in {counted(len(broken), 'file')}")
-    upcoming = sorted((job for job in jobs if job["next"]), key=lambda job: datetime.fromisoformat(job["next"] or ""))
     return {
         "healthy": not complaints,
         "complaints": complaints,
@@ -94,9 +116,9 @@ def status(workspace: Workspace) -> StatusView:
         "late": [str(run.id) for run in late],
         "approvals": approvals,
         "pools": pools,
-        "paused": [job["name"] for job in jobs if job["paused"]],
-        "failing": [run for job in jobs if (run := job["last"]) and run["state"] == "failed"],
-        "upcoming": upcoming[:UPCOMING],
+        "paused": [each.job.name for each in jobs if each.state and each.state.paused],
+        "failing": [run_view(each.last) for each in jobs if each.last and each.last.state == "failed"],
+        "upcoming": upcoming,
     }
 
 
@@ -137,10 +159,14 @@ def _workers(store: Reader | None) -> tuple[list[WorkerView], list[str]]:
 
 
 def _approvals(store: Reader, run: Run) -> Iterator[ApprovalView]:
-    for task in store.definition(run.definition).tasks.values():
-        record = None if task.approval is None else store.task(run.id, task.name)
-        if record and (text := awaited_approval(record, task)) is not None:
-            yield {"run": str(run.id), "job": run.job, "task": task.name, "text": text}
+    tasks = store.definition(run.definition).tasks
+    records = [
+        record for name, task in tasks.items() if task.approval is not None and (record := store.task(run.id, name))
+    ]
+    note_approvals(store, run, records)
+    for record in records:
+        if (text := awaited_approval(record, tasks[record.name])) is not None:
+            yield {"run": str(run.id), "job": run.job, "task": record.name, "text": text}
 
 
 def _late_from(store: Reader, run: Run) -> float:

@@ -48,6 +48,10 @@ def run(
         [own] = owner.begin(lambda: [request])
         owner.wait()
         view = live_view(owner.loop.store, owner.latest(own), with_tasks=with_tasks)
+        if request.slot is not None and view["state"] == "success":
+            from runner.operations.mending import tell_of_blocked
+
+            tell_of_blocked(workspace, owner.loop.store, request.workflow, [(own.job, request.slot)], observer)
     return RunResult(view, owner.interrupted)
 
 

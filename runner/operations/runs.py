@@ -1,5 +1,6 @@
 """Past and present runs."""
 
+from collections.abc import Sequence
 from contextlib import nullcontext
 
 from runner.model.errors import NotFoundError
@@ -9,6 +10,7 @@ from runner.operations.describing import run_view
 from runner.operations.views import RunView
 from runner.operations.workspace import Workspace
 from runner.scheduler.presence import ABANDONED, abandoned, owner_alive
+from runner.store import orders
 from runner.store.reader import Reader
 
 
@@ -69,13 +71,31 @@ def _find_run(workspace: Workspace, store: Reader | None, target: str) -> Run:
 
 def present_view(workspace: Workspace, store: Reader, run: Run, *, with_tasks: bool) -> RunView:
     """With what has become of its processes since its owner went away."""
-    tasks = None
-    if run.state == "running" and not owner_alive(workspace.layout, store, run.owner):
-        from runner.operations.unattended import correct
-
-        tasks = tasks_of(store, run)
-        correct(workspace.layout, run, tasks)
+    tasks = unattended_tasks(workspace, store, run)
     return stored_view(store, run, tasks) if with_tasks else run_view(run)
+
+
+def unattended_tasks(workspace: Workspace, store: Reader, run: Run) -> list[TaskRun] | None:
+    """If its owner has gone, its tasks as they are in fact. `run` is corrected too."""
+    if run.state != "running" or owner_alive(workspace.layout, store, run.owner):
+        return None
+    from runner.operations.unattended import correct
+
+    tasks = tasks_of(store, run)
+    correct(workspace.layout, run, tasks)
+    return tasks
+
+
+def note_approvals(store: Reader, run: Run, tasks: Sequence[TaskRun]) -> None:
+    """Mark in these copies the approvals that the run's owner has yet to take up."""
+    if run.ended is not None or not tasks:
+        return
+    given = {order.task for _, order in orders.waiting(store.database) if order.run == run.id}
+    for task in tasks:
+        if task.name in given and not task.approved:
+            task.approved = True
+            if task.state == "waiting" and task.cleared:
+                task.reason = "approved, and yet to be started"
 
 
 def stored_view(store: Reader, run: Run, tasks: list[TaskRun] | None = None) -> RunView:
@@ -88,6 +108,7 @@ def tasks_of(store: Reader, run: Run) -> list[TaskRun]:
         for task in tasks if run.state == "cancelled" else ():
             if task.state in TASK_UNFINISHED:
                 task.state, task.reason = "cancelled", run.reason
+        note_approvals(store, run, tasks)
         return tasks
     names = run.task_names(store.definition(run.definition))
     return [TaskRun(run.id, name, number, reason="its run has not begun") for number, name in enumerate(names)]

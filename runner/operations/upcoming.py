@@ -62,10 +62,12 @@ def _of_jobs(workspace: Workspace, target: str) -> dict[str | None, Schedule]:
         raise
     with workspace.reading() as store:
         states = store.job_states() if store else {}
-    found = {job.name: schedule_of(job, states.get(job.name), time.time()) for job in jobs}
-    if not any(found.values()):
+    found: dict[str | None, Schedule] = {
+        job.name: schedule for job in jobs if (schedule := schedule_of(job, states.get(job.name), time.time()))
+    }
+    if not found:
         raise FlowrunError(f"'{target}' has no schedule", "`flowrun plan` shows what starts it")
-    return {name: schedule for name, schedule in found.items() if schedule}
+    return found
 
 
 def _is_rule(text: str) -> bool:

@@ -48,6 +48,11 @@ def test_times_and_durations_are_objects_or_text(box, project):
     assert [run["slot"][:10] for run in filled] == ["2024-02-29", "2024-03-02"]
 
 
+def test_a_forced_backfill_waits_for_no_statement(box, project):
+    box.write("held.yaml", "schedule: daily\ntasks: {a: {run: 'true', when: file_exists('go'), wait: 1s}}")
+    assert [run["state"] for run in project.backfill("held", "2024-03-01", "2024-03-01", force=True)] == ["success"]
+
+
 def test_a_paused_job_is_not_ticked(box, project):
     box.write("sales.yaml", DAILY.replace("daily at 02:00", "every 1m"))
     assert project.pause("sales") == ["sales"]

@@ -25,6 +25,7 @@ from runner.operations.workspace import Workspace
 @click.option("--from", "start", required=True, metavar="TIME", help="The first time of the range.")
 @click.option("--to", "end", required=True, metavar="TIME", help="The last. A date means its whole day.")
 @click.option("--rerun", is_flag=True, help="Also run the slots that have succeeded.")
+@click.option("--force", is_flag=True, help="Wait for no 'when' and no need outside the run.")
 @click.option("--dry-run", is_flag=True, help="List the slots, and run nothing.")
 @jobs_option
 @project_options
@@ -34,6 +35,7 @@ def backfill_command(
     start: str,
     end: str,
     rerun: bool,
+    force: bool,
     dry_run: bool,
     jobs: int | None,
     folder: str | None,
@@ -46,7 +48,7 @@ def backfill_command(
     exit status 1. After Ctrl-C, the same command goes on where it stopped.
     """
     workspace = Workspace(folder, state)
-    plan = plan_backfill(workspace, target, start, end, rerun=rerun)
+    plan = plan_backfill(workspace, target, start, end, rerun=rerun, force=force)
     size = f"{counted(len(plan.slots), 'slot')} to run"
     if plan.passed_over:
         size += f"; {plan.passed_over:,} passed over, " + ("being run" if rerun else "done or being run (see --rerun)")

@@ -1,6 +1,5 @@
 """`plan`: the dry run."""
 
-import gc
 import sys
 
 import click
@@ -10,6 +9,7 @@ from runner.cli.options import PATH, command, duration_option, json_option, proj
 from runner.cli.render.plan import plan_lines
 from runner.cli.render.problems import problem_lines
 from runner.cli.screen import Screen
+from runner.model.collector import collector_paused
 from runner.operations.planning.plans import plan
 from runner.operations.planning.request import PlanRequest, workspace_for
 
@@ -36,6 +36,7 @@ from runner.operations.planning.request import PlanRequest, workspace_for
 @click.option("--diff", "ref", metavar="GIT_REF", help="Show, as Markdown, what has changed since this commit.")
 @project_options
 @json_option
+@collector_paused()  # A plan keeps all that it makes until it has been shown.
 def plan_command(
     target: str | None,
     start: str | None,
@@ -57,7 +58,6 @@ def plan_command(
     """
     if end is not None and duration is not None:
         raise click.UsageError("give either --to or --for, not both")
-    gc.disable()  # A plan keeps all that it makes until the process ends.
     workspace = workspace_for(target, folder, state)
     request = PlanRequest(start, end, duration, takes, fail, assume)
     messages, screen = Screen(sys.stderr), Screen(sys.stdout)
@@ -77,5 +77,4 @@ def plan_command(
         screen.show_json(view)
     else:
         screen.show(lines)
-    gc.freeze()  # Or Python would walk over every run on its way out.
     return exits.after_check(problems)

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import click
 
-from runner.cli.options import command, project_options
+from runner.cli.options import command, json_option, project_options
 from runner.cli.render.overview import fact
 from runner.cli.screen import Screen
 from runner.cli.text import one_line, paint
@@ -23,7 +23,8 @@ from runner.web.listening import Site
 )
 @click.argument("address", metavar="[ADDR]", required=False)
 @project_options
-def web_command(address: str | None, folder: str | None, state: str | None) -> None:
+@json_option
+def web_command(address: str | None, folder: str | None, state: str | None, as_json: bool) -> None:
     """Serve the web page and the HTTP API, and print a link that signs in.
 
     ADDR is HOST:PORT; by default 'web.address' in flowrun.yaml, or 127.0.0.1:8480. Runs that are started here wait
@@ -36,7 +37,10 @@ def web_command(address: str | None, folder: str | None, state: str | None) -> N
         workspace.require_workflows()
     with closing(Site(workspace, folder, address)) as site:
         facts = {"Project": workspace.root, "State": workspace.state_dir, "Web": site.link()}
-        Screen(sys.stdout).show([fact(name, one_line(text)) for name, text in facts.items()])
+        if as_json:
+            Screen(sys.stdout).show_json({name.lower(): text for name, text in facts.items()})
+        else:
+            Screen(sys.stdout).show([fact(name, one_line(text)) for name, text in facts.items()])
         Screen(sys.stderr).show(warning_lines(site))
         serve(site.listener, site.order())
 

@@ -39,7 +39,7 @@ class BackfillReport:
 
     def _task_changed(self, change: TaskChanged) -> None:
         self._progress.record(f"#{change.run} ", change)
-        if change.approval is not None:
+        if change.approval is not None or change.held:
             line = f"{one_line(change.job)} #{change.run} {one_line(change.task)}  {changes.describe_task(change)}"
             self._messages.show([line, *changes.approval_command(change, self._flags)])
 

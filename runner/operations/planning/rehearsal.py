@@ -1,6 +1,5 @@
 """Set a simulation up from the stored state and what is supposed, and let it run."""
 
-import gc
 import time
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -11,6 +10,7 @@ from runner.engine.messages import Ask, Workflows
 from runner.execution.launch import environment
 from runner.execution.simulated import Fate
 from runner.execution.supervisor.processes import boot_id
+from runner.model.collector import collector_paused
 from runner.model.cursors import MOMENT
 from runner.model.definitions import Workflow
 from runner.model.errors import FlowrunError
@@ -75,14 +75,9 @@ def rehearse(scene: Scene, seconds: Seconds, past: Past | None) -> Rehearsal:
         _take_over(simulation, scene, past)
     first_id = engine.ledger.next_run_id
     shown = {job.name for workflow in scene.chosen for job in workflow.jobs}
-    collecting = gc.isenabled()
-    gc.disable()  # it would only walk over the growing list of runs again and again
-    try:
+    with collector_paused():
         simulation.step([Workflows(scene.workflows, list(scene.workflows), boot_id())])
         runs = Horizon(simulation, last, shown, first_runs=scene.span.looks_ahead).reach()
-    finally:
-        if collecting:
-            gc.enable()
     runs = [run for run in runs if run.id >= first_id]
     runs.sort(key=lambda run: run.created if run.slot is None else run.slot)
     return Rehearsal(runs, simulation.runs)

@@ -65,7 +65,8 @@ class Holdups:
         return Account(verdict.replace("waiting: waiting", "waiting"), [], "running" if running else "waiting")
 
     def run(self, run: Run, focus: str = "", lead: str = "run") -> Reason:
-        text = f"{lead} {run.id} {ended_so(run.state)}"
+        is_idle = self._is_idle(run)
+        text = f"{lead} {run.id} {'is unfinished' if is_idle else ended_so(run.state)}"
         parts = self.follow((run.id, ""), lambda: list(self._inside(run, focus)))
         if run.state in RUN_UNFINISHED:
             text, moment = f"{text}, since", run.started or run.created
@@ -75,7 +76,7 @@ class Holdups:
             moment = run.ended or run.created
         is_told_below = run.state == "failed" and any(run.reason.endswith(part["note"] or "\0") for part in parts)
         note = "" if is_told_below or run.reason == BEGAN_BECAUSE["schedule"] else run.reason
-        return self.inquiry.dated("run", run.state, text, moment, run.timezone, note, parts)
+        return self.inquiry.dated("run", "waiting" if is_idle else run.state, text, moment, run.timezone, note, parts)
 
     def task(self, run: Run, task: TaskRun) -> Reason:
         parts = self.follow((run.id, task.name), lambda: list(self._behind(run, task)))
@@ -221,6 +222,12 @@ class Holdups:
                     elif need.state in culprits:
                         found.append(need)
         return found
+
+    def _is_idle(self, run: Run) -> bool:
+        """It is stored as running, but has neither an owner nor a process."""
+        if run.state != "running" or self._is_attended(run):
+            return False
+        return all(task.state != "running" for task in self.inquiry.tasks(run).values())
 
     def _is_stranded(self, run: Run) -> bool:
         """Between ticks no process has the run, but the next one goes on with it."""

@@ -1,6 +1,7 @@
 """What one question is answered from: the store, and an engine that knows it all but schedules nothing."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from datetime import datetime
 from functools import cached_property
 
@@ -14,7 +15,7 @@ from runner.model.states import RUN_UNFINISHED
 from runner.operations.describing import task_name
 from runner.operations.overview import acting_scheduler, pools_in_use
 from runner.operations.planning.past import Past
-from runner.operations.runs import as_it_stands, tasks_of
+from runner.operations.runs import as_it_stands, tasks_of, unattended_tasks
 from runner.operations.views import PoolView
 from runner.operations.why.answers import Kind, Mark, Reason, reason
 from runner.operations.workspace import Workspace
@@ -55,7 +56,7 @@ class Inquiry:
     def tasks(self, run: Run) -> Mapping[str, TaskRun]:
         assert self.store
         if run.id not in self._tasks:
-            records = tasks_of(self.store, run)
+            records = unattended_tasks(self.workspace, self.store, copy(run)) or tasks_of(self.store, run)
             self._tasks[run.id] = {task.name: task for task in records if task.item is None}
             for task in records:
                 if task.item is not None:
