@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Mapping
-from pathlib import PurePath
 from shutil import rmtree
 
 from runner.engine.circumstances import Circumstances
@@ -16,6 +15,7 @@ from runner.model.definitions import Workflow
 from runner.model.layout import Layout
 from runner.model.records import Run
 from runner.store import remote
+from runner.store.checkouts import is_inside
 from runner.store.reader import Reader
 from runner.store.remote import Assignment
 
@@ -23,16 +23,15 @@ from runner.store.remote import Assignment
 class Checkout:
     """A worker's copy of the project. `workflows` gives those that it has now, whose secrets are masked too."""
 
-    def __init__(self, root: str, workflows: Callable[[], Mapping[str, Workflow]], layout: Layout) -> None:
-        self._root, self._workflows, self._layout = root, workflows, layout
+    def __init__(self, layout: Layout, workflows: Callable[[], Mapping[str, Workflow]]) -> None:
+        self._root, self._layout = layout.project, layout
         self._launcher = Launcher(layout, workflows)
 
     def launch(self, store: Reader, run: Run, assignment: Assignment) -> Launch:
         """Raises LaunchRefused."""
         if (record := store.task(run.id, assignment.task)) is None:
             raise LaunchRefused("its run no longer has it")
-        stored = store.definition(run.definition)
-        workflow = stored._replace(file=self._own_file(stored))
+        workflow = self._definition(store, run)
         task = workflow.tasks[record.name.partition("/")[0]]
         memory = Memory(Ledger("", environment), store)
         memory.workflows = {workflow.name: workflow}
@@ -51,15 +50,12 @@ class Checkout:
             elif run.ended is not None:
                 Scratch(self._layout).clear(run)
 
-    def _own_file(self, stored: Workflow) -> str:
-        """The one that lies at the same place under our root. The run's own root is not known, only its file."""
-        own = self._workflows().get(stored.name)
-        if own and stored.file.endswith("/" + os.path.relpath(own.file, self._root)):
-            return own.file
-        if stored.file == stand_in_path(os.path.dirname(stored.file), stored.name):
-            return stand_in_path(self._root, stored.name)
-        parts = PurePath(stored.file).parts
-        for path in (os.path.join(self._root, *parts[first:]) for first in range(1, len(parts))):
-            if path == stored.file or os.path.isfile(path):
-                return path
-        raise LaunchRefused(f"the worker's checkout, {self._root}, has no {parts[-1]}; bring it up to date")
+    def _definition(self, store: Reader, run: Run) -> Workflow:
+        workflow = store.definition(run.definition)
+        if is_inside(workflow.file, self._root):
+            return workflow
+        folder, name = os.path.split(workflow.file)
+        if workflow.file == stand_in_path(folder, workflow.name):
+            return workflow._replace(file=stand_in_path(self._root, workflow.name))
+        store.definition.cache_clear()  # The file may be there by the next attempt.
+        raise LaunchRefused(f"the worker's checkout, {self._root}, has no {name}; bring it up to date")

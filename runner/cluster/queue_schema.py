@@ -3,17 +3,13 @@
 import os
 from importlib.util import find_spec
 
-from runner.model.errors import FlowrunError
-from runner.store.database import Database
+from runner.store.database import Database, MissingExtraError
 
 
 def prepare_queues(database: Database) -> None:
     spec = find_spec("procrastinate")
     if spec is None or spec.origin is None:
-        raise FlowrunError(
-            "$FLOWRUN_DATABASE is set, but flowrun was installed without Procrastinate",
-            "install it with the extra `cluster`: in its checkout, `pip install '.[cluster]'`",
-        )
+        raise MissingExtraError
     folder = os.path.join(os.path.dirname(spec.origin), "sql")
     names = sorted(name for name in os.listdir(f"{folder}/migrations") if name.endswith(".sql"))
     if not _missing(database, names):

@@ -7,6 +7,7 @@ import os
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
@@ -118,7 +119,9 @@ class Worker:
     def close(self) -> None:
         carrier = self._carrier
         self._stop_carrier()
-        if not self._is_cut_off:
+        if self._is_cut_off:
+            return
+        with suppress(StoreError):  # Its row is then removed by another worker.
             remote.remove_workers(self._database, self.me.name)
             if carrier:
                 carrier.thread.join(1.0)

@@ -54,7 +54,8 @@ class Service:
             if self._stalled_until is None:
                 running = "tasks that are running go on, and work resumes as soon as it can"
                 self.scheduler.say(f"{error.message}; nothing new starts, {running}", warning=True)
-                self.scheduler.pruner.hurry()
+                if not self.loop.store.database.is_shared:  # The disk may be full.
+                    self.scheduler.pruner.hurry()
                 self._outage = Outage(self.loop, self.scheduler.workspace.layout, self._in_touch)
             if self._outage and self._outage.is_too_long and (stopped := self._outage.stop_tasks()):
                 why = "another scheduler may soon take over"

@@ -29,6 +29,11 @@ class TickResult(NamedTuple):
 def tick(
     workspace: Workspace, *, now: str | None, limit: int | None, jobs: int | None, observer: Observer, with_tasks: bool
 ) -> TickResult:
+    if now is not None and workspace.layout.database_url:
+        raise FlowrunError(
+            "--now would put made-up times into the history that $FLOWRUN_DATABASE holds, whatever --state says",
+            "unset it, and give the tick a state of its own with --state",
+        )
     if now is not None and not workspace.has_own_state:
         raise FlowrunError(
             "--now would put made-up times into the project's real history", "give it a state of its own with --state"

@@ -51,7 +51,7 @@ def work(workspace: Workspace, queues: Sequence[str], jobs: int | None, observer
             nonlocal workflows  # The secrets of a file that is broken or gone are still to be masked.
             workflows = {**workflows, **catalog.workflows}
 
-        checkout = Checkout(workspace.root, lambda: workflows, layout)
+        checkout = Checkout(layout, lambda: workflows)
         # Apart from those of owners, whose journals may be waiting to be adopted.
         forget_supervisors(folder := f"{layout.supervisors}-of-workers", ())
         with (

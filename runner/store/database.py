@@ -25,6 +25,14 @@ class DisplacedError(FlowrunError):
         )
 
 
+class MissingExtraError(FlowrunError):
+    def __init__(self) -> None:
+        super().__init__(
+            "$FLOWRUN_DATABASE is set, but flowrun was installed without what it needs for PostgreSQL",
+            "install it with the extra `cluster`: in its checkout, `pip install '.[cluster]'`",
+        )
+
+
 class DiskFullError(StoreError):
     def __init__(self, path: str) -> None:
         super().__init__(f"the disk that holds {path} is full", "free some space, or run `flowrun prune`")
@@ -33,6 +41,7 @@ class DiskFullError(StoreError):
 class Database(Protocol):
     name: str  # for messages, so it holds no password
     is_shared: bool  # whether other machines may be using it
+    project: str  # if it is shared, the root of this machine's checkout
     may_use_last_room: bool
 
     def rows(self, sql: str, values: Sequence[Any] = ()) -> list[Any]: ...

@@ -6,8 +6,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from runner.model import codec
 from runner.model.layout import Layout
 from runner.store import shipped_logs
+from runner.store.checkouts import marked
 from runner.store.database import Database
 from runner.store.sqlite import SqliteDatabase
 
@@ -47,6 +49,10 @@ def copy_records(source: SqliteDatabase, target: "PostgresDatabase") -> dict[str
     for table in filter(source.has_table, TABLES):
         columns = ", ".join(f'"{name}"' for (name,) in source.rows("SELECT name FROM pragma_table_info(?)", [table]))
         counts[table] = target.load(f"{table} ({columns})", source.stream(f"SELECT {columns} FROM {table}"))
+    # Any machine may now go on with a run, or retry it. A digest is only a key, and so it stays.
+    for digest, body in source.stream("SELECT digest, body FROM definitions"):
+        portable = codec.encode(marked(codec.decode(body), target.project))
+        target.many("UPDATE definitions SET body = ? WHERE digest = ?", [(portable, digest)])
     # The row itself is the write lock, so it stays.
     sql = "UPDATE counters SET revision = revision + 1 + ?, next_run = ?, serial = ?, clock = ?, distrusted_until = ?"
     target.many(sql, source.rows("SELECT revision, next_run, serial, clock, distrusted_until FROM counters"))

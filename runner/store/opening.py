@@ -3,9 +3,8 @@
 import os
 from typing import TYPE_CHECKING, TypeVar
 
-from runner.model.errors import FlowrunError
 from runner.model.layout import Layout
-from runner.store.database import Database
+from runner.store.database import Database, MissingExtraError
 from runner.store.migrating import migrate, pending
 from runner.store.reader import Reader
 from runner.store.sqlite import SqliteDatabase
@@ -47,11 +46,8 @@ def connect_shared(layout: Layout) -> "PostgresDatabase":
     try:
         from runner.store.postgres import PostgresDatabase
     except ImportError as error:
-        raise FlowrunError(
-            "$FLOWRUN_DATABASE is set, but flowrun was installed without what it needs for PostgreSQL",
-            "install it with the extra `cluster`: in its checkout, `pip install '.[cluster]'`",
-        ) from error
-    return PostgresDatabase(layout.database_url or "", layout.lease)
+        raise MissingExtraError from error
+    return PostgresDatabase(layout.database_url or "", layout.lease, layout.project)
 
 
 def _connect(layout: Layout, *, writable: bool) -> Database:

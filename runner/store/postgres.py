@@ -29,9 +29,9 @@ class PostgresDatabase:
     is_shared = True
     may_use_last_room = False
 
-    def __init__(self, url: str, lease: float) -> None:
+    def __init__(self, url: str, lease: float, project: str) -> None:
         self.address = Address(url)
-        self.name, self.lease = self.address.name, lease
+        self.name, self.lease, self.project = self.address.name, lease, project
         # A query and its values. `writing` raises DisplacedError unless it finds a row.
         self.fence: tuple[str, Sequence[Any]] | None = None
         # A process that freezes with the write lock must lose it before its lease runs out.
@@ -52,7 +52,7 @@ class PostgresDatabase:
 
     @property
     def connection(self) -> psycopg.Connection[Any]:
-        """For a library that is to join the present transaction. Ask each time, since an outage replaces it."""
+        """For COPY and LISTEN. Ask each time, since an outage replaces it."""
         self._send_held_back()
         self._reconnect_if_lost()
         return self._connection
@@ -84,12 +84,6 @@ class PostgresDatabase:
         with self._transaction(f"{self._begin}; SELECT 1 FROM counters FOR UPDATE{fence}") as found:
             if not found:
                 raise DisplacedError
-            yield
-
-    @contextmanager
-    def transaction(self) -> Iterator[None]:
-        """One that does not take the write lock."""
-        with self._transaction(self._begin):
             yield
 
     @contextmanager

@@ -10,6 +10,7 @@ from runner.model.cursors import JobState
 from runner.model.definitions import Workflow
 from runner.model.records import EarlierAttempt, Run, Summary, TaskRun
 from runner.statements.facts import Finding
+from runner.store.checkouts import brought_home
 from runner.store.database import Database
 from runner.store.tables import ATTEMPTS, JOBS, RUNS, SUMMARIES, TASKS, Record
 
@@ -125,7 +126,8 @@ class Reader:
         return RUNS.records(self.database.rows(f"{RUNS.select} {clauses}", values))
 
     def _read_definition(self, digest: str) -> Workflow:
-        return codec.decode(self.database.rows("SELECT body FROM definitions WHERE digest = ?", [digest])[0][0])
+        body = self.database.rows("SELECT body FROM definitions WHERE digest = ?", [digest])[0][0]
+        return brought_home(codec.decode(body), self.database.project)
 
 
 def _name_column(name: str) -> str:

@@ -20,6 +20,7 @@ URI_ESCAPES = str.maketrans({"%": "%25", "?": "%3F", "#": "%23"})
 
 class SqliteDatabase:
     is_shared = False
+    project = ""
 
     def __init__(self, path: str, *, writable: bool) -> None:
         self.path = self.name = path

@@ -7,6 +7,7 @@ from runner.model import codec
 from runner.model.definitions import Workflow
 from runner.model.records import Changes, Run, TaskRun
 from runner.store import orders, outbox
+from runner.store.checkouts import marked
 from runner.store.database import Database
 from runner.store.reader import Reader
 from runner.store.tables import ATTEMPTS, JOBS, RUNS, SUMMARIES, TASKS
@@ -70,7 +71,7 @@ class Store(Reader):
         return digest
 
     def _encode(self, workflow: Workflow) -> tuple[str, str]:
-        body = codec.encode(workflow)
+        body = codec.encode(marked(workflow, self.database.project))
         digest = blake2b(body.encode(), digest_size=16).hexdigest()
         self._digests[workflow.name] = workflow, digest
         return digest, body

@@ -133,6 +133,7 @@ def test_an_outage_longer_than_the_lease_loses_no_slot_and_deposes_nobody(box, h
     wait_for(lambda: fired_by(box, "a") >= before + 5)
     assert box.json("status")["scheduler"]["pid"] == leader.pid and not fired_by(box, "b")
     assert "interrupted" in task_of(box.json("show", held), "t")["reason"]
+    assert not any("cannot prune" in line for line in box.read("a"))
     recorded = sorted(epoch(run["slot"]) for run in box.history("w") if run["state"] not in ("missed", "skipped"))
     assert {later - earlier for earlier, later in pairwise(recorded)} == {1}
 
@@ -209,3 +210,9 @@ def test_a_lease_lapses_if_its_loop_makes_no_progress(tmp_path, postgres):
     layout = Layout(str(tmp_path), postgres, lease=0.5)
     with closing(Lease.take(layout, "up")):
         wait_for(lambda: Lease.take(layout, "up")).close()
+
+
+def test_no_made_up_time_reaches_a_shared_history(box, host):
+    box.write("w.yaml", EVERY_SECOND)
+    assert "$FLOWRUN_DATABASE" in box.flowrun("tick", "--now", "2099-01-01T00:00", status=2).stderr
+    assert box.history() == []

@@ -2,6 +2,7 @@
 
 import sqlite3
 from contextlib import closing
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from support import wait_for
@@ -9,6 +10,7 @@ from support import wait_for
 from runner.model.layout import Layout
 from runner.store.moving import TABLES
 from runner.store.opening import open_database
+from runner.store.reader import Reader
 
 FLOW = r"""
     schedule: "0 2 * * *"
@@ -31,7 +33,8 @@ def used(box):
 
 def contents(layout):
     with closing(open_database(layout)) as database:
-        return {table: set(database.rows(f"SELECT * FROM {table}")) for table in TABLES}
+        found = {table: set(database.rows(f"SELECT * FROM {table}")) for table in TABLES}
+        return found | {"definitions": [Reader(database).definition(key) for key, _ in sorted(found["definitions"])]}
 
 
 def test_all_is_moved_and_the_source_is_left_as_it_was(used, postgres):
@@ -51,12 +54,14 @@ def test_all_is_moved_and_the_source_is_left_as_it_was(used, postgres):
 
 
 def test_scheduling_goes_on_from_where_it_was(box, postgres):
-    box.write("w.yaml", "schedule: '0 2 * * *'\ntimezone: UTC\ncatchup: all\ntasks: {t: {run: 'true'}}")
-    box.flowrun("tick", "--now", "2026-03-02T02:00")
+    first = datetime.now(UTC).replace(second=0, microsecond=0) - timedelta(days=2, hours=12)
+    box.write("w.yaml", f"schedule: 'daily at {first:%H:%M}'\ncatchup: all\ntasks: {{t: {{run: 'true'}}}}")
+    box.flowrun("tick", "--now", first.isoformat())
     box.env["FLOWRUN_DATABASE"] = postgres
     box.flowrun("migrate")
-    box.flowrun("tick", "--now", "2026-03-04T02:00")
-    assert [(run["id"], run["slot"][8:10]) for run in box.history()] == [("3", "04"), ("2", "03"), ("1", "02")]
+    box.flowrun("tick")
+    slots = [(run["id"], datetime.fromisoformat(run["slot"])) for run in box.history()]
+    assert slots == [(str(days + 1), first + timedelta(days)) for days in (2, 1, 0)]
 
 
 def test_a_target_with_data_is_refused(used, postgres):

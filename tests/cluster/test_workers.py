@@ -244,10 +244,12 @@ def test_signals(box, worker, signals, reason):
 
 
 def test_a_checkout_without_the_file_fails_the_task_by_name(box, worker):
-    box.write("other.yaml", "tasks: {t: echo}")
-    worker("one")
+    box.write("w.yaml", "name: namesake\ntasks: {t: echo}")
+    one = worker("one")
     box.write("sub/w.yaml", "tasks: {t: {queue: q, run: echo}}")
     assert "has no w.yaml" in task_of(box.json("run", "w", status=1), "t")["reason"]
+    one.write("sub/w.yaml", "tasks: {t: {queue: q, run: echo}}")
+    box.flowrun("retry", 1)
 
 
 def test_a_worker_needs_postgresql(box):
