@@ -97,12 +97,11 @@ class Notices:
     def _watch_for_lateness(self, run: LiveRun) -> None:
         if run.is_rerun:
             return
-        due = run.created if run.slot is None else run.slot
         own = self._tasks_with_late(run.flow).items()
         tasks = [(name, notify) for name, notify in own if name in run.names and name != run.policy.head]
         for name, notify in [("", self._of_run(run)), *tasks]:
             if notify and notify.late is not None and (mark := f"late/{name}") not in (run.notified or ()):
-                self._later(run, mark, due + notify.late, partial(self._late, run, name, notify, mark))
+                self._later(run, mark, run.due + notify.late, partial(self._late, run, name, notify, mark))
 
     def _late(self, run: LiveRun, name: str, notify: Notify, mark: str) -> None:
         """Of that task or, with no name, of the run."""
@@ -128,8 +127,7 @@ class Notices:
         return first is not None and skipped_before(first) is None
 
     def _of_run(self, run: LiveRun) -> Notify | None:
-        head = run.flow.tasks.get(run.policy.head)
-        notify = (head and head.notify) or run.flow.notify
+        notify = run.flow.notify_of(run.job)
         if notify and run.parent_run and (parent := self.ledger.runs.get(run.parent_run)):
             return None if notify == parent.flow.notify else notify  # The parent will tell the same people.
         return notify

@@ -153,6 +153,11 @@ class Workflow(NamedTuple):
         """The job of that name. A run of the whole file has none of its own, and takes the first one's policies."""
         return next((job for job in self.jobs if job.name == name), None) or self.jobs[0]._replace(name=name)
 
+    def notify_of(self, job: str) -> Notify | None:
+        """Who is told about a job's runs as a whole."""
+        head = self.tasks.get(job.partition("/")[2])
+        return (head and head.notify) or self.notify
+
     def secret_names(self) -> set[str]:
         return {*self.secrets, *(name for task in self.tasks.values() for name in task.secrets)}
 

@@ -59,6 +59,11 @@ class Run:
         """It does the work of some other time, so it can stand in for no slot that falls due meanwhile."""
         return self.reopened is not None or (self.slot is not None and self.cause in ("hand", "backfill"))
 
+    @property
+    def due(self) -> float:
+        """What lateness is counted from."""
+        return self.created if self.slot is None else self.slot
+
     def task_names(self, definition: Workflow) -> Sequence[str]:
         return self.only if self.only is not None else definition.job(self.job).tasks
 

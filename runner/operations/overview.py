@@ -170,12 +170,8 @@ def _approvals(store: Reader, run: Run) -> Iterator[ApprovalView]:
 
 
 def _late_from(store: Reader, run: Run) -> float:
-    workflow = store.definition(run.definition)
-    head = workflow.tasks.get(run.job.partition("/")[2])
-    notify = (head and head.notify) or workflow.notify
-    if notify is None or notify.late is None or run.is_rerun:
-        return inf
-    return (run.created if run.slot is None else run.slot) + notify.late
+    notify = store.definition(run.definition).notify_of(run.job)
+    return inf if notify is None or notify.late is None or run.is_rerun else run.due + notify.late
 
 
 def _lateness(runs: Sequence[Run]) -> list[str]:

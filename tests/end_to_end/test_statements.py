@@ -46,3 +46,8 @@ def test_a_rename_carries_history_and_what_was_already_run(box):
     box.write("new.yaml", "renamed_from: old\n" + body % ("b", "renamed_from: a"))
     box.flowrun("up", "--for", "500ms")
     assert box.read("ran") == ["x"] and [run["job"] for run in box.history("new/b")] == ["new/b"]
+
+
+def test_a_run_that_its_if_skips_has_not_failed(box):
+    box.write("w.yaml", "if: env.NEVER_SET == 'yes'\ntasks: {t: 'false'}")
+    assert box.json("run", "w")["state"] == "skipped"

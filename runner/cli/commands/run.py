@@ -87,7 +87,7 @@ def run_command(
 ) -> int:
     """Run a workflow now and show its output, whether or not a scheduler is up.
 
-    The exit status is 1 unless the run succeeds. Ctrl-C cancels it. With --json, tasks' output goes to standard error.
+    The exit status is 1 if the run fails or is cancelled. Ctrl-C cancels it. With --json, tasks' output goes to standard error.
     """
     if detached and jobs:
         raise click.UsageError("-j cannot go with --detach: the scheduler's own limit applies")
@@ -106,7 +106,7 @@ def run_command(
         report.conclude([view])
         if as_json:
             out.conclude(view)
-    return exits.after_runs(view["state"] == "success", interrupted)
+    return exits.after_runs(view["state"] in ("success", "skipped"), interrupted)
 
 
 @command(
@@ -147,4 +147,4 @@ def retry_command(
         report.conclude(runs)
         if as_json:
             out.conclude({**result.run, "reopened": result.reopened})
-    return exits.after_runs(all(each["state"] == "success" for each in runs), result.interrupted)
+    return exits.after_runs(all(each["state"] in ("success", "skipped") for each in runs), result.interrupted)
