@@ -7,7 +7,8 @@ up: .venv/installed  ## Run the examples until Ctrl-C, and print a link to the w
 	$(BIN)/flowrun up workflows/ --web
 
 test: .venv/installed
-	$(BIN)/pytest -q -n 3
+	$(BIN)/python -m compileall -q runner
+	$(BIN)/pytest -q -n 4
 
 lint: .venv/installed
 	$(BIN)/ruff check .

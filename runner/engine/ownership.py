@@ -38,7 +38,7 @@ class Ownership:
         )
         ledger.runs[run.id] = run
         resumed = run.state == "running" and not run.ending
-        ledger.set_run(run, run.state, "going on after a restart" if resumed else run.reason)
+        ledger.set_run(run, run.state, "going on where it was left" if resumed else run.reason)
         self.progress.restore(run, event.tasks)
         self.admission.resume(run)
         if run.ending or event.cancel:

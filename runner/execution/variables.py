@@ -96,7 +96,7 @@ def levels(workflow: Workflow, task: Task | None) -> list[Variables]:
 
 def beside(workflow: Workflow, path: str) -> str:
     folder = workflow.file.rpartition("/")[0] or "/"
-    return os.path.join(folder, path) if path else folder
+    return os.path.join(folder, os.path.expanduser(path)) if path else folder
 
 
 def environment(workflow: Workflow, task: Task | None) -> Scope:

@@ -1,6 +1,5 @@
 """The stage that takes each file alone: bytes, tree, data, validation, model."""
 
-import os
 import textwrap
 from collections.abc import Mapping
 from typing import Any
@@ -123,11 +122,11 @@ def _build_workflow(
         file=document.source.file,
         tasks=tasks,
         jobs=split_into_jobs(name, data, defaults, tasks, calendars, document),
-        cwd=os.path.expanduser(defaults.get("cwd", "")),
+        cwd=defaults.get("cwd", ""),
         calendars=calendars,
         timezone=defaults["timezone"],
         variables=[
-            Variables([os.path.expanduser(file) for file in level.get("env_file", ())] or (), level.get("env", {}))
+            Variables(level.get("env_file") or (), level.get("env", {}))
             for level in levels
             if level.get("env") or level.get("env_file")
         ],

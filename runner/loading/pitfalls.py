@@ -49,7 +49,7 @@ def expectations(workflow: Workflow, document: Document) -> Iterator[Expectation
     for task in workflow.tasks.values():
         if task.is_join or "${{" in task.cwd or (task.cwd, program := _relative_program(task)) in seen:
             continue
-        folder = os.path.join(home, task.cwd)
+        folder = os.path.join(home, os.path.expanduser(task.cwd))
         if task.cwd and (task.cwd, None) not in seen:
             hint = "a relative 'cwd' starts at the workflow file's folder; create it, unless an earlier task does"
             warning = document.problem("warning", _cwd_path(task, document), f"no folder {quote(task.cwd)}", hint)

@@ -76,7 +76,10 @@ def _seen_from(file: str, root: str, settings: Mapping[str, Any]) -> Mapping[str
         if "env_file" not in level:
             return dict(level)
         way = os.path.relpath(os.path.realpath(root), os.path.realpath(os.path.dirname(file)))
-        return {**level, "env_file": [os.path.join(way, os.path.expanduser(each)) for each in level["env_file"]]}
+        return {
+            **level,
+            "env_file": [each if each[0] == "~" else os.path.join(way, each) for each in level["env_file"]],
+        }
 
     if os.path.dirname(file) == root:
         return settings

@@ -1,6 +1,5 @@
 """Build a workflow's tasks from valid data, in dependency order."""
 
-import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -54,10 +53,6 @@ def _fields(keys: Mapping[str, Any]) -> dict[str, Any]:
     if "retry" in fields:
         retry = fields["retry"]
         fields["retry"] = Retry(**retry) if isinstance(retry, dict) else Retry(retry)
-    if "cwd" in fields:
-        fields["cwd"] = os.path.expanduser(fields["cwd"])
-    if "env_file" in fields:
-        fields["env_file"] = [os.path.expanduser(file) for file in fields["env_file"]]
     if "notify" in fields:
         fields["notify"] = read_notify(fields["notify"])
     return fields

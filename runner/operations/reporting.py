@@ -31,13 +31,13 @@ class Reporter:
                     else:
                         events.append(_task_changed(now, record))
             elif isinstance(record, LiveRun) and (self._adopted_too or record.id in followed):
-                if self._told.get(record.id) != (gist := (record.state, record.reason)):
+                if self._told.get(record.id) != (gist := (record.state, record.reason)) and not record.ending:
                     self._told[record.id] = gist
                     events.append(_run_changed(now, record, adopted=record.id not in followed))
                 followed.add(record.id)
                 if record.ended is not None:
                     ended.append(record.id)
-                    del self._told[record.id]
+                    self._told.pop(record.id, None)
         followed.difference_update(ended)
         if events:
             self._observer(events)

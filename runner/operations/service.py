@@ -29,7 +29,10 @@ def systemd_unit(workspace: Workspace, path: str | None, jobs: int | None, *, sy
     label = re.sub(r"[^A-Za-z0-9_]+", "-", os.path.basename(folder) if last == "workflows" else last)
     stem = f"flowrun-{label[:60]}".rstrip("-")
     environment_file = os.path.expanduser(f"~/.config/flowrun/{stem}.env")
-    command = [*_program(), "up", project, "--state", workspace.state_dir, "--keep-tasks"]
+    command = [*_program(), "up", project, "--state", workspace.state_dir]
+    # A standby on another machine could not adopt kept tasks, and would retry them while they ran.
+    is_shared = bool(workspace.layout.database_url)
+    command += [] if is_shared else ["--keep-tasks"]
     command += ["-j", str(jobs)] if jobs else []
     command += [] if web is None else [f"--web={web}" if web else "--web"]
     search_path = os.pathsep.join(dict.fromkeys(filter(os.path.isabs, os.get_exec_path())))
@@ -37,7 +40,6 @@ def systemd_unit(workspace: Workspace, path: str | None, jobs: int | None, *, sy
         "Wants=network-online.target",
         "After=network-online.target time-sync.target remote-fs.target",
     ]
-    is_shared = bool(workspace.layout.database_url)
     lines = [
         "[Unit]",
         f"Description=flowrun scheduler for {_escaped(project)}",
@@ -53,8 +55,8 @@ def systemd_unit(workspace: Workspace, path: str | None, jobs: int | None, *, sy
         f"EnvironmentFile={'' if is_shared else '-'}{environment_file.replace('%', '%%')}",
         "Restart=always",
         "RestartSec=5",
-        "# Tasks outlive a restart, and the next scheduler adopts them.",
-        "KillMode=process",
+        f"# {'flowrun stops its own tasks' if is_shared else 'Tasks outlive a restart, for the next scheduler'}.",
+        f"KillMode={'mixed' if is_shared else 'process'}",
         "# A task that runs out of memory fails alone.",
         "OOMPolicy=continue",
         "",

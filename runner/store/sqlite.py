@@ -26,7 +26,8 @@ class SqliteDatabase:
         self.path = self.name = path
         if len(os.fsencode(os.path.realpath(path))) > LONGEST_PATH:
             raise StoreError(
-                f"SQLite cannot open a path of over {LONGEST_PATH} bytes: {path}", "use --state to move it"
+                f"SQLite cannot open a database whose path is over {LONGEST_PATH} bytes: {path}",
+                "use --state to move it",
             )
         # SQLite before 3.51.3 can corrupt a WAL when one connection writes while another checkpoints.
         self._write_lock = _open_write_lock(path) if writable else None

@@ -67,9 +67,9 @@ def test_prune_makes_no_state(box):
 
 
 def test_a_deleted_state_stops_the_scheduler(box):
-    box.write("w.yaml", "tasks: {t: 'true'}")
+    box.write("w.yaml", "schedule: {immediately: true}\ntasks: {t: 'true'}")
     up = box.start("up", stderr=subprocess.PIPE, text=True)
-    wait_for(lambda: box.json("status", status=None)["healthy"])
-    shutil.rmtree(box.state)
+    wait_for(lambda: [run for run in box.history() if run["ended"]])
+    shutil.rmtree(box.state.rename(box.root / "deleted"))
     assert "has been deleted" in up.communicate(timeout=20)[1] and up.returncode == 2
     assert not box.state.exists()

@@ -107,3 +107,13 @@ def test_state_is_private_and_follows_a_moving_link(box):
     assert len(box.json("history", "-d", "current/workflows")) == 2
     state = box.root / box.json("status", "-d", "current/workflows", status=1)["state"]
     assert stat.S_IMODE(state.stat().st_mode) == 0o700
+
+
+def test_a_leading_tilde_is_the_home_of_whoever_runs_the_task(box):
+    box.write("../home/vars.env", "WORD=found")
+    box.write("flowrun.yaml", "env_file: ~/vars.env")
+    box.write("sub/w.yaml", "tasks: {t: {cwd: '~/', run: echo $WORD > out}}")
+    box.flowrun("run", "w", "--detach")
+    box.env["HOME"] = str(box.root / "home")
+    box.flowrun("tick")
+    assert box.read("../home/out") == ["found"]

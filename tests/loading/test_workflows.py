@@ -69,8 +69,7 @@ def test_a_file_is_one_job(folder):
     assert job.schedule.next(datetime.fromisoformat("2027-01-01T12:00Z")).isoformat() == "2027-01-01T14:30:00+01:00"
 
 
-def test_the_most_specific_level_wins(folder, monkeypatch):
-    monkeypatch.setenv("HOME", "/home/someone")
+def test_the_most_specific_level_wins(folder):
     folder.write(
         "flowrun.yaml",
         """
@@ -92,7 +91,7 @@ def test_the_most_specific_level_wins(folder, monkeypatch):
     merged = {name: value for level in workflow.variables for name, value in level.values.items()}
     assert merged == {"A": "project", "B": "project-defaults", "C": "workflow", "D": "defaults"}
     assert (plain.retry.times, plain.timeout, plain.shell, plain.cwd) == (2, 60, ["sh", "-c"], "workflow")
-    assert (own.retry.times, own.timeout, own.cwd, own.env) == (0, None, "/home/someone/data", {"A": "task"})
+    assert (own.retry.times, own.timeout, own.cwd, own.env) == (0, None, "~/data", {"A": "task"})
 
 
 def test_anchors_and_merges(folder):

@@ -8,10 +8,8 @@ from end_to_end.test_operations import (
     test_a_secret_output_is_never_shown,
     test_an_approval_shows_its_command_everywhere,
     test_backfill_runs_what_has_not_succeeded,
-    test_cancel_needs_no_owner,
     test_cancel_reaches_a_child,
     test_pause_is_known_to_every_answer,
-    test_retry_reopens_the_runs_that_were_blocked,
     test_who_holds_a_pool,
 )
 from end_to_end.test_run import (

@@ -87,7 +87,8 @@ def run_command(
 ) -> int:
     """Run a workflow now and show its output, whether or not a scheduler is up.
 
-    The exit status is 1 if the run fails or is cancelled. Ctrl-C cancels it. With --json, tasks' output goes to standard error.
+    The exit status is 1 if the run fails or is cancelled. Ctrl-C cancels it.
+    With --json, tasks' output goes to standard error.
     """
     if detached and jobs:
         raise click.UsageError("-j cannot go with --detach: the scheduler's own limit applies")

@@ -68,7 +68,10 @@ CREATE TABLE runs (
     parent_run BIGINT,
     as_of DOUBLE PRECISION,
     reopened DOUBLE PRECISION,
-    notified TEXT
+    notified TEXT,
+    -- A run that was asked for with an idempotency key keeps it, and a digest of what was asked.
+    request_key TEXT,
+    request_digest TEXT
 );
 -- Whatever else goes wrong, the scheduler cannot take a slot twice.
 CREATE UNIQUE INDEX runs_claim ON runs (job, slot) WHERE cause IN ('schedule', 'catchup');
@@ -81,6 +84,9 @@ CREATE INDEX runs_started_by_job ON runs (job, id) WHERE started IS NOT NULL;
 CREATE INDEX runs_started_by_workflow ON runs (workflow, id) WHERE started IS NOT NULL;
 CREATE INDEX runs_by_definition ON runs (definition);
 CREATE INDEX runs_with_sources ON runs (id) WHERE sources IS NOT NULL AND state <> 'success';
+CREATE UNIQUE INDEX runs_by_request ON runs (request_key) WHERE request_key IS NOT NULL;
+CREATE INDEX runs_by_time ON runs (job, (coalesce(reopened, started, slot, created)));
+CREATE INDEX runs_by_state ON runs (state, id) WHERE state <> 'success';
 CREATE INDEX runs_unfinished ON runs (id) WHERE ended IS NULL;
 
 CREATE TABLE tasks (
@@ -156,4 +162,93 @@ CREATE TABLE orders (
     task TEXT NOT NULL,
     reason TEXT NOT NULL,
     PRIMARY KEY (run, task)
+);
+
+-- Notices that have not been delivered yet, one row for each address. These times are the real clock's, but for `happened`.
+CREATE TABLE outbox (
+    id TEXT PRIMARY KEY,
+    run BIGINT NOT NULL,
+    event TEXT NOT NULL,
+    happened DOUBLE PRECISION NOT NULL,
+    url TEXT NOT NULL,
+    reason TEXT NOT NULL,
+    failures TEXT NOT NULL,
+    created DOUBLE PRECISION NOT NULL,
+    tries INTEGER NOT NULL,
+    maker BIGINT NOT NULL,
+    due DOUBLE PRECISION NOT NULL
+);
+
+-- Who is at work on a shared database, by its own clock. With SQLite, file locks tell and these stay empty.
+
+-- A process that has runs of its own. Once it is `dead`, others may have adopted them, and it can write nothing more.
+CREATE TABLE owners (
+    name TEXT PRIMARY KEY,
+    expires DOUBLE PRECISION NOT NULL,
+    dead BOOLEAN NOT NULL
+);
+
+-- One row, from the first scheduler on. Each new holder raises the epoch.
+CREATE TABLE lease (
+    id INTEGER PRIMARY KEY CHECK (id = 1),
+    epoch BIGINT NOT NULL,
+    holder TEXT NOT NULL,
+    command TEXT NOT NULL,
+    host TEXT NOT NULL,
+    pid BIGINT NOT NULL,
+    since DOUBLE PRECISION NOT NULL,
+    heartbeat DOUBLE PRECISION NOT NULL,
+    expires DOUBLE PRECISION NOT NULL
+);
+
+CREATE TABLE standbys (
+    name TEXT PRIMARY KEY,
+    host TEXT NOT NULL,
+    pid BIGINT NOT NULL,
+    since DOUBLE PRECISION NOT NULL,
+    expires DOUBLE PRECISION NOT NULL
+);
+
+-- Used only where several machines share the database. Times are the database's own.
+
+CREATE TABLE workers (
+    name TEXT PRIMARY KEY,
+    host TEXT NOT NULL,
+    pid BIGINT NOT NULL,
+    queues TEXT NOT NULL,  -- a JSON list, empty for every queue
+    jobs BIGINT NOT NULL,
+    patience DOUBLE PRECISION NOT NULL,  -- the seconds of silence by which its tasks are sure to be gone
+    draining BOOLEAN NOT NULL,
+    since DOUBLE PRECISION NOT NULL,
+    heartbeat DOUBLE PRECISION NOT NULL
+);
+
+-- An attempt that is meant for a worker, from the commit that starts it to the one that takes in its outcome.
+CREATE TABLE remote_attempts (
+    id TEXT PRIMARY KEY,
+    run BIGINT NOT NULL,
+    task TEXT NOT NULL,
+    queue TEXT NOT NULL,
+    priority INTEGER NOT NULL,
+    job BIGINT NOT NULL,  -- the Procrastinate job that carries it
+    worker TEXT,  -- that has claimed it
+    stop TEXT,  -- why it is to be stopped
+    printed BIGINT NOT NULL DEFAULT 0,  -- grows whenever its log does
+    outcome TEXT,  -- as JSON
+    output {bytes}
+);
+
+-- A copy of each attempt's log file, in pieces.
+CREATE TABLE log_pieces (
+    run BIGINT NOT NULL,
+    number INTEGER NOT NULL,
+    attempt INTEGER NOT NULL,
+    start BIGINT NOT NULL,
+    data {bytes} NOT NULL,
+    PRIMARY KEY (run, number, attempt, start)
+);
+
+-- Those of Procrastinate's migrations that its tables have. It keeps no such record itself.
+CREATE TABLE queue_migrations (
+    name TEXT PRIMARY KEY
 );
