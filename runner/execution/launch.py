@@ -18,6 +18,8 @@ from runner.timing import iso
 
 __all__ = ["LaunchRefused", "Launcher", "environment", "surroundings"]
 
+SYSTEM_SHELLS = ("sh", "bash", "dash")  # These do not move, so they are looked for once.
+
 
 class Launcher:
     """Its methods raise LaunchRefused. `workflows` gives another mapping whenever the project has changed."""
@@ -57,6 +59,8 @@ class Launcher:
                 call = Call(task.call, _arguments(scope.fill(task.args, "args")), task.python)
             elif isinstance(task.run, str):
                 argv = [*(task.shell or default_shell()), task.run]
+                if argv[0] in SYSTEM_SHELLS and "PATH" not in env:
+                    argv[0] = _on_own_path(argv[0]) or argv[0]
             else:
                 argv = [scope.text(word, "run") for word in task.run or ()]
         log = self._layout.log(run.id, record.number, record.attempts)
@@ -101,10 +105,14 @@ def _surroundings(workflow: Workflow, task: Task | None, cwd: str, scope: Scope)
 @cache
 def default_shell() -> list[str]:
     # Found on our own PATH, so that a task which sets another still has its shell.
-    for folder in [*os.get_exec_path(), "/bin"]:
-        if os.path.isabs(folder) and os.access(bash := os.path.join(folder, "bash"), os.X_OK):
-            return [bash, "-eo", "pipefail", "-c"]
-    return ["/bin/sh", "-ec"]
+    bash = _on_own_path("bash")
+    return [bash, "-eo", "pipefail", "-c"] if bash else ["/bin/sh", "-ec"]
+
+
+@cache
+def _on_own_path(shell: str) -> str | None:
+    paths = (os.path.join(folder, shell) for folder in [*os.get_exec_path(), "/bin"] if os.path.isabs(folder))
+    return next((path for path in paths if os.access(path, os.X_OK)), None)
 
 
 def _arguments(args: Any) -> str:

@@ -57,7 +57,7 @@ class Reporter:
 
 
 def _is_worth_telling(task: LiveTask, changes: Changes) -> bool:
-    if task.item is not None and task.state == "waiting":
+    if task.state == "waiting" and (task.item is not None or task.ticket):  # Waiting for room is no news.
         return task.not_before is not None
     return task.state != "pending" and not _is_kept(task) and not _only_erased(task, changes)
 

@@ -13,6 +13,7 @@ from runner.store.database import DiskFullError, StateGoneError, StoreError
 
 LARGEST_IDLE_WAL = 4 * 2**20
 PATIENCE_MS = 30_000
+ROOM_KNOWN_FOR = 0.01
 WAL_INDEX = 32 * 2**10
 LONGEST_PATH = 504
 URI_ESCAPES = str.maketrans({"%": "%25", "?": "%3F", "#": "%23"})
@@ -33,7 +34,7 @@ class SqliteDatabase:
         self._write_lock = _open_write_lock(path) if writable else None
         self._read_lock: int | None = None
         self._folder = os.path.dirname(path) or os.curdir
-        self._was_full = False
+        self._was_full, self._room_known_until = False, 0.0
         self.may_use_last_room = False
         try:
             self._connect(writable)
@@ -151,7 +152,8 @@ class SqliteDatabase:
 
     def _check_room(self) -> None:
         """A commit may still fit into the write-ahead log of a full disk, but the work that it starts would not."""
-        if not self.may_use_last_room:
+        if not self.may_use_last_room and (self._was_full or time.monotonic() > self._room_known_until):
+            self._room_known_until = time.monotonic() + ROOM_KNOWN_FOR
             room = disk.room(self._folder)
             self._was_full = room.is_nearly_full if self._was_full else room.is_full
             if self._was_full:

@@ -19,6 +19,7 @@ from runner.operations.views import RunView
 from runner.operations.workspace import Workspace
 
 MOST_FAILURES = 10
+MANY_TASKS = 500  # beyond this, a line for each end is enough
 
 
 class RunReport:
@@ -66,6 +67,13 @@ class RunReport:
         return "" if run == self._first else f"#{run} "
 
     def _task_changed(self, change: TaskChanged, is_shown: bool) -> None:
+        if (
+            change.state == "running"
+            and change.attempts == 1
+            and not self._is_live
+            and self._progress.total > MANY_TASKS
+        ):
+            return
         prefix = self._prefix(change.run)
         name = prefix + change.task
         label = self._output.label(name) if is_shown else ""

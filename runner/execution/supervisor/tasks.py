@@ -46,7 +46,8 @@ class Tasks:
 
     def start_queued(self) -> bool:
         """Start a few, and say whether more could be. Exits that are reported in between let the owner work ahead."""
-        for _ in range(_STARTS_A_TURN):
+        # A short queue is started whole, because each report costs the owner a commit.
+        for _ in range(_STARTS_A_TURN * (1 if len(self.queued) > 2 * _STARTS_A_TURN else 2)):
             if not (self.queued and self._has_room()):
                 return False
             self._start(*self.queued.pop(next(iter(self.queued))))
