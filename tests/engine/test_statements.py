@@ -1,8 +1,8 @@
 import pytest
 from fake_time import DAY, HOUR, MINUTE, START, Rig, starts, states
-from runner.statements import Finding
 
 from runner.engine.messages import Probed
+from runner.statements import Finding
 
 
 def begun(rig, job="w"):
