@@ -1,8 +1,10 @@
 """Find the command that was asked for, and turn its outcome into an exit status."""
 
+import atexit
 import gc
 import os
 import sys
+from contextlib import suppress
 from importlib import import_module
 from itertools import takewhile
 from typing import NoReturn
@@ -110,6 +112,8 @@ def flowrun() -> None:
 def main() -> NoReturn:
     # Imports and definitions make many objects that last, and collecting often would only walk over them.
     gc.set_threshold(100_000, 20, 50)
+    outcome: list[int] = []
+    atexit.register(_leave, outcome)  # first, so that it runs last
     prepare_streams()
     try:
         status = _dispatch()
@@ -117,8 +121,17 @@ def main() -> NoReturn:
         status = exits.INTERRUPTED
     except BrokenPipeError:
         status = exits.FINE
-    gc.freeze()  # spares the interpreter a last collection
+    outcome.append(status)
     sys.exit(status)
+
+
+def _leave(outcome: list[int]) -> None:
+    """Threads and exit handlers have finished by now. Taking every object apart would only cost time."""
+    if outcome:
+        with suppress(OSError, ValueError):
+            sys.stdout.flush()
+            sys.stderr.flush()
+        os._exit(outcome[0])
 
 
 def _dispatch() -> int:

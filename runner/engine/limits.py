@@ -15,7 +15,7 @@ from runner.engine.live import Limit, LiveTask, Ticket
 from runner.model.definitions import Workflow
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Lane:
     """One workflow's ready tasks."""
 

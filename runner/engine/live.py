@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from runner.engine.outside import Standing
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Limit:
     """A cap on running tasks, with those that wait for room under it."""
 
@@ -26,8 +26,10 @@ class Limit:
     waiting: list[Ticket] = field(default_factory=list)
 
 
-@dataclass(slots=True, eq=False, kw_only=True)
+@dataclass(slots=True, eq=False, repr=False, kw_only=True)
 class LiveRun(Run):
+    """A run that this engine owns."""
+
     flow: Workflow
     policy: Job
     names: frozenset[str]
@@ -59,8 +61,10 @@ class LiveRun(Run):
         self.jobs = (self.job,) if self.only is None else frozenset(whole)
 
 
-@dataclass(slots=True, eq=False, kw_only=True)
+@dataclass(slots=True, eq=False, repr=False, kw_only=True)
 class LiveTask(TaskRun):
+    """A task of such a run."""
+
     parent: LiveRun
     definition: Task
     followers: list[LiveTask] = field(default_factory=list)

@@ -15,8 +15,10 @@ from runner.model.cursors import JobState
 from runner.model.definitions import Job, Workflow
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Entry:
+    """A job that is being scheduled."""
+
     workflow: Workflow
     job: Job
     state: JobState

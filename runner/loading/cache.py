@@ -18,6 +18,7 @@ from runner.timing import RuleError, zone_name
 
 MAX_BYTES = 128 * 2**20
 MAX_PROJECTS = 64
+_PARTS_USED = ("loading", "model", "schemas", "statements", "timing")
 _SUFFIX = ".compiled"
 
 
@@ -108,9 +109,10 @@ def _digest(*parts: bytes) -> str:
 
 @functools.cache
 def _code_version() -> str:
-    """Changes with any file of flowrun's. Taken once, so that an upgrade on disk cannot relabel running code."""
+    """Changes with any file that loading uses. Taken once, so that an upgrade on disk cannot relabel running code."""
     package = os.path.dirname(os.path.dirname(__file__))
-    return _digest(json.dumps([sys.version, package, sorted(_stamps(package))]).encode())
+    stamps = [sorted(_stamps(os.path.join(package, part))) for part in _PARTS_USED]
+    return _digest(json.dumps([sys.version, package, stamps]).encode())
 
 
 def _stamps(folder: str) -> Iterator[tuple[str, int, int]]:

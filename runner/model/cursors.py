@@ -21,6 +21,8 @@ class Era(NamedTuple):
 
 @dataclass(slots=True)
 class JobState:
+    """What is remembered of a job from one scheduler to the next."""
+
     name: str
     first_seen: float
     cursor: float  # every slot up to here is accounted for

@@ -17,6 +17,8 @@ MOST_OUTPUT_BYTES = 4 * 2**20
 
 @dataclass(slots=True, eq=False)
 class Run:
+    """One firing of a job, or the record of slots that did not run."""
+
     id: int
     workflow: str
     job: str
@@ -70,6 +72,8 @@ class Run:
 
 @dataclass(slots=True, eq=False)
 class TaskRun:
+    """A task's part in one run."""
+
     run: int
     name: str
     number: int  # its place in the run; names its logs
