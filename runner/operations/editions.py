@@ -22,19 +22,22 @@ def in_force(workspace: Workspace, store: Reader | None) -> tuple[dict[str, Work
     # Without its settings a workflow may be in the wrong zone, so then no file counts as good.
     all_broken = _has_broken_settings(catalog)
     workflows = {} if all_broken else dict(catalog.workflows)
-    kept, present = [], {workflow.file for workflow in catalog.workflows.values()} if all_broken else set()
+    kept: list[str] = []
+    if store is None or not catalog.broken:
+        return workflows, kept
+    present = {workflow.file for workflow in catalog.workflows.values()} if all_broken else set()
     by_name = {name: file for file, name in catalog.broken.items()}
-    for file, digest in last_good.digests(store).items() if store and catalog.broken else ():
+    for file, digest in last_good.digests(store).items():
         path = os.path.join(catalog.root, file)
-        if store and (_is_broken(path, catalog) or (all_broken and path in present)):
-            workflow = store.definition(digest)._replace(file=path)
-            if workflows.setdefault(workflow.name, workflow) is workflow:
-                kept.append(workflow.name)
-        elif store and catalog.broken and not os.path.lexists(path):  # It may have been moved while broken.
-            workflow = store.definition(digest)
-            if (moved := by_name.get(workflow.name)) and workflow.name not in workflows:
-                workflows[workflow.name] = workflow._replace(file=moved)
-                kept.append(workflow.name)
+        if _is_broken(path, catalog) or path in present:
+            place: str | None = path
+        elif not os.path.lexists(path):  # It may have been moved while broken.
+            place = by_name.get(store.definition(digest).name)
+        else:
+            continue
+        if place and (workflow := store.definition(digest)).name not in workflows:
+            workflows[workflow.name] = workflow._replace(file=place)
+            kept.append(workflow.name)
     return workflows, kept
 
 

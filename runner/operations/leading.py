@@ -9,7 +9,7 @@ from runner.engine.messages import Shutdown, Workflows
 from runner.execution.supervisor.processes import boot_id
 from runner.model.errors import InvalidProjectError
 from runner.model.words import counted
-from runner.operations.editions import Editions, in_force, settings_in_force
+from runner.operations.editions import Editions, in_force
 from runner.operations.events import Notice, Observer, ProblemsFound
 from runner.operations.outage import interrupt, local_attempts
 from runner.operations.owning import carry_over_renames, prepare_state, warner
@@ -105,7 +105,7 @@ def lead(
 ) -> Iterator[Scheduler | None]:
     """None if another scheduler is at work."""
     _refuse_if_nothing_to_run(workspace, observer)
-    prepare_state(workspace, observer)
+    settings = prepare_state(workspace, observer)
     lock = take_the_lead(workspace.layout, command)
     if lock is None:
         yield None
@@ -115,7 +115,7 @@ def lead(
         closing(lock),
         open_loop(
             layout,
-            jobs or _default_jobs(workspace),
+            jobs or settings.jobs,
             clock,
             reporter,
             warn,
@@ -136,10 +136,6 @@ def lead(
             # Nothing could adopt them, so the next scheduler would start the same work beside them.
             interrupt(loop, local_attempts(loop))
             raise
-
-
-def _default_jobs(workspace: Workspace) -> int:
-    return (settings_in_force(workspace) or workspace.catalog.settings).jobs
 
 
 def _refuse_if_nothing_to_run(workspace: Workspace, observer: Observer) -> None:

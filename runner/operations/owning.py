@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from runner.engine.live import LiveRun
 from runner.engine.messages import Cancellation, Workflows
-from runner.model.definitions import Workflow
+from runner.model.definitions import Settings, Workflow
 from runner.model.layout import Layout
 from runner.model.records import Run
 from runner.operations.editions import settings_in_force, with_last_good
@@ -29,10 +29,11 @@ NOTICES_AWAITED_FOR = 30.0
 TRY_AGAIN_AFTER = 0.25
 
 
-def prepare_state(workspace: Workspace, observer: Observer) -> None:
+def prepare_state(workspace: Workspace, observer: Observer) -> Settings:
+    """Make the state ready for writing, and return the settings that are in force."""
     if prepare(workspace.layout, workspace.root):
         observer([Notice(time.time(), f"creating new state in {workspace.state_dir}")])
-    settings_in_force(workspace)
+    return settings_in_force(workspace) or workspace.catalog.settings
 
 
 def warner(observer: Observer) -> Callable[[str], None]:
