@@ -1,15 +1,12 @@
 """Let a changed file into the snapshot only once it has stopped changing: half of a command is valid YAML."""
 
-import fcntl
-import os
-import signal
-import sys
 import time
 from collections.abc import Iterable
 from math import inf
 
 from runner.loading.discovery import Listing
 from runner.loading.snapshot import SETTLE_SECONDS, Snapshot, Stamp, read_entry, stamp_of
+from runner.scheduler.open_files import is_open_for_writing
 
 # Files that were changed together, as by `git pull`, may refer to each other, so the first waits a little for the rest.
 WAIT_FOR_COMPANY = 0.3
@@ -58,7 +55,7 @@ class Settling:
         """Put what has settled into the snapshot. True if a load could now come out differently."""
         snapshot, now, differs = self._snapshot, time.monotonic(), False
         for path, (stamp, since) in list(self.changed.items()):
-            if now - since < SETTLE_SECONDS or (now - since < LONGEST_OPEN and _is_open_for_writing(path)):
+            if now - since < SETTLE_SECONDS or (now - since < LONGEST_OPEN and is_open_for_writing(path)):
                 continue
             old, new = snapshot.entries.get(path), read_entry(path)
             if stamp_of(path) != stamp:
@@ -74,17 +71,3 @@ class Settling:
         if differs:
             snapshot.listing = Listing(sorted(self._taken), problems, self.listing.folders)
         return differs
-
-
-def _is_open_for_writing(path: str) -> bool:
-    """Linux refuses a read lease on such a file. Elsewhere, and for another user's file, there is no telling."""
-    if sys.platform != "linux":
-        return False
-    try:
-        with open(path, "rb", buffering=0, opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
-            fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)  # a writer arriving now would send a fatal SIGIO
-            fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
-            fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_UNLCK)
-    except OSError as error:
-        return isinstance(error, BlockingIOError)
-    return False
