@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from signal import Signals
 from typing import Protocol
 
 from runner.engine.gates import Gates
@@ -13,13 +12,12 @@ from runner.engine.messages import Start, Stop
 from runner.engine.timers import Rank
 from runner.model.attempts import Ended, NeverBegan
 from runner.model.definitions import Retry
-from runner.model.outputs import read_output
+from runner.model.outcomes import read_exit
 from runner.model.states import TaskState
 from runner.statements import Answer
 from runner.timing import format_duration
 
 LONGEST_DELAY = 365 * 86400.0
-SHELL_CODES = {126: " (not executable)", 127: " (command not found)"}
 
 
 class ChildRuns(Protocol):
@@ -94,12 +92,9 @@ class Attempts:
     def conclude(self, task: LiveTask, event: Ended) -> None:
         self._release(task)
         task.exit_code, task.ended = event.code, max(min(event.at, self.ledger.now), task.started or 0)
-        state, reason = _read_ending(task, event)
-        if state == "success" and event.output is not None and not event.stopped:
-            try:
-                self._keep_output(task, read_output(task.definition, event.output))
-            except ValueError as error:
-                state, reason = "failed", str(error)
+        state, reason, output = _read_ending(task, event)
+        if output is not None:
+            self._keep_output(task, output)
         if state != "failed":
             self.finish(task, state, reason)
         elif _may_retry(task, event):
@@ -108,7 +103,7 @@ class Attempts:
             tries = f", after {task.tries} attempts" if task.tries > 1 else ""
             self.finish(task, state, reason + tries + ("; failure is allowed" if task.definition.allow_failure else ""))
 
-    def _keep_output(self, task: LiveTask, output: str | None) -> None:
+    def _keep_output(self, task: LiveTask, output: str) -> None:
         if task.definition.output == "secret":
             task.secret = output
             task.parent.secret_holders.append(task)
@@ -142,24 +137,14 @@ class Attempts:
         self.gates.watch(task, statement, answered)
 
 
-def _read_ending(task: LiveTask, event: Ended) -> tuple[TaskState, str]:
+def _read_ending(task: LiveTask, event: Ended) -> tuple[TaskState, str, str | None]:
     run = task.parent
-    if event.stopped == "timeout":
-        return "failed", f"timed out after {format_duration(task.definition.timeout or 0)}"
-    if event.stopped == "satisfied":
-        return "success", "stopped, since its `stop_when` was true"
-    if run.ending and (event.stopped or event.code is None):
-        return ("cancelled" if run.ending == "cancelled" else "failed"), run.reason
-    if event.stopped:
-        return "failed", "interrupted: flowrun was stopped while it ran"
-    if event.error or event.code is None:
-        return "failed", event.error or "lost"
-    if event.code == 0:
-        return "success", "exit code 0" if task.child is None else f"run {task.child} ended well"
-    if event.code < 0:
-        name = next((each.name for each in Signals if each == -event.code), f"signal {-event.code}")
-        return "failed", f"killed by {name}"
-    return "failed", f"exit code {event.code}{SHELL_CODES.get(event.code, '')}"
+    if run.ending and event.stopped not in ("timeout", "satisfied") and (event.stopped or event.code is None):
+        return ("cancelled" if run.ending == "cancelled" else "failed"), run.reason, None
+    state, reason, output = read_exit(task.definition, event)
+    if state == "success" and task.child is not None and not event.stopped:
+        reason = f"run {task.child} ended well"
+    return state, reason, output
 
 
 def _may_retry(task: LiveTask, event: Ended) -> bool:
