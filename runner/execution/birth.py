@@ -8,6 +8,7 @@ import _socket
 import _thread
 import fcntl
 import os
+import signal
 import sys
 from contextlib import ExitStack, suppress
 from typing import NamedTuple
@@ -17,7 +18,10 @@ from runner.execution.locks import try_lock
 from runner.execution.supervisor import journal
 from runner.execution.supervisor.protocol import HANDED_DOWN
 
-_BOOTSTRAP = "import sys; sys.path.append(sys.argv[1]); from supervisor.main import main; main()"
+# It makes its own session, since not every build of Python has `posix_spawn(setsid=True)`.
+_BOOTSTRAP = "import os, sys; os.setsid(); sys.path.append(sys.argv[1]); from supervisor.main import main; main()"
+# What is sent to the owner's process group before then is blocked until the supervisor has its handlers.
+_BLOCKED_AT_START = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU)
 
 
 class Newborn(NamedTuple):
@@ -74,4 +78,4 @@ def _spawn(files: SupervisorFiles, outlive_owner: bool, descriptors: tuple[int, 
             actions.append((os.POSIX_SPAWN_DUP2, copy, target))
         actions += [(os.POSIX_SPAWN_OPEN, standard, os.devnull, os.O_RDWR, 0) for standard in (0, 1, 2)]
         environment = {name: value for name, value in os.environb.items() if name}
-        return os.posix_spawn(argv[0], argv, environment, file_actions=actions, setsid=True, setsigmask=())
+        return os.posix_spawn(argv[0], argv, environment, file_actions=actions, setsigmask=_BLOCKED_AT_START)

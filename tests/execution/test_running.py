@@ -59,6 +59,26 @@ def test_a_task_leads_a_session_and_inherits_no_descriptors(bench):
     os.close(reader)
 
 
+def test_the_supervisor_leads_a_session(bench):
+    executor = bench.executor()
+    bench.start(executor, bench.HOLD)
+    supervisor = bench.pid("supervisor")
+    assert os.getsid(supervisor) == supervisor
+
+
+@pytest.mark.parametrize("name", ["PIPE", "QUIT", "INT", "TERM", "USR1"])
+def test_a_task_inherits_no_ignored_or_blocked_signal(bench, name):
+    _, code = bench.other_owner(f"""
+        signal.signal(signal.SIG{name}, signal.SIG_IGN)
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIG{name}])
+        executor = own()
+        executor.start(launch("a", "ulimit -c 0; kill -{name} $$"))
+        executor.release()
+        print(executor.poll(60)[0].code)
+    """)
+    assert int(code) == -signal.Signals[f"SIG{name}"]
+
+
 @pytest.mark.parametrize(
     ("argv", "fields", "words"),
     [
@@ -78,6 +98,7 @@ def test_a_task_leads_a_session_and_inherits_no_descriptors(bench):
         pytest.param(["true", "a\0"], {}, "arguments contains a NUL", id="nul-in-script"),
         pytest.param(["true"], {"env": {"V": "\ud800"}}, "variable V contains a character", id="lone-surrogate"),
         pytest.param(["true"], {"env": {"A=B": ""}}, "'A=B' cannot be the name", id="bad-name"),
+        pytest.param(["true"], {"env": {"": "x"}}, "'' cannot be the name", id="empty-name"),
     ],
 )
 def test_a_failed_launch_names_its_cause(bench, argv, fields, words):

@@ -25,14 +25,16 @@ class Supervisor:
         self._poller = select.poll()
         self._signals, writer = protocol.wake_pipe(self._poller)
         signal.set_wakeup_fd(writer, warn_on_full_buffer=False)
-        for number in (signal.SIGCHLD, *_REQUESTS_TO_END):
+        # Tasks would inherit an ignored signal, but not a handler that does nothing.
+        ignored = [number for number in signal.valid_signals() if signal.getsignal(number) == signal.SIG_IGN]
+        for number in (signal.SIGCHLD, *_REQUESTS_TO_END, *ignored):
             signal.signal(number, lambda *_: None)
-        ignored = [int(number) for number in signal.valid_signals() if signal.getsignal(number) == signal.SIG_IGN]
+        signal.pthread_sigmask(signal.SIG_SETMASK, ())
         self._journal = Journal(journal_path, protocol.JOURNAL_FD)
         self._repair_at = 0.0
         self._deadline = NEVER
         self._owner = Owner(self._poller)
-        self._tasks = Tasks(name, Spawner(ignored), self._journal, self._owner, self._poller)
+        self._tasks = Tasks(name, Spawner(), self._journal, self._owner, self._poller)
 
     def run(self) -> None:
         owner, tasks = self._owner, self._tasks

@@ -18,6 +18,8 @@ VERSION = 3
 
 # The descriptors that a supervisor is born with.
 LOCK_FD, JOURNAL_FD, LISTENER_FD, OWNER_FD = HANDED_DOWN = (3, 4, 5, 6)
+# The descriptor on which a Python host finds its link to the supervisor.
+LINK_FD = 3
 
 # Orders
 START = "start"  # attempt, argv, cwd, env, log, timeout, call, capture, masks, secret

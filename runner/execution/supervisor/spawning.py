@@ -2,16 +2,15 @@
 
 import errno
 import os
-import resource
+
+from .protocol import LINK_FD
+from .sessions import SessionStarter
 
 # Every task carries this variable, so that it can be found even if its supervisor dies before noting its pid.
 MARK = "FLOWRUN_LAUNCH"
 
-_STDERR_TO_STDOUT = ((os.POSIX_SPAWN_DUP2, 1, 2),)
-_WITH_LINK = ((os.POSIX_SPAWN_DUP2, 2, 3), *_STDERR_TO_STDOUT)
 _LARGEST_STRING = 128 * 1024  # Linux's limit for one argument or variable
-_MACOS_OPEN_MAX = 10240
-_OWN_DESCRIPTORS = 14  # those that the supervisor holds, and a few for a log, the journal and a look at processes
+_OWN_DESCRIPTORS = 18  # those that the supervisor holds, and a few for a log, the journal and a look at processes
 
 
 class LaunchError(Exception):
@@ -23,20 +22,11 @@ def mark(supervisor: str, attempt: str) -> str:
 
 
 class Spawner:
-    """`posix_spawn` is the cheapest way to a process, but the child takes its folder and limits from the parent.
-
-    So the supervisor takes them on itself for the length of the call, which is safe since it has one thread.
-    """
-
-    def __init__(self, ignored_signals: list[int]) -> None:
+    def __init__(self) -> None:
         self._environment = dict(os.environ)
         self._environment.pop("", None)
-        self._ignored_signals = ignored_signals
-        self._task_limit = soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        # macOS calls its hard limit infinite, and it is not.
-        self._own_limit = (max(soft, _MACOS_OPEN_MAX) if hard == resource.RLIM_INFINITY else hard, hard)
-        resource.setrlimit(resource.RLIMIT_NOFILE, self._own_limit)
-        self.most_pipes = max(1, self._own_limit[0] - _OWN_DESCRIPTORS)
+        self._sessions = SessionStarter()
+        self.most_pipes = max(1, self._sessions.most_descriptors - _OWN_DESCRIPTORS)
 
     def spawn(
         self, argv: list[str], cwd: str, changes: dict[str, str | None], stdout: int = 0, link: int = 0
@@ -49,6 +39,8 @@ class Spawner:
         for name, value in changes.items():
             if value is None:
                 del env[name]
+        if "" in env:
+            raise LaunchError("'' cannot be the name of an environment variable")
         if not argv or not argv[0]:
             raise LaunchError("the command is empty")
         try:
@@ -71,25 +63,16 @@ class Spawner:
         self, program: str, argv: list[str], env: dict[str, str], stdout: int, link: int
     ) -> tuple[int, int]:
         reader, writer = os.pipe()
-        # File actions cannot name a descriptor above the task's limit, so all go by way of our stdout and stderr.
-        os.dup2(stdout or writer, 1)
-        if stdout or link:
-            os.dup2(link or writer, 2)
-        actions = _WITH_LINK if link else () if stdout else _STDERR_TO_STDOUT
-        os.close(writer)
-        resource.setrlimit(resource.RLIMIT_NOFILE, self._task_limit)
+        streams = {1: stdout or writer, 2: writer}
+        if link:
+            streams[LINK_FD] = link
         try:
-            pid = os.posix_spawn(
-                program, argv, env, file_actions=actions or None, setsid=True, setsigdef=self._ignored_signals
-            )
+            pid = self._sessions.start(program, argv, env, streams)
         except BaseException:
             os.close(reader)
             raise
         finally:
-            resource.setrlimit(resource.RLIMIT_NOFILE, self._own_limit)
-            os.dup2(0, 1)
-            if stdout or link:
-                os.dup2(0, 2)
+            os.close(writer)
         os.set_blocking(reader, False)
         return pid, reader
 
@@ -116,7 +99,7 @@ def explain_folder(error: OSError | ValueError, cwd: str) -> str:
 
 def _explain_text(error: ValueError, argv: list[str], env: dict[str, str]) -> str:
     for name in env:
-        if not name or "=" in name or "\0" in name:
+        if "=" in name or "\0" in name:
             return f"{name!r} cannot be the name of an environment variable"
     for what, text in _strings(argv, env):
         if "\0" in text:
