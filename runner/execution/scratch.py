@@ -1,10 +1,13 @@
 """The folder that a run's tasks share. That of a run which did not succeed is kept, to look into."""
 
 import os
+import time
 from contextlib import suppress
 
 from runner.model.layout import Layout
 from runner.model.records import Run
+
+SET_ASIDE = ".removed"
 
 
 class Scratch:
@@ -18,6 +21,10 @@ class Scratch:
             with suppress(OSError):  # a task that uses it fails with its own message, and others need not
                 os.makedirs(self._layout.scratch(run.id), 0o700, exist_ok=True)
 
+    def will_lose_files(self, run: Run) -> bool:
+        """Whether `clear` would remove any. That has to be stored first, for a later `retry` to know."""
+        return run.state == "success" and has_files(self._layout.scratch(run.id))
+
     def clear(self, run: Run) -> None:
         self._made.discard(run.id)
         path = self._layout.scratch(run.id)
@@ -30,4 +37,29 @@ class Scratch:
                 from shutil import rmtree
                 from threading import Thread
 
-                Thread(target=rmtree, args=[path, True]).start()
+                Thread(target=rmtree, args=[set_aside(path), True]).start()
+
+
+def has_files(folder: str) -> bool:
+    try:
+        with os.scandir(folder) as entries:
+            return any(entries)
+    except OSError as error:
+        return isinstance(error, PermissionError)
+
+
+def set_aside(folder: str) -> str:
+    """Rename it for removal, which can take long, so that a retry meanwhile gets a new one. Returns where it is."""
+    try:
+        os.rename(folder, renamed := f"{folder}.{time.time_ns()}{SET_ASIDE}")
+    except OSError:
+        return folder
+    return renamed
+
+
+def folders_set_aside(layout: Layout) -> list[str]:
+    """Those that are being removed, or whose removal was cut short."""
+    try:
+        return [f"{layout.scratches}/{name}" for name in os.listdir(layout.scratches) if name.endswith(SET_ASIDE)]
+    except FileNotFoundError:
+        return []

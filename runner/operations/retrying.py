@@ -1,7 +1,7 @@
 """Run again what did not succeed in a finished run, and then in the runs that it blocked."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -12,7 +12,8 @@ from runner.model.params import resolve_params
 from runner.model.records import Run, TaskRun
 from runner.model.words import nearest
 from runner.operations.events import Observer
-from runner.operations.owning import foreground
+from runner.operations.owning import foreground, warner
+from runner.operations.retry_scratch import ScratchRemovedError, require_scratch
 from runner.operations.running import live_view
 from runner.operations.runs import find_run
 from runner.operations.views import RunView
@@ -48,7 +49,7 @@ def retry(
         owner.wait()
         unblocked = deque(done)
         while unblocked and not owner.interrupted:
-            runs = owner.begin(partial(_blocked_by, store, owner.latest(unblocked.popleft())))
+            runs = owner.begin(partial(_blocked_by, store, owner.latest(unblocked.popleft()), warner(observer)))
             owner.wait()
             done += runs
             unblocked += runs
@@ -72,7 +73,9 @@ def reopening(store: Reader, run_id: int, start: str | None, today: Workflow | N
     names = run.task_names(today or workflow)
     if start is not None and start not in names:
         raise NotFoundError(f"run {run.id} has no task '{start}'", nearest(start, names, "task"))
-    return [Reopening(run, today or workflow, tasks, start, () if today else _children(store, tasks))]
+    event = Reopening(run, today or workflow, tasks, start, () if today else _children(store, tasks))
+    require_scratch(store, event)
+    return [event]
 
 
 def _children(store: Reader, tasks: Sequence[TaskRun]) -> list[Reopening]:
@@ -94,16 +97,18 @@ def _move_to(run: Run, old: Workflow, new: Workflow) -> None:
     run.params = resolve_params(new, {name: value for name, value in (run.params or {}).items() if name in new.params})
 
 
-def _blocked_by(store: Reader, blocker: Run) -> Sequence[Event]:
+def _blocked_by(store: Reader, blocker: Run, warn: Callable[[str], None]) -> Sequence[Event]:
     if blocker.state == "cancelled":
         return []
     latest = {(run.job, run.slot): run for run in store.blocked_by(blocker.id)}
-    return [
-        event
-        for run in latest.values()
-        if not store.succeeded_after(run.job, run.nominal_slot) and _is_unblocked(store, run, blocker)
-        for event in reopening(store, run.id, None, None)
-    ]
+    events: list[Event] = []
+    for run in latest.values():
+        if not store.succeeded_after(run.job, run.nominal_slot) and _is_unblocked(store, run, blocker):
+            try:
+                events += reopening(store, run.id, None, None)
+            except ScratchRemovedError as error:
+                warn(f"run {run.id} of '{run.job}' stays blocked: {error.message}; {error.hint}")
+    return events
 
 
 def _is_unblocked(store: Reader, run: Run, blocker: Run) -> bool:

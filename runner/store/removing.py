@@ -58,8 +58,9 @@ def remove_runs(store: Reader, runs: Sequence[PastRun]) -> list[PastRun]:
     with database.writing():
         needed = in_use(store)
         gone = [run for run in runs if run.id not in needed and database.rows(unchanged, [run.id, run.ended])]
-        for table, column in (("tasks", "run"), ("earlier_attempts", "run"), ("orders", "run"), ("runs", "id")):
-            database.many(f"DELETE FROM {table} WHERE {column} = ?", [[run.id] for run in gone])
+        for table in ("tasks", "earlier_attempts", "orders", "removed_files"):
+            database.many(f"DELETE FROM {table} WHERE run = ?", [[run.id] for run in gone])
+        database.many("DELETE FROM runs WHERE id = ?", [[run.id] for run in gone])
         if database.is_shared and gone:
             shipped_logs.remove(database, [run.id for run in gone])
     return gone

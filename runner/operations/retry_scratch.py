@@ -1,0 +1,68 @@
+"""Refuse a retry that would go on without files that earlier tasks left in a scratch folder."""
+
+import shlex
+from collections.abc import Iterator
+from copy import copy
+
+from runner.engine.messages import Reopening
+from runner.engine.reopening import reset, tasks_to_rerun
+from runner.model.errors import FlowrunError
+from runner.model.records import Run, TaskRun
+from runner.model.words import listed
+from runner.store.reader import Reader
+from runner.store.removed_files import were_removed
+from runner.timing import iso
+
+MAX_STARTS_TRIED = 20
+
+
+class ScratchRemovedError(FlowrunError):
+    pass
+
+
+def require_scratch(store: Reader, retry: Reopening) -> None:
+    """Raises ScratchRemovedError, also for a child run that the retry would go on with."""
+    if (loss := next(_losses(store, retry), None)) is None:
+        return
+    run, writers = loss
+    whose = f"run {run.id}" + ("" if run is retry.run else f", which run {retry.run.id} called,")
+    when = "when the run succeeded" if run.state == "success" else "to stay within `retention.size`"
+    raise ScratchRemovedError(
+        f"the scratch folder of {whose} was removed {when}, with any files that {listed(writers)} left in it",
+        _hint(store, retry),
+    )
+
+
+def _losses(store: Reader, retry: Reopening) -> Iterator[tuple[Run, list[str]]]:
+    """Each run whose folder is gone, with the tasks that may have written there and would not run again."""
+    run, workflow = retry.run, retry.workflow
+    tasks = _after_reset(retry)
+    if were_removed(store, run, "scratch") == "all":
+        kept = dict.fromkeys(_base_name(task) for task in tasks if task.state == "success" and task.attempts)
+        if writers := [name for name in kept if workflow.tasks[name].run or workflow.tasks[name].call]:
+            yield run, writers
+    resumed = {task.child for task in tasks}
+    for child in retry.children:
+        if child.run.id in resumed and child.run.state != "success":
+            yield from _losses(store, child)
+
+
+def _after_reset(retry: Reopening) -> list[TaskRun]:
+    names = retry.run.task_names(retry.workflow)
+    wanted = set(names)
+    tasks = [copy(task) for task in retry.tasks if _base_name(task) in wanted]
+    reset(retry.workflow, tasks, tasks_to_rerun(retry.workflow, names, tasks, retry.start), retry.start)
+    return tasks
+
+
+def _hint(store: Reader, retry: Reopening) -> str:
+    run = retry.run
+    for name in run.task_names(retry.workflow)[:MAX_STARTS_TRIED][::-1]:  # The latest repeats the least.
+        if not any(_losses(store, retry._replace(start=name))):
+            return f"`flowrun retry {run.id} --from {shlex.quote(name)}` makes the files again"
+    slot = "" if run.slot is None else f" --slot {iso(run.slot, run.timezone)}"
+    return f"start a new run with `flowrun run {shlex.quote(run.job)}{slot}`"
+
+
+def _base_name(task: TaskRun) -> str:
+    return task.name.partition("/")[0]

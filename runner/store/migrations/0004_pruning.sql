@@ -1,0 +1,37 @@
+-- Files that were removed from a run whose record is still here.
+CREATE TABLE removed_files (
+    run BIGINT NOT NULL,
+    kind TEXT NOT NULL,  -- 'scratch' or 'logs'
+    reopened DOUBLE PRECISION,  -- the run's at the time, so that a later retry can be told
+    PRIMARY KEY (run, kind)
+);
+
+-- Format 1 removed a successful run's scratch folder without a note. The best sign of its use is the variable's name.
+INSERT INTO removed_files (run, kind, reopened)
+SELECT id, 'scratch', reopened FROM runs
+WHERE state = 'success' AND definition IN (SELECT digest FROM definitions WHERE body LIKE '%FLOWRUN_RUN_DIR%');
+
+-- Ranges of slots, both ends included, that succeeded in runs which have been pruned.
+CREATE TABLE pruned_slots (
+    job TEXT NOT NULL,
+    first_slot DOUBLE PRECISION NOT NULL,
+    last_slot DOUBLE PRECISION NOT NULL,
+    guessed BOOLEAN NOT NULL  -- it holds only for the slots in it that have no record
+);
+CREATE INDEX pruned_slots_by_job ON pruned_slots (job);
+
+-- Format 1 pruned without a note too, but it left gaps in the ids, and never touched a job's last 20 runs.
+-- A run from such a gap may have been any job's, for any slot up to the time of the next run.
+CREATE TABLE id_gaps (
+    next_id BIGINT PRIMARY KEY,
+    created DOUBLE PRECISION NOT NULL
+);
+INSERT INTO id_gaps (next_id, created)
+SELECT id, created FROM runs WHERE id > 1 AND NOT EXISTS (SELECT 1 FROM runs earlier WHERE earlier.id = runs.id - 1);
+INSERT INTO pruned_slots (job, first_slot, last_slot, guessed)
+SELECT job, -1e18, created, TRUE
+FROM (SELECT DISTINCT job FROM runs) known JOIN id_gaps ON next_id = (
+    SELECT max(next_id) FROM id_gaps
+    WHERE next_id <= (SELECT id FROM runs WHERE runs.job = known.job ORDER BY id DESC LIMIT 1 OFFSET 19)
+);
+DROP TABLE id_gaps;
