@@ -8,8 +8,8 @@ from runner.engine.ledger import Ledger
 from runner.engine.live import LiveRun, LiveTask
 from runner.engine.messages import ForeignRun, ForeignWork
 from runner.engine.upon import outcome, run_outcome
-from runner.model.cursors import JobState
-from runner.model.definitions import Workflow
+from runner.model.cursors import MOMENT, JobState
+from runner.model.definitions import Job, Workflow
 from runner.model.history import History
 from runner.model.records import Run, Summary, TaskRun, job_key, task_key
 from runner.model.states import RUN_UNFINISHED, Outcome
@@ -59,6 +59,18 @@ class Memory:
         if place and (stored is None or _place(recent[place - 1]) >= _place(stored)):
             return recent[place - 1]
         return stored
+
+    def runs_of_slot(self, job: Job, moment: float, slot: float | None) -> tuple[list[Run], Run | None]:
+        """The newest whole run up to `moment`, and the partial ones since then, newest first, back to `slot`."""
+        partial_runs: list[Run] = []
+        run = self.run_at(job.name, moment)
+        while run and run.slot is not None and run.is_partial(job):
+            if slot is not None and run.slot < slot:
+                return partial_runs, run
+            partial_runs.append(run)
+            earlier = (run.sources or {}).get(job_key(job.name))
+            run = (self.run(earlier) if earlier else None) or self.run_at(job.name, run.slot - MOMENT)
+        return partial_runs, run
 
     def task(self, run_id: int, name: str) -> TaskRun | None:
         run = self.recent.get(run_id)

@@ -3,7 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from runner.engine.live import LiveRun
 from runner.engine.memory import Memory
+from runner.engine.messages import ForeignRun
 from runner.engine.upon import combined, outcome, run_outcome
 from runner.model.cursors import MOMENT, JobState
 from runner.model.definitions import Job, Workflow
@@ -23,11 +25,20 @@ class Standing(NamedTuple):
     run: int | None = None
 
 
+class Skipped(NamedTuple):
+    """A stretch of slots in all of which a task was skipped."""
+
+    first: float
+    last: float
+    serial: int  # of the task's latest success or failure, since a newer one may lie in the stretch
+
+
 class Outside:
     def __init__(self, memory: Memory) -> None:
         self.memory = memory
         # A plan says which of a job's slots it leaves out, and those are taken to have gone well.
         self.presumed: Callable[[str, float], bool] = lambda job, slot: False
+        self._skipped: dict[str, Skipped] = {}  # by task, so that a long stretch is walked only once
 
     def need(self, run: Run, name: str) -> Standing:
         home, _, task = (name if "/" in name else task_key(run.workflow, name)).partition("/")
@@ -43,39 +54,42 @@ class Outside:
         return next(part for part in parts if part.outcome == result)._replace(keys=keys)
 
     def previous(self, run: Run, workflow: Workflow, task: str) -> Standing:
-        """For `needs_previous`."""
-        none = Standing("success", "which had no previous slot")
-        job, memory = workflow.job_of(task), self.memory
+        """For `needs_previous`: the task in the latest earlier slot in which it was not skipped."""
+        standing = Standing("success", "which had no previous slot")
+        job, key = workflow.job_of(task), task_key(workflow.name, task)
         if run.slot is None:
-            return none
-        state = memory.job_state(job.name)
-        slot = _last_slot(job, state, run.slot - MOMENT) if job.rule else None
-        found = memory.run_at(job.name, run.slot - MOMENT)
-        if found and (slot is None or _covers(found, slot)):
-            standing = self._in_run(found, workflow, task, asker=run)
-        elif slot is None or (found is None and (state is None or slot <= state.first_seen)):
-            return none
-        else:
-            standing = self._without_run(job, state, slot)
-        return standing._replace(keys=[task_key(workflow.name, task), job_key(job.name)])
+            return standing
+        summary, state = self.memory.summary(key), self.memory.job_state(job.name)
+        serial, known = max(summary.succeeded_serial, summary.failed_serial), self._skipped.get(key)
+        before, skipped = run.slot, None
+        while True:
+            slot = _last_slot(job, state, before - MOMENT) if job.rule else None
+            latest = self.memory.run_at(job.name, before - MOMENT)
+            if latest is None and (slot is None or state is None or slot <= state.first_seen):
+                break
+            if slot is None or (skipped and latest and state and _is_pruned(state, slot, latest)):
+                assert latest
+                slot = latest.nominal_slot
+            found = self._in_slot(run, workflow, job, task, before - MOMENT, slot)
+            if found.outcome != "neither":
+                standing = found
+                break
+            before = known.first if known and known.serial == serial and known.first <= slot <= known.last else slot
+            skipped = self._skipped[key] = Skipped(before, skipped.last if skipped else slot, serial)
+        return standing._replace(keys=[key, job_key(job.name)])
 
     def _in_job(self, run: Run, workflow: Workflow, job: Job, task: str) -> Standing:
         memory, state = self.memory, self.memory.job_state(job.name)
         slot = _last_slot(job, state, run.nominal_slot) if job.rule else None
         latest = self._latest(workflow, job, task) if run.slot is None or not job.rule else None
         # A run by hand has no slot to match, so another run by hand will do, if that is no older than the slot.
-        if latest and (slot is None or latest.created >= slot):
+        if latest and (slot is None or latest.due >= slot):
             return self._in_run(latest, workflow, task, asker=run)
         if not job.rule:
             will_start = (job.trigger or job.follows_needs) and workflow.enabled and run.cause != "hand"
             return Standing(None if will_start else "failure", "which has never run")
-        found = memory.run_at(job.name, run.nominal_slot)
-        if found and (slot is None or _covers(found, slot)):
-            return self._in_run(found, workflow, task, asker=run)
-        if slot is None:
-            return Standing("failure", "which has had no slot yet")
-        standing = self._without_run(job, state, slot)
-        is_overdue = job.due(slot) < memory.ledger.now - OVERDUE_AFTER
+        standing = self._in_slot(run, workflow, job, task, run.nominal_slot, slot)
+        is_overdue = slot is not None and job.due(slot) < memory.ledger.now - OVERDUE_AFTER
         is_idle = not memory.live[workflow.name] and all(r.workflow != workflow.name for r in memory.foreign.values())
         if (
             standing.outcome is None
@@ -83,14 +97,45 @@ class Outside:
             and not run.detached
             and is_overdue
             and is_idle
+            and not self._has_record(job, run.nominal_slot, slot)
         ):
             return Standing("failure", f"{standing.words}, and no scheduler is starting it")
         return standing
 
+    def _has_record(self, job: Job, moment: float, slot: float | None) -> bool:
+        return _covers(self.memory.runs_of_slot(job, moment, slot)[1], slot)
+
+    def _in_slot(
+        self, asker: Run, workflow: Workflow, job: Job, task: str, moment: float, slot: float | None
+    ) -> Standing:
+        """Each task stands as the newest run that had it left it. `slot` is the last that was due by `moment`."""
+        partial_runs, whole = self.memory.runs_of_slot(job, moment, slot)
+        names = [task] if task else job.tasks
+        newest = {name: run for run in reversed(partial_runs) for name in run.only or ()}
+        parts = [self._in_run(newest[name], workflow, name, asker) for name in names if name in newest]
+        if len(parts) < len(names):
+            if whole and _covers(whole, slot):
+                rest = self._in_run(whole, workflow, task, asker)
+            elif slot is None:
+                rest = Standing("failure", "which has had no slot yet")
+            else:
+                rest = self._without_run(job, self.memory.job_state(job.name), slot)
+            if not parts:
+                return rest
+            if rest.outcome == "failure" and whole and whole.started is not None and _covers(whole, slot):
+                left = (self._in_run(whole, workflow, name, asker) for name in names if name not in newest)
+                if any(each.outcome == "failure" for each in left):
+                    return rest
+            elif rest.outcome != "success":
+                return rest
+        result = combined([part.outcome for part in parts])
+        return next(part for part in parts if part.outcome == result)
+
     def _latest(self, workflow: Workflow, job: Job, task: str) -> Run | None:
-        memory, name = self.memory, task or job.tasks[0]
-        ids = [run.id for run in memory.live[workflow.name].values() if name in run.names]
-        ids += [run.id for run in memory.foreign.values() if run.workflow == workflow.name and name in run.names]
+        memory, names = self.memory, [task] if task else job.tasks
+        foreign = (run for run in memory.foreign.values() if run.workflow == workflow.name)
+        ids = [run.id for run in memory.live[workflow.name].values() if _has_all(run, names)]
+        ids += [run.id for run in foreign if _has_all(run, names)]
         ids += [memory.summary(job_key(job.name)).ended_run or 0]
         ids += [memory.summary(task_key(workflow.name, task)).ended_run or 0] if task else []
         return memory.run(max(ids)) if max(ids) else None
@@ -122,9 +167,6 @@ class Outside:
         if record := self._task(run, workflow, task):
             result = outcome(record.state, workflow.tasks[task])
             return Standing(result, f"which {ended_so(record.state)} {where}", run=run.id)
-        rest = (run.sources or {}).get(job_key(run.job)) if task and task not in (run.only or [task]) else None
-        if rest and (earlier := self.memory.run(rest)):
-            return self._in_run(earlier, workflow, task, asker)
         if run.state in RUN_UNFINISHED:
             return Standing(None, f"whose run {run.id} is {run.state}")
         if task and run.started is not None:
@@ -143,5 +185,15 @@ def _last_slot(job: Job, state: JobState | None, until: float) -> float | None:
     return state.filled(schedule.to_json() if schedule else None).last_slot(until)
 
 
-def _covers(run: Run, slot: float) -> bool:
-    return (run.last_slot or run.slot or 0.0) >= slot
+def _covers(run: Run | None, slot: float | None) -> bool:
+    return run is not None and (slot is None or (run.last_slot or run.slot or 0.0) >= slot)
+
+
+def _is_pruned(state: JobState, slot: float, latest: Run) -> bool:
+    """The slot was accounted for, yet the latest record is older."""
+    return not _covers(latest, slot) and slot <= state.cursor and state.last_slot(slot) == slot
+
+
+def _has_all(run: LiveRun | ForeignRun, names: Sequence[str]) -> bool:
+    """A run that is not by hand has all that its job had when it began."""
+    return run.names.issuperset(names) if run.cause == "hand" else names[0] in run.names

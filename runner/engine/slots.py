@@ -13,7 +13,7 @@ from runner.engine.roster import Entry, Roster
 from runner.engine.timers import Rank
 from runner.model.cursors import MOMENT, ON_TIME
 from runner.model.definitions import Job
-from runner.model.states import RUN_UNFINISHED, Cause
+from runner.model.states import RUN_UNFINISHED, Cause, RunState
 
 
 class Gap(NamedTuple):
@@ -66,12 +66,13 @@ class Slots:
             if self._is_taken(entry.job, slot):
                 state.cursor = slot
             elif missed := self._missed_until(entry, slot, due):
-                self._record_gap(entry, slot, missed)
+                self._record_gap(entry, slot, missed, "missed")
             elif entry.job.catchup == "all" and self._has_enough_runs(entry.job, due):
                 entry.held = True
                 return
             elif (newer := self._newer_slot(entry, slot)) is not None:
-                self._give_way(entry, slot, newer)
+                reason = f"a later slot was due at the same time (overlap: {entry.job.overlap})"
+                self._record_gap(entry, slot, Gap(newer - MOMENT, reason, newer), "skipped")
             else:
                 self._open(entry, slot, "catchup" if self._is_catch_up(entry.job, due) else "schedule")
                 state.cursor = slot
@@ -93,10 +94,10 @@ class Slots:
 
     def _is_taken(self, job: Job, slot: float) -> bool:
         """By a backfill or a run by hand, or before the clock was set back."""
-        run = self.roster.memory.run_at(job.name, slot)
+        _, run = self.roster.memory.runs_of_slot(job, slot, slot)
         if run is None or run.slot != slot:
             return False
-        if run.only is None and run.state in ("success", *RUN_UNFINISHED):
+        if run.state in ("success", *RUN_UNFINISHED):
             return True
         return self.next_claim(job.name, slot) == slot
 
@@ -126,11 +127,6 @@ class Slots:
         latest = entry.state.last_slot(min(now, self._horizon(entry))) or slot
         return latest if latest > slot and job.due(latest) <= now else None
 
-    def _give_way(self, entry: Entry, slot: float, newer: float) -> None:
-        run = self.ledger.open_run(entry.workflow, entry.job, "schedule", slot)
-        entry.state.cursor, run.stand_in_slot = slot, newer
-        self.ledger.set_run(run, "skipped", f"a later slot was due at the same time (overlap: {entry.job.overlap})")
-
     def _has_enough_runs(self, job: Job, due: float) -> bool:
         runs = self._unfinished[job.name].values()
         if job.overlap == "allow":
@@ -151,7 +147,7 @@ class Slots:
             run.previous_slot = schedule.before(slot)
         self.admission.arrive(run)
 
-    def _record_gap(self, entry: Entry, first: float, gap: Gap) -> None:
+    def _record_gap(self, entry: Entry, first: float, gap: Gap, ending: RunState) -> None:
         state, until, reason = entry.state, gap.until, gap.reason
         run = self.ledger.open_run(entry.workflow, entry.job, "schedule", first)
         before_claim = self.next_claim(entry.job.name, first) - MOMENT
@@ -162,4 +158,4 @@ class Slots:
             run.slots, run.last_slot = 1 + state.count(first, last), last
             reason = f"{run.slots:,} slots, up to {self.ledger.time_in_words(last, run)}: {reason}"
         state.cursor, run.stand_in_slot = last, gap.stand_in
-        self.ledger.set_run(run, "missed", reason)
+        self.ledger.set_run(run, ending, reason)

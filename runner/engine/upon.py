@@ -37,7 +37,8 @@ def verdict(upon: Upon, needs: int, succeeded: int, failed: int, skipped: int) -
     done = succeeded + failed + skipped
     match upon:
         case "all_success":
-            holds, cannot_hold = succeeded == needs, done > succeeded
+            # After a skip it waits for the rest, since a failure among them would block it.
+            holds, cannot_hold = succeeded == needs, failed > 0 or done == needs
         case "any_success":
             holds, cannot_hold = succeeded > 0, done == needs
         case "none_failed":

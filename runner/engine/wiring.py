@@ -5,7 +5,8 @@ from collections.abc import Collection, Sequence
 from runner.engine.limits import Limits
 from runner.engine.live import Limit, LiveRun, LiveTask, stored_fields
 from runner.engine.outside import Standing
-from runner.model.records import TaskRun
+from runner.model.definitions import Workflow
+from runner.model.records import Run, TaskRun
 from runner.model.states import TASK_UNFINISHED, Outcome
 from runner.model.values import outputs_read
 
@@ -59,7 +60,7 @@ def _link(run: LiveRun, tasks: Sequence[LiveTask], limits: Limits) -> None:
             if need := by_name.get(name):
                 need.followers.append(task)
                 task.needs += 1
-            elif _waits_outside(run, task, name):
+            elif waits_outside(run, run.flow, task.name, name):
                 task.outside[name] = UNSEEN
                 task.needs += 1
 
@@ -69,11 +70,11 @@ def _remade_for(task: LiveTask, remade: Collection[str]) -> set[str]:
     return outputs_read(task.parent.workflow, task.definition).intersection(remade) - set(task.definition.needs)
 
 
-def _waits_outside(run: LiveRun, task: LiveTask, need: str) -> bool:
+def waits_outside(run: Run, workflow: Workflow, task: str, need: str) -> bool:
     """For a need that is not in the run."""
-    if run.forced or (run.cause == "needs" and task.name == run.policy.head):
+    if run.forced or (run.cause == "needs" and task == run.job.partition("/")[2]):
         return False
     if "/" in need:
         return True
     # Whoever picks tasks by hand has chosen to leave the file's others out.
-    return run.slot is not None and (run.only is None or run.flow.job_of(need) is not run.flow.job_of(task.name))
+    return run.slot is not None and (run.only is None or workflow.job_of(need) is not workflow.job_of(task))

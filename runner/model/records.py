@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from runner.model.cursors import JobState
-from runner.model.definitions import Workflow
+from runner.model.definitions import Job, Workflow
 from runner.model.states import Cause, NoticeEvent, Outcome, RunState, TaskState
 from runner.statements.facts import Finding
 
@@ -68,6 +68,10 @@ class Run:
 
     def task_names(self, definition: Workflow) -> Sequence[str]:
         return self.only if self.only is not None else definition.job(self.job).tasks
+
+    def is_partial(self, job: Job) -> bool:
+        """It was asked to run only some of the job's tasks, and so speaks only for those."""
+        return self.cause == "hand" and self.only is not None and not set(self.only).issuperset(job.tasks)
 
 
 @dataclass(slots=True, eq=False)

@@ -1,7 +1,7 @@
 """Find the runs that a slot had blocked, once a backfill or a run by hand has made that slot good."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from math import inf
 
 from runner.model.cursors import MOMENT
@@ -17,16 +17,21 @@ MOST_NAMED = 8
 
 
 def tell_of_blocked(
-    workspace: Workspace, store: Reader, workflow: Workflow, mended: Iterable[tuple[str, float]], observer: Observer
+    workspace: Workspace,
+    store: Reader,
+    workflow: Workflow,
+    mended: Iterable[tuple[str, float]],
+    observer: Observer,
+    only: Sequence[str] | None = None,
 ) -> None:
-    """`mended` holds the job and the slot of each run that has succeeded."""
+    """`mended` holds the job and the slot of each run that has succeeded, and `only` the tasks of a partial one."""
     flows = [workflow, *(each for each in workspace.catalog.workflows.values() if workflow.name in each.links)]
     waiters: dict[str, list[tuple[Job, list[Task]]]] = {}
     blocked: set[int] = set()
     for name, slot in mended:
         job = workflow.job(name)
         if name not in waiters:
-            waiters[name] = list(_waiters(job, flows))
+            waiters[name] = list(_waiters(job, flows, only))
         following = (job.schedule.after(slot) if job.schedule else None) or inf
         for other, tasks in waiters[name]:
             # A job waits for its own previous slot, and for another's last one.
@@ -39,15 +44,16 @@ def tell_of_blocked(
         observer([Notice(time.time(), f"{subject} still blocked for want of what has now succeeded; {remedy}")])
 
 
-def _waiters(job: Job, workflows: Iterable[Workflow]) -> Iterator[tuple[Job, list[Task]]]:
+def _waiters(job: Job, workflows: Iterable[Workflow], only: Sequence[str] | None) -> Iterator[tuple[Job, list[Task]]]:
     """Each job that a slot of this one can block, with the tasks concerned."""
-    keys = {f"{job.workflow}/{task}" for task in ("", *job.tasks)}
+    done = only or job.tasks
+    keys = {f"{job.workflow}/{task}" for task in only or ("", *job.tasks)}
     for workflow in workflows:
-        wanted = keys.union(job.tasks) if workflow.name == job.workflow else keys
+        wanted = keys.union(done) if workflow.name == job.workflow else keys
         for other in workflow.jobs:
             tasks = [workflow.tasks[name] for name in other.tasks]
             if other.name == job.name:
-                tasks = [task for task in tasks if task.needs_previous]
+                tasks = [task for task in tasks if task.needs_previous and task.name in done]
             else:
                 tasks = [task for task in tasks if not wanted.isdisjoint(task.needs)]
             if tasks:

@@ -13,7 +13,7 @@ from runner.model.records import Run
 from runner.model.words import counted
 from runner.operations.describing import awaited_approval, job_view, next_run, node_views, run_view
 from runner.operations.editions import with_last_good
-from runner.operations.runs import as_it_stands, note_approvals, present_view
+from runner.operations.runs import as_it_stands, last_run, note_approvals, present_view
 from runner.operations.views import ApprovalView, GraphView, JobView, PoolView, SchedulerView, StatusView, WorkerView
 from runner.operations.workspace import Workspace
 from runner.scheduler.presence import SchedulerInfo, abandoned, presence
@@ -46,7 +46,7 @@ def list_jobs(workspace: Workspace) -> list[JobView]:
 def _known_jobs(workspace: Workspace, store: Reader | None) -> list[_KnownJob]:
     states = store.job_states() if store else {}
     return [
-        _KnownJob(workflow, job, states.get(job.name), store.last_started(job.name, job_only=True) if store else None)
+        _KnownJob(workflow, job, states.get(job.name), last_run(store, job) if store else None)
         for workflow in workspace.chosen()
         for job in workflow.jobs
     ]

@@ -51,7 +51,8 @@ def run(
         if request.slot is not None and view["state"] == "success":
             from runner.operations.mending import tell_of_blocked
 
-            tell_of_blocked(workspace, owner.loop.store, request.workflow, [(own.job, request.slot)], observer)
+            only = own.only if own.is_partial(request.job) else None
+            tell_of_blocked(workspace, owner.loop.store, request.workflow, [(own.job, request.slot)], observer, only)
     return RunResult(view, owner.interrupted)
 
 

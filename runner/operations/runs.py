@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from contextlib import nullcontext
 
+from runner.engine.upon import outcome
+from runner.model.definitions import Job
 from runner.model.errors import NotFoundError
 from runner.model.records import Run, TaskRun
 from runner.model.states import TASK_UNFINISHED
@@ -67,6 +69,37 @@ def _find_run(workspace: Workspace, store: Reader | None, target: str) -> Run:
     if store and (run := store.last_started(name)):
         return run
     raise NotFoundError(f"'{target}' has not run yet", f"`flowrun run {target}` runs it now")
+
+
+def find_run_to_retry(workspace: Workspace, store: Reader | None, target: str) -> Run:
+    """By a name, a failure goes before later partial runs that have not made it good."""
+    run = find_run(workspace, store, target)
+    if store is None or str(run.id) == target:
+        return run
+    return _unrepaired(store, store.definition(run.definition).job(run.job), run) or run
+
+
+def last_run(store: Reader, job: Job) -> Run | None:
+    """The job's latest run, unless that is partial and leaves an earlier failure as it is."""
+    latest = store.last_started(job.name, job_only=True)
+    return latest and (_unrepaired(store, job, latest) or latest)
+
+
+def _unrepaired(store: Reader, job: Job, latest: Run) -> Run | None:
+    if not latest.is_partial(job):
+        return None
+    repaired: set[tuple[float | None, str]] = set()  # by slot; a run without one counts for any
+    run: Run | None = latest
+    while run:
+        tasks = [task for task in store.tasks(run.id) if task.item is None]
+        if run.state == "failed":
+            definitions = store.definition(run.definition).tasks
+            failed = (task.name for task in tasks if outcome(task.state, definitions.get(task.name)) == "failure")
+            if any(repaired.isdisjoint([(None, name), (run.slot, name)]) for name in failed):
+                return run
+        repaired.update((run.slot, task.name) for task in tasks if task.state == "success")
+        run = store.started_before(job.name, run.id) if run.is_partial(job) else None
+    return None
 
 
 def present_view(workspace: Workspace, store: Reader, run: Run, *, with_tasks: bool) -> RunView:

@@ -81,6 +81,10 @@ class Reader:
         column = "job" if job_only else _name_column(name)
         return _first(self._runs(f"WHERE {column} = ? AND started IS NOT NULL ORDER BY id DESC LIMIT 1", name))
 
+    def started_before(self, job: str, run_id: int) -> Run | None:
+        clauses = "WHERE job = ? AND id < ? AND started IS NOT NULL ORDER BY id DESC LIMIT 1"
+        return _first(self._runs(clauses, job, run_id))
+
     def unfinished(self, but_of: str = "") -> list[Run]:
         return self._runs("WHERE ended IS NULL AND coalesce(owner, '-') <> ? ORDER BY id", but_of)
 
@@ -111,8 +115,8 @@ class Reader:
         return self._runs(clauses, run_id)
 
     def succeeded_after(self, job: str, slot: float) -> bool:
-        clauses = "WHERE job = ? AND slot > ? AND started IS NOT NULL AND state = 'success' LIMIT 1"
-        return bool(self._runs(clauses, job, slot))
+        clauses = "WHERE job = ? AND slot > ? AND started IS NOT NULL AND state = 'success'"
+        return bool(self._runs(f"""{clauses} AND ("only" IS NULL OR cause <> 'hand') LIMIT 1""", job, slot))
 
     def recent_durations(self, job: str, runs: int) -> list[tuple[str, float]]:
         """How long each task took where it succeeded, in the job's last few runs."""

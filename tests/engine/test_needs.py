@@ -90,3 +90,36 @@ def test_a_run_by_hand_of_the_whole_file_does_not_start_its_joining_job_again(bo
     text = "tasks: {a: {schedule: yearly, run: x}, b: {schedule: yearly, run: x}, c: {needs: [a, b], run: x}}"
     rig = Rig(box, text)
     assert set(states(rig.by_hand()).values()) == {"success"} and len(rig.runs()) == 1
+
+
+SKIPS = {
+    "its-own-if": "tasks: {t: {needs_previous: true, if: not during(hours='2-4'), run: x}}",
+    "the-workflows-if": "if: not during(hours='2-4')\ntasks: {t: {needs_previous: true, run: x}}",
+    "a-skipped-need": "tasks: {a: {if: not during(hours='2-4')}, t: {needs: a, needs_previous: true, run: x}}",
+}
+
+
+@pytest.mark.parametrize("text", SKIPS.values(), ids=SKIPS)
+@pytest.mark.parametrize(("code", "later"), [(0, "success"), (1, "blocked")])
+def test_needs_previous_looks_back_past_skipped_slots(box, text, code, later):
+    rig = Rig(box, "schedule: hourly\n" + text, codes={"t": code}).until(1.5 * HOUR)
+    rig.codes.clear()
+    assert [states(run)["t"] for run in rig.until(6 * HOUR).runs()[4:]] == [later, later]
+
+
+def test_needs_previous_with_only_skipped_slots_behind_it(box):
+    rig = Rig(box, "schedule: hourly\ntasks: {t: {needs_previous: true, if: during(hours=3), run: x}}")
+    assert [states(run)["t"] for run in rig.until(3 * HOUR).runs()] == ["skipped", "skipped", "success"]
+
+
+@pytest.mark.parametrize("upon", ["all_success", "any_success", "none_failed"])
+@pytest.mark.parametrize("slower", ["first", "fails"])
+def test_a_skipped_and_a_failed_need_block_in_either_order(box, upon, slower):
+    text = f"""
+        tasks:
+          first: x
+          skips: {{needs: first, if: "false", run: x}}
+          fails: x
+          join: {{needs: [skips, fails], upon: {upon}, run: x}}
+    """
+    assert states(Rig(box, text, takes={slower: 5}, codes={"fails": 1}).by_hand())["join"] == "blocked"

@@ -140,4 +140,5 @@ def test_reboot_runs_once_for_each_boot(box):
 
 def test_of_slots_that_are_due_together_the_newest_runs(box):
     rig = Rig(box, "schedule: every 10s\ntasks: {t: x}").restart_at(35).until(36)
-    assert rig.slots() == [(10, "skipped"), (20, "skipped"), (30, "success")]
+    assert rig.slots() == [(10, "skipped"), (30, "success")]
+    assert (rig.runs()[0].slots, rig.runs()[0].last_slot - START) == (2, 20)

@@ -45,7 +45,7 @@ def _take_lost_for_never_begun(ended):
 
 
 def _drop_gaps(_):
-    return lambda self, entry, first, gap: setattr(entry.state, "cursor", max(first, gap.until))
+    return lambda self, entry, first, gap, ending: setattr(entry.state, "cursor", max(first, gap.until))
 
 
 def _returning(value):

@@ -8,7 +8,7 @@ from runner.model.definitions import Job, Workflow
 from runner.model.records import Run
 from runner.operations.dashboard.views import BriefRunView, JobsView, ListedJobView
 from runner.operations.describing import job_view, seconds_taken, time_view
-from runner.operations.runs import as_it_stands, present_view
+from runner.operations.runs import as_it_stands, last_run, present_view
 from runner.operations.workspace import Workspace
 from runner.store import browsing
 from runner.store.reader import Reader
@@ -59,7 +59,7 @@ def jobs(workspace: Workspace, selection: Selection) -> JobsView:
 def listed_job(workspace: Workspace, store: Reader | None, workflow: Workflow, job: Job) -> ListedJobView:
     if store is None:
         return {**job_view(workflow, job, time.time(), None), "recent": []}
-    last = store.last_started(job.name, job_only=True)
+    last = last_run(store, job)
     view = job_view(workflow, job, time.time(), store.job_state(job.name), last)
     if last and last.ended is None:
         view["last"] = present_view(workspace, store, as_it_stands(workspace, last, store), with_tasks=False)

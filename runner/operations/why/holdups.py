@@ -1,11 +1,12 @@
 """What a run and its tasks wait for or came to grief on, followed down to the root cause."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from runner.engine.circumstances import Circumstances
 from runner.engine.outside import Standing
 from runner.engine.reasons import BEGAN_BECAUSE
+from runner.engine.wiring import waits_outside
 from runner.execution.remote import QUEUED, UNSERVED, WHEREABOUTS
 from runner.model.definitions import Job, Task, Workflow
 from runner.model.records import Run, TaskRun
@@ -135,10 +136,12 @@ class Holdups:
         is_held = task.state == "waiting" and task.deadline is not None and not task.cleared
         if is_held or task.blocked_by is not None:
             outside = inquiry.engine.gates.outside
-            needs = {name: outside.need(run, name) for name in definition.needs if _is_outside(run, name, tasks)}
+            names = (name for name in definition.needs if name not in tasks)
+            needs = {name: outside.need(run, name) for name in names if waits_outside(run, workflow, task.name, name)}
             unmet = [(name, standing) for name, standing in needs.items() if standing.outcome != "success"]
             yield from first_few(unmet, lambda pair: self._need(run, *pair), "needs")
-            previous = outside.previous(run, workflow, task.name) if definition.needs_previous else None
+            asks_previous = definition.needs_previous and not run.forced
+            previous = outside.previous(run, workflow, task.name) if asks_previous else None
             if previous and previous.outcome != "success":
                 yield self._need(run, task.name, previous, "its previous slot")
             elif is_held and definition.when and all(standing.outcome for standing in needs.values()):
@@ -235,10 +238,6 @@ class Holdups:
 
     def _is_attended(self, run: Run) -> bool:
         return owner_alive(self.inquiry.workspace.layout, self.inquiry.store, run.owner)
-
-
-def _is_outside(run: Run, need: str, tasks: Mapping[str, TaskRun]) -> bool:
-    return need not in tasks and ("/" in need or run.slot is not None)
 
 
 def _because(task: TaskRun) -> str:

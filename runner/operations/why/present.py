@@ -12,6 +12,7 @@ from runner.model.records import job_key, task_key
 from runner.model.states import RUN_UNFINISHED, Outcome
 from runner.model.words import counted, listed
 from runner.operations.describing import schedule_of
+from runner.operations.runs import last_run
 from runner.operations.why.answers import Account, Mark, Reason, first_few, reason, remedy
 from runner.operations.why.holdups import Holdups
 from runner.operations.why.inquiry import Inquiry
@@ -154,6 +155,9 @@ class Present:
         latest = memory.run_at(job.name, inf)
         if last:
             yield self.holdups.run(last, focus, "last: run")
+        standing = last_run(inquiry.store, job) if inquiry.store and not focus else None
+        if last and standing and standing.id < last.id and standing.state == "failed" and last.is_partial(job):
+            yield self.holdups.run(standing, focus, "before that: run")
         if latest and latest.state in ("skipped", "missed") and (last is None or latest.id > last.id):
             yield self.holdups.run(latest, focus, "latest slot: run")
         elif last is None and not inquiry.unfinished(job):

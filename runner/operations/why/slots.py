@@ -7,7 +7,7 @@ from runner.model.definitions import Job, Workflow
 from runner.model.records import Run
 from runner.model.words import ended_so
 from runner.operations.describing import schedule_of
-from runner.operations.why.answers import Account, Mark, Reason, reason
+from runner.operations.why.answers import Account, Mark, Reason, first_few, reason
 from runner.operations.why.holdups import Holdups
 from runner.operations.why.inquiry import Inquiry
 
@@ -28,16 +28,20 @@ class SlotFates:
         schedule = schedule_of(job, state, now)
         assert schedule
         slot = state.filled(schedule.to_json()).last_slot(at)
-        found = inquiry.memory.run_at(job.name, at)
+        partial_runs, found = inquiry.memory.runs_of_slot(job, at, slot)
+        if own := next((run for run in partial_runs if focus in (run.only or ())), None):
+            partial_runs, found = [], own
+        later = first_few(partial_runs, lambda run: self.holdups.run(run, focus, "of some tasks only: run"), "runs")
         if found and found.slot is not None and (slot is None or (found.last_slot or found.slot) >= slot):
-            return self._recorded(found, found.slot if slot is None else max(slot, found.slot), focus)
+            account = self._recorded(found, found.slot if slot is None else max(slot, found.slot), focus)
+            return account._replace(reasons=[*account.reasons, *later])
         rule = reason("note", None, "its rule", schedule.describe())
         if slot is None:
             first = schedule.after(at)
             ahead = [] if first is None else [inquiry.dated("next", None, "first slot:", first, job.timezone)]
             return Account(f"has no slot at or before {inquiry.when(at, job.timezone)}", [rule, *ahead])
         mark, words, reasons = self._without_run(job, state, slot, is_known=known is not None)
-        return Account(words.format(f"its slot of {inquiry.when(slot, job.timezone)}"), [*reasons, rule], mark)
+        return Account(words.format(f"its slot of {inquiry.when(slot, job.timezone)}"), [*reasons, *later, rule], mark)
 
     def _recorded(self, run: Run, slot: float, focus: str) -> Account:
         name = f"its slot of {self.inquiry.when(slot, run.timezone)}"
