@@ -49,7 +49,8 @@ def split_into_jobs(
     for name, task in tasks.items():
         keys = written[name] if type(written[name]) is dict else NO_KEYS
         upstream = {heads.get(need) for need in task.needs if "/" not in need}
-        stands_alone = not upstream and not has_rule and (task.needs or task.when)
+        # `task.when` may come from `defaults`, and then it only holds the task.
+        stands_alone = not upstream and not has_rule and (task.needs or "when" in keys)
         heads[name] = head = (
             name if "schedule" in keys or len(upstream) > 1 or stands_alone else next(iter(upstream), None)
         )
@@ -66,7 +67,7 @@ def split_into_jobs(
         assert head is not None
         own = written[head] if type(written[head]) is dict else NO_KEYS
         follows_needs = "schedule" not in own and bool(tasks[head].needs)
-        trigger = None if "schedule" in own or follows_needs else tasks[head].when
+        trigger = None if "schedule" in own or follows_needs else own.get("when")
         # With no job of its own to start or hold, the workflow's `when` is meant for all of them.
         start = {"trigger": trigger, "follows_needs": follows_needs, "when": None if main.tasks else when}
         jobs.append(job(f"{workflow}/{head}", names, own, ("tasks", head), **start))
