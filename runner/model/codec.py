@@ -1,18 +1,69 @@
 """A workflow as versioned JSON, the form in which runs keep their definition.
 
-Fields at their default are left out, so changing a default in `definitions` needs a new version here.
+A field is left out when it has the value that `OMITTED` gives it. The defaults in `definitions` play no part, so
+changing one cannot change a stored run.
 """
 
 import json
 from itertools import compress
 from operator import ne
-from typing import Any
+from typing import Any, TypeVar
 
 from runner.model.definitions import Job, Notify, Param, Retry, Task, Variables, Workflow
+from runner.model.errors import FlowrunError
 
 VERSION = 1
-_KINDS: list[Any] = [Workflow, Job, Task, Retry, Notify, Param, Variables]
-_DEFAULTS = {kind: (kind._fields, [kind._field_defaults.get(name, ...) for name in kind._fields]) for kind in _KINDS}
+
+# Part of the stored format: never change a value. Give a new field the value that older runs should have.
+_RETRY: dict[str, Any] = {"times": 0, "delay": 10.0, "backoff": 1.0, "max_delay": None, "exit_codes": ()}
+OMITTED: dict[Any, dict[str, Any]] = {
+    Retry: _RETRY,
+    Notify: {"to": (), "events": ("failure", "recovery", "missed", "late"), "late": None},
+    Variables: {"files": (), "values": {}},
+    Param: {
+        **dict.fromkeys(("type", "default", "pattern", "minimum", "maximum"), None),
+        "required": False,
+        "enum": (),
+        "description": "",
+    },
+    Task: {
+        **dict.fromkeys(("run", "call", "args", "workflow", "output", "foreach", "max_parallel", "pool"), None),
+        **dict.fromkeys(("queue", "approval", "notify", "timeout", "timezone", "python"), None),
+        **dict.fromkeys(("when", "if_", "stop_when", "wait"), None),
+        **dict.fromkeys(("http", "secrets", "env_file", "shell", "needs", "renamed_from"), ()),
+        "description": "",
+        "params": {},
+        "priority": 0,
+        "cwd": "",
+        "env": {},
+        "upon": "all_success",
+        "retry": Retry(**_RETRY),
+        "allow_failure": False,
+        "needs_previous": False,
+    },
+    Job: {
+        **dict.fromkeys(("rule", "grace", "trigger", "when", "if_", "wait"), None),
+        "timezone": "UTC",
+        "overlap": "skip",
+        "catchup": "latest",
+        "follows_needs": False,
+    },
+    Workflow: {
+        **dict.fromkeys(("timeout", "max_parallel", "notify"), None),
+        **dict.fromkeys(("tags", "variables", "secrets", "links", "renamed_from"), ()),
+        "description": "",
+        "enabled": True,
+        "timezone": "UTC",
+        "params": {},
+        "pools": {},
+        "cwd": "",
+        "calendars": {},
+    },
+}
+# Every field in its order, with `...` for one that is always stored.
+_TEMPLATES = {kind: {name: values.get(name, ...) for name in kind._fields} for kind, values in OMITTED.items()}
+
+Part = TypeVar("Part", Workflow, Job, Task, Retry, Notify, Param, Variables)
 
 
 def encode(workflow: Workflow) -> str:
@@ -27,19 +78,30 @@ def encode(workflow: Workflow) -> str:
 
 
 def decode(text: str) -> Workflow:
-    body = json.loads(text)["workflow"]
+    """Raises FlowrunError for a version that this flowrun does not know."""
+    stored = json.loads(text)
+    if (version := stored.get("version")) != VERSION:
+        raise FlowrunError(
+            f"a stored workflow definition has version {version}, but this flowrun reads only version {VERSION}",
+            "a newer flowrun has used this state; upgrade flowrun",
+        )
+    body = stored["workflow"]
     body["tasks"] = {task["name"]: _decode_task(task) for task in body["tasks"]}
-    body["jobs"] = [Job(**job) for job in body["jobs"]]
-    body["variables"] = [Variables(**level) for level in body["variables"]]
-    body["params"] = {name: Param(**param) for name, param in body["params"].items()}
+    body["jobs"] = [_build(Job, job) for job in body["jobs"]]
+    body["variables"] = [_build(Variables, level) for level in body["variables"]]
+    body["params"] = {name: _build(Param, param) for name, param in body["params"].items()}
     if "notify" in body:
-        body["notify"] = Notify(**body["notify"])
-    return Workflow(**body)
+        body["notify"] = _build(Notify, body["notify"])
+    return _build(Workflow, body)
 
 
-def _set_fields(value: Workflow | Job | Task | Retry | Notify | Param | Variables) -> dict[str, Any]:
-    fields, defaults = _DEFAULTS[type(value)]
-    return dict(compress(zip(fields, value, strict=True), map(ne, value, defaults)))
+def _set_fields(value: Part) -> dict[str, Any]:
+    template = _TEMPLATES[type(value)]
+    return dict(compress(zip(template, value, strict=True), map(ne, value, template.values())))
+
+
+def _build(kind: type[Part], fields: dict[str, Any]) -> Part:
+    return kind._make((_TEMPLATES[kind] | fields).values())
 
 
 def _encode_task(task: Task) -> dict[str, Any]:
@@ -53,7 +115,7 @@ def _encode_task(task: Task) -> dict[str, Any]:
 
 def _decode_task(fields: dict[str, Any]) -> Task:
     if "retry" in fields:
-        fields["retry"] = Retry(**fields["retry"])
+        fields["retry"] = _build(Retry, fields["retry"])
     if "notify" in fields:
-        fields["notify"] = Notify(**fields["notify"])
-    return Task(**fields)
+        fields["notify"] = _build(Notify, fields["notify"])
+    return _build(Task, fields)
