@@ -6,6 +6,7 @@ import json
 import os
 import stat
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
@@ -125,6 +126,8 @@ def _stamps(folder: str) -> Iterator[tuple[str, int, int]]:
 
 
 def _is_current(compiled: Compiled, read: Read) -> bool:
+    if compiled.expires is not None and compiled.expires <= time.time():
+        return False
     return _zone_is_current(compiled) and all(_file_digest(path, read) == was for path, was in compiled.bases.items())
 
 

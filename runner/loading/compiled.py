@@ -50,6 +50,7 @@ class Compiled(NamedTuple):
     local_zone: str | None = None  # what `local` stood for, if the file uses it
     links: Sequence[Link] = ()
     bases: Mapping[str, str] = {}  # the files that it extends, each with its digest; empty if it cannot be read
+    expires: int | None = None  # when it must be compiled again, since a problem names a time that has passed
 
 
 def content_digest(content: bytes) -> str:

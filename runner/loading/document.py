@@ -16,6 +16,7 @@ class Document:
         self.source, self.root = source, root
         self.speller = Speller()
         self.local_zone: str | None = None  # what `local` stood for, if the file uses it
+        self.expires: int | None = None  # when a problem that names a coming time is out of date
         self.has_templates = False  # spares most files a search for them
         self.origins: dict[Node, Source] = {}  # for the nodes that come from a file that this one extends
         self.kept_items: dict[Node, list[Node]] = {}  # for a list whose invalid items were left out of the data

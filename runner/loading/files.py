@@ -15,6 +15,7 @@ from runner.loading.levels import check_levels, read_notify
 from runner.loading.limits import MAX_TASKS
 from runner.loading.params import check_starts, read_params
 from runner.loading.references import ReferenceCheck
+from runner.loading.rule_conflicts import check_rule_conflicts
 from runner.loading.rules import check_calendars
 from runner.loading.schema import Kind
 from runner.loading.source import Source
@@ -58,6 +59,7 @@ def compile_workflow(file: str, content: bytes, settings: Mapping[str, Any], rea
     references.check([*_uses(data, document), *_project_uses(settings)])
     links += references.links
     check_starts(workflow, data, document)
+    check_rule_conflicts(workflow, document)
     pitfalls.check_commands(workflow, document)
     workflow = workflow._replace(links=sorted({link.workflow for link in links} - {workflow.name}))
     return Compiled(
@@ -68,6 +70,7 @@ def compile_workflow(file: str, content: bytes, settings: Mapping[str, Any], rea
         local_zone=document.local_zone,
         links=links,
         bases=bases,
+        expires=document.expires,
     )
 
 

@@ -89,6 +89,10 @@ class Schedule:
                     return member
         return members[0]
 
+    def member_at_start(self) -> Member:
+        """The first rule of the list with `immediately` or `@reboot`, else the first of all."""
+        return next((member for member in self._members if member.immediately or member.at_boot), self._members[0])
+
     def describe(self) -> str:
         """The rule in plain English. It names zones only where they are not all `timezone`."""
         said = (member.describe() + self._named_zone(member) for member in self._members)
