@@ -12,12 +12,13 @@ from runner.model.states import TASK_UNFINISHED
 from runner.model.words import ended_so, listed
 from runner.operations.editions import with_last_good
 from runner.operations.events import Observer
-from runner.operations.owning import carry_over_renames, foreground, prepare_state
+from runner.operations.owning import foreground, prepare_state
 from runner.operations.runs import find_run, show, tasks_of
 from runner.operations.views import RunView
 from runner.operations.workspace import Workspace
 from runner.scheduler.presence import owner_alive, scheduler_alive
 from runner.store.opening import open_database
+from runner.store.renaming import carry_over_renames
 from runner.store.writer import Store
 
 CANCEL_AWAITED_FOR = 15.0
@@ -68,11 +69,12 @@ def approve(workspace: Workspace, target: str, task: str) -> RunView:
 
 def set_paused(workspace: Workspace, target: str, paused: bool, *, observer: Observer) -> list[str]:
     """The jobs whose state this changed. Unfinished runs go on, and nothing is owed for the time of a pause."""
-    workflow, jobs = with_last_good(workspace).jobs(target)
+    scheduled = with_last_good(workspace)
+    workflow, jobs = scheduled.jobs(target)
     prepare_state(workspace, observer)
     with closing(Store(open_database(workspace.layout))) as store:
         if not scheduler_alive(workspace.layout, store):
-            carry_over_renames(store, [workflow])
+            carry_over_renames(store, [workflow], scheduled.catalog)
         with store.database.writing():
             now = max(time.time(), store.latest_time())  # so that a pause never reaches back into what is settled
             changes, (_, next_run, serial) = Changes(at=now), store.counters()

@@ -2,7 +2,7 @@
 
 import signal
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from runner.engine.live import LiveRun
@@ -22,8 +22,7 @@ from runner.scheduler.clock import Clock
 from runner.scheduler.loop import Decision, Loop
 from runner.scheduler.presence import scheduler_alive
 from runner.store.database import StoreError
-from runner.store.reader import Reader
-from runner.store.renaming import is_stored, old_names, rename
+from runner.store.renaming import carry_over_renames as carry_over_renames
 
 NOTICES_AWAITED_FOR = 30.0
 TRY_AGAIN_AFTER = 0.25
@@ -38,17 +37,6 @@ def prepare_state(workspace: Workspace, observer: Observer) -> Settings:
 
 def warner(observer: Observer) -> Callable[[str], None]:
     return lambda text: observer([Notice(time.time(), text, warning=True)])
-
-
-def carry_over_renames(store: Reader, workflows: Iterable[Workflow]) -> bool:
-    """True if there was anything to carry."""
-    carried = False
-    for old, new in old_names(workflows):
-        if is_stored(store, old):
-            carried = True
-            with store.database.writing():
-                rename(store, old, new)
-    return carried
 
 
 class Foreground:
@@ -129,8 +117,9 @@ def foreground(
         stop_requests(loop.executor.wake) as stops,
     ):
         own = {workflow.name: workflow} if workflow else {}
+        catalog = with_last_good(workspace).catalog
+        project = Workflows({**catalog.workflows, **own})
         if own and not scheduler_alive(workspace.layout, loop.store):
-            carry_over_renames(loop.store, own.values())
-        project = Workflows({**with_last_good(workspace).catalog.workflows, **own})
+            carry_over_renames(loop.store, project.workflows.values(), catalog)
         yield Foreground(loop, workspace.layout, project, stops, observer)
         loop.notifier.flush(NOTICES_AWAITED_FOR, lambda: len(stops) > 1)

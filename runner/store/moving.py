@@ -25,6 +25,7 @@ TABLES = (
     "tasks",
     "earlier_attempts",
     "summaries",
+    "former_names",
     "findings",
     "orders",
     "outbox",

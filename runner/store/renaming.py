@@ -1,30 +1,48 @@
 """Carry what is stored under an old name over to a new one."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection
 
-from runner.model.definitions import Workflow
+from runner.model.definitions import Catalog, Workflow
+from runner.model.renames import Renames
 from runner.store.reader import Reader
 
 
-def old_names(workflows: Iterable[Workflow]) -> Iterator[tuple[str, str]]:
-    """Each old and new name of a workflow, then of its tasks, as `workflow/task`."""
-    for workflow in workflows:
-        yield from ((old, workflow.name) for old in workflow.renamed_from)
-        for task in workflow.tasks.values():
-            for old in task.renamed_from:
-                yield f"{workflow.name}/{old}", f"{workflow.name}/{task.name}"
+def carry_over_renames(store: Reader, workflows: Collection[Workflow], catalog: Catalog | None = None) -> bool:
+    """Apply `renamed_from`, and follow renames that were undone. True if any records moved.
+
+    `catalog` is the project of `workflows`, if they are not all of it.
+    """
+    known = former_names(store)
+    renames = Renames(known, workflows, catalog)
+    if renames.former_names == known and not any(_is_stored(store, old) for old, _ in renames.moves):
+        return False
+    carried, database = False, store.database
+    with database.writing():
+        renames = Renames(former_names(store), workflows, catalog)  # again, since another process may have come first
+        for old, new in renames.moves:
+            if _is_stored(store, old):
+                carried = True
+                _rename(store, old, new)
+        database.rows("DELETE FROM former_names")
+        database.many("INSERT INTO former_names (name, renamed_to) VALUES (?, ?)", renames.former_names.items())
+    return carried
 
 
-def is_stored(store: Reader, old: str) -> bool:
+def former_names(store: Reader) -> dict[str, str]:
+    """Each with the name under which its records are now."""
+    return dict(store.database.rows("SELECT name, renamed_to FROM former_names"))
+
+
+def _is_stored(store: Reader, old: str) -> bool:
     return any(
         store.database.rows(f"SELECT 1 FROM {table} WHERE {_under(column)} LIMIT 1", _bounds(old))
         for table, column in (("jobs", "name"), ("summaries", "key"))
     )
 
 
-def rename(store: Reader, old: str, new: str) -> None:
-    """Call inside `database.writing()`. Where both names have a record, the new one's is kept, and either's pause."""
+def _rename(store: Reader, old: str, new: str) -> None:
+    """Where both names have a record, the new one's is kept, and either's pause."""
     database = store.database
     for run in store.unfinished():
         if run.job == old or run.job.startswith(f"{old}/"):

@@ -10,10 +10,11 @@ from runner.engine.live import LiveRun
 from runner.loading import load_project
 from runner.model.definitions import Catalog, Job, Workflow
 from runner.model.errors import FlowrunError
+from runner.model.renames import Renames
 from runner.model.words import listed
 from runner.operations.describing import rule_in_words
 from runner.operations.planning.git import copy_project, find_commit
-from runner.operations.planning.past import Past, present_name
+from runner.operations.planning.past import Past
 from runner.operations.planning.plans import assumptions
 from runner.operations.planning.rehearsal import Scene, rehearse, task_seconds
 from runner.operations.planning.request import PlanRequest, Span, read_span, with_linked
@@ -21,7 +22,6 @@ from runner.operations.planning.warnings import warnings_about
 from runner.operations.planning.what_if import WhatIf
 from runner.operations.views import JobChangeView, MoveView, PlanDiffView
 from runner.operations.workspace import Workspace
-from runner.store.renaming import old_names
 from runner.timing import iso
 
 JOB_KEYS = ("overlap", "catchup", "grace", "wait")
@@ -54,15 +54,15 @@ def plan_diff(workspace: Workspace, request: PlanRequest, ref: str) -> PlanDiffV
     span = read_span(request, [*chosen, *old_chosen], settings.timezone)
     what_if = WhatIf(request, [*now.values(), *then.values()])
     scene = Scene(now, chosen, settings.jobs, span, what_if)
-    renames = list(old_names(chosen))
+    renames = Renames(Renames({}, old_chosen).former_names, chosen, catalog)
     with workspace.reading() as store:
-        past = Past(store, workspace.layout, now) if store else None
+        past = Past(store, workspace.layout, now, catalog) if store else None
         old_scene = Scene(then, old_chosen, old.settings.jobs, span, what_if)
         seconds, old_seconds = task_seconds(scene, past), task_seconds(old_scene, past)
     # Neither starts from the stored state, which only one of them could have made.
     after = _sides(chosen, rehearse(scene, seconds, None).runs)
     before = _sides(old_chosen, rehearse(old_scene, old_seconds, None).runs)
-    before = {present_name(name, renames): side for name, side in before.items()}
+    before = {renames.present_name(name): side for name, side in before.items()}
 
     compared = [_compare(name, before.get(name), after.get(name), span) for name in sorted(before | after)]
     changes = list(filter(None, compared))

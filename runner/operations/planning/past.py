@@ -1,18 +1,19 @@
-"""The stored state as a plan sees it: read-only, and with `renamed_from` applied in memory."""
+"""The stored state as a plan sees it: read-only, and with renames applied in memory."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import TypeVar
 
 from runner.engine.messages import Orphan
 from runner.model.cursors import JobState
-from runner.model.definitions import Workflow
+from runner.model.definitions import Catalog, Workflow
 from runner.model.layout import Layout
 from runner.model.records import Run, Summary
+from runner.model.renames import Renames
 from runner.scheduler.presence import ABANDONED, abandoned
 from runner.store.reader import Reader
-from runner.store.renaming import old_names
+from runner.store.renaming import former_names
 
 RUNS_REMEMBERED = 5
 
@@ -20,11 +21,13 @@ Found = TypeVar("Found")
 
 
 class Past:
-    """A `History`."""
+    """A `History`. `catalog` is the project of `workflows`, if they are not all of it."""
 
-    def __init__(self, store: Reader, layout: Layout, workflows: Mapping[str, Workflow]) -> None:
+    def __init__(
+        self, store: Reader, layout: Layout, workflows: Mapping[str, Workflow], catalog: Catalog | None = None
+    ) -> None:
         self._store, self._layout, self._workflows = store, layout, workflows
-        self._renames = list(old_names(workflows.values()))
+        self._renames = Renames(former_names(store), workflows.values(), catalog)
         self.counters = store.counters()
         self.run, self.task = store.run, store.task
 
@@ -43,6 +46,9 @@ class Past:
     def last_success(self, job: str, task: str, before: float) -> float | None:
         return self._under_any_name(job, lambda name: self._store.last_success(name, task, before))
 
+    def former_names(self, name: str) -> list[str]:
+        return [old for old, new in self._renames.former_names.items() if new == name]
+
     def latest_moment(self) -> float:
         """How far the stored state reaches."""
         moments = [max(state.first_seen, state.cursor) for state in self._store.job_states().values()]
@@ -51,7 +57,7 @@ class Past:
     def unfinished(self) -> Iterator[Orphan]:
         store = self._store
         for run in store.unfinished():
-            job = present_name(run.job, self._renames)
+            job = self._renames.present_name(run.job)
             if (workflow := job.partition("/")[0]) in self._workflows:
                 definition = store.definition(run.definition)
                 cancel = ABANDONED if abandoned(self._layout, store, run) else None
@@ -67,24 +73,10 @@ class Past:
             recent = self._under_any_name(job.name, lambda name: self._store.recent_durations(name, RUNS_REMEMBERED))
             for task, seconds in recent or ():
                 name, is_item, _ = (
-                    present_name(f"{workflow.name}/{task}", self._renames).partition("/")[2].partition("/")
+                    self._renames.present_name(f"{workflow.name}/{task}").partition("/")[2].partition("/")
                 )
                 samples[name + is_item].append(seconds)
         return {task: round(sorted(seconds)[len(seconds) // 2], 3) for task, seconds in samples.items()}
 
     def _under_any_name(self, name: str, find: Callable[[str], Found | None]) -> Found | None:
-        names = {name: None}
-        for old, new in reversed(self._renames):
-            names |= {_moved(each, new, old): None for each in names}
-        return next(filter(None, map(find, names)), None)
-
-
-def present_name(name: str, renames: Iterable[tuple[str, str]]) -> str:
-    for old, new in renames:
-        name = _moved(name, old, new)
-    return name
-
-
-def _moved(name: str, old: str, new: str) -> str:
-    """`name`, if it is or lies under `old`, moved to `new`."""
-    return new + name[len(old) :] if f"{name}/".startswith(f"{old}/") else name
+        return next(filter(None, map(find, self._renames.stored_names(name))), None)
