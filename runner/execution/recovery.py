@@ -9,7 +9,7 @@ from runner.execution.files import SupervisorFiles
 from runner.execution.supervisor import processes
 from runner.execution.supervisor.journal import SPAWNED, Findings
 from runner.execution.supervisor.protocol import ENDED, Message
-from runner.execution.supervisor.spawning import MARK, mark
+from runner.execution.supervisor.spawning import MARK, host_mark, mark
 from runner.model.attempts import Ended, NeverBegan
 
 _PATIENCE = 2.0  # KILL cannot end another user's process, or one that is stuck in the kernel.
@@ -42,13 +42,15 @@ def _surviving_sessions(supervisor: str, lost: dict[str, Message | None]) -> set
     time.sleep(_PAUSE)  # A process in the middle of `exec` shows no environment.
     sessions = processes.living()
     survivors = set()
+    of_hosts = f"{MARK}={host_mark(supervisor)}"
     for attempt, record in lost.items():
         variable = f"{MARK}={mark(supervisor, attempt)}"
         if record is not None and record[0] == SPAWNED:
             _, _, leader, born = record
             # The pid may be someone else's by now; the session is ours if a member is as old, or has our mark.
             if any(
-                processes.born_by(pid, born) or processes.carries(pid, variable) for pid in sessions.get(leader, ())
+                processes.born_by(pid, born) or processes.carries(pid, variable) or processes.carries(pid, of_hosts)
+                for pid in sessions.get(leader, ())
             ):
                 survivors.add(leader)
         else:
@@ -61,6 +63,6 @@ def _surviving_sessions(supervisor: str, lost: dict[str, Message | None]) -> set
 def _kill(sessions: set[int]) -> None:
     deadline = time.monotonic() + _PATIENCE
     while (members := processes.living(sessions)) and time.monotonic() < deadline:
-        for pids in members.values():
-            processes.signal_groups(pids, signal.SIGKILL)
+        for session, pids in members.items():
+            processes.signal_members(session, pids, signal.SIGKILL)
         time.sleep(_PAUSE)

@@ -164,7 +164,7 @@ def test_a_task_that_has_ended_is_not_called_stopped(bench):
 )
 def test_what_a_task_leaves_behind_is_stopped(bench, script):
     assert bench.run(["sh", "-c", script, "sh", *PYTHON, IN_OWN_GROUP])[2:5] == (0, None, None)
-    bench.eventually(lambda: not bench.alive(bench.pid()))
+    assert not bench.alive(bench.pid())
 
 
 def test_a_process_that_leaves_the_session_lives_on(bench):

@@ -123,9 +123,10 @@ class Host:
 
 
 class Hosts:
-    def __init__(self, spawner: Spawner, poller: select.poll) -> None:
+    def __init__(self, mark: str, spawner: Spawner, poller: select.poll) -> None:
         self.by_pid: dict[int, Host] = {}
         self.by_descriptor: dict[int, Host] = {}
+        self._mark = mark
         self._spawner = spawner
         self._poller = poller
         self._serving: dict[Message, Host] = {}
@@ -166,8 +167,7 @@ class Hosts:
     def _start(self, argv: list[str], cwd: str, env: dict[str, str | None]) -> Host:
         ours, theirs = _socket.socketpair()
         try:
-            # Without a mark, which is for tasks.
-            pid, output = self._spawner.spawn(argv, cwd, {**env, MARK: None}, link=theirs.fileno())
+            pid, output = self._spawner.spawn(argv, cwd, {**env, MARK: self._mark}, link=theirs.fileno())
         except LaunchError:
             ours.close()
             raise

@@ -5,6 +5,8 @@ import time
 
 HAS_PROC = os.path.exists("/proc/self/stat")
 
+_MOST_PIDS_TRIED = 256  # beyond which a listing of all processes is cheaper
+
 
 def boot_id() -> str:
     """Differs after each start of the machine; empty if the system does not say."""
@@ -50,23 +52,51 @@ def living(sessions: set[int] | None = None) -> dict[int, list[int]]:
         pids = [int(row[0]) for row in rows if not row[-1].startswith(b"Z")]
     members: dict[int, list[int]] = {}
     for pid in pids:
-        try:
-            session = os.getsid(pid)
-        except OSError:
-            continue
-        if (sessions is None or session in sessions) and not (HAS_PROC and _is_dead(pid)):
+        session = _session_of(pid)
+        if session is not None and (sessions is None or session in sessions) and not (HAS_PROC and _is_dead(pid)):
             members.setdefault(session, []).append(pid)
     return members
 
 
-def signal_groups(pids: list[int], *signals: int) -> None:
+class NewSessions:
+    """A quick test for sessions so young that pids cannot have come round since: their members' pids follow theirs."""
+
+    def __init__(self) -> None:
+        try:
+            self._loadavg: int | None = os.open("/proc/loadavg", os.O_RDONLY)
+        except OSError:
+            self._loadavg = None
+
+    def is_empty(self, session: int) -> bool:
+        """For a session whose leader has been reaped. False if it takes `living` to tell."""
+        if self._loadavg is None:
+            return False
+        try:
+            newest = int(os.pread(self._loadavg, 128, 0).rpartition(b" ")[2])
+        except (OSError, ValueError):
+            return False
+        if not session <= newest <= session + _MOST_PIDS_TRIED:
+            return False
+        return session not in map(_session_of, range(session + 1, newest + 1))
+
+
+def is_busy(pid: int) -> bool:
+    """Whether it is running, or waits only for a processor or a disk."""
+    if HAS_PROC:
+        return _status(pid)[:1] in ([b"R"], [b"D"])
+    return _output("/bin/ps", "-o", "stat=", "-p", str(pid)).lstrip().startswith((b"R", b"D", b"U"))
+
+
+def signal_members(session: int, pids: list[int], *signals: int) -> None:
     """Signal the groups of these processes, which also reaches the children that they made since they were listed."""
     groups = set()
     for pid in pids:
         try:
-            groups.add(os.getpgid(pid))
+            group = os.getpgid(pid)
         except OSError:
             continue
+        if _session_of(pid) == session:  # It may have left since it was listed.
+            groups.add(group)
     for group in groups:
         for number in signals:
             signal_group(group, number)
@@ -78,6 +108,13 @@ def signal_group(group: int, number: int) -> bool:
     except OSError:
         return False
     return True
+
+
+def _session_of(pid: int) -> int | None:
+    try:
+        return os.getsid(pid)
+    except OSError:
+        return None
 
 
 def _is_dead(pid: int) -> bool:

@@ -10,7 +10,7 @@ from .sessions import SessionStarter
 MARK = "FLOWRUN_LAUNCH"
 
 _LARGEST_STRING = 128 * 1024  # Linux's limit for one argument or variable
-_OWN_DESCRIPTORS = 18  # those that the supervisor holds, and a few for a log, the journal and a look at processes
+_OWN_DESCRIPTORS = 19  # those that the supervisor holds, and a few for a log, the journal and a look at processes
 
 
 class LaunchError(Exception):
@@ -19,6 +19,11 @@ class LaunchError(Exception):
 
 def mark(supervisor: str, attempt: str) -> str:
     return f"{supervisor}.{attempt.encode(errors='replace').hex()}"
+
+
+def host_mark(supervisor: str) -> str:
+    """For Python hosts. A call's process and its forks show this one, since they keep the host's start-up variables."""
+    return mark(supervisor, "")
 
 
 class Spawner:
@@ -58,6 +63,12 @@ class Spawner:
             raise LaunchError(_explain(error, program, argv, cwd, env)) from None
         finally:
             os.chdir("/")
+
+    def discard(self, pipe: int) -> None:
+        """Have the pipe read until its last writer closes it, by a process that outlives the supervisor."""
+        os.set_blocking(pipe, True)
+        cat = _find("cat", f"{os.defpath}:{self._environment.get('PATH', '')}")
+        self._sessions.start(cat, ["cat"], {}, {0: pipe})
 
     def _spawn_with_pipe(
         self, program: str, argv: list[str], env: dict[str, str], stdout: int, link: int

@@ -1,5 +1,7 @@
 """What the supervisor knows of one task."""
 
+import time
+
 from .hosts import explain_false_start
 from .logs import Log
 from .masking import Masker, hide, holds_secret
@@ -13,11 +15,12 @@ _HOLDS_SECRET = "its output holds a secret; leave that out, or mark the task wit
 class Task:
     __slots__ = (
         "at", "attempt", "code", "error", "kill_at", "line", "log", "maskers", "masks", "pid", "pipe", "python",
-        "result", "secret", "stopped", "tail", "term_at", "unseen",
+        "result", "secret", "started", "stopped", "tail", "term_at", "unseen",
     )  # fmt: skip
 
     def __init__(self, attempt: str, log: str | None, masks: tuple[bytes, ...], secret: bool) -> None:
         self.attempt = attempt
+        self.started = time.monotonic()
         self.masks = masks
         self.maskers: dict[int, Masker] = {}  # by pipe, since a secret can be split only within one
         self.secret = secret

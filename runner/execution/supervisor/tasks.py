@@ -7,18 +7,21 @@ import time
 from . import processes
 from .hosts import Host, Hosts, explain_false_start
 from .journal import BEGAN, SPAWNED, Journal
+from .logs import notice
 from .masking import Masker
 from .owner import Owner
 from .protocol import CHUNK, ENDED, TAIL, Message
 from .results import Conversation
 from .signals import signal
-from .spawning import MARK, LaunchError, Spawner, mark
+from .spawning import MARK, LaunchError, Spawner, host_mark, mark
 from .starting import start_call, start_command
 from .task import NEVER, Task
 
 _KILL_AFTER = 5.0
 _GIVE_UP_AFTER = 2.0  # on what KILL does not end: another user's process, or one stuck in the kernel
 _LINGER = 0.2  # for `tee` to write its last lines, and for `setsid daemon &` to get as far as leaving
+_BUSY_LINGER = 3.0  # added for those that are still at work then, as on a loaded machine
+_NEW_SESSION_AGE = 1.0  # too short for pids to come round
 _SWEEP_EVERY = 0.02 if processes.HAS_PROC else 0.1
 _STARTS_A_TURN = 4
 _LARGEST_PIPE = 1024 * 1024
@@ -34,7 +37,8 @@ class Tasks:
         self._journal = journal
         self._owner = owner
         self._poller = poller
-        self._hosts = Hosts(spawner, poller)
+        self._hosts = Hosts(host_mark(name), spawner, poller)
+        self._new_sessions = processes.NewSessions()
         self._unfinished: dict[str, Task] = {}
         self._by_pid: dict[int, Task] = {}
         self._by_pipe: dict[int, Task] = {}
@@ -75,7 +79,7 @@ class Tasks:
             self.stop(attempt, why)
         now = time.monotonic()
         for task in self._closing:
-            if task.stopped and task.kill_at > now:
+            if task.kill_at > now:
                 task.term_at, task.kill_at, self.due = NEVER, now, 0.0
 
     def read(self, descriptor: int) -> None:
@@ -211,17 +215,34 @@ class Tasks:
         task.term_at = now + _LINGER
         self._closing.add(task)
         self._drain(task)
-        if task.pipe is None and task.line is None and not processes.signal_group(task.pid, 0):
-            # The usual case. Anything left has its own group and output, and one sweep will serve many tasks.
+        if task.pipe is not None or task.line is not None or processes.signal_group(task.pid, 0):
+            self.due = min(self.due, now + _SWEEP_EVERY)
+        elif self._seems_to_have_left_nothing(task, now):
+            # The usual case. One later sweep makes sure, for many tasks at once.
             self._finish(task)
             self.due = min(self.due, task.term_at)
         else:
-            self.due = min(self.due, now + _SWEEP_EVERY)
+            self.due = 0.0
+
+    def _seems_to_have_left_nothing(self, task: Task, now: float) -> bool:
+        """In other process groups of its session. Where a retry is likely, only a sweep will do."""
+        if task.code != 0:
+            return False
+        if not processes.HAS_PROC:
+            return True  # Running `ps` would slow every task.
+        return now - task.started < _NEW_SESSION_AGE and self._new_sessions.is_empty(task.pid)
 
     def _sweep(self, now: float) -> None:
-        """Move each closing session on, from TERM to KILL to empty, with one look at the machine's processes."""
+        """Move each closing session on, from TERM to KILL to empty, with one look at the machine's processes.
+
+        A task ends only with the last process of its session, so that no retry or later run starts beside them.
+        """
+        leaders = {task.pid for task in self._closing}
         try:
-            sessions = processes.living({task.pid for task in self._closing})
+            sessions = processes.living(leaders)
+            # One listing misses a process whose parent forks and exits during it.
+            if doubtful := {pid for pid in leaders - sessions.keys() if processes.signal_group(pid, 0)}:
+                sessions |= processes.living(doubtful)
         except OSError:  # The machine is short of something; there will be another sweep.
             return
         for task in list(self._closing):
@@ -234,16 +255,17 @@ class Tasks:
             elif task.pid in members:
                 members = []  # The pid has been given out again, which happens only once its session is empty.
             if exited and (not members or now >= task.kill_at + _GIVE_UP_AFTER):
+                if members:
+                    self._note(task, f"could not stop what the task left running: pid {', '.join(map(str, members))}")
                 self._closing.remove(task)
                 self._finish(task)
             elif now >= task.term_at:
+                if task.stopped is None and now < task.term_at + _BUSY_LINGER and any(map(processes.is_busy, members)):
+                    continue
                 task.term_at, task.kill_at = NEVER, now + _KILL_AFTER
-                processes.signal_groups(members, signal.SIGTERM, signal.SIGCONT)
-                # A stopped task ends only with the last of its processes, so that a retry never runs beside them.
-                if task.stopped is None:
-                    self._finish(task)
+                processes.signal_members(task.pid, members, signal.SIGTERM, signal.SIGCONT)
             elif now >= task.kill_at:
-                processes.signal_groups(members, signal.SIGKILL)
+                processes.signal_members(task.pid, members, signal.SIGKILL)
 
     def _drain(self, task: Task) -> None:
         for pipe in (task.pipe, task.line):
@@ -276,6 +298,26 @@ class Tasks:
             task.log.write(data)
             task.unseen = self._owner.show(task.attempt, data, task.unseen)
 
+    def _note(self, task: Task, text: str) -> None:
+        if task.log is not None and self._unfinished.get(task.attempt) is task:
+            self._record(task, notice(text))
+
+    def _release_pipes(self, task: Task) -> None:
+        """A daemon may still hold them, and would die of SIGPIPE at its next write if nothing read them."""
+        note = None
+        for pipe in (task.pipe, task.line):
+            if pipe is None:
+                continue
+            if task.pid and not (pipe == task.line and isinstance(task.result, Conversation)):
+                try:
+                    self._spawner.discard(pipe)
+                    note = "the task left a daemon running; its further output is discarded unless it is redirected"
+                except (LaunchError, OSError) as error:
+                    note = f"the task left a daemon running, which may die unless its output is redirected: {error}"
+            self._close_pipe(task, pipe)
+        if note:
+            self._note(task, note)
+
     def _close_pipe(self, task: Task, pipe: int) -> None:
         if task.masks:
             self._record(task, task.maskers.pop(pipe).feed(b"", last=True))
@@ -290,13 +332,11 @@ class Tasks:
     def _finish(self, task: Task) -> None:
         if self._unfinished.get(task.attempt) is not task:
             return
-        del self._unfinished[task.attempt]
         self._deadlines.pop(task, None)
         if task.pid:
             self._drain(task)
-        for pipe in (task.pipe, task.line):
-            if pipe is not None:
-                self._close_pipe(task, pipe)
+        self._release_pipes(task)
+        del self._unfinished[task.attempt]
         if task.log is not None:
             task.log.finish()
         if task.unseen:
