@@ -1,5 +1,6 @@
 """Find a time zone by its IANA name. UTC needs no zone database, so the imports here are lazy."""
 
+import warnings
 from datetime import UTC, timedelta, tzinfo
 from functools import cache, lru_cache
 
@@ -27,17 +28,16 @@ def find_zone(name: str) -> tzinfo:
     name = zone_name(name)
     if name == "UTC":
         return UTC
-    from zoneinfo import ZoneInfo
+    from runner.timing.zone_data import load_zone
 
-    return ZoneInfo(name)
+    return load_zone(name)
 
 
 @cache
 def _names() -> dict[str, str]:
-    # tzdata's own list: `zoneinfo.available_timezones` would open every zone file on the machine.
-    from pkgutil import get_data
+    from runner.timing.zone_data import zone_names
 
-    return {name.lower(): name for name in (get_data("tzdata", "zones") or b"").decode().split()}
+    return {name.lower(): name for name in zone_names()}
 
 
 @cache
@@ -47,7 +47,10 @@ def _local_name() -> str:
 
     hint = "name the zone instead, such as Europe/Berlin"
     try:
-        zone = get_localzone()
+        # Only the name is used, so it does not matter if tzlocal's rules for it differ from the C library's.
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="tzlocal")
+            zone = get_localzone()
     except (LookupError, OSError, ValueError) as error:
         raise RuleError("this machine's time zone (TZ or /etc/localtime) is not an IANA zone", hint) from error
     if name := _names().get(str(zone).lower()):
