@@ -1,12 +1,9 @@
-"""Take an address, and start the server's process on it. `up` imports this, so it imports no web library."""
+"""Take an address for the server. `up` imports this, so it imports no web library."""
 
 import ipaddress
-import json
 import os
 import re
 import socket
-import subprocess
-import sys
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -15,7 +12,6 @@ from runner.operations.dashboard.access import Token, find_token, given_token
 from runner.operations.workspace import Workspace
 
 DEFAULT_ADDRESS = "127.0.0.1:8480"
-PATIENCE_AT_CLOSE = 3.0
 
 
 class Order(NamedTuple):
@@ -38,7 +34,6 @@ class Site:
         self._host, port = parse_address(address or str(self._settings.get("address") or DEFAULT_ADDRESS))
         self.listener = _listen(self._host, port)
         self._ip, self._port = ipaddress.ip_address(self.listener.getsockname()[0]), self.listener.getsockname()[1]
-        self._process: subprocess.Popen[bytes] | None = None
 
     def order(self) -> Order:
         hosts = [self._host, *map(str, self._settings.get("hosts") or ())]
@@ -58,29 +53,8 @@ class Site:
         )
         return [] if self._ip.is_loopback else [exposed]
 
-    def start_process(self) -> None:
-        order, descriptor = self.order()._replace(parent=os.getpid()), self.listener.fileno()
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "runner.web.server", str(descriptor)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            pass_fds=[descriptor],
-            process_group=0,  # Ctrl-C is for `up`, whose page stays while it waits for its tasks.
-        )
-        assert self._process.stdin
-        with self._process.stdin as pipe:  # An argument would show the token to other users.
-            pipe.write(json.dumps(order).encode())
-        self.listener.close()
-
     def close(self) -> None:
         self.listener.close()
-        if self._process:
-            self._process.terminate()
-            try:
-                self._process.wait(PATIENCE_AT_CLOSE)
-            except subprocess.TimeoutExpired:
-                self._process.kill()
-                self._process.wait()
 
     def _token(self) -> Token:
         return find_token(self._workspace)

@@ -1,6 +1,7 @@
 """`up`: the scheduler."""
 
 import os
+import time
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING
@@ -20,6 +21,7 @@ from runner.operations.workspace import Workspace
 
 if TYPE_CHECKING:
     from runner.web.listening import Site
+    from runner.web.process import ServerProcess
 
 
 @command(
@@ -70,22 +72,34 @@ def up_command(
         report: Observer = (
             JsonReport(out, timezone) if as_json else UpReport(out, err, timezone, project_flags(path or folder, state))
         )
+        server = None
         if web is not None:
             from runner.web.listening import Site
+            from runner.web.process import ServerProcess
 
             site = stack.enter_context(closing(Site(workspace, one_path(path, folder), web)))
-            report = _with_site(report, site, err if as_json else out, err)
-        interrupted = up(workspace, jobs=jobs, duration=duration, observer=report, keep_tasks=keep_tasks)
+            server = stack.enter_context(closing(ServerProcess(site, report)))
+            report = _with_site(report, site, server, err if as_json else out, err)
+
+        def check_server() -> bool:
+            """`up` asks whether to stop on each pass until it shuts down, which is when the server needs restarting."""
+            if server:
+                server.keep_running(time.monotonic())
+            return False
+
+        interrupted = up(
+            workspace, jobs=jobs, duration=duration, observer=report, keep_tasks=keep_tasks, stop=check_server
+        )
     return exits.INTERRUPTED if interrupted else exits.FINE
 
 
-def _with_site(report: Observer, site: "Site", out: Channel, err: Channel) -> Observer:
+def _with_site(report: Observer, site: "Site", server: "ServerProcess", out: Channel, err: Channel) -> Observer:
     """The server starts only once this process is sure to be the scheduler."""
     from runner.cli.commands.web import warning_lines
 
     def observe(events: Sequence[Event]) -> None:
         if events and isinstance(events[0], SchedulerStarted):
-            site.start_process()
+            server.start(time.monotonic())
             err.show(warning_lines(site))
             out.show([fact("Web", site.link())])
         report(events)
