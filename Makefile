@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+CONDA := .venv/conda
 
-.PHONY: up test lint reference bench clean
+.PHONY: up test test-conda lint reference bench clean
 
 up: .venv/installed  ## Run the examples until Ctrl-C, and print a link to the web page
 	$(BIN)/flowrun up workflows/ --web
@@ -9,6 +10,10 @@ up: .venv/installed  ## Run the examples until Ctrl-C, and print a link to the w
 test: .venv/installed
 	$(BIN)/python -m compileall -q runner
 	$(BIN)/pytest -q -n 4
+
+test-conda: $(CONDA)/installed  ## Run the tests that start processes on conda-forge's newest Python
+	$(CONDA)/bin/python -m compileall -q runner
+	$(CONDA)/bin/python -m pytest -q -n 4 tests/end_to_end tests/execution tests/statements
 
 lint: .venv/installed
 	$(BIN)/ruff check .
@@ -30,4 +35,12 @@ clean:
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	touch $@
+
+$(CONDA)/installed: pyproject.toml
+	@command -v micromamba >/dev/null || { echo "make test-conda needs micromamba on PATH" >&2; exit 1; }
+	rm -rf $(CONDA)
+	micromamba create --quiet --yes --prefix $(CURDIR)/$(CONDA) --override-channels --channel conda-forge python pip
+	$(CONDA)/bin/python -m pip install --quiet --disable-pip-version-check --editable '.[cluster]' \
+		pytest pytest-timeout pytest-xdist
 	touch $@
