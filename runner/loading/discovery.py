@@ -37,7 +37,7 @@ def find_project(path: str | None) -> str:
         raise FlowrunError(f"no such file or folder: {chosen}{origin}", hint)
     start = absolute(chosen)
     folder = start = start if os.path.isdir(start) else os.path.dirname(start)
-    while os.path.basename(folder) != _PROJECT_FOLDER and not holds_settings(folder):
+    while not is_marked_as_project(folder):
         if folder == os.path.dirname(folder):
             return start
         folder = os.path.dirname(folder)
@@ -47,14 +47,18 @@ def find_project(path: str | None) -> str:
 def absolute(path: str) -> str:
     """An absolute path that keeps symbolic links as they were typed, in $PWD too."""
     typed = os.path.normpath(os.path.join(os.environ.get("PWD", ""), path))
-    if os.path.isabs(typed) and _same_file(typed, path):
+    if os.path.isabs(typed) and same_file(typed, path):
         return typed
     try:
         plain = os.path.abspath(path)
     except FileNotFoundError:
         raise FlowrunError("the current folder no longer exists", "change to one that does") from None
     # Dropping `link/..` from a path can make it lead somewhere else.
-    return plain if _same_file(plain, path) or not os.path.exists(path) else os.path.realpath(path)
+    return plain if same_file(plain, path) or not os.path.exists(path) else os.path.realpath(path)
+
+
+def is_marked_as_project(folder: str) -> bool:
+    return os.path.basename(folder) == _PROJECT_FOLDER or holds_settings(folder)
 
 
 def holds_settings(folder: str) -> bool:
@@ -121,7 +125,7 @@ def default_name(file: str) -> str:
     return os.path.splitext(os.path.basename(file))[0]
 
 
-def _same_file(one: str, other: str) -> bool:
+def same_file(one: str, other: str) -> bool:
     try:
         return os.path.samefile(one, other)
     except OSError:

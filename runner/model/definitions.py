@@ -181,6 +181,7 @@ class Settings(NamedTuple):
     calendars: Mapping[str, Any] = {}
     retention: Mapping[str, Any] = {}
     web: Mapping[str, Any] = {}
+    project: str | None = None  # the name under which several folders may share a state
 
 
 class Catalog(NamedTuple):

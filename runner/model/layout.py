@@ -11,6 +11,7 @@ class Layout:
         self.lease = lease  # there, the seconds of silence after which a process is taken for dead
         self.database = f"{root}/state.db"
         self.scheduler_lock = f"{root}/scheduler.lock"
+        self.migrated = f"{root}/migrated.json"  # exists once `database` has been copied to PostgreSQL
         # Files are named by run ids, and pruning removes those that its database does not know, so each has its own.
         files = f"{root}/shared" if database_url else root
         self.owners = f"{files}/owners"

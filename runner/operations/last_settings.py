@@ -1,11 +1,11 @@
 """The last good `flowrun.yaml`, for when that file is broken or has been emptied."""
 
-import json
 import os
 from contextlib import suppress
 
 from runner.loading.discovery import SETTINGS_FILE
 from runner.model.definitions import Settings
+from runner.operations.json_files import read_json, write_json
 from runner.operations.state_folder import own_state
 
 
@@ -23,10 +23,7 @@ def remember(project: str, state: str, settings: Settings) -> None:
         if _read(path) != settings:
             with suppress(OSError):
                 os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
-                draft = f"{path}.{os.urandom(6).hex()}"
-                with open(draft, "w", encoding="utf-8") as file:
-                    json.dump(settings._asdict(), file)
-                os.replace(draft, path)
+                write_json(path, settings._asdict())
     if settings.state is None:
         with suppress(OSError):
             os.unlink(_beside_default(project))
@@ -50,8 +47,5 @@ def _beside_default(project: str) -> str:
 
 
 def _read(path: str) -> Settings | None:
-    try:
-        with open(path, "rb") as file:
-            return Settings(**{key: value for key, value in json.load(file).items() if key in Settings._fields})
-    except (OSError, ValueError):
-        return None
+    stored = read_json(path)
+    return Settings(**{key: value for key, value in stored.items() if key in Settings._fields}) if stored else None

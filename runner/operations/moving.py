@@ -1,8 +1,8 @@
-"""`migrate`: move a state from SQLite to PostgreSQL. The source is only read."""
+"""`migrate`: move a state from SQLite to PostgreSQL. The source keeps its history, but makes no more runs."""
 
 import os
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from shutil import copytree
 from typing import TypedDict
 
@@ -10,11 +10,13 @@ from runner.execution.locks import try_lock
 from runner.model.errors import FlowrunError
 from runner.model.layout import Layout
 from runner.model.words import listed
+from runner.operations.migrated import marking_as_migrated
+from runner.operations.project_check import check_project
+from runner.operations.project_record import read_record
 from runner.operations.state_folder import check_owner
 from runner.operations.workspace import Workspace
 from runner.scheduler.presence import presence, scheduler_alive
-from runner.store.migrating import pending
-from runner.store.opening import open_shared
+from runner.store.opening import open_reader, open_shared
 from runner.store.reader import Reader
 from runner.store.sqlite import SqliteDatabase
 
@@ -34,7 +36,9 @@ def move_state(workspace: Workspace) -> MoveView:
     if not layout.database_url:
         raise FlowrunError("$FLOWRUN_DATABASE is not set", "set it to the URL of the PostgreSQL database to move into")
     check_owner(old)
-    with _at_rest(old) as source, closing(open_shared(layout)) as target, target.writing():
+    if workspace.is_project():
+        check_project(workspace)
+    with _at_rest(old) as source, closing(open_shared(layout)) as target, ExitStack() as mark, target.writing():
         from runner.store import moving
 
         if moving.has_data(target) or scheduler_alive(layout, Reader(target)):
@@ -48,13 +52,15 @@ def move_state(workspace: Workspace) -> MoveView:
                     f"tasks were left running in run {listed([str(run) for run in runs])}",
                     "without $FLOWRUN_DATABASE, start `flowrun up` to record how they end, and stop it again",
                 )
-            counts, logs = moving.copy_records(source, target), moving.copy_logs(source, old, target)
-        if Reader(source).counters().revision != revision:
+            record = read_record(old.root)
+            own = [workspace.root] if workspace.is_project() else []
+            roots = [*own, *record.paths, *record.sharing, *record.gone]
+            counts, logs = moving.copy_records(source, target, roots), moving.copy_logs(source, old, target)
+        # Just before the commit, so that no crash leaves both states usable, and a long copy can be killed safely.
+        mark.enter_context(marking_as_migrated(old, target.name))
+        if _has_owners(old) or Reader(source).counters().revision != revision:
             raise _in_use(old)
-        unfinished = Reader(target).unfinished()
-    for run in unfinished:  # Their later tasks may need what the earlier ones left.
-        if os.path.isdir(old.scratch(run.id)):
-            copytree(old.scratch(run.id), layout.scratch(run.id), symlinks=True, dirs_exist_ok=True)
+    _copy_scratch_folders(old, layout)
     return MoveView(
         source=old.root,
         target=target.name,
@@ -74,13 +80,30 @@ def _at_rest(layout: Layout) -> Iterator[SqliteDatabase]:
     if (lock := try_lock(layout.scheduler_lock)) is None:
         raise _in_use(layout)
     try:
-        if os.path.isdir(layout.owners) and presence(layout, None).living(os.listdir(layout.owners)):
+        if _has_owners(layout):
             raise _in_use(layout)
+        if reader := open_reader(layout):  # which upgrades an older format, and refuses a newer one
+            reader.close()
         with closing(SqliteDatabase(layout.database, writable=False)) as source:
-            pending(source)  # which refuses a newer format
             yield source
     finally:
         os.close(lock)
+
+
+def _has_owners(layout: Layout) -> bool:
+    return os.path.isdir(layout.owners) and bool(presence(layout, None).living(os.listdir(layout.owners)))
+
+
+def _copy_scratch_folders(old: Layout, new: Layout) -> None:
+    """Later tasks, and those of a retry, may need what earlier ones left."""
+    try:
+        if os.path.isdir(old.scratches):
+            copytree(old.scratches, new.scratches, symlinks=True, dirs_exist_ok=True)
+    except OSError as error:
+        raise FlowrunError(
+            f"the state has been migrated, but not every scratch folder could be copied: {error}",
+            f"copy what unfinished and failed runs need from {old.scratches} to {new.scratches}",
+        ) from error
 
 
 def _in_use(layout: Layout) -> FlowrunError:

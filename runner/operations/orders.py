@@ -12,7 +12,9 @@ from runner.model.states import TASK_UNFINISHED
 from runner.model.words import ended_so, listed
 from runner.operations.editions import with_last_good
 from runner.operations.events import Observer
+from runner.operations.migrated import refuse_if_migrated
 from runner.operations.owning import foreground, prepare_state
+from runner.operations.project_check import check_project
 from runner.operations.runs import find_run, show, tasks_of
 from runner.operations.views import RunView
 from runner.operations.workspace import Workspace
@@ -28,6 +30,7 @@ LOOK_EVERY = 0.05
 @contextmanager
 def writing(workspace: Workspace) -> Iterator[Store]:
     with closing(Store(open_database(workspace.layout))) as store, store.database.writing():
+        refuse_if_migrated(workspace.layout)
         yield store
 
 
@@ -89,6 +92,9 @@ def set_paused(workspace: Workspace, target: str, paused: bool, *, observer: Obs
 
 
 def _unfinished_run(workspace: Workspace, target: str, done: str) -> Run:
+    refuse_if_migrated(workspace.layout)
+    if workspace.is_project() and not workspace.layout.database_url:
+        check_project(workspace)
     with workspace.reading() as store:
         name = target.removesuffix("/")
         named = [run for run in (store.unfinished() if store else []) if name in (run.workflow, run.job)]

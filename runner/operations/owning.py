@@ -12,7 +12,9 @@ from runner.model.layout import Layout
 from runner.model.records import Run
 from runner.operations.editions import settings_in_force, with_last_good
 from runner.operations.events import Notice, Observer
+from runner.operations.migrated import refuse_if_migrated
 from runner.operations.outage import Outage
+from runner.operations.project_check import claim_state
 from runner.operations.reporting import Reporter
 from runner.operations.signals import stop_requests
 from runner.operations.state_folder import prepare
@@ -29,8 +31,11 @@ TRY_AGAIN_AFTER = 0.25
 
 
 def prepare_state(workspace: Workspace, observer: Observer) -> Settings:
-    """Make the state ready for writing, and return the settings that are in force."""
-    if prepare(workspace.layout, workspace.root):
+    """Make the state ready for writing, and return the settings that are in force. Raises if it is not ours to use."""
+    refuse_if_migrated(workspace.layout)
+    is_new = prepare(workspace.layout, workspace.root)
+    claim_state(workspace)
+    if is_new:
         observer([Notice(time.time(), f"creating new state in {workspace.state_dir}")])
     return settings_in_force(workspace) or workspace.catalog.settings
 
@@ -110,12 +115,16 @@ def foreground(
 ) -> Iterator[Foreground]:
     """`workflow` is one that may have come from a file which the project passes over."""
     jobs = jobs or workspace.settings.jobs
-    prepare_state(workspace, observer)
+    if workflow or workspace.is_project():
+        prepare_state(workspace, observer)
+    else:  # A stored run can be retried or cancelled from a folder that is no project, which must not claim the state.
+        prepare(workspace.layout, workspace.root)
     reporter = Reporter(observer, adopted_too=False)
     with (
         open_loop(workspace.layout, jobs, Clock(), reporter, warner(observer), leading=False) as loop,
         stop_requests(loop.executor.wake) as stops,
     ):
+        refuse_if_migrated(workspace.layout)  # From here on, `migrate` sees that this process is at work.
         own = {workflow.name: workflow} if workflow else {}
         catalog = with_last_good(workspace).catalog
         project = Workflows({**catalog.workflows, **own})

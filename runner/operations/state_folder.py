@@ -1,64 +1,69 @@
 """Find or make the folder that holds a project's state."""
 
 import errno
-import json
 import os
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from zlib import crc32
 
 from runner.model.errors import FlowrunError
 from runner.model.layout import Layout
+from runner.operations.folder_identity import folder_identity
+from runner.operations.project_record import ProjectRecord, read_record, update_record
 from runner.store import disk
 from runner.store.database import DiskFullError
 from runner.store.opening import may_exist
 
-PATHS = "project-paths.json"  # the paths by which the project has been reached
-
 
 def own_state(project: str) -> str:
     """Keyed by the path as typed, since a link on it may move."""
-    home = os.environ.get("XDG_STATE_HOME", "")
-    base = os.path.join(home if os.path.isabs(home) else os.path.expanduser("~/.local/state"), "flowrun")
     folder, last = os.path.split(project)
     label = "".join(filter(str.isalnum, os.path.basename(folder) if last == "workflows" else last))[:30]
-    return os.path.join(base, f"{label}-{crc32(os.fsencode(project)):08x}")
+    return os.path.join(_default_states(), f"{label}-{crc32(os.fsencode(project)):08x}")
+
+
+def is_default_state(state: str) -> bool:
+    return os.path.dirname(state) == _default_states()
 
 
 def default_state(project: str) -> str:
-    """The project's own, unless another path to the same folder has one."""
-    own = own_state(project)
-    base = os.path.dirname(own)
-    if project in _known_paths(own):
+    """The project's own, unless another path to the same folder has one, or had one before the folder was moved."""
+    own, base = own_state(project), _default_states()
+    if project in read_record(own).paths:
         return own
     states = [os.path.join(base, name) for name in sorted(os.listdir(base))] if os.path.isdir(base) else []
-    known = [(state, path) for state in states for path in _known_paths(state)]
+    records = {state: read_record(state) for state in states}
+    known = [(state, path) for state, record in records.items() for path in record.paths]
     real = os.path.realpath(project)
     found = [state for state, path in known if path == project]
     found = found or [state for state, path in known if os.path.realpath(path) == real]
-    while not found and _known_paths(own):  # another project has the same checksum
+    if state := found[0] if found else _follow_move(project, records):
+        return state
+    while read_record(own).paths:  # It is that of a folder that has moved away, or of one with the same checksum.
         own += "+"
-    return found[0] if found else own
+    return own
 
 
 def prepare(layout: Layout, project: str) -> bool:
     """Make the folder ready for writing, and say whether the state is new."""
-    try:
+    with writing_in(layout):
         os.makedirs(layout.root, 0o700, exist_ok=True)
         check_owner(layout)
         if disk.room(layout.root).is_full:
             raise DiskFullError(layout.root)
         for folder in (layout.owners, layout.supervisors, layout.logs, layout.scratches):
             os.makedirs(folder, 0o700, exist_ok=True)
-        if project not in (paths := _known_paths(layout.root)):
-            draft = os.path.join(layout.root, f"{PATHS}.{os.urandom(6).hex()}")
-            try:
-                with open(draft, "w", encoding="utf-8") as file:
-                    json.dump([*paths, project], file)
-                os.replace(draft, os.path.join(layout.root, PATHS))
-            finally:
-                with suppress(FileNotFoundError):
-                    os.unlink(draft)
+        if layout.root.rstrip("+") == own_state(project):  # so that other paths to the project find it
+            update_record(layout.root, lambda record: record._replace(paths=record.paths or [project]))
         disk.keep_reserve(layout)
+    return not may_exist(layout)
+
+
+@contextmanager
+def writing_in(layout: Layout) -> Iterator[None]:
+    """Explains a failure to write in the state folder."""
+    try:
+        yield
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise DiskFullError(layout.root) from error
@@ -66,7 +71,6 @@ def prepare(layout: Layout, project: str) -> bool:
             f"cannot keep state in {layout.root}: {error.strerror}",
             "choose another folder with --state or $FLOWRUN_STATE",
         ) from error
-    return not may_exist(layout)
 
 
 def check_owner(layout: Layout) -> None:
@@ -81,9 +85,22 @@ def check_owner(layout: Layout) -> None:
             )
 
 
-def _known_paths(state: str) -> list[str]:
-    try:
-        with open(os.path.join(state, PATHS), "rb") as file:
-            return list(json.load(file))
-    except (OSError, ValueError):
-        return []
+def _default_states() -> str:
+    home = os.environ.get("XDG_STATE_HOME", "")
+    return os.path.normpath(
+        os.path.join(home if os.path.isabs(home) else os.path.expanduser("~/.local/state"), "flowrun")
+    )
+
+
+def _follow_move(project: str, records: Mapping[str, ProjectRecord]) -> str | None:
+    """The state that this folder had at another path. A folder that has taken its place keeps it, as in a deploy."""
+    orphans = {each.identity: state for state, each in records.items() if not any(map(os.path.isdir, each.paths))}
+    orphans.pop(None, None)
+    if not orphans or (state := orphans.get(folder_identity(project))) is None:
+        return None
+    before = records[state]
+    moved = before._replace(paths=[project], gone=[*before.gone, *before.paths])
+    # Even a command that only reads records this, or a new project at the old path would take the state.
+    with suppress(OSError):
+        update_record(state, lambda now: moved if now == before else now)
+    return state

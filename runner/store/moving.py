@@ -2,14 +2,14 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from runner.model import codec
 from runner.model.layout import Layout
 from runner.store import shipped_logs
-from runner.store.checkouts import marked
+from runner.store.checkouts import is_inside, marked
 from runner.store.database import Database
 from runner.store.sqlite import SqliteDatabase
 
@@ -44,15 +44,17 @@ def runs_with_attempts_out(source: Database) -> list[int]:
     return [run for (run,) in source.rows(sql)]
 
 
-def copy_records(source: SqliteDatabase, target: "PostgresDatabase") -> dict[str, int]:
-    """The rows of each table. The source may be of an older format, which lacks some tables and columns."""
+def copy_records(source: SqliteDatabase, target: "PostgresDatabase", roots: Sequence[str]) -> dict[str, int]:
+    """The rows of each table. `roots` are the folders in which the project is or has been."""
     counts = dict.fromkeys(TABLES, 0)
-    for table in filter(source.has_table, TABLES):
+    for table in TABLES:
         columns = ", ".join(f'"{name}"' for (name,) in source.rows("SELECT name FROM pragma_table_info(?)", [table]))
         counts[table] = target.load(f"{table} ({columns})", source.stream(f"SELECT {columns} FROM {table}"))
     # Any machine may now go on with a run, or retry it. A digest is only a key, and so it stays.
     for digest, body in source.stream("SELECT digest, body FROM definitions"):
-        portable = codec.encode(marked(codec.decode(body), target.project))
+        workflow = codec.decode(body)
+        root = next((root for root in roots if is_inside(workflow.file, root)), "")
+        portable = codec.encode(marked(workflow, root))
         target.many("UPDATE definitions SET body = ? WHERE digest = ?", [(portable, digest)])
     # The row itself is the write lock, so it stays.
     sql = "UPDATE counters SET revision = revision + 1 + ?, next_run = ?, serial = ?, clock = ?, distrusted_until = ?"

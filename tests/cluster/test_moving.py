@@ -86,6 +86,31 @@ def test_a_failure_half_way_leaves_the_target_empty(used, postgres):
     used.env["FLOWRUN_DATABASE"] = postgres
     assert "7.1.log" in used.flowrun("migrate", status=2).stderr
     assert not any(contents(Layout(str(used.state), postgres)).values())
+    del used.env["FLOWRUN_DATABASE"]
+    used.flowrun("run", "p")
+
+
+def test_a_failed_commit_leaves_the_source_usable(used, postgres):
+    with closing(open_database(Layout(str(used.state), postgres))) as database, database.writing():
+        database.rows("ALTER TABLE jobs ADD UNIQUE (ran_immediately) DEFERRABLE INITIALLY DEFERRED")
+    used.env["FLOWRUN_DATABASE"] = postgres
+    used.flowrun("migrate", status=2)
+    del used.env["FLOWRUN_DATABASE"]
+    used.flowrun("run", "p")
+
+
+def test_the_old_state_makes_no_more_runs(used, postgres):
+    history = used.history()
+    used.env["FLOWRUN_DATABASE"] = postgres
+    used.flowrun("migrate")
+    used.flowrun("run", "p")
+    del used.env["FLOWRUN_DATABASE"]
+    backfill = "backfill p --from 2026-03-01 --to 2026-03-01"
+    for command in ("up", "tick", "run p", "run p --detach", "retry 1", "resume p", "cancel 1", backfill):
+        assert "$FLOWRUN_DATABASE" in used.flowrun(*command.split(), status=2).stderr
+    assert used.history() == history
+    (used.state / "migrated.json").unlink()
+    used.flowrun("run", "p")
 
 
 def test_it_says_what_is_missing(box, postgres):

@@ -23,7 +23,7 @@ def migrate_command(folder: str | None, state: str | None, as_json: bool) -> Non
     """Copy the project's SQLite state into the empty PostgreSQL database that $FLOWRUN_DATABASE names.
 
     History, logs, each job's place in its schedule, pauses and unsent notices are copied whole, or not at all.
-    Stop the scheduler first. The SQLite state is left as it is.
+    Stop the scheduler first. The SQLite state can still be read afterwards, but refuses to make runs.
     """
     view = move_state(Workspace(folder, state))
     screen = Screen(sys.stdout)
@@ -32,5 +32,5 @@ def migrate_command(folder: str | None, state: str | None, as_json: bool) -> Non
         return
     moved = f"{counted(view['jobs'], 'job')}, {counted(view['runs'], 'run')} and {counted(view['logs'], 'log')}"
     screen.show([printable(f"Copied {moved} into {view['target']}.")])
-    advice = "Set $FLOWRUN_DATABASE for every command from now on: without it, they use the old state in"
+    advice = "Set $FLOWRUN_DATABASE for every command from now on. Without it, they can only read the old state in"
     Screen(sys.stderr).show([printable(f"{advice} {view['source']}.")])
