@@ -28,6 +28,8 @@ TABLES = (
     "former_names",
     "findings",
     "orders",
+    "removed_files",
+    "pruned_slots",
     "outbox",
 )
 _LOG_NAME = re.compile(r"([0-9]+)\.([0-9]+)\.log")

@@ -55,6 +55,7 @@ def _rename(store: Reader, old: str, new: str) -> None:
             SELECT 1 FROM runs twin WHERE twin.job = ? || substr(runs.job, ?) AND twin.slot = runs.slot)""",
         [new.partition("/")[0], *moved, *_bounds(old), *moved],
     )
+    database.rows(f"UPDATE pruned_slots SET job = ? || substr(job, ?) WHERE {_under('job')}", [*moved, *_bounds(old)])
     sql = f"SELECT ? || substr(name, ?) FROM jobs WHERE paused AND {_under('name')}"
     database.rows(f"UPDATE jobs SET paused = TRUE WHERE name IN ({sql})", [*moved, *_bounds(old)])
     for table, column in (("jobs", "name"), ("summaries", "key")):

@@ -64,6 +64,13 @@ def test_scheduling_goes_on_from_where_it_was(box, postgres):
     assert slots == [(str(days + 1), first + timedelta(days)) for days in (2, 1, 0)]
 
 
+def test_every_table_is_copied_or_left_out_on_purpose(used):
+    with closing(sqlite3.connect(used.state / "state.db")) as database:
+        tables = {name for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
+    at_work = {"owners", "lease", "standbys", "workers", "remote_attempts"}
+    assert tables - at_work - {"counters", "log_pieces", "migrations", "queue_migrations"} == set(TABLES)
+
+
 def test_a_target_with_data_is_refused(used, postgres):
     used.env["FLOWRUN_DATABASE"] = postgres
     used.flowrun("run", "p")
