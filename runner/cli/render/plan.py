@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 
 from runner.cli.render import stages, words
-from runner.cli.render.timeline import name_runs, timeline_lines
+from runner.cli.render.timeline import RunNames, timeline_lines
 from runner.cli.screen import Screen
 from runner.cli.text import one_line, paint, shorten
 from runner.model.words import counted
@@ -39,8 +39,9 @@ def plan_lines(screen: Screen, plan: PlanView) -> Iterator[str]:
         yield from _jobs_in_brief(screen, jobs)
         yield ""
     yield from timeline_lines(screen, plan, start, end)
+    names = RunNames(plan, zone)
     for warning in plan["warnings"][:MOST_WARNINGS]:
-        yield from screen.wrap(name_runs(one_line(warning), plan["mentioned"], zone), paint("warning: ", "warn"))
+        yield from screen.wrap(one_line(names.put_into(warning)), paint("warning: ", "warn"))
     if len(plan["warnings"]) > MOST_WARNINGS:
         yield paint(f"… and {counted(len(plan['warnings']) - MOST_WARNINGS, 'more warning')}", "warn")
 

@@ -1,8 +1,7 @@
 """A plan's runs by day. Frequent runs are folded into one line, and days that are alike into one block."""
 
-import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import date, datetime, tzinfo
 from itertools import pairwise
 from typing import NamedTuple
@@ -11,6 +10,7 @@ from runner.cli.render import words
 from runner.cli.screen import Screen
 from runner.cli.text import one_line, paint
 from runner.model.words import counted
+from runner.operations.planning.mentions import lookalikes, mentions
 from runner.operations.views import PlanView, RunView
 from runner.timing import format_duration
 
@@ -40,14 +40,33 @@ class Block(NamedTuple):
     rows: list[Row]
 
 
+class RunNames:
+    """Calls planned runs by their slots, since the timeline shows no numbers."""
+
+    def __init__(self, plan: PlanView, zone: tzinfo | None) -> None:
+        self._slots, self._zone = plan["mentioned"], zone
+        self._job_names = lookalikes(list({run["job"] for run in plan["runs"]}))
+
+    def put_into(self, text: str, today: date | None = None) -> str:
+        for match in reversed(mentions(text, self._job_names)):
+            if match[2] in self._slots:
+                slot = datetime.fromisoformat(self._slots[match[2]]).astimezone(self._zone)
+                day = "" if slot.date() == today else f"{words.day(slot, slot.year)} "
+                text = (
+                    f"{text[: match.start()]}{match[1] or 'the '}run of {day}{words.clock(slot)}{text[match.end() :]}"
+                )
+        return text
+
+
 def timeline_lines(screen: Screen, plan: PlanView, start: datetime, end: datetime) -> Iterator[str]:
     days: dict[date, list[Slot]] = {}
     later: list[Slot] = []
+    names = RunNames(plan, start.tzinfo)
     for run in plan["runs"]:
         own = datetime.fromisoformat(run["slot"] or run["created"])
         at = own.astimezone(start.tzinfo)
         if run["state"] != "success":
-            run = {**run, "reason": name_runs(run["reason"], plan["mentioned"], at.tzinfo, at.date())}
+            run = {**run, "reason": names.put_into(run["reason"], at.date())}
         slot = Slot(at, own, run)
         (later if own > end else days.setdefault(slot.at.date(), [])).append(slot)
 
@@ -67,19 +86,6 @@ def timeline_lines(screen: Screen, plan: PlanView, start: datetime, end: datetim
             _row([slot])._replace(time=f"{words.day(slot.at, start.year)} {words.clock(slot.at)}") for slot in later
         ]
         yield from _sections(screen, [("First runs after that", rows)])
-
-
-def name_runs(text: str, slots: Mapping[str, str], zone: tzinfo | None, today: date | None = None) -> str:
-    """Call planned runs by their slots, since the timeline shows no numbers."""
-
-    def name(match: re.Match[str]) -> str:
-        if match[2] not in slots:
-            return match[0]
-        slot = datetime.fromisoformat(slots[match[2]]).astimezone(zone)
-        day = "" if slot.date() == today else f"{words.day(slot, slot.year)} "
-        return f"{match[1] or 'the '}run of {day}{words.clock(slot)}"
-
-    return re.sub(r"\b(whose )?run (\d+)\b", name, text)
 
 
 def _sections(screen: Screen, sections: Sequence[tuple[str, list[Row]]]) -> Iterator[str]:

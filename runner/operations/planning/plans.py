@@ -1,9 +1,11 @@
 """The dry run."""
 
-import re
+from collections.abc import Mapping
 
+from runner.model.definitions import Workflow
 from runner.operations.describing import job_view, node_views, run_view
 from runner.operations.editions import with_last_good
+from runner.operations.planning.mentions import lookalikes, mentioned_ids
 from runner.operations.planning.past import Past
 from runner.operations.planning.rehearsal import Rehearsal, Scene, rehearse, task_seconds
 from runner.operations.planning.request import PlanRequest, read_span, with_linked
@@ -38,6 +40,7 @@ def plan(workspace: Workspace, request: PlanRequest, *, with_tasks: bool) -> Pla
             for job in workflow.jobs
         ]
         rehearsal = rehearse(scene, seconds, past)
+    warnings = warnings_about(rehearsal.runs, span.zone)
     return {
         "from": iso(span.first, span.zone),
         "to": iso(span.last, span.zone),
@@ -46,8 +49,8 @@ def plan(workspace: Workspace, request: PlanRequest, *, with_tasks: bool) -> Pla
         "assumed": assumptions(scene),
         "jobs": jobs,
         "runs": [run_view(run, run.all_tasks() if with_tasks else ()) for run in rehearsal.runs],
-        "mentioned": _mentioned(rehearsal),
-        "warnings": warnings_about(rehearsal.runs, span.zone),
+        "mentioned": _mentioned(rehearsal, workflows, warnings),
+        "warnings": warnings,
     }
 
 
@@ -59,9 +62,11 @@ def assumptions(scene: Scene) -> list[AssumptionView]:
     return [{"term": term, "value": value} for term, value in values.items()]
 
 
-def _mentioned(rehearsal: Rehearsal) -> dict[str, str]:
+def _mentioned(rehearsal: Rehearsal, workflows: Mapping[str, Workflow], warnings: list[str]) -> dict[str, str]:
     reasons = {run.reason for run in rehearsal.runs}
     reasons.update(task.reason for run in rehearsal.runs for task in run.tasks.values())
-    ids = {int(number) for reason in reasons for number in re.findall(r"\brun (\d{1,18})\b", reason)}
+    ids = mentioned_ids(
+        [*reasons, *warnings], lookalikes(list({run.job for run in rehearsal.runs})), lookalikes(workflows)
+    )
     runs = filter(None, map(rehearsal.every_run.get, sorted(ids)))
     return {str(run.id): iso(run.nominal_slot, run.timezone) for run in runs}
