@@ -12,14 +12,16 @@ from runner.engine.messages import RunRequest
 from runner.model.cursors import MOMENT
 from runner.model.definitions import Job, Workflow
 from runner.model.errors import FlowrunError
+from runner.model.words import counted
 from runner.operations.describing import run_view
-from runner.operations.events import Observer
+from runner.operations.events import Notice, Observer
 from runner.operations.mending import tell_of_blocked
 from runner.operations.moments import read_end, read_time
 from runner.operations.owning import foreground
 from runner.operations.running import live_view
 from runner.operations.views import RunView
 from runner.operations.workspace import Workspace
+from runner.store.pruned_slots import PrunedSlots, has_succeeded
 from runner.store.reader import Reader
 from runner.timing import iso
 
@@ -35,11 +37,18 @@ class Backfill(NamedTuple):
     workflow: Workflow
     slots: list[tuple[float, Job]]  # to run, oldest first
     passed_over: int  # slots that have succeeded, or are being run
+    pruned: int  # more that are passed over, since they may have succeeded in runs that were pruned
     rerun: bool
     force: bool  # its runs wait for no `when` and no outside need
 
     def views(self) -> list[SlotView]:
         return [{"job": job.name, "slot": iso(slot, job.timezone)} for slot, job in self.slots]
+
+    def notices(self) -> list[Notice]:
+        if not self.pruned:
+            return []
+        text = f"{counted(self.pruned, 'slot')} passed over that may have succeeded in runs which have been pruned"
+        return [Notice(time.time(), f"{text}; --rerun runs them", warning=True)]
 
 
 class BackfillResult(NamedTuple):
@@ -63,14 +72,18 @@ def plan_backfill(
         raise FlowrunError(f"this range holds {total:,} slots; the limit is {MOST_SLOTS:,}", "take it in parts")
     slots = merge(*(_slots(*span) for span in spans), key=lambda pair: pair[0])
     with workspace.reading() as store:
-        wanted = [(slot, job) for slot, job in slots if store is None or _is_wanted(store, job, slot, rerun)]
-    return Backfill(workflow, wanted, total - len(wanted), rerun, force)
+        if store is None:
+            return Backfill(workflow, list(slots), 0, 0, rerun, force)
+        undone = [(slot, job) for slot, job in slots if _is_wanted(store, workflow, job, slot, rerun)]
+        wanted = undone if rerun else _without_pruned(store, undone)
+    return Backfill(workflow, wanted, total - len(undone), len(undone) - len(wanted), rerun, force)
 
 
 def backfill(
     workspace: Workspace, plan: Backfill, *, jobs: int | None, observer: Observer, with_tasks: bool
 ) -> BackfillResult:
     views: list[RunView] = []
+    observer(plan.notices())
     if not plan.slots:
         return BackfillResult(views, False)
     # Runs are made as they are needed, so that the scheduler's own slots never queue behind many.
@@ -98,18 +111,23 @@ def _slots(job: Job, after: float, until: float) -> Iterator[tuple[float, Job]]:
         after = slot
 
 
-def _is_wanted(store: Reader, job: Job, slot: float, rerun: bool) -> bool:
+def _is_wanted(store: Reader, workflow: Workflow, job: Job, slot: float, rerun: bool) -> bool:
     runs = store.runs_of_slot(job.name, slot)
-    whole = [run for run in runs if run.only is None or set(run.only).issuperset(job.tasks)]
     return all(run.ended is not None or run.cause == "backfill" for run in runs) and (
-        rerun or all(run.state != "success" for run in whole)
+        rerun or not has_succeeded(store, workflow, job, runs)
     )
+
+
+def _without_pruned(store: Reader, slots: Sequence[tuple[float, Job]]) -> list[tuple[float, Job]]:
+    pruned = {name: PrunedSlots(store, name) for name in {job.name for _, job in slots}}
+    return [(slot, job) for slot, job in slots if not pruned[job.name].may_have_succeeded(slot)]
 
 
 def _requests(store: Reader, plan: Backfill, slots: Sequence[tuple[float, Job]]) -> list[RunRequest]:
     """Asked again under the lock, since a scheduler or another backfill may have taken a slot meanwhile."""
     return [
         RunRequest(plan.workflow, job, slot=slot, cause="backfill", forced=plan.force)
-        for slot, job in slots
-        if _is_wanted(store, job, slot, plan.rerun) and all(run.ended for run in store.runs_of_slot(job.name, slot))
+        for slot, job in (slots if plan.rerun else _without_pruned(store, slots))
+        if _is_wanted(store, plan.workflow, job, slot, plan.rerun)
+        and all(run.ended for run in store.runs_of_slot(job.name, slot))
     ]

@@ -15,7 +15,7 @@ from runner.operations.events import Observer
 from runner.operations.owning import foreground, warner
 from runner.operations.retry_scratch import ScratchRemovedError, require_scratch
 from runner.operations.running import live_view
-from runner.operations.runs import find_run
+from runner.operations.runs import find_run_to_retry
 from runner.operations.views import RunView
 from runner.operations.workspace import Workspace
 from runner.store.reader import Reader
@@ -38,7 +38,7 @@ def retry(
     with_tasks: bool,
 ) -> RetryResult:
     with workspace.reading() as reader:
-        found = find_run(workspace, reader, target)
+        found = find_run_to_retry(workspace, reader, target)
     today = workspace.workflow(found.workflow) if latest else None
     with foreground(workspace, jobs, observer) as owner:
         store = owner.loop.store
@@ -62,7 +62,7 @@ def reopening(store: Reader, run_id: int, start: str | None, today: Workflow | N
     if run is None or run.ended is None:
         raise FlowrunError(f"run {run_id} has not ended", f"wait for it, or end it with `flowrun cancel {run_id}`")
     if run.slots > 1:
-        raise FlowrunError(f"run {run.id} stands for {run.slots:,} missed slots", "`flowrun backfill` runs them")
+        raise FlowrunError(f"run {run.id} stands for {run.slots:,} {run.state} slots", "`flowrun backfill` runs them")
     tasks, workflow = store.tasks(run.id), store.definition(run.definition)
     if run.state == "success" and start is None and all(task.state in ("success", "skipped") for task in tasks):
         raise FlowrunError(f"run {run.id} succeeded, so there is nothing to retry", "--from TASK runs a part again")

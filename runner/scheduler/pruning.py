@@ -80,18 +80,20 @@ class Pruner:
             self._complaint = f"cannot prune old runs: {error}"
 
     def _prune(self, store: Reader, settings: Settings, is_due: bool) -> None:
+        from runner.scheduler.deleted_jobs import DeletedJobs, last_loaded
         from runner.scheduler.retention import Limits, Round, clock_is_in_doubt
 
         limits, now = Limits.of(settings.retention), self._clock.now()
         if clock_is_in_doubt(store, now):
             limits = limits._replace(age=None)
-        pruning = Round(self._layout, store, limits, now, rest=self._rest)
+        deleted = DeletedJobs(store, lambda: last_loaded(store))
+        pruning = Round(self._layout, store, limits, now, rest=self._rest, is_deleted=deleted.includes)
         if not is_due:
             pruning.catch_up()
         if is_due or (not self._is_stuck and pruning.is_too_big()):
             pruning.apply(survey=False)
             is_too_big = pruning.is_too_big()
-            self._is_stuck = is_too_big and not pruning.runs
+            self._is_stuck = is_too_big and not (pruning.runs or any(pruning.trimmed))
             self._complaint = "the runs that must be kept take more room than `retention.size`" if is_too_big else ""
 
     def _rest(self, seconds: float) -> None:

@@ -3,22 +3,28 @@
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import cached_property, partial
+from itertools import chain
 from typing import Any, NamedTuple
 
+from runner.execution import scratch
 from runner.model.layout import Layout
+from runner.model.records import Run
 from runner.scheduler.presence import presence
-from runner.store import disk, removing, run_files
+from runner.scheduler.size_limit import Excess, Files, files_to_remove
+from runner.store import disk, removed_files, removing, run_files, shipped_logs
 from runner.store.database import DiskFullError
-from runner.store.keeping import Kept
 from runner.store.reader import Reader
 from runner.store.removing import PastRun
 from runner.store.run_files import Usage
+from runner.store.selection import Group, Selection
 from runner.store.timekeeping import LEAP
 
 DAY = 86400.0
 # Going well below the limit makes the next survey of every file a long way off.
 SIZE_AIMED_AT = 0.9
 ROWS_AT_ONCE = 500
+LOGS_AT_ONCE = 20
 PAGES_AT_ONCE = 128
 LEFT_BEHIND_AFTER = 3600.0
 FINDINGS_KEPT = 7 * DAY
@@ -61,14 +67,19 @@ class Round:
         *,
         dry_run: bool = False,
         rest: Callable[[float], None],
+        is_deleted: Callable[[str], bool] = lambda job: False,
     ) -> None:
         self._layout, self._store, self._limits, self._now = layout, store, limits, now
         self._dry_run, self._rest = dry_run, rest
-        self._kept = Kept(store)
+        self._selection = Selection(
+            store, now, age=limits.age, runs=limits.runs, is_deleted=is_deleted, on_step=partial(rest, 0)
+        )
         self._usage = run_files.load_usage(layout)
         self._is_surveyed = False
         self.chosen: set[int] = set()  # in a dry run
-        self._row_size = self._pretended_bytes = 0.0
+        self.trimmed = Excess([], [])  # the runs that lost files and kept their records
+        self._row_size = self._pretended_records = 0.0
+        self._pretended_logs: set[int] = set()
         self.runs = self.tasks = self.freed = 0
         store.database.may_use_last_room = True
 
@@ -78,13 +89,14 @@ class Round:
             self._survey()
         self._usage = run_files.bring_up_to_date(self._usage, self._layout, self._store)
         before = self._database_size()
-        cutoff = None if limits.age is None else self._now - limits.age
-        self._remove(removing.past_limits(self._store, limits.runs, cutoff))
+        self._remove(self._selection.past_limits())
         self._remove_leftovers()
         if self.is_too_big() and not self._is_surveyed:
             self._survey()  # Nothing is removed on the strength of an estimate.
         if limits.size is not None and self.is_too_big():
-            self._remove(self._oldest_beyond(limits.size * SIZE_AIMED_AT))
+            aim = limits.size * SIZE_AIMED_AT
+            self._trim(files_to_remove(list(self._files_of_ended_runs()), self.size() - aim))
+            self._remove(self._oldest_beyond(aim))
             self._remove_leftovers()
         if not self._dry_run:
             with suppress(DiskFullError):  # The unused pages are reused anyway.
@@ -108,10 +120,19 @@ class Round:
         return self._limits.size is not None and self.size() > self._limits.size
 
     def _database_size(self) -> int:
-        return removing.stored_size(self._store) - int(self._pretended_bytes)
+        database = self._store.database
+        logs = shipped_logs.size(database) if database.is_shared else 0
+        return self._records_size() + logs - sum(self._stored_logs.get(run_id, 0) for run_id in self._pretended_logs)
+
+    def _records_size(self) -> int:
+        return self._store.database.size() - int(self._pretended_records)
+
+    @cached_property
+    def _stored_logs(self) -> dict[int, int]:
+        return removing.stored_log_sizes(self._store)
 
     def _share_of_database(self, run: PastRun) -> float:
-        self._row_size = self._row_size or removing.stored_size(self._store) / max(1, removing.count_rows(self._store))
+        self._row_size = self._row_size or self._store.database.size() / max(1, removing.count_rows(self._store))
         return (1 + run.tasks) * self._row_size
 
     def _survey(self) -> None:
@@ -119,6 +140,8 @@ class Round:
         layout, store = self._layout, self._store
         next_run, settled = store.counters().next_run, 0
         unfinished = {run.id for run in store.unfinished() if run.id < next_run}
+        for folder in () if self._dry_run else scratch.folders_set_aside(layout):
+            self.freed += run_files.remove(folder)
         for run_id in run_files.runs_with_files(layout):
             self._rest(0)
             if run_id >= next_run or run_id in unfinished:
@@ -129,64 +152,127 @@ class Round:
             elif run.state == "success":  # Its owner removes its scratch folder, unless it dies first.
                 settled += run_files.size_of(layout.log_folder(run_id))
                 if not self._dry_run and (run.ended or 0) < self._now - LEFT_BEHIND_AFTER:
-                    self.freed += run_files.remove(layout.scratch(run_id))
+                    self.freed += self._remove_scratch(run)
             else:
                 settled += run_files.size_of_run(layout, run_id)
         self._usage, self._is_surveyed = Usage(settled, next_run, tuple(unfinished), time.time()), True
 
-    def _oldest_beyond(self, size: float) -> Iterator[PastRun]:
-        """The share of the database is a guess, so the size is read again whenever a batch has been removed."""
-        excess, removed = self.size() - size, self.runs
-        for run in filter(self._may_go, removing.oldest_first(self._store)):
+    def _files_of_ended_runs(self) -> Iterator[Files]:
+        layout = self._layout
+        for run_id in {*run_files.runs_with_files(layout), *self._stored_logs} - self.chosen:
+            self._rest(0)
+            if (run := self._store.run(run_id)) and run.ended is not None:
+                in_scratch = 0 if run.state == "success" else run_files.size_of(layout.scratch(run_id))
+                yield Files(
+                    run, in_scratch, run_files.size_of(layout.log_folder(run_id)) + self._stored_logs.get(run_id, 0)
+                )
+
+    def _trim(self, excess: Excess) -> None:
+        layout = self._layout
+        if self._dry_run:
+            self.trimmed = excess
+            self._pretended_logs.update(run.id for run in excess.logs)
+            self._count_freed(sum(run_files.size_of(layout.scratch(run.id)) for run in excess.scratch))
+            self._count_freed(sum(run_files.size_of(layout.log_folder(run.id)) for run in excess.logs))
+            return
+        for run in excess.scratch:
+            if freed := self._remove_scratch(run):
+                self.trimmed.scratch.append(run)
+                self._count_freed(freed)
+            self._rest(0.005)
+        for start in range(0, len(excess.logs), LOGS_AT_ONCE):
+            self._remove_logs(excess.logs[start : start + LOGS_AT_ONCE])
+            self._rest(0.005)
+
+    def _remove_scratch(self, run: Run) -> int:
+        """Returns the bytes freed."""
+        folder = self._layout.scratch(run.id)
+
+        def remove(runs: Sequence[Run]) -> int:
+            return sum(run_files.remove(scratch.set_aside(folder)) for _ in runs)
+
+        return self._note_and_remove([run], "scratch", remove) if scratch.has_files(folder) else remove([run])
+
+    def _remove_logs(self, runs: Sequence[Run]) -> None:
+        paths = {run.id: run_files.log_files(self._layout, run.id) for run in runs}
+
+        def remove(runs: Sequence[Run]) -> int:
+            self.trimmed.logs.extend(runs)
+            return sum(run_files.remove_logs(self._layout, run.id, paths[run.id]) for run in runs)
+
+        self._count_freed(self._note_and_remove(runs, "logs", remove))
+
+    def _note_and_remove(
+        self, runs: Sequence[Run], kind: removed_files.Kind, remove: Callable[[Sequence[Run]], int]
+    ) -> int:
+        with suppress(DiskFullError):
+            return remove(removed_files.release(self._store, runs, kind))
+        # With no room for the note, the files have to go first.
+        freed = remove([run for run in runs if removed_files.is_unchanged(self._store, run.id, run.ended)])
+        removed_files.release(self._store, runs, kind)
+        return freed
+
+    def _oldest_beyond(self, size: float) -> Iterator[Group]:
+        """Records go only while they alone take too much room.
+
+        The share of each is a guess, so the size is read again whenever a batch has been removed.
+        """
+        excess, removed = self._records_size() - size, self.runs
+        for group in self._selection.oldest_first() if excess > 0 else ():
             if removed != self.runs:
-                excess, removed = self.size() - size, self.runs
+                excess, removed = self._records_size() - size, self.runs
             if excess <= 0:
                 return
-            excess -= run_files.size_of_run(self._layout, run.id) + self._share_of_database(run)
-            yield run
+            if group[0].id not in self.chosen:
+                excess -= sum(map(self._share_of_database, group))
+                yield group
 
-    def _may_go(self, run: PastRun) -> bool:
-        self._rest(0)
-        return run.id not in self.chosen and not self._kept.holds(run.id, run.job)
-
-    def _remove(self, runs: Iterable[PastRun]) -> None:
-        batch: list[PastRun] = []
+    def _remove(self, groups: Iterable[Group]) -> None:
+        batch: list[Group] = []
         rows = 0
-        for run in filter(self._may_go, runs):
-            batch.append(run)
-            rows += 5 + run.tasks  # A run is in several indexes.
+        for group in groups:
+            batch.append(group)
+            rows += sum(5 + run.tasks for run in group)  # A run is in several indexes.
             if rows >= ROWS_AT_ONCE:
                 self._remove_batch(batch)
                 batch, rows = [], 0
         if batch:
             self._remove_batch(batch)
 
-    def _remove_batch(self, runs: Sequence[PastRun]) -> None:
+    def _remove_batch(self, groups: Sequence[Group]) -> None:
         began = time.monotonic()
         if self._dry_run:
+            runs = list(chain(*groups))
             self.chosen.update(run.id for run in runs)
-            self._pretended_bytes += sum(map(self._share_of_database, runs))
+            self._pretended_records += sum(map(self._share_of_database, runs))
         else:
-            runs = self._remove_records(runs)
+            runs = self._remove_records(groups)
         self._rest(0 if self._dry_run else time.monotonic() - began)  # The lock is not fair, so give others a turn.
         self._discard_files(runs)
         self.runs += len(runs)
         self.tasks += sum(run.tasks for run in runs)
 
-    def _remove_records(self, runs: Sequence[PastRun]) -> list[PastRun]:
+    def _remove_records(self, groups: Sequence[Group]) -> list[PastRun]:
+        store = self._store
         with suppress(DiskFullError):
-            return removing.remove_runs(self._store, runs)
+            return removing.remove_runs(store, chain(*groups))
         # With no room for the transaction, the files have to go first.
-        self._discard_files([run for run in runs if (now := self._store.run(run.id)) and now.ended == run.ended])
+        self._discard_files([run for run in chain(*groups) if removed_files.is_unchanged(store, run.id, run.ended)])
         gone = []
-        for run in runs:
+        for group in groups:
             with suppress(DiskFullError):
-                self._store.database.empty_log()
-            gone += removing.remove_runs(self._store, [run])
+                store.database.empty_log()
+            gone += removing.remove_runs(store, group)
         return gone
 
-    def _discard_files(self, runs: Iterable[PastRun]) -> None:
-        freed = sum(self._remove_files(run.id) for run in runs)
+    def _discard_files(self, runs: Sequence[PastRun]) -> None:
+        if self._dry_run:  # What it would have trimmed is counted already.
+            counted = {run.id for run in chain(*self.trimmed)}
+            runs = [run for run in runs if run.id not in counted]
+            self._pretended_logs.update(run.id for run in runs)
+        self._count_freed(sum(self._remove_files(run.id) for run in runs))
+
+    def _count_freed(self, freed: int) -> None:
         self._usage = self._usage._replace(settled=max(0, self._usage.settled - freed))
         self.freed += freed
 

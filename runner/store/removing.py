@@ -1,23 +1,29 @@
 """Find old records a page at a time, and remove them in short transactions."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from runner.store import shipped_logs
-from runner.store.keeping import LAST_RUNS, in_use
+from runner.store import pruned_slots, shipped_logs
+from runner.store.keeping import in_use
 from runner.store.reader import LARGEST_ID, Reader
+from runner.store.removed_files import is_unchanged
 
 PAGE = 200
 _PAST_RUNS = """
-    SELECT id, job, ended, (SELECT count(*) FROM tasks WHERE run = runs.id) FROM runs WHERE ended IS NOT NULL"""
+    SELECT id, job, slot, ended, (SELECT count(*) FROM tasks WHERE run = runs.id),
+        (SELECT count(*) FROM runs same WHERE same.job = runs.job AND same.slot = runs.slot)
+    FROM runs WHERE ended IS NOT NULL"""
 
 
 class PastRun(NamedTuple):
     id: int
     job: str
+    slot: float | None
     ended: float
     tasks: int
+    runs_in_slot: int  # with this one and unfinished ones; 0 without a slot
 
 
 def distrusted_until(store: Reader) -> float:
@@ -29,35 +35,61 @@ def count_rows(store: Reader) -> int:
     return int(store.database.rows("SELECT (SELECT count(*) FROM runs) + (SELECT count(*) FROM tasks)")[0][0])
 
 
-def stored_size(store: Reader) -> int:
-    """In bytes, with the logs that a shared database holds."""
-    if not store.database.is_shared:
-        return store.database.size()
-    return store.database.size() + shipped_logs.size(store.database)
+def stored_log_sizes(store: Reader) -> dict[int, int]:
+    """By run, the bytes of the logs that a shared database holds."""
+    return dict(store.database.rows("SELECT run, sum(length(data)) FROM log_pieces GROUP BY run"))
+
+
+def jobs_with_runs(store: Reader) -> Iterator[str]:
+    job = ""
+    while job := store.database.rows("SELECT min(job) FROM runs WHERE job > ?", [job])[0][0]:
+        yield job
 
 
 def oldest_first(store: Reader) -> Iterator[PastRun]:
     return _pages(store, "", [])
 
 
-def past_limits(store: Reader, most_runs: int | None, ended_before: float | None) -> Iterator[PastRun]:
-    """Job by job, the runs that are too many or too old."""
-    job = ""
-    while job := store.database.rows("SELECT min(job) FROM runs WHERE job > ?", [job])[0][0]:
-        last_extra = 0 if most_runs is None else _newest_beyond(store, job, most_runs)
-        if last_extra:
-            yield from _pages(store, "AND job = ? AND id <= ?", [job, last_extra])
-        if ended_before is not None and (newest := _newest_beyond(store, job, LAST_RUNS)):
-            clauses = "AND job = ? AND id > ? AND id <= ? AND ended < ?"
-            yield from _pages(store, clauses, [job, last_extra, newest, ended_before])
+def too_many_or_too_old(store: Reader, job: str, last_extra: int, cutoff: float, last_id: int) -> Iterator[PastRun]:
+    return _pages(store, "AND job = ? AND id <= ? AND (id <= ? OR ended < ?)", [job, last_id, last_extra, cutoff])
 
 
-def remove_runs(store: Reader, runs: Sequence[PastRun]) -> list[PastRun]:
-    """Returns those that it removed: one that has been retried or become needed since it was found stays."""
-    database, unchanged = store.database, "SELECT 1 FROM runs WHERE id = ? AND ended = ?"
+def has_run_ended_before(store: Reader, job: str, cutoff: float, *, after_id: int) -> bool:
+    sql = "SELECT 1 FROM runs WHERE job = ? AND id > ? AND ended < ? LIMIT 1"
+    return bool(store.database.rows(sql, [job, after_id, cutoff]))
+
+
+def ended_in_slot_of(store: Reader, run: PastRun) -> list[PastRun]:
+    rows = store.database.rows(f"{_PAST_RUNS} AND job = ? AND slot = ?", [run.job, run.slot])
+    return sorted(map(PastRun._make, rows))
+
+
+def newest_beyond(store: Reader, job: str, count: int) -> int:
+    """The id of the job's newest run that is not among its last `count`, or 0."""
+    sql = "SELECT id FROM runs WHERE job = ? ORDER BY id DESC LIMIT 1 OFFSET ?"
+    rows = store.database.rows(sql, [job, min(count, LARGEST_ID)])
+    return int(rows[0][0]) if rows else 0
+
+
+def remove_runs(store: Reader, runs: Iterable[PastRun]) -> list[PastRun]:
+    """Returns those that it removed. A slot stays whole if any of its runs has changed or become needed since."""
+    database = store.database
     with database.writing():
         needed = in_use(store)
-        gone = [run for run in runs if run.id not in needed and database.rows(unchanged, [run.id, run.ended])]
+        gone: list[PastRun] = []
+        by_slot: defaultdict[tuple[str, float], list[PastRun]] = defaultdict(list)
+        for run in (run for run in runs if run.id not in needed):
+            if run.slot is not None:
+                by_slot[run.job, run.slot].append(run)
+            elif is_unchanged(store, run.id, run.ended):
+                gone.append(run)
+        slots = []
+        for key, chosen in by_slot.items():
+            present = store.runs_of_slot(*key)
+            if {(run.id, run.ended) for run in present} == {(run.id, run.ended) for run in chosen}:
+                gone += chosen
+                slots.append(present)
+        pruned_slots.remember(store, slots)
         for table in ("tasks", "earlier_attempts", "orders", "removed_files"):
             database.many(f"DELETE FROM {table} WHERE run = ?", [[run.id] for run in gone])
         database.many("DELETE FROM runs WHERE id = ?", [[run.id] for run in gone])
@@ -99,12 +131,6 @@ def remove_stale_findings(store: Reader, before: float) -> None:
     if terms:
         with database.writing():
             database.many("DELETE FROM findings WHERE term = ? AND since < ?", [[term, before] for term in terms])
-
-
-def _newest_beyond(store: Reader, job: str, count: int) -> int:
-    sql = "SELECT id FROM runs WHERE job = ? ORDER BY id DESC LIMIT 1 OFFSET ?"
-    rows = store.database.rows(sql, [job, min(count, LARGEST_ID)])
-    return int(rows[0][0]) if rows else 0
 
 
 def _pages(store: Reader, clauses: str, values: Sequence[object]) -> Iterator[PastRun]:

@@ -4,7 +4,7 @@ import json
 import os
 import stat
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -76,6 +76,24 @@ def size_of(top: str) -> int:
 def remove_run(layout: Layout, run_id: int) -> int:
     """Returns the bytes freed."""
     return remove(layout.log_folder(run_id)) + remove(layout.scratch(run_id))
+
+
+def log_files(layout: Layout, run_id: int) -> list[str]:
+    folder = layout.log_folder(run_id)
+    try:
+        return [folder] if os.path.islink(folder) else [f"{folder}/{name}" for name in os.listdir(folder)]
+    except OSError:
+        return []
+
+
+def remove_logs(layout: Layout, run_id: int, paths: Iterable[str]) -> int:
+    """Only these, since a retry may have begun others. Returns the bytes freed."""
+    freed, folder = sum(map(remove, paths)), layout.log_folder(run_id)
+    with suppress(OSError):
+        size = size_of(folder)
+        os.rmdir(folder)
+        freed += size
+    return freed
 
 
 def remove(top: str) -> int:

@@ -6,6 +6,8 @@ from contextlib import closing
 import pytest
 from support import wait_for
 
+from runner import Project
+
 DAY = 86400
 
 
@@ -45,6 +47,111 @@ def test_tick_prunes_by_default(past):
     change(past, f"UPDATE runs SET ended = ended - {100 * DAY} WHERE id <= 5")
     past.flowrun("tick")
     assert past.history()[-1]["id"] == "6"
+
+
+def grow_old(box):
+    change(box, f"UPDATE runs SET ended = ended - {100 * DAY}")
+
+
+@pytest.mark.usefixtures("any_database")
+def test_a_backfill_repeats_no_pruned_success_and_fills_the_rest(box, caplog):
+    box.write("flowrun.yaml", "retention: {runs: 20}")
+    box.write("w.yaml", "schedule: daily\ntasks: {t: test ! -e $FLOWRUN_DATE && echo $FLOWRUN_DATE >> ran}")
+    failing = box.write("2020-01-03", "")
+    box.flowrun("backfill", "w", "--from", "2020-01-02", "--to", "2020-01-05", status=1)
+    box.flowrun("backfill", "w", "--from", "2020-01-07", "--to", "2020-01-28")
+    assert box.json("prune")["runs"] == 6
+    failing.unlink()
+    span = ("backfill", "w", "--from", "2020-01-01", "--to", "2020-01-28")
+    for flags in (["--dry-run"], ["--dry-run", "--json"], ["--json"]):
+        assert "5 slots passed over that may have succeeded" in box.flowrun(*span, *flags).stderr
+    assert box.read("ran")[25:] == ["2020-01-01", "2020-01-03", "2020-01-06"]
+    assert Project(box.folder, state=box.state).backfill("w", "2020-01-01", "2020-01-28") == []
+    assert "5 slots passed over" in caplog.text
+    assert len(box.json(*span, "--rerun", "--dry-run")) == 28
+
+
+def test_a_slot_that_partial_runs_completed_is_not_repeated(box):
+    box.write("w.yaml", "schedule: daily\ntasks: {a: 'true', b: {needs: a, run: test -e fine}}")
+    day = ("--from", "2020-01-01", "--to", "2020-01-01")
+    box.flowrun("backfill", "w", *day, status=1)
+    box.flowrun("run", "w", "-t", "a", "--slot", "2020-01-01")
+    assert len(box.json("backfill", "w", *day, "--dry-run")) == 1
+    box.write("fine", "")
+    box.flowrun("run", "w", "-t", "b", "--slot", "2020-01-01")
+    assert box.json("backfill", "w", *day, "--dry-run") == []
+
+
+FILL = 'echo made >> trail; head -c 3000000 /dev/urandom > "$FLOWRUN_RUN_DIR/f"'
+BIG = f"tasks:\n  a: {FILL}\n  b: {{needs: a, run: test -e fine}}\n"
+
+
+def test_a_large_scratch_folder_costs_no_history_and_its_loss_is_told_to_a_retry(past):
+    past.write("flowrun.yaml", "retention: {size: 2MB}")
+    past.write("big.yaml", BIG)
+    past.flowrun("run", "big", status=1)
+    assert "Removed 1 scratch folder and freed" in past.flowrun("prune").stdout
+    assert len(past.history("w")) == 30 and past.flowrun("logs", 1, "t").stdout == "hello\n"
+    past.write("fine", "")
+    said = past.flowrun("retry", "big", status=2).stderr
+    assert "`retention.size`" in said and "flowrun retry 31 --from a" in said
+    past.flowrun("retry", 31, "--from", "a")
+
+
+def test_a_retry_does_not_go_on_with_a_child_that_lost_its_scratch_folder(box):
+    box.write("flowrun.yaml", "retention: {size: 2MB}")
+    box.write("big.yaml", BIG)
+    box.write("w.yaml", "tasks: {first: 'true', call: {needs: first, workflow: big}}")
+    box.flowrun("run", "w", status=1)
+    box.flowrun("prune")
+    box.write("fine", "")
+    said = box.flowrun("retry", 1, status=2).stderr
+    assert "run 2, which run 1 called" in said and "flowrun retry 1 --from call" in said
+    box.flowrun("retry", 1, "--from", "call")
+    assert box.read("trail") == ["made", "made"]
+
+
+def test_a_blocked_run_that_lost_its_scratch_folder_stays_blocked(box):
+    box.write("flowrun.yaml", "retention: {size: 2MB}")
+    box.write("first.yaml", "schedule: daily\ntasks: {t: test -e fine}")
+    box.write("big.yaml", "schedule: daily\n" + BIG.replace("needs: a", "needs: [a, first/t]"))
+    for name in ("first", "big"):
+        box.flowrun("run", name, "--slot", "2020-01-01", status=1)
+    box.flowrun("prune")
+    box.write("fine", "")
+    done = box.flowrun("retry", 1)
+    assert "run 2 of 'big' stays blocked" in done.stdout + done.stderr
+    assert [run["state"] for run in box.history()] == ["failed", "success"]
+
+
+@pytest.mark.parametrize("command", [["prune"], ["tick", "workflows/other.yaml"]], ids=["prune", "tick"])
+def test_only_a_deleted_jobs_runs_age_out(box, command):
+    files = {name: box.write(f"{name}.yaml", "tasks: {t: 'true'}") for name in ("gone", "broken", "other", "_hidden")}
+    files["unchosen"] = box.write("unchosen.yaml", "tasks: {t: 'true'}")
+    for path in files.values():
+        box.flowrun("run", path)
+    files["gone"].unlink()
+    files["broken"].write_text("tasks: [")
+    grow_old(box)
+    box.flowrun(*command)
+    assert {run["job"] for run in box.history()} == {"broken", "other", "_hidden", "unchosen"}
+
+
+def test_a_file_that_returns_after_its_runs_aged_out_is_still_paused_and_repeats_no_slot(box):
+    text = "schedule: {cron: '0 0 * * *'}\ncatchup: all\ntasks: {t: echo $FLOWRUN_DATE >> ran}"
+    path = box.write("w.yaml", text)
+    box.write("other.yaml", "tasks: {t: 'true'}")
+    box.flowrun("tick", "--now", "2020-01-01T00:00:05Z")
+    box.flowrun("tick", "--now", "2020-01-02T00:00:05Z")
+    box.flowrun("pause", "w")
+    path.unlink()
+    assert box.json("prune", "--force")["runs"] == 2
+    box.write("w.yaml", text)
+    box.flowrun("tick")
+    assert box.json("backfill", "w", "--from", "2020-01-01", "--to", "2020-01-02") == []
+    assert [job["name"] for job in box.json("list") if job["paused"]] == ["w"]
+    assert "paused" in box.flowrun("why", "w").stdout and box.flowrun("status", status=None).stdout
+    assert box.read("ran") == ["2020-01-01", "2020-01-02"]
 
 
 def test_up_prunes(past):

@@ -1,5 +1,6 @@
 import os
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -11,10 +12,12 @@ from runner.model.records import Changes, EarlierAttempt, Notice, Order, Run, Su
 from runner.operations.state_folder import prepare
 from runner.scheduler.retention import DAY, Limits, Round, clock_is_in_doubt
 from runner.statements.facts import Finding
-from runner.store import disk, last_good, removing
+from runner.store import disk, last_good, pruned_slots, removing, shipped_logs
 from runner.store.database import StoreError
 from runner.store.opening import open_database
+from runner.store.removed_files import were_removed
 from runner.store.writer import Store
+from runner.timing import Schedule
 
 NOW = 1000 * DAY
 FLOWS = {
@@ -30,6 +33,10 @@ def run(run_id, job="w", **fields):
     return Run(run_id, job, job, "schedule", "UTC", slot, **defaults | fields)
 
 
+def by_hand(run_id, slot_of, **fields):
+    return replace(run(run_id, slot=slot_of * 60.0, **fields), cause="hand")
+
+
 def waiting(**fields):
     return run(99, "v", **{"state": "running", "ended": None} | fields)
 
@@ -40,8 +47,8 @@ class State:
         prepare(self.layout, "/project")
         self.store = Store(open_database(self.layout))
 
-    def save(self, *records, **more):
-        definitions = {record.id: FLOWS[record.job] for record in records if isinstance(record, Run)}
+    def save(self, *records, flow=None, **more):
+        definitions = {record.id: flow or FLOWS[record.job] for record in records if isinstance(record, Run)}
         with self.store.database.writing():
             self.store.save(Changes(dict.fromkeys(records), definitions, **more), 100, 0)
 
@@ -50,8 +57,13 @@ class State:
         with open(self.layout.log(run_id, 0, 1), "wb") as file:
             file.write(os.urandom(size))
 
-    def prune(self, dry_run=False, rest=lambda _: None, **limits):
-        done = Round(self.layout, self.store, Limits(**limits), NOW, dry_run=dry_run, rest=rest)
+    def scratch(self, run_id, size):
+        os.makedirs(self.layout.scratch(run_id))
+        Path(self.layout.scratch(run_id), "file").write_bytes(os.urandom(size))
+
+    def prune(self, dry_run=False, rest=lambda _: None, deleted=(), **limits):
+        limits = Limits(**limits)
+        done = Round(self.layout, self.store, limits, NOW, dry_run=dry_run, rest=rest, is_deleted=deleted.__contains__)
         done.apply(survey=True)
         return done
 
@@ -119,12 +131,115 @@ def test_a_run_that_is_retried_after_it_was_picked_stays(state):
     assert [each.id for each in removing.remove_runs(state.store, picked)] == [3]
 
 
-def test_the_size_limit_takes_the_oldest_and_no_more_than_it_must(state):
+def test_the_size_limit_takes_the_oldest_logs_and_no_more_than_it_must(state):
     for run_id in range(1, 51):
         state.log(run_id, 100_000)
     done = state.prune(age=None, size=4_000_000)
     assert 3_400_000 < done.size() <= 4_000_000
-    assert state.left() == set(map(int, os.listdir(state.layout.logs))) == set(range(done.runs + 1, 51))
+    assert len(state.left()) == 50
+    assert set(map(int, os.listdir(state.layout.logs))) == set(range(len(done.trimmed.logs) + 1, 51))
+
+
+def test_the_largest_scratch_folder_goes_before_any_log_or_record(state):
+    state.save(run(60, "v"), run(61, "v", state="running", ended=None))
+    for run_id in range(1, 51):
+        state.log(run_id)
+    for run_id, size in ((1, 10), (60, 3_000_000), (61, 3_000_000)):
+        state.scratch(run_id, size)
+    for dry_run in (True, False):
+        done = state.prune(dry_run=dry_run, age=None, size=2_000_000)
+        assert (done.runs, [each.id for each in done.trimmed.scratch], done.trimmed.logs) == (0, [60], [])
+        assert done.size() < 1_000_000 and done.freed >= 3_000_000
+    assert sorted(os.listdir(state.layout.scratches)) == ["1", "61"] and len(os.listdir(state.layout.logs)) == 50
+    assert [were_removed(state.store, state.store.run(each), "scratch") for each in (1, 60)] == [None, "all"]
+
+
+def test_the_job_with_the_most_logs_loses_its_own(state):
+    state.save(run(60, "v"), run(61, "v"))
+    database = state.store.database
+    for run_id, size in ((1, 1000), (2, 1000), (60, 1_500_000), (61, 1_000_000)):
+        if database.is_shared:
+            shipped_logs.write(database, (run_id, 0, 1), 0, os.urandom(size))
+        else:
+            state.log(run_id, size)
+    for dry_run in (True, False):
+        done = state.prune(dry_run=dry_run, age=None, size=2_000_000)
+        assert (done.runs, [each.id for each in done.trimmed.logs]) == (0, [60]) and done.size() < 1_500_000
+    for run_id in (1, 2, 60, 61):
+        with shipped_logs.open_log(database, state.layout, (run_id, 0, 1)) as log:
+            assert bool(log.read(1)) == (run_id != 60)
+
+
+def test_the_log_of_an_unfinished_run_costs_no_record(state):
+    state.save(run(60, "v", state="running", ended=None))
+    state.log(60, 3_000_000)
+    assert state.prune(age=None, size=2_000_000).runs == 0 and os.listdir(state.layout.logs) == ["60"]
+
+
+@pytest.mark.parametrize("limits", [{}, {"age": None, "runs": 1}, {"age": None, "size": 1}], ids=str)
+def test_the_runs_of_a_slot_stay_or_go_together(state, limits):
+    state.save(by_hand(51, slot_of=5), by_hand(7, slot_of=6, only=["t"], sources={"w/": 6}))
+    state.prune(**limits)
+    assert state.left() == {5, *range(32, 52)}
+
+
+def test_a_slot_that_gains_a_run_after_it_was_picked_stays(state):
+    picked = list(removing.oldest_first(state.store))[:2]
+    state.save(by_hand(51, slot_of=1))
+    assert [each.id for each in removing.remove_runs(state.store, picked)] == [2]
+
+
+@pytest.mark.parametrize(
+    ("records", "kept"),
+    [
+        pytest.param([], {5}, id="failed"),
+        pytest.param([run(8, state="missed", started=None)], {5, 8}, id="missed-since"),
+        pytest.param([run(8, state="skipped", started=None)], {5}, id="whole-run-skipped-since"),
+        pytest.param([by_hand(6, slot_of=5)], {4, 5, 6}, id="skipped-when-run-again"),
+    ],
+)
+def test_the_last_slot_that_did_not_skip_a_task_that_needs_its_previous_is_kept(state, records, kept):
+    flow = FLOWS["w"]._replace(tasks={"t": Task("t", run="true", needs_previous=True)})
+    state.save(run(50), *records, *(TaskRun(run_id, "t", 0, "skipped") for run_id in range(6, 51)), flow=flow)
+    state.prune()
+    assert state.left() == LAST_20 | kept
+
+
+@pytest.mark.parametrize(
+    ("limits", "more", "left"),
+    [
+        pytest.param({}, {"summaries": {"": Summary("w/t", ended_run=50)}}, set(), id="all"),
+        pytest.param({"age": NOW - 45 * 60}, {}, set(range(45, 51)), id="by-age"),
+        pytest.param({"age": None, "runs": 1, "size": 1}, {}, LAST_20, id="only-by-age"),
+        pytest.param({}, {"jobs": {"w": JobState("w", 0, 48 * 60, [])}}, {49, 50}, id="beyond-the-cursor"),
+    ],
+)
+def test_a_deleted_jobs_runs_age_out(state, limits, more, left):
+    state.save(**more)
+    state.prune(deleted={"w"}, **limits)
+    assert state.left() == left
+
+
+def minutely():
+    return FLOWS["w"]._replace(jobs=[Job("w", "w", ["t"], Schedule.parse("* * * * *").to_json())])
+
+
+def test_pruned_successes_are_remembered_as_ranges(state):
+    succeeded = {*range(3, 10), *range(11, 20), 25}
+    state.save(*(run(run_id, state="success") for run_id in (*succeeded, 50)), flow=minutely())
+    for runs in (45, 35, 20):
+        state.prune(age=None, runs=runs)
+    pruned = pruned_slots.PrunedSlots(state.store, "w")
+    assert {minute for minute in range(60) if pruned.may_have_succeeded(minute * 60.0)} == succeeded
+    assert state.column("SELECT count(*) FROM pruned_slots") == {3}
+
+
+def test_with_too_many_ranges_the_shortest_gaps_are_given_up(state, monkeypatch):
+    monkeypatch.setattr(pruned_slots, "MAX_RANGES", 2)
+    state.save(*(run(run_id, state="success") for run_id in (1, 3, 20, 22, 24, 50)), flow=minutely())
+    state.prune()
+    pruned = pruned_slots.PrunedSlots(state.store, "w")
+    assert {minute for minute in range(60) if pruned.may_have_succeeded(minute * 60.0)} == {1, 2, 3, *range(20, 25)}
 
 
 @pytest.mark.parametrize("any_database", ["sqlite"], indirect=True)

@@ -4,6 +4,7 @@ import click
 
 from runner.cli import exits
 from runner.cli.live.backfill_report import BackfillReport
+from runner.cli.live.changes import describe_notice
 from runner.cli.live.console import channels
 from runner.cli.options import command, complete_names, jobs_option, json_option, project_options
 from runner.cli.render.words import project_flags
@@ -24,7 +25,7 @@ from runner.operations.workspace import Workspace
 @click.argument("target", metavar="NAME", shell_complete=complete_names)
 @click.option("--from", "start", required=True, metavar="TIME", help="The first time of the range.")
 @click.option("--to", "end", required=True, metavar="TIME", help="The last. A date means its whole day.")
-@click.option("--rerun", is_flag=True, help="Also run the slots that have succeeded.")
+@click.option("--rerun", is_flag=True, help="Also run the slots that have succeeded, or may have and were pruned.")
 @click.option("--force", is_flag=True, help="Wait for no 'when' and no need outside the run.")
 @click.option("--dry-run", is_flag=True, help="List the slots, and run nothing.")
 @jobs_option
@@ -53,8 +54,9 @@ def backfill_command(
     if plan.passed_over:
         size += f"; {plan.passed_over:,} passed over, " + ("being run" if rerun else "done or being run (see --rerun)")
     with channels(as_json=as_json) as (out, err):
-        err.show([size if plan.slots or plan.passed_over else "No slot has been due in this range."])
+        err.show([size if plan.slots or plan.passed_over or plan.pruned else "No slot has been due in this range."])
         if dry_run:
+            err.show(map(describe_notice, plan.notices()))
             slots = plan.views()
             out.conclude(slots if as_json else None, (f"{each['slot']}  {one_line(each['job'])}" for each in slots))
             return exits.FINE

@@ -27,7 +27,8 @@ def prune_command(dry_run: bool, force: bool, folder: str | None, state: str | N
     """Remove old runs and their logs now, as the scheduler does by itself.
 
     The limits are 'retention' in flowrun.yaml: by default 90 days, 10,000 runs a job and 5 GiB.
-    Each job's last 20 runs are always kept, and so are those that rules depend on.
+    Over the size limit, scratch folders and logs go before any run's record does. The records of each job's last
+    20 runs are kept unless the job has been deleted, and so are those that rules depend on.
     """
     view = prune(Workspace(folder, state), dry_run=dry_run, force=force)
     screen = Screen(sys.stdout)
@@ -42,10 +43,13 @@ def _summary(view: PruneView) -> str:
     freed, size = _size(view["freed"]), _size(view["size"])
     if not view["runs"] and not view["freed"]:
         return f"Nothing to remove. History takes {size}."
-    runs = f"{counted(view['runs'], 'run')} ({counted(view['tasks'], 'task')})"
+    parts = [f"{counted(view['runs'], 'run')} ({counted(view['tasks'], 'task')})"] if view["runs"] else []
+    parts += [counted(view["scratch_folders"], "scratch folder")] if view["scratch_folders"] else []
+    parts += [f"the logs of {counted(view['logs'], 'run')}"] if view["logs"] else []
+    what = ", ".join(parts) or "leftover files"
     if view["dry_run"]:
-        return f"Would remove {runs} and free about {freed}, leaving {size}."
-    return f"Removed {runs} and freed {freed}, leaving {size}."
+        return f"Would remove {what} and free about {freed}, leaving {size}."
+    return f"Removed {what} and freed {freed}, leaving {size}."
 
 
 def _remarks(view: PruneView) -> Iterator[str]:

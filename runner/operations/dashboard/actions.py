@@ -124,4 +124,4 @@ def backfill(launcher: Launcher, written: Workspace, body: BackfillBody) -> Back
         options = [f"--from={body['from']}", f"--to={body['to']}", *(["--rerun"] if rerun else [])]
         launcher.launch(written, ["backfill", *options, "--", body["name"]], has_begun)
     shown = plan._replace(slots=plan.slots[:MOST_SLOTS_SHOWN])
-    return {"count": len(plan.slots), "slots": shown.views(), "started": started}
+    return {"count": len(plan.slots), "slots": shown.views(), "pruned": plan.pruned, "started": started}

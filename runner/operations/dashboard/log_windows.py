@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from itertools import islice
+from math import inf
 from typing import BinaryIO, NamedTuple
 
 from runner.model.errors import NotFoundError
@@ -18,6 +19,7 @@ from runner.operations.dashboard.views import LogSearchView, LogView, MatchView
 from runner.operations.logs import log_database
 from runner.operations.runs import as_it_stands, tasks_of
 from runner.operations.workspace import Workspace
+from runner.store.removed_files import were_removed
 from runner.store.shipped_logs import open_file, open_shipped
 
 MOST_MATCHES = 200
@@ -33,6 +35,7 @@ class Log(NamedTuple):
     path: str
     growing: bool
     layout: Layout | None = None  # of a state that may keep it in its database instead
+    pruned: bool = False  # its run has lost logs to retention
 
 
 def find_log(workspace: Workspace, run_id: str, name: str, attempt: int | None) -> Log:
@@ -43,10 +46,13 @@ def find_log(workspace: Workspace, run_id: str, name: str, attempt: int | None) 
             tasks = {each.name: each for each in tasks_of(store, run)}
             if (task := tasks.get(name)) is None:
                 raise NotFoundError(f"run {run.id} has no task '{name}'", nearest(name, list(tasks), "task"))
+        removed = were_removed(store, run, "logs")
     if (attempt := attempt or task.attempts) > task.attempts:
         raise NotFoundError(f"there is no attempt {attempt}: '{name}' has made {counted(task.attempts, 'attempt')}")
     growing = attempt == task.attempts and task.state in TASK_UNFINISHED and run.state in ("queued", "running")
-    return Log(task, attempt, workspace.layout.log(run.id, task.number, attempt), growing, workspace.layout)
+    is_older = attempt <= task.attempts_before or (task.ended or inf) < (run.reopened or 0)
+    pruned = attempt > 0 and (removed == "all" or (removed == "before_retry" and is_older))
+    return Log(task, attempt, workspace.layout.log(run.id, task.number, attempt), growing, workspace.layout, pruned)
 
 
 @contextmanager
@@ -84,6 +90,7 @@ def window(log: Log, offset: int, limit: int) -> LogView:
         "next": start + len(data) - len(decoder.getstate()[0]),
         "size": size,
         "growing": log.growing,
+        "pruned": log.pruned and not size,
         "child": None if log.task.child is None else str(log.task.child),
     }
 

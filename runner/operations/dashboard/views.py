@@ -205,6 +205,7 @@ class LogView(TypedDict):
     next: int  # where it ends
     size: int
     growing: bool  # more may come
+    pruned: bool  # it is empty, and retention has removed its run's logs
     child: str | None  # a `workflow` task prints nothing: this is the run that it started
 
 
@@ -267,4 +268,5 @@ class BackfillView(TypedDict):
 
     count: int  # slots to run
     slots: list[SlotView]  # the first 200 of them
+    pruned: int  # slots left out, since they may have succeeded in runs that were pruned; `rerun` takes them
     started: bool  # False for a dry run, or if there is nothing to do

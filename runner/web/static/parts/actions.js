@@ -85,12 +85,13 @@ export function askToBackfill(workflow) {
       return toast(answer.started ? `Backfilling ${count(answer.count, "slot")}` : "No slot is left to run");
     }
     const asked = request();
-    const { count: total, slots } = await post("/api/backfill", { ...asked, dry_run: true });
+    const { count: total, slots, pruned } = await post("/api/backfill", { ...asked, dry_run: true });
     if (asText(asked) !== asText(request())) return false;
     const rows = slots.map((each) => h("li", {}, h("time", { title: each.slot }, time(each.slot)), h("span", { class: "muted" }, each.job)));
     const rest = total > slots.length && h("li", {}, `and ${count(total - slots.length, "more slot")}`);
-    if (total) show(asked, `Run ${count(total, "slot")}`, h("ul", { class: "form-slots", tabindex: 0 }, rows, rest));
-    else show(null, "Show slots", h("p", {}, "No slot in this range is left to run."));
+    const note = pruned > 0 && h("p", {}, `Left out: ${count(pruned, "slot")} that may have succeeded in runs which have been pruned.`);
+    if (total) show(asked, `Run ${count(total, "slot")}`, h("ul", { class: "form-slots", tabindex: 0 }, rows, rest), note);
+    else show(null, "Show slots", h("p", {}, "No slot in this range is left to run."), note);
     return false;
   }
 

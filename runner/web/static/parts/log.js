@@ -54,7 +54,8 @@ export function logViewer(run, task, attempt) {
     const part = isWhole ? "" : `${size(text.start())} to ${size(text.end())} of `;
     status.textContent = `${part}${size(known.size)}${known.growing ? (following ? " · following" : " · End follows it") : ""}`;
     hint.hidden = known.size > 0;
-    hint.textContent = known.growing ? "Nothing printed yet." : "This attempt printed nothing.";
+    const ended = known.pruned ? "The logs of this run were pruned to stay within retention.size." : "This attempt printed nothing.";
+    hint.textContent = known.growing ? "Nothing printed yet." : ended;
   }
 
   async function toStart() {
