@@ -23,7 +23,7 @@ def plan(workspace: Workspace, request: PlanRequest, *, with_tasks: bool) -> Pla
     workflows = with_linked(chosen, workspace.catalog.workflows)
     what_if = WhatIf(request, list(workflows.values()))
     with workspace.reading() as store:
-        past = Past(store, workspace.layout, workflows) if store else None
+        past = Past(store, workspace.layout, workflows, workspace.catalog) if store else None
         span = read_span(request, chosen, settings.timezone)  # "now" must not be older than what has been read
         scene = Scene(workflows, chosen, settings.jobs, span, what_if)
         seconds = task_seconds(scene, past)
