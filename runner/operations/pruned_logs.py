@@ -1,23 +1,21 @@
 """Say so when a run's logs were pruned, since that looks the same as tasks that printed nothing."""
 
-import time
 from collections.abc import Iterator
 
 from runner.model.records import Run
 from runner.operations.describing import task_name
-from runner.operations.events import Notice
 from runner.operations.runs import find_run
 from runner.operations.workspace import Workspace
 from runner.store.reader import Reader
 from runner.store.removed_files import were_removed
 
 
-def pruned_log_notices(workspace: Workspace, target: str, task: str | None) -> list[Notice]:
+def pruned_log_warnings(workspace: Workspace, target: str, task: str | None) -> list[str]:
     """For the run, or one of its tasks, and the runs that it called."""
     with workspace.reading() as store:
         run = find_run(workspace, store, target)
         assert store
-        return [Notice(time.time(), text, warning=True) for text in _texts(store, run, task)]
+        return list(_texts(store, run, task))
 
 
 def _texts(store: Reader, run: Run, name: str | None) -> Iterator[str]:
