@@ -134,7 +134,7 @@ class Attempts:
                 stop_listening(task)
                 self.stop(task, "satisfied")
 
-        self.gates.watch(task, statement, answered)
+        self.gates.watch(task, "stop_when", statement, answered)
 
 
 def _read_ending(task: LiveTask, event: Ended) -> tuple[TaskState, str, str | None]:

@@ -3,14 +3,16 @@
 import json
 from collections.abc import Mapping
 from datetime import date, datetime
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from math import inf
 from typing import Any
 
+from runner.engine.handled_files import HandledFiles
 from runner.engine.memory import Memory
 from runner.model.definitions import Job, Workflow
 from runner.model.params import resolve_params
 from runner.model.records import Run, TaskRun, job_key, task_key
-from runner.statements import Activity, Finding, Probe
+from runner.statements import Activity, Clause, FileMatch, Finding, Probe
 from runner.timing import find_zone
 
 
@@ -24,12 +26,21 @@ def keys_of(name: str, home: str, workflows: Mapping[str, Workflow]) -> list[str
 
 class Circumstances:
     def __init__(
-        self, memory: Memory, workflow: Workflow, job: Job, run: Run | None = None, task: TaskRun | None = None
+        self,
+        memory: Memory,
+        workflow: Workflow,
+        job: Job,
+        run: Run | None = None,
+        task: TaskRun | None = None,
+        clause: Clause = "when",
     ) -> None:
         self.memory, self.workflow, self.job, self.run, self.task = memory, workflow, job, run, task
         self.name = task.name.partition("/")[0] if task else ""  # An instance of a `foreach` goes by its task.
         self.definition = workflow.tasks.get(self.name or ("" if run else job.head))
         self.key = task_key(workflow.name, self.name) if task else job_key(job.name)
+        self.clause = clause
+        # The statement starts the job. A run by hand may wait on it too.
+        self.is_trigger = clause == "when" and bool(job.trigger) and self.name in ("", job.head)
         self.guessed = False  # a rehearsal was asked for an output, which only a real run has
         self.timezone = (self.definition and self.definition.timezone) or (run or job).timezone
         self.calendars = workflow.calendars
@@ -41,6 +52,27 @@ class Circumstances:
     def first_seen(self) -> float:
         state = self.memory.job_state(self.job.name)
         return state.first_seen if state else 0.0
+
+    @cached_property
+    def files(self) -> HandledFiles:
+        key = job_key(self.job.name) if self.is_trigger else self.key
+        return HandledFiles(self.memory, key, self.clause, self.run.id if self.run else None, self._handled_until)
+
+    def remembers(self, probe: Probe) -> bool:
+        """Whether it matters which of the probe's files have been handled."""
+        return probe.kind == "file_changed" or (self.is_trigger and probe.kind == "file_exists")
+
+    def new_files(self, probe: Probe, finding: Finding) -> list[FileMatch]:
+        self.consulted.add(self.files.key)
+        return self.files.unhandled(probe, finding)
+
+    def _handled_until(self, probe: Probe) -> float:
+        """Of a term with no files on record yet: those that arrived by then are not new."""
+        if probe.kind == "file_changed":
+            return max(self.own().started or -inf, self.first_seen)
+        state = self.memory.job_state(self.job.name)
+        is_from_format_1 = state and state.holding and self.memory.summary(self.files.key).files is None
+        return (state.triggered or -inf) if state and is_from_format_1 else -inf
 
     def own(self) -> Activity:
         self.consulted.add(self.key)

@@ -1,11 +1,13 @@
 """Join the engine's parts, and hand each event to the one that it concerns."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 from runner.engine.admission import Admission
 from runner.engine.children import Children
 from runner.engine.gates import Gates
+from runner.engine.handled_files import conclude_files
 from runner.engine.ledger import Environment, Ledger
 from runner.engine.limits import Limits
 from runner.engine.listeners import OTHERS
@@ -49,7 +51,9 @@ class Engine:
         self.progress.attempts.children = Children(ledger, self.gates, self.progress.attempts, self.ownership)
         self.roster = Roster(ledger, self.memory)
         self.slots = Slots(ledger, self.roster, self.admission, jobs)
-        self.roster.starters = [self.slots, Triggers(ledger, self.memory, self.questions, self.admission, self.roster)]
+        self.triggers = Triggers(ledger, self.memory, self.questions, self.admission, self.roster)
+        self.roster.starters = [self.slots, self.triggers]
+        ledger.run_watchers.append(partial(conclude_files, self.memory))
         self._handlers: dict[type, Callable[[Any], object]] = {
             Ended: self.progress.attempts.ended,
             NeverBegan: self.progress.attempts.never_began,
@@ -93,14 +97,17 @@ class Engine:
         return self.ledger.timers.next_due()
 
     def has_work(self, until: float) -> bool:
-        """Whether a process or a probe is out, or an attempt is due by then. All else waits for the world."""
+        """Whether a process or a probe is out, or an attempt is due or a file settles by then."""
         if self.ledger.attempts or self.questions.open or self.ledger.agenda:
+            return True
+        if any(settled <= until for settled in self.questions.settling.values()):
             return True
         tasks = (task for run in self.ledger.runs.values() if run.active for task in run.all_tasks())
         return bool(self.limits.budget) and any(self.ledger.now < (task.not_before or 0) <= until for task in tasks)
 
     def _see_others(self, event: ForeignWork) -> None:
         self.memory.see(event)
+        self.triggers.see(event)
         self.admission.see(event)
         self.limits.see_pools(event.pools)
         self.roster.see_pauses(event.paused)

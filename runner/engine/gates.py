@@ -11,10 +11,11 @@ from runner.engine.live import LiveRun, LiveTask, stop_listening
 from runner.engine.memory import Memory
 from runner.engine.outside import Outside, Standing
 from runner.engine.timers import Rank
+from runner.engine.trigger_state import use_up
 from runner.engine.watches import Questions, Watch
 from runner.model.records import task_key
 from runner.model.states import TaskState
-from runner.statements import Answer
+from runner.statements import Answer, Clause
 from runner.timing import format_duration
 
 LONGEST_WAIT = 86400.0
@@ -27,11 +28,11 @@ class Gates:
         self.ledger, self.memory, self.questions, self.limits = ledger, memory, questions, limits
         self.outside = Outside(memory)
 
-    def facts(self, held: LiveRun | LiveTask) -> Circumstances:
+    def facts(self, held: LiveRun | LiveTask, clause: Clause = "when") -> Circumstances:
         if isinstance(held, LiveRun):
-            return Circumstances(self.memory, held.flow, held.policy, held)
+            return Circumstances(self.memory, held.flow, held.policy, held, clause=clause)
         run = held.parent
-        return Circumstances(self.memory, run.flow, run.job_of(held.definition.name), run, held)
+        return Circumstances(self.memory, run.flow, run.job_of(held.definition.name), run, held, clause)
 
     def follow_outside_needs(self, task: LiveTask, settled: Callable[[LiveTask, list[Standing]], None]) -> None:
         """Report the task's outside needs as they end; `task.outside` keeps those that have not."""
@@ -93,40 +94,54 @@ class Gates:
         else:
             ledger.set_task(held, "waiting", reason)
 
-    def watch(self, held: LiveRun | LiveTask, text: str, on_answer: Callable[[Answer], None]) -> None:
+    def watch(self, held: LiveRun | LiveTask, clause: Clause, text: str, on_answer: Callable[[Answer], None]) -> None:
         stop_listening(held)
-        held.listener = Watch(self.questions, text, self.facts(held), on_answer)
+        held.listener = Watch(self.questions, text, self.facts(held, clause), on_answer)
 
     def _statements(
         self, held: LiveRun | LiveTask, when: str | None, if_: str | None, go: Callable[[], None], refuse: Refusal
     ) -> None:
+        def wait_for(answer: Answer) -> None:
+            if isinstance(held, LiveTask) and not answer.pending:
+                self.limits.give_up_place(held)
+            note = "a file is still being written" if answer.is_settling else answer.error
+            self.hold(held, f"waiting for {answer.holdup}" + (f" ({note})" if note else ""), refuse)
+
         def when_answered(answer: Answer) -> None:
             if answer.value:
+                self._use_up(held)
                 self._statements(held, None, if_, go, refuse)
             else:
-                if isinstance(held, LiveTask) and not answer.pending:
-                    self.limits.give_up_place(held)
-                broken = f" ({answer.error})" if answer.error else ""
-                self.hold(held, f"waiting for {answer.holdup}{broken}", refuse)
+                wait_for(answer)
 
         def if_answered(answer: Answer) -> None:
             if answer.value:
+                self._use_up(held)
                 self._statements(held, None, None, go, refuse)
             elif answer.value is False:
                 refuse("skipped", f"its `if` was false: {answer.holdup}")
             elif answer.error and not answer.pending:
                 refuse("failed", f"its `if` has no answer: {answer.error}")
+            elif answer.is_settling:
+                wait_for(answer)
 
         if when:
-            self.watch(held, when, when_answered)
+            self.watch(held, "when", when, when_answered)
             return
         self.ledger.timers.cancel(held.expiry)
         held.expiry = None
         if if_:
-            self.watch(held, if_, if_answered)
+            self.watch(held, "if", if_, if_answered)
         else:
             stop_listening(held)
             go()
+
+    def _use_up(self, held: LiveRun | LiveTask) -> None:
+        """Its statement has let it go. A partial run leaves that statement as it was for a whole one."""
+        watch, run = held.listener, held if isinstance(held, LiveRun) else held.parent
+        assert isinstance(watch, Watch)
+        if (watch.facts.findings or watch.facts.is_trigger) and not run.is_partial(watch.facts.job):
+            use_up(watch.statement, watch.facts, run)
 
     def _deadline(self, held: LiveRun | LiveTask) -> float:
         now = self.ledger.now

@@ -157,11 +157,11 @@ class Memory:
                     setattr(summary, field, self.ledger.now)
 
     def _note_start(self, key: str, run: LiveRun) -> None:
-        summary = self._change(key)
+        summary = self.change(key)
         summary.started, summary.started_serial, summary.started_run = self.ledger.now, summary.serial, run.id
 
     def _note_end(self, key: str, run: LiveRun, result: Outcome, at: float) -> Summary:
-        summary = self._change(key)
+        summary = self.change(key)
         summary.ended, summary.ended_serial, summary.ended_run = at, summary.serial, run.id
         summary.outcome, summary.slot = result, run.slot
         if result == "success":
@@ -170,7 +170,8 @@ class Memory:
             summary.failed, summary.failed_serial = at, summary.serial
         return summary
 
-    def _change(self, key: str) -> Summary:
+    def change(self, key: str) -> Summary:
+        """The summary, to be changed in this step."""
         ledger = self.ledger
         summary = ledger.changes.summaries[key] = self.summary(key)
         summary.serial = ledger.serial = ledger.serial + 1

@@ -9,7 +9,7 @@ from runner.engine.memory import Memory
 from runner.engine.timers import Rank, Timer
 from runner.model.cursors import MOMENT
 from runner.model.definitions import Notify, Workflow
-from runner.model.records import Notice, job_key
+from runner.model.records import Notice, TaskRun, job_key
 from runner.model.states import RUN_UNFINISHED, TASK_UNFINISHED, NoticeEvent
 from runner.timing import format_duration
 
@@ -30,8 +30,9 @@ class Notices:
         """Call before its summary is changed."""
         run, own = task.parent, task.definition.notify
         if own and task.name != run.policy.head:
-            if task.state == "failed" or task.blocked_by is not None:
-                self._tell(run, own, "failure", f"'{task.name}' failed: {task.reason}", [task])
+            if _has_failed(task):
+                if not self._fails_again(task):
+                    self._tell(run, own, "failure", f"'{task.name}' failed: {task.reason}", [task])
             elif task.state == "success":
                 self._succeeded(run, own, f"'{task.name}' succeeded", recovered=self._task_recovers(task))
         elif task.fails_its_run and self._of_run(run):
@@ -59,12 +60,26 @@ class Notices:
     def _failed(self, run: LiveRun) -> None:
         failed = [task for task in run.tasks.values() if task.fails_its_run]
         untold = [task for task in failed if not task.definition.notify or task.name == run.policy.head]
+        untold = [task for task in untold if not self._fails_again(task)]
         mark = f"failure of {len(untold)}"
-        if (untold or not failed) and mark not in (run.notified or ()) and (notify := self._of_run(run)):
+        if (
+            (untold or not (failed or self._repeats_failure(run)))
+            and mark not in (run.notified or ())
+            and (notify := self._of_run(run))
+        ):
             self._mark(run, mark)
             still = f"'{untold[0].name}' failed: {untold[0].reason}" if untold else ""
             still += "; the run goes on" if run.ended is None else f"; the run was then {run.state}"
             self._tell(run, notify, "failure", run.reason if run.state == "failed" else still, untold)
+
+    def _repeats_failure(self, run: LiveRun) -> bool:
+        """A streak of failures over the same work is told once."""
+        earlier = self.memory.run(run.repeats) if run.repeats else None
+        return earlier is not None and earlier.state == "failed"
+
+    def _fails_again(self, task: LiveTask) -> bool:
+        run = task.parent
+        return self._repeats_failure(run) and _has_failed(self.memory.task(run.repeats or 0, task.name))
 
     def _succeeded(self, run: LiveRun, notify: Notify, reason: str, *, recovered: bool) -> None:
         self._tell(run, notify, "recovery" if recovered and "recovery" in notify.events else "success", reason)
@@ -92,7 +107,7 @@ class Notices:
         before = self.memory.task(last.ended_run, task.name) if last.ended_run else None
         if before and before.state == "skipped":
             return last.failed_serial > last.succeeded_serial
-        return before is not None and (before.state == "failed" or before.blocked_by is not None)
+        return _has_failed(before)
 
     def _watch_for_lateness(self, run: LiveRun) -> None:
         if run.is_rerun:
@@ -147,3 +162,7 @@ class Notices:
         if event in notify.events and notify.to:
             names = [task.name for task in tasks]
             self.ledger.changes.notices.append(Notice(run.id, event, self.ledger.now, notify.to, reason, names))
+
+
+def _has_failed(task: TaskRun | None) -> bool:
+    return task is not None and (task.state == "failed" or task.blocked_by is not None)

@@ -26,6 +26,8 @@ LESSER_ENDS: dict[TaskState, str] = {"failed": "failed as allowed", "skipped": "
 def why_begun(run: LiveRun, now: float) -> str:
     if run.reopened is not None:
         return "being retried"
+    if run.repeats is not None and run.cause == "statement":
+        return f"trying again what run {run.repeats} failed to do"
     shows_slot = run.slot is not None and now - run.slot >= 1 and run.cause in ("schedule", "catchup", "backfill")
     return BEGAN_BECAUSE[run.cause] + (f" ({iso(run.nominal_slot, run.timezone)})" if shows_slot else "")
 

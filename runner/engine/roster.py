@@ -26,7 +26,6 @@ class Entry:
     timer: Timer | None = None
     listener: Listener | None = None
     held: bool = False  # it owes slots, but has enough runs waiting
-    gap: float = 0.0  # that was kept before the last run that its statement started
     has_fired: bool = False  # its statement has started a run since this engine began
 
     @property

@@ -1,13 +1,18 @@
 """Start the jobs that have no schedule: when their statement is true, or when their needs have new outcomes."""
 
 from functools import partial
+from math import inf
+from typing import TYPE_CHECKING
 
 from runner.engine.admission import Admission
 from runner.engine.circumstances import Circumstances, keys_of
 from runner.engine.ledger import Ledger
 from runner.engine.listeners import Listener
+from runner.engine.live import LiveRun
 from runner.engine.memory import Memory
+from runner.engine.messages import ForeignWork
 from runner.engine.roster import Entry, Roster
+from runner.engine.trigger_state import Grounds, grounds_to_start, not_before, rearm, use_up
 from runner.engine.upon import combined, verdict
 from runner.engine.watches import Questions, Watch
 from runner.model.definitions import Job, Workflow
@@ -15,10 +20,8 @@ from runner.model.records import Summary, job_key, task_key
 from runner.model.states import Cause, Outcome
 from runner.statements import Answer
 
-# A statement that its own run does not make false, or two that set each other off, must not spin.
-SHORTEST_GAP = 1.0
-LONGEST_GAP = 300.0  # the gap doubles up to this for as long as the runs fail
-MOST_CHANGES_RETRACED = 2000
+if TYPE_CHECKING:
+    from runner.statements.branches import Branches
 
 
 def new_outcomes(memory: Memory, workflow: Workflow, job: Job) -> dict[str, tuple[Outcome | None, list[Summary]]]:
@@ -35,6 +38,16 @@ def new_outcomes(memory: Memory, workflow: Workflow, job: Job) -> dict[str, tupl
     return found
 
 
+class TriggerWatch(Watch):
+    """Follows every branch of an `or`, and not only the first that is true."""
+
+    branches: "Branches"
+
+    def _evaluate(self) -> Answer:
+        self.branches = self.statement.branches(self.facts)
+        return self.branches.answer
+
+
 class Triggers:
     def __init__(
         self, ledger: Ledger, memory: Memory, questions: Questions, admission: Admission, roster: Roster
@@ -47,57 +60,49 @@ class Triggers:
             return
         if entry.job.trigger:
             facts = Circumstances(self.memory, entry.workflow, entry.job)
-            entry.listener = Watch(self.questions, entry.job.trigger, facts, partial(self._answered, entry))
+            entry.listener = TriggerWatch(self.questions, entry.job.trigger, facts, partial(self._answered, entry))
         elif entry.job.follows_needs:
             entry.listener = Listener(self.ledger, partial(self._look_at_needs, entry))
             entry.listener.poke()
 
+    def see(self, event: ForeignWork) -> None:
+        """A run by hand in another process may have used a job's statement up."""
+        for summary in event.summaries:
+            entry = self.roster.entries.get(summary.key.removesuffix("/")) if summary.key.endswith("/") else None
+            if entry and entry.job.trigger and (stored := self.memory.history.job_state(entry.job.name)):
+                state = entry.state
+                state.holding, state.holds_until, state.rearmed = stored.holding, stored.holds_until, stored.rearmed
+
     def _answered(self, entry: Entry, answer: Answer) -> None:
         ledger, state, watch = self.ledger, entry.state, entry.listener
-        assert isinstance(watch, Watch)
+        assert isinstance(watch, TriggerWatch)
         if ledger.stopping or ledger.now > entry.horizon:
             watch.close()
             return
-        matches = {match for finding in watch.facts.findings.values() for match in finding.matches}
-        if state.holding:
-            self._follow_while_holding(entry, watch, answer, matches)
-        is_spent = state.holding and not watch.statement.paced and matches.issubset(state.matches)
-        if not answer.value or is_spent or (entry.has_fired and self.roster.horizon < float("inf")):
+        if state.holding and rearm(watch.statement, watch.facts, watch.branches, state):
+            ledger.changes.jobs[state.name] = state
+        if not answer.value:
             return
         if rival := self.admission.first_rival(entry.workflow.name, entry.job.tasks):
             self.admission.when_gone(rival, watch.look_afresh)
-        elif self._may_start(entry, watch, spinning=state.holding and watch.statement.paced):
-            state.holding, state.holds_until = True, _finite(answer.changes_at)
-            state.matches = [] if watch.statement.paced else sorted(matches)
-            entry.has_fired = True
-            self._open(entry, "statement", ledger.now // 1)
-            watch.poke()
+            return
+        grounds = grounds_to_start(watch.facts, watch.branches, state)
+        if not grounds or self._is_left_for_next_tick(entry, grounds):
+            return
+        if (due := not_before(watch.facts, grounds, state)) > ledger.now:
+            watch.wake_at(min(due, answer.changes_at))
+            return
+        last = self.memory.summary(job_key(entry.job.name))
+        is_repeat = last.outcome == "failure" and not grounds.is_news
+        state.repeats, entry.has_fired = state.repeats + 1 if is_repeat else 0, True
+        run = self._open(entry, "statement", ledger.now // 1)
+        run.repeats = last.ended_run if is_repeat else None
+        use_up(watch.statement, watch.facts, run)
+        self.admission.arrive(run)
 
-    def _follow_while_holding(self, entry: Entry, watch: Watch, answer: Answer, matches: set[str]) -> None:
-        """Keep track of whether the statement has been false since it last started a run, and of files that went."""
-        state = entry.state
-        before = state.holding, state.holds_until, len(state.matches)
-        if answer.value is False or self._lapsed_unseen(watch, state.holds_until):
-            state.holding, state.holds_until, state.matches = False, None, []
-        elif answer.value:
-            state.holds_until = _finite(answer.changes_at)
-            state.matches = [match for match in state.matches if match in matches]
-        if before != (state.holding, state.holds_until, len(state.matches)):
-            self.ledger.changes.jobs[state.name] = state
-
-    def _lapsed_unseen(self, watch: Watch, moment: float | None) -> bool:
-        """Whether the clock made the statement false while nobody was looking."""
-        known = watch.facts
-        facts = Circumstances(self.memory, known.workflow, known.job)
-        for _ in range(MOST_CHANGES_RETRACED):
-            if moment is None or moment >= self.ledger.now:
-                break
-            facts.now = moment
-            answer = watch.statement.evaluate(facts)
-            if answer.value is False:
-                return True
-            moment = answer.changes_at
-        return False
+    def _is_left_for_next_tick(self, entry: Entry, grounds: Grounds) -> bool:
+        """A tick must end, so it starts a job again only for files that were there when it began."""
+        return entry.has_fired and self.roster.horizon < inf and grounds.oldest_file > self.roster.horizon
 
     def _look_at_needs(self, entry: Entry) -> None:
         ledger, job, listener = self.ledger, entry.job, entry.listener
@@ -117,26 +122,14 @@ class Triggers:
         if rival and (job.overlap == "skip" or rival.cause == "hand"):
             self.admission.when_gone(rival, listener.poke)
         else:
-            self._open(entry, "needs", slot, {summary.key: summary.ended_run or 0 for summary in fresh})
+            run = self._open(entry, "needs", slot)
+            run.sources = {summary.key: summary.ended_run or 0 for summary in fresh}
+            self.admission.arrive(run)
 
-    def _may_start(self, entry: Entry, watch: Watch, *, spinning: bool) -> bool:
-        last, now = entry.state.triggered, self.ledger.now
-        has_failed = spinning and self.memory.summary(job_key(entry.job.name)).outcome == "failure"
-        gap = min(2 * entry.gap, LONGEST_GAP) if has_failed and entry.gap else SHORTEST_GAP
-        if last is not None and (last == now or (spinning and last < now < last + gap)):
-            watch.wake_at(last + gap)
-            return False
-        entry.gap = gap
-        return True
-
-    def _open(self, entry: Entry, cause: Cause, slot: float, sources: dict[str, int] | None = None) -> None:
+    def _open(self, entry: Entry, cause: Cause, slot: float) -> LiveRun:
         ledger, state = self.ledger, entry.state
         state.triggered, state.triggered_serial = ledger.now, ledger.serial
         ledger.changes.jobs[state.name] = state
         run = ledger.open_run(entry.workflow, entry.job, cause, slot)
-        run.previous_slot, run.sources = self.memory.summary(job_key(entry.job.name)).slot, sources
-        self.admission.arrive(run)
-
-
-def _finite(moment: float) -> float | None:
-    return moment if moment < float("inf") else None
+        run.previous_slot = self.memory.summary(job_key(entry.job.name)).slot
+        return run

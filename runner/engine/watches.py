@@ -14,6 +14,7 @@ from runner.statements import Answer, Finding, Probe, parse_statement
 
 # Shared, so that an answer meant for an engine that has been replaced matches nothing in the new one.
 _QUESTION_IDS = count(1)
+SETTLE_MARGIN = 1.0
 
 
 class Questions:
@@ -22,7 +23,8 @@ class Questions:
     def __init__(self, ledger: Ledger) -> None:
         self.ledger = ledger
         self.open: dict[int, tuple[Watch, Probe]] = {}
-        self._recorded: dict[tuple[str, str], tuple[bool, str | None, float | None]] = {}
+        self.settling: dict[tuple[Watch, Probe], float] = {}  # when each looks again at a file that is brand new
+        self._recorded: dict[tuple[str, str], Finding] = {}
 
     def ask(self, watch: "Watch", probe: Probe) -> int:
         question = next(_QUESTION_IDS)
@@ -35,9 +37,9 @@ class Questions:
             return
         watch, probe = self.open.pop(event.question)
         finding, place = event.finding, (watch.facts.key, probe.text)
-        if self._recorded.get(place) != (gist := (finding.holds, finding.error, finding.changed)):
-            self._recorded[place] = gist  # stored for `why`, and only when it changes
-            self.ledger.changes.findings[place] = self.ledger.now, finding._replace(matches=())
+        if not probe.is_about_files and self._recorded.get(place) != finding:
+            self._recorded[place] = finding  # stored for `why`, and only when it changes
+            self.ledger.changes.findings[place] = self.ledger.now, finding
         watch.learn(probe, finding, lasting=event.lasting)
 
 
@@ -49,12 +51,19 @@ class Watch(Listener):
         self.statement, self.facts = parse_statement(text), facts
         self._questions, self._on_answer = questions, on_answer
         self._probing: dict[Probe, int | Timer | None] = {}  # a question that is out, or the timer for the next
+        self._unsettled_since: dict[Probe, float] = {}
+        self._serial: int | None = None  # of the summary that its files are kept in, at the last look
         self.poke()
 
     def learn(self, probe: Probe, finding: Finding, *, lasting: bool) -> None:
-        ledger = self.ledger
-        again = partial(self._ask, probe)
-        self._probing[probe] = None if lasting else ledger.timers.set(ledger.now + probe.poll, Rank.LOOK, again)
+        now = self.ledger.now
+        due = now + min(probe.poll, finding.settles_in or inf)
+        self._probing[probe] = None if lasting else self.ledger.timers.set(due, Rank.LOOK, partial(self._ask, probe))
+        if finding.settles_in is None:
+            self._unsettled_since.pop(probe, None)
+        # A tick waits for a file to settle, but not for one that keeps changing.
+        elif now + finding.settles_in <= self._unsettled_since.setdefault(probe, now) + probe.settle + SETTLE_MARGIN:
+            self._questions.settling[self, probe] = now + finding.settles_in
         self.facts.findings[probe] = finding
         self.poke()
 
@@ -71,7 +80,9 @@ class Watch(Listener):
         facts = self.facts
         facts.now = self.ledger.now
         facts.consulted = set()
-        answer = self.statement.evaluate(facts)
+        if facts.is_trigger or any(probe.kind == "file_changed" for probe in self._probing):
+            self._review_files()
+        answer = self._evaluate()
         if facts.guessed and answer.error:
             answer = answer._replace(value=True, error=None)
         self.listen(facts.consulted)
@@ -79,10 +90,25 @@ class Watch(Listener):
         self._probe_only(tuple(answer.probes))
         self._on_answer(answer)
 
+    def _evaluate(self) -> Answer:
+        return self.statement.evaluate(self.facts)
+
+    def _review_files(self) -> None:
+        """A run that began or ended since the last look may have changed the world, so older answers are dropped."""
+        facts = self.facts
+        facts.consulted.add(facts.files.key)
+        if self._serial not in (None, facts.memory.summary(facts.files.key).serial):
+            self._probe_only(())
+        for probe, finding in facts.findings.items():
+            if facts.remembers(probe):
+                facts.files.review(probe, finding)
+        self._serial = facts.memory.summary(facts.files.key).serial
+
     def _probe_only(self, probes: tuple[Probe, ...]) -> None:
         for probe in [probe for probe in self._probing if probe not in probes]:
             # Its answer goes too, since that would be stale by the time it mattered again.
             self.facts.findings.pop(probe, None)
+            self._questions.settling.pop((self, probe), None)
             pending = self._probing.pop(probe)
             if isinstance(pending, int):
                 self._questions.open.pop(pending, None)
@@ -93,4 +119,5 @@ class Watch(Listener):
                 self._ask(probe)
 
     def _ask(self, probe: Probe) -> None:
+        self._questions.settling.pop((self, probe), None)
         self._probing[probe] = self._questions.ask(self, probe)

@@ -26,6 +26,8 @@ def read_statements(data: Mapping[str, Any], document: Document) -> Iterator[Use
             if key != "if" and not statement.can_change:
                 message = f"this {key!r} cannot change during a run, so waiting for it is of no use"
                 document.error(path, message, "use 'if', which is asked once and skips when it is false")
+            for message, hint in statement.warnings:
+                document.warn(path, message, hint)
             yield Use(path, keys[key], statement.references)
 
 

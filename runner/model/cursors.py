@@ -37,7 +37,8 @@ class JobState:
     triggered_serial: int = 0
     holding: bool = False  # its statement has not been false since then
     holds_until: float | None = None  # when the clock could next make it so
-    matches: list[str] = field(default_factory=list)  # the files that it has been started for
+    rearmed: list[str] = field(default_factory=list)  # while it holds, the terms whose branch has been false
+    repeats: int = 0  # runs in a row that were started because the one before had failed
 
     def schedule(self, written: str | None, now: float) -> Schedule | None:
         """What a rule from the file means for this job."""

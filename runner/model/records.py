@@ -48,6 +48,7 @@ class Run:
     as_of: float | None = None  # its parent's slot
     reopened: float | None = None  # when it was last retried
     notified: list[str] | None = None  # what must not be told a second time
+    repeats: int | None = None  # the failed run whose work this one tries again
 
     @property
     def nominal_slot(self) -> float:
@@ -179,6 +180,7 @@ class Summary:
     failed: float | None = None
     failed_serial: int = 0
     success_slot: float | None = None  # the latest in which it succeeded
+    files: dict[str, dict[str, Any]] | None = None  # what its file terms have handled: by term, then by path
 
 
 @dataclass(slots=True)
@@ -198,4 +200,4 @@ class Changes:
     at: float = 0.0
 
     def __bool__(self) -> bool:
-        return bool(self.records or self.jobs or self.findings or self.orders or self.notices)
+        return bool(self.records or self.jobs or self.summaries or self.findings or self.orders or self.notices)

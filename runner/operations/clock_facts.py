@@ -7,17 +7,18 @@ from runner.model.cursors import JobState
 from runner.model.definitions import Job, Workflow
 from runner.model.records import Run
 from runner.scheduler.sources import names_in
-from runner.statements import Activity, Probe, parse_statement
+from runner.statements import Activity, Clause, FileMatch, Finding, Probe, parse_statement
 
 MOST_CHANGES = 1000
 
 
 class ClockFacts:
+    clause: Clause = "when"
+
     def __init__(self, workflow: Workflow, job: Job, state: JobState | None, last: Run | None, now: float) -> None:
         head = workflow.tasks.get(job.head)
         self.now, self.calendars = now, workflow.calendars
         self.timezone = (head and head.timezone) or job.timezone
-        self.first_seen = state.first_seen if state else now
         starts = (state.triggered if state else None, last.started if last else None)
         started = max(filter(None, starts), default=None)
         self._own = Activity(
@@ -35,6 +36,9 @@ class ClockFacts:
     def finding(self, probe: Probe) -> None:
         return None
 
+    def new_files(self, probe: Probe, finding: Finding) -> list[FileMatch]:
+        return []
+
     def value(self, root: str, key: str | None) -> NoReturn:
         raise LookupError(f"{root} is not the clock's to tell")
 
@@ -43,14 +47,15 @@ def next_start(workflow: Workflow, job: Job, state: JobState | None, last: Run |
     if not job.trigger or names_in([job.trigger]):
         return None
     statement = parse_statement(job.trigger)
-    facts = ClockFacts(workflow, job, state, last, now)
-    is_spent = bool(state and state.holding and not statement.paced and now < (state.holds_until or inf))
+    facts = ClockFacts(workflow, job, state, None if last and last.is_partial(job) else last, now)
+    is_armed = state is None or not state.holding or now >= (state.holds_until or inf)
+    rearmed = set(state.rearmed if state else ())
     for _ in range(MOST_CHANGES):
-        answer = statement.evaluate(facts)
-        if answer.value and not is_spent:
+        branches = statement.branches(facts)
+        if any(is_armed or term.paced or term.text in rearmed for term in branches.true):
             return facts.now
-        if answer.value is None or answer.changes_at == inf:
+        if branches.answer.value is None or branches.answer.changes_at == inf:
             break
-        is_spent = is_spent and answer.value
-        facts.now = answer.changes_at
+        rearmed |= branches.false
+        facts.now = branches.answer.changes_at
     return None

@@ -87,6 +87,7 @@ class Dispatcher:
             self.prober.start(order.question, order.probe, surroundings)
 
     def _found(self, question: int, finding: Finding) -> None:
-        if finding.changed is not None:
-            finding = finding._replace(changed=finding.changed + self._clock.offset)
+        if offset := self._clock.offset:
+            files = {path: match._replace(arrived=match.arrived + offset) for path, match in finding.files.items()}
+            finding = finding._replace(files=files)
         self._post(Probed(question, finding))

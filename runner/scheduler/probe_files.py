@@ -1,80 +1,88 @@
-"""Answer `file_exists` and `file_changed`. The standard `glob` would pass off an unreadable folder as an empty one."""
+"""Answer `file_exists` and `file_changed`: which files match, their versions, and whether each is complete."""
 
 import os
+import stat
 import time
-from collections.abc import Iterator, Sequence
-from fnmatch import fnmatchcase
-from hashlib import blake2b
+from collections.abc import Callable
+from functools import cache, lru_cache
+from typing import NamedTuple
 
-from runner.statements.facts import Finding, Probe
+from runner.scheduler.globbing import ABSENT, PatternError, find_files, has_wildcard
+from runner.scheduler.open_files import is_open_for_writing
+from runner.statements.facts import FileMatch, Finding, Probe, digest
 
-_LONGEST_SETTLING = 5.0
-_ABSENT = (FileNotFoundError, NotADirectoryError)
-
-
-def look_at_files(probe: Probe, cwd: str) -> Finding:
-    try:
-        found = _find(probe.target, cwd)
-    except OSError as error:
-        return Finding(error=f"cannot read {error.filename!r}: {error.strerror}")
-    except ValueError:
-        return Finding(error="the pattern has a NUL or another character that no path can hold")
-    if probe.kind == "file_exists":
-        return Finding(bool(found), matches=tuple(sorted(_identity(*match) for match in found.items())))
-    # Unlike mtime, ctime also moves when an old file is moved or copied into place.
-    latest = max((status.st_ctime for status in found.values()), default=None)
-    if latest is None or time.time() - latest < min(probe.poll, _LONGEST_SETTLING):
-        return Finding()
-    return Finding(True, changed=latest)
+MAX_PATTERNS_REMEMBERED = 10_000
 
 
-def _identity(path: str, status: os.stat_result) -> str:
-    return blake2b(b"%d %b" % (status.st_ino, os.fsencode(path)), digest_size=8).hexdigest()
+class _Sighting(NamedTuple):
+    match: FileMatch
+    since: float  # when this version was first seen, on the monotonic clock
 
 
-def _find(pattern: str, cwd: str) -> dict[str, os.stat_result]:
-    if not pattern:
-        return {}
-    parts = pattern.split("/")
-    start = os.path.expanduser(parts[0]) if parts[0] else "/"
-    if start != parts[0]:
-        cwd, parts = start, parts[1:]
-    if parts[-1:] == ["**"]:
-        parts.append("*")
-    found = {}
-    for path in _expand(cwd, parts):
+class FileProbes:
+    """Remembers its last look at each pattern, so that a file which has settled is not opened again."""
+
+    def __init__(self) -> None:
+        self._last_look: Callable[[Probe, str], dict[str, _Sighting]]
+        self._last_look = lru_cache(maxsize=MAX_PATTERNS_REMEMBERED)(lambda probe, cwd: {})
+
+    def look(self, probe: Probe, cwd: str) -> Finding:
         try:
-            found[path] = os.stat(path)
-        except _ABSENT:
-            continue
-    return found
+            return self._look(probe, cwd)
+        except OSError as error:
+            return Finding(error=f"cannot read {error.filename!r}: {error.strerror}")
+        except PatternError as error:
+            return Finding(error=str(error))
+
+    def _look(self, probe: Probe, cwd: str) -> Finding:
+        found, earlier = find_files(probe.target, cwd), self._last_look(probe, cwd)
+        wall, now, prefix = time.time(), time.monotonic(), os.path.join(cwd, "")
+        moved_at = _move_times(cwd)
+        sightings, wait = {}, 0.0
+        for path, status in found.items():
+            name, is_delivery = path.removeprefix(prefix), _is_delivery(probe, status)
+            version = digest(_version(status) if is_delivery else f"{status.st_ino:x}")
+            seen = earlier.get(key := digest(name))
+            if seen is None or seen.match.version != version:
+                seen = _Sighting(FileMatch(name, version, max(status.st_ctime, moved_at(path)), is_settled=False), now)
+            if not seen.match.is_settled:
+                # The second measure serves a file whose times are in the future.
+                left = probe.settle - max(wall - status.st_ctime, now - seen.since) if is_delivery else 0.0
+                wait = max(wait, left)
+                if not probe.settle or (left <= 0 and not is_open_for_writing(path)):
+                    seen = _Sighting(seen.match._replace(is_settled=True), seen.since)
+            sightings[key] = seen
+        earlier.clear()
+        earlier.update(sightings)
+        return Finding(files={key: seen.match for key, seen in sightings.items()}, settles_in=wait or None)
 
 
-def _expand(root: str, parts: Sequence[str]) -> set[str]:
-    paths = {root}
-    for part in parts:
-        if part == "**":
-            paths = {folder for path in paths for folder in _folders(path)}
-        elif any(wildcard in part for wildcard in "*?["):
-            paths = {entry.path for path in paths for entry in _entries(path, part)}
-        else:
-            paths = {os.path.join(path, part) for path in paths}
-    return paths
+def _version(status: os.stat_result) -> str:
+    """An inode is reused at once and a copy may keep its mtime, but nothing can set ctime back."""
+    return f"{status.st_ino:x}.{status.st_size:x}.{status.st_mtime_ns:x}.{status.st_ctime_ns:x}"
 
 
-def _folders(root: str) -> Iterator[str]:
-    """Links are not followed, since they can go round."""
-    pending = [root]
-    while pending:
-        yield (folder := pending.pop())
-        pending += [entry.path for entry in _entries(folder, "*") if entry.is_dir(follow_symlinks=False)]
+def _is_delivery(probe: Probe, status: os.stat_result) -> bool:
+    """For `file_exists`, a socket, a pipe or a folder named outright is simply there, whatever goes on in it."""
+    if probe.kind == "file_changed" or stat.S_ISREG(status.st_mode):
+        return True
+    return stat.S_ISDIR(status.st_mode) and has_wildcard(probe.target)
 
 
-def _entries(folder: str, pattern: str) -> list[os.DirEntry[str]]:
-    """As in a shell, a wildcard passes over hidden names, such as that of a file that rsync is still writing."""
-    hidden_too = pattern.startswith(".")
-    try:
-        with os.scandir(folder) as entries:
-            return [each for each in entries if (hidden_too or each.name[0] != ".") and fnmatchcase(each.name, pattern)]
-    except _ABSENT:
-        return []
+def _move_times(cwd: str) -> Callable[[str], float]:
+    """When a link on a path was last swapped, or a folder on it moved, neither of which changes the file's times."""
+
+    @cache
+    def moved_at(path: str) -> float:
+        folder = os.path.dirname(path)
+        if path in (cwd, folder):
+            return 0.0
+        try:
+            status = os.lstat(path)
+        except ABSENT:
+            return 0.0
+        # Adding to a folder sets both of its times, and moving it only ctime.
+        was_moved = stat.S_ISLNK(status.st_mode) or status.st_ctime_ns != status.st_mtime_ns
+        return max(status.st_ctime if was_moved else 0.0, moved_at(folder))
+
+    return moved_at

@@ -2,9 +2,9 @@
 
 import threading
 import time
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 
-from runner.scheduler.probe_files import look_at_files
+from runner.scheduler.probe_files import FileProbes
 from runner.scheduler.probe_questions import Question, Questions, Turns
 from runner.statements.facts import Finding
 
@@ -13,7 +13,9 @@ _LANE_WIDTH = 32
 
 class ThreadProbes:
     def __init__(self, questions: Questions) -> None:
-        self._files, self._web = _Crew(questions), _Crew(questions)
+        files = FileProbes()
+        self._files = _Crew(questions, lambda question: files.look(question.probe, question.surroundings.cwd))
+        self._web = _Crew(questions, _ask_server)
 
     def start(self, question: Question) -> None:
         (self._web if question.probe.kind == "http_ok" else self._files).start(question)
@@ -22,8 +24,8 @@ class ThreadProbes:
 class _Crew:
     """Threads that last while there is work. Each that takes a question first makes sure that another is free."""
 
-    def __init__(self, questions: Questions) -> None:
-        self._questions = questions
+    def __init__(self, questions: Questions, look: Callable[[Question], Finding]) -> None:
+        self._questions, self._look = questions, look
         self._lock = threading.Lock()
         self._turns = Turns(_LANE_WIDTH)
         self._at_work: dict[Hashable, list[Question]] = {}
@@ -51,7 +53,10 @@ class _Crew:
         self._spare = False
         while question := self._take():
             self._call_spare()
-            finding = _look(question)
+            try:
+                finding = self._look(question)
+            except Exception as error:  # Its text could hold a URL's secrets.
+                finding = Finding(error=f"the probe broke with {type(error).__name__}")
             with self._lock:
                 self._turns.finish(question)
                 self._at_work[question.subject].remove(question)
@@ -66,12 +71,7 @@ class _Crew:
             return question
 
 
-def _look(question: Question) -> Finding:
-    try:
-        if question.probe.kind != "http_ok":
-            return look_at_files(question.probe, question.surroundings.cwd)
-        from runner.scheduler.probe_http import ask_server
+def _ask_server(question: Question) -> Finding:
+    from runner.scheduler.probe_http import ask_server
 
-        return ask_server(question.probe, question.deadline)
-    except Exception as error:  # Its text could hold a URL's secrets.
-        return Finding(error=f"the probe broke with {type(error).__name__}")
+    return ask_server(question.probe, question.deadline)

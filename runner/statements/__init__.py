@@ -7,17 +7,19 @@ Every run imports this package, so the parser and the terms are loaded only when
 from functools import lru_cache
 
 from runner.statements.errors import EvaluationError, StatementError
-from runner.statements.facts import Activity, Answer, Explanation, Facts, Finding, Probe, Reference
+from runner.statements.facts import Activity, Answer, Clause, Explanation, Facts, FileMatch, Finding, Probe, Reference
 from runner.statements.parsed import Expression, Statement, Template
 from runner.statements.values import as_json, as_text
 
 __all__ = [
     "Activity",
     "Answer",
+    "Clause",
     "EvaluationError",
     "Explanation",
     "Expression",
     "Facts",
+    "FileMatch",
     "Finding",
     "Probe",
     "Reference",

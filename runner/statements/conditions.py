@@ -16,7 +16,8 @@ def compile_statement(text: str) -> Statement:
     root = compiler.condition(source.tree, nested=False)
     references = tuple(dict.fromkeys(compiler.references))
     can_change = bool(compiler.terms) or any(kind == "states" for kind, _ in references)
-    return Statement(root, references, paced=any(term.paced for term in compiler.terms), can_change=can_change)
+    warnings = [term.warning for term in compiler.terms if term.warning]
+    return Statement(root, references, warnings, can_change=can_change)
 
 
 class _StatementCompiler(Compiler):
@@ -29,7 +30,7 @@ class _StatementCompiler(Compiler):
         text = self.source.text(node)
         match node:
             case ast.BoolOp(op=word, values=parts):
-                return Junction([self.condition(part) for part in parts], decisive=type(word) is ast.Or, nested=nested)
+                return Junction(text, list(map(self.condition, parts)), decisive=type(word) is ast.Or, nested=nested)
             case ast.UnaryOp(op=ast.Not(), operand=part):
                 return Not(text, self.condition(part))
             case ast.IfExp():

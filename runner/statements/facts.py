@@ -1,7 +1,10 @@
 """What a statement may ask about, and what it answers. Times are epoch seconds."""
 
 from collections.abc import Mapping, Sequence
+from hashlib import blake2b
 from typing import Any, Literal, NamedTuple, Protocol
+
+Clause = Literal["when", "if", "stop_when"]
 
 
 class Activity(NamedTuple):
@@ -27,6 +30,22 @@ class Probe(NamedTuple):
     poll: float
     timeout: float
     text: str  # the term as written, which holds no values and so no secrets
+    settle: float = 0.0  # how long a file must be unchanged to count as complete
+
+    @property
+    def is_about_files(self) -> bool:
+        return self.kind in ("file_exists", "file_changed")
+
+
+class FileMatch(NamedTuple):
+    path: str
+    version: str  # differs whenever the file was rewritten or delivered again
+    arrived: float  # when this version came to be at its path, as far as file times tell
+    is_settled: bool = True  # nothing is writing it
+
+
+def digest(text: str) -> str:
+    return blake2b(text.encode(errors="surrogatepass"), digest_size=10).hexdigest()
 
 
 class Finding(NamedTuple):
@@ -34,8 +53,8 @@ class Finding(NamedTuple):
 
     holds: bool = False
     error: str | None = None
-    matches: Sequence[str] = ()  # file_exists: an identity for each file
-    changed: float | None = None  # file_changed: the latest change, if all have stopped changing
+    files: Mapping[str, FileMatch] = {}  # for the file terms, by a digest of the path, which is safe to store
+    settles_in: float | None = None  # when the newest of them will have been unchanged for long enough
 
 
 class Facts(Protocol):
@@ -49,7 +68,7 @@ class Facts(Protocol):
     def calendars(self) -> Mapping[str, Any]: ...
 
     @property
-    def first_seen(self) -> float: ...
+    def clause(self) -> Clause: ...
 
     def own(self) -> Activity:
         """Of whatever carries the statement."""
@@ -60,6 +79,9 @@ class Facts(Protocol):
     def finding(self, probe: Probe) -> Finding | None:
         """None until the world has answered."""
 
+    def new_files(self, probe: Probe, finding: Finding) -> Sequence[FileMatch]:
+        """The files whose present version whatever carries the statement has yet to handle."""
+
     def value(self, root: str, key: str | None) -> Any:
         """`params.key`, `env.key`, `outputs.key`, `states.key`, `run.key` or `item`. LookupError says why not."""
 
@@ -68,9 +90,14 @@ class Answer(NamedTuple):
     value: bool | None  # None is unknown: a probe has not answered yet, or something broke
     changes_at: float  # the first instant after now at which the clock alone could change it; inf if never
     probes: Sequence[Probe]  # those whose answer, or next answer, could change it
-    error: str | None  # why it is unknown, unless that is only for want of a probe's answer
+    error: str | None  # why it is unknown, unless it only awaits a probe's answer or a file's settling
     holdup: str  # unless it is true: the term or terms, as written, that keep it from being so
     pending: bool = False  # it is unknown, and a probe's first answer may yet decide it, even despite an error
+
+    @property
+    def is_settling(self) -> bool:
+        """It is unknown only because a file is still being written."""
+        return self.value is None and not self.pending and self.error is None
 
 
 class Explanation(NamedTuple):

@@ -14,6 +14,8 @@ _LONGEST_SHOWN = 60
 
 
 class Condition(Protocol):
+    text: str
+
     def judge(self, facts: Facts) -> Answer:
         """Until `changes_at`, the clock changes neither the value nor the probes that it rests on."""
 
@@ -23,7 +25,8 @@ class Condition(Protocol):
 class Term:
     """A condition without parts. Its kinds give `answer` and `note`, which may raise."""
 
-    paced = False
+    paced = False  # starting a run makes it false
+    warning: tuple[str, str] | None = None  # a likely mistake in it, and a hint
     text: str
 
     def answer(self, facts: Facts) -> Answer:
@@ -66,9 +69,9 @@ class Test(Term):
             return super().judge(facts)
         answers = [term.judge(facts) for term in self._terms]
         if any(answer.value is None for answer in answers):
-            return _resting_on(answers, None, self.text)
+            return resting_on(answers, None, self.text)
         own = super().judge(facts)
-        return _resting_on([own, *answers], own.value, own.holdup)
+        return resting_on([own, *answers], own.value, own.holdup)
 
     def note(self, facts: Facts, answer: Answer) -> str:
         return ", ".join(dict.fromkeys(f"{text} {_shown(root, value, facts)}" for root, text, value in self._reads))
@@ -79,11 +82,11 @@ class Test(Term):
 
 class Not:
     def __init__(self, text: str, part: Condition) -> None:
-        self._text, self._part = text, part
+        self.text, self._part = text, part
 
     def judge(self, facts: Facts) -> Answer:
         value, changes_at, probes, error, _, pending = self._part.judge(facts)
-        holdup = "" if value is False else self._text
+        holdup = "" if value is False else self.text
         return Answer(None if value is None else not value, changes_at, probes, error, holdup, pending)
 
     def explain(self, facts: Facts) -> Explanation:
@@ -93,18 +96,18 @@ class Not:
 class Junction:
     """`and`, which one false part decides, or `or`, which one true part does."""
 
-    def __init__(self, parts: Sequence[Condition], *, decisive: bool, nested: bool) -> None:
-        self._parts, self._decisive = parts, decisive
+    def __init__(self, text: str, parts: Sequence[Condition], *, decisive: bool, nested: bool) -> None:
+        self.text, self.parts, self._decisive = text, parts, decisive
         self._word = " or " if decisive else " and "
         self._bracketed = decisive and nested
 
     def judge(self, facts: Facts) -> Answer:
         decisive = self._decisive
-        answers = [part.judge(facts) for part in self._parts]
+        answers = [part.judge(facts) for part in self.parts]
         deciders = [answer for answer in answers if answer.value is decisive]
         if not deciders:
             value = None if None in [answer.value for answer in answers] else not decisive
-            return _resting_on(answers, value, "" if value else self._holdup(answers))
+            return resting_on(answers, value, "" if value else self._holdup(answers))
         holdup = "" if decisive else self._holdup(deciders)
         if settled := [answer.changes_at for answer in deciders if not answer.probes]:
             return Answer(decisive, max(settled), (), None, holdup)
@@ -117,7 +120,7 @@ class Junction:
         return f"({text})" if self._bracketed and len(holdups) > 1 else text
 
     def explain(self, facts: Facts) -> Explanation:
-        parts = tuple(part.explain(facts) for part in self._parts)
+        parts = tuple(part.explain(facts) for part in self.parts)
         return Explanation("any of" if self._decisive else "all of", self.judge(facts).value, "", parts)
 
 
@@ -125,22 +128,22 @@ class Choice:
     """`then if test else otherwise`."""
 
     def __init__(self, text: str, then: Condition, test: Condition, otherwise: Condition) -> None:
-        self._text, self._test, self._branches = text, test, {True: then, False: otherwise}
+        self.text, self.test, self.branches = text, test, {True: then, False: otherwise}
 
     def judge(self, facts: Facts) -> Answer:
-        test = self._test.judge(facts)
+        test = self.test.judge(facts)
         if test.value is None:
             return test
-        chosen = self._branches[test.value].judge(facts)
-        return _resting_on([test, chosen], chosen.value, chosen.holdup)
+        chosen = self.branches[test.value].judge(facts)
+        return resting_on([test, chosen], chosen.value, chosen.holdup)
 
     def explain(self, facts: Facts) -> Explanation:
-        test = self._test.explain(facts)
-        chosen = () if test.value is None else (self._branches[test.value].explain(facts),)
-        return Explanation(self._text, self.judge(facts).value, "", (test, *chosen))
+        test = self.test.explain(facts)
+        chosen = () if test.value is None else (self.branches[test.value].explain(facts),)
+        return Explanation(self.text, self.judge(facts).value, "", (test, *chosen))
 
 
-def _resting_on(answers: Sequence[Answer], value: bool | None, holdup: str) -> Answer:
+def resting_on(answers: Sequence[Answer], value: bool | None, holdup: str) -> Answer:
     """An answer that any of these could change."""
     changes_at, error, pending = inf, None, False
     probes: list[Probe] = []

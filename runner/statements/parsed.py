@@ -7,21 +7,35 @@ from runner.statements.facts import Answer, Explanation, Facts, Reference
 from runner.statements.values import as_text
 
 if TYPE_CHECKING:
+    from runner.statements.branches import Branches
     from runner.statements.logic import Condition
 
 
 class Statement:
-    __slots__ = ("_root", "can_change", "paced", "references")
+    __slots__ = ("_root", "can_change", "references", "warnings")
 
-    def __init__(self, root: "Condition", references: tuple[Reference, ...], *, paced: bool, can_change: bool) -> None:
+    def __init__(
+        self,
+        root: "Condition",
+        references: tuple[Reference, ...],
+        warnings: Sequence[tuple[str, str]],
+        *,
+        can_change: bool,
+    ) -> None:
         self._root = root
         self.references = references
-        self.paced = paced  # it has a term that turns false by starting
+        self.warnings = warnings  # each with its hint
         self.can_change = can_change  # while a run lasts
 
     def evaluate(self, facts: Facts) -> Answer:
         """Never raises: what cannot be worked out is unknown."""
         return self._root.judge(facts)
+
+    def branches(self, facts: Facts) -> "Branches":
+        """Like `evaluate`, for a statement that starts a job."""
+        from runner.statements.branches import follow_branches
+
+        return follow_branches(self._root, facts)
 
     def explain(self, facts: Facts) -> Explanation:
         return self._root.explain(facts)

@@ -1,40 +1,47 @@
 """Terms about the world outside. They only put the question; someone else finds the answer."""
 
 import ast
+import re
+from collections.abc import Collection
 from math import inf
 from typing import Any, cast
 
 from runner.statements.arguments import Call
 from runner.statements.errors import EvaluationError
-from runner.statements.facts import Answer, Facts, Finding, Probe
+from runner.statements.facts import Answer, Facts, FileMatch, Finding, Probe
 from runner.statements.logic import Term
 from runner.statements.operations import bounded
-from runner.statements.times import spoken
+from runner.statements.times import read_duration
 from runner.statements.values import as_json, json_text, kind_of
-from runner.timing import find_zone
 
 _POLL = 5.0
+_SETTLE = 2.0
 _LIMITS = ("poll", "timeout")
+_SHELL_VARIABLE = re.compile(r"\$(?:\{([A-Za-z_]\w*)\}|([A-Z_][A-Z0-9_]*)\b|(?<![^/]\$)([a-z_]\w*)(?=/))")
 
 
 class World(Term):
     parameter = "glob"
+    options: tuple[str, ...] = _LIMITS
     timeout = 30.0
     notes = "", ""  # when it holds, and when not
+    expands_variables = False
 
     def __init__(self, call: Call) -> None:
         self.text = call.text
         node = self.read_arguments(call)
-        self._target = call.compiler.value(node)
+        self._target, self._is_literal = call.compiler.value(node), isinstance(node, ast.Constant)
         if isinstance(node, ast.Constant) and (fault := self._fault(node.value)):
             raise call.error(fault, at=node)
+        if isinstance(node, ast.Constant) and not self.expands_variables:
+            self.warning = _variable_warning(call.name, str(node.value))
         poll = call.duration("poll").total if "poll" in call else _POLL
         timeout = call.duration("timeout").total if "timeout" in call else self.timeout
         self._blank = Probe(cast(Any, call.name), "", "", float(poll), float(timeout), call.text)
 
     def read_arguments(self, call: Call) -> ast.expr:
         """Returns the target."""
-        call.bind((self.parameter,), _LIMITS, required=1)
+        call.bind((self.parameter,), self.options, required=1)
         return call.given[self.parameter]
 
     def flaw(self, target: str) -> str | None:
@@ -43,27 +50,31 @@ class World(Term):
     def arguments(self, facts: Facts) -> str:
         return ""
 
-    def holds(self, facts: Facts, finding: Finding) -> bool:
+    def settle(self, facts: Facts) -> float:
+        return 0.0
+
+    def holds(self, facts: Facts, probe: Probe, finding: Finding) -> bool | None:
         return bool(finding.holds)
 
-    def words(self, facts: Facts, finding: Finding) -> str:
+    def words(self, facts: Facts, probe: Probe, finding: Finding) -> str:
         return self.notes[not finding.holds]
 
     def answer(self, facts: Facts) -> Answer:
         target = self._target(facts)
         if fault := self._fault(target):
             raise EvaluationError(f"{self.text}: {fault}")
-        probe = Probe(self._blank.kind, target, self.arguments(facts), *self._blank[3:])
+        probe = self._blank._replace(target=target, arguments=self.arguments(facts), settle=self.settle(facts))
         finding = facts.finding(probe)
         if finding is None:
             return Answer(None, inf, (probe,), None, self.text, pending=True)
         if finding.error is not None:
             return Answer(None, inf, (probe,), f"{self.text}: {finding.error}", self.text)
-        return self.known(self.holds(facts, finding), inf, (probe,))
+        value = self.holds(facts, probe, finding)
+        return Answer(value, inf, (probe,), None, "" if value else self.text)
 
     def note(self, facts: Facts, answer: Answer) -> str:
-        finding = facts.finding(answer.probes[0])
-        return "it has not been checked" if finding is None else self.words(facts, finding)
+        finding = facts.finding(probe := answer.probes[0])
+        return "it has not been checked" if finding is None else self.words(facts, probe, finding)
 
     def _fault(self, target: object) -> str | None:
         if not isinstance(target, str):
@@ -73,28 +84,75 @@ class World(Term):
         return self.flaw(target)
 
 
-class FileExists(World):
-    notes = "a file matches", "no file matches"
+def _variable_warning(term: str, target: str) -> tuple[str, str] | None:
+    """For `$NAME`, which only a shell would fill in."""
+    pieces, start = [], 0
+    for found in _SHELL_VARIABLE.finditer(target):
+        pieces += [repr(target[start : found.start()]), f"env.{found[found.lastindex or 0]}"]
+        start = found.end()
+    if not pieces:
+        return None
+    spelling = " + ".join(piece for piece in [*pieces, repr(target[start:])] if piece != "''")
+    return f"{term}() does not fill in ${pieces[1].removeprefix('env.')}", f"write {term}({spelling})"
 
 
-class FileChanged(World):
-    paced = True
+class Files(World):
+    """True once one of its files has settled, and unknown while there are only some that have not."""
 
-    def holds(self, facts: Facts, finding: Finding) -> bool:
-        return finding.changed is not None and finding.changed > max(facts.own().started or -inf, facts.first_seen)
+    options = (*_LIMITS, "settle")
+    verbs = "", ""  # for one file, and for several
 
-    def words(self, facts: Facts, finding: Finding) -> str:
-        if finding.changed is None:
-            return "no file matches, or one is still changing"
-        order = "after" if self.holds(facts, finding) else "before"
-        since = "was first seen" if facts.own().started is None else "last started"
-        moment = spoken(finding.changed, facts.now, find_zone(facts.timezone))
-        return f"the last change was at {moment}, {order} this {since}"
+    def __init__(self, call: Call) -> None:
+        super().__init__(call)
+        self._settle = float(call.read("settle", read_duration).total) if "settle" in call else None
+
+    def matches(self, facts: Facts, probe: Probe, finding: Finding) -> Collection[FileMatch]:
+        raise NotImplementedError
+
+    def settle(self, facts: Facts) -> float:
+        return _SETTLE if self._settle is None else self._settle
+
+    def holds(self, facts: Facts, probe: Probe, finding: Finding) -> bool | None:
+        matches = self.matches(facts, probe, finding)
+        return any(match.is_settled for match in matches) or (None if matches else False)
+
+    def words(self, facts: Facts, probe: Probe, finding: Finding) -> str:
+        matches = self.matches(facts, probe, finding)
+        if settled := [match for match in matches if match.is_settled]:
+            return f"{self._named(settled)} {self.verbs[len(settled) > 1]}"
+        if not matches:
+            return "no match has changed since it was last handled" if finding.files else "no file matches"
+        doing = "still being written" if finding.settles_in else "still open for writing (settle=0 ignores that)"
+        return f"{self._named(matches)} {'are' if len(matches) > 1 else 'is'} {doing}"
+
+    def _named(self, matches: Collection[FileMatch]) -> str:
+        """A path that is made from values may hold a secret."""
+        first = repr(min(match.path for match in matches)) if self._is_literal else "a file"
+        return first + (f" and {len(matches) - 1:,} more" if len(matches) > 1 else "")
+
+
+class FileExists(Files):
+    verbs = "matches", "match"
+
+    def matches(self, facts: Facts, probe: Probe, finding: Finding) -> Collection[FileMatch]:
+        return finding.files.values()
+
+    def settle(self, facts: Facts) -> float:
+        """`if` and `stop_when` ask whether it is there now."""
+        return super().settle(facts) if facts.clause == "when" else self._settle or 0.0
+
+
+class FileChanged(Files):
+    verbs = "has changed", "have changed"
+
+    def matches(self, facts: Facts, probe: Probe, finding: Finding) -> Collection[FileMatch]:
+        return facts.new_files(probe, finding)
 
 
 class Command(World):
     parameter = "command"
     notes = "the command succeeded", "the command failed"
+    expands_variables = True
 
     def read_arguments(self, call: Call) -> ast.expr:
         node = super().read_arguments(call)

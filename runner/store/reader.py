@@ -49,7 +49,8 @@ class Reader:
     def findings(self, carrier: str) -> dict[str, tuple[float, Finding]]:
         """By term: since when it has given this answer."""
         rows = self.database.rows("SELECT term, since, finding FROM findings WHERE carrier = ?", [carrier])
-        return {term: (since, Finding(**json.loads(finding))) for term, since, finding in rows}
+        answers = ((term, since, json.loads(finding)) for term, since, finding in rows)
+        return {term: (since, Finding(answer["holds"], answer["error"])) for term, since, answer in answers}
 
     def run_at(self, job: str, slot: float) -> Run | None:
         return _first(self._runs("WHERE job = ? AND slot <= ? ORDER BY slot DESC, id DESC LIMIT 1", job, slot))

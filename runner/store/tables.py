@@ -60,6 +60,6 @@ def _columns(record: Any) -> list[str]:
 
 RUNS = Table("runs", Run, _columns(Run), ["id"], as_json=["only", "sources", "params", "notified"])
 TASKS = Table("tasks", TaskRun, _columns(TaskRun), ["run", "name"])
-JOBS = Table("jobs", _job_state, _columns(JobState), ["name"], as_json=["eras", "matches"])
+JOBS = Table("jobs", _job_state, _columns(JobState), ["name"], as_json=["eras", "rearmed"])
 ATTEMPTS = Table("earlier_attempts", EarlierAttempt, EarlierAttempt._fields, ["run", "task", "attempt"])
-SUMMARIES = Table("summaries", Summary, _columns(Summary), ["key"])
+SUMMARIES = Table("summaries", Summary, _columns(Summary), ["key"], as_json=["files"])

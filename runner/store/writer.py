@@ -45,7 +45,7 @@ class Store(Reader):
             sql = """
                 INSERT INTO findings (carrier, term, since, finding) VALUES (?, ?, ?, ?)
                 ON CONFLICT (carrier, term) DO UPDATE SET since = excluded.since, finding = excluded.finding"""
-            database.many(sql, [[*place, since, json.dumps(finding._asdict())]])
+            database.many(sql, [[*place, since, json.dumps({"holds": finding.holds, "error": finding.error})]])
         if changes.orders:
             orders.leave(database, changes.orders)
         if changes.notices:

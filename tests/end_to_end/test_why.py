@@ -23,11 +23,11 @@ def starting(reasons, text):
 
 
 def test_without_state_it_answers_and_touches_nothing(box):
-    box.write("w.yaml", "when: command('touch asked') and file_exists('go')\ntasks: {t: 'true'}")
+    box.write("w.yaml", "when: command('touch asked') and file_exists('go', settle=0)\ntasks: {t: 'true'}")
     box.write("go", "")
     headline, reasons = why(box, "w")
     assert "no scheduler is running" in headline
-    assert reasons["file_exists('go')"]["state"] == "true"
+    assert reasons["file_exists('go', settle=0)"]["state"] == "true"
     assert reasons["command('touch asked')"]["state"] == "unknown"
     assert not box.state.exists()
     assert not (box.folder / "asked").exists()
@@ -66,15 +66,17 @@ def test_the_next_chance_is_the_clocks_and_names_what_else_is_lacking(box):
 
 
 def test_a_wait_is_followed_into_another_workflow(box):
-    box.write("a.yaml", "tasks: {t: {when: \"file_exists('go')\", needs: s, run: x}, s: 'true', u: {needs: t}}")
+    box.write(
+        "a.yaml", "tasks: {t: {when: \"file_exists('go', settle=0)\", needs: s, run: x}, s: 'true', u: {needs: t}}"
+    )
     box.write("b.yaml", "tasks: {t: {needs: a/u, run: x}, u: {needs: t}}")
     box.start("run", "a")
-    until_headline_has(box, "file_exists('go')", "a")
+    until_headline_has(box, "file_exists('go', settle=0)", "a")
     box.start("run", "b")
     _, reasons = until_headline_has(box, "held up by 't'", "b/u")
     need = starting(reasons, "needs 'a/u'")
     below = {reason["text"]: reason["state"] for reason in flatten(need["parts"])}
-    assert below["when: file_exists('go')"] == "false"
+    assert below["when: file_exists('go', settle=0)"] == "false"
     assert starting(reasons, "the wait expires")["time"]
 
 
@@ -83,7 +85,7 @@ def test_statements_under_a_running_scheduler(box):
     box.write("broken.yaml", "when: python('absent:check')\ntasks: {t: 'true'}")
     box.write("settled.yaml", "when: during(years=2090) and command('true')\ntasks: {t: 'true'}")
     box.start("up")
-    _, reasons = until_headline_has(box, "already had its run", "spent")
+    _, reasons = until_headline_has(box, "already run", "spent")
     assert starting(reasons, "last: run")["state"] == "success"
     _, reasons = until_headline_has(box, "cannot be answered", "broken")
     assert "absent" in reasons["when: python('absent:check')"]["note"]

@@ -20,7 +20,7 @@ class HandMadeFacts:
     """Times are ISO text, in Berlin unless they have an offset. 2027-01-04 is a Monday."""
 
     def __init__(self, now="2027-01-04T10:00", *, own=None, others=None, findings=None, timezone="Europe/Berlin"):
-        self.now, self.first_seen, self.timezone = self.at(now), self.at("2027-01-01"), timezone
+        self.now, self.timezone, self.clause = self.at(now), timezone, "when"
         self.calendars = {"shop": {"closed": ["2027-01-04"]}}
         self.mine = self._activity(own or {})
         self.others = {name: self._activity(fields) for name, fields in (others or {}).items()}

@@ -67,18 +67,34 @@ def test_a_mistake_in_a_template(text, offset, words):
 
 
 @pytest.mark.parametrize(
-    ("text", "references", "paced", "can_change"),
+    ("text", "references", "can_change"),
     [
-        ("params.x and env.A and item", [("params", "x"), ("env", "A"), ("item", "")], False, False),
-        ("states['w/a'] == 'failed'", [("states", "w/a")], False, True),
-        ("after_done('a', 'w/') or running('a')", [("pipeline", "a"), ("pipeline", "w/"), ("activity", "a")], 1, 1),
-        ("business_day('US') and file_exists(outputs.a)", [("calendar", "US"), ("outputs", "a")], False, True),
-        ("file_changed('f')", [], True, True),
+        ("params.x and env.A and item", [("params", "x"), ("env", "A"), ("item", "")], False),
+        ("states['w/a'] == 'failed'", [("states", "w/a")], True),
+        ("after_done('a', 'w/') or running('a')", [("pipeline", "a"), ("pipeline", "w/"), ("activity", "a")], True),
+        ("business_day('US') and file_exists(outputs.a)", [("calendar", "US"), ("outputs", "a")], True),
+        ("file_changed('f')", [], True),
     ],
 )
-def test_what_a_statement_declares(text, references, paced, can_change):
+def test_what_a_statement_declares(text, references, can_change):
     statement = parse_statement(text)
-    assert (list(statement.references), statement.paced, statement.can_change) == (references, paced, can_change)
+    assert (list(statement.references), statement.can_change) == (references, can_change)
+
+
+@pytest.mark.parametrize(
+    ("text", "hint"),
+    [
+        ("file_exists('$INBOX/*.csv')", "write file_exists(env.INBOX + '/*.csv')"),
+        ("file_changed('/srv/${app}/$DAY')", "write file_changed('/srv/' + env.app + '/' + env.DAY)"),
+        ("file_exists('$inbox/a')", "write file_exists(env.inbox + '/a')"),
+        ("http_ok('https://$HOST/ok')", "write http_ok('https://' + env.HOST + '/ok')"),
+        ("file_exists('~$report.xlsx')", None),
+        ("http_ok('https://example.com/$metadata')", None),
+        ("command('test -e $INBOX/a')", None),
+    ],
+)
+def test_a_shell_variable_gets_a_warning_with_our_spelling(text, hint):
+    assert [hint for _, hint in parse_statement(text).warnings] == [hint] * bool(hint)
 
 
 def test_importing_loads_no_parser():

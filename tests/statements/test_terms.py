@@ -1,6 +1,6 @@
 import pytest
 
-from runner.statements import Finding, Probe, parse_statement
+from runner.statements import FileMatch, Finding, Probe, parse_statement
 
 # statement | now | last start | value | next change. Berlin's clocks change on 03-28 and 10-31.
 TIMES = """
@@ -122,13 +122,35 @@ def test_a_probe_carries_its_values(facts):
     assert parse_statement("file_exists(params.region + '/*')").evaluate(facts()).probes[0].target == "eu/*"
 
 
+@pytest.mark.parametrize(("settled", "value"), [([], False), ([False], None), ([False, True], True)])
+def test_a_file_that_is_being_written_makes_neither_a_term_nor_its_negation_true(facts, settled, value):
+    files = {str(number): FileMatch("f", "1", 0.0, each) for number, each in enumerate(settled)}
+    known = facts(findings={"f": Finding(files=files)})
+    assert parse_statement("file_exists('f')").evaluate(known).value is value
+    assert parse_statement("not file_exists('f')").evaluate(known).value is (None if value is None else not value)
+
+
 @pytest.mark.parametrize(
-    ("changed", "started", "value"),
-    [("2026-12-31", None, False), ("2027-01-02", None, True), ("2027-01-02", "2027-01-03", False)],
+    ("clause", "text", "settle"),
+    [
+        ("when", "file_exists('f')", 2),
+        ("when", "file_exists('f', settle=0)", 0),
+        ("when", "file_changed('f', settle='1m')", 60),
+        ("if", "file_exists('f')", 0),
+        ("if", "file_exists('f', settle='3s')", 3),
+        ("if", "file_changed('f')", 2),
+        ("stop_when", "file_exists('f')", 0),
+    ],
 )
-def test_file_changed(facts, changed, started, value):
-    known = facts(own={"started": started}, findings={"f": Finding(changed=facts.at(changed))})
-    assert parse_statement("file_changed('f')").evaluate(known).value is value
+def test_how_long_a_file_must_settle(facts, clause, text, settle):
+    known = facts()
+    known.clause = clause
+    assert parse_statement(text).evaluate(known).probes[0].settle == settle
+
+
+def test_a_path_made_from_values_is_not_shown(facts):
+    known = facts(findings={"hunter2": Finding(files={"key": FileMatch("hunter2", "1", 0.0)})})
+    assert parse_statement("file_exists(env.TOKEN)").explain(known).note == "a file matches"
 
 
 def test_explanation_and_holdup(facts):

@@ -22,7 +22,7 @@ from runner.operations.planning.request import Span
 from runner.operations.planning.what_if import WhatIf
 from runner.scheduler.horizon import Horizon
 from runner.scheduler.simulation import MOST_TASK_RUNS, Simulation
-from runner.statements import Finding
+from runner.statements import FileMatch, Finding
 
 Seconds = Mapping[str, Mapping[str, float]]  # workflow -> task -> how long it takes
 
@@ -63,9 +63,10 @@ def rehearse(scene: Scene, seconds: Seconds, past: Past | None) -> Rehearsal:
 
     def world(ask: Ask) -> Finding:
         holds = what_if.holds(ask.probe.text)
-        if ask.probe.kind == "file_changed":
-            return Finding(True, changed=change) if holds and simulation.now >= change else Finding()
-        return Finding(holds, matches=[ask.probe.target] if holds and ask.probe.kind == "file_exists" else ())
+        if not ask.probe.is_about_files:
+            return Finding(holds)
+        is_there = holds and (ask.probe.kind == "file_exists" or simulation.now >= change)
+        return Finding(files={"assumed": FileMatch(ask.probe.target, "assumed", change)} if is_there else {})
 
     engine = Engine("plan", scene.jobs, past or NoHistory(), environment)
     engine.ledger.rehearsal = True

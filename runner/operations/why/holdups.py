@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 from runner.engine.circumstances import Circumstances
 from runner.engine.outside import Standing
@@ -17,6 +18,7 @@ from runner.operations.why.answers import Account, Reason, first_few, reason, re
 from runner.operations.why.inquiry import Inquiry
 from runner.operations.why.terms import Judgement
 from runner.scheduler.presence import owner_alive
+from runner.statements import Clause
 
 DEEPEST = 12
 LONGEST_ITEM = 60
@@ -117,8 +119,8 @@ class Holdups:
     def _in_queue(self, run: Run) -> Iterator[Reason]:
         inquiry, workflow = self.inquiry, self.inquiry.definition(run)
         job = workflow.job(run.job)
-        if run.deadline is not None and job.when:
-            yield from self._statement(run, job.when, Circumstances(inquiry.memory, workflow, job, run))
+        if run.deadline is not None and (job.when or job.if_):
+            yield from self._statements(run, job, partial(Circumstances, inquiry.memory, workflow, job, run, None))
             yield inquiry.dated("note", None, "the wait expires", run.deadline, run.timezone)
             return
         first = inquiry.engine.admission.first_rival(run.workflow, run.task_names(workflow))
@@ -129,7 +131,7 @@ class Holdups:
         inquiry, workflow = self.inquiry, self.inquiry.definition(run)
         definition, tasks = workflow.tasks[task_name(task)], inquiry.tasks(run)
         job = workflow.job(run.job) if run.only is None else workflow.job_of(definition.name)
-        facts = Circumstances(inquiry.memory, workflow, job, run, task)
+        facts = partial(Circumstances, inquiry.memory, workflow, job, run, task)
         if task.state in ("pending", "blocked"):
             causes = [each for each in self._upstream(run, task) if (run.id, each.name) not in self._followed]
             yield from first_few(causes, lambda cause: self.task(run, cause), "tasks")
@@ -144,15 +146,16 @@ class Holdups:
             previous = outside.previous(run, workflow, task.name) if asks_previous else None
             if previous and previous.outcome != "success":
                 yield self._need(run, task.name, previous, "its previous slot")
-            elif is_held and definition.when and all(standing.outcome for standing in needs.values()):
-                yield from self._statement(run, definition.when, facts)
+            elif is_held and all(standing.outcome for standing in needs.values()):
+                yield from self._statements(run, definition, facts)
         if is_held and task.deadline is not None:
             yield inquiry.dated("note", None, "the wait expires", task.deadline, run.timezone)
         if task.state == "waiting" and task.not_before is not None:
             yield inquiry.dated("next", None, "next attempt:", task.not_before, run.timezone)
         yield from self._under_way(run, task, definition)
         if task.state == "running" and definition.stop_when and not inquiry.items(run, task):
-            yield Judgement(inquiry, definition.stop_when, facts, watched=self._is_attended(run)).reason("stop_when")
+            watched = self._is_attended(run)
+            yield Judgement(inquiry, definition.stop_when, facts("stop_when"), watched=watched).reason("stop_when")
 
     def _under_way(self, run: Run, task: TaskRun, definition: Task) -> Iterator[Reason]:
         """For a task that its needs and statements have let go."""
@@ -193,11 +196,16 @@ class Holdups:
             )
             yield reason("pool", "waiting", f"the pool '{name}' is full", counted(pool["size"], "place"), holders)
 
-    def _statement(self, run: Run, text: str, facts: Circumstances) -> Iterator[Reason]:
-        judgement = Judgement(self.inquiry, text, facts, watched=self._is_attended(run))
-        yield judgement.reason("when")
-        if not judgement.answer.value:
-            yield judgement.next_chance()
+    def _statements(self, run: Run, held: Job | Task, facts: Callable[[Clause], Circumstances]) -> Iterator[Reason]:
+        """Its `when`, and then its `if`, which can wait for a file to settle."""
+        statements: list[tuple[Clause, str | None]] = [("when", held.when), ("if", held.if_)]
+        for clause, text in statements:
+            if text:
+                judgement = Judgement(self.inquiry, text, facts(clause), watched=self._is_attended(run))
+                yield judgement.reason(clause)
+                if not judgement.answer.value:
+                    yield judgement.next_chance()
+                    return
 
     def _need(self, run: Run, name: str, standing: Standing, label: str = "") -> Reason:
         home, _, task = name.partition("/") if "/" in name else (run.workflow, "", name)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from math import inf
 
 from runner.engine.circumstances import Circumstances
+from runner.engine.trigger_state import grounds_to_start, not_before
 from runner.engine.triggers import new_outcomes
 from runner.engine.upon import verdict
 from runner.model.cursors import JobState
@@ -111,10 +112,19 @@ class Present:
             if answer.error:
                 return Account(f"is waiting for {answer.holdup}, which cannot be answered", reasons, "problem")
             return Account(f"is waiting for {answer.holdup}", reasons, "waiting")
-        if state.holding and not parse_statement(text).paced and judgement.matches.issubset(state.matches):
-            again = "it has been false and is true again" + (", or a new file matches" if state.matches else "")
+        grounds = grounds_to_start(facts, parse_statement(text).branches(facts), state)
+        if not grounds:
+            has_files = any(probe.is_about_files for probe in answer.probes)
+            again = "a file is new or has changed" if has_files else "it has been false and is true again"
             reasons.append(reason("next", None, f"next chance: once {again}"))
-            return Account("has already had its run for this time that its `when` is true", reasons)
+            if has_files:
+                return Account("has already run for the files that match", reasons)
+            return Account("has already run, and runs again once its `when` has been false", reasons)
+        if not is_busy and (due := not_before(facts, grounds, state)) > inquiry.now:
+            reasons.append(
+                inquiry.dated("next", None, "next try:", due, job.timezone, "the wait grows with each failure")
+            )
+            return Account("is waiting before it tries again", reasons, "waiting")
         if is_busy or not inquiry.scheduler:
             blocker = "the unfinished run has ended" if is_busy else "a scheduler runs"
             reasons.append(reason("next", None, f"next chance: as soon as {blocker}"))

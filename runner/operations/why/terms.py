@@ -7,13 +7,12 @@ from runner.engine.circumstances import Circumstances
 from runner.execution.launch import surroundings
 from runner.operations.why.answers import Mark, Reason, reason
 from runner.operations.why.inquiry import Inquiry
-from runner.scheduler.probe_files import look_at_files
+from runner.scheduler.probe_files import FileProbes
 from runner.statements import Explanation, Finding, Probe, parse_statement
 
 CLOCK_TERMS = frozenset(
     {"time_between", "during", "business_day", "minutely", "hourly", "daily", "weekly", "monthly", "every"}
 )
-FILE_TERMS = ("file_exists", "file_changed")
 CONNECTIVES = ("all of", "any of", "not")
 MOST_CLOCK_CHANGES = 5000
 MARKS: dict[bool | None, Mark] = {True: "true", False: "false", None: "unknown"}
@@ -28,7 +27,7 @@ class Judgement:
         self._notes: dict[str, str] = {}
         statement = parse_statement(text)
         for probe in _unanswered(statement.explain(facts), facts):
-            if probe.kind in FILE_TERMS:
+            if probe.is_about_files:
                 facts.findings[probe] = self._look_at_files(probe)
             else:
                 self._notes[probe.text] = "not asked, since the rest settles the answer"
@@ -39,11 +38,6 @@ class Judgement:
             facts.findings.update({probe: finding for probe in fresh if (finding := self._look_up(probe))})
             self.answer = statement.evaluate(facts)
         self.tree = statement.explain(facts)
-
-    @property
-    def matches(self) -> set[str]:
-        """The files that the answer rests on."""
-        return {match for probe in self.answer.probes for match in self.facts.findings.get(probe, Finding()).matches}
 
     def reason(self, key: str) -> Reason:
         top = self._term(self.tree)
@@ -76,10 +70,10 @@ class Judgement:
         return self.inquiry.dated("next", None, "next chance:", moment, self.facts.timezone, note)
 
     def _look_at_files(self, probe: Probe) -> Finding:
-        return look_at_files(probe, surroundings(self.facts.workflow, self.facts.definition).cwd)
+        return FileProbes().look(probe, surroundings(self.facts.workflow, self.facts.definition).cwd)
 
     def _look_up(self, probe: Probe) -> Finding | None:
-        if probe.kind in FILE_TERMS:
+        if probe.is_about_files:
             return self._look_at_files(probe)
         since, finding = self._stored.get(probe.text, (0.0, None))
         when = self.inquiry.when(since, self.facts.timezone)

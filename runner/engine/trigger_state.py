@@ -1,0 +1,103 @@
+"""Whether a statement that is true has yet to start its job, or has been used up by an earlier run."""
+
+from math import inf
+from typing import TYPE_CHECKING, NamedTuple
+
+from runner.engine.circumstances import Circumstances
+from runner.engine.live import LiveRun
+from runner.model.cursors import JobState
+from runner.statements import Statement
+
+if TYPE_CHECKING:
+    from runner.statements.branches import Branches
+
+# A statement that its own run does not make false, or two that set each other off, must not spin.
+MIN_GAP = 1.0
+MAX_GAP = 300.0  # the gap doubles up to this for as long as the runs fail
+MAX_CHANGES_RETRACED = 2000
+
+
+class Grounds(NamedTuple):
+    """Why a job is to start. Without news, it repeats its last run."""
+
+    is_news: bool
+    oldest_file: float = inf  # when the first of its new files arrived
+
+
+def grounds_to_start(facts: Circumstances, branches: "Branches", state: JobState) -> Grounds | None:
+    is_news = is_repeat = False
+    arrivals: list[float] = []
+    for term in branches.true:
+        if term.files:
+            new, failed = facts.files.waiting(term.files, facts.findings[term.files])
+            arrivals += [match.arrived for match in new]
+            is_repeat |= bool(failed)
+        elif not state.holding or term.text in state.rearmed:
+            is_news = True
+        else:
+            is_repeat |= term.paced
+    if not (is_news or arrivals or is_repeat):
+        return None
+    return Grounds(is_news or bool(arrivals), min(arrivals, default=inf))
+
+
+def not_before(facts: Circumstances, grounds: Grounds, state: JobState) -> float:
+    now, last = facts.now, facts.memory.summary(facts.key)
+    if state.triggered is not None and state.triggered > now:  # The clock was set back.
+        return now
+    if not grounds.is_news and last.outcome == "failure" and last.ended is not None and last.ended <= now:
+        return last.ended + min(MIN_GAP * float(1 << min(state.repeats, 30)), MAX_GAP)
+    if state.triggered is not None and (state.triggered == now or not grounds.is_news):
+        return state.triggered + MIN_GAP
+    return now
+
+
+def use_up(statement: Statement, facts: Circumstances, run: LiveRun) -> None:
+    """The statement is true and lets this run, or a task of it, go."""
+    for probe, finding in facts.findings.items():
+        if facts.remembers(probe) and (failed_in := facts.files.take(probe, finding, run.id)):
+            run.repeats = failed_in
+            facts.memory.ledger.touch(run)
+    if not facts.is_trigger:
+        return
+    memory, name = facts.memory, facts.job.name
+    summary = memory.change(facts.files.key)  # which also tells the scheduler, if this is another process
+    summary.files = summary.files or {}
+    if state := memory.ledger.changes.jobs.get(name) or memory.job_state(name):
+        branches = statement.branches(facts)
+        armed = branches.false.union(state.rearmed if state.holding else branches.unknown)
+        state.rearmed = sorted(armed.difference(term.text for term in branches.true))
+        state.holding, state.holds_until = True, _finite(branches.answer.changes_at)
+        memory.ledger.changes.jobs[name] = state
+
+
+def rearm(statement: Statement, facts: Circumstances, branches: "Branches", state: JobState) -> bool:
+    """Note the terms that have been false since the statement was used up. True if that changes the state."""
+    before = state.holds_until, state.rearmed
+    rearmed = branches.false.union(state.rearmed, _false_while_unwatched(statement, facts, state.holds_until))
+    if rearmed >= branches.false | branches.unknown | {term.text for term in branches.true}:
+        state.holding, state.holds_until, state.rearmed = False, None, []
+        return True
+    state.rearmed = sorted(rearmed)
+    if branches.answer.value or (state.holds_until or inf) <= facts.now:
+        state.holds_until = _finite(branches.answer.changes_at)
+    return before != (state.holds_until, state.rearmed)
+
+
+def _false_while_unwatched(statement: Statement, known: Circumstances, moment: float | None) -> set[str]:
+    """The terms that the clock made false between that moment and now."""
+    facts, found = Circumstances(known.memory, known.workflow, known.job), set()
+    for _ in range(MAX_CHANGES_RETRACED):
+        if moment is None or moment >= known.now:
+            break
+        facts.now = moment
+        branches = statement.branches(facts)
+        found |= branches.false
+        if branches.answer.value is False:
+            break
+        moment = branches.answer.changes_at
+    return found
+
+
+def _finite(moment: float) -> float | None:
+    return moment if moment < inf else None

@@ -1,0 +1,180 @@
+"""What starts a job that has a `when` and no schedule, and what becomes of the files that conditions see."""
+
+from itertools import pairwise
+from math import inf
+
+import pytest
+from fake_time import DAY, HOUR, MINUTE, START, Rig, states
+
+from runner.engine.messages import Cancellation, RunRequest
+from runner.statements import FileMatch, Finding
+
+NOTIFY = "\nnotify: json://alerts"
+
+
+class Folder(Rig):
+    """The files that the pattern 'f' matches. A task takes a second, and then removes `batch` of them."""
+
+    def __init__(self, box, text, batch=0, **options):
+        self.files, self.batch, self.notices = {}, batch, []
+        super().__init__(box, text, takes={"t": 1, **options.pop("takes", {})}, **options)
+
+    def deliver(self, *names, is_settled=True):
+        now = self.simulation.now
+        self.files.update({name: FileMatch(name, str(now), now, is_settled) for name in names})
+        return self
+
+    def begun(self):
+        return [run.started - START for run in self.runs() if run.started is not None]
+
+    def _simulation(self, start):
+        simulation = super()._simulation(start)
+        simulation.world_settles, ledger = inf, simulation.engine.ledger
+        simulation.world = lambda ask: Finding(files=dict(self.files)) if ask.probe.target == "f" else self._other(ask)
+        ledger.run_watchers.append(self._run_changed)
+        return simulation
+
+    def _other(self, ask):
+        return self.world.get(ask.probe.target, Finding())
+
+    def _run_changed(self, run):
+        if run.ended is not None:
+            self.notices += [notice.event for notice in self.simulation.engine.ledger.changes.notices]
+        for name in list(self.files)[: self.batch] if run.state == "success" else ():
+            del self.files[name]
+
+
+TERMS = pytest.mark.parametrize("term", ["file_exists('f')", "file_changed('f')"])
+
+
+@TERMS
+def test_each_version_starts_one_run(box, term):
+    rig = Folder(box, f"when: {term}\ntasks: {{t: x}}")
+    for minute, names in enumerate(["a", "", "b", "a", ""]):
+        rig.until(minute * MINUTE + 1).deliver(*names)
+    del rig.files["b"]
+    assert rig.until(HOUR).begun() == [5, 126, 182]
+
+
+@TERMS
+def test_batches_continue_until_no_file_is_left(box, term):
+    rig = Folder(box, f"when: {term}\ntasks: {{t: x}}", batch=100).until(1).deliver(*map(str, range(1000)))
+    assert rig.until(HOUR).begun() == list(range(5, 15)) and not rig.files
+
+
+def test_batches_continue_on_a_schedule(box):
+    rig = Folder(box, "schedule: hourly\nif: file_changed('f')\ntasks: {t: x}", batch=2).until(1).deliver(*"abc")
+    assert [run.state for run in rig.until(3.5 * HOUR).runs()] == ["success", "success", "skipped"]
+
+
+@TERMS
+@pytest.mark.parametrize("rest", ["", " and time_between('00:00', '23:00')", " or monthly(on=20)"])
+def test_a_failed_run_is_followed_by_another_after_a_growing_wait(box, term, rest):
+    rig = Folder(box, f"when: {term}{rest}\ntasks: {{t: x}}{NOTIFY}", codes={"t": 1}).until(1).deliver("a")
+    begun = rig.until(HOUR).begun()
+    waits = [later - earlier - 1 for earlier, later in pairwise(begun)]
+    assert waits[:11] == [1, 2, 4, 8, 16, 32, 64, 128, 256, 300, 300]
+    rig.codes.clear()
+    assert [run.state for run in rig.until(3 * HOUR).runs()][len(begun) - 1 :] == ["failed", "success"]
+    assert rig.notices == ["failure", "recovery"]
+
+
+def test_a_corrected_file_does_not_wait(box):
+    rig = Folder(box, "when: file_exists('f')\ntasks: {t: x}", codes={"t": 1}).deliver("a").until(HOUR)
+    rig.until(rig.begun()[-1] + 310).codes.clear()
+    delivered = rig.simulation.now - START
+    assert rig.deliver("a").until(2 * HOUR).begun()[-1] <= delivered + 5
+
+
+def test_another_bad_file_is_another_failure_to_tell_of(box):
+    rig = Folder(box, "when: file_exists('f')\ntasks: {t: x}" + NOTIFY, codes={"t": 1}).deliver("a").until(HOUR)
+    rig.files.clear()
+    assert rig.until(2 * HOUR).deliver("b").until(3 * HOUR).notices == ["failure", "failure"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "if: file_changed('f')\ntasks: {t: x}",
+        "when: file_changed('f')\nwait: 1m\ntasks: {t: x}",
+        "tasks: {t: {if: file_changed('f'), run: x}}",
+        "tasks: {gate: {if: file_changed('f')}, mid: {needs: gate, run: x}, t: {needs: mid, run: x}}",
+    ],
+)
+def test_on_a_schedule_a_failed_run_uses_up_no_change(box, text):
+    rig = Folder(box, f"schedule: hourly\n{text}{NOTIFY}", codes={"t": 1}).until(1).deliver("a").until(2.5 * HOUR)
+    assert rig.notices == ["failure"]
+    rig.codes.clear()
+    assert [states(run).get("t", "skipped") for run in rig.until(4.5 * HOUR).runs()] == [
+        *("failed", "failed", "success", "skipped")
+    ]
+
+
+def test_another_tasks_failure_neither_repeats_a_change_nor_goes_untold(box):
+    text = "schedule: hourly\ntasks: {t: {if: file_changed('f'), run: x}, other: x}" + NOTIFY
+    rig = Folder(box, text, codes={"t": 1}).until(1).deliver("a").until(1.5 * HOUR)
+    rig.codes = {"other": 1}
+    assert [states(run)["t"] for run in rig.until(3.5 * HOUR).runs()] == ["failed", "success", "skipped"]
+    assert rig.notices == ["failure"] * 3
+
+
+def test_a_cancelled_run_is_not_started_again(box):
+    rig = Folder(box, "when: file_exists('f')\ntasks: {t: x}", takes={"t": HOUR}).deliver("a").until(MINUTE)
+    assert [run.state for run in rig.send(Cancellation(1, "by hand")).until(DAY).runs()] == ["cancelled"]
+
+
+def test_if_waits_for_a_change_to_settle(box):
+    rig = Folder(box, "schedule: hourly\ntasks: {t: {if: file_changed('f'), run: x}}").until(HOUR - 1)
+    [run] = rig.deliver("a", is_settled=False).until(HOUR + 1).runs()
+    assert "still being written" in run.tasks["t"].reason
+    assert rig.deliver("a").until(HOUR + 9) and states(run) == {"t": "success"}
+
+
+def test_what_was_there_before_a_job_is_no_change(box):
+    rig = Folder(box, "tasks: {t: x}").deliver("a").until(1)
+    rig.edit("when: file_changed('f')\ntasks: {t: x}")
+    rig.until(HOUR).files["old"] = FileMatch("old", "moved in", START - DAY)
+    assert len(rig.until(2 * HOUR).runs()) == 1
+
+
+def test_stop_when_heeds_only_changes_during_the_attempt(box):
+    text = "schedule: hourly\ntasks: {t: {run: x, stop_when: file_changed('f')}}"
+    rig = Folder(box, text, takes={"t": DAY}).until(1).deliver("a").until(1.5 * HOUR + 1).deliver("a")
+    assert rig.until(1.9 * HOUR).runs()[0].ended - START == 1.5 * HOUR + 5
+
+
+@pytest.mark.parametrize(
+    ("statement", "hours"),
+    [
+        ("daily() or file_exists('f')", [0, 2, 24]),
+        ("(file_exists('f') or daily()) and not during(weekdays='sun')", [0, 2, 24]),
+        ("daily() or time_between('01:00', '03:00')", [0, 1, 24, 25]),
+        ("time_between('00:00', '05:00') or file_exists('f')", [0, 2, 24]),
+        ("time_between('01:00', '05:00') or time_between('03:00', '07:00')", [1, 3, 25]),
+        ("daily() if business_day() else file_exists('f')", [0, 24]),
+        ("time_between('03:00', '04:00') and file_exists('f')", [3]),
+        ("daily() and file_exists('f')", [2, 24]),
+        ("not file_exists('f')", [0]),
+        ("not after_failure('t')", [0]),
+    ],
+)
+def test_each_branch_starts_runs_by_its_own_rule(box, statement, hours):
+    rig = Folder(box, f'when: "{statement}"\ntasks: {{t: x}}').until(2 * HOUR).deliver("a").until(26 * HOUR)
+    assert [moment // HOUR for moment in rig.begun()] == hours
+
+
+@pytest.mark.parametrize("statement", ["file_exists('f')", "file_changed('f')", "command('ready')", "during(hours=1)"])
+@pytest.mark.parametrize("text", ["when: {}\ntasks: {{t: x}}", "tasks: {{t: {{when: {}, run: x}}}}"])
+def test_a_run_by_hand_uses_up_the_statement_that_it_waited_for(box, text, statement):
+    rig = Folder(box, text.format(statement))
+    workflow = rig.catalog.workflows["w"]
+    rig.send(RunRequest(workflow, workflow.as_one_job())).until(HOUR - 3).deliver("a")
+    rig.world["ready"] = Finding(True)
+    assert [(run.cause, run.state) for run in rig.until(2 * HOUR).runs()] == [("hand", "success")]
+
+
+def test_a_partial_run_leaves_the_files_for_a_whole_one(box):
+    rig = Folder(box, "when: file_changed('f')\ntasks: {t: x, u: x}")
+    workflow = rig.catalog.workflows["w"]
+    rig.send(RunRequest(workflow, workflow.as_one_job(), ["t"])).until(MINUTE).deliver("a")
+    assert [run.cause for run in rig.until(HOUR).runs()] == ["hand", "statement"]
