@@ -11,8 +11,9 @@ from runner.engine.live import LiveTask, stop_listening
 from runner.engine.messages import Start, Stop
 from runner.engine.timers import Rank
 from runner.model.attempts import Ended, NeverBegan
-from runner.model.definitions import Retry
+from runner.model.definitions import Retry, Task
 from runner.model.outcomes import read_exit
+from runner.model.records import Run, TaskRun
 from runner.model.states import TaskState
 from runner.statements import Answer
 from runner.timing import format_duration
@@ -92,16 +93,15 @@ class Attempts:
     def conclude(self, task: LiveTask, event: Ended) -> None:
         self._release(task)
         task.exit_code, task.ended = event.code, max(min(event.at, self.ledger.now), task.started or 0)
-        state, reason, output = _read_ending(task, event)
+        state, reason, output = read_ending(task.parent, task, task.definition, event)
         if output is not None:
             self._keep_output(task, output)
         if state != "failed":
             self.finish(task, state, reason)
-        elif _may_retry(task, event):
+        elif may_retry(task.parent, task, task.definition, event):
             self._retry(task, task.ended, reason)
         else:
-            tries = f", after {task.tries} attempts" if task.tries > 1 else ""
-            self.finish(task, state, reason + tries + ("; failure is allowed" if task.definition.allow_failure else ""))
+            self.finish(task, state, final_failure(task, task.definition, reason))
 
     def _keep_output(self, task: LiveTask, output: str) -> None:
         if task.definition.output == "secret":
@@ -137,19 +137,23 @@ class Attempts:
         self.gates.watch(task, "stop_when", statement, answered)
 
 
-def _read_ending(task: LiveTask, event: Ended) -> tuple[TaskState, str, str | None]:
-    run = task.parent
+def read_ending(run: Run, task: TaskRun, definition: Task, event: Ended) -> tuple[TaskState, str, str | None]:
     if run.ending and event.stopped not in ("timeout", "satisfied") and (event.stopped or event.code is None):
         return ("cancelled" if run.ending == "cancelled" else "failed"), run.reason, None
-    state, reason, output = read_exit(task.definition, event)
+    state, reason, output = read_exit(definition, event)
     if state == "success" and task.child is not None and not event.stopped:
         reason = f"run {task.child} ended well"
     return state, reason, output
 
 
-def _may_retry(task: LiveTask, event: Ended) -> bool:
-    retry = task.definition.retry
-    if task.parent.ending or task.tries > retry.times:
+def final_failure(task: TaskRun, definition: Task, reason: str) -> str:
+    tries = f", after {task.tries} attempts" if task.tries > 1 else ""
+    return reason + tries + ("; failure is allowed" if definition.allow_failure else "")
+
+
+def may_retry(run: Run, task: TaskRun, definition: Task, event: Ended) -> bool:
+    retry = definition.retry
+    if run.ending or task.tries > retry.times:
         return False
     # `exit_codes` sorts the failures that the task reported itself; a timeout or a crash reported none.
     reported = not event.stopped and event.code is not None and event.code > 0

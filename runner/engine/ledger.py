@@ -49,6 +49,8 @@ class Ledger:
     ) -> LiveRun:
         schedule = job.schedule
         rule = schedule.member_at(slot) if schedule and slot is not None else None
+        if schedule and cause in ("boot", "immediately"):
+            rule = schedule.member_at_start()
         if params is None and workflow.params:
             params = resolve_params(workflow, rule.params if rule else {})
         run = LiveRun(

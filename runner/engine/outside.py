@@ -174,7 +174,12 @@ class Outside:
         return Standing(run_outcome(run) or "failure", f"whose run {run.id} {ended_so(run.state)}", run=run.id)
 
     def _task(self, run: Run, workflow: Workflow, task: str) -> TaskRun | None:
-        names = [task, *workflow.tasks[task].renamed_from] if task else []
+        if not task:
+            return None
+        if record := self.memory.task(run.id, task):
+            return record
+        former = (name.partition("/")[2] for name in self.memory.history.former_names(f"{workflow.name}/{task}"))
+        names = [*workflow.tasks[task].renamed_from, *former]
         return next(filter(None, (self.memory.task(run.id, name) for name in names)), None)
 
 

@@ -21,8 +21,14 @@ class History(Protocol):
     def last_success(self, job: str, task: str, before: float) -> float | None:
         """The latest earlier slot in which the task succeeded."""
 
+    def former_names(self, name: str) -> list[str]:
+        """The other names that a workflow or `workflow/task` has had."""
+
 
 class NoHistory:
+    def former_names(self, name: str) -> list[str]:
+        return []
+
     def _nothing(self, *_: object, **__: object) -> None:
         return None
 

@@ -196,6 +196,7 @@ class Changes:
     orders: list[Order] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)
     dropped: list[tuple[int, str]] = field(default_factory=list)  # tasks that their run no longer has
+    lost_scratch: list[Run] = field(default_factory=list)  # whose scratch files are about to be removed
     erased_secrets: bool = False
     at: float = 0.0
 

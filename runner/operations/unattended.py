@@ -2,18 +2,21 @@
 
 from collections.abc import Sequence
 
+from runner.engine.attempts import final_failure, may_retry, read_ending
 from runner.execution.files import SupervisorFiles, supervisor_alive
 from runner.execution.recovery import recorded_fate
 from runner.execution.remote import CLUSTER
 from runner.execution.supervisor.journal import Findings
 from runner.model.attempts import Ended, NeverBegan
+from runner.model.definitions import Task, Workflow
 from runner.model.layout import Layout
 from runner.model.records import Run, TaskRun
+from runner.operations.describing import task_name
 
 UNRECORDED = "the next scheduler will record this"
 
 
-def correct(layout: Layout, run: Run, tasks: Sequence[TaskRun]) -> None:
+def correct(layout: Layout, workflow: Workflow, run: Run, tasks: Sequence[TaskRun]) -> None:
     """Change these copies, so that nothing is said to be running without a process."""
     running = [task for task in tasks if task.state == "running"]
     for name in {task.supervisor for task in running if task.supervisor} - {CLUSTER}:
@@ -22,7 +25,7 @@ def correct(layout: Layout, run: Run, tasks: Sequence[TaskRun]) -> None:
         for task in (task for task in running if task.supervisor == name):
             fate = recorded_fate(findings, task.attempt_id)
             if fate or not is_alive:
-                _conclude(task, fate)
+                _conclude(run, task, workflow.tasks[task_name(task)], fate)
     if any(task.supervisor and task.state == "running" for task in running):
         run.reason = "its tasks go on without a scheduler"
         return
@@ -32,13 +35,19 @@ def correct(layout: Layout, run: Run, tasks: Sequence[TaskRun]) -> None:
             task.state, task.reason = "waiting", "waiting for a scheduler"
 
 
-def _conclude(task: TaskRun, fate: Ended | NeverBegan | None) -> None:
+def _conclude(run: Run, task: TaskRun, definition: Task, fate: Ended | NeverBegan | None) -> None:
     if isinstance(fate, NeverBegan):
         task.state, task.reason = "waiting", "it had not begun when its owner went away"
-    elif fate is None:
-        task.state, task.reason = "failed", f"lost: its supervisor process is gone; {UNRECORDED}"
-    else:
-        is_fine = fate.stopped == "satisfied" or (fate.code == 0 and not fate.stopped and not fate.error)
-        how = f"stopped ({fate.stopped})" if fate.stopped else fate.error or f"exit code {fate.code}"
-        task.state, task.reason = "success" if is_fine else "failed", f"{how}; {UNRECORDED}"
+        return
+    if fate:
         task.exit_code, task.ended = fate.code, fate.at
+    else:
+        fate = Ended(task.attempt_id, 0.0, error="lost: its supervisor process is gone")
+    state, reason, output = read_ending(run, task, definition, fate)
+    if state != "failed":
+        task.state, task.reason = state, f"{reason}; {UNRECORDED}"
+        task.output = None if definition.output == "secret" else output
+    elif may_retry(run, task, definition, fate):
+        task.state, task.reason = "waiting", f"attempt {task.attempts} failed: {reason}; the next scheduler will retry"
+    else:
+        task.state, task.reason = state, f"{final_failure(task, definition, reason)}; {UNRECORDED}"

@@ -46,6 +46,7 @@ class Dispatcher:
             if isinstance(order, Start):
                 is_remote = self._remote and order.task.definition.queue
                 order.task.supervisor = CLUSTER if is_remote else self._executor.name
+        step.changes.lost_scratch += filter(self._scratch.will_lose_files, _ended_runs(step))
         if self._remote:
             tasks = [order.task for order in step.instructions if isinstance(order, Start)]
             starts = [(task.definition, task) for task in tasks if task.supervisor == CLUSTER]
@@ -64,9 +65,8 @@ class Dispatcher:
             else:
                 self._executor.stop(order.attempt, order.why)
         self._executor.release()
-        for record in step.changes.records:
-            if isinstance(record, Run) and record.ended is not None and record.started is not None:
-                self._scratch.clear(record)
+        for run in _ended_runs(step):
+            self._scratch.clear(run)
 
     def _start(self, task: LiveTask) -> None:
         run = task.parent
@@ -91,3 +91,8 @@ class Dispatcher:
             files = {path: match._replace(arrived=match.arrived + offset) for path, match in finding.files.items()}
             finding = finding._replace(files=files)
         self._post(Probed(question, finding))
+
+
+def _ended_runs(step: Step) -> list[Run]:
+    records = step.changes.records
+    return [run for run in records if isinstance(run, Run) and run.ended is not None and run.started is not None]

@@ -65,6 +65,9 @@ class Reader:
             ORDER BY slot DESC LIMIT 1"""
         return _first([slot for (slot,) in self.database.rows(sql, [task, job, before])])
 
+    def former_names(self, name: str) -> list[str]:
+        return [old for (old,) in self.database.rows("SELECT name FROM former_names WHERE renamed_to = ?", [name])]
+
     def job_states(self) -> dict[str, JobState]:
         return {state.name: state for state in JOBS.records(self.database.rows(JOBS.select))}
 

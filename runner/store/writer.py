@@ -6,7 +6,7 @@ from hashlib import blake2b
 from runner.model import codec
 from runner.model.definitions import Workflow
 from runner.model.records import Changes, Run, TaskRun
-from runner.store import orders, outbox
+from runner.store import orders, outbox, removed_files
 from runner.store.checkouts import marked
 from runner.store.database import Database
 from runner.store.reader import Reader
@@ -46,6 +46,8 @@ class Store(Reader):
                 INSERT INTO findings (carrier, term, since, finding) VALUES (?, ?, ?, ?)
                 ON CONFLICT (carrier, term) DO UPDATE SET since = excluded.since, finding = excluded.finding"""
             database.many(sql, [[*place, since, json.dumps({"holds": finding.holds, "error": finding.error})]])
+        if changes.lost_scratch:
+            removed_files.note(database, changes.lost_scratch, "scratch")
         if changes.orders:
             orders.leave(database, changes.orders)
         if changes.notices:

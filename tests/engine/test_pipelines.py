@@ -102,5 +102,6 @@ def test_a_slot_waits_for_a_backfill_rather_than_being_skipped(box):
 
 
 def test_a_rule_gives_its_runs_their_parameters(box):
-    text = "params: {full: false}\nschedule: [{at: '02:00', params: {full: true}}, hourly]\ntasks: {t: x}"
+    rules = "[{at: '02:00', params: {full: true}}, {cron: '@hourly', except: {at: '02:00'}}]"
+    text = f"params: {{full: false}}\nschedule: {rules}\ntasks: {{t: x}}"
     assert json.dumps([run.params["full"] for run in Rig(box, text).until(3 * HOUR).runs()]) == "[false, true, false]"

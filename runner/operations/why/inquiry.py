@@ -32,7 +32,8 @@ class Inquiry:
         self._unfinished = [(run, self._foreign(run)) for run in stored if run.state in RUN_UNFINISHED]
         self._tasks: dict[int, dict[str, TaskRun]] = {}
         self._items: dict[tuple[int, str], list[TaskRun]] = {}
-        history = Past(store, workspace.layout, workspace.catalog.workflows) if store else NoHistory()
+        catalog = workspace.catalog
+        history = Past(store, workspace.layout, catalog.workflows, catalog) if store else NoHistory()
         self.engine = Engine("", 1, history, environment)
         others = ForeignWork([foreign for _, foreign in self._unfinished])
         self.engine.step(now, [Workflows(workspace.catalog.workflows), others])
