@@ -16,6 +16,7 @@ from runner.cli.options import Group
 from runner.cli.screen import Screen, prepare_streams
 from runner.cli.text import paint, printable
 from runner.model.errors import FlowrunError, InvalidProjectError
+from runner.operations.signals import sharing_the_lock
 
 # Section -> command -> (module in `commands`, summary). `--help` reads this table and imports none of them.
 SECTIONS = {
@@ -136,7 +137,8 @@ def _leave(outcome: list[int]) -> None:
 
 def _dispatch() -> int:
     try:
-        status: int | None = flowrun.main(prog_name="flowrun", standalone_mode=False)
+        with sharing_the_lock(_say):
+            status: int | None = flowrun.main(prog_name="flowrun", standalone_mode=False)
         return status or exits.FINE
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
@@ -153,6 +155,10 @@ def _dispatch() -> int:
     except OSError as error:
         _complain(f"{error.filename}: {os.strerror(error.errno)}" if error.filename and error.errno else str(error))
     return exits.BAD_INPUT
+
+
+def _say(text: str, warning: bool) -> None:
+    Screen(sys.stderr).show([(f"{paint('warning:', 'warn')} " if warning else "") + printable(text)])
 
 
 def _complain(message: str, hint: str = "") -> None:

@@ -22,7 +22,8 @@ from runner.operations.workspace import Workspace
 from runner.scheduler.clock import Clock
 from runner.scheduler.presence import presence
 from runner.scheduler.reloading import Reloader
-from runner.store.database import DisplacedError, StoreError
+from runner.store.database import DisplacedError, LockedError, StoreError
+from runner.store.lock_waits import cancelling_waits, reporting_waits
 
 TRY_AGAIN_AFTER = 1.0
 CHECK_EVERY = 1.0
@@ -51,7 +52,7 @@ class Service:
             self._keep_up()
             self.scheduler.turn(at_most)
         except StoreError as error:
-            if self._stalled_until is None:
+            if self._stalled_until is None and not self.scheduler.stops:
                 running = "tasks that are running go on, and work resumes as soon as it can"
                 self.scheduler.say(f"{error.message}; nothing new starts, {running}", warning=True)
                 if not self.loop.store.database.is_shared:  # The disk may be full.
@@ -71,8 +72,11 @@ class Service:
 
     def stop(self, *, keep_tasks: bool) -> None:
         self.scheduler.pruner.release_reserve_if_full()
-        self._keep_up()
-        self.scheduler.drain(keep_tasks=keep_tasks)
+        try:
+            self._keep_up()
+            self.scheduler.drain(keep_tasks=keep_tasks)
+        except LockedError as error:
+            self.scheduler.say(f"stopped; {error.message}, so the next start takes up what is unfinished", warning=True)
 
     def _keep_up(self) -> None:
         """Whatever leaves the engine at odds with the store is mended one way: a new engine, built from the store."""
@@ -132,6 +136,10 @@ class _Candidate:
         self.stops: list[int] = []  # the signals that came while it led
 
     def serve(self, *, keep_tasks: bool) -> None:
+        with reporting_waits(lambda text, warning: self._say(text, warning=warning)), cancelling_waits(self._is_over):
+            self._serve(keep_tasks=keep_tasks)
+
+    def _serve(self, *, keep_tasks: bool) -> None:
         while not self._serve_a_term(keep_tasks=keep_tasks):
             from runner.operations.standing_by import await_vacancy
 

@@ -5,7 +5,17 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from runner.store.job_control import handling_stops
+from runner.store.lock_waits import Say, cancelling_waits, reporting_waits
+
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+@contextmanager
+def sharing_the_lock(say: Say) -> Iterator[None]:
+    """Around a whole command: Ctrl-Z waits for its writes, and `say` is told of a long wait for the write lock."""
+    with handling_stops(), reporting_waits(say):
+        yield
 
 
 @contextmanager
@@ -25,7 +35,8 @@ def stop_requests(wake: Callable[[], None]) -> Iterator[list[int]]:
         if on_main_thread and signal.getsignal(number) is not None
     }
     try:
-        yield received
+        with handling_stops(), cancelling_waits(lambda: bool(received)):
+            yield received
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)

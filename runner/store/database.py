@@ -2,13 +2,30 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from runner.model.errors import FlowrunError
+
+# Every format has these, and no other program has them all.
+MARKER_TABLES = ("migrations", "counters", "queue_migrations")
+
+
+class LockHolder(NamedTuple):
+    name: str
+    remedy: str
+    transaction: object  # differs once it has committed
 
 
 class StoreError(FlowrunError):
     """The database could not be read or written."""
+
+
+class LockedError(StoreError):
+    def __init__(self, database: str, holder: LockHolder | None) -> None:
+        super().__init__(
+            f"the database {database} is locked by {holder.name if holder else 'another process'}",
+            holder.remedy if holder else "look for a stopped flowrun, or a program with an open transaction",
+        )
 
 
 class StateGoneError(FlowrunError):
@@ -61,7 +78,11 @@ class Database(Protocol):
     def ddl(self, script: str) -> str:
         """A migration in this database's own words. It may use `{id}`, `{bytes}` and `{clustered}`."""
 
-    def has_table(self, name: str) -> bool: ...
+    def has_table(self, name: str) -> bool:
+        """Another program's table of that name does not count."""
+
+    def lock_holder(self) -> LockHolder | None:
+        """Who has the write lock now, if that can be told."""
 
     def now(self) -> float:
         """The database's own clock, in epoch seconds."""

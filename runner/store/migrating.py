@@ -23,7 +23,8 @@ def migrate(database: Database) -> None:
     if not pending(database):
         return
     with database.migrating():
-        database.rows("CREATE TABLE IF NOT EXISTS migrations (name TEXT PRIMARY KEY)")
+        if not database.has_table("migrations"):
+            database.rows("CREATE TABLE migrations (name TEXT PRIMARY KEY)")
         for name in pending(database):  # again, because another process may have come first
             with open(os.path.join(FOLDER, name), encoding="utf-8") as file:
                 script = database.ddl(file.read())

@@ -28,11 +28,15 @@ def open_reader(layout: Layout) -> Reader | None:
     if not may_exist(layout):
         return None
     database = _connect(layout, writable=False)
-    if not database.has_table("migrations"):
+    try:
+        if not database.has_table("migrations"):
+            database.close()
+            return None
+        if pending(database):
+            open_database(layout).close()
+    except BaseException:
         database.close()
-        return None
-    if pending(database):
-        open_database(layout).close()
+        raise
     return Reader(database)
 
 

@@ -4,25 +4,37 @@ psycopg binds values on this side, so that many statements can travel as one mes
 too, but the server never times out a client that freezes in the middle of a pipeline, holding the write lock.
 """
 
+import os
 import re
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import lru_cache
 from math import inf
 from typing import Any
 
 import psycopg
+from psycopg import errors
 
-from runner.store.database import DisplacedError, StoreError
+from runner.store.database import MARKER_TABLES, DisplacedError, LockedError, LockHolder, StoreError
+from runner.store.job_control import stops_deferred
+from runner.store.lock_waits import LockWait
 from runner.store.postgres_address import Address, first_line
+from runner.store.postgres_holder import find_holder
+from runner.store.postgres_schema import OTHER_PLACE, Schema, find_schema, make_schema
 
-PATIENCE_MS = 30_000
+# The server's wait for a lock lets no signal through, so it is short. Between transactions it is repeated.
+LOCK_TRY_MS = 1000
+LOCK_TIMEOUT_IN_TRANSACTION_MS = 5000
 MOST_HELD_BACK = 2**20  # characters
 SCHEMA_LOCK = int.from_bytes(b"flowrun")
 SAMPLED_ROWS = 500
 ROW_OVERHEAD = 100  # bytes, for its entries in indexes
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+
+class _LockTimeout(StoreError):
+    pass
 
 
 class PostgresDatabase:
@@ -34,16 +46,31 @@ class PostgresDatabase:
         self.name, self.lease, self.project = self.address.name, lease, project
         # A query and its values. `writing` raises DisplacedError unless it finds a row.
         self.fence: tuple[str, Sequence[Any]] | None = None
-        # A process that freezes with the write lock must lose it before its lease runs out.
-        self._begin = (
-            f"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = {PATIENCE_MS}; "
-            f"SET LOCAL idle_in_transaction_session_timeout = {round(lease * 1000 * 2 / 3)}"
-        )
+        self.schema: Schema | None = None  # until flowrun's tables have been made
+        self._wait = LockWait(self)
         self._held_back: list[str] = []
         self._held_size = 0
-        self._in_transaction = False
+        self._in_transaction = self._is_waiting = False
         self._troubled_at = -inf
         self._connect()
+        try:
+            self._find_schema()
+        except BaseException:
+            self.close()
+            raise
+        # The name tells those who wait who has the lock.
+        name = self._bind("SET LOCAL application_name = ?", [f"flowrun, pid {os.getpid()} on {os.uname().nodename}"])
+        # A process that freezes with the write lock must lose it before its lease runs out.
+        self._as_writer = f"{name}; SET LOCAL idle_in_transaction_session_timeout = {round(lease * 1000 * 2 / 3)}"
+
+    @property
+    def connect_options(self) -> dict[str, Any]:
+        """For a library's own connections, so that they find the same tables."""
+        options = self.address.options
+        if self.schema is None or self.schema.is_default:
+            return options
+        path = re.sub(r"([\s\\])", r"\\\1", self.schema.quoted)
+        return {**options, "options": f"{options.get('options', os.environ.get('PGOPTIONS', ''))} -csearch_path={path}"}
 
     @property
     def is_steady(self) -> bool:
@@ -81,20 +108,29 @@ class PostgresDatabase:
     def writing(self) -> Iterator[None]:
         # The fence is a statement of its own, so that it sees what the lock's last holder did.
         fence = f"; {self._bind(*self.fence)}" if self.fence else ""
-        with self._transaction(f"{self._begin}; SELECT 1 FROM counters FOR UPDATE{fence}") as found:
+        with self._transaction(f"{self._as_writer}; SELECT 1 FROM counters FOR UPDATE{fence}") as found:
             if not found:
                 raise DisplacedError
             yield
 
     @contextmanager
     def reading(self) -> Iterator[None]:
-        with self._transaction("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"):
+        with self._transaction(None):
             yield
 
     @contextmanager
     def migrating(self) -> Iterator[None]:
-        with self._transaction(f"BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock({SCHEMA_LOCK})"):
-            yield
+        before = self.schema
+        try:
+            with self._transaction(f"{self._as_writer}; SELECT pg_advisory_xact_lock({SCHEMA_LOCK})"):
+                if before is None:  # Another process may have come first.
+                    self.rows("SET LOCAL search_path TO DEFAULT")
+                    self.schema = find_schema(self._connection, self.name) or make_schema(self._connection, self.name)
+                    self.rows(f"SET LOCAL search_path = {self.schema.quoted}")
+                yield
+        except BaseException:
+            self.schema = before
+            raise
 
     def ddl(self, script: str) -> str:
         """Text sorts by its bytes, as in SQLite: look-ups by a name's prefix rely on that."""
@@ -102,7 +138,12 @@ class PostgresDatabase:
         return re.sub(r"\bTEXT\b", 'TEXT COLLATE "C"', script.format_map(words))
 
     def has_table(self, name: str) -> bool:
-        return bool(self.rows("SELECT 1 FROM pg_tables WHERE schemaname = current_schema() AND tablename = ?", [name]))
+        sql = "SELECT count(*) FROM pg_tables WHERE schemaname = ? AND tablename = ANY(?::name[])"
+        wanted = list({name, *MARKER_TABLES})
+        return self.schema is not None and self.rows(sql, [self.schema.name, wanted])[0][0] == len(wanted)
+
+    def lock_holder(self) -> LockHolder | None:
+        return self._find_holder(of_any_table=self._is_waiting)
 
     def now(self) -> float:
         return float(self.rows("SELECT date_part('epoch', clock_timestamp())")[0][0])
@@ -133,11 +174,13 @@ class PostgresDatabase:
         return int(count * (ROW_OVERHEAD + (self.rows(sql, [share])[0][0] or 0)))
 
     @contextmanager
-    def _transaction(self, opening: str) -> Iterator[list[Any]]:
+    def _transaction(self, locking: str | None) -> Iterator[list[Any]]:
+        """`locking` takes a lock; without it the transaction only reads."""
         if self._in_transaction:
             raise RuntimeError("a transaction is open already")
+        deferral = ExitStack()
         try:
-            found = self._send(opening, is_repeatable=True)
+            found = self._begin(locking, deferral)
             self._in_transaction = True
             yield found
             if self._connection.info.transaction_status == psycopg.pq.TransactionStatus.INERROR:
@@ -146,11 +189,67 @@ class PostgresDatabase:
         except BaseException as error:
             with suppress(psycopg.Error):
                 self._connection.rollback()
+            self._in_transaction = False
+            if isinstance(error, _LockTimeout):
+                raise LockedError(self.name, self._find_holder(of_any_table=True)) from error
             if isinstance(error, psycopg.Error):
                 raise self._explain(error) from error
             raise
         finally:
             self._in_transaction, self._held_back, self._held_size = False, [], 0
+            deferral.close()
+
+    def _begin(self, locking: str | None, deferral: ExitStack) -> list[Any]:
+        level = "READ COMMITTED" if locking else "REPEATABLE READ READ ONLY"
+        timeout = f"SET LOCAL lock_timeout = {LOCK_TIMEOUT_IN_TRANSACTION_MS}"
+        message = f"BEGIN ISOLATION LEVEL {level}; {self._settings()}{locking + '; ' if locking else ''}{timeout}"
+        began = time.monotonic()
+        while True:
+            if locking:  # from before the wait, since the server would grant the lock to a stopped process too
+                deferral.enter_context(stops_deferred())
+            try:
+                found = self._execute(message, is_repeatable=True)
+            except _LockTimeout:
+                deferral.close()
+                self._refused(began)
+            else:
+                if locking:
+                    self._note_stall(began)
+                    self._wait.granted()
+                return found
+
+    def _settings(self) -> str:
+        """Sent with each transaction, since a pooler does not keep a session's settings."""
+        settings = f"SET LOCAL lock_timeout = {LOCK_TRY_MS}; "
+        if self.schema is None:
+            return settings + "SET LOCAL search_path = ''; "
+        return settings if self.schema.is_default else f"{settings}SET LOCAL search_path = {self.schema.quoted}; "
+
+    def _refused(self, began: float) -> None:
+        with suppress(psycopg.Error):
+            self._connection.rollback()
+        self._note_stall(began)
+        self._is_waiting = True
+        try:
+            self._wait.refused(began)
+        finally:
+            self._is_waiting = False
+
+    def _note_stall(self, began: float) -> None:
+        if (now := time.monotonic()) - began > self.lease * 2 / 3:
+            self._troubled_at = now
+
+    def _find_schema(self) -> None:
+        try:
+            self.schema = find_schema(self._connection, self.name)
+        except psycopg.Error as error:
+            raise self._explain(error) from error
+
+    def _find_holder(self, *, of_any_table: bool) -> LockHolder | None:
+        try:
+            return find_holder(self._connection, self.schema, SCHEMA_LOCK, of_any_table=of_any_table)
+        except psycopg.Error as error:
+            raise self._explain(error) from error
 
     def _bind(self, sql: str, values: Sequence[Any]) -> str:
         if not values:
@@ -166,20 +265,37 @@ class PostgresDatabase:
             self._send(self._held_back.pop())
 
     def _send(self, statement: str, *, is_repeatable: bool = False) -> list[Any]:
-        """The rows of the last statement."""
         message, self._held_back, self._held_size = ";\n".join([*self._held_back, statement]), [], 0
+        if self._in_transaction:
+            return self._execute(message, is_repeatable=False)
+        began, was_refused = time.monotonic(), False
+        while True:
+            try:
+                found = self._execute(self._settings() + message, is_repeatable=is_repeatable)
+            except _LockTimeout:  # One message is one transaction, so none of it has been done.
+                was_refused = True
+                self._refused(began)
+            else:
+                if was_refused:
+                    self._wait.granted()
+                return found
+
+    def _execute(self, message: str, *, is_repeatable: bool) -> list[Any]:
+        """The rows of the last statement that gives any."""
         self._reconnect_if_lost()
         try:
             began = time.monotonic()
             cursor = self._cursor.execute(message)
-            if (now := time.monotonic()) - began > self.lease * 2 / 3:
-                self._troubled_at = now
-            while cursor.nextset():
-                pass
-            return cursor.fetchall() if cursor.rownumber is not None else []
+            self._note_stall(began)
+            found: list[Any] = []
+            while True:
+                if cursor.rownumber is not None:
+                    found = cursor.fetchall()
+                if not cursor.nextset():
+                    return found
         except psycopg.Error as error:
-            if is_repeatable and self._connection.broken and not self._in_transaction:
-                return self._send(message)  # The server may have restarted long ago.
+            if is_repeatable and self._connection.broken:
+                return self._execute(message, is_repeatable=False)  # The server may have restarted long ago.
             raise self._explain(error) from error
 
     def _connect(self) -> None:
@@ -192,7 +308,14 @@ class PostgresDatabase:
             self._troubled_at = time.monotonic()
 
     def _explain(self, error: psycopg.Error) -> StoreError:
-        return StoreError(f"cannot use the database {self.name}: {first_line(error)}")
+        message = f"cannot use the database {self.name}: {first_line(error)}"
+        if isinstance(error, errors.LockNotAvailable):
+            return _LockTimeout(message)
+        if isinstance(error, errors.DuplicateTable | errors.DuplicateObject | errors.DuplicateFunction):
+            return StoreError(f"{message}, and is not flowrun's", OTHER_PLACE)
+        if isinstance(error, errors.InsufficientPrivilege):
+            return StoreError(message, "connect as the role that made flowrun's tables, or as a member of that role")
+        return StoreError(message)
 
 
 def _storable(values: Sequence[Any]) -> list[Any]:

@@ -1,21 +1,28 @@
 """All that is particular to SQLite: connecting, locking, room on the disk and a few words of DDL."""
 
-import fcntl
 import os
 import sqlite3
 import time
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from math import inf
 from typing import Any
 
-from runner.store import disk
-from runner.store.database import DiskFullError, StateGoneError, StoreError
+from runner.store import disk, lock_file
+from runner.store.database import MARKER_TABLES, DiskFullError, LockedError, LockHolder, StateGoneError, StoreError
+from runner.store.job_control import stops_deferred
+from runner.store.lock_file import LockFile
+from runner.store.lock_waits import LockWait
 
+OLDEST_VERSION = (3, 25, 0)
 LARGEST_IDLE_WAL = 4 * 2**20
-PATIENCE_MS = 30_000
+BUSY_TIMEOUT = 0.05  # Longer waits are ours, since SQLite's own let no signal through.
+TIDY_TIMEOUT = 1.0  # for what can be left undone
+SCRUB_AGAIN_AFTER = 1.0
 ROOM_KNOWN_FOR = 0.01
 WAL_INDEX = 32 * 2**10
 LONGEST_PATH = 504
+ELSEWHERE = "give flowrun a state folder of its own, with --state or `state` in flowrun.yaml"
 URI_ESCAPES = str.maketrans({"%": "%25", "?": "%3F", "#": "%23"})
 
 
@@ -25,6 +32,7 @@ class SqliteDatabase:
 
     def __init__(self, path: str, *, writable: bool) -> None:
         self.path = self.name = path
+        _check_version()
         if len(os.fsencode(os.path.realpath(path))) > LONGEST_PATH:
             raise StoreError(
                 f"SQLite cannot open a database whose path is over {LONGEST_PATH} bytes: {path}",
@@ -32,7 +40,9 @@ class SqliteDatabase:
             )
         # SQLite before 3.51.3 can corrupt a WAL when one connection writes while another checkpoints.
         self._write_lock = _open_write_lock(path) if writable else None
-        self._read_lock: int | None = None
+        self._read_lock: LockFile | None = None
+        self._wait = LockWait(self)
+        self._scrub_due = inf
         self._folder = os.path.dirname(path) or os.curdir
         self._was_full, self._room_known_until = False, 0.0
         self.may_use_last_room = False
@@ -44,21 +54,38 @@ class SqliteDatabase:
 
     def _connect(self, writable: bool) -> None:
         path = self.path
-        with self._exclusive():
-            if writable and not os.path.exists(path):
-                os.close(os.open(path, os.O_RDWR | os.O_CREAT, 0o600))
-            # A reader is opened read-only, because any other connection checkpoints when it closes.
-            mode = "rw" if writable else "ro&immutable=1" if self._freeze_if_full() else "ro"
-            target = f"file:{path.translate(URI_ESCAPES)}?mode={mode}"
-            self._connection = sqlite3.connect(target, uri=True, timeout=PATIENCE_MS / 1000, isolation_level=None)
+        if writable:
+            with suppress(FileExistsError):  # Closing a file that is in use would drop SQLite's locks on it.
+                os.close(os.open(os.path.realpath(path), os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600))
+        # A reader is opened read-only, because any other connection checkpoints when it closes.
+        mode = "rw" if writable else "ro&immutable=1" if self._freeze_if_full() else "ro"
+        target = f"file:{path.translate(URI_ESCAPES)}?mode={mode}"
+        try:
+            self._connection = sqlite3.connect(target, uri=True, timeout=BUSY_TIMEOUT, isolation_level=None)
+        except sqlite3.Error as error:
+            raise self._explain(error) from error
+        try:
             self._file = os.stat(path)
-            if writable:
-                if not self._file.st_size:  # It can be chosen only before the first write.
-                    self._connection.execute("PRAGMA auto_vacuum=INCREMENTAL")
-                self._connection.execute(f"PRAGMA journal_size_limit={LARGEST_IDLE_WAL}")
-                # With NORMAL a power loss can undo a commit, and a slot would fire twice.
-                for pragma in ("journal_mode=WAL", "synchronous=FULL", "fullfsync=ON", "secure_delete=ON"):
-                    self._connection.execute(f"PRAGMA {pragma}")
+            # Even a reader's first query may take SQLite's write lock, to rebuild the index of the log.
+            with self._exclusive(self._configure if writable else self._refuse_if_foreign):
+                pass
+        except BaseException:
+            self._connection.close()
+            raise
+
+    def _refuse_if_foreign(self) -> None:
+        names = {name for (name,) in self._connection.execute("SELECT name FROM sqlite_master")}
+        if names and not names.issuperset(MARKER_TABLES):
+            raise StoreError(f"{self.path} is another program's database", ELSEWHERE)
+
+    def _configure(self) -> None:
+        self._refuse_if_foreign()
+        if not os.path.getsize(self.path):  # It can be chosen only before the first write.
+            self._connection.execute("PRAGMA auto_vacuum=INCREMENTAL")
+        self._connection.execute(f"PRAGMA journal_size_limit={LARGEST_IDLE_WAL}")
+        # With NORMAL a power loss can undo a commit, and a slot would fire twice.
+        for pragma in ("journal_mode=WAL", "synchronous=FULL", "fullfsync=ON", "secure_delete=ON"):
+            self._connection.execute(f"PRAGMA {pragma}")
 
     def check_present(self) -> None:
         """Commits to a deleted database still succeed, while a second scheduler could be at work on a new one."""
@@ -71,12 +98,24 @@ class SqliteDatabase:
                 f"the database {self.path} has been deleted or replaced, so flowrun and its tasks have stopped",
                 "restore it from a backup, or start again with no history",
             )
+        if time.monotonic() > self._scrub_due and not self._connection.in_transaction:
+            self._scrub_within(0.0)
 
     def rows(self, sql: str, values: Sequence[Any] = ()) -> list[Any]:
-        try:
-            return self._connection.execute(sql, values).fetchall()
-        except sqlite3.Error as error:
-            raise self._explain(error) from error
+        began = None
+        while True:
+            try:
+                found = self._connection.execute(sql, values).fetchall()
+            except sqlite3.Error as error:
+                if _code(error) != sqlite3.SQLITE_BUSY:
+                    raise self._explain(error) from error
+                began = began or time.monotonic()
+                self._wait.refused(began)
+                lock_file.pause(inf)
+            else:
+                if began:
+                    self._wait.granted()
+                return found
 
     def stream(self, sql: str) -> Iterator[Any]:
         """For more rows than fit in memory."""
@@ -100,12 +139,16 @@ class SqliteDatabase:
     def has_table(self, name: str) -> bool:
         return bool(self.rows("SELECT 1 FROM sqlite_master WHERE name = ?", [name]))
 
+    def lock_holder(self) -> LockHolder | None:
+        from runner.store.sqlite_holder import find_holder
+
+        return find_holder(os.path.realpath(self.path), self.path + ".lock")
+
     @contextmanager
     def writing(self) -> Iterator[None]:
         self.check_present()
         self._check_room()
-        with self._exclusive(), self._connection:
-            self._connection.execute("BEGIN IMMEDIATE")
+        with self._exclusive(lambda: self._connection.execute("BEGIN IMMEDIATE")), self._connection:
             yield
 
     @contextmanager
@@ -115,37 +158,53 @@ class SqliteDatabase:
             yield
 
     def scrub(self) -> None:
-        """Leave no copy of what was erased in the write-ahead log."""
-        with self._exclusive():
-            self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        """Leave no copy of what was erased in the write-ahead log. Past a slow reader, it is tried again later."""
+        self._scrub_within(TIDY_TIMEOUT)
 
     def size(self) -> int:
         return (self._number("page_count") - self._number("freelist_count")) * self._number("page_size")
 
     def shrink(self, pages: int) -> bool:
         if before := self._number("freelist_count"):
-            with self._exclusive():
-                # `execute` would stop after one page.
-                self._connection.executescript(f"PRAGMA incremental_vacuum({pages})")
+            # `execute` would stop after one page.
+            with self._exclusive(lambda: self._connection.executescript(f"PRAGMA incremental_vacuum({pages})")):
+                pass
         return 0 < self._number("freelist_count") < before
 
     def empty_log(self) -> None:
-        """Unlike `scrub`, it gives way to readers, since writers would be kept waiting as well."""
-        self.rows("PRAGMA busy_timeout=0")
-        try:
-            self.scrub()
-        finally:
-            self.rows(f"PRAGMA busy_timeout={PATIENCE_MS}")
+        """Unlike `scrub`, it gives way to readers at once."""
+        with self._exclusive():
+            self._truncate_log()
 
     def close(self) -> None:
-        with self._exclusive():
-            self._connection.close()
-        self._close_locks()
+        try:
+            if self._scrub_due < inf:
+                with suppress(StoreError):
+                    self.scrub()
+            with suppress(LockedError), self._exclusive(timeout=TIDY_TIMEOUT):
+                self._connection.close()
+        finally:
+            self._connection.close()  # It does not checkpoint while the lock's holder has the database open.
+            self._close_locks()
 
     def _close_locks(self) -> None:
         for lock in (self._write_lock, self._read_lock):
             if lock is not None:
-                os.close(lock)
+                lock.close()
+
+    def _scrub_within(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        self._scrub_due = deadline + SCRUB_AGAIN_AFTER
+        with suppress(LockedError):
+            while self._scrub_due < inf:
+                with self._exclusive(timeout=TIDY_TIMEOUT):
+                    if self._truncate_log():
+                        self._scrub_due = inf
+                if time.monotonic() >= deadline:
+                    break
+
+    def _truncate_log(self) -> bool:
+        return not self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()[0][0]
 
     def _number(self, pragma: str) -> int:
         return int(self.rows(f"PRAGMA {pragma}")[0][0])
@@ -163,28 +222,43 @@ class SqliteDatabase:
         """With no room for the index of a write-ahead log, read the file alone and keep writers out meanwhile."""
         if not disk.room(self._folder).is_full or not os.path.exists(self.path + ".lock"):
             return False
-        lock = os.open(self.path + ".lock", os.O_RDONLY)
-        fcntl.flock(lock, fcntl.LOCK_SH)
-        if disk.file_size(self.path + "-wal") or disk.file_size(self.path + "-shm") >= WAL_INDEX:
-            os.close(lock)
+        lock, began = LockFile(self.path + ".lock", writable=False), time.monotonic()
+        while not (is_locked := lock.try_lock(waited := time.monotonic() - began)) and waited < TIDY_TIMEOUT:
+            lock_file.pause(waited)
+        if not is_locked or disk.file_size(self.path + "-wal") or disk.file_size(self.path + "-shm") >= WAL_INDEX:
+            lock.close()
             return False
         self._read_lock = lock
         return True
 
     @contextmanager
-    def _exclusive(self) -> Iterator[None]:
-        if self._write_lock is not None:
-            fcntl.flock(self._write_lock, fcntl.LOCK_EX)
-        try:
-            yield
-        except sqlite3.Error as error:
-            raise self._explain(error) from error
-        finally:
-            if self._write_lock is not None:
-                fcntl.flock(self._write_lock, fcntl.LOCK_UN)
+    def _exclusive(self, first: Callable[[], object] = lambda: None, timeout: float | None = None) -> Iterator[None]:
+        """`first` may need SQLite's own lock, which other programs take without ours."""
+        lock, began, waited = self._write_lock, time.monotonic(), 0.0
+        while True:
+            with stops_deferred():
+                try:
+                    if (lock is None or lock.try_lock(waited)) and _succeeds_unless_busy(first):
+                        if timeout is None:
+                            self._wait.granted()
+                        yield
+                        return
+                except sqlite3.Error as error:
+                    raise self._explain(error) from error
+                finally:
+                    if lock:
+                        lock.unlock()
+            if timeout is None:
+                self._wait.refused(began)
+            elif waited >= timeout:
+                raise LockedError(self.path, None)
+            lock_file.pause(waited)
+            waited = time.monotonic() - began
 
     def _explain(self, error: sqlite3.Error) -> StoreError:
-        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        code = _code(error)
+        if code == sqlite3.SQLITE_NOTADB:
+            return StoreError(f"{self.path} is not a SQLite database", f"restore it from a backup, or {ELSEWHERE}")
         if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN):
             self._was_full = code == sqlite3.SQLITE_FULL or disk.room(self._folder).is_nearly_full
             if self._was_full:
@@ -192,10 +266,33 @@ class SqliteDatabase:
         return StoreError(f"cannot use the database {self.path}: {error}")
 
 
-def _open_write_lock(path: str) -> int:
+def _code(error: sqlite3.Error) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
+def _succeeds_unless_busy(action: Callable[[], object]) -> bool:
+    try:
+        action()
+    except sqlite3.Error as error:
+        if _code(error) == sqlite3.SQLITE_BUSY:
+            return False
+        raise
+    return True
+
+
+def _check_version() -> None:
+    if sqlite3.sqlite_version_info < OLDEST_VERSION:
+        oldest = ".".join(map(str, OLDEST_VERSION))
+        raise StoreError(
+            f"this Python has SQLite {sqlite3.sqlite_version}, and flowrun needs {oldest} or newer",
+            "install flowrun with a Python that brings its own SQLite, such as uv's or conda-forge's",
+        )
+
+
+def _open_write_lock(path: str) -> LockFile:
     if kind := disk.network_file_system(os.path.dirname(path) or os.curdir):
         raise StoreError(
             f"{path} is on a network file system ({kind}), where SQLite can lose or corrupt data",
             "keep the state on a local disk, with --state or `state` in flowrun.yaml",
         )
-    return os.open(path + ".lock", os.O_RDWR | os.O_CREAT, 0o600)
+    return LockFile(path + ".lock", writable=True)

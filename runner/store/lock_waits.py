@@ -1,0 +1,74 @@
+"""Waiting for a database's lock: when to warn, and when to give up."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+from runner.store.database import Database, LockedError, LockHolder
+
+WARN_AFTER = 3.0
+TIMEOUT = 30.0
+SAMPLE_EVERY = 0.05
+
+Say = Callable[[str, bool], None]  # a text, and whether it is a warning
+
+# Both hold for one thread only, so that background threads do not repeat the warning.
+_say: ContextVar[Say | None] = ContextVar("say", default=None)
+_cancel_checks: ContextVar[tuple[Callable[[], bool], ...]] = ContextVar("cancel_checks", default=())
+
+
+@contextmanager
+def reporting_waits(say: Say) -> Iterator[None]:
+    token = _say.set(say)
+    try:
+        yield
+    finally:
+        _say.reset(token)
+
+
+@contextmanager
+def cancelling_waits(is_cancelled: Callable[[], bool]) -> Iterator[None]:
+    """Once it is true, a wait ends after WARN_AFTER, which leaves time for the last commits before a stop."""
+    token = _cancel_checks.set((*_cancel_checks.get(), is_cancelled))
+    try:
+        yield
+    finally:
+        _cancel_checks.reset(token)
+
+
+class LockWait:
+    """One connection's tries for the lock since it last had it."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._since: float | None = None
+        self._has_warned = False
+
+    def refused(self, began: float) -> None:
+        """After a failed try of a wait that `began` on the monotonic clock. Raises LockedError to end the wait."""
+        now, database = time.monotonic(), self._database
+        self._since = began if self._since is None else self._since
+        if now - self._since < WARN_AFTER:
+            return
+        if now - began >= TIMEOUT or any(is_cancelled() for is_cancelled in _cancel_checks.get()):
+            raise LockedError(database.name, database.lock_holder())
+        if not self._has_warned and (say := _say.get()):
+            self._has_warned = True
+            error = LockedError(database.name, database.lock_holder())
+            say(f"{error.message}, so this waits; {error.hint}", True)
+
+    def granted(self) -> None:
+        if self._has_warned and (say := _say.get()):
+            say("the database is no longer locked", False)
+        self._since, self._has_warned = None, False
+
+
+def lasting_holder(database: Database) -> LockHolder | None:
+    """Whoever holds the write lock for longer than a commit takes. If it is held, finding out takes a while."""
+    first, deadline = database.lock_holder(), time.monotonic() + WARN_AFTER
+    while first and time.monotonic() < deadline:
+        time.sleep(SAMPLE_EVERY)
+        if database.lock_holder() != first:
+            return None
+    return first
