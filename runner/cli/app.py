@@ -13,7 +13,7 @@ import click
 
 from runner.cli import exits
 from runner.cli.options import Group
-from runner.cli.screen import Screen, prepare_streams
+from runner.cli.screen import Screen, prepare_streams, say
 from runner.cli.text import paint, printable
 from runner.model.errors import FlowrunError, InvalidProjectError
 from runner.operations.signals import sharing_the_lock
@@ -137,7 +137,7 @@ def _leave(outcome: list[int]) -> None:
 
 def _dispatch() -> int:
     try:
-        with sharing_the_lock(_say):
+        with sharing_the_lock(say):
             status: int | None = flowrun.main(prog_name="flowrun", standalone_mode=False)
         return status or exits.FINE
     except click.exceptions.NoArgsIsHelpError as error:
@@ -155,10 +155,6 @@ def _dispatch() -> int:
     except OSError as error:
         _complain(f"{error.filename}: {os.strerror(error.errno)}" if error.filename and error.errno else str(error))
     return exits.BAD_INPUT
-
-
-def _say(text: str, warning: bool) -> None:
-    Screen(sys.stderr).show([(f"{paint('warning:', 'warn')} " if warning else "") + printable(text)])
 
 
 def _complain(message: str, hint: str = "") -> None:

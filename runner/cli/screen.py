@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, TextIO
 
-from runner.cli.text import paint, uncoloured
+from runner.cli.text import paint, printable, uncoloured
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -35,6 +35,11 @@ def prepare_streams() -> None:
         stream = getattr(sys, name) or io.TextIOWrapper(io.FileIO(descriptor, "w", closefd=False))
         stream.reconfigure(errors=ENCODING_ERRORS)
         setattr(sys, name, stream)
+
+
+def say(text: str, warning: bool) -> None:
+    """On standard error, at once."""
+    Screen(sys.stderr).show([(paint("warning: ", "warn") if warning else "") + printable(text)])
 
 
 def _look_alike(error: UnicodeError) -> tuple[str, int]:

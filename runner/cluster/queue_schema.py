@@ -3,7 +3,8 @@
 import os
 from importlib.util import find_spec
 
-from runner.store.database import Database, MissingExtraError
+from runner.store.database import Database, MissingExtraError, StoreError
+from runner.store.postgres_schema import OTHER_PLACE
 
 
 def prepare_queues(database: Database) -> None:
@@ -16,6 +17,11 @@ def prepare_queues(database: Database) -> None:
         return
     with database.migrating():
         missing = _missing(database, names)  # again, because another process may have come first
+        if missing == names and database.has_table("procrastinate_jobs"):
+            raise StoreError(
+                f"flowrun's tables in the database {database.name} share a schema with another program's Procrastinate",
+                OTHER_PLACE,
+            )
         for script in ["schema.sql"] if missing == names else [f"migrations/{name}" for name in missing]:
             with open(os.path.join(folder, script), encoding="utf-8") as file:
                 database.rows(file.read())

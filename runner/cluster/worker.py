@@ -11,7 +11,7 @@ from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
-from runner.cluster.carrier import Carrier, Offer
+from runner.cluster.carrier import MOST_CONNECTIONS, Carrier, Offer
 from runner.cluster.launching import Checkout
 from runner.cluster.shipping import MOST_PIECES_A_TURN, SHIP_EVERY, Outbox, Shipment
 from runner.execution.launch import LaunchRefused
@@ -20,6 +20,7 @@ from runner.execution.supervisor.protocol import CUT_OFF
 from runner.model.attempts import Ended, NeverBegan, Printed
 from runner.model.layout import Layout
 from runner.model.records import Run
+from runner.model.words import counted, listed
 from runner.store import remote
 from runner.store.database import StoreError
 from runner.store.postgres import PostgresDatabase
@@ -33,6 +34,7 @@ KILL_AFTER = 0.8  # of its patience, so that its tasks are gone before anyone de
 LOOK_FOR_STOPS_EVERY = 0.25
 TRY_AGAIN_AFTER = 0.25
 TIDY_EVERY = 60.0
+LOOK_WHILE_STARTING_EVERY = 0.01
 
 
 class Progress(NamedTuple):
@@ -78,6 +80,7 @@ class Worker:
         self._carrier: Carrier | None = None
         self._due = dict.fromkeys(("beat", "carrier", "stops", "logs", "tidy"), 0.0)
         self._deadline = 0.0
+        self._is_starting = True  # It is not listed until it knows whether it can fetch.
         self._is_cut_off = self._is_behind = self._is_claim_in_doubt = False
 
     @property
@@ -90,7 +93,7 @@ class Worker:
 
     def turn(self) -> None:
         wait = TRY_AGAIN_AFTER if self._is_cut_off or not self._held else 0.0 if self._is_behind else SHIP_EVERY
-        for event in self._executor.poll(wait):
+        for event in self._executor.poll(LOOK_WHILE_STARTING_EVERY if self._is_starting and self._carrier else wait):
             if not isinstance(event, Printed):
                 self._conclude(event)
         try:
@@ -127,14 +130,14 @@ class Worker:
                 carrier.thread.join(1.0)
 
     def _use_database(self) -> None:
-        if self._is_due("beat", self.me.patience / BEATS_A_PATIENCE):
-            sent = time.monotonic()
-            remote.beat(self._database, self.me)
-            self._deadline = sent + self.me.patience * KILL_AFTER
-            self._executor.kill_all_at(self._deadline)
-            self._executor.release()
-        if not (self.me.draining or (self._carrier and self._carrier.thread.is_alive())) and self._is_due("carrier", 1):
-            self._carrier = Carrier(self._database.address.options, self.me.queues, self.me.jobs, self._take_offer)
+        self._check_carrier()
+        if not self._is_starting and self._is_due("beat", self.me.patience / BEATS_A_PATIENCE):
+            self._beat(self.me)
+        elif self._is_cut_off:
+            self._database.now()  # which raises until it is back
+        self._replace_carrier_if_ended()
+        if self._is_starting:
+            return
         self._deliver()
         if self._offers and (self._is_claim_in_doubt or not self.me.draining):
             self._claim()
@@ -145,6 +148,42 @@ class Worker:
             remote.remove_abandoned_jobs(self._database)
             self._checkout.clear_scratch(self._store)
             self._outbox.sweep()
+
+    def _beat(self, me: remote.Worker) -> None:
+        sent = time.monotonic()
+        remote.beat(self._database, me)
+        self.me, self._deadline = me, sent + me.patience * KILL_AFTER
+        self._executor.kill_all_at(self._deadline)
+        self._executor.release()
+
+    def _replace_carrier_if_ended(self) -> None:
+        if not (self.me.draining or (self._carrier and self._carrier.thread.is_alive())) and self._is_due("carrier", 1):
+            self._carrier = Carrier(self._database.connect_options, self.me.queues, self.me.jobs, self._take_offer)
+
+    def _check_carrier(self) -> None:
+        """Record and say it whenever the worker begins or ceases to fetch from its queues."""
+        if (carrier := self._carrier) is None:
+            return
+        error = carrier.error
+        if error is None and not carrier.has_fetched:
+            return
+        if error == self.me.error and not self._is_starting:
+            return
+        self._beat(self.me._replace(error=error))  # first, since it tells of an outage
+        self._is_starting, me = False, self.me
+        if error is None:
+            served = (
+                f"the {'queue' if len(me.queues) == 1 else 'queues'} {listed(me.queues, 8)}"
+                if me.queues
+                else "every queue"
+            )
+            self._say(
+                f"worker {me.label} serves {served} of {self._database.name}, {counted(me.jobs, 'task')} at a time",
+                False,
+            )
+        else:
+            needs = f"a worker uses up to {MOST_CONNECTIONS + 2} connections"
+            self._say(f"worker {me.label} cannot fetch from its queues: {error}; {needs}, and it keeps trying", True)
 
     def _is_due(self, duty: str, every: float) -> bool:
         if (now := time.monotonic()) < self._due[duty]:

@@ -3,7 +3,7 @@
 import os
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, closing, nullcontext
 from functools import partial
 from itertools import islice
@@ -18,12 +18,13 @@ from runner.model.words import counted, nearest
 from runner.operations.describing import task_name
 from runner.operations.runs import find_run, run_id, tasks_of
 from runner.operations.workspace import Workspace
-from runner.store.database import Database
+from runner.store.database import Database, StoreError
 from runner.store.opening import connect_shared
 from runner.store.reader import Reader
 from runner.store.shipped_logs import LogKey, open_log, read_now
 
 FOLLOW_PAUSE = 0.1
+TRY_AGAIN_AFTER = 0.5
 REST_FACTOR = 10  # a follower rests this many times as long as it took to read the tasks, before it does so again
 MOST_SEARCHED = 50
 
@@ -45,14 +46,21 @@ class Source(NamedTuple):
 
     @property
     def is_open(self) -> bool:
-        return self.task.state == "running" and self.attempt == self.task.attempts
+        """One that is waiting may be waiting for a worker to begin it."""
+        return self.task.state in TASK_UNFINISHED and self.attempt == self.task.attempts
 
 
 def read_logs(
-    workspace: Workspace, target: str, task: str | None, *, attempt: int | None, follow: bool
+    workspace: Workspace,
+    target: str,
+    task: str | None,
+    *,
+    attempt: int | None,
+    follow: bool,
+    warn: Callable[[str], None] = lambda _: None,
 ) -> Iterator[LogChunk]:
     """Every attempt's output, oldest first, unless one is named. It takes in items, and the runs that were called."""
-    return _Logs(workspace, run_id(workspace, target), task, attempt).read(follow=follow)
+    return _Logs(workspace, run_id(workspace, target), task, attempt).read(warn, follow=follow)
 
 
 def log_database(layout: Layout) -> AbstractContextManager[Database | None]:
@@ -63,14 +71,27 @@ def log_database(layout: Layout) -> AbstractContextManager[Database | None]:
 class _Logs:
     def __init__(self, workspace: Workspace, run: str, task: str | None, attempt: int | None) -> None:
         self._workspace, self._run, self._task, self._attempt = workspace, run, task, attempt
+        self._followers: defaultdict[LogKey, LogFollower] = defaultdict(LogFollower)
+        self._closed: set[LogKey] = set()
+        self._is_cut_off = False
 
-    def read(self, *, follow: bool) -> Iterator[LogChunk]:
+    def read(self, warn: Callable[[str], None], *, follow: bool) -> Iterator[LogChunk]:
         with log_database(self._workspace.layout) as database:
-            yield from self._read(database, follow=follow)
+            while True:
+                try:
+                    yield from self._read(database, follow=follow)
+                    return
+                except StoreError as error:
+                    if not (follow and database):
+                        raise
+                    if not self._is_cut_off:
+                        warn(f"{error.message}; the log goes on when it is back")
+                    self._is_cut_off = True
+                    time.sleep(TRY_AGAIN_AFTER)
 
     def _read(self, database: Database | None, *, follow: bool) -> Iterator[LogChunk]:
-        followers: defaultdict[LogKey, LogFollower] = defaultdict(LogFollower)
-        closed: set[LogKey] = set()
+        """From where it stopped last."""
+        followers, closed = self._followers, self._closed
         while True:
             began = time.monotonic()
             sources, revision, is_over = self._look(follow=follow)
@@ -81,6 +102,7 @@ class _Logs:
                     with open_log(database, self._workspace.layout, source.key) as file:
                         for data in followers[source.key].read(partial(read_now, file)):
                             yield LogChunk(str(source.task.run), source.task.name, source.attempt, data)
+                self._is_cut_off = False
                 if is_over or not follow:
                     return
                 closed.update(source.key for source in sources if not source.is_open)

@@ -83,7 +83,7 @@ class StandbyView(TypedDict):
 
 class WorkerView(TypedDict):
     name: str  # host:pid
-    state: Literal["serving", "draining", "silent"]
+    state: Literal["serving", "draining", "silent", "failing"]  # the last: it cannot fetch from its queues
     queues: list[str]  # empty for every queue
     jobs: int  # the most tasks that it runs at once
     running: int

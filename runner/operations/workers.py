@@ -27,10 +27,19 @@ def worker_status(store: Reader | None) -> tuple[list[WorkerView], list[str]]:
         is_heard, count = worker.is_heard(now), running[worker.name]
         if count and not is_heard:
             complaints.append(f"nothing is heard from the worker {worker.label}, which has {counted(count, 'task')}")
+        is_failing = is_heard and not worker.draining and worker.error is not None
+        if is_failing:
+            complaints.append(f"the worker {worker.label} cannot fetch from its queues: {worker.error}")
         views.append(
             {
                 "name": worker.label,
-                "state": "silent" if not is_heard else "draining" if worker.draining else "serving",
+                "state": "failing"
+                if is_failing
+                else "silent"
+                if not is_heard
+                else "draining"
+                if worker.draining
+                else "serving",
                 "queues": list(worker.queues),
                 "jobs": worker.jobs,
                 "running": count,

@@ -12,13 +12,14 @@ from runner.model.attempts import Ended
 from runner.model.definitions import Catalog
 from runner.model.errors import FlowrunError
 from runner.model.states import TaskState
-from runner.model.words import counted, listed
+from runner.model.words import counted
 from runner.operations.events import Notice, Observer, TaskChanged
 from runner.operations.owning import warner
 from runner.operations.signals import stop_requests
 from runner.operations.state_folder import prepare
 from runner.operations.workspace import Workspace
 from runner.scheduler.reloading import Reloader
+from runner.store.lock_waits import reporting_waits
 from runner.store.opening import open_shared
 
 if TYPE_CHECKING:
@@ -57,11 +58,10 @@ def work(workspace: Workspace, queues: Sequence[str], jobs: int | None, observer
         with (
             closing(LocalExecutor(folder, outlive_owner=False, follow=False)) as executor,
             stop_requests(executor.wake) as stops,
+            reporting_waits(say),
             closing(Reloader(workspace.snapshot, workspace.load, edited, warner(observer))),
             closing(Worker(layout, database, executor, checkout, queues, jobs, _teller(observer), say)) as worker,
         ):
-            served = f"the {'queue' if len(queues) == 1 else 'queues'} {listed(queues, 8)}" if queues else "every queue"
-            say(f"worker {worker.me.label} serves {served} of {database.name}, {counted(jobs, 'task')} at a time")
             while not stops:
                 worker.turn()
             _drain(worker, stops, say)

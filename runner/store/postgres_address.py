@@ -39,9 +39,9 @@ class Address:
         try:
             connection = psycopg.connect(autocommit=True, **self.options)
         except (psycopg.Error, UnicodeError) as error:
-            cause = first_line(error).rpartition("failed: ")[2].removeprefix("FATAL:").strip()
             raise StoreError(
-                f"cannot reach the database {self.name}: {cause}", "check $FLOWRUN_DATABASE, and that the server is up"
+                f"cannot reach the database {self.name}: {cause_of(error)}",
+                "check $FLOWRUN_DATABASE, and that the server is up",
             ) from None
         if (encoding := connection.info.parameter_status("server_encoding")) not in ("UTF8", "SQL_ASCII"):
             connection.close()
@@ -52,6 +52,11 @@ class Address:
         return connection
 
 
-def first_line(error: Exception) -> str:
+def cause_of(error: BaseException) -> str:
+    """Without the address that libpq puts before it."""
+    return first_line(error).rpartition("failed: ")[2].removeprefix("FATAL:").strip()
+
+
+def first_line(error: BaseException) -> str:
     """The others may quote a row."""
     return str(error).strip().partition("\n")[0]

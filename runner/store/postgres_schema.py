@@ -17,7 +17,8 @@ _WITH_OUR_TABLES = """
     GROUP BY n.oid, nspname HAVING count(*) = %s ORDER BY 2, 1"""
 _CANDIDATES = """
     SELECT nspname, array_position(current_schemas(false), nspname),
-        has_schema_privilege(oid, 'USAGE') AND has_schema_privilege(oid, 'CREATE'),
+        has_schema_privilege(oid, 'USAGE') AND has_schema_privilege(oid, 'CREATE')
+            AND NOT EXISTS (SELECT 1 FROM pg_class WHERE relnamespace = n.oid AND relname = 'procrastinate_jobs'),
         NOT EXISTS (SELECT 1 FROM pg_class WHERE relnamespace = n.oid)
     FROM pg_namespace n WHERE nspname = ANY(current_schemas(false)) OR nspname = %s ORDER BY 2"""
 
@@ -72,15 +73,13 @@ def make_schema(connection: psycopg.Connection[Any], database: str) -> Schema:
         return Schema(OWN_SCHEMA, False)
     if usable:
         return usable[0][0]
-    role, name = connection.info.user, connection.info.dbname
-    if is_chosen:
-        raise StoreError(
-            f"the search path given for the database {database} begins with no schema that '{role}' may make tables in",
-            f'have an administrator run: CREATE SCHEMA NAME AUTHORIZATION "{role}"',
-        )
+    role = connection.info.user
+    choose = ", and add ?options=-csearch_path%3DNAME to the URL" if not is_free else ""
     raise StoreError(
-        f"the role '{role}' may make neither tables nor a schema in the database {database}",
-        f"have an administrator run this in '{name}': CREATE SCHEMA {OWN_SCHEMA} AUTHORIZATION \"{role}\"",
+        f"the database {database} has no schema for flowrun's tables: it needs one "
+        f"{'at the head of the given search path ' if is_chosen else ''}"
+        f"that the role '{role}' may make tables in, and that does not hold Procrastinate's",
+        f'have an administrator run CREATE SCHEMA {OWN_SCHEMA if is_free else "NAME"} AUTHORIZATION "{role}"{choose}',
     )
 
 

@@ -15,6 +15,14 @@ from runner.store.database import Database
 CHANNEL = "flowrun_attempts"  # told whenever an attempt has printed or ended
 JOB_NAME = "flowrun.attempt"
 HEARD_WITHIN = 1 / 3  # of its patience, or a worker counts as silent
+# Procrastinate's own fetch would also take the jobs of an application that has come to share its tables.
+FETCH_JOB = f"""
+    UPDATE procrastinate_jobs SET status = 'doing', worker_id = %(worker)s WHERE id = (
+        SELECT id FROM procrastinate_jobs
+        WHERE status = 'todo' AND task_name = '{JOB_NAME}'
+            AND (%(queues)s::varchar[] IS NULL OR queue_name = ANY(%(queues)s::varchar[]))
+        ORDER BY priority DESC, id LIMIT 1 FOR UPDATE SKIP LOCKED
+    ) RETURNING *"""
 
 _NOW = "date_part('epoch', clock_timestamp())"
 _TELL = f"NOTIFY {CHANNEL}"
@@ -46,6 +54,7 @@ class Worker(NamedTuple):
     draining: bool = False
     since: float = 0.0
     heartbeat: float = 0.0
+    error: str | None = None  # why it cannot fetch from its queues
 
     @property
     def label(self) -> str:
@@ -55,7 +64,8 @@ class Worker(NamedTuple):
         return now - self.heartbeat < self.patience * HEARD_WITHIN
 
     def serves(self, queue: str, now: float) -> bool:
-        return self.is_heard(now) and not self.draining and (not self.queues or queue in self.queues)
+        is_fetching = self.is_heard(now) and not self.draining and self.error is None
+        return is_fetching and (not self.queues or queue in self.queues)
 
 
 class Standing(NamedTuple):
@@ -122,6 +132,11 @@ def load(database: Database) -> list[tuple[str, str | None, int]]:
     return database.rows(sql)
 
 
+def unclaimed(database: Database) -> list[tuple[int, str]]:
+    """The run and the task of each attempt that waits for a worker."""
+    return database.rows("SELECT run, task FROM remote_attempts WHERE worker IS NULL AND outcome IS NULL")
+
+
 def declare_lost(database: Database, worker: Worker, now: float) -> None:
     """Unless it has been heard from since."""
     error = f"lost: its worker ({worker.label}) went silent, so its outcome is unknown"
@@ -167,15 +182,18 @@ def secret_outputs(database: Database, run: int) -> list[object]:
 
 def beat(database: Database, worker: Worker) -> None:
     sql = f"""
-        INSERT INTO workers (name, host, pid, queues, jobs, patience, draining, since, heartbeat)
-        VALUES (?, ?, ?, ?, ?, ?, ?, {_NOW}, {_NOW})
-        ON CONFLICT (name) DO UPDATE SET draining = excluded.draining, heartbeat = excluded.heartbeat"""
+        INSERT INTO workers (name, host, pid, queues, jobs, patience, draining, since, heartbeat, error)
+        VALUES (?, ?, ?, ?, ?, ?, ?, {_NOW}, {_NOW}, ?)
+        ON CONFLICT (name) DO UPDATE
+        SET draining = excluded.draining, heartbeat = excluded.heartbeat, error = excluded.error"""
     name, host, pid, queues, jobs, patience, draining, *_ = worker
-    database.rows(sql, [name, host, pid, json.dumps(queues), jobs, patience, draining])
+    database.rows(sql, [name, host, pid, json.dumps(queues), jobs, patience, draining, worker.error])
 
 
 def workers(database: Database) -> list[Worker]:
-    sql = "SELECT name, host, pid, queues, jobs, patience, draining, since, heartbeat FROM workers ORDER BY since"
+    sql = (
+        "SELECT name, host, pid, queues, jobs, patience, draining, since, heartbeat, error FROM workers ORDER BY since"
+    )
     return [Worker(*row)._replace(queues=json.loads(row[3])) for row in database.rows(sql)]
 
 

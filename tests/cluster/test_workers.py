@@ -270,3 +270,40 @@ def test_a_failure_notice_holds_the_end_of_a_workers_log(box, worker):
                 request += data
             connection.sendall(b"HTTP/1.0 200 OK\r\n\r\n")
     assert b"broke on one" in request
+
+
+def test_a_worker_without_queue_connections_says_so_until_it_has_them(box, worker, postgres):
+    import psycopg
+
+    box.write("w.yaml", "tasks: {t: {queue: q, run: echo}}")
+    box.start("up")
+    wait_for(lambda: box.json("status", status=None)["healthy"])
+    with psycopg.connect(postgres, autocommit=True) as connection:
+        connection.execute("CREATE ROLE scarce LOGIN IN ROLE flowrun CONNECTION LIMIT 1")
+        host = worker("one", FLOWRUN_DATABASE=postgres.replace("//flowrun:", "//scarce:"))
+        [warning] = host.read("said")
+        assert re.search("warning: .*cannot fetch.*too many connections", warning)
+        status = box.json("status", status=1)
+        assert [each["state"] for each in status["workers"]] == ["failing"]
+        assert "too many connections" in status["complaints"][0]
+        connection.execute("ALTER ROLE scarce CONNECTION LIMIT 2")  # which leaves none to listen on
+    assert box.json("run", "w")["state"] == "success"
+    assert [each["state"] for each in box.json("status")["workers"]] == ["serving"]
+    assert "serves every queue" in host.read("said")[1]
+
+
+def test_following_a_log_outlasts_a_restart_of_the_database(box, worker, postgres_server):
+    box.write("w.yaml", f'tasks: {{t: {{queue: q, run: "seq 3; {HOLD}; seq 4 6"}}}}')
+    host = worker("one")
+    box.start("up")
+    box.flowrun("run", "w", "--detach")
+    wait_for(lambda: host.read("pids"))
+    follower = box.start("logs", 1, "t", "-f", stdout=subprocess.PIPE, stderr=subprocess.PIPE, bufsize=0)
+    assert [follower.stdout.readline() for _ in range(3)] == [b"1\n", b"2\n", b"3\n"]
+    postgres_server.stop()
+    try:
+        host.write("go", "")
+        assert b"warning" in follower.stderr.readline()
+    finally:
+        postgres_server.start()
+    assert follower.communicate(timeout=40)[0] == b"4\n5\n6\n" and follower.returncode == 0

@@ -11,7 +11,7 @@ import click
 
 from runner.cli.options import command, complete_runs, complete_tasks, json_option, project_options
 from runner.cli.render.output import TaskOutput
-from runner.cli.screen import Screen
+from runner.cli.screen import Screen, say
 from runner.operations.logs import LogChunk, read_logs
 from runner.operations.runs import run_id
 from runner.operations.workspace import Workspace
@@ -49,7 +49,7 @@ def logs_command(
     """
     workspace = Workspace(folder, state)
     run = run_id(workspace, target)
-    chunks = read_logs(workspace, run, task, attempt=attempt, follow=follow)
+    chunks = read_logs(workspace, run, task, attempt=attempt, follow=follow, warn=lambda text: say(text, True))
     screen = Screen(sys.stdout)
     pieces: Iterable[bytes]
     if as_json:

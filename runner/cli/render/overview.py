@@ -91,6 +91,8 @@ def _worker_row(worker: WorkerView, now: float) -> tuple[str, ...]:
     state: str = worker["state"]
     if state == "silent":
         state = f"{paint(state, 'bad')}, last heard {words.relative(worker['heartbeat'], now)}"
+    elif state == "failing":
+        state = paint(state, "bad")
     queues = words.some(worker["queues"], MOST_HOLDERS) if worker["queues"] else "every queue"
     return one_line(worker["name"]), state, f"{worker['running']:,} of {worker['jobs']:,}", queues
 

@@ -167,7 +167,7 @@ const jobList = ({ jobs, total, query }) => [
 ];
 
 const WORKER_COLUMNS = { worker: "Worker", state: "State", tasks: "Tasks", queues: "Queues" };
-const WORKER_STATES = { serving: "success", draining: "waiting", silent: "failed" };
+const WORKER_STATES = { serving: "success", draining: "waiting", silent: "failed", failing: "failed" };
 
 const workerRow = ({ name, state, running, jobs, queues }) => ({
   key: name,
