@@ -8,13 +8,13 @@ from runner.engine.circumstances import Circumstances
 from runner.engine.ledger import Ledger
 from runner.engine.memory import Memory
 from runner.execution.launch import Launcher, LaunchRefused, environment
-from runner.execution.scratch import Scratch
+from runner.execution.scratch import Scratch, folders_set_aside
 from runner.loading.made import stand_in_path
 from runner.model.attempts import Launch
 from runner.model.definitions import Workflow
 from runner.model.layout import Layout
 from runner.model.records import Run
-from runner.store import remote
+from runner.store import remote, removed_files
 from runner.store.checkouts import is_inside
 from runner.store.reader import Reader
 from runner.store.remote import Assignment
@@ -44,11 +44,16 @@ class Checkout:
 
     def clear_scratch(self, store: Reader) -> None:
         """No run ends on a worker, so it looks now and then for those that have ended or been pruned."""
+        scratch = Scratch(self._layout)
+        for folder in folders_set_aside(self._layout):
+            rmtree(folder, ignore_errors=True)
         for name in filter(str.isdecimal, os.listdir(self._layout.scratches)):
             if (run := store.run(int(name))) is None:
                 rmtree(self._layout.scratch(int(name)), ignore_errors=True)
-            elif run.ended is not None:
-                Scratch(self._layout).clear(run)
+            elif run.ended is not None and (
+                not scratch.will_lose_files(run) or removed_files.release(store, [run], "scratch")
+            ):
+                scratch.clear(run)
 
     def _definition(self, store: Reader, run: Run) -> Workflow:
         workflow = store.definition(run.definition)

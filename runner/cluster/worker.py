@@ -18,6 +18,7 @@ from runner.execution.launch import LaunchRefused
 from runner.execution.local import LocalExecutor
 from runner.execution.supervisor.protocol import CUT_OFF
 from runner.model.attempts import Ended, NeverBegan, Printed
+from runner.model.definitions import Task
 from runner.model.layout import Layout
 from runner.model.records import Run
 from runner.model.words import counted, listed
@@ -44,6 +45,7 @@ class Progress(NamedTuple):
     attempt: int
     seconds: float | None = None  # this and the next once it has ended
     end: Ended | None = None
+    definition: Task | None = None  # None if it could not be launched
 
 
 class _Held:
@@ -219,15 +221,18 @@ class Worker:
         self._is_claim_in_doubt = False
 
     def _start(self, offer: Offer, assignment: Assignment, run: Run | None) -> None:
-        attempt, refusal = assignment.id, None
+        attempt, refusal, task = assignment.id, None, None
         try:
             if run is None:
                 raise LaunchRefused("its run is gone")
             launch = self._checkout.launch(self._store, run, assignment)
+            task = self._store.definition(run.definition).tasks[assignment.task.partition("/")[0]]
         except LaunchRefused as error:
             refusal = str(error)
         path = self._outbox.path(attempt)
-        progress = Progress(run.job if run else "", assignment.run, assignment.task, key_of(attempt)[2])
+        progress = Progress(
+            run.job if run else "", assignment.run, assignment.task, key_of(attempt)[2], definition=task
+        )
         self._held[attempt] = _Held(offer, progress, Shipment(attempt, path))
         # After so long a wait for the database, the supervisor would kill it at once.
         if refusal is not None or time.monotonic() >= self._deadline:

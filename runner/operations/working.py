@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 from runner.execution.local import LocalExecutor, forget_supervisors
 from runner.loading.limits import MAX_QUEUE_BYTES
 from runner.model.attempts import Ended
-from runner.model.definitions import Catalog
+from runner.model.definitions import Catalog, Task
 from runner.model.errors import FlowrunError
+from runner.model.outcomes import read_exit
 from runner.model.states import TaskState
 from runner.model.words import counted
 from runner.operations.events import Notice, Observer, TaskChanged
@@ -26,7 +27,6 @@ if TYPE_CHECKING:
     from runner.cluster.worker import Progress, Worker
 
 RESULTS_AWAITED_FOR = 5.0  # after the second signal
-STOPPED_BECAUSE = {"timeout": "timed out", "satisfied": "stopped, since its `stop_when` was true"}
 
 
 def work(workspace: Workspace, queues: Sequence[str], jobs: int | None, observer: Observer) -> bool:
@@ -102,8 +102,8 @@ def _drain(worker: "Worker", stops: list[int], say: Callable[[str, bool], None])
 
 def _teller(observer: Observer) -> Callable[["Progress"], None]:
     def tell(progress: "Progress") -> None:
-        job, run, task, attempt, seconds, end = progress
-        state, reason = _outcome(end)
+        job, run, task, attempt, seconds, end, definition = progress
+        state, reason = _outcome(definition or Task(task), end)
         observer(
             [TaskChanged(time.time(), str(run), job, task, state, reason, attempt, seconds, False, None, None, 0, 0)]
         )
@@ -111,12 +111,11 @@ def _teller(observer: Observer) -> Callable[["Progress"], None]:
     return tell
 
 
-def _outcome(end: Ended | None) -> tuple[TaskState, str]:
-    """As far as the worker can tell. The run's owner has the last word."""
+def _outcome(task: Task, end: Ended | None) -> tuple[TaskState, str]:
+    """Of this attempt. The run's owner decides what follows from it."""
     if end is None:
         return "running", "started"
-    if end.stopped in STOPPED_BECAUSE:
-        return "failed" if end.stopped == "timeout" else "success", STOPPED_BECAUSE[end.stopped]
-    if end.stopped:
+    if end.stopped and end.stopped not in ("timeout", "satisfied"):
         return "cancelled", "it was told to stop"
-    return "success" if end.code == 0 and not end.error else "failed", end.error or f"exit code {end.code}"
+    state, reason, _ = read_exit(task, end)
+    return state, reason
