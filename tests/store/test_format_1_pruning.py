@@ -54,6 +54,12 @@ def test_slots_without_a_record_before_a_gap_in_the_ids_may_have_succeeded(upgra
     assert not PrunedSlots(store, "rare").may_have_succeeded(0.0)
 
 
+def test_no_slot_after_the_latest_success_has_succeeded(upgraded):
+    store = upgraded([run(3, "w"), *(run(run_id, "w", "failed") for run_id in range(11, 31))])
+    pruned = PrunedSlots(store, "w")
+    assert {minute for minute in range(40) if pruned.may_have_succeeded(minute * 60.0)} == {0, 1, 2}
+
+
 def test_a_successful_run_that_names_the_scratch_folder_has_lost_it(upgraded):
     store = upgraded([run(1, "w"), run(2, "w", definition="scratch"), run(3, "w", "failed", definition="scratch")])
     assert store.database.rows("SELECT run, kind FROM removed_files") == [(2, "scratch")]

@@ -20,8 +20,8 @@ CREATE TABLE pruned_slots (
 );
 CREATE INDEX pruned_slots_by_job ON pruned_slots (job);
 
--- Format 1 pruned without a note too, but it left gaps in the ids, and never touched a job's last 20 runs.
--- A run from such a gap may have been any job's, for any slot up to the time of the next run.
+-- Format 1 pruned without a note too, but it left gaps in the ids, and never touched a job's last 20 runs or its
+-- latest successful slot. A run from a gap may have been any job's, for any slot up to the time of the next run.
 CREATE TABLE id_gaps (
     next_id BIGINT PRIMARY KEY,
     created DOUBLE PRECISION NOT NULL
@@ -29,8 +29,9 @@ CREATE TABLE id_gaps (
 INSERT INTO id_gaps (next_id, created)
 SELECT id, created FROM runs WHERE id > 1 AND NOT EXISTS (SELECT 1 FROM runs earlier WHERE earlier.id = runs.id - 1);
 INSERT INTO pruned_slots (job, first_slot, last_slot, guessed)
-SELECT job, -1e18, created, TRUE
-FROM (SELECT DISTINCT job FROM runs) known JOIN id_gaps ON next_id = (
+SELECT job, -1e18, CASE WHEN created < latest THEN created ELSE latest END, TRUE
+FROM (SELECT job, max(slot) AS latest FROM runs WHERE state = 'success' AND slot IS NOT NULL GROUP BY job) known
+JOIN id_gaps ON next_id = (
     SELECT max(next_id) FROM id_gaps
     WHERE next_id <= (SELECT id FROM runs WHERE runs.job = known.job ORDER BY id DESC LIMIT 1 OFFSET 19)
 );
