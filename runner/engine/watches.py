@@ -37,9 +37,9 @@ class Questions:
             return
         watch, probe = self.open.pop(event.question)
         finding, place = event.finding, (watch.facts.key, probe.text)
-        if not probe.is_about_files and self._recorded.get(place) != finding:
-            self._recorded[place] = finding  # stored for `why`, and only when it changes
-            self.ledger.changes.findings[place] = self.ledger.now, finding
+        if self._recorded.get(place) != (gist := Finding(finding.holds, finding.error)):
+            self._recorded[place] = gist  # stored for `why` and `status`, and only when it changes
+            self.ledger.changes.findings[place] = self.ledger.now, gist
         watch.learn(probe, finding, lasting=event.lasting)
 
 

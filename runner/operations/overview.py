@@ -9,10 +9,12 @@ from typing import NamedTuple
 
 from runner.model.cursors import JobState
 from runner.model.definitions import Job, Workflow
+from runner.model.errors import FlowrunError
 from runner.model.records import Run
 from runner.model.words import counted
 from runner.operations.describing import awaited_approval, job_view, next_run, node_views, run_view
 from runner.operations.editions import with_last_good
+from runner.operations.migrated import refuse_if_migrated
 from runner.operations.runs import as_it_stands, last_run, note_approvals, present_view
 from runner.operations.views import ApprovalView, GraphView, JobView, PoolView, SchedulerView, StatusView, WorkerView
 from runner.operations.workspace import Workspace
@@ -79,6 +81,7 @@ def status(workspace: Workspace) -> StatusView:
         others = presence(workspace.layout, store)
         last, standbys = info or others.last_scheduler(), others.standbys()
         workers, unserved = _workers(store)
+        unreadable = _unreadable_files(scheduled, store, jobs, now)
     complaints = []
     scheduler: SchedulerView | None = None
     if info:
@@ -98,7 +101,11 @@ def status(workspace: Workspace) -> StatusView:
         )
     else:
         complaints.append("no scheduler is running")
-    complaints += unserved + _lateness(late)
+    try:
+        refuse_if_migrated(workspace.layout)
+    except FlowrunError as error:
+        complaints.append(error.message)
+    complaints += unserved + unreadable + _lateness(late)
     if broken := sorted(workspace.catalog.broken):
         complaints.append(f"errors in {counted(len(broken), 'file')}")
     return {
@@ -134,6 +141,10 @@ def acting_scheduler(workspace: Workspace, store: Reader | None, now: float) -> 
         known = (states.get(job.name) for workflow in workspace.chosen() for job in workflow.jobs)
         if any((state.slot_after(state.cursor) or inf) < now - TICK_IS_FRESH_FOR for state in known if state):
             return None
+        from runner.operations.waiting_files import oldest_waiting_file
+
+        if oldest_waiting_file(workspace, store, states, now) < now - TICK_IS_FRESH_FOR:
+            return None
     return info
 
 
@@ -148,6 +159,15 @@ def pools_in_use(store: Reader) -> list[PoolView]:
         pool = pools.setdefault(name, {"name": name, "size": workflow.pools[name], "holders": []})
         pool["holders"].append({"run": str(run_id), "job": run.job, "tasks": tasks, "places": places})
     return list(pools.values())
+
+
+def _unreadable_files(workspace: Workspace, store: Reader | None, jobs: Sequence[_KnownJob], now: float) -> list[str]:
+    states = {each.job.name: each.state for each in jobs if each.state and each.job.trigger}
+    if not (store and states):
+        return []
+    from runner.operations.waiting_files import unreadable_files
+
+    return list(unreadable_files(workspace, store, states, now))
 
 
 def _workers(store: Reader | None) -> tuple[list[WorkerView], list[str]]:

@@ -3,6 +3,8 @@ import time
 import pytest
 from support import wait_for
 
+from runner import Project
+
 QUICK = "poll='100ms', settle='200ms'"
 
 
@@ -79,3 +81,23 @@ def test_a_shell_variable_in_a_pattern_gets_a_warning(box):
     box.write("w.yaml", "when: file_exists('$INBOX/*.csv')\ntasks: {t: 'true'}")
     [problem] = box.json("validate")["problems"]
     assert (problem["severity"], problem["hint"]) == ("warning", "write file_exists(env.INBOX + '/*.csv')")
+
+
+def test_status_tells_of_a_folder_that_cannot_be_read(box):
+    box.write("w.yaml", "when: file_exists('in/*')\ntasks: {t: 'true'}")
+    (box.folder / "in").symlink_to("in")
+    box.flowrun("tick")
+    [complaint] = box.json("status", status=1)["complaints"]
+    assert complaint.startswith("'w' cannot look for its files: cannot read")
+    (box.folder / "in").unlink()
+    box.flowrun("status")
+
+
+def test_a_tick_that_has_stopped_coming_is_missed_once_a_file_waits(box, monkeypatch):
+    box.write("w.yaml", "when: file_exists('in.csv')\ntasks: {t: 'true'}")
+    box.flowrun("tick")
+    project, now = Project(box.folder, state=box.state), time.time
+    monkeypatch.setattr(time, "time", lambda: now() + 600)
+    assert project.status()["healthy"]
+    box.write("in.csv", "")
+    assert not project.status()["healthy"]
