@@ -5,6 +5,7 @@ from contextlib import closing
 from typing import TypedDict
 
 from runner.operations.editions import in_force
+from runner.operations.project_check import check_project
 from runner.operations.state_folder import check_owner
 from runner.operations.workspace import Workspace
 from runner.scheduler.deleted_jobs import DeletedJobs
@@ -60,6 +61,8 @@ def prune(workspace: Workspace, *, dry_run: bool = False, force: bool = False) -
     if dry_run:
         rehearse()
     elif may_exist(layout):
+        if not layout.database_url:
+            check_project(workspace)
         with disk.borrowing_reserve(layout):
             # With no reserve, not even the database can be opened for writing until some files have gone.
             runs, trimmed = rehearse() if disk.room(layout.root).is_full else (set(), Excess([], []))
