@@ -59,8 +59,8 @@ def _hint(store: Reader, retry: Reopening) -> str:
     run = retry.run
     for name in run.task_names(retry.workflow)[:MAX_STARTS_TRIED][::-1]:  # The latest repeats the least.
         if not any(_losses(store, retry._replace(start=name))):
-            return f"`flowrun retry {run.id} --from {shlex.quote(name)}` makes the files again"
-    slot = "" if run.slot is None else f" --slot {iso(run.slot, run.timezone)}"
+            return f"retry run {run.id} with --from {shlex.quote(name)}, which makes the files again"
+    slot = "" if run.slot is None else f" --slot={iso(run.slot, run.timezone)}"
     return f"start a new run with `flowrun run {shlex.quote(run.job)}{slot}`"
 
 

@@ -94,7 +94,7 @@ def test_a_large_scratch_folder_costs_no_history_and_its_loss_is_told_to_a_retry
     assert len(past.history("w")) == 30 and past.flowrun("logs", 1, "t").stdout == "hello\n"
     past.write("fine", "")
     said = past.flowrun("retry", "big", status=2).stderr
-    assert "`retention.size`" in said and "flowrun retry 31 --from a" in said
+    assert "`retention.size`" in said and "retry run 31 with --from a" in said
     past.flowrun("retry", 31, "--from", "a")
 
 
@@ -106,7 +106,7 @@ def test_a_retry_does_not_go_on_with_a_child_that_lost_its_scratch_folder(box):
     box.flowrun("prune")
     box.write("fine", "")
     said = box.flowrun("retry", 1, status=2).stderr
-    assert "run 2, which run 1 called" in said and "flowrun retry 1 --from call" in said
+    assert "run 2, which run 1 called" in said and "retry run 1 with --from call" in said
     box.flowrun("retry", 1, "--from", "call")
     assert box.read("trail") == ["made", "made"]
 

@@ -19,7 +19,7 @@ def test_a_successful_run_is_retried_only_from_where_its_files_are_made(box):
     before = box.json("show", 1)
     for flags in ([], ["--latest"]):
         said = box.flowrun("retry", 1, "--from", "load", *flags, status=2).stderr
-        assert "scratch folder of run 1" in said and "flowrun retry 1 --from extract" in said
+        assert "scratch folder of run 1" in said and "retry run 1 with --from extract" in said
     assert box.json("show", 1) == before
     box.flowrun("retry", 1, "--from", "extract")
     assert box.read("trail") == ["made", "made"] and not list(box.state.glob("**/scratch/*"))
@@ -46,7 +46,7 @@ def test_files_that_were_made_again_serve_the_next_retry(box):
 def test_with_several_first_tasks_the_hint_is_a_new_run(box):
     box.write("w.yaml", f"schedule: daily\n{PIPELINE}  other: 'true'\n")
     box.flowrun("run", "w", "--slot", "2020-01-01")
-    assert "flowrun run w --slot 2020-01-01T00:00" in box.flowrun("retry", 1, "--from", "load", status=2).stderr
+    assert "flowrun run w --slot=2020-01-01T00:00" in box.flowrun("retry", 1, "--from", "load", status=2).stderr
 
 
 def test_the_items_that_a_retry_keeps_count_as_writers(box):
