@@ -146,4 +146,8 @@ def _taken_old_names(files: Sequence[File], by_name: dict[str, list[File]]) -> N
             if old in claimed:
                 message = f"the name {quote(old)} still belongs to the workflow {quote(claimed[old])}"
                 file.error(("renamed_from", index), message, "its history can go to only one workflow")
+            # Half way through a rollback both files exist, and the old one must not start without its history.
+            for namesake in (each for each in by_name.get(old, ()) if each is not file):
+                message = f"the name {quote(old)} is in the 'renamed_from' of the workflow {quote(file.compiled.name)}"
+                namesake.error(("name",), message, "delete one of the two files, or remove that 'renamed_from'")
             claimed.setdefault(old, file.compiled.name)

@@ -55,3 +55,18 @@ def test_up_keeps_the_pause(box):
         rename(box, old, new, text + key)
         wait_for(lambda new=new: box.json("status", status=None)["paused"] == [new])
     assert box.read("ran") == []
+
+
+def test_the_old_file_may_return_before_the_new_one_goes(box):
+    text = "schedule: hourly\ntasks: {t: echo x >> ran}\n"
+    box.write("a.yaml", text)
+    box.flowrun("pause", "a")
+    rename(box, "a", "b", text + "renamed_from: a")
+    box.flowrun("tick", "--now", "2099-03-01T10:00:01Z")
+    box.write("a.yaml", text)
+    said = box.flowrun("tick", "--now", "2099-03-01T11:00:01Z", status=None).stderr
+    assert "is in the 'renamed_from' of the workflow 'b'" in said
+    (box.folder / "b.yaml").unlink()
+    box.flowrun("tick", "--now", "2099-03-01T12:00:01Z")
+    assert box.read("ran") == []
+    assert [job["paused"] for job in box.json("list")] == [True]
