@@ -16,6 +16,7 @@ from runner.model.errors import FlowrunError, InvalidProjectError, NotFoundError
 from runner.model.words import nearest
 from runner.operations import backfilling, orders, overview, retrying, running, runs, serving, ticking
 from runner.operations.events import Event
+from runner.operations.files_being_written import SchedulerWorkspace
 from runner.operations.logs import read_logs
 from runner.operations.planning.request import PlanRequest
 from runner.operations.requests import RunOptions
@@ -68,7 +69,7 @@ class Project:
     @property
     def state(self) -> str:
         """The folder that holds the history and the logs."""
-        with self._open() as workspace:
+        with self._open(kind=SchedulerWorkspace) as workspace:  # The middleware gives it to its ticks.
             return workspace.state_dir
 
     @property
@@ -184,11 +185,11 @@ class Project:
         return result.run
 
     def tick(self, now: Time | None = None, limit: int | None = None, *, jobs: int | None = None) -> list[RunView]:
-        """Start what is due, wait for it and return those runs; none if a scheduler is at work already.
+        """Start what is due, wait for it and return those runs; none if `up` is running.
 
         At most `limit` tasks start. `now` sets the clock, and needs a project that was given a `state`.
         """
-        with self._open(to_run=True) as workspace:
+        with self._open(to_run=True, kind=SchedulerWorkspace) as workspace:
             result = ticking.tick(
                 workspace,
                 now=optional_time(now, "now"),
@@ -204,7 +205,7 @@ class Project:
         self, duration: Duration | None = None, *, stop: threading.Event | None = None, jobs: int | None = None
     ) -> None:
         """Be the scheduler until `duration` has passed, `stop` is set or a signal comes. Running tasks get 30 s."""
-        with self._open(to_run=True) as workspace:
+        with self._open(to_run=True, kind=SchedulerWorkspace) as workspace:
             interrupted = serving.up(
                 workspace,
                 jobs=optional_count(jobs, "jobs"),
@@ -291,11 +292,11 @@ class Project:
         return result.runs
 
     @contextmanager
-    def _open(self, *, to_run: bool = False) -> Iterator[Workspace]:
+    def _open(self, *, to_run: bool = False, kind: type[Workspace] = Workspace) -> Iterator[Workspace]:
         with hints_in_errors():
             if to_run and self._calling_script:
                 require_guarded_call()
-            yield Workspace(self.path, self._state, made=self._made)
+            yield kind(self.path, self._state, made=self._made)
 
 
 def _names(value: str | Sequence[str]) -> list[str]:

@@ -3,10 +3,11 @@
 import errno
 import os
 import time
+from collections.abc import Callable
 from typing import NamedTuple
 
 from runner.loading.compiled import Compiled
-from runner.loading.discovery import Listing, read_file, workflow_files
+from runner.loading.discovery import SETTINGS_FILE, Listing, read_file, workflow_files
 
 # A file that has been left alone for this long is taken to be whole.
 SETTLE_SECONDS = 1.1
@@ -14,6 +15,8 @@ SETTLE_SECONDS = 1.1
 Stamp = tuple[int, ...]  # differs whenever the content may
 ABSENT: Stamp = ()
 UNSURE: Stamp = (0,)  # equals no real stamp, so the file is looked at again
+_UNFINISHED = errno.EBUSY, "it is still being written"
+_MOST_READS = 3
 
 
 class Entry(NamedTuple):
@@ -22,8 +25,11 @@ class Entry(NamedTuple):
 
 
 class Snapshot:
-    def __init__(self, root: str) -> None:
-        self.root = root
+    def __init__(self, root: str, is_open: Callable[[str], bool] | None = None) -> None:
+        """With `is_open`, a file that is open for writing cannot be read."""
+        self.root, self._is_open = root, is_open
+        self.open_files: frozenset[str] = frozenset()  # that the last load could not read for that reason
+        self.waiting: frozenset[str] = frozenset()  # those, and the files that cannot be loaded without them
         self.entries: dict[str, Entry] = {}  # workflow files, settings and bases
         self.compiled: dict[str, tuple[bytes, str, Compiled]] = {}  # with the content and settings that it came from
         self.is_loaded = False
@@ -54,14 +60,22 @@ class Snapshot:
         self.entries = {path: self.entries[path] for path in self._used}
         self.compiled = {path: each for path, each in self.compiled.items() if path in self._used}
         self._used, self.is_loaded = set(), True
+        self.open_files = frozenset(path for path, entry in self.entries.items() if entry.content == _UNFINISHED)
+        self.waiting = self._with_dependents(self.open_files)
+
+    def _with_dependents(self, paths: frozenset[str]) -> frozenset[str]:
+        if os.path.join(self.root, SETTINGS_FILE) in paths:
+            return frozenset(self.entries)
+        chains = ((path, *compiled.bases) for path, (_, _, compiled) in self.compiled.items()) if paths else ()
+        return paths.union(*(chain for chain in chains if not paths.isdisjoint(chain)))
 
     def _entry(self, path: str) -> Entry:
         self._used.add(path)
         if path not in self.entries:
-            entry = read_entry(path)
+            entry = _read_whole(path, self._is_open) if self._is_open else read_entry(path)
             if _is_fresh(entry.stamp):
                 # Timestamps are coarse, so one more write might leave the stamp as it is.
-                entry = Entry(UNSURE, (errno.EBUSY, "it is still being written") if self.is_loaded else entry.content)
+                entry = Entry(UNSURE, _UNFINISHED if self.is_loaded else entry.content)
             self.entries[path] = entry
         return self.entries[path]
 
@@ -80,6 +94,16 @@ def read_entry(path: str) -> Entry:
         return Entry(stamp, read_file(path))
     except OSError as error:
         return Entry(stamp, (error.errno, error.strerror))
+
+
+def _read_whole(path: str, is_open: Callable[[str], bool]) -> Entry:
+    for _ in range(_MOST_READS):
+        entry = read_entry(path)
+        if is_open(path):
+            break
+        if stamp_of(path) == entry.stamp:  # Otherwise a writer finished after the read.
+            return entry
+    return Entry(UNSURE, _UNFINISHED)
 
 
 def _is_fresh(stamp: Stamp) -> bool:

@@ -94,7 +94,10 @@ class Editions:
         }
         start = len(workspace.root) + 1
         last_good.keep(self._store, {flow.file[start:]: flow for flow in workflows.values()})
-        problems = workspace.problems()
+        # A file that is being written is not broken, and the scheduler warns of it only if that lasts.
+        waiting = workspace.snapshot.waiting
+        problems = [problem for problem in workspace.problems() if problem.file not in waiting]
+        kept = [name for name in kept if name in self._kept or workflows[name].file not in waiting]
         new = [problem for problem in problems if (problem.file, problem.message) not in self._problems]
         news = [] if self._is_first else list(_differences(before, workflows))
         if newly_kept := [name for name in kept if name not in self._kept]:

@@ -1,28 +1,32 @@
 """The scheduler's own duties around the loop, for `up` and `tick` alike: its lock, edits, the clock and stopping."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping, Sized
 from contextlib import closing, contextmanager
 from math import inf
 
 from runner.engine.messages import Shutdown, Workflows
 from runner.execution.supervisor.processes import boot_id
 from runner.model.errors import InvalidProjectError
+from runner.model.records import Changes
 from runner.model.words import counted
 from runner.operations.editions import Editions, in_force
 from runner.operations.events import Notice, Observer, ProblemsFound
+from runner.operations.files_being_written import Waits
+from runner.operations.migrated import refuse_if_migrated
 from runner.operations.outage import interrupt, local_attempts
-from runner.operations.owning import carry_over_renames, prepare_state, warner
+from runner.operations.owning import prepare_state, warner
 from runner.operations.reporting import Reporter
 from runner.operations.signals import stop_requests
 from runner.operations.workspace import Workspace
 from runner.scheduler.assembly import open_loop
 from runner.scheduler.clock import Clock
 from runner.scheduler.loop import Loop
-from runner.scheduler.presence import Lead, take_the_lead
+from runner.scheduler.presence import Lead, presence, take_the_lead
 from runner.scheduler.pruning import Pruner
 from runner.store import timekeeping
 from runner.store.database import DisplacedError, StateGoneError
+from runner.store.renaming import carry_over_renames
 from runner.timing import format_duration
 
 DRAIN_SECONDS = 30.0
@@ -41,10 +45,14 @@ class Scheduler:
     ) -> None:
         self.workspace, self.loop, self.lock, self.pruner, self.stops = workspace, loop, lock, pruner, stops
         self.editions = Editions(workspace, loop.store)
+        self.waits = Waits(workspace)
         self._observer = observer
 
-    def load(self) -> bool:
-        """Take up the workspace's catalog. True if stored names changed, of which a running engine knows nothing."""
+    def load(self, first_seen: float | None = None) -> bool:
+        """Take up the workspace's catalog. True if stored names changed, of which a running engine knows nothing.
+
+        `first_seen` is when a new job begins to owe slots, if not now.
+        """
         editions = self.editions
         problems, news = editions.take()
         if problems:
@@ -52,7 +60,20 @@ class Scheduler:
         for text in news:
             self.say(text)
         self.loop.peers.left_alone = editions.workflows.keys() - {workflow.name for workflow in editions.scheduled}
-        return carry_over_renames(self.loop.store, editions.scheduled)
+        self._schedule_awaited(self.waits.update(self.loop.clock.now(), first_seen))
+        project = self.workspace.catalog._replace(workflows=editions.workflows)
+        return carry_over_renames(self.loop.store, editions.scheduled, project)
+
+    def _schedule_awaited(self, since: Mapping[str, float]) -> None:
+        """The new jobs of a file that was open for writing owe their slots from when it was first found."""
+        if not since:
+            return
+        project, scheduled = self.project(), self.editions.scheduled
+        names = {entry.workflow.name for entry in self.loop.engine.roster.entries.values()}
+        for moment in set(since.values()):
+            names.update(workflow.name for workflow in scheduled if since.get(workflow.file) == moment)
+            so_far = [name for name in project.scheduled if name in names]
+            self.loop.post(project._replace(scheduled=so_far, first_seen=moment))
 
     def project(self) -> Workflows:
         editions = self.editions
@@ -70,30 +91,42 @@ class Scheduler:
             self.say(f"{text}; scheduling goes on from now, and no slot that ran will run again", warning=True)
         return ahead is not None
 
-    def turn(self, at_most: float = inf) -> None:
-        self.loop.turn(at_most)
+    def turn(self, at_most: float = inf) -> Changes:
+        changes = self.loop.turn(at_most)
         self.lock.beat()
+        return changes
 
     def drain(self, *, keep_tasks: bool = False) -> None:
         loop, running = self.loop, self.loop.engine.ledger.attempts
         signals_before = min(len(self.stops), 1)
         loop.post(Shutdown())
         loop.turn()
-        if running and keep_tasks:
+        if not keep_tasks:
+            self._end_tasks(lambda: running, lambda: loop.post(Shutdown(interrupt=True)), signals_before)
+        elif local_attempts(loop) and self._has_standby_elsewhere():
+            self.say("a standby on another machine cannot adopt tasks without a queue, so those are not kept")
+            self._end_tasks(lambda: local_attempts(loop), lambda: interrupt(loop, local_attempts(loop)), signals_before)
+        if running:
             self.say(f"leaving {counted(len(running), 'task')} running, for the next start to adopt")
-        elif running:
-            tasks = counted(len(running), "task")
-            self.say(f"stopping: waiting up to {DRAIN_SECONDS:.0f}s for {tasks}; Ctrl-C stops them now")
-            deadline = time.monotonic() + DRAIN_SECONDS
-            while running and len(self.stops) == signals_before and time.monotonic() < deadline:
-                self.turn()
-            loop.post(Shutdown(interrupt=True))
-            while running:
-                self.turn()
         signals = len(self.stops)
         loop.notifier.flush(NOTICES_AWAITED_AT_STOP, lambda: len(self.stops) > signals)
         left = len(loop.engine.ledger.runs)
         self.say("stopped" + (f"; {counted(left, 'unfinished run')} will go on at the next start" if left else ""))
+
+    def _end_tasks(self, running: Callable[[], Sized], stop: Callable[[], None], signals_before: int) -> None:
+        if not running():
+            return
+        tasks = counted(len(running()), "task")
+        self.say(f"stopping: waiting up to {DRAIN_SECONDS:.0f}s for {tasks}; Ctrl-C stops them now")
+        deadline = time.monotonic() + DRAIN_SECONDS
+        while running() and len(self.stops) == signals_before and time.monotonic() < deadline:
+            self.turn()
+        stop()
+        while running():
+            self.turn()
+
+    def _has_standby_elsewhere(self) -> bool:
+        return not all(each.is_here for each in presence(self.workspace.layout, self.loop.store).standbys())
 
     def say(self, text: str, *, warning: bool = False) -> None:
         self._observer([Notice(self.loop.clock.now(), text, warning)])
@@ -101,7 +134,14 @@ class Scheduler:
 
 @contextmanager
 def lead(
-    workspace: Workspace, command: str, jobs: int | None, clock: Clock, observer: Observer, *, keep_tasks: bool = False
+    workspace: Workspace,
+    command: str,
+    jobs: int | None,
+    clock: Clock,
+    observer: Observer,
+    *,
+    keep_tasks: bool = False,
+    first_seen: float | None = None,
 ) -> Iterator[Scheduler | None]:
     """None if another scheduler is at work."""
     _refuse_if_nothing_to_run(workspace, observer)
@@ -126,9 +166,10 @@ def lead(
         closing(Pruner(layout, loop.store, clock, warn)) as pruner,
         stop_requests(loop.executor.wake) as stops,
     ):
+        refuse_if_migrated(layout)  # `migrate` may have held the lock while this process waited for it.
         scheduler = Scheduler(workspace, loop, lock, pruner, stops, observer)
         scheduler.check_clock()
-        scheduler.load()
+        scheduler.load(first_seen)
         loop.notifier.send_pending()
         try:
             yield scheduler
@@ -139,7 +180,10 @@ def lead(
 
 
 def _refuse_if_nothing_to_run(workspace: Workspace, observer: Observer) -> None:
-    if any(problem.severity == "error" for problem in workspace.problems()):
+    errors = [problem for problem in workspace.problems() if problem.severity == "error"]
+    if workspace.snapshot.open_files:  # There may be something to run in a moment.
+        return
+    if errors:
         with workspace.reading() as store:
             if not any(workspace.covers(workflow.file) for workflow in in_force(workspace, store)[0].values()):
                 raise InvalidProjectError(workspace.problems())

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
+from math import inf
 
 from runner.engine.core import Engine
 from runner.execution.base import Executor
@@ -36,7 +37,7 @@ def open_loop(
 ) -> Iterator[Loop]:
     """A leading loop is the scheduler's, which holds `lock`: it adopts scheduled runs.
 
-    Its tasks outlive it, but on PostgreSQL only with `keep_tasks`, since another machine could not adopt them.
+    Its tasks outlive it. On PostgreSQL, where another machine could not adopt them, they do so only with `keep_tasks`.
     """
     with ExitStack() as stack:
         if layout.database_url:
@@ -69,12 +70,16 @@ def _join_shared(
 ) -> tuple[str, Store, Executor]:
     database = stack.enter_context(closing(open_shared(layout)))  # first, as it tells of a missing extra
     from runner.cluster.executor import ClusterExecutor
+    from runner.scheduler.leased_executor import LeasedExecutor
     from runner.scheduler.shared_owners import SharedOwner
 
     owner = lock if isinstance(lock, SharedOwner) else stack.enter_context(closing(SharedOwner.join(layout)))
     stack.enter_context(closing(Owner(layout, owner.name)))
     database.fence, store = owner.fence, Store(database)
-    local = stack.enter_context(closing(LocalExecutor(layout.supervisors, outlive_owner=outlive_owner, follow=follow)))
+    local = stack.enter_context(closing(LeasedExecutor(layout.supervisors, outlive_owner=outlive_owner, follow=follow)))
+    owner.report_deadlines(local.extend)
+    if outlive_owner:  # Only after an orderly stop: the tasks of an owner that falls silent are tried again.
+        stack.push(lambda error, *_: None if error else local.extend(inf))
     return owner.name, store, stack.enter_context(closing(ClusterExecutor(local, layout, store)))
 
 

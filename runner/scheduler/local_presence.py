@@ -1,5 +1,6 @@
 """Who is at work on a state on one machine. Each process holds a lock, which cannot outlive it."""
 
+import fcntl
 import json
 import os
 import time
@@ -31,22 +32,71 @@ class Owner:
 class SchedulerLock:
     """The file says who holds it, and its time is the heartbeat."""
 
-    def __init__(self, descriptor: int, command: str) -> None:
-        self._descriptor, self._next_beat = descriptor, 0.0
-        os.pwrite(descriptor, json.dumps([command, os.getpid(), time.time()]).ljust(80).encode(), 0)
+    def __init__(self, layout: Layout, command: str) -> None:
+        self._layout, self._command = layout, command
+        self._descriptor: int | None = None
+        self._next_beat = 0.0
 
-    @classmethod
-    def take(cls, layout: Layout, command: str) -> "SchedulerLock | None":
-        descriptor = try_lock(layout.scheduler_lock)
-        return None if descriptor is None else cls(descriptor, command)
+    def take(self) -> bool:
+        self._descriptor = try_lock(self._layout.scheduler_lock)
+        if self._descriptor is not None:
+            os.pwrite(self._descriptor, json.dumps([self._command, os.getpid(), time.time()]).ljust(80).encode(), 0)
+        return self._descriptor is not None
 
     def beat(self) -> None:
-        if (now := time.monotonic()) >= self._next_beat:
+        if self._descriptor is not None and (now := time.monotonic()) >= self._next_beat:
             self._next_beat = now + 1.0
             os.utime(self._descriptor)
 
+    def is_wanted(self, store: Reader) -> bool:
+        try:
+            with open(_requests(self._layout), "rb") as file:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                fcntl.flock(file, fcntl.LOCK_UN)  # Closing is not enough if another thread has forked meanwhile.
+        except (FileNotFoundError, BlockingIOError) as error:
+            return isinstance(error, BlockingIOError)
+        return False
+
+    def give_up(self, store: Reader) -> None:
+        self.close()
+
+    def take_again(self, store: Reader) -> bool:
+        return self.take()
+
     def close(self) -> None:
-        os.close(self._descriptor)
+        if self._descriptor is not None:
+            os.close(self._descriptor)
+            self._descriptor = None
+
+
+class LocalApplicant:
+    """All that wait for the lead share a lock, which its holder looks at."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        self._request: int | None = None
+
+    def take(self, command: str) -> SchedulerLock | None:
+        lock = SchedulerLock(self._layout, command)
+        return lock if lock.take() else None
+
+    def holder(self) -> str | None:
+        last = LocalPresence(self._layout, None).last_scheduler()
+        return last.command if last else None
+
+    def ask(self) -> None:
+        if self._request is None:
+            self._request = os.open(_requests(self._layout), os.O_RDWR | os.O_CREAT, 0o600)
+        with suppress(BlockingIOError):  # The holder is looking just now, and will be asked again.
+            fcntl.flock(self._request, fcntl.LOCK_SH | fcntl.LOCK_NB)
+
+    def close(self) -> None:
+        if self._request is not None:
+            os.close(self._request)
+
+
+def _requests(layout: Layout) -> str:
+    return f"{layout.scheduler_lock}.wanted"
 
 
 class LocalPresence:

@@ -44,6 +44,7 @@ class Loop:
         engine.limits.has_workers = store.database.is_shared
         self._inbox: deque[Event] = deque()
         self._revision = -1
+        self._places_elsewhere = 0  # under `jobs`, as the engine has them counted
         engine.ledger.serial = store.counters().serial
         engine.slots.next_claim = partial(next_claim, store)
 
@@ -59,7 +60,11 @@ class Loop:
         self.engine.ledger.serial = self.store.counters().serial
         self.peers.disown()
         self._inbox.clear()
-        self._revision = -1
+        self._revision, self._places_elsewhere = -1, 0
+
+    def set_leading(self, leading: bool) -> None:
+        """Only a leading loop adopts the scheduled runs that have no owner."""
+        self.peers.leading, self._revision = leading, -1
 
     def idle(self, seconds: float) -> None:
         """Wait without the engine. Exits stay with their supervisors, who report them again on adoption."""
@@ -88,7 +93,7 @@ class Loop:
             events.append(self._inbox.popleft())
         if (jump := clock.jump()) > 0:
             events.append(Downtime())
-        elif jump and not engine.ledger.leading:  # The scheduler mends the store, and starts afresh from that.
+        elif jump and not self.peers.leading:  # The scheduler mends the store, and starts afresh from that.
             events.insert(0, ClockSetBack(-jump))
         if self.peers.busy and not news and self.peers.someone_left():
             self._revision = -1
@@ -109,6 +114,8 @@ class Loop:
             revision, ledger.next_run_id, serial = self.store.counters()
             others = self.peers.read(ledger.serial) if revision != self._revision else ()
             ledger.serial = serial
+            self.engine.limits.running += self.peers.scheduled_tasks - self._places_elsewhere
+            self._places_elsewhere = self.peers.scheduled_tasks
             self._dispatcher.describe(moves)
             step = self.engine.step(self.clock.now(), [*others, *events, *decided])
             self._dispatcher.stage(step, fates)

@@ -1,27 +1,31 @@
 """What other owners of the same state have done, as events for the engine."""
 
+import os
 import time
 from collections import Counter, defaultdict
 from collections.abc import Collection
 
 from runner.engine.messages import Approval, Cancellation, Event, ForeignRun, ForeignWork, Orphan
 from runner.execution.base import Executor
-from runner.execution.local import supervisor_alive
+from runner.execution.files import SupervisorFiles, supervisor_alive
 from runner.execution.remote import CLUSTER
 from runner.model.attempts import Ended
 from runner.model.layout import Layout
 from runner.model.records import Run
 from runner.scheduler.presence import ABANDONED, presence
-from runner.store import orders
+from runner.store import handover, orders
 from runner.store.reader import Reader
 
 OUT_OF_REACH = "lost: the process that ran it stopped answering, so its outcome is unknown"
+LEFT_ELSEWHERE = "lost: it was left running on another machine, so its outcome is unknown and it is not tried again"
 
 
 class Peers:
     def __init__(self, store: Reader, layout: Layout, executor: Executor, owner: str, *, leading: bool) -> None:
         self.store, self.layout, self.executor, self.owner, self.leading = store, layout, executor, owner, leading
         self.left_alone: Collection[str] = ()  # workflows of the project that this scheduler was not asked to run
+        self.scheduled_tasks = 0  # that other schedulers have running, as an earlier tick may; they count under `jobs`
+        self._is_scheduler = leading
         self._presence = presence(layout, store)
         self._disowned = False
         self._seen: dict[int, ForeignRun] = {}
@@ -66,6 +70,13 @@ class Peers:
             elif self._still_has_processes(run):
                 foreign[run.id] = self._foreign(run)
         self._seen, self._disowned = foreign, False
+        # The trace of a dead owner is kept while it has runs, since it tells what became of their tasks.
+        staying = {self.owner, *(run.owner for run in runs if run.id not in orphans)}
+        for owner in {run.owner for run in runs} - staying:
+            self._presence.forget(owner)
+        if self._is_scheduler:
+            scheduled = [run.id for run in runs if run.detached and run.id in foreign and run.state == "running"]
+            self.scheduled_tasks = handover.count_running(store.database, scheduled, but_of=CLUSTER)
         ours = [order for owner, order in waiting if owner == self.owner or order.run in orphans]
         orders.remove(store.database, ours)
         pools = Counter(pool for run, pool in store.pool_holders() if run in foreign)
@@ -106,8 +117,15 @@ class Peers:
         for supervisor, ids in attempts.items():
             if is_held and supervisor != CLUSTER:
                 lost += [Ended(attempt, time.time(), error=OUT_OF_REACH) for attempt in ids]
+            elif self._was_left_elsewhere(run, supervisor):
+                lost += [Ended(attempt, time.time(), error=LEFT_ELSEWHERE, may_be_running=True) for attempt in ids]
             else:
                 self.executor.adopt(supervisor, ids)
-        if run.owner != self.owner:
-            self._presence.forget(run.owner)
         return [Orphan(run, self.store.definition(run.definition), tasks, cancel), *lost]
+
+    def _was_left_elsewhere(self, run: Run, supervisor: str) -> bool:
+        """The tasks of an owner that fell silent have been killed by now. One that left in order may have kept them."""
+        if not self.layout.database_url or supervisor == CLUSTER or run.owner == self.owner:
+            return False
+        is_here = os.path.exists(SupervisorFiles(self.layout.supervisors, supervisor).lock)
+        return not is_here and not self._presence.was_killed(run.owner)

@@ -1,7 +1,9 @@
 """Who is at work on a state. On one machine file locks tell; on PostgreSQL, rows that must be renewed."""
 
 import os
+import time
 from collections.abc import Collection
+from contextlib import closing
 from typing import NamedTuple, Protocol
 
 from runner.model.layout import Layout
@@ -9,6 +11,8 @@ from runner.model.records import Run
 from runner.store.reader import Reader
 
 ABANDONED = "the process that ran it went away"
+HANDOVER_TIMEOUT = 40.0
+HANDOVER_POLL = 0.03
 
 
 class SchedulerInfo(NamedTuple):
@@ -26,13 +30,36 @@ class StandbyInfo(NamedTuple):
     host: str
     pid: int
     since: float
+    is_here: bool  # it shares this state folder, and so can adopt the tasks that run here
 
 
 class Lead(Protocol):
-    """Held by the one process that fires slots."""
+    """Held by the one process that fires slots. A tick may give it up and take it again, and keeps its runs."""
 
     def beat(self) -> None:
         """Its loop has made progress."""
+
+    def is_wanted(self, store: Reader) -> bool:
+        """Whether another process is waiting for it."""
+
+    def give_up(self, store: Reader) -> None: ...
+
+    def take_again(self, store: Reader) -> bool:
+        """False if another scheduler has it."""
+
+    def close(self) -> None: ...
+
+
+class Applicant(Protocol):
+    """A process that wants the lead."""
+
+    def take(self, command: str) -> Lead | None: ...
+
+    def holder(self) -> str | None:
+        """The command that has the lead, if that is known."""
+
+    def ask(self) -> None:
+        """Let the holder know, until `close`."""
 
     def close(self) -> None: ...
 
@@ -71,14 +98,28 @@ def presence(layout: Layout, store: Reader | None) -> Presence:
 
 
 def take_the_lead(layout: Layout, command: str) -> Lead | None:
-    """None if another scheduler has it."""
+    """None if another scheduler keeps it. A tick is asked to hand it over, and does unless it is stuck."""
+    deadline, refusals = time.monotonic() + HANDOVER_TIMEOUT, 0
+    with closing(_applicant(layout)) as applicant:
+        while (lead := applicant.take(command)) is None:
+            # Twice, since a process that has only just taken the lead may not have recorded that yet.
+            refusals = 0 if applicant.holder() == "tick" else refusals + 1
+            if refusals == 2 or time.monotonic() > deadline:
+                return None
+            if not refusals:
+                applicant.ask()
+            time.sleep(HANDOVER_POLL)
+    return lead
+
+
+def _applicant(layout: Layout) -> Applicant:
     if layout.database_url:
-        from runner.scheduler.shared_owners import Lease
+        from runner.scheduler.shared_owners import Standby
 
-        return Lease.take(layout, command)
-    from runner.scheduler.local_presence import SchedulerLock
+        return Standby(layout)
+    from runner.scheduler.local_presence import LocalApplicant
 
-    return SchedulerLock.take(layout, command)
+    return LocalApplicant(layout)
 
 
 def new_name() -> str:

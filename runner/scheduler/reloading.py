@@ -34,7 +34,7 @@ class Reloader:
     ) -> None:
         self._snapshot, self._load, self._deliver, self._warn = snapshot, load, deliver, warn
         self._closed = threading.Event()
-        self._settling, self._watcher = Settling(snapshot), Watcher(snapshot.root, self._closed, warn)
+        self._settling, self._watcher = Settling(snapshot, warn), Watcher(snapshot.root, self._closed, warn)
         self._next_survey = 0.0
         self._owes_load = False
         self._thread = threading.Thread(target=self._follow, name="flowrun-reloader", daemon=True)

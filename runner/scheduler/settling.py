@@ -1,7 +1,7 @@
 """Let a changed file into the snapshot only once it has stopped changing: half of a command is valid YAML."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from math import inf
 
 from runner.loading.discovery import Listing
@@ -10,12 +10,17 @@ from runner.scheduler.open_files import is_open_for_writing
 
 # Files that were changed together, as by `git pull`, may refer to each other, so the first waits a little for the rest.
 WAIT_FOR_COMPANY = 0.3
-LONGEST_OPEN = 10.0
+WARN_IF_OPEN_FOR = 5.0
+
+
+def still_open(path: str) -> str:
+    return f"{path} is still open for writing, and is not loaded until the program that writes it has closed it"
 
 
 class Settling:
-    def __init__(self, snapshot: Snapshot) -> None:
-        self._snapshot = snapshot
+    def __init__(self, snapshot: Snapshot, warn: Callable[[str], None]) -> None:
+        self._snapshot, self._warn = snapshot, warn
+        self._warned: set[str] = set()
         self.listing = snapshot.listing  # as on the disk
         self._on_disk = set(self.listing.files)
         self._taken = set(self._on_disk)
@@ -55,8 +60,14 @@ class Settling:
         """Put what has settled into the snapshot. True if a load could now come out differently."""
         snapshot, now, differs = self._snapshot, time.monotonic(), False
         for path, (stamp, since) in list(self.changed.items()):
-            if now - since < SETTLE_SECONDS or (now - since < LONGEST_OPEN and is_open_for_writing(path)):
+            if now - since < SETTLE_SECONDS:
                 continue
+            if is_open_for_writing(path):
+                if now - since >= WARN_IF_OPEN_FOR and path not in self._warned:
+                    self._warned.add(path)
+                    self._warn(still_open(path))
+                continue
+            self._warned.discard(path)
             old, new = snapshot.entries.get(path), read_entry(path)
             if stamp_of(path) != stamp:
                 continue

@@ -51,7 +51,8 @@ class SharedPresence:
 
     def standbys(self) -> list[StandbyInfo]:
         found = leases.standbys(self._database) if self._database else []
-        return [StandbyInfo(host, pid, time.time() - seconds) for host, pid, seconds in found]
+        here = self._here.living([name for name, *_ in found])
+        return [StandbyInfo(host, pid, time.time() - seconds, name in here) for name, host, pid, seconds in found]
 
     def _among(self, owners: Collection[str | None]) -> dict[str, bool]:
         everyone = leases.owners(self._database) if self._database and any(owners) else {}

@@ -23,7 +23,8 @@ class Holder(NamedTuple):
 
 
 def add_owner(database: "PostgresDatabase", name: str) -> None:
-    database.many(f"INSERT INTO owners (name, expires, dead) VALUES (?, {_NOW} + ?, FALSE)", [[name, database.lease]])
+    sql = f"INSERT INTO owners (name, expires, dead) VALUES (?, {_NOW} + ?, FALSE) ON CONFLICT (name) DO NOTHING"
+    database.many(sql, [[name, database.lease]])
 
 
 def renew_owner(database: "PostgresDatabase", name: str) -> bool:
@@ -46,7 +47,7 @@ def declare_dead(database: "PostgresDatabase", name: str) -> bool:
     sql = f"UPDATE owners SET dead = TRUE WHERE name = ? AND NOT dead AND {_LAPSED} RETURNING 1"
     if database.rows(sql, [name, database.lease]):
         _call_for_a_pass(database)
-    return not database.rows(*fence(name, None))
+    return not database.rows(*fence(name))
 
 
 def remove_departed(database: "PostgresDatabase", silent_for: float) -> None:
@@ -57,10 +58,9 @@ def remove_departed(database: "PostgresDatabase", silent_for: float) -> None:
     database.rows(f"DELETE FROM standbys WHERE expires < {_NOW} - ?", [silent_for])
 
 
-def fence(owner: str, epoch: int | None) -> tuple[str, Sequence[Any]]:
-    """A query that finds a row for as long as this owner may write."""
-    sql = "SELECT 1 FROM owners WHERE name = ? AND NOT dead"
-    return (sql, [owner]) if epoch is None else (f"{sql} AND (SELECT epoch FROM lease) = ?", [owner, epoch])
+def fence(owner: str) -> tuple[str, Sequence[Any]]:
+    """A query that finds a row for as long as this owner may write. One whose lease is taken from it is marked dead."""
+    return "SELECT 1 FROM owners WHERE name = ? AND NOT dead", [owner]
 
 
 def holder(database: "PostgresDatabase") -> Holder | None:
@@ -98,8 +98,15 @@ def take(database: "PostgresDatabase", name: str, command: str, host: str, pid: 
         return int(database.rows(sql, [name, command, host, pid, database.lease])[0][0])
 
 
-def renew(database: "PostgresDatabase", epoch: int) -> None:
-    database.rows(f"UPDATE lease SET heartbeat = {_NOW}, expires = {_NOW} + ? WHERE epoch = ?", [database.lease, epoch])
+def renew(database: "PostgresDatabase", name: str) -> bool:
+    """False if this owner does not hold the lease."""
+    sql = f"UPDATE lease SET heartbeat = {_NOW}, expires = {_NOW} + ? WHERE holder = ? RETURNING 1"
+    return bool(database.rows(sql, [database.lease, name]))
+
+
+def give_up(database: "PostgresDatabase", name: str) -> None:
+    """Free the lease, so that whoever takes it next leaves this owner and its runs alone."""
+    database.rows(f"UPDATE lease SET holder = '', heartbeat = {_NOW} WHERE holder = ?", [name])
 
 
 def renew_standby(database: "PostgresDatabase", name: str, host: str, pid: int) -> None:
@@ -113,9 +120,10 @@ def remove_standby(database: "PostgresDatabase", name: str) -> None:
     database.rows("DELETE FROM standbys WHERE name = ?", [name])
 
 
-def standbys(database: "PostgresDatabase") -> list[tuple[str, int, float]]:
-    """The host and pid of each, and for how many seconds it has stood by."""
-    return database.rows(f"SELECT host, pid, {_NOW} - since FROM standbys WHERE expires >= {_NOW} ORDER BY since")
+def standbys(database: "PostgresDatabase") -> list[tuple[str, str, int, float]]:
+    """The name, host and pid of each, and for how many seconds it has stood by."""
+    sql = f"SELECT name, host, pid, {_NOW} - since FROM standbys WHERE expires >= {_NOW} ORDER BY since"
+    return database.rows(sql)
 
 
 def _call_for_a_pass(database: "PostgresDatabase") -> None:

@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+import time
 from contextlib import closing
 from itertools import pairwise
 
@@ -10,8 +11,12 @@ import httpx
 import pytest
 from support import epoch, is_running, task_of, wait_for
 
+from runner import Project
+from runner.api import TaskPrinted
 from runner.model.layout import Layout
-from runner.scheduler.shared_owners import Lease
+from runner.scheduler.presence import take_the_lead
+from runner.store import leases
+from runner.store.opening import open_shared
 
 EVERY_SECOND = """
     schedule: "* * * * * *"
@@ -89,7 +94,7 @@ def test_a_killed_leaders_tasks_die_and_its_runs_go_on(box, host):
 
 
 @pytest.mark.parametrize("machine", [None, "both"], ids=["two-machines", "one-machine"])
-def test_a_leader_that_thaws_after_a_takeover_stops_its_tasks_and_stands_by(box, host, machine):
+def test_a_leader_that_freezes_loses_its_tasks_before_the_takeover_and_later_stands_by(box, host, machine):
     box.write("w.yaml", EVERY_SECOND)
     box.write("held.yaml", HELD)
     leader, standby = leader_and_standby(box, host, machine)
@@ -97,9 +102,9 @@ def test_a_leader_that_thaws_after_a_takeover_stops_its_tasks_and_stands_by(box,
     [first] = wait_for(lambda: box.read("pids"))
     leader.send_signal(signal.SIGSTOP)
     wait_for(lambda: len(box.read("pids")) == 2)
+    assert not is_running(first)
     leader.send_signal(signal.SIGCONT)
     said(box, "a", "standing by")
-    wait_for(lambda: not is_running(first))
     box.write("go", "")
     wait_for(lambda: box.json("show", held)["state"] == "success")
     assert task_of(box.json("show", held), "t")["attempts"] == 2
@@ -108,6 +113,75 @@ def test_a_leader_that_thaws_after_a_takeover_stops_its_tasks_and_stands_by(box,
     wait_for(lambda: fired_by(box, "a") > before)
     slots = [line.split()[0] for line in box.read("slots")]
     assert len(slots) == len(set(slots))
+
+
+@pytest.mark.parametrize(
+    "command",
+    [["tick"], ["up", "--keep-tasks"], ["run", "w"], ["backfill", "w", "--from", "2020-01-01", "--to", "2020-01-02"]],
+    ids=lambda command: command[0],
+)
+def test_the_tasks_of_any_frozen_owner_are_gone_before_it_is_taken_for_dead(box, host, postgres, command):
+    box.write("w.yaml", "schedule: {every: 1d, immediately: true}\n" + HELD.replace("echo", "trap '' TERM; echo"))
+    owner = host("a", *command)
+    [pid] = wait_for(lambda: box.read("pids"))
+    owner.send_signal(signal.SIGSTOP)
+    with closing(open_shared(Layout(str(box.state), postgres, lease=2))) as database:
+        wait_for(lambda: not any(leases.owners(database).values()))
+    assert not is_running(pid)
+
+
+def test_a_run_that_is_resumed_before_anyone_took_it_for_dead_tries_its_task_again(box, host):
+    box.write("w.yaml", HELD)
+    run = host("a", "run", "w")
+    [pid] = wait_for(lambda: box.read("pids"))
+    run.send_signal(signal.SIGSTOP)
+    wait_for(lambda: not is_running(pid))
+    box.write("go", "")
+    run.send_signal(signal.SIGCONT)
+    assert run.wait(20) == 0 and len(box.read("pids")) == 2
+    assert "suspended" in task_of(box.json("show", 1), "t")["earlier_attempts"][0]["reason"]
+
+
+def test_a_run_whose_loop_is_blocked_keeps_its_tasks(box, host, postgres, monkeypatch):
+    monkeypatch.setenv("FLOWRUN_DATABASE", postgres)
+    monkeypatch.setenv("FLOWRUN_LEASE", "2")
+    box.write("w.yaml", "tasks: {t: 'echo began; sleep 2.5'}")
+
+    def dawdle(event):
+        time.sleep(3 * isinstance(event, TaskPrinted))
+
+    assert Project(box.folder, box.state, on_event=dawdle).run("w")["state"] == "success"
+
+
+def test_kept_tasks_outlast_the_lease_and_are_adopted(box, host):
+    box.write("w.yaml", "schedule: {every: 1d, immediately: true}\n" + HELD)
+    leader = host("a", "up", "--keep-tasks")
+    [pid] = wait_for(lambda: box.read("pids"))
+    leader.terminate()
+    leader.wait(20)
+    time.sleep(2.5)
+    assert is_running(pid)
+    box.write("go", "")
+    assert host("a", "tick").wait(20) == 0
+    assert box.json("show", 1)["state"] == "success" and box.read("pids") == [pid]
+
+
+@pytest.mark.parametrize(("machine", "attempts"), [("a", 1), ("b", 2)], ids=["one-machine", "two-machines"])
+def test_tasks_are_kept_only_for_a_standby_that_can_adopt_them(box, host, machine, attempts):
+    box.write("w.yaml", "schedule: {every: 1d, immediately: true}\n" + HELD)
+    leader = host("a", "up", "--keep-tasks")
+    [first] = wait_for(lambda: box.read("pids"))
+    standby = host("b", "up", machine=machine)
+    wait_for(lambda: [each["pid"] for each in box.json("status")["standbys"]] == [standby.pid])
+    leader.terminate()
+    if machine == "b":
+        said(box, "a", "waiting up to")
+        leader.terminate()
+    said(box, "b", "taking over")
+    assert is_running(first) == (machine == "a")
+    box.write("go", "")
+    wait_for(lambda: box.json("show", 1)["state"] == "success")
+    assert len(box.read("pids")) == attempts
 
 
 def test_a_standby_runs_the_files_as_they_are_when_it_takes_over(box, host):
@@ -208,8 +282,8 @@ def test_a_standby_serves_the_web_page(box, host):
 
 def test_a_lease_lapses_if_its_loop_makes_no_progress(tmp_path, postgres):
     layout = Layout(str(tmp_path), postgres, lease=0.5)
-    with closing(Lease.take(layout, "up")):
-        wait_for(lambda: Lease.take(layout, "up")).close()
+    with closing(take_the_lead(layout, "up")):
+        wait_for(lambda: take_the_lead(layout, "up")).close()
 
 
 def test_no_made_up_time_reaches_a_shared_history(box, host):

@@ -85,7 +85,8 @@ def test_it_reconnects_and_gives_others_time_to(connect, postgres_server):
 
 def test_a_new_leader_fences_off_the_last(connect):
     old, new = connect(), connect(lease=0.1)
-    old.fence = leases.fence("old", leases.take(old, "old", "up", "a", 1))
+    assert leases.take(old, "old", "up", "a", 1) == 1
+    old.fence = leases.fence("old")
     assert leases.take(connect(), "new", "up", "b", 2) is None
     new.rows("UPDATE lease SET expires = 0")
     assert wait_for(lambda: leases.take(new, "new", "up", "b", 2)) == 2

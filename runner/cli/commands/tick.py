@@ -11,6 +11,7 @@ from runner.cli.options import PATH, command, jobs_option, json_option, one_path
 from runner.cli.screen import Screen
 from runner.model.states import RUN_UNFINISHED
 from runner.operations.events import Event, Observer, ProblemsFound, RunChanged, TaskChanged
+from runner.operations.files_being_written import SchedulerWorkspace
 from runner.operations.ticking import tick
 from runner.operations.workspace import Workspace
 
@@ -40,11 +41,11 @@ def tick_command(
 ) -> int:
     """Start what is due, wait for it and its notices, and exit.
 
-    It prints nothing if nothing is due, and returns at once if another scheduler is at work. The exit status is 1 if
-    a run that it finished failed.
+    It prints nothing if nothing is due, and returns at once if 'up' is running. An earlier tick that still has tasks
+    running does not hold it up. The exit status is 1 if a run that it finished failed.
     """
     folder = one_path(path, folder)
-    workspace = Workspace(folder, state)
+    workspace = SchedulerWorkspace(folder, state)
     with ExitStack() as stack:
         report: Observer | None = None
 
