@@ -18,6 +18,7 @@ from runner.operations import backfilling, orders, overview, retrying, running, 
 from runner.operations.events import Event
 from runner.operations.files_being_written import SchedulerWorkspace
 from runner.operations.logs import read_logs
+from runner.operations.owning import warner
 from runner.operations.planning.request import PlanRequest
 from runner.operations.requests import RunOptions
 from runner.operations.views import JobView, PlanView, RunView, StatusView
@@ -228,7 +229,8 @@ class Project:
     def logs(self, run: str | int, task: str | None = None, *, attempt: int | None = None) -> list[LogView]:
         """What has been printed so far: one item for each attempt that printed anything."""
         with self._open() as workspace:
-            chunks = read_logs(workspace, str(run), task, attempt=optional_count(attempt, "attempt"), follow=False)
+            attempt = optional_count(attempt, "attempt")
+            chunks = read_logs(workspace, str(run), task, attempt=attempt, follow=False, warn=warner(self._observer))
             grouped = groupby(chunks, key=lambda chunk: (chunk.run, chunk.task, chunk.attempt))
             whole = ((source, b"".join(chunk.data for chunk in group)) for source, group in grouped)
             return [
