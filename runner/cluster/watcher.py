@@ -7,15 +7,16 @@ from functools import partial
 
 import psycopg
 
+from runner.cluster.locating import locate
 from runner.execution.log_following import LogFollower
-from runner.execution.remote import CLAIMED, QUEUED, SILENT, UNSERVED, Whereabouts
+from runner.execution.remote import Whereabouts
 from runner.model.attempts import Ended, NeverBegan, Printed
 from runner.model.errors import FlowrunError
 from runner.model.layout import Layout
 from runner.store import remote, shipped_logs
 from runner.store.opening import connect_shared
 from runner.store.postgres import PostgresDatabase
-from runner.store.remote import Standing, Worker
+from runner.store.remote import Worker
 
 POLL_EVERY = 0.25  # in case a notification is lost, as all are behind a pooler
 CHECK_EVERY = 1.0
@@ -25,12 +26,12 @@ News = Ended | NeverBegan | Printed | Whereabouts
 
 
 class _Followed:
-    __slots__ = ("checks", "log", "printed", "reason", "unoffered")
+    __slots__ = ("checks", "log", "printed", "told", "unoffered")
 
     def __init__(self) -> None:
         self.log, self.printed = LogFollower(), 0
         self.checks = self.unoffered = 0
-        self.reason = ""
+        self.told: Whereabouts | None = None
 
 
 class Watcher:
@@ -116,11 +117,11 @@ class Watcher:
             if followed.unoffered >= OFFER_AGAIN_AFTER:
                 remote.offer_again(database, [standing.id])
                 followed.unoffered = 0
-            reason = _whereabouts(standing, workers, now)
+            where = locate(standing, workers, now)
             # Saying where a short task is would only cost a write.
-            if reason != followed.reason and (followed.checks > 1 or reason.startswith(UNSERVED)):
-                followed.reason = reason
-                moved.append(Whereabouts(standing.id, reason))
+            if where != followed.told and (followed.checks > 1 or where.place == "unserved"):
+                followed.told = where
+                moved.append(where)
         if moved:
             self._deliver(moved)
 
@@ -133,11 +134,3 @@ class Watcher:
             self._silences[worker.name] = worker.heartbeat, silence
             if silence >= worker.patience:
                 remote.declare_lost(database, worker, time.time())
-
-
-def _whereabouts(standing: Standing, workers: Mapping[str, Worker], now: float) -> str:
-    if standing.worker:
-        worker = workers[standing.worker]
-        return (CLAIMED if worker.is_heard(now) else SILENT) + worker.label
-    is_served = any(worker.serves(standing.queue, now) for worker in workers.values())
-    return f"{QUEUED if is_served else UNSERVED}'{standing.queue}'"

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from runner.engine.timers import Timer
 from runner.model.definitions import Job, Task, Workflow
+from runner.model.places import Place
 from runner.model.records import Run, TaskRun
 
 if TYPE_CHECKING:
@@ -85,6 +86,7 @@ class LiveTask(TaskRun):
     instances: list[LiveTask] = field(default_factory=list)  # of a `foreach`
     unfinished: int = 0  # of those
     group: LiveTask | None = None  # for one of them
+    place: Place | None = None  # of an attempt that was handed to a queue, once that has been looked up
 
     @property
     def is_group(self) -> bool:

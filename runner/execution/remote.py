@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, Protocol, runtime_checkable
 
 from runner.model.definitions import Task
+from runner.model.places import Place
 from runner.model.records import TaskRun
 
 CLUSTER = "cluster"  # in the place of a supervisor's name
@@ -12,12 +13,12 @@ UNSERVED = "no worker serves the queue "
 QUEUED = "waiting for a free worker of the queue "
 CLAIMED = "on the worker "
 SILENT = "nothing is heard from its worker "
-WHEREABOUTS = (UNSERVED, QUEUED, CLAIMED, SILENT)
 
 
 class Whereabouts(NamedTuple):
     attempt: str
-    reason: str  # begins with one of WHEREABOUTS
+    place: Place
+    reason: str
 
 
 @runtime_checkable

@@ -55,6 +55,7 @@ class TaskChanged(NamedTuple):
     items: int  # how many that `foreach` has, or this one
     items_left: int
     held: bool = False  # by a statement or by a need outside its run
+    queue: str | None = None  # in which it waits for a worker, once none has taken it at once
 
 
 class TaskPrinted(NamedTuple):

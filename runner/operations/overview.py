@@ -14,6 +14,7 @@ from runner.model.records import Run
 from runner.model.words import counted
 from runner.operations.describing import awaited_approval, job_view, next_run, node_views, run_view
 from runner.operations.editions import with_last_good
+from runner.operations.lock_status import lock_complaints
 from runner.operations.migrated import refuse_if_migrated
 from runner.operations.runs import as_it_stands, last_run, note_approvals, present_view
 from runner.operations.views import ApprovalView, GraphView, JobView, PoolView, SchedulerView, StatusView, WorkerView
@@ -82,6 +83,7 @@ def status(workspace: Workspace) -> StatusView:
         last, standbys = info or others.last_scheduler(), others.standbys()
         workers, unserved = _workers(store)
         unreadable = _unreadable_files(scheduled, store, jobs, now)
+        stalls = lock_complaints(store) + unserved
     complaints = []
     scheduler: SchedulerView | None = None
     if info:
@@ -105,12 +107,13 @@ def status(workspace: Workspace) -> StatusView:
         refuse_if_migrated(workspace.layout)
     except FlowrunError as error:
         complaints.append(error.message)
-    complaints += unserved + unreadable + _lateness(late)
+    complaints += stalls + unreadable + _lateness(late)
     if broken := sorted(workspace.catalog.broken):
         complaints.append(f"errors in {counted(len(broken), 'file')}")
     return {
         "healthy": not complaints,
         "complaints": complaints,
+        "stalls": stalls,
         "project": workspace.root,
         "state": workspace.state_dir,
         "scheduler": scheduler,

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from runner.engine.live import LiveRun, LiveTask
-from runner.execution.remote import CLUSTER, SILENT, UNSERVED, WHEREABOUTS
+from runner.execution.remote import CLUSTER
+from runner.model.places import UNCLAIMED
 from runner.model.records import Changes, TaskRun
 from runner.operations.describing import awaited_approval, seconds_taken, task_name, time_view
 from runner.operations.events import Event, Notice, Observer, RunChanged, TaskChanged, TaskPrinted
@@ -18,13 +19,19 @@ class Reporter:
         self._told: dict[int, tuple[str, str]] = {}  # of each of those, what was said last
         self._told_of_queues = False
         self._warned: dict[str, float] = {}  # when each trouble with workers was last told
+        self._starts: dict[TaskRun, TaskChanged] = {}  # of queued tasks, to be told once a worker is known to have them
 
     def __call__(self, now: float, printed: Sequence[tuple[TaskRun, bytes]], changes: Changes) -> None:
         followed, ended = self._followed, []
         followed.update(changes.definitions)
-        events: list[Event] = [TaskPrinted(str(task.run), task.name, data) for task, data in printed]
+        events: list[Event] = []
+        for task, data in printed:
+            events += (*self._start_of(now, task), TaskPrinted(str(task.run), task.name, data))
         for record in changes.records:
             if isinstance(record, LiveTask):
+                if record in self._starts and record.state != "running":
+                    start = self._start_of(now, record)
+                    events += start if record.exit_code is not None else ()
                 if (self._adopted_too or record.run in followed) and _is_worth_telling(record, changes):
                     if record.definition.queue and record.state == "running":
                         events += self._about_queued(now, record)
@@ -43,17 +50,26 @@ class Reporter:
             self._observer(events)
 
     def _about_queued(self, now: float, task: LiveTask) -> Iterator[Event]:
-        if not task.reason.startswith(WHEREABOUTS):
-            if task.supervisor not in (None, CLUSTER) and not self._told_of_queues:
+        change, queue = _task_changed(now, task), task.definition.queue
+        if task.supervisor != CLUSTER:
+            if task.supervisor is not None and not self._told_of_queues:
                 self._told_of_queues = True
-                yield Notice(
-                    now, f"there are no workers, so tasks with a queue ('{task.definition.queue}') run locally"
-                )
-            yield _task_changed(now, task)
-        elif task.reason.startswith((UNSERVED, SILENT)) and now >= self._warned.get(task.reason, 0) + WARN_EVERY:
+                yield Notice(now, f"there are no workers, so tasks with a queue ('{queue}') run locally")
+            yield change
+        elif task.place is None:
+            self._starts[task] = change
+            yield change._replace(state="waiting", reason=f"handed to the queue '{queue}'")
+        elif task.place not in UNCLAIMED:
+            yield from self._start_of(now, task)
+        elif task in self._starts:
+            yield change._replace(state="waiting", queue=queue)
+        if task.place in ("unserved", "silent") and now >= self._warned.get(task.reason, 0) + WARN_EVERY:
             self._warned = {reason: at for reason, at in self._warned.items() if now < at + WARN_EVERY}
             self._warned[task.reason] = now
             yield Notice(now, f"'{task.name}' of run {task.run} is held up: {task.reason}", warning=True)
+
+    def _start_of(self, now: float, task: TaskRun) -> list[Event]:
+        return [start._replace(at=now)] if (start := self._starts.pop(task, None)) else []
 
 
 def _is_worth_telling(task: LiveTask, changes: Changes) -> bool:

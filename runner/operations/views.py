@@ -114,6 +114,7 @@ class PoolView(TypedDict):
 class StatusView(TypedDict):
     healthy: bool
     complaints: list[str]  # why it is not healthy
+    stalls: list[str]  # those of them that are about a locked database, a queue or a worker
     project: str
     state: str
     scheduler: SchedulerView | None

@@ -36,8 +36,9 @@ class Dispatcher:
     def describe(self, moves: Sequence[Whereabouts]) -> None:
         """Before a step: where a remote attempt is becomes its task's reason, for whoever reads the store."""
         ledger = self.engine.ledger
-        for attempt, reason in moves:
-            if (task := ledger.attempts.get(attempt)) and task.reason != reason:
+        for attempt, place, reason in moves:
+            if task := ledger.attempts.get(attempt):
+                task.place = place
                 ledger.set_task(task, "running", reason)
 
     def stage(self, step: Step, fates: Sequence[str]) -> None:
@@ -46,6 +47,7 @@ class Dispatcher:
             if isinstance(order, Start):
                 is_remote = self._remote and order.task.definition.queue
                 order.task.supervisor = CLUSTER if is_remote else self._executor.name
+                order.task.place = None
         step.changes.lost_scratch += filter(self._scratch.will_lose_files, _ended_runs(step))
         if self._remote:
             tasks = [order.task for order in step.instructions if isinstance(order, Start)]

@@ -12,6 +12,10 @@ from contextlib import suppress
 import pytest
 from support import Sandbox, is_running, task_of, task_states, wait_for
 
+from runner.operations.dashboard.figures import figures
+from runner.operations.dashboard.tally import Tally
+from runner.operations.workspace import Workspace
+
 HOLD = "echo $$ >> pids; until [ -e go ]; do sleep 0.05; done"
 
 
@@ -156,19 +160,26 @@ def test_a_pool_holds_across_workers(box, worker):
     assert box.json("run", "w")["state"] == "success"
 
 
-def test_everything_says_so_while_no_worker_serves_a_queue(box, worker):
+def test_everything_says_so_while_no_worker_serves_a_queue(box, worker, postgres, monkeypatch):
+    monkeypatch.setenv("FLOWRUN_DATABASE", postgres)
     box.write("w.yaml", f'tasks: {{t: {{queue: gpu, run: "echo early; {HOLD}; echo late"}}}}')
     worker("other", "-q", "cpu")
     running, words = box.start("run", "w", stderr=subprocess.PIPE, text=True), "no worker serves the queue 'gpu'"
     wait_for(lambda: words in box.flowrun("show", 1, status=None).stdout)
     assert words in box.flowrun("why", "w").stdout
+    assert task_states(box.json("show", 1)) == task_states(box.history()[0]) == {"t": "waiting"}
+    assert task_of(box.json("show", 1), "t")["started"] is None
+    assert figures(Workspace(str(box.folder), str(box.state)), Tally()).tasks == {"running": 0, "waiting": 1}
     assert re.search(f"{words}.*Workers.*serving +0 of 32 +cpu", box.flowrun("status", status=1).stdout, re.S)
     host, follower = worker("one", "-q", "gpu"), box.start("logs", 1, "t", "-f", stdout=subprocess.PIPE)
     assert follower.stdout.readline() == b"early\n"
     wait_for(lambda: "on the worker" in box.flowrun("show", 1).stdout)
+    assert task_states(box.json("show", 1)) == {"t": "running"}
     host.write("go", "")
     assert follower.communicate(timeout=20)[0] == b"late\n"
-    assert words in running.communicate(timeout=20)[1] and running.returncode == 0
+    said = running.communicate(timeout=20)[1]
+    assert re.search(f"waiting for a worker.*{words}.*started.*success", said, re.S) and running.returncode == 0
+    assert said.count("started") == 1
 
 
 @pytest.mark.parametrize("mishap", ["killed", "frozen", "cut-off"])

@@ -232,6 +232,7 @@ def test_up_and_commands_name_the_holder_and_heed_signals(box, layout):
         pause = box.start("pause", "w", stderr=subprocess.PIPE, text=True)
         wait_for(lambda: any("warning" in line and name in line for line in box.read("said")))
         assert name in pause.stderr.readline()
+        assert name in box.json("status", status=1)["stalls"][0]
         pause.send_signal(signal.SIGINT)
         assert pause.wait(20) == 130
     beats = len(box.read("beats"))

@@ -12,7 +12,8 @@ _STARTED = paint("▶ started", "dim")
 
 def is_news(change: TaskChanged) -> bool:
     """Waiting for a free place is not news; waiting for anything else is."""
-    return change.state != "waiting" or change.retrying or change.held or change.approval is not None
+    is_held = change.held or change.queue is not None or change.approval is not None
+    return change.state != "waiting" or change.retrying or is_held
 
 
 def approval_command(change: TaskChanged, flags: Sequence[str]) -> list[str]:
@@ -27,6 +28,8 @@ def describe_task(change: TaskChanged) -> str:
         if change.items and change.item_of is None:
             return f"{_STARTED} {one_line(change.reason)}"
         return _STARTED if change.attempts <= 1 else f"{_STARTED} attempt {change.attempts}"
+    if change.queue is not None:
+        return f"{words.STATES['waiting']} for a worker of the queue '{one_line(change.queue)}'"
     if change.held:
         return f"{words.SIGNS['waiting']} {one_line(change.reason)}"
     if change.state == "waiting":

@@ -1,14 +1,17 @@
 """The numbers behind the metrics, all from the store."""
 
 import time
+from collections import Counter
 from typing import NamedTuple
 
 from runner.operations.dashboard.following import is_at_work
 from runner.operations.dashboard.tally import Tally, Totals
 from runner.operations.overview import acting_scheduler
+from runner.operations.remote_tasks import unclaimed
 from runner.operations.workspace import Workspace
 from runner.store import browsing
 from runner.store.browsing import JobFigures
+from runner.store.reader import Reader
 
 
 class Figures(NamedTuple):
@@ -24,6 +27,12 @@ class Figures(NamedTuple):
     totals: Totals
 
 
+def _task_counts(store: Reader) -> dict[str, int]:
+    counts, queued = Counter(browsing.live_task_counts(store)), len(unclaimed(store))
+    counts.update(running=-queued, waiting=queued)
+    return counts
+
+
 def figures(workspace: Workspace, tally: Tally) -> Figures:
     now, catalog = time.time(), workspace.catalog
     jobs: dict[str, JobFigures | None] = {job.name: None for each in catalog.workflows.values() for job in each.jobs}
@@ -37,7 +46,7 @@ def figures(workspace: Workspace, tally: Tally) -> Figures:
             *about_scheduler,
             store.counters().next_run - 1,
             browsing.run_counts(store),
-            browsing.live_task_counts(store),
+            _task_counts(store),
             max((now - run.created for run in store.unfinished() if run.state == "queued"), default=0.0),
             jobs | {each.job: each for each in browsing.job_figures(store) if each.job in names},
             [name for name in store.paused() if name in names],

@@ -21,6 +21,7 @@ from runner.operations.describing import rule_in_words, schedule_of
 from runner.operations.moments import read_time
 from runner.operations.planning.plans import plan
 from runner.operations.planning.request import DAY, LAST_MOMENT, PlanRequest, with_linked
+from runner.operations.remote_tasks import with_places
 from runner.operations.runs import as_it_stands
 from runner.store import browsing
 from runner.store.reader import Reader
@@ -80,7 +81,7 @@ def timeline(workspace: NamedWorkspace, first: str | None, last: str | None, sel
 
 
 def _standing(store: Reader, run: Run) -> tuple[MarkState, str]:
-    tasks = store.tasks(run.id) if run.state == "running" else []
+    tasks = with_places(store, store.tasks(run.id)) if run.state == "running" else []
     waiting = next((task for task in tasks if task.state == "waiting"), None)
     if waiting and all(task.state != "running" for task in tasks):
         return "waiting", f"'{waiting.name}': {waiting.reason}"

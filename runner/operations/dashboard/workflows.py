@@ -12,6 +12,7 @@ from runner.operations.dashboard.views import CellView, GridView, ParamView, Pro
 from runner.operations.describing import node_views
 from runner.operations.editions import in_force
 from runner.operations.planning.past import Past
+from runner.operations.remote_tasks import unclaimed
 from runner.operations.requests import has_unrelated_jobs
 from runner.operations.runs import as_it_stands
 from runner.store import browsing
@@ -83,8 +84,10 @@ def grid(workspace: NamedWorkspace, workflow: Workflow, limit: int, before: int 
         found = browsing.runs_before(store, workflow.name, None, before, limit + 1) if store else []
         runs = [as_it_stands(workspace, run, store) for run in reversed(found[:limit])]
         rows: dict[str, list[CellView | None]] = {name: [None] * len(runs) for name in names}
+        queued = unclaimed(store)
         for column, run in enumerate(runs):
             for name, state, seconds in browsing.task_cells(store, run.id, names) if store else ():
+                state = "waiting" if (run.id, name) in queued else state
                 rows[name][column] = {
                     "state": "cancelled" if run.state == "cancelled" and state in TASK_UNFINISHED else state,
                     "seconds": seconds and round(max(seconds, 0), 3),

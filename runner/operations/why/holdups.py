@@ -8,12 +8,12 @@ from runner.engine.circumstances import Circumstances
 from runner.engine.outside import Standing
 from runner.engine.reasons import BEGAN_BECAUSE
 from runner.engine.wiring import waits_outside
-from runner.execution.remote import QUEUED, UNSERVED, WHEREABOUTS
 from runner.model.definitions import Job, Task, Workflow
 from runner.model.records import Run, TaskRun
 from runner.model.states import RUN_UNFINISHED
 from runner.model.words import counted, ended_so, listed
 from runner.operations.describing import awaited_approval, task_name
+from runner.operations.remote_tasks import RemoteTask, awaits_worker
 from runner.operations.why.answers import Account, Reason, first_few, reason, remedy
 from runner.operations.why.inquiry import Inquiry
 from runner.operations.why.terms import Judgement
@@ -47,13 +47,13 @@ class Holdups:
         """Of an unfinished run, or of one task in it."""
         tasks = self.inquiry.tasks(run)
         busy = [task for task in tasks.values() if task.state in ("running", "waiting")]
-        running = [task.name for task in busy if task.state == "running" and not _awaits_worker(task)]
+        running = [task.name for task in busy if task.state == "running"]
         if run.state == "queued":
             verdict = f"is queued as run {run.id}, {run.reason}"
         elif (task := tasks.get(focus)) and task.state == "pending":
             names = [cause.name for cause in self._upstream(run, task)]
             verdict = f"is pending in run {run.id}" + (f", held up by {listed(names)}" if names else "")
-        elif task and _awaits_worker(task):
+        elif task and awaits_worker(task):
             verdict = f"is held up in run {run.id}: {task.reason}"
         elif task:
             verdict = f"{ended_so(task.state)} in run {run.id}" + _because(task)
@@ -85,10 +85,8 @@ class Holdups:
         parts = self.follow((run.id, task.name), lambda: list(self._behind(run, task)))
         item = "" if task.item is None else f" ({task.item[:LONGEST_ITEM]})"
         text = f"'{task.name}'{item} {ended_so(task.state)}"
-        if _awaits_worker(task):
-            return reason("task", "waiting", f"'{task.name}'{item} is waiting", task.reason, parts)
         if task.state == "running" and task.started is not None:
-            where = task.reason if task.reason.startswith(WHEREABOUTS) else ""
+            where = task.reason if isinstance(task, RemoteTask) else ""
             note = ", ".join(filter(None, [f"attempt {task.attempts}" if task.attempts > 1 else "", where]))
             return self.inquiry.dated("task", "running", f"{text}, since", task.started, run.timezone, note, parts)
         is_told_below = task.state == "pending" or (task.state == "waiting" and not task.tries and not task.cleared)
@@ -162,8 +160,9 @@ class Holdups:
         inquiry = self.inquiry
         if awaited_approval(task, definition) is not None:
             yield remedy("approval", "it goes on once someone approves it", "approve", str(run.id), task.name)
-        elif _awaits_worker(task) and task.reason.startswith(UNSERVED):
-            yield reason("note", None, "it goes on once a `flowrun worker` serves that queue")
+        elif isinstance(task, RemoteTask):
+            if task.place == "unserved":
+                yield reason("note", None, "it goes on once a `flowrun worker` serves that queue")
         elif task.state == "waiting" and task.not_before is None and (task.cleared or task.item is not None):
             yield from self._pool(definition.pool)
         elif task.state != "success" and (child := inquiry.run(task.child)):
@@ -175,7 +174,11 @@ class Holdups:
         counts = Counter(item.state for item in items)
         tally = ", ".join(f"{count:,} {state}" for state, count in counts.items())
         yield reason("note", None, counted(len(items), "item"), tally)
-        shown = [item for item in items if item.state in ("failed", "running") or item.not_before is not None]
+        shown = [
+            item
+            for item in items
+            if item.state in ("failed", "running") or item.not_before is not None or awaits_worker(item)
+        ]
         shown.sort(key=lambda item: URGENCY.index(item.state))
         yield from first_few(shown, lambda item: self.task(run, item), "items")
         if counts["waiting"]:
@@ -249,8 +252,4 @@ class Holdups:
 
 
 def _because(task: TaskRun) -> str:
-    return "" if task.state in ("running", "success") and not _awaits_worker(task) else f": {task.reason}"
-
-
-def _awaits_worker(task: TaskRun) -> bool:
-    return task.state == "running" and task.reason.startswith((UNSERVED, QUEUED))
+    return "" if task.state in ("running", "success") else f": {task.reason}"

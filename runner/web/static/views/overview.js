@@ -20,7 +20,6 @@ import { badge, button, card, prose, relativeTime, runStrip, toast } from "../co
 
 const PAGE_SIZE = 50;
 const FEW = 4; // of each kind of concern, until all are asked for
-const WORKER_TROUBLE = /^(no worker serves|nothing is heard from the worker) /;
 
 const runLink = (id, label, props) => h("a", { href: href(["runs", id]), ...props }, label);
 
@@ -74,7 +73,7 @@ function aboutFile([file, errors], lastGood) {
   };
 }
 
-const aboutWorkers = (complaint) => ({ key: complaint, state: "waiting", label: "workers", subject: complaint });
+const aboutStall = (complaint) => ({ key: complaint, state: "waiting", label: "stalled", subject: complaint });
 
 /** One list for each kind. */
 function concernsOf(status, { problems, last_good }) {
@@ -84,7 +83,7 @@ function concernsOf(status, { problems, last_good }) {
     status.failing.map((run) => aboutRun("failed", run, run.ended)),
     status.unfinished.filter((run) => late.has(run.id)).map((run) => aboutRun("late", run, run.slot ?? run.created)),
     status.approvals.map(aboutApproval),
-    status.complaints.filter((complaint) => WORKER_TROUBLE.test(complaint)).map(aboutWorkers),
+    status.stalls.map(aboutStall),
     [...Map.groupBy(errors, (error) => error.file)].map((entry) => aboutFile(entry, last_good)),
   ];
 }

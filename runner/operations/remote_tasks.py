@@ -1,0 +1,51 @@
+"""Show tasks with a queue as they are in fact. To the engine and in the store, one runs from when it is queued."""
+
+from dataclasses import dataclass
+
+from runner.engine.live import stored_fields
+from runner.execution.remote import CLUSTER
+from runner.model.places import UNCLAIMED, Place
+from runner.model.records import TaskRun
+from runner.store.reader import Reader
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class RemoteTask(TaskRun):
+    place: Place
+
+
+def with_places(store: Reader, tasks: list[TaskRun]) -> list[TaskRun]:
+    """Each task that is in a queue or on a worker becomes a RemoteTask, which is `waiting` until a worker has it."""
+    attempts = [task.attempt_id for task in tasks if task.supervisor == CLUSTER and task.state == "running"]
+    if not (attempts and store.database.is_shared):
+        return tasks
+    from runner.cluster.locating import locate
+    from runner.store import remote
+
+    database = store.database
+    workers, now = {worker.name: worker for worker in remote.workers(database)}, database.now()
+    found = {standing.id: locate(standing, workers, now) for standing in remote.standings(database, attempts)}
+
+    def placed(task: TaskRun) -> TaskRun:
+        if (where := found.get(task.attempt_id)) is None:
+            return task
+        task = RemoteTask(*stored_fields(task), place=where.place)
+        task.reason = where.reason
+        if awaits_worker(task):
+            task.state, task.started = "waiting", None
+        return task
+
+    return list(map(placed, tasks))
+
+
+def awaits_worker(task: TaskRun) -> bool:
+    return isinstance(task, RemoteTask) and task.place in UNCLAIMED
+
+
+def unclaimed(store: Reader | None) -> set[tuple[int, str]]:
+    """The run and name of every task that waits for a worker."""
+    if not (store and store.database.is_shared):
+        return set()
+    from runner.store import remote
+
+    return set(remote.unclaimed(store.database))
