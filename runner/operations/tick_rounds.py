@@ -116,6 +116,8 @@ class Tick:
         loop.set_leading(True)
         loop.post(Downtime())  # Slots that passed since the last round are caught up as by a new tick.
         self._start_round(now)
+        if in_place_of_a_tick and scheduler.editions.settings:  # Its end, when a tick prunes, may be far off.
+            scheduler.pruner.poll(scheduler.editions.settings)
 
     def _turn(self, at_most: float) -> None:
         limits = self._loop.engine.limits

@@ -9,6 +9,7 @@ import pytest
 from support import epoch, wait_for
 
 from runner import Project
+from runner.middleware import WSGIMiddleware
 from runner.operations.files_being_written import SchedulerWorkspace
 from runner.operations.leading import lead
 from runner.operations.tick_rounds import Tick
@@ -216,3 +217,15 @@ def test_ticks_of_one_program_hand_over_too(box, any_database):
     finally:
         box.write("long.go", "")
         first.join()
+
+
+def test_requests_go_on_starting_ticks_beside_a_long_one(box):
+    box.write("long.yaml", AT_ONCE + held("long"))
+    application = WSGIMiddleware(lambda *_: [b"ok"], box.folder, box.state, interval="1s")
+    try:
+        wait_for(lambda: application({}, None) and box.read("long.began"))
+        box.write("new.yaml", AT_ONCE + "tasks: {t: touch new}")
+        wait_for(lambda: application({}, None) and (box.folder / "new").exists())
+    finally:
+        box.write("long.go", "")
+    wait_for(lambda: [run["state"] for run in box.history()] == ["success", "success"])
