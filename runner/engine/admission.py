@@ -58,8 +58,9 @@ class Admission:
         before, self._foreign = self._foreign, {run.id: run for run in event.runs}
         for run in event.runs:
             self._enter(run)
-        for gone in before.keys() - self._foreign.keys():
-            self._leave(before[gone])
+        for earlier in before.values():
+            if earlier.id not in self._foreign or self._foreign[earlier.id].workflow != earlier.workflow:
+                self._leave(earlier)
 
     def first_rival(self, workflow: str, tasks: Sequence[str]) -> Rival | None:
         return next((run for run in self._unfinished[workflow].values() if not run.names.isdisjoint(tasks)), None)

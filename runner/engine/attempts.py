@@ -153,7 +153,7 @@ def final_failure(task: TaskRun, definition: Task, reason: str) -> str:
 
 def may_retry(run: Run, task: TaskRun, definition: Task, event: Ended) -> bool:
     retry = definition.retry
-    if run.ending or task.tries > retry.times:
+    if run.ending or task.tries > retry.times or event.may_be_running:
         return False
     # `exit_codes` sorts the failures that the task reported itself; a timeout or a crash reported none.
     reported = not event.stopped and event.code is not None and event.code > 0

@@ -56,7 +56,8 @@ class Circumstances:
     @cached_property
     def files(self) -> HandledFiles:
         key = job_key(self.job.name) if self.is_trigger else self.key
-        return HandledFiles(self.memory, key, self.clause, self.run.id if self.run else None, self._handled_until)
+        run = self.run.id if self.run else None
+        return HandledFiles(self.memory, key, self.clause, run, self._handled_until, is_trigger=self.is_trigger)
 
     def remembers(self, probe: Probe) -> bool:
         """Whether it matters which of the probe's files have been handled."""
@@ -67,7 +68,7 @@ class Circumstances:
         return self.files.unhandled(probe, finding)
 
     def _handled_until(self, probe: Probe) -> float:
-        """Of a term with no files on record yet: those that arrived by then are not new."""
+        """Of a term with no files on record yet: those that arrived before then are not new."""
         if probe.kind == "file_changed":
             return max(self.own().started or -inf, self.first_seen)
         state = self.memory.job_state(self.job.name)

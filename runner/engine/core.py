@@ -75,7 +75,7 @@ class Engine:
         engine = Engine(self.ledger.owner, self.limits.jobs, self.memory.history, self.ledger.environment)
         engine.ledger.leading, engine.slots.awake_since = self.ledger.leading, self.slots.awake_since
         engine.slots.next_claim = self.slots.next_claim
-        engine.limits.has_workers = self.limits.has_workers
+        engine.limits.has_workers, engine.limits.budget = self.limits.has_workers, self.limits.budget
         return engine
 
     def step(self, now: float, events: Iterable[Event] = ()) -> Step:
@@ -110,6 +110,7 @@ class Engine:
         self.triggers.see(event)
         self.admission.see(event)
         self.limits.see_pools(event.pools)
+        self.limits.see_running(event.scheduled_tasks)
         self.roster.see_pauses(event.paused)
         self.ledger.announce(OTHERS)
 

@@ -16,7 +16,7 @@ MAX_PATTERNS = 32
 
 # By the digest of a path: [version, run, stage]. The stages are:
 #   taken    an unfinished run has it, and it was new to that run
-#   shown    an unfinished run has it, but it had been handled before
+#   shown    an unfinished run can see it, though it had been handled before or had not settled
 #   failed   its run failed
 #   left     its run has ended, and nobody has looked at the files since
 #   handled
@@ -28,10 +28,18 @@ class HandledFiles:
     """For one statement. `handled_until` says which files count as handled where nothing is on record yet."""
 
     def __init__(
-        self, memory: Memory, key: str, clause: Clause, run: int | None, handled_until: Callable[[Probe], float]
+        self,
+        memory: Memory,
+        key: str,
+        clause: Clause,
+        run: int | None,
+        handled_until: Callable[[Probe], float],
+        *,
+        is_trigger: bool,
     ) -> None:
         self.key = key  # of the summary in which they are kept
         self._memory, self._clause, self._run, self._handled_until = memory, clause, run, handled_until
+        self._is_trigger = is_trigger
         self._unstored: dict[str, Record] = {}  # `stop_when` is about one attempt
 
     def unhandled(self, probe: Probe, finding: Finding) -> list[FileMatch]:
@@ -68,14 +76,16 @@ class HandledFiles:
             return None
         record, failed_in = self._record(probe, finding), None
         for path, match in finding.files.items():
+            version, last_run, stage = record.get(path) or ("", None, None)
             if not match.is_settled:
+                if stage in (None, "handled"):  # It stays new, but the run may take it as part of a batch.
+                    record[path] = [version, run, "shown"]
                 continue
-            version, last_run, stage = record.get(path) or (None, None, None)
             if stage == "failed" and last_run != run:
                 failed_in = max(failed_in or 0, last_run or 0)
             if version != match.version or stage == "failed":
                 record[path] = [match.version, run, "taken"]
-            elif stage == "handled" and probe.kind == "file_exists":
+            elif stage == "handled" and self._is_trigger:
                 record[path] = [match.version, run, "shown"]
         self._store(probe, record)
         return failed_in
@@ -85,7 +95,7 @@ class HandledFiles:
         stored, files = self._records().get(self._name(probe)), finding.files
         if stored is None:
             until = self._handled_until(probe)
-            return {path: [match.version, 0, "handled"] for path, match in files.items() if match.arrived <= until}
+            return {path: [match.version, 0, "handled"] for path, match in files.items() if match.arrived < until}
         # A run that removed some of its files may have been taking a batch, so the rest are new again.
         took_batch = {run for path, (_, run, stage) in stored.items() if stage == "left" and path not in files}
         return {
@@ -123,7 +133,8 @@ def conclude_files(memory: Memory, run: LiveRun) -> None:
 
 def _carriers(run: LiveRun) -> Iterator[tuple[str, LiveTask | None]]:
     """The summaries in which the run's statements may have left files."""
-    for job in run.flow.jobs if run.only is not None else [run.policy]:
+    # The policy is named after the run's job, even where the task that heads that has been renamed.
+    for job in [run.policy, *(run.flow.jobs if run.only is not None else ())]:
         if job.trigger or job.when or job.if_:
             yield job_key(job.name), None
     for task in run.tasks.values():

@@ -29,6 +29,7 @@ class Limits:
     def __init__(self, ledger: Ledger, jobs: int) -> None:
         self.ledger, self.jobs = ledger, jobs
         self.running = 0
+        self.running_elsewhere = 0  # the part of `running` that earlier ticks have
         self.budget = inf  # how many more processes may be started at all
         self.has_workers = False  # then `jobs` counts for each queue apart, so that an unserved one holds up no other
         self._queues: dict[str, Limit] = {}
@@ -55,6 +56,10 @@ class Limits:
             limit.used += others - limit.used_by_others
             limit.used_by_others = others
             self._wake_all(limit)
+
+    def see_running(self, elsewhere: int) -> None:
+        self.running += elsewhere - self.running_elsewhere
+        self.running_elsewhere = elsewhere
 
     def enqueue(self, task: LiveTask) -> None:
         task.ticket = (-task.definition.priority, task.run, task.number, next(self._serial), task)

@@ -78,6 +78,7 @@ class ForeignWork(NamedTuple):
     summaries: Sequence[Summary] = ()  # that they have changed
     pools: Mapping[str, int] = {}  # how much of each they hold
     paused: Collection[str] = ()  # every paused job
+    scheduled_tasks: int = 0  # that other schedulers have running, as an earlier tick may; they count under `jobs`
 
 
 class Probed(NamedTuple):

@@ -30,6 +30,8 @@ class Ownership:
 
     def adopt(self, event: Orphan) -> LiveRun:
         ledger, workflow = self.ledger, event.workflow
+        if workflow.name != event.run.workflow:
+            workflow = workflow.renamed(event.run.workflow)
         run = LiveRun(
             *stored_fields(replace(event.run, owner=ledger.owner)),
             flow=workflow,

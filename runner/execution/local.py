@@ -78,7 +78,8 @@ class LocalExecutor:
     def kill_all_at(self, moment: float) -> None:
         """Unless this is called again by then, on the monotonic clock. It holds even if this process freezes."""
         self._deadline = [(protocol.DEADLINE, moment)]
-        self._own.orders += self._deadline
+        for link in self._links.values():  # Adopted tasks would be declared lost with our own.
+            link.orders += self._deadline
 
     def acknowledge(self, attempts: Sequence[str]) -> None:
         """These fates are committed, and may be forgotten."""
@@ -196,7 +197,7 @@ class LocalExecutor:
             return  # It is exiting, or speaks another version. Its journal will tell, once it has gone.
         adoptions = [(protocol.ADOPT, attempt) for attempt in link.running]
         stops = [(protocol.STOP, attempt, why) for attempt, why in link.running.items() if why]
-        link.channel.send([*self._greeting, *adoptions, *stops])
+        link.channel.send([*self._greeting, *self._deadline, *adoptions, *stops])
 
     def _replace_supervisor(self) -> str | None:
         """Returns what is wrong if supervisors cannot be started, so that attempts fail rather than go round."""

@@ -153,6 +153,11 @@ class Workflow(NamedTuple):
         """The job of that name. A run of the whole file has none of its own, and takes the first one's policies."""
         return next((job for job in self.jobs if job.name == name), None) or self.jobs[0]._replace(name=name)
 
+    def renamed(self, name: str) -> "Workflow":
+        """For a run that began under the workflow's former name."""
+        jobs = [job._replace(name=name + job.name.removeprefix(self.name), workflow=name) for job in self.jobs]
+        return self._replace(name=name, jobs=jobs)
+
     def notify_of(self, job: str) -> Notify | None:
         """Who is told about a job's runs as a whole."""
         head = self.tasks.get(job.partition("/")[2])

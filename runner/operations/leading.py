@@ -97,16 +97,18 @@ class Scheduler:
         return changes
 
     def drain(self, *, keep_tasks: bool = False) -> None:
-        loop, running = self.loop, self.loop.engine.ledger.attempts
+        loop = self.loop
         signals_before = min(len(self.stops), 1)
         loop.post(Shutdown())
         loop.turn()
         if not keep_tasks:
-            self._end_tasks(lambda: running, lambda: loop.post(Shutdown(interrupt=True)), signals_before)
+            self._end_tasks(
+                lambda: loop.engine.ledger.attempts, lambda: loop.post(Shutdown(interrupt=True)), signals_before
+            )
         elif local_attempts(loop) and self._has_standby_elsewhere():
             self.say("a standby on another machine cannot adopt tasks without a queue, so those are not kept")
             self._end_tasks(lambda: local_attempts(loop), lambda: interrupt(loop, local_attempts(loop)), signals_before)
-        if running:
+        if running := loop.engine.ledger.attempts:
             self.say(f"leaving {counted(len(running), 'task')} running, for the next start to adopt")
         signals = len(self.stops)
         loop.notifier.flush(NOTICES_AWAITED_AT_STOP, lambda: len(self.stops) > signals)

@@ -8,6 +8,7 @@ from runner.engine.messages import Shutdown
 from runner.model.cursors import JobState
 from runner.model.errors import FlowrunError, NotFoundError
 from runner.model.records import Changes, Order, Run
+from runner.model.renames import Renames
 from runner.model.states import TASK_UNFINISHED
 from runner.model.words import ended_so, listed
 from runner.operations.editions import with_last_good
@@ -20,7 +21,7 @@ from runner.operations.views import RunView
 from runner.operations.workspace import Workspace
 from runner.scheduler.presence import owner_alive, scheduler_alive
 from runner.store.opening import open_database
-from runner.store.renaming import carry_over_renames
+from runner.store.renaming import carry_over_renames, former_names
 from runner.store.writer import Store
 
 CANCEL_AWAITED_FOR = 15.0
@@ -81,14 +82,17 @@ def set_paused(workspace: Workspace, target: str, paused: bool, *, observer: Obs
         with store.database.writing():
             now = max(time.time(), store.latest_time())  # so that a pause never reaches back into what is settled
             changes, (_, next_run, serial) = Changes(at=now), store.counters()
+            # A running scheduler may not have taken up a rename yet.
+            renames = Renames(former_names(store), [workflow], scheduled.catalog)
             for job in jobs:
-                state = store.job_state(job.name) or JobState(job.name, now, now, [], first_serial=serial)
-                if state.paused != paused:
-                    state.paused, state.triggered_serial = paused, serial
-                    state.see(job.rule, workflow.enabled and not paused, now)
-                    changes.jobs[job.name] = state
+                stored = list(filter(None, map(store.job_state, renames.stored_names(job.name))))
+                for state in stored or [JobState(job.name, now, now, [], first_serial=serial)]:
+                    if state.paused != paused:
+                        state.paused, state.triggered_serial = paused, serial
+                        state.see(job.rule, workflow.enabled and not paused, now)
+                        changes.jobs[state.name] = state
             store.save(changes, next_run, serial)
-    return list(changes.jobs)
+    return list(dict.fromkeys(map(renames.present_name, changes.jobs)))
 
 
 def _unfinished_run(workspace: Workspace, target: str, done: str) -> Run:

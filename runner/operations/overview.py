@@ -14,6 +14,7 @@ from runner.model.records import Run
 from runner.model.words import counted
 from runner.operations.describing import awaited_approval, job_view, next_run, node_views, run_view
 from runner.operations.editions import with_last_good
+from runner.operations.files_being_written import left_open
 from runner.operations.lock_status import lock_complaints
 from runner.operations.migrated import refuse_if_migrated
 from runner.operations.runs import as_it_stands, last_run, note_approvals, present_view
@@ -83,7 +84,7 @@ def status(workspace: Workspace) -> StatusView:
         last, standbys = info or others.last_scheduler(), others.standbys()
         workers, unserved = _workers(store)
         unreadable = _unreadable_files(scheduled, store, jobs, now)
-        stalls = lock_complaints(store) + unserved
+        stalls = lock_complaints(store) + unserved + unreadable + left_open(workspace)
     complaints = []
     scheduler: SchedulerView | None = None
     if info:
@@ -107,7 +108,7 @@ def status(workspace: Workspace) -> StatusView:
         refuse_if_migrated(workspace.layout)
     except FlowrunError as error:
         complaints.append(error.message)
-    complaints += stalls + unreadable + _lateness(late)
+    complaints += stalls + _lateness(late)
     if broken := sorted(workspace.catalog.broken):
         complaints.append(f"errors in {counted(len(broken), 'file')}")
     return {

@@ -24,7 +24,7 @@ from runner.scheduler.clock import Clock
 from runner.scheduler.loop import Decision, Loop
 from runner.scheduler.presence import scheduler_alive
 from runner.store.database import StoreError
-from runner.store.renaming import carry_over_renames as carry_over_renames
+from runner.store.renaming import carry_over_renames
 
 NOTICES_AWAITED_FOR = 30.0
 TRY_AGAIN_AFTER = 0.25
@@ -50,7 +50,8 @@ class Foreground:
     def __init__(self, loop: Loop, layout: Layout, project: Workflows, stops: list[int], observer: Observer) -> None:
         self.loop, self._layout, self._project, self._stops, self._observer = loop, layout, project, stops, observer
         self.unfinished: dict[int, Run] = {}
-        self._successors: dict[int, Run] = {}  # as they were read again after an outage
+        self._successors: dict[int, Run] = {}  # as they were read again after an outage or a rename
+        self._engine = loop.engine
         loop.post(project)
 
     @property
@@ -74,6 +75,7 @@ class Foreground:
         """Go on until at most `leaving` of our runs are unfinished, and return those that ended."""
         ended: list[Run] = []
         while True:
+            self._find_runs_again()
             ended += [self.unfinished.pop(run.id) for run in list(self.unfinished.values()) if run.ended is not None]
             if len(self.unfinished) <= (0 if self._stops else leaving) or len(self._stops) > 1:
                 return ended
@@ -98,15 +100,19 @@ class Foreground:
                 loop.start_afresh()
                 loop.post(self._project)
                 loop.turn(0)
-                found = {
-                    run_id: loop.engine.ledger.runs.get(run_id) or loop.store.run(run_id) for run_id in self.unfinished
-                }
-                break
+                self._find_runs_again()
+                return
             except StoreError:
                 if outage.is_too_long or self._stops:
                     raise
-        self.unfinished = {run_id: run for run_id, run in found.items() if run}
-        self._successors.update(self.unfinished)
+
+    def _find_runs_again(self) -> None:
+        """A new engine has copies of its own."""
+        engine, store = self.loop.engine, self.loop.store
+        if engine is not self._engine:
+            found = {run_id: engine.ledger.runs.get(run_id) or store.run(run_id) for run_id in self.unfinished}
+            self.unfinished, self._engine = {run_id: run for run_id, run in found.items() if run}, engine
+            self._successors.update(self.unfinished)
 
 
 @contextmanager

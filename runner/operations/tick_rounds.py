@@ -8,6 +8,7 @@ follow from a task of its own.
 from collections.abc import Callable
 from math import inf
 
+from runner.engine.core import Engine
 from runner.engine.live import LiveRun
 from runner.engine.messages import Downtime
 from runner.model.cursors import MOMENT
@@ -19,7 +20,6 @@ from runner.scheduler.open_files import is_open_for_writing
 from runner.scheduler.presence import presence
 from runner.scheduler.settling import WARN_IF_OPEN_FOR, still_open
 from runner.store import handover
-from runner.store.renaming import former_names
 
 TICK_INTERVAL = 60.0  # It also waits this long for a retry.
 TICK_IS_MISSING_AFTER = 5.0  # into a minute
@@ -57,10 +57,10 @@ class Tick:
         self._followed: set[int] = set()  # runs whose ends call for a round
         self._jobs_run: set[str] = set()
         self._warned: set[str] = set()
-        self._former_names: dict[str, str] = {}  # as they were when it last led
 
     def begin(self) -> None:
-        self._attach(self._limit)
+        self._loop.engine.limits.budget, self._loop.on_new_engine = self._limit, self._watch
+        self._watch(self._loop.engine)
         self._start_round(self._began)
 
     def advance(self, at_most: float = inf) -> bool:
@@ -72,8 +72,6 @@ class Tick:
             if has_work and self._must_hand_over(now):
                 self._hand_over()
                 return True
-            if has_work and not self.is_leading:
-                self._follow_renames()
             is_missing = self._is_tick_missing(now, is_ending=not has_work)
             if (is_missing or self._follow_up_until or self._has_closed_files()) and self._take_lead():
                 self._another_round(now, in_place_of_a_tick=is_missing)
@@ -108,7 +106,7 @@ class Tick:
         # Under --now each tick has a clock of its own, and an earlier one is not to undo the work of a later one.
         is_stale = not loop.clock.offset and scheduler.check_clock()
         if scheduler.load(first_seen_at(now)) or is_stale:
-            self._start_afresh()
+            self._loop.start_afresh()
         limits, settings = loop.engine.limits, scheduler.editions.settings or scheduler.workspace.catalog.settings
         limits.jobs = self._jobs or settings.jobs
         if in_place_of_a_tick and abs(now - self._budget_since) >= TICK_INTERVAL - TICK_IS_MISSING_AFTER:
@@ -168,27 +166,20 @@ class Tick:
         return self.is_leading and not is_probing and self._scheduler.lock.is_wanted(self._loop.store)
 
     def _hand_over(self) -> None:
-        self._has_handed_over, self._former_names = True, former_names(self._loop.store)
+        self._has_handed_over = True
         self._stop_scheduling()
         if held_up := self._runs_without_room():
             with self._loop.store.database.writing():
                 handover.disown(self._loop.store.database, held_up)
-            self._start_afresh()
+            self._loop.start_afresh()
             self._stop_scheduling()
         self._give_up_lead()
-
-    def _follow_renames(self) -> None:
-        """A later tick may have renamed this one's runs, whose outcomes then belong under the new names."""
-        if (names := former_names(self._loop.store)) != self._former_names:
-            self._former_names = names
-            self._start_afresh()
-            self._stop_scheduling()
 
     def _runs_without_room(self) -> list[int]:
         """Those that wait for `--limit`, or for places that another tick has, and so are the next tick's."""
         engine = self._loop.engine
         if engine.limits.budget and not (
-            self._loop.peers.scheduled_tasks and engine.limits.running >= engine.limits.jobs
+            engine.limits.running_elsewhere and engine.limits.running >= engine.limits.jobs
         ):
             return []
         return [
@@ -212,14 +203,8 @@ class Tick:
         self.is_leading = self.is_leading or self._scheduler.lock.take_again(self._loop.store)
         return self.is_leading
 
-    def _start_afresh(self) -> None:
-        budget = self._loop.engine.limits.budget
-        self._loop.start_afresh()
-        self._attach(budget)
-
-    def _attach(self, budget: float) -> None:
-        self._loop.engine.ledger.run_watchers.append(self._note)
-        self._loop.engine.limits.budget = budget
+    def _watch(self, engine: Engine) -> None:
+        engine.ledger.run_watchers.append(self._note)
 
 
 def _minute(now: float) -> float:

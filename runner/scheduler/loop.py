@@ -5,16 +5,17 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from runner.engine.core import Engine
-from runner.engine.messages import ClockSetBack, Downtime, Event
+from runner.engine.messages import ClockSetBack, Downtime, Event, Workflows
 from runner.execution.base import Executor
 from runner.execution.remote import Whereabouts
-from runner.model.attempts import Ended, Printed
+from runner.model.attempts import Ended, NeverBegan, Printed
 from runner.model.layout import Layout
 from runner.model.records import Changes, TaskRun
 from runner.scheduler.clock import Clock
 from runner.scheduler.dispatch import Dispatcher
 from runner.scheduler.notifying import Notifier
 from runner.scheduler.peers import Peers
+from runner.store.renaming import former_names
 from runner.store.timekeeping import next_claim
 from runner.store.writer import Store
 
@@ -44,7 +45,8 @@ class Loop:
         engine.limits.has_workers = store.database.is_shared
         self._inbox: deque[Event] = deque()
         self._revision = -1
-        self._places_elsewhere = 0  # under `jobs`, as the engine has them counted
+        self._former_names: dict[str, str] | None = None
+        self.on_new_engine: Callable[[Engine], None] = lambda engine: None
         engine.ledger.serial = store.counters().serial
         engine.slots.next_claim = partial(next_claim, store)
 
@@ -60,7 +62,8 @@ class Loop:
         self.engine.ledger.serial = self.store.counters().serial
         self.peers.disown()
         self._inbox.clear()
-        self._revision, self._places_elsewhere = -1, 0
+        self._revision = -1
+        self.on_new_engine(self.engine)
 
     def set_leading(self, leading: bool) -> None:
         """Only a leading loop adopts the scheduled runs that have no owner."""
@@ -97,25 +100,45 @@ class Loop:
             events.insert(0, ClockSetBack(-jump))
         if self.peers.busy and not news and self.peers.someone_left():
             self._revision = -1
-        changes = Changes()
+        changes: Changes | None = Changes()
         moves = self._dispatcher.whereabouts()
         if events or moves or decide or engine.next_due() <= now or self.store.counters().revision != self._revision:
             changes = self._pass(events, fates, moves, decide)
+        if changes is None:
+            self._report(now, printed, Changes())
+            return self._follow_renames(events, decide)
         if printed or changes:
             self._report(now, printed, changes)
         return changes
 
+    def _were_names_changed(self) -> bool:
+        """A scheduler renames by itself, and then starts afresh."""
+        before, self._former_names = self._former_names, former_names(self.store)
+        return before not in (None, self._former_names) and not self.peers.leading
+
+    def _follow_renames(self, events: Sequence[Event], decide: Decision | None) -> Changes:
+        old, waiting = self.engine, [*events, *self._inbox]
+        self.start_afresh()
+        self.engine.ledger.stopping = old.ledger.stopping
+        # Exits are reported again on adoption.
+        self._inbox += [
+            Workflows(old.memory.workflows),
+            *(each for each in waiting if not isinstance(each, Ended | NeverBegan)),
+        ]
+        return self.turn(0, decide)
+
     def _pass(
         self, events: list[Event], fates: Sequence[str], moves: Sequence[Whereabouts], decide: Decision | None
-    ) -> Changes:
+    ) -> Changes | None:
+        """None, with nothing done, if the engine has its runs under names that another process has changed."""
         ledger = self.engine.ledger
         with self.store.database.writing():
-            decided = decide() if decide else ()
             revision, ledger.next_run_id, serial = self.store.counters()
+            if revision != self._revision and self._were_names_changed():
+                return None
+            decided = decide() if decide else ()
             others = self.peers.read(ledger.serial) if revision != self._revision else ()
             ledger.serial = serial
-            self.engine.limits.running += self.peers.scheduled_tasks - self._places_elsewhere
-            self._places_elsewhere = self.peers.scheduled_tasks
             self._dispatcher.describe(moves)
             step = self.engine.step(self.clock.now(), [*others, *events, *decided])
             self._dispatcher.stage(step, fates)

@@ -24,7 +24,6 @@ class Peers:
     def __init__(self, store: Reader, layout: Layout, executor: Executor, owner: str, *, leading: bool) -> None:
         self.store, self.layout, self.executor, self.owner, self.leading = store, layout, executor, owner, leading
         self.left_alone: Collection[str] = ()  # workflows of the project that this scheduler was not asked to run
-        self.scheduled_tasks = 0  # that other schedulers have running, as an earlier tick may; they count under `jobs`
         self._is_scheduler = leading
         self._presence = presence(layout, store)
         self._disowned = False
@@ -74,16 +73,17 @@ class Peers:
         staying = {self.owner, *(run.owner for run in runs if run.id not in orphans)}
         for owner in {run.owner for run in runs} - staying:
             self._presence.forget(owner)
+        running = 0
         if self._is_scheduler:
             scheduled = [run.id for run in runs if run.detached and run.id in foreign and run.state == "running"]
-            self.scheduled_tasks = handover.count_running(store.database, scheduled, but_of=CLUSTER)
+            running = handover.count_running(store.database, scheduled, but_of=CLUSTER)
         ours = [order for owner, order in waiting if owner == self.owner or order.run in orphans]
         orders.remove(store.database, ours)
         pools = Counter(pool for run, pool in store.pool_holders() if run in foreign)
         return [
             *(event for events in orphans.values() for event in events[:1]),
             *(event for events in orphans.values() for event in events[1:]),
-            ForeignWork(list(foreign.values()), store.summaries_since(serial), pools, store.paused()),
+            ForeignWork(list(foreign.values()), store.summaries_since(serial), pools, store.paused(), running),
             *(Approval(run, task) if task else Cancellation(run, reason) for run, task, reason in ours),
         ]
 

@@ -184,6 +184,20 @@ def test_tasks_are_kept_only_for_a_standby_that_can_adopt_them(box, host, machin
     assert len(box.read("pids")) == attempts
 
 
+def test_a_task_that_was_kept_on_another_machine_is_not_tried_again(box, host):
+    box.write("w.yaml", "schedule: {every: 1d, immediately: true}\n" + HELD)
+    leader = host("a", "up", "--keep-tasks")
+    [pid] = wait_for(lambda: box.read("pids"))
+    leader.terminate()
+    leader.wait(20)
+    try:
+        assert host("b", "tick").wait(20) == 1
+    finally:
+        box.write("go", "")
+    assert "left running on another machine" in task_of(box.json("show", 1), "t")["reason"]
+    assert box.read("pids") == [pid]
+
+
 def test_a_standby_runs_the_files_as_they_are_when_it_takes_over(box, host):
     box.write("idle.yaml", "tasks: {t: {run: 'true'}}")
     leader, _ = leader_and_standby(box, host)

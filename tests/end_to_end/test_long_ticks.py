@@ -136,7 +136,7 @@ def test_a_run_that_a_later_tick_renames_ends_under_its_new_name(box):
     wait_for(lambda: box.read("long.began"))
     box.write("slow.yaml", "renamed_from: long\n" + AT_ONCE + held("long"))
     (box.folder / "long.yaml").unlink()
-    box.write("needy.yaml", "tasks: {t: {needs: slow/t, run: echo x >> needy}}")
+    box.write("needy.yaml", "tasks: {t: {needs: slow/, run: echo x >> needy}}")
     box.flowrun("tick")
     wait_for(lambda: "slow" in (box.root / "said").read_text())
     box.write("long.go", "")

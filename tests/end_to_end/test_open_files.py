@@ -1,5 +1,6 @@
 """No scheduler loads a file that is still open for writing."""
 
+import os
 import sys
 import threading
 from contextlib import contextmanager
@@ -74,6 +75,15 @@ def test_a_tick_waits_a_moment_for_a_file_to_be_closed(box, any_database, monkey
         wait_for((box.folder / "other").exists)
     thread.join()
     assert box.read("said") == ["half and whole"]
+
+
+def test_status_is_unhealthy_while_a_file_is_left_open(box):
+    path = box.write("w.yaml", says("old"))
+    box.flowrun("tick")
+    with writing(path, says("half")):
+        os.utime(path, (0, 0))
+        [complaint] = box.json("status", status=1)["complaints"]
+    assert "w.yaml is still open for writing" in complaint and box.json("status")["healthy"]
 
 
 def test_half_of_the_settings_do_not_move_the_state(box):

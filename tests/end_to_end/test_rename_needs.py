@@ -1,5 +1,7 @@
 """A need finds a task in a run that was made under another of its names."""
 
+from support import wait_for
+
 ETL = "schedule: daily at 02:00\ntasks: {%s: {run: 'true', renamed_from: [%s]}}"
 REPORT = "schedule: daily at 03:00\ntasks: {send: {needs: etl/load, run: 'true'}}"
 
@@ -10,3 +12,20 @@ def test_a_need_is_met_by_a_run_from_before_the_rollback(box):
     box.write("etl.yaml", ETL % ("load", ""))
     box.write("report.yaml", REPORT)
     assert box.json("run", "report", "--slot", "2026-05-04")["state"] == "success"
+
+
+def test_a_run_by_hand_follows_a_rename_that_the_scheduler_makes(box, any_database):
+    text = "tasks: {t: 'echo began >> trail; until test -e go; do sleep 0.05; done'}"
+    old = box.write("old.yaml", text)
+    box.flowrun("tick")
+    run = box.start("run", "old")
+    wait_for(lambda: box.read("trail"))
+    box.write("new.yaml", "renamed_from: old\n" + text)
+    old.unlink()
+    box.write("next.yaml", "tasks: {t: {needs: new/, run: 'true'}}")
+    box.flowrun("tick")
+    box.write("go", "")
+    assert run.wait(20) == 0
+    box.flowrun("tick")
+    assert [(run["job"], run["state"]) for run in box.history()] == [("next/t", "success"), ("new", "success")]
+    assert box.read("trail") == ["began"]

@@ -62,6 +62,12 @@ def test_batches_continue_until_no_file_is_left(box, term):
     assert rig.until(HOUR).begun() == list(range(5, 15)) and not rig.files
 
 
+@TERMS
+def test_a_batch_may_be_of_a_file_that_had_not_settled(box, term):
+    rig = Folder(box, f"when: {term}\ntasks: {{t: x}}", batch=1).until(1).deliver("a", is_settled=False).deliver("b")
+    assert not rig.until(HOUR).files
+
+
 def test_batches_continue_on_a_schedule(box):
     rig = Folder(box, "schedule: hourly\nif: file_changed('f')\ntasks: {t: x}", batch=2).until(1).deliver(*"abc")
     assert [run.state for run in rig.until(3.5 * HOUR).runs()] == ["success", "success", "skipped"]

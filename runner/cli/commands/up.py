@@ -16,8 +16,8 @@ from runner.cli.reaper import leave_reaper_behind
 from runner.cli.render.overview import fact
 from runner.cli.render.words import project_flags
 from runner.operations.events import Event, Observer, SchedulerStarted
+from runner.operations.files_being_written import SchedulerWorkspace
 from runner.operations.serving import up
-from runner.operations.workspace import Workspace
 
 if TYPE_CHECKING:
     from runner.web.listening import Site
@@ -66,7 +66,7 @@ def up_command(
     leave_reaper_behind()
     if web and path is None and ":" not in web and not web.isdigit() and os.path.exists(web):  # `up --web DIR`
         path, web = web, ""
-    workspace = Workspace(one_path(path, folder), state)
+    workspace = SchedulerWorkspace(one_path(path, folder), state)
     timezone = workspace.catalog.settings.timezone
     with channels(as_json=as_json) as (out, err), ExitStack() as stack:
         report: Observer = (
