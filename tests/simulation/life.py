@@ -3,14 +3,15 @@
 from random import Random
 
 from simulation.oracle import require
-from simulation.projects import edited, periods, random_project
+from simulation.projects import RENAMED, edited, periods, random_project, watches_files
 from simulation.world import Crash, World, ignore
 
 from runner.engine.messages import RunRequest
-from runner.operations import running
+from runner.operations import backfilling, running
 from runner.operations.requests import RunOptions, request_run
 from runner.operations.retrying import reopening
 from runner.store.database import StoreError
+from runner.timing import iso
 
 HOUR, YEAR = 3600, 365 * 86400
 SEEDS_A_PROJECT = 4  # loading costs as much as a life
@@ -25,18 +26,30 @@ class Life:
         project = random_project(shape, long_gaps=self.long_gaps)
         self.editions = [project, edited(shape, project)]
         self.risk, self.is_calm, self.story = self.rng.choice([0, 0.01, 0.04]), False, []
-        self.world = World(project, jobs=self.rng.choice([1, 2, 4]), behave=self._behave, hazard=self._hazard)
+        # Only its record keeps a slot from running again once the clock is set back, so no life has both.
+        self.prunes = self.rng.random() < 0.3
+        cron = {"interval": self.rng.choice([60, 120, 300]), "one_at_a_time": self.rng.random() < 0.3}
+        ticks = cron if self.rng.random() < 0.2 else None
+        self._watching = [name for name, flow in project.items() if watches_files(flow)]
+        self.world = World(
+            project, jobs=self.rng.choice([1, 2, 4]), behave=self._behave, hazard=self._hazard, ticks=ticks
+        )
+        self._tell(f"ticks: {ticks}")
 
     def live(self):
         rng = self.rng
         events = [self.crash, self.stop, self.downtime, self.kill_supervisor, self.edit, self.pause, self.cancel]
         events += [self.approve, self.retry, self.by_hand, self.by_hand, self.backfill, self.detach, self.set_clock]
-        events += [self.leap] * 2 * self.long_gaps
+        events += [self.partial_run, self.rename, self.rename]
+        events += [self.prune] * 4 if self.prunes else [self.leap] * 2 * self.long_gaps
         with self.world as world:
             for _ in range(EVENTS):
                 if rng.random() < 0.8:
                     world.up()
+                self._deliver()
                 world.wait(rng.choice([0, 3, 40, 200, 500, 900]))
+                world.check_health()
+                self._deliver()
                 event = rng.choice(events)
                 self._tell(event.__name__)
                 event()
@@ -52,6 +65,8 @@ class Life:
     def downtime(self):
         """A power cut."""
         world = self.world
+        if world.cron:
+            world.cron.turn_off()
         for owner in list(world.owners.values()):
             world.kill(owner)
         for supervisor in world.machine.supervisors.values():
@@ -66,6 +81,12 @@ class Life:
     def edit(self):
         self.editions.reverse()
         self.world.edit(self.editions[0])
+
+    def rename(self):
+        self.world.rename(self._workflow())
+
+    def prune(self):
+        self.world.prune(self.rng.choice([1, 3]))
 
     def pause(self):
         name = self._workflow()
@@ -82,7 +103,9 @@ class Life:
 
     def retry(self):
         oracle = self.world.oracle
-        if runs := oracle.rows("SELECT id FROM runs WHERE state IN ('failed', 'cancelled', 'skipped') AND slots = 1"):
+        if runs := oracle.rows(
+            "SELECT id FROM main.runs WHERE state IN ('failed', 'cancelled', 'skipped') AND slots = 1"
+        ):
             run = self.rng.choice(runs)["id"]
             oracle.retried[run] += 1
             self.world.foreground(lambda store: reopening(store, run, None, None))
@@ -95,16 +118,19 @@ class Life:
         running.detach(self.world.workspace, *self._target(), observer=ignore)
 
     def backfill(self):
-        world = self.world
-        flow = world.workspace.catalog.workflows[self._workflow()]
-        job = self.rng.choice(flow.jobs)
-        if period := periods(world.project).get(job.name):
-            slot = (world.time.time() // period - self.rng.randrange(3)) * period
-            request = RunRequest(flow, job, slot=slot, cause="backfill")
-            world.foreground(lambda store: [request] * all(run.ended for run in store.runs_of_slot(job.name, slot)))
+        if found := self._past_slot():
+            _, job, slot = found
+            day = iso(slot, "UTC")
+            plan = backfilling.plan_backfill(self.world.workspace, job.name, day, day, rerun=False)
+            self.world.foreground(lambda store: backfilling._requests(store, plan, plan.slots[:1]))
+
+    def partial_run(self):
+        if (found := self._past_slot()) and len(found[1].tasks) > 1:
+            flow, job, slot = found
+            self.world.foreground(lambda _: [RunRequest(flow, job, [self.rng.choice(job.tasks)], slot=slot)])
 
     def set_clock(self):
-        self.world.set_clock(self.rng.choice([-HOUR, -300, -20, 45, HOUR]))
+        self.world.set_clock(self.rng.choice([45, HOUR] if self.prunes else [-HOUR, -300, -20, 45, HOUR]))
 
     def leap(self):
         """A year ahead, and usually back again."""
@@ -128,10 +154,12 @@ class Life:
         for _ in range(LONGEST_CALM // 600):
             self.approve()
             world.wait(600)
+            world.check_health()
             if world.time.time() > until and not self._unsettled(first_new, until):
                 break
         require(not (found := self._unsettled(first_new, until)), *found or [""])
         oracle.check_results()
+        oracle.check_no_file_ran_twice(world.folders)
 
     def _unsettled(self, first_new, until):
         oracle = self.world.oracle
@@ -141,7 +169,7 @@ class Life:
             sql = "SELECT 1 FROM runs WHERE workflow = ? AND cause = 'statement' AND id >= ?"
             if flow.get("when", "").startswith("every") and not oracle.rows(sql, name, first_new):
                 return "a statement fell silent", name
-        return (slot := oracle.unaccounted(until)) and ("a slot is not accounted for", slot)
+        return (slot := next(oracle.unaccounted(until), None)) and ("a slot is not accounted for", slot)
 
     def _behave(self):
         if self.is_calm:
@@ -151,7 +179,7 @@ class Life:
     def _hazard(self, owner, point):
         if self.is_calm or self.rng.random() >= self.risk:
             return
-        chance = self.rng.random()
+        chance, self.world.disturbed = self.rng.random(), max(self.world.disturbed, self.world.time.elapsed)
         if point.startswith("commit") and chance < 0.7:
             self._tell(f"{owner.name} has an error at '{point}'")
             raise StoreError("the disk is full")
@@ -170,7 +198,22 @@ class Life:
 
     def _target(self):
         name = self._workflow()
-        return name, RunOptions(everything=True, force="when" in self.world.project[name])
+        force = self.rng.random() < 0.3 if name in self._watching else "when" in self.world.project[name]
+        return self.world.present(name), RunOptions(everything=True, force=force)
+
+    def _past_slot(self):
+        """A job with a schedule and one of its recent slots, if the workflow has such a job."""
+        world = self.world
+        flow = world.workspace.catalog.workflows[world.present(self._workflow())]
+        job = self.rng.choice(flow.jobs)
+        period = periods(world.project).get(job.name.replace(RENAMED, ""))
+        return period and (flow, job, (world.time.time() // period - self.rng.randrange(4)) * period)
+
+    def _deliver(self):
+        for folder in self._watching:
+            for name in self.rng.sample("uvwxy", self.rng.choice([0, 0, 0, 1, 3])):
+                self._tell(f"{folder}/{name} is delivered")
+                self.world.folders.deliver(folder, name, self.rng.choice([0, 0, 100]), self.world.oracle.next_run())
 
     def _tell(self, what):
         self.story.append(f"{self.world.time.time():.2f} {what}")

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from math import inf
 
+from simulation.projects import RENAMED
+
 from runner.model.attempts import Ended, NeverBegan
 
 DYING_TAKES = 2.0
@@ -46,8 +48,8 @@ class Supervisor:
 class Machine:
     """`behave` gives a new process its seconds and exit code, and `on_start` sees it before it counts as live."""
 
-    def __init__(self, time, behave, on_start):
-        self.time, self.behave, self.on_start = time, behave, on_start
+    def __init__(self, time, behave, on_start, on_end):
+        self.time, self.behave, self.on_start, self.on_end = time, behave, on_start, on_end
         self.supervisors, self.live = {}, []
 
     def new_supervisor(self, owner, outlives_owner):
@@ -64,7 +66,7 @@ class Machine:
         if supervisor.killed or launch.attempt in supervisor.journal:
             return
         env, (seconds, code) = launch.env, self.behave()
-        place = int(env["FLOWRUN_RUN_ID"]), env["FLOWRUN_WORKFLOW"], env["FLOWRUN_TASK"]
+        place = int(env["FLOWRUN_RUN_ID"]), env["FLOWRUN_WORKFLOW"].removesuffix(RENAMED), env["FLOWRUN_TASK"]
         process = Process(launch.attempt, *place, owner, self.time.elapsed + seconds, code)
         if launch.timeout is not None and launch.timeout < seconds:
             process.ends, process.code, process.stopped = self.time.elapsed + launch.timeout, -15, "timeout"
@@ -95,6 +97,7 @@ class Machine:
     def _end(self, process, fate):
         process.fate = fate
         self.live.remove(process)
+        self.on_end(process)
 
 
 class FakeExecutor:

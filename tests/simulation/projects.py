@@ -1,9 +1,12 @@
 """Random projects, as plain definitions. Every schedule is `*/n` minutes, so its slots are multiples of a period."""
 
+import re
 from copy import deepcopy
 
 POOLS = {"one": 1, "two": 2}
 MINUTES = [10, 15, 20, 30]
+RENAMED = "_new"  # ends the name of a workflow that has been renamed
+POLL, SETTLE = 90, 20
 UPON = ["any_success", "all_failure", "any_failure", "all_done", "any_done", "none_failed"]
 
 
@@ -23,10 +26,38 @@ def periods(project):
     return {job: period(level) for job, level in levels.items() if period(level)}
 
 
+def watches_files(flow):
+    return "file_" in flow.get("when", "")
+
+
+def batch(flow, task):
+    """How many of its workflow's files a task removes when it succeeds."""
+    return int(flow["tasks"][task].get("env", {}).get("BATCH", 0))
+
+
+def as_written(project, renamed):
+    """The files, once those workflows have been renamed. Everything else here keeps to the first names."""
+
+    def reference(text):
+        return re.sub(r"\b(\w)(?=/)", lambda found: present(found[1]), text)
+
+    def present(name):
+        return name + RENAMED * (name in renamed)
+
+    files = {}
+    for name, flow in deepcopy(project).items():
+        files[present(name)] = flow | ({"renamed_from": name} if name in renamed else {})
+        for level in (files[present(name)], *flow["tasks"].values()):
+            level.update({key: reference(level[key]) for key in level.keys() & {"when"}})
+            level.update({key: list(map(reference, level[key])) for key in level.keys() & {"needs"}})
+            level.update({key: present(level[key]) for key in level.keys() & {"workflow"}})
+    return files
+
+
 def random_project(rng, *, long_gaps):
     project = {}
     for name in "abc"[: rng.choice([1, 2, 2, 3])]:
-        project[name] = _workflow(rng, project, long_gaps)
+        project[name] = _workflow(rng, name, project, long_gaps)
     return project
 
 
@@ -40,18 +71,22 @@ def edited(rng, project):
     return project
 
 
-def _workflow(rng, earlier, long_gaps):
+def _workflow(rng, folder, earlier, long_gaps):
     flow = {"overlap": rng.choice(["skip", "queue", "allow", "replace"]), "tasks": {}}
     others = [f"{name}/{task}" for name, each in earlier.items() for task in ("", *each["tasks"])]
     kind = rng.random()
-    if kind < 0.75:
+    if kind < 0.62:
         flow |= _timing(rng, long_gaps)
-    elif kind < 0.9:
+    elif kind < 0.8:
+        term = f"{rng.choice(['file_exists', 'file_changed'])}('{folder}', poll={POLL}, settle={SETTLE})"
+        flow |= {"when": rng.choice([term, term, f"during(years=2000) or {term}"]), "wait": "12m"}
+        flow["tasks"]["p"] = {"run": "work", "env": {"BATCH": rng.choice("0129")}}
+    elif kind < 0.92:
         flow["when"] = f"after_done('{rng.choice(others)}')" if others and rng.random() < 0.5 else "every('15m')"
     _maybe(rng, flow, 0.2, max_parallel=rng.choice([1, 2]))
     _maybe(rng, flow, 0.1, timeout="8m")
     callable_ = [name for name, each in earlier.items() if "when" not in each]  # or a child may wait for a day
-    for name in "pqr"[: rng.randint(1, 3)]:
+    for name in "pqr"[len(flow["tasks"]) : rng.randint(1, 3)]:
         task = flow["tasks"][name] = _task(rng, list(flow["tasks"]), others, callable_)
         if name != "p" and rng.random() < 0.12:
             task |= _timing(rng, long_gaps) | {"overlap": flow["overlap"]}

@@ -10,9 +10,11 @@ from math import inf
 from pathlib import Path
 from unittest.mock import patch
 
+from simulation.cron import Cron, Lead, TickLock
+from simulation.folders import FakeProber, Folders
 from simulation.machine import FakeExecutor, Machine, Time
-from simulation.oracle import Oracle, require
-from simulation.projects import POOLS, periods
+from simulation.oracle import WAITED_OUT, Oracle, require
+from simulation.projects import POOLS, RENAMED, as_written, batch, periods
 
 from runner.engine.core import Engine
 from runner.engine.messages import Workflows
@@ -20,13 +22,15 @@ from runner.execution.launch import environment
 from runner.loading import load_project
 from runner.model.layout import Layout
 from runner.model.records import Order
-from runner.operations import leading, orders, running, serving
+from runner.operations import backfilling, leading, orders, overview, running, serving, tick_rounds, waiting_files
 from runner.operations.workspace import Workspace
 from runner.scheduler import clock, peers
 from runner.scheduler.local_presence import LocalPresence
 from runner.scheduler.loop import Loop
+from runner.store import keeping, removing, selection
 from runner.store.database import StoreError
 from runner.store.opening import open_database
+from runner.store.renaming import carry_over_renames
 from runner.store.sqlite import SqliteDatabase
 from runner.store.writer import Store
 
@@ -39,7 +43,7 @@ class Crash(BaseException):
 
 
 class Absent:
-    """For the parts that are left out: notices, pruning and the heartbeat."""
+    """For the parts that are left out: notices, the pruner's thread and the heartbeat."""
 
     def __getattr__(self, name):
         return ignore
@@ -82,7 +86,7 @@ def _catalog(project):
 class Owner:
     def __init__(self, world, *, leads):
         self.name = name = f"owner{len(world.machine.supervisors)}"
-        layout, self.service, self.runs = world.workspace.layout, None, []
+        layout, self.service, self.tick, self.runs = world.workspace.layout, None, None, []
 
         def hazard(point):
             world.hazard(self, point)
@@ -93,18 +97,32 @@ class Owner:
         engine.ledger.leading = leads
         others = peers.Peers(store, layout, executor, name, leading=leads)
         self.loop = Loop(engine, store, executor, others, Absent(), layout, clock.Clock(), ignore)
+        self.loop._dispatcher.prober = FakeProber(world.folders, self.loop._dispatcher._found)
 
     def turn(self):
-        self.service.turn(0) if self.service else self.loop.turn(0)
+        """False once it has done its work."""
+        if self.service:
+            self.service.turn(0)
+            return True
+        if self.tick:
+            return self.tick.advance(0)
+        self.loop.turn(0)
+        return not self.loop.engine.ledger.runs.keys().isdisjoint(self.runs)
 
 
 class World:
-    """Times are those of `self.time`. `hazard(owner, point)` may raise Crash or StoreError, or change the world."""
+    """Times are those of `self.time`. `hazard(owner, point)` may raise Crash or StoreError, or change the world.
 
-    def __init__(self, project, *, jobs=4, behave=lambda: (1, 0), hazard=ignore):
+    With `ticks`, the keywords of a Cron, no `up` ever runs.
+    """
+
+    def __init__(self, project, *, jobs=4, behave=lambda: (1, 0), hazard=ignore, ticks=None):
         self.project, self.jobs, self.hazard = project, jobs, hazard
         self.time, self.owners, self.scheduler, self.paused = Time(START), {}, None, set()
-        self.machine = Machine(self.time, behave, lambda process: self.oracle.check_start(process, self.machine.live))
+        self.folders, self.lead, self.renamed = Folders(self.time), Lead(self.time), set()
+        self.machine = Machine(self.time, behave, self._started, self.folders.end)
+        self.cron = Cron(self.time, **ticks) if ticks else None
+        self.disturbed = 0.0  # when the scheduler last had cause to be behind
         self._turns, self._stack, self._up_since = 0, ExitStack(), 0.0
         self._noticed_by = 0.0  # when a scheduler has had its next look at a clock that was set
 
@@ -117,7 +135,13 @@ class World:
         self.oracle = Oracle(self.workspace.layout.database, self.project, self.jobs)
         stack.enter_context(closing(self.oracle.db))
         for module, name, value in (
-            *((module, "time", self.time) for module in (clock, leading, orders, running, serving)),
+            *(
+                (module, "time", self.time)
+                for module in (backfilling, clock, leading, orders, overview, running, serving)
+            ),
+            *((module, "LAST_RUNS", 1) for module in (keeping, selection)),
+            (waiting_files, "FileProbes", lambda: self.folders),
+            (LocalPresence, "last_scheduler", lambda _: self.lead.last_scheduler()),
             (LocalPresence, "living", lambda _, names: self.owners.keys() & names),
             (peers, "supervisor_alive", lambda _, name: self.machine.is_alive(name)),
         ):
@@ -130,38 +154,50 @@ class World:
         self._stack.close()
 
     def up(self):
-        if self.scheduler:
-            return
-        self.scheduler = owner = self._new_owner(leads=True)
-        self._up_since = self.time.elapsed
-        workspace = Workspace(self.workspace.root, self.workspace.state_dir)
-        workspace.catalog = self.workspace.catalog
-        with self._mortal(owner):
-            scheduler = leading.Scheduler(workspace, owner.loop, Absent(), Absent(), [], ignore)
-            scheduler.check_clock()
-            scheduler.load()
-            owner.loop.post(scheduler.project())
-            owner.service = serving.Service(scheduler, self.jobs)
+        if self.cron and self.cron.due == inf:
+            self.disturbed = self.time.elapsed
+            self.cron.turn_on()
+        elif not self.cron and not self.scheduler:
+            self.scheduler = owner = self._new_owner(leads=True)
+            self._up_since = self.disturbed = self.time.elapsed
+            with self._mortal(owner):
+                scheduler = self._lead(owner, "up", Absent())
+                owner.loop.post(scheduler.project())
+                owner.service = serving.Service(scheduler, self.jobs)
 
     def stop(self, *, keep_tasks):
-        if owner := self.scheduler:
+        if self.cron:
+            self.cron.turn_off()
+        for owner in [owner for owner in self.owners.values() if owner.service or owner.tick]:
             with self._mortal(owner):
                 owner.executor.really_waits = True
-                owner.service.stop(keep_tasks=keep_tasks)
+                if owner.service:
+                    owner.service.stop(keep_tasks=keep_tasks)
+                else:
+                    owner.scheduler.stops.append(15)
+                    owner.tick.end()
+                    owner.scheduler.drain()
                 self.kill(owner)
 
     def kill(self, owner):
         del self.owners[owner.name]
         owner.executor.close()
         owner.loop.store.close()
+        self.lead.give_up(owner)
         if owner is self.scheduler:
             self.scheduler = None
+
+    def present(self, name):
+        return name + RENAMED * (name in self.renamed)
 
     def foreground(self, decide, watched=()):
         """A command that lasts as long as the runs that `decide(store)` makes, and those in `watched`."""
         owner = self._new_owner(leads=False)
         with self._mortal(owner):
-            owner.loop.post(Workflows(self.workspace.catalog.workflows))
+            catalog = self.workspace.catalog
+            if not self.lead.holder:
+                carry_over_renames(owner.loop.store, catalog.workflows.values(), catalog)
+            owner.loop.post(Workflows(catalog.workflows))
             changes = owner.loop.turn(decide=lambda: decide(owner.loop.store))
             owner.runs = [*changes.definitions, *watched]
 
@@ -176,18 +212,37 @@ class World:
         for job in (job for job in before if before[job] != after[job]):
             self.oracle.debts.doubt(job, self.time.time())
             self.oracle.edited.add(job.partition("/")[0])
-        self.project, self.workspace.catalog = project, _catalog(dumps(project))
+        self.project, self.workspace.catalog = project, _catalog(dumps(as_written(project, self.renamed)))
+        self.disturbed = self.time.elapsed
         if self.scheduler:
             self.scheduler.service.edited(self.workspace.catalog)
 
+    def rename(self, workflow):
+        """Or roll its rename back."""
+        self.renamed ^= {workflow}
+        self.edit(self.project)
+
+    def prune(self, runs):
+        with self.oracle.pruning(), closing(Store(open_database(self.workspace.layout))) as store:
+            groups = selection.Selection(store, self.time.time(), age=None, runs=runs).past_limits()
+            removing.remove_runs(store, [run for group in groups for run in group])
+
+    def check_health(self):
+        slack = 5 + (self.cron.interval + overview.TICK_IS_FRESH_FOR + 60 if self.cron else 0)
+        if self.time.elapsed > self.disturbed + slack and overview.status(self.workspace)["healthy"]:
+            self.oracle.check_nothing_waits(self.folders, self.paused, self.time.time(), slack)
+
     def pause(self, workflow, paused):
-        for job in orders.set_paused(self.workspace, workflow, paused, observer=ignore):
+        self.disturbed = self.time.elapsed
+        for job in orders.set_paused(self.workspace, self.present(workflow), paused, observer=ignore):
+            job = job.replace(RENAMED, "")
             self.oracle.debts.doubt(job, self.time.time())
             (self.paused.add if paused else self.paused.discard)(job)
 
     def set_clock(self, by):
         """Forward, this is also what a suspend looks like."""
         self.time.skew += by
+        self.disturbed = self.time.elapsed + max(0, min(-by, WAITED_OUT))
         self._noticed_by = self.time.elapsed + serving.CHECK_EVERY
         if by < 0:
             self.oracle.debts.set_back(self.time.time() - by, self.time.time())
@@ -198,9 +253,11 @@ class World:
         while True:
             for owner in list(self.owners.values()) * min(2, len(self.owners)):
                 self._turn(owner)
+            self._tick_if_due()
             if time.elapsed >= until:
                 return
-            due = min([until, self.machine.next_exit(), *map(self._next_turn, self.owners.values())])
+            cron = self.cron.due if self.cron else inf
+            due = min([until, cron, self.machine.next_exit(), *map(self._next_turn, self.owners.values())])
             self.machine.advance(min(until, max(due, time.elapsed + 1 / 64)))
 
     def _next_turn(self, owner):
@@ -210,7 +267,48 @@ class World:
         behind = owner.loop.store.counters().revision != owner.loop._revision if len(self.owners) > 1 else False
         if behind or owner.executor.news() or owner.loop._inbox or owner.loop.peers.someone_left():
             return now
-        return min(owner.loop.engine.next_due() - self.time.skew, self._noticed_by if now < self._noticed_by else inf)
+        due = min(owner.loop.engine.next_due() - self.time.skew, self._noticed_by if now < self._noticed_by else inf)
+        if not owner.tick:
+            return due
+        if owner.tick._follow_up_until or not owner.loop.engine.has_work(self.time.time() + tick_rounds.TICK_INTERVAL):
+            return now
+        return min(due, now + (tick_rounds.TICK_IS_MISSING_AFTER - self.time.time()) % 60 + 1 / 64)
+
+    def _tick_if_due(self):
+        cron = self.cron
+        if not cron or self.time.elapsed < cron.due:
+            self.lead.is_wanted = False
+            return
+        if cron.one_at_a_time and any(owner.tick for owner in self.owners.values()):
+            cron.fired()
+            return
+        self.lead.is_wanted = self.lead.holder is not None
+        if not self.lead.is_wanted:
+            cron.fired()
+            owner, began = self._new_owner(leads=True), self.time.time()
+            with self._mortal(owner):
+                lock = TickLock(self.lead, owner)
+                owner.scheduler = self._lead(owner, "tick", lock, tick_rounds.first_seen_at(began))
+                owner.tick = tick_rounds.Tick(owner.scheduler, began, jobs=self.jobs, read_files=self._read_files)
+                owner.tick.begin()
+                if self.time.elapsed >= self._noticed_by:
+                    self._confirm_debts()
+
+    def _lead(self, owner, command, lock, first_seen=None):
+        require(self.lead.take(owner, command), "two schedulers lead")
+        workspace = Workspace(self.workspace.root, self.workspace.state_dir)
+        self._read_files(workspace)
+        scheduler = leading.Scheduler(workspace, owner.loop, lock, Absent(), [], ignore)
+        scheduler.check_clock()
+        scheduler.load(first_seen)
+        return scheduler
+
+    def _read_files(self, workspace):
+        workspace.catalog = self.workspace.catalog
+
+    def _started(self, process):
+        self.oracle.check_start(process, self.machine.live)
+        self.folders.begin(process, batch(self.project[process.workflow], process.task))
 
     def _turn(self, owner):
         if owner.name not in self.owners:
@@ -218,15 +316,15 @@ class World:
         self._turns += 1
         require(self._turns < MOST_TURNS, "it spins")
         with self._mortal(owner):
-            owner.turn()
-            if not owner.service:
-                if owner.loop.engine.ledger.runs.keys().isdisjoint(owner.runs):
-                    self.kill(owner)
-            elif owner.service._stalled_until is None and self.time.elapsed >= self._noticed_by:
+            if not owner.turn():
+                self.kill(owner)
+            elif owner.service and owner.service._stalled_until is None and self.time.elapsed >= self._noticed_by:
                 self._confirm_debts()
 
     def _confirm_debts(self):
-        jobs = {job.name for flow in self.workspace.catalog.workflows.values() for job in flow.jobs}
+        jobs = {
+            job.name.replace(RENAMED, "") for flow in self.workspace.catalog.workflows.values() for job in flow.jobs
+        }
         for job, period in periods(self.project).items():
             # A pause made while the clock was ahead holds from the scheduler's second look at the clock.
             if job in jobs and (job not in self.paused or self.time.elapsed >= self._up_since + serving.CHECK_EVERY):
