@@ -16,6 +16,7 @@ from runner.model.records import TaskRun
 from runner.model.states import TASK_UNFINISHED
 from runner.model.words import counted, nearest
 from runner.operations.describing import task_name
+from runner.operations.pruned_logs import pruned_log_warnings
 from runner.operations.runs import find_run, run_id, tasks_of
 from runner.operations.workspace import Workspace
 from runner.store.database import Database, StoreError
@@ -60,7 +61,10 @@ def read_logs(
     warn: Callable[[str], None] = lambda _: None,
 ) -> Iterator[LogChunk]:
     """Every attempt's output, oldest first, unless one is named. It takes in items, and the runs that were called."""
-    return _Logs(workspace, run_id(workspace, target), task, attempt).read(warn, follow=follow)
+    run = run_id(workspace, target)
+    for text in pruned_log_warnings(workspace, run, task):
+        warn(text)
+    return _Logs(workspace, run, task, attempt).read(warn, follow=follow)
 
 
 def log_database(layout: Layout) -> AbstractContextManager[Database | None]:
