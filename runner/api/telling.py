@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from runner.model.errors import FlowrunError, InvalidProjectError, Problem
 from runner.operations.events import Event, Notice, ProblemsFound, RunChanged, SchedulerStarted, TaskChanged
+from runner.operations.signals import sharing_the_lock
 
 log = logging.getLogger("flowrun")
 log.addHandler(logging.NullHandler())
@@ -38,9 +39,10 @@ def _log(event: Event) -> None:
 
 @contextmanager
 def hints_in_errors() -> Iterator[None]:
-    """A traceback shows only an error's text."""
+    """Around each call. A traceback shows only an error's text."""
     try:
-        yield
+        with sharing_the_lock(lambda text, warning: _log(Notice(0.0, text, warning))):
+            yield
     except InvalidProjectError as error:
         error.args = ("\n".join(_in_words(problem) for problem in error.problems if problem.severity == "error"),)
         raise

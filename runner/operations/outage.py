@@ -16,7 +16,11 @@ class Outage:
     def __init__(self, loop: Loop, layout: Layout, since: float) -> None:
         """`since` is monotonic. Make it at the first failure, while the engine still knows what is running."""
         self._loop, self._attempts = loop, local_attempts(loop)
-        self._safe_until = since + layout.lease * SAFE_SHARE if layout.database_url else inf
+        self._safe_for = layout.lease * SAFE_SHARE if layout.database_url else inf
+        self.restart(since)
+
+    def restart(self, since: float) -> None:
+        self._safe_until = since + self._safe_for
 
     @property
     def is_too_long(self) -> bool:

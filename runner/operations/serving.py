@@ -23,7 +23,7 @@ from runner.scheduler.clock import Clock
 from runner.scheduler.presence import presence
 from runner.scheduler.reloading import Reloader
 from runner.store.database import DisplacedError, LockedError, StoreError
-from runner.store.lock_waits import cancelling_waits, reporting_waits
+from runner.store.lock_waits import beating_in_waits, cancelling_waits, reporting_waits
 
 TRY_AGAIN_AFTER = 1.0
 CHECK_EVERY = 1.0
@@ -58,7 +58,12 @@ class Service:
                 if not self.loop.store.database.is_shared:  # The disk may be full.
                     self.scheduler.pruner.hurry()
                 self._outage = Outage(self.loop, self.scheduler.workspace.layout, self._in_touch)
-            if self._outage and self._outage.is_too_long and (stopped := self._outage.stop_tasks()):
+            if isinstance(error, LockedError):  # The database answers, so this is no outage.
+                self.beat_while_locked()
+                self._in_touch = time.monotonic()
+                if self._outage:
+                    self._outage.restart(self._in_touch)
+            elif self._outage and self._outage.is_too_long and (stopped := self._outage.stop_tasks()):
                 why = "another scheduler may soon take over"
                 self.scheduler.say(f"stopping {counted(stopped, 'task')} on this machine: {why}", warning=True)
             self._stalled_until = time.monotonic() + TRY_AGAIN_AFTER
@@ -69,6 +74,11 @@ class Service:
                 self.scheduler.say("the database can be written again, so work resumes")
         if settings := self.scheduler.editions.settings:
             self.scheduler.pruner.poll(settings)
+
+    def beat_while_locked(self) -> None:
+        """Keep the lease, and with it the tasks on this machine: no standby could take over without the lock."""
+        if self.loop.store.database.is_shared:
+            self.scheduler.lock.beat()
 
     def stop(self, *, keep_tasks: bool) -> None:
         self.scheduler.pruner.release_reserve_if_full()
@@ -173,9 +183,10 @@ class _Candidate:
         scheduler.loop.post(scheduler.project())
         if self._catalog is not loaded:
             service.edited(self._catalog)
-        while not self._is_over():
-            service.turn(self._deadline - time.monotonic())
-        service.stop(keep_tasks=keep_tasks)
+        with beating_in_waits(service.beat_while_locked):
+            while not self._is_over():
+                service.turn(self._deadline - time.monotonic())
+            service.stop(keep_tasks=keep_tasks)
 
     def _step_back(self) -> None:
         workspace = self._workspace

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from runner.store.database import LockedError
 from runner.store.job_control import handling_stops
 from runner.store.lock_waits import Say, cancelling_waits, reporting_waits
 
@@ -37,6 +38,10 @@ def stop_requests(wake: Callable[[], None]) -> Iterator[list[int]]:
     try:
         with handling_stops(), cancelling_waits(lambda: bool(received)):
             yield received
+    except LockedError as error:
+        if signal.SIGINT in received:  # which is what ended the wait
+            raise KeyboardInterrupt from error
+        raise
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)

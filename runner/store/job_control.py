@@ -71,26 +71,34 @@ def stops_deferred() -> Iterator[None]:
 
 def _on_stop(number: int, _: object) -> None:
     # Python runs handlers in the order of their numbers, so a SIGCONT that came after this signal may have run first.
-    if time.monotonic() - _state.continued_at < SAME_BATCH:
-        return
+    since = time.monotonic() - SAME_BATCH
     with _state.guard:
         _state.pending = number if _state.writers else 0
-        if not _state.writers:
-            _stop(number)
+        if _state.continued_at > since:
+            _state.pending = 0
+        elif not _state.writers:
+            _stop(number, since)
 
 
-def _stop(number: int) -> None:
-    """By the same signal, so that the shell says why, and a job that no shell could continue is not stopped."""
-    before = {each: signal.signal(each, signal.SIG_DFL) for each in (number, signal.SIGCONT) if _is_ours(each)}
+def _stop(number: int, since: float) -> None:
+    """By the same signal, so that the shell says why, and a job that no shell could continue is not stopped.
+
+    It is raised while blocked: the kernel then drops it for a later SIGCONT, and we for an earlier one.
+    """
+    on_continue = signal.getsignal(signal.SIGCONT)
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, {number})
     try:
+        signal.signal(number, signal.SIG_DFL)
         signal.raise_signal(number)
+        if on_continue is _on_continue:  # The SIGCONT that ends this stop must not cancel the next one.
+            signal.signal(signal.SIGCONT, signal.SIG_DFL)
+        if _state.continued_at > since:
+            signal.signal(number, signal.SIG_IGN)
     finally:
-        for each, handler in before.items():
-            signal.signal(each, handler)
-
-
-def _is_ours(number: int) -> bool:
-    return signal.getsignal(number) in (_on_stop, _on_continue)
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        if on_continue is _on_continue:
+            signal.signal(signal.SIGCONT, _on_continue)
+        signal.signal(number, _on_stop)
 
 
 def _on_continue(*_: object) -> None:

@@ -2,8 +2,9 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
+from typing import TypeVar
 
 from runner.store.database import Database, LockedError, LockHolder
 
@@ -13,28 +14,35 @@ SAMPLE_EVERY = 0.05
 
 Say = Callable[[str, bool], None]  # a text, and whether it is a warning
 
-# Both hold for one thread only, so that background threads do not repeat the warning.
+# These hold for one thread only, so that background threads do not repeat the warning.
 _say: ContextVar[Say | None] = ContextVar("say", default=None)
 _cancel_checks: ContextVar[tuple[Callable[[], bool], ...]] = ContextVar("cancel_checks", default=())
+_beat: ContextVar[Callable[[], None]] = ContextVar("beat", default=lambda: None)
+
+Value = TypeVar("Value")
 
 
-@contextmanager
-def reporting_waits(say: Say) -> Iterator[None]:
-    token = _say.set(say)
-    try:
-        yield
-    finally:
-        _say.reset(token)
+def reporting_waits(say: Say) -> AbstractContextManager[None]:
+    return _setting(_say, say)
 
 
-@contextmanager
-def cancelling_waits(is_cancelled: Callable[[], bool]) -> Iterator[None]:
+def cancelling_waits(is_cancelled: Callable[[], bool]) -> AbstractContextManager[None]:
     """Once it is true, a wait ends after WARN_AFTER, which leaves time for the last commits before a stop."""
-    token = _cancel_checks.set((*_cancel_checks.get(), is_cancelled))
+    return _setting(_cancel_checks, (*_cancel_checks.get(), is_cancelled))
+
+
+def beating_in_waits(beat: Callable[[], None]) -> AbstractContextManager[None]:
+    """`beat` is called after each failed try."""
+    return _setting(_beat, beat)
+
+
+@contextmanager
+def _setting(variable: ContextVar[Value], value: Value) -> Iterator[None]:
+    token = variable.set(value)
     try:
         yield
     finally:
-        _cancel_checks.reset(token)
+        variable.reset(token)
 
 
 class LockWait:
@@ -47,6 +55,7 @@ class LockWait:
 
     def refused(self, began: float) -> None:
         """After a failed try of a wait that `began` on the monotonic clock. Raises LockedError to end the wait."""
+        _beat.get()()
         now, database = time.monotonic(), self._database
         self._since = began if self._since is None else self._since
         if now - self._since < WARN_AFTER:
@@ -56,7 +65,7 @@ class LockWait:
         if not self._has_warned and (say := _say.get()):
             self._has_warned = True
             error = LockedError(database.name, database.lock_holder())
-            say(f"{error.message}, so this waits; {error.hint}", True)
+            say(f"{error.message}; waiting for it ({error.hint})", True)
 
     def granted(self) -> None:
         if self._has_warned and (say := _say.get()):

@@ -209,6 +209,19 @@ def test_a_writer_that_never_pauses_starves_no_other(layout):
             busy.join()
 
 
+def test_a_leader_keeps_its_tasks_while_it_waits_for_the_lock(box, postgres):
+    box.env |= {"FLOWRUN_DATABASE": postgres, "FLOWRUN_LEASE": "4"}
+    box.write("beat.yaml", "schedule: every 1s\ntasks: {t: 'true'}")
+    box.write("w.yaml", "tasks: {t: 'echo > began; until [ -e go ]; do sleep 0.05; done'}")
+    box.start("up")
+    box.flowrun("run", "w", "--detach")
+    wait_for(lambda: box.read("began"))
+    with another_program(Layout(str(box.state), postgres)):
+        time.sleep(6)
+    box.write("go", "")
+    assert wait_for(lambda: (run := box.json("show", "w", status=None))["ended"] and run)["state"] == "success"
+
+
 def test_a_slow_reader_only_puts_off_the_erasing_of_a_secret(tmp_path, monkeypatch):
     monkeypatch.setattr("runner.store.sqlite.TIDY_TIMEOUT", 0.1)
     layout, log = Layout(str(tmp_path)), tmp_path / "state.db-wal"
