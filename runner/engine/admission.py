@@ -84,13 +84,24 @@ class Admission:
                 miss()
                 return
             run.timer = run.timer or ledger.timers.set(deadline, Rank.SLOT, miss)
-        if run.policy.overlap != "allow" and run.cause != "child" and (rival := next(self._rivals(run), None)):
-            self.when_gone(rival, partial(self._take_turn, run))
-            ledger.set_run(run, run.state, f"waiting for run {rival.id} to end")
-        elif run.started is None and (run.policy.when or run.policy.if_):
-            self.progress.gates.open_run(run, partial(self._begin, run), partial(self._refuse, run))
+        if self._waits_behind(run, self._rivals(run)):
+            return
+        if run.started is None and (run.policy.when or run.policy.if_):
+            self.progress.gates.open_run(run, partial(self._statements_passed, run), partial(self._refuse, run))
         else:
             self._begin(run)
+
+    def _statements_passed(self, run: LiveRun) -> None:
+        """An older run may have been retried or adopted while this one waited for them."""
+        if not self._waits_behind(run, (rival for rival in self._rivals(run) if rival.state == "running")):
+            self._begin(run)
+
+    def _waits_behind(self, run: LiveRun, rivals: Iterator[Rival]) -> bool:
+        if run.policy.overlap == "allow" or run.cause == "child" or (rival := next(rivals, None)) is None:
+            return False
+        self.when_gone(rival, partial(self._take_turn, run))
+        self.ledger.set_run(run, run.state, f"waiting for run {rival.id} to end")
+        return True
 
     def _begin(self, run: LiveRun) -> None:
         if self.ledger.stopping:

@@ -1,6 +1,11 @@
+from dataclasses import fields
+
 import pytest
 from fake_time import DAY, HOUR, MINUTE, START, Rig, starts, states
 
+from runner.engine.live import stored_fields
+from runner.engine.messages import Reopening
+from runner.model.records import Run, TaskRun
 from runner.statements import Finding
 
 
@@ -115,3 +120,13 @@ def test_a_failure_is_not_hidden_by_a_success_that_comes_before_anyone_looks(box
     rig = Rig(box, text, up="schedule: hourly\ntasks: {t: x}", codes={"t": 1}, takes={"ring": 2.5 * HOUR})
     rig.until(2.5 * HOUR).codes["t"] = 0
     assert begun(rig.until(9 * HOUR), "w/ring") == [1, 3.5]
+
+
+def test_a_run_that_waited_for_its_when_does_not_begin_beside_a_retry(box):
+    rig = Rig(box, "schedule: hourly\nwhen: during(minutes='30-40')\ntasks: {t: x}", codes={"t": [1, 0]})
+    first, second = rig.until(2.25 * HOUR).runs()
+    rig.takes["t"] = 20 * MINUTE
+    rig.simulation.engine.memory.forget_ended()
+    stored = [TaskRun(first.id, "t", 0, "failed", attempts=1)]
+    rig.send(Reopening(Run(*stored_fields(first)[: len(fields(Run))]), first.flow, stored))
+    assert rig.until(2.9 * HOUR) and second.started - START == 2 * HOUR + 35 * MINUTE

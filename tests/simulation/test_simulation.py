@@ -9,9 +9,12 @@ import os
 import pytest
 from simulation.life import simulate
 from simulation.oracle import Violation
+from simulation.projects import RENAMED
 
-from runner.engine import admission, attempts, limits, outside, progress, slots
+from runner.engine import admission, attempts, handled_files, limits, outside, progress, slots
+from runner.model import records, renames
 from runner.model.attempts import NeverBegan
+from runner.operations import backfilling, tick_rounds
 from runner.scheduler import dispatch, loop, peers
 from runner.store import timekeeping
 
@@ -48,6 +51,10 @@ def _drop_gaps(_):
     return lambda self, entry, first, gap, ending: setattr(entry.state, "cursor", max(first, gap.until))
 
 
+def _only_forward(move):
+    return lambda self, old, new: new.endswith(RENAMED) and move(self, old, new)
+
+
 def _returning(value):
     return lambda _: lambda *_, **__: value
 
@@ -68,6 +75,14 @@ def _returning(value):
         pytest.param(peers.Peers, "_takes", _returning(False), "never ends", id="orphans-left"),
         pytest.param(loop.Loop, "start_afresh", _returning(None), "", id="engine-kept-after-a-failed-commit"),
         pytest.param(timekeeping, "is_in_step", _returning(True), "", id="clock-set-back-unnoticed"),
+        pytest.param(handled_files, "_ending", _returning("handled"), "a file waits", id="a-failure-uses-up-files"),
+        pytest.param(handled_files, "_ending", _returning("released"), "too many|spins", id="files-never-handled"),
+        pytest.param(tick_rounds.Tick, "_another_round", _returning(None), "", id="a-long-tick-does-no-more"),
+        pytest.param(records.Run, "is_partial", _returning(False), "outside need", id="partial-counts-as-whole"),
+        pytest.param(renames.Renames, "_move", _only_forward, "", id="rollback-not-followed"),
+        pytest.param(
+            backfilling, "_without_pruned", lambda _: lambda _, slots: slots, "repeats", id="pruned-forgotten"
+        ),
     ],
 )
 def test_a_planted_bug_is_caught(monkeypatch, owner, name, plant, symptom):
