@@ -98,7 +98,11 @@ class Admission:
 
     def _waits_behind(self, run: LiveRun, rivals: Iterator[Rival]) -> bool:
         if run.policy.overlap == "allow" or run.cause == "child" or (rival := next(rivals, None)) is None:
+            if run.behind is not None:
+                run.behind = None
+                self.ledger.touch(run)
             return False
+        run.behind = rival.id
         self.when_gone(rival, partial(self._take_turn, run))
         self.ledger.set_run(run, run.state, f"waiting for run {rival.id} to end")
         return True
@@ -118,9 +122,8 @@ class Admission:
             if run.state == "queued":
                 ahead = other.id < run.id or other.state == "running"
             else:
-                ahead = other.state == "running" and (
-                    isinstance(other, ForeignRun) or other.active or bool(other.ending)
-                )
+                is_ending = isinstance(other, LiveRun) and bool(other.ending)
+                ahead = other.state == "running" and (other.active or is_ending)
             if ahead and not run.names.isdisjoint(other.names):
                 yield other
 

@@ -97,11 +97,11 @@ class HandledFiles:
             until = self._handled_until(probe)
             return {path: [match.version, 0, "handled"] for path, match in files.items() if match.arrived < until}
         # A run that removed some of its files may have been taking a batch, so the rest are new again.
-        took_batch = {run for path, (_, run, stage) in stored.items() if stage == "left" and path not in files}
+        took_batch = any(entry[2] in ("left", "taken", "shown") and path not in files for path, entry in stored.items())
         return {
             path: [version, run, "handled" if stage == "left" else stage]
             for path, (version, run, stage) in stored.items()
-            if stage in ("taken", "shown") or (path in files and not (stage == "left" and run in took_batch))
+            if stage in ("taken", "shown") or (path in files and not (stage == "left" and took_batch))
         }
 
     def _records(self) -> dict[str, Record]:

@@ -69,6 +69,7 @@ class ForeignRun(NamedTuple):
     state: str
     cause: str = "schedule"
     is_rerun: bool = False
+    active: bool = True  # it is not itself waiting for an overlapping run
 
 
 class ForeignWork(NamedTuple):

@@ -49,6 +49,7 @@ class Run:
     reopened: float | None = None  # when it was last retried
     notified: list[str] | None = None  # what must not be told a second time
     repeats: int | None = None  # the failed run whose work this one tries again
+    behind: int | None = None  # the overlapping run that it waits for
 
     @property
     def nominal_slot(self) -> float:

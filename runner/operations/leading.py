@@ -96,6 +96,11 @@ class Scheduler:
         self.lock.beat()
         return changes
 
+    def beat_while_locked(self) -> None:
+        """Keep the lease, and with it the tasks on this machine: no standby could take over without the lock."""
+        if self.loop.store.database.is_shared:
+            self.lock.beat()
+
     def drain(self, *, keep_tasks: bool = False) -> None:
         loop = self.loop
         signals_before = min(len(self.stops), 1)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from runner.engine.live import LiveRun
 from runner.engine.messages import Cancellation, Workflows
-from runner.model.definitions import Settings, Workflow
+from runner.model.definitions import Catalog, Settings, Workflow
 from runner.model.layout import Layout
 from runner.model.records import Run
 from runner.operations.editions import settings_in_force, with_last_good
@@ -24,10 +24,12 @@ from runner.scheduler.clock import Clock
 from runner.scheduler.loop import Decision, Loop
 from runner.scheduler.presence import scheduler_alive
 from runner.store.database import StoreError
-from runner.store.renaming import carry_over_renames
+from runner.store.reader import Reader
+from runner.store.renaming import carry_over_renames, is_rename_pending
 
 NOTICES_AWAITED_FOR = 30.0
 TRY_AGAIN_AFTER = 0.25
+RENAME_TIMEOUT = 70.0  # A tick with a long task reads the files once a minute.
 
 
 def prepare_state(workspace: Workspace, observer: Observer) -> Settings:
@@ -42,6 +44,29 @@ def prepare_state(workspace: Workspace, observer: Observer) -> Settings:
 
 def warner(observer: Observer) -> Callable[[str], None]:
     return lambda text: observer([Notice(time.time(), text, warning=True)])
+
+
+def apply_renames(
+    layout: Layout,
+    store: Reader,
+    workflow: Workflow,
+    catalog: Catalog,
+    observer: Observer,
+    is_stopped: Callable[[], bool] = lambda: False,
+) -> None:
+    """Before a run is made. A scheduler that has the old name would start runs beside it, so that goes first."""
+    deadline, workflows = None, {**catalog.workflows, workflow.name: workflow}.values()
+    while scheduler_alive(layout, store):
+        if is_stopped() or not is_rename_pending(store, [workflow], catalog):
+            return
+        if deadline is None:
+            deadline = time.monotonic() + RENAME_TIMEOUT
+            observer([Notice(time.time(), f"waiting for the scheduler to take up the rename of '{workflow.name}'")])
+        elif time.monotonic() > deadline:  # It does not schedule this workflow.
+            workflows = {workflow.name: workflow}.values()
+            break
+        time.sleep(TRY_AGAIN_AFTER)
+    carry_over_renames(store, workflows, catalog)
 
 
 class Foreground:
@@ -134,7 +159,7 @@ def foreground(
         own = {workflow.name: workflow} if workflow else {}
         catalog = with_last_good(workspace).catalog
         project = Workflows({**catalog.workflows, **own})
-        if own and not scheduler_alive(workspace.layout, loop.store):
-            carry_over_renames(loop.store, project.workflows.values(), catalog)
+        if workflow:
+            apply_renames(workspace.layout, loop.store, workflow, catalog, observer, lambda: bool(stops))
         yield Foreground(loop, workspace.layout, project, stops, observer)
         loop.notifier.flush(NOTICES_AWAITED_FOR, lambda: len(stops) > 1)

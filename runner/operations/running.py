@@ -1,6 +1,7 @@
 """Run a workflow now, or leave it to the scheduler."""
 
 import time
+from contextlib import closing
 from typing import NamedTuple
 
 from runner.engine.core import Engine
@@ -10,15 +11,17 @@ from runner.model.errors import FlowrunError
 from runner.model.history import NoHistory
 from runner.model.records import Run
 from runner.operations.describing import run_view
+from runner.operations.editions import with_last_good
 from runner.operations.events import Notice, Observer, ProblemsFound
 from runner.operations.orders import writing
-from runner.operations.owning import foreground, prepare_state
+from runner.operations.owning import apply_renames, foreground, prepare_state
 from runner.operations.requests import RunOptions, request_run
 from runner.operations.runs import stored_view
 from runner.operations.views import RunView
 from runner.operations.workspace import Workspace
 from runner.scheduler.presence import scheduler_alive
 from runner.store import request_keys
+from runner.store.opening import open_database
 from runner.store.reader import Reader
 
 
@@ -75,6 +78,8 @@ def detach(
     workspace.require_settings()
     request = request_run(workspace, target, options)
     prepare_state(workspace, observer)
+    with closing(Reader(open_database(workspace.layout))) as reader:
+        apply_renames(workspace.layout, reader, request.workflow, with_last_good(workspace).catalog, observer)
     with writing(workspace) as store:
         if key and (earlier := _made_for(store, key)):
             return earlier

@@ -75,11 +75,6 @@ class Service:
         if settings := self.scheduler.editions.settings:
             self.scheduler.pruner.poll(settings)
 
-    def beat_while_locked(self) -> None:
-        """Keep the lease, and with it the tasks on this machine: no standby could take over without the lock."""
-        if self.loop.store.database.is_shared:
-            self.scheduler.lock.beat()
-
     def stop(self, *, keep_tasks: bool) -> None:
         self.scheduler.pruner.release_reserve_if_full()
         try:
@@ -183,7 +178,7 @@ class _Candidate:
         scheduler.loop.post(scheduler.project())
         if self._catalog is not loaded:
             service.edited(self._catalog)
-        with beating_in_waits(service.beat_while_locked):
+        with beating_in_waits(scheduler.beat_while_locked):
             while not self._is_over():
                 service.turn(self._deadline - time.monotonic())
             service.stop(keep_tasks=keep_tasks)

@@ -14,6 +14,7 @@ from runner.operations.views import RunView
 from runner.operations.workspace import Workspace
 from runner.scheduler.clock import Clock
 from runner.scheduler.presence import HANDOVER_TIMEOUT
+from runner.store.lock_waits import beating_in_waits
 
 
 class TickResult(NamedTuple):
@@ -43,9 +44,10 @@ def tick(
                 warner(observer)("an earlier tick does not answer, so nothing was started; `flowrun status` names it")
             return TickResult([], busy=True)
         loop, work = scheduler.loop, Tick(scheduler, began, limit=limit, jobs=jobs)
-        work.begin()
-        while not scheduler.stops and work.advance():
-            pass
+        with beating_in_waits(scheduler.beat_while_locked):
+            work.begin()
+            while not scheduler.stops and work.advance():
+                pass
         views = [live_view(loop.store, run, with_tasks=with_tasks) for run in work.runs.values()]
         has_current_settings = work.is_leading
         work.end()

@@ -96,7 +96,7 @@ class Peers:
     def _foreign(self, run: Run) -> ForeignRun:
         known = self._seen.get(run.id)
         names = known.names if known else frozenset(run.task_names(self.store.definition(run.definition)))
-        return ForeignRun(run.id, run.workflow, names, run.state, run.cause, run.is_rerun)
+        return ForeignRun(run.id, run.workflow, names, run.state, run.cause, run.is_rerun, active=run.behind is None)
 
     def _still_has_processes(self, run: Run) -> bool:
         names = set(self.store.supervisors(run.id))

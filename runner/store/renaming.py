@@ -29,6 +29,10 @@ def carry_over_renames(store: Reader, workflows: Collection[Workflow], catalog: 
     return carried
 
 
+def is_rename_pending(store: Reader, workflows: Collection[Workflow], catalog: Catalog) -> bool:
+    return any(_is_stored(store, old) for old, _ in Renames(former_names(store), workflows, catalog).moves)
+
+
 def former_names(store: Reader) -> dict[str, str]:
     """Each with the name under which its records are now."""
     return dict(store.database.rows("SELECT name, renamed_to FROM former_names"))

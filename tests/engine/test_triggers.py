@@ -137,9 +137,10 @@ def test_if_waits_for_a_change_to_settle(box):
 
 
 def test_what_was_there_before_a_job_is_no_change(box):
-    rig = Folder(box, "tasks: {t: x}").deliver("a").until(1)
-    rig.edit("when: file_changed('f')\ntasks: {t: x}")
-    rig.until(HOUR).files["old"] = FileMatch("old", "moved in", START - DAY)
+    rig = Folder(box, "tasks: {u: x}").deliver("a").until(1)
+    rig.edit(other="when: file_changed('f')\ntasks: {t: x}")
+    assert not rig.until(HOUR).runs()
+    rig.files["old"] = FileMatch("old", "moved in", START - DAY)
     assert len(rig.until(2 * HOUR).runs()) == 1
 
 

@@ -87,6 +87,8 @@ class Life:
 
     def prune(self):
         self.world.prune(self.rng.choice([1, 3]))
+        if self.rng.random() < 0.5:
+            self.backfill()
 
     def pause(self):
         name = self._workflow()
@@ -112,7 +114,7 @@ class Life:
 
     def by_hand(self):
         request = request_run(self.world.workspace, *self._target())
-        self.world.foreground(lambda _: [request])
+        self.world.foreground(lambda _: [request], workflow=request.workflow)
 
     def detach(self):
         running.detach(self.world.workspace, *self._target(), observer=ignore)
@@ -120,14 +122,23 @@ class Life:
     def backfill(self):
         if found := self._past_slot():
             _, job, slot = found
-            day = iso(slot, "UTC")
-            plan = backfilling.plan_backfill(self.world.workspace, job.name, day, day, rerun=False)
-            self.world.foreground(lambda store: backfilling._requests(store, plan, plan.slots[:1]))
+            span = iso(self.rng.choice([slot, slot - HOUR]), "UTC"), iso(slot, "UTC")
+            plan = backfilling.plan_backfill(self.world.workspace, job.name, *span, rerun=False)
+            self.rng.shuffle(plan.slots)
+
+            def decide(store):
+                requests = backfilling._requests(store, plan, plan.slots[:1])
+                self.world.oracle.plain_backfills.update(self.world.oracle.next_run() for _ in requests)
+                return requests
+
+            self.world.foreground(decide, workflow=plan.workflow)
 
     def partial_run(self):
         if (found := self._past_slot()) and len(found[1].tasks) > 1:
             flow, job, slot = found
-            self.world.foreground(lambda _: [RunRequest(flow, job, [self.rng.choice(job.tasks)], slot=slot)])
+            self.world.foreground(
+                lambda _: [RunRequest(flow, job, [self.rng.choice(job.tasks)], slot=slot)], workflow=flow
+            )
 
     def set_clock(self):
         self.world.set_clock(self.rng.choice([45, HOUR] if self.prunes else [-HOUR, -300, -20, 45, HOUR]))

@@ -52,7 +52,8 @@ class Oracle:
         self.project, self.jobs, self.debts = project, jobs, Debts()
         self.first_periods, self.edited = periods(project), set()
         self.started, self.claims, self.retried = {}, {}, Counter()
-        self._by_task = defaultdict(list)
+        self.plain_backfills = set()  # the ids of runs that were asked for without --rerun
+        self._by_task, self._stand_ins = defaultdict(list), set()
 
     def _see_through_renames_and_pruning(self):
         """`runs` and `tasks` hold pruned records too, and workflows keep their first names."""
@@ -84,6 +85,10 @@ class Oracle:
     def next_run(self):
         return self.rows("SELECT next_run FROM counters")[0][0]
 
+    def note_stand_ins(self):
+        """The records that name them may go when the clock is set back."""
+        self._stand_ins.update(row[0] for row in self.rows("SELECT stand_in FROM runs"))
+
     def check_start(self, process, live):
         require(process.attempt not in self.started, "an attempt started twice", process)
         run, tasks = self.run(process.run), self.rows("SELECT * FROM tasks WHERE run = ?", process.run)
@@ -93,7 +98,7 @@ class Oracle:
         task = flow["tasks"][process.task]
         if run["cause"] in BY_SCHEDULER:
             require(self.claims.setdefault((run["job"], run["slot"]), run["id"]) == run["id"], "a slot ran twice", run)
-        if run["cause"] == "backfill" and run["reopened"] is None:
+        if run["id"] in self.plain_backfills and run["reopened"] is None:
             sql = "SELECT * FROM runs WHERE job = ? AND slot = ? AND state = 'success' AND reopened IS NULL AND id < ?"
             done = [each for each in self.rows(sql, run["job"], run["slot"], run["id"]) if not _is_partial(each)]
             require(not done, "a backfill repeats a slot that succeeded", run, *done)
@@ -213,9 +218,9 @@ class Oracle:
         found = self.rows(sql, home, name, other_good_state)
         period = found and home not in self.edited and self.first_periods.get(found[-1]["job"])
         if period and run["slot"] is not None and len({each["job"] for each in found}) == 1:
-            stand_ins = {row[0] for row in self.rows("SELECT stand_in FROM runs WHERE workflow = ?", home)}
+            self.note_stand_ins()
             due = run["slot"] // period * period
-            found = [each for each in found if (each["slot"] or inf) >= due or each["id"] in stand_ins]
+            found = [each for each in found if (each["slot"] or inf) >= due or each["id"] in self._stand_ins]
         require(found, "a task started before its outside need", process, home, name, run)
 
     def _check_limits(self, process, run, flow, task, live):

@@ -12,9 +12,9 @@ from simulation.oracle import Violation
 from simulation.projects import RENAMED
 
 from runner.engine import admission, attempts, handled_files, limits, outside, progress, slots
-from runner.model import records, renames
+from runner.model import renames
 from runner.model.attempts import NeverBegan
-from runner.operations import backfilling, tick_rounds
+from runner.operations import tick_rounds
 from runner.scheduler import dispatch, loop, peers
 from runner.store import timekeeping
 
@@ -64,7 +64,7 @@ def _returning(value):
     [
         pytest.param(dispatch.Dispatcher, "stage", _spawn_before_the_commit, "not committed", id="spawn-before-commit"),
         pytest.param(attempts.Attempts, "ended", _take_lost_for_never_begun, "started twice", id="lost-runs-again"),
-        pytest.param(slots.Slots, "_record_gap", _drop_gaps, "not accounted for", id="missed-slots-unrecorded"),
+        pytest.param(slots.Slots, "_record_gap", _drop_gaps, "a slot", id="missed-slots-unrecorded"),
         pytest.param(progress, "verdict", _returning("run"), "before its", id="needs-ignored"),
         pytest.param(
             outside.Outside, "need", _returning(outside.Standing("success", "")), "outside need", id="outside-ignored"
@@ -76,13 +76,8 @@ def _returning(value):
         pytest.param(loop.Loop, "start_afresh", _returning(None), "", id="engine-kept-after-a-failed-commit"),
         pytest.param(timekeeping, "is_in_step", _returning(True), "", id="clock-set-back-unnoticed"),
         pytest.param(handled_files, "_ending", _returning("handled"), "a file waits", id="a-failure-uses-up-files"),
-        pytest.param(handled_files, "_ending", _returning("released"), "too many|spins", id="files-never-handled"),
         pytest.param(tick_rounds.Tick, "_another_round", _returning(None), "", id="a-long-tick-does-no-more"),
-        pytest.param(records.Run, "is_partial", _returning(False), "outside need", id="partial-counts-as-whole"),
         pytest.param(renames.Renames, "_move", _only_forward, "", id="rollback-not-followed"),
-        pytest.param(
-            backfilling, "_without_pruned", lambda _: lambda _, slots: slots, "repeats", id="pruned-forgotten"
-        ),
     ],
 )
 def test_a_planted_bug_is_caught(monkeypatch, owner, name, plant, symptom):

@@ -22,7 +22,17 @@ from runner.execution.launch import environment
 from runner.loading import load_project
 from runner.model.layout import Layout
 from runner.model.records import Order
-from runner.operations import backfilling, leading, orders, overview, running, serving, tick_rounds, waiting_files
+from runner.operations import (
+    backfilling,
+    leading,
+    orders,
+    overview,
+    owning,
+    running,
+    serving,
+    tick_rounds,
+    waiting_files,
+)
 from runner.operations.workspace import Workspace
 from runner.scheduler import clock, peers
 from runner.scheduler.local_presence import LocalPresence
@@ -30,7 +40,6 @@ from runner.scheduler.loop import Loop
 from runner.store import keeping, removing, selection
 from runner.store.database import StoreError
 from runner.store.opening import open_database
-from runner.store.renaming import carry_over_renames
 from runner.store.sqlite import SqliteDatabase
 from runner.store.writer import Store
 
@@ -120,6 +129,7 @@ class World:
         self.project, self.jobs, self.hazard = project, jobs, hazard
         self.time, self.owners, self.scheduler, self.paused = Time(START), {}, None, set()
         self.folders, self.lead, self.renamed = Folders(self.time), Lead(self.time), set()
+        self.time.sleep = self.wait
         self.machine = Machine(self.time, behave, self._started, self.folders.end)
         self.cron = Cron(self.time, **ticks) if ticks else None
         self.disturbed = 0.0  # when the scheduler last had cause to be behind
@@ -137,7 +147,7 @@ class World:
         for module, name, value in (
             *(
                 (module, "time", self.time)
-                for module in (backfilling, clock, leading, orders, overview, running, serving)
+                for module in (backfilling, clock, leading, orders, overview, owning, running, serving)
             ),
             *((module, "LAST_RUNS", 1) for module in (keeping, selection)),
             (waiting_files, "FileProbes", lambda: self.folders),
@@ -190,14 +200,14 @@ class World:
     def present(self, name):
         return name + RENAMED * (name in self.renamed)
 
-    def foreground(self, decide, watched=()):
+    def foreground(self, decide, watched=(), workflow=None):
         """A command that lasts as long as the runs that `decide(store)` makes, and those in `watched`."""
+        if workflow:
+            with closing(Store(open_database(self.workspace.layout))) as store:
+                owning.apply_renames(self.workspace.layout, store, workflow, self.workspace.catalog, ignore)
         owner = self._new_owner(leads=False)
         with self._mortal(owner):
-            catalog = self.workspace.catalog
-            if not self.lead.holder:
-                carry_over_renames(owner.loop.store, catalog.workflows.values(), catalog)
-            owner.loop.post(Workflows(catalog.workflows))
+            owner.loop.post(Workflows(self.workspace.catalog.workflows))
             changes = owner.loop.turn(decide=lambda: decide(owner.loop.store))
             owner.runs = [*changes.definitions, *watched]
 
@@ -245,6 +255,7 @@ class World:
         self.disturbed = self.time.elapsed + max(0, min(-by, WAITED_OUT))
         self._noticed_by = self.time.elapsed + serving.CHECK_EVERY
         if by < 0:
+            self.oracle.note_stand_ins()
             self.oracle.debts.set_back(self.time.time() - by, self.time.time())
 
     def wait(self, seconds):

@@ -27,6 +27,7 @@ tasks:
 """,
     "helper.yaml": "tasks: {t: 'true'}\n",
     "follower.yaml": "when: after_success('sales/')\ntasks: {t: exit 3}\n",
+    "watcher.yaml": "when: file_changed('inbox/*')\nrenamed_from: looker\ntasks: {t: 'true'}\n",
     "paused.yaml": "schedule: hourly\ntasks: {t: 'true'}\n",
     "held.yaml": """
 schedule: {immediately: true}

@@ -2,12 +2,14 @@
 
 import json
 import sqlite3
+import time
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 from support import REPOSITORY, task_of
 
+SQLITE = {"id": "INTEGER", "bytes": "BLOB", "clustered": "WITHOUT ROWID"}
 DUMPS = sorted(Path(__file__).parent.glob("format-*.sql"))
 
 
@@ -42,3 +44,19 @@ def test_it_opens_whole_and_goes_on(box, dump):
     runs = box.json("tick", "--now", "2030-01-05T01:00:05Z", status=1)
     assert sorted(run["job"] for run in runs) == ["follower", "held", "helper", "sales"]
     assert task_of(box.json("show", held["id"]), "second")["output"] == "kept"
+
+
+def test_a_file_that_started_a_run_in_format_1_starts_no_second(box):
+    box.write("w.yaml", "when: file_exists('flag', settle=0)\ntasks: {t: 'true'}")
+    box.write("flag", "")
+    box.state.mkdir(0o700)
+    with closing(sqlite3.connect(box.state / "state.db")) as database, database:
+        database.executescript((REPOSITORY / "runner/store/migrations/0001_first.sql").read_text().format_map(SQLITE))
+        database.executescript(
+            "CREATE TABLE migrations (name TEXT PRIMARY KEY); INSERT INTO migrations VALUES ('0001_first.sql')"
+        )
+        sql = "INSERT INTO jobs VALUES ('w', 1, 1, '[[1, null]]', NULL, 0, 0, NULL, 0, 0, ?, 0, 1, NULL, ?)"
+        database.execute(sql, [time.time(), '["by-inode"]'])
+    assert box.json("tick") == []
+    box.write("flag", "again")
+    assert len(box.json("tick")) == 1

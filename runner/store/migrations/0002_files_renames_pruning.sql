@@ -1,3 +1,18 @@
+-- Files are remembered by path and version, with the task or job whose statement names them.
+ALTER TABLE summaries ADD COLUMN files TEXT;
+ALTER TABLE jobs RENAME COLUMN matches TO rearmed;
+UPDATE jobs SET rearmed = '[]';
+ALTER TABLE jobs ADD COLUMN repeats INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE runs ADD COLUMN repeats BIGINT;
+ALTER TABLE runs ADD COLUMN behind BIGINT;
+
+-- Each name that a workflow or task (`workflow/task`) has had, and the name under which its records are now.
+CREATE TABLE former_names (
+    name TEXT PRIMARY KEY,
+    renamed_to TEXT NOT NULL
+);
+CREATE INDEX former_names_by_present ON former_names (renamed_to);
+
 -- Files that were removed from a run whose record is still here.
 CREATE TABLE removed_files (
     run BIGINT NOT NULL,
@@ -36,3 +51,6 @@ JOIN id_gaps ON next_id = (
     WHERE next_id <= (SELECT id FROM runs WHERE runs.job = known.job ORDER BY id DESC LIMIT 1 OFFSET 19)
 );
 DROP TABLE id_gaps;
+
+-- Why a worker cannot fetch from its queues, for as long as it cannot.
+ALTER TABLE workers ADD COLUMN error TEXT;

@@ -1,0 +1,301 @@
+BEGIN TRANSACTION;
+CREATE TABLE counters (
+    revision BIGINT NOT NULL,
+    next_run BIGINT NOT NULL,
+    serial BIGINT NOT NULL,
+    clock DOUBLE PRECISION NOT NULL DEFAULT 0,  -- the latest time of any commit
+    distrusted_until DOUBLE PRECISION NOT NULL DEFAULT 0  -- no pruning by age before this
+);
+INSERT INTO "counters" VALUES(17,9,38,1.89375840010210609431e+09,1.89406440500398492816e+09);
+CREATE TABLE definitions (
+    digest TEXT PRIMARY KEY,
+    body TEXT NOT NULL
+);
+INSERT INTO "definitions" VALUES('9ff959d1c35d1a452f45b99828d9a811','{"version":1,"workflow":{"name":"follower","file":"/PROJECT/follower.yaml","tasks":[{"name":"t","run":"exit 3"}],"jobs":[{"name":"follower","workflow":"follower","tasks":["t"],"trigger":"after_success(''sales/'')","when":"after_success(''sales/'')"}],"variables":[],"links":["sales"],"params":{}}}');
+INSERT INTO "definitions" VALUES('3a001f17497845f038c25d06a2b7b5e3','{"version":1,"workflow":{"name":"held","file":"/PROJECT/held.yaml","tasks":[{"name":"first","run":"echo kept","output":"text"},{"name":"second","run":"echo $X","output":"text","approval":"Go on","env":{"X":"${{ outputs.first }}"},"needs":["first"]}],"jobs":[{"name":"held","workflow":"held","tasks":["first","second"],"rule":"{\"rule\": {\"immediately\": \"true\"}, \"timezone\": \"UTC\"}"}],"variables":[],"links":[],"params":{}}}');
+INSERT INTO "definitions" VALUES('d1a4310301a174a0c47f70e3058e9af3','{"version":1,"workflow":{"name":"helper","file":"/PROJECT/helper.yaml","tasks":[{"name":"t","run":"true"}],"jobs":[{"name":"helper","workflow":"helper","tasks":["t"]}],"variables":[],"links":[],"params":{}}}');
+INSERT INTO "definitions" VALUES('ec7761be810ea8c286c523cc16fd9805','{"version":1,"workflow":{"name":"paused","file":"/PROJECT/paused.yaml","tasks":[{"name":"t","run":"true"}],"jobs":[{"name":"paused","workflow":"paused","tasks":["t"],"rule":"{\"rule\": {\"every\": \"hour\"}, \"timezone\": \"UTC\"}"}],"variables":[],"links":[],"params":{}}}');
+INSERT INTO "definitions" VALUES('835f4c545362598b88eb394c5041e39a','{"version":1,"workflow":{"name":"sales","file":"/PROJECT/sales.yaml","tasks":[{"name":"list","run":"echo [1,2]","output":"json"},{"name":"each","run":"test $FLOWRUN_ATTEMPT = 2","foreach":"${{ outputs.list }}","pool":"db","needs":["list"],"retry":{"times":1,"delay":0.0}},{"name":"child","workflow":"helper","needs":["each"]}],"jobs":[{"name":"sales","workflow":"sales","tasks":["list","each","child"],"rule":"{\"rule\": {\"at\": \"02:00\", \"every\": \"day\"}, \"timezone\": \"Europe/Berlin\"}","timezone":"Europe/Berlin"}],"timezone":"Europe/Berlin","variables":[],"params":{"region":{"default":"eu"}},"pools":{"db":1},"links":["helper"]}}');
+INSERT INTO "definitions" VALUES('000d83136df797d90a4eef271651dacb','{"version":1,"workflow":{"name":"watcher","file":"/PROJECT/watcher.yaml","tasks":[{"name":"t","run":"true"}],"jobs":[{"name":"watcher","workflow":"watcher","tasks":["t"],"trigger":"file_changed(''inbox/*'')","when":"file_changed(''inbox/*'')"}],"variables":[],"links":[],"renamed_from":["looker"],"params":{}}}');
+CREATE TABLE earlier_attempts (
+    run BIGINT NOT NULL,
+    task TEXT NOT NULL,
+    attempt INTEGER NOT NULL,
+    reason TEXT NOT NULL,
+    exit_code INTEGER,
+    started DOUBLE PRECISION,
+    ended DOUBLE PRECISION,
+    PRIMARY KEY (run, task, attempt)
+) WITHOUT ROWID;
+INSERT INTO "earlier_attempts" VALUES(2,'each/0',1,'exit code 1',1,1.89345960508452248573e+09,1.89345960508859157559e+09);
+INSERT INTO "earlier_attempts" VALUES(2,'each/1',1,'exit code 1',1,1.89345960509152221682e+09,1.89345960509351921088e+09);
+INSERT INTO "earlier_attempts" VALUES(6,'each/0',1,'exit code 1',1,1.89375840008374738687e+09,1.89375840008774065977e+09);
+INSERT INTO "earlier_attempts" VALUES(6,'each/1',1,'exit code 1',1,1.89375840009075570111e+09,1.89375840009283709529e+09);
+CREATE TABLE findings (
+    carrier TEXT NOT NULL,
+    term TEXT NOT NULL,
+    since DOUBLE PRECISION NOT NULL,
+    finding TEXT NOT NULL,
+    PRIMARY KEY (carrier, term)
+);
+INSERT INTO "findings" VALUES('watcher/','file_changed(''inbox/*'')',1.89375840008374738687e+09,'{"holds": false, "error": null}');
+CREATE TABLE former_names (
+    name TEXT PRIMARY KEY,
+    renamed_to TEXT NOT NULL
+);
+INSERT INTO "former_names" VALUES('looker','watcher');
+CREATE TABLE jobs (
+    name TEXT PRIMARY KEY,
+    first_seen DOUBLE PRECISION NOT NULL,
+    cursor DOUBLE PRECISION NOT NULL,
+    eras TEXT NOT NULL,
+    written TEXT,
+    written_at DOUBLE PRECISION NOT NULL,
+    ran_immediately BOOLEAN NOT NULL,
+    boot TEXT,
+    paused BOOLEAN NOT NULL,
+    first_serial BIGINT NOT NULL,
+    triggered DOUBLE PRECISION,
+    triggered_serial BIGINT NOT NULL,
+    holding BOOLEAN NOT NULL,
+    holds_until DOUBLE PRECISION,
+    rearmed TEXT NOT NULL
+, repeats INTEGER NOT NULL DEFAULT 0);
+INSERT INTO "jobs" VALUES('paused',1.79907168943373727801e+09,1.79907168943373727801e+09,'[[1799071689.4337373, null]]',NULL,0.0,0,NULL,1,0,NULL,0,0,NULL,'[]',0);
+INSERT INTO "jobs" VALUES('follower',1893459599.999,1893459599.999,'[[1893459599.999, null]]',NULL,0.0,0,NULL,0,0,1.89375840009857869146e+09,33,0,NULL,'[]',0);
+INSERT INTO "jobs" VALUES('held',1893459599.999,1893459599.999,'[[1893459599.999, "{\"rule\": {\"immediately\": \"true\"}, \"timezone\": \"UTC\"}"]]','{"rule": {"immediately": "true"}, "timezone": "UTC"}',1893459599.999,1,'bf580e33-e581-4315-ac41-86aa016df651',0,0,NULL,0,0,NULL,'[]',0);
+INSERT INTO "jobs" VALUES('helper',1893459599.999,1893459599.999,'[[1893459599.999, null]]',NULL,0.0,0,NULL,0,0,NULL,0,0,NULL,'[]',0);
+INSERT INTO "jobs" VALUES('sales',1893459599.999,1893718800.0,'[[1893459599.999, "{\"rule\": {\"at\": \"02:00\", \"every\": \"day\"}, \"timezone\": \"Europe/Berlin\"}"]]','{"rule": {"at": "02:00", "every": "day"}, "timezone": "Europe/Berlin"}',1893459599.999,0,NULL,0,0,NULL,0,0,NULL,'[]',0);
+INSERT INTO "jobs" VALUES('watcher',1893459599.999,1893459599.999,'[[1893459599.999, null]]',NULL,0.0,0,NULL,0,0,NULL,0,0,NULL,'[]',0);
+CREATE TABLE last_good (
+    file TEXT PRIMARY KEY,
+    definition TEXT NOT NULL
+);
+INSERT INTO "last_good" VALUES('follower.yaml','9ff959d1c35d1a452f45b99828d9a811');
+INSERT INTO "last_good" VALUES('held.yaml','3a001f17497845f038c25d06a2b7b5e3');
+INSERT INTO "last_good" VALUES('helper.yaml','d1a4310301a174a0c47f70e3058e9af3');
+INSERT INTO "last_good" VALUES('paused.yaml','ec7761be810ea8c286c523cc16fd9805');
+INSERT INTO "last_good" VALUES('sales.yaml','835f4c545362598b88eb394c5041e39a');
+INSERT INTO "last_good" VALUES('watcher.yaml','000d83136df797d90a4eef271651dacb');
+CREATE TABLE lease (
+    id INTEGER PRIMARY KEY CHECK (id = 1),
+    epoch BIGINT NOT NULL,
+    holder TEXT NOT NULL,
+    command TEXT NOT NULL,
+    host TEXT NOT NULL,
+    pid BIGINT NOT NULL,
+    since DOUBLE PRECISION NOT NULL,
+    heartbeat DOUBLE PRECISION NOT NULL,
+    expires DOUBLE PRECISION NOT NULL
+);
+CREATE TABLE log_pieces (
+    run BIGINT NOT NULL,
+    number INTEGER NOT NULL,
+    attempt INTEGER NOT NULL,
+    start BIGINT NOT NULL,
+    data BLOB NOT NULL,
+    PRIMARY KEY (run, number, attempt, start)
+);
+CREATE TABLE migrations (name TEXT PRIMARY KEY);
+INSERT INTO "migrations" VALUES('0001_first.sql');
+INSERT INTO "migrations" VALUES('0002_files_renames_pruning.sql');
+CREATE TABLE orders (
+    run BIGINT NOT NULL,
+    task TEXT NOT NULL,
+    reason TEXT NOT NULL,
+    PRIMARY KEY (run, task)
+);
+CREATE TABLE outbox (
+    id TEXT PRIMARY KEY,
+    run BIGINT NOT NULL,
+    event TEXT NOT NULL,
+    happened DOUBLE PRECISION NOT NULL,
+    url TEXT NOT NULL,
+    reason TEXT NOT NULL,
+    failures TEXT NOT NULL,
+    created DOUBLE PRECISION NOT NULL,
+    tries INTEGER NOT NULL,
+    maker BIGINT NOT NULL,
+    due DOUBLE PRECISION NOT NULL
+);
+CREATE TABLE owners (
+    name TEXT PRIMARY KEY,
+    expires DOUBLE PRECISION NOT NULL,
+    dead BOOLEAN NOT NULL
+);
+CREATE TABLE pruned_slots (
+    job TEXT NOT NULL,
+    first_slot DOUBLE PRECISION NOT NULL,
+    last_slot DOUBLE PRECISION NOT NULL,
+    guessed BOOLEAN NOT NULL  -- it holds only for the slots in it that have no record
+);
+CREATE TABLE queue_migrations (
+    name TEXT PRIMARY KEY
+);
+CREATE TABLE remote_attempts (
+    id TEXT PRIMARY KEY,
+    run BIGINT NOT NULL,
+    task TEXT NOT NULL,
+    queue TEXT NOT NULL,
+    priority INTEGER NOT NULL,
+    job BIGINT NOT NULL,  -- the Procrastinate job that carries it
+    worker TEXT,  -- that has claimed it
+    stop TEXT,  -- why it is to be stopped
+    printed BIGINT NOT NULL DEFAULT 0,  -- grows whenever its log does
+    outcome TEXT,  -- as JSON
+    output BLOB
+);
+CREATE TABLE removed_files (
+    run BIGINT NOT NULL,
+    kind TEXT NOT NULL,  -- 'scratch' or 'logs'
+    reopened DOUBLE PRECISION,  -- the run's at the time, so that a later retry can be told
+    PRIMARY KEY (run, kind)
+);
+CREATE TABLE runs (
+    id INTEGER PRIMARY KEY,
+    workflow TEXT NOT NULL,
+    job TEXT NOT NULL,
+    cause TEXT NOT NULL,
+    timezone TEXT NOT NULL,
+    created DOUBLE PRECISION NOT NULL,
+    slot DOUBLE PRECISION,
+    slots BIGINT NOT NULL,
+    last_slot DOUBLE PRECISION,
+    previous_slot DOUBLE PRECISION,
+    state TEXT NOT NULL,
+    reason TEXT NOT NULL,
+    started DOUBLE PRECISION,
+    ended DOUBLE PRECISION,
+    ending TEXT,
+    owner TEXT,
+    "only" TEXT,
+    definition TEXT NOT NULL,
+    forced BOOLEAN NOT NULL,
+    deadline DOUBLE PRECISION,
+    stand_in BIGINT,
+    stand_in_slot DOUBLE PRECISION,
+    sources TEXT,
+    params TEXT,
+    detached BOOLEAN NOT NULL,
+    parent_run BIGINT,
+    as_of DOUBLE PRECISION,
+    reopened DOUBLE PRECISION,
+    notified TEXT,
+    -- A run that was asked for with an idempotency key keeps it, and a digest of what was asked.
+    request_key TEXT,
+    request_digest TEXT
+, repeats BIGINT, behind BIGINT);
+INSERT INTO "runs" VALUES(1,'held','held','immediately','UTC',1.8934596050075688362e+09,1893459605.0,1,NULL,NULL,'running','going on where it was left',1.8934596050075688362e+09,NULL,NULL,'10657-0e4a0c78',NULL,'3a001f17497845f038c25d06a2b7b5e3',0,NULL,NULL,NULL,NULL,NULL,1,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "runs" VALUES(2,'sales','sales','schedule','Europe/Berlin',1.8934596050075688362e+09,1893459600.0,1,NULL,1893373200.0,'success','3 tasks succeeded',1.8934596050075688362e+09,1.89345960509894967079e+09,NULL,'10642-4bec66ee',NULL,'835f4c545362598b88eb394c5041e39a',0,NULL,NULL,NULL,NULL,'{"region": "eu"}',1,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "runs" VALUES(3,'helper','helper','child','Europe/Berlin',1.89345960509609484677e+09,NULL,1,NULL,1893373200.0,'success','1 task succeeded',1.89345960509609484677e+09,1.89345960509894967079e+09,NULL,'10642-4bec66ee',NULL,'d1a4310301a174a0c47f70e3058e9af3',0,NULL,NULL,NULL,NULL,NULL,1,2,1893459600.0,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "runs" VALUES(4,'follower','follower','statement','UTC',1.89345960509894967079e+09,1893459605.0,1,NULL,NULL,'failed','''t'' failed: exit code 3',1.89345960509894967079e+09,1.89345960510272169107e+09,NULL,'10642-4bec66ee',NULL,'9ff959d1c35d1a452f45b99828d9a811',0,NULL,NULL,NULL,NULL,NULL,1,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "runs" VALUES(5,'sales','sales','schedule','Europe/Berlin',1.89375840000677323343e+09,1893546000.0,2,1893632400.0,NULL,'missed','2 slots, up to 2030-01-03T02:00:00+01:00: no scheduler was running, and a later slot was due (catchup: latest)',NULL,1.89375840000677323343e+09,NULL,'10657-0e4a0c78',NULL,'835f4c545362598b88eb394c5041e39a',0,NULL,NULL,1893718800.0,NULL,'{"region": "eu"}',1,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "runs" VALUES(6,'sales','sales','catchup','Europe/Berlin',1.89375840000677323343e+09,1893718800.0,1,NULL,1893632400.0,'success','3 tasks succeeded',1.89375840000677323343e+09,1.89375840009857869146e+09,NULL,'10657-0e4a0c78',NULL,'835f4c545362598b88eb394c5041e39a',0,NULL,NULL,NULL,NULL,'{"region": "eu"}',1,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "runs" VALUES(7,'helper','helper','child','Europe/Berlin',1.89375840009558367733e+09,NULL,1,NULL,1893632400.0,'success','1 task succeeded',1.89375840009558367733e+09,1.89375840009857869146e+09,NULL,'10657-0e4a0c78',NULL,'d1a4310301a174a0c47f70e3058e9af3',0,NULL,NULL,NULL,NULL,NULL,1,6,1893718800.0,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "runs" VALUES(8,'follower','follower','statement','UTC',1.89375840009857869146e+09,1893758400.0,1,NULL,1893459605.0,'failed','''t'' failed: exit code 3',1.89375840009857869146e+09,1.89375840010210609431e+09,NULL,'10657-0e4a0c78',NULL,'9ff959d1c35d1a452f45b99828d9a811',0,NULL,NULL,NULL,NULL,NULL,1,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+CREATE TABLE standbys (
+    name TEXT PRIMARY KEY,
+    host TEXT NOT NULL,
+    pid BIGINT NOT NULL,
+    since DOUBLE PRECISION NOT NULL,
+    expires DOUBLE PRECISION NOT NULL
+);
+CREATE TABLE summaries (
+    key TEXT PRIMARY KEY,
+    serial BIGINT NOT NULL,
+    started DOUBLE PRECISION,
+    started_serial BIGINT NOT NULL,
+    started_run BIGINT,
+    ended DOUBLE PRECISION,
+    ended_serial BIGINT NOT NULL,
+    ended_run BIGINT,
+    outcome TEXT,
+    slot DOUBLE PRECISION,
+    succeeded DOUBLE PRECISION,
+    succeeded_serial BIGINT NOT NULL,
+    failed DOUBLE PRECISION,
+    failed_serial BIGINT NOT NULL,
+    success_slot DOUBLE PRECISION
+, files TEXT) WITHOUT ROWID;
+INSERT INTO "summaries" VALUES('follower/',38,1.89375840009857869146e+09,35,8,1.89375840010210609431e+09,38,8,'failure',1893758400.0,NULL,0,1.89375840010210609431e+09,38,NULL,'{}');
+INSERT INTO "summaries" VALUES('follower/t',37,1.89375840009857869146e+09,36,8,1.89375840010167026524e+09,37,8,'failure',1893758400.0,NULL,0,1.89375840010167026524e+09,37,NULL,NULL);
+INSERT INTO "summaries" VALUES('held/',1,1.8934596050075688362e+09,1,1,NULL,0,NULL,NULL,NULL,NULL,0,NULL,0,NULL,NULL);
+INSERT INTO "summaries" VALUES('held/first',5,1.8934596050075688362e+09,3,1,1.89345960507772016531e+09,5,1,'success',1893459605.0,1.89345960507772016531e+09,5,NULL,0,1893459605.0,NULL);
+INSERT INTO "summaries" VALUES('helper/',31,1.89375840009558367733e+09,28,7,1.89375840009857869146e+09,31,7,'success',NULL,1.89375840009857869146e+09,31,NULL,0,NULL,NULL);
+INSERT INTO "summaries" VALUES('helper/t',30,1.89375840009558367733e+09,29,7,1.89375840009840345386e+09,30,7,'success',NULL,1.89375840009840345386e+09,30,NULL,0,1893718800.0,NULL);
+INSERT INTO "summaries" VALUES('sales/',33,1.89375840000677323343e+09,22,6,1.89375840009857869146e+09,33,6,'success',1893718800.0,1.89375840009857869146e+09,33,NULL,0,NULL,NULL);
+INSERT INTO "summaries" VALUES('sales/child',32,1.89375840009558367733e+09,27,6,1.89375840009857869146e+09,32,6,'success',1893718800.0,1.89375840009857869146e+09,32,NULL,0,1893718800.0,NULL);
+INSERT INTO "summaries" VALUES('sales/each',26,1.89375840008374738687e+09,25,6,1.89375840009558367733e+09,26,6,'success',1893718800.0,1.89375840009558367733e+09,26,NULL,0,1893718800.0,NULL);
+INSERT INTO "summaries" VALUES('sales/list',24,1.89375840000677323343e+09,23,6,1.89375840007589149472e+09,24,6,'success',1893718800.0,1.89375840007589149472e+09,24,NULL,0,1893718800.0,NULL);
+INSERT INTO "summaries" VALUES('watcher/',8,NULL,0,NULL,NULL,0,NULL,NULL,NULL,NULL,0,NULL,0,NULL,'{"when file_changed cc21f67dd092dc108753": {}}');
+CREATE TABLE tasks (
+    run BIGINT NOT NULL,
+    name TEXT NOT NULL,
+    number INTEGER NOT NULL,
+    state TEXT NOT NULL,
+    reason TEXT NOT NULL,
+    attempts INTEGER NOT NULL,
+    exit_code INTEGER,
+    started DOUBLE PRECISION,
+    ended DOUBLE PRECISION,
+    not_before DOUBLE PRECISION,
+    supervisor TEXT,
+    deadline DOUBLE PRECISION,
+    blocked_by BIGINT,
+    cleared BOOLEAN NOT NULL,
+    approved BOOLEAN NOT NULL,
+    attempts_before INTEGER NOT NULL,
+    item TEXT,
+    output TEXT,
+    secret TEXT,
+    child BIGINT,
+    pool TEXT,
+    PRIMARY KEY (run, name)
+) WITHOUT ROWID;
+INSERT INTO "tasks" VALUES(1,'first',0,'success','exit code 0',1,0,1.8934596050075688362e+09,1.89345960507772016531e+09,NULL,'e23885fc64c242d1',NULL,NULL,1,0,0,NULL,'"kept"',NULL,NULL,NULL);
+INSERT INTO "tasks" VALUES(1,'second',1,'waiting','waiting for approval: Go on',0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,1,0,0,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "tasks" VALUES(2,'child',2,'success','run 3 ended well',1,0,1.89345960509609484677e+09,1.89345960509894967079e+09,NULL,NULL,NULL,NULL,1,0,0,NULL,'{}',NULL,3,NULL);
+INSERT INTO "tasks" VALUES(2,'each',1,'success','2 items succeeded',0,NULL,1.89345960508452248573e+09,1.89345960509609484677e+09,NULL,NULL,NULL,NULL,1,0,0,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "tasks" VALUES(2,'each/0',3,'success','exit code 0',2,0,1.89345960508911490436e+09,1.8934596050913081169e+09,NULL,'e23885fc64c242d1',NULL,NULL,0,0,0,'1',NULL,NULL,NULL,'db');
+INSERT INTO "tasks" VALUES(2,'each/1',4,'success','exit code 0',2,0,1.89345960509396505355e+09,1.89345960509591674809e+09,NULL,'e23885fc64c242d1',NULL,NULL,0,0,0,'2',NULL,NULL,NULL,'db');
+INSERT INTO "tasks" VALUES(2,'list',0,'success','exit code 0',1,0,1.8934596050075688362e+09,1.89345960507857656481e+09,NULL,'e23885fc64c242d1',NULL,NULL,1,0,0,NULL,'[1,2]',NULL,NULL,NULL);
+INSERT INTO "tasks" VALUES(3,'t',0,'success','exit code 0',1,0,1.89345960509609484677e+09,1.8934596050987832546e+09,NULL,'e23885fc64c242d1',NULL,NULL,1,0,0,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "tasks" VALUES(4,'t',0,'failed','exit code 3',1,3,1.89345960509894967079e+09,1.89345960510228681567e+09,NULL,'e23885fc64c242d1',NULL,NULL,1,0,0,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "tasks" VALUES(6,'child',2,'success','run 7 ended well',1,0,1.89375840009558367733e+09,1.89375840009857869146e+09,NULL,NULL,NULL,NULL,1,0,0,NULL,'{}',NULL,7,NULL);
+INSERT INTO "tasks" VALUES(6,'each',1,'success','2 items succeeded',0,NULL,1.89375840008374738687e+09,1.89375840009558367733e+09,NULL,NULL,NULL,NULL,1,0,0,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "tasks" VALUES(6,'each/0',3,'success','exit code 0',2,0,1.89375840008828496933e+09,1.89375840009056210519e+09,NULL,'87121235620c9149',NULL,NULL,0,0,0,'1',NULL,NULL,NULL,'db');
+INSERT INTO "tasks" VALUES(6,'each/1',4,'success','exit code 0',2,0,1.8937584000933160782e+09,1.89375840009539365763e+09,NULL,'87121235620c9149',NULL,NULL,0,0,0,'2',NULL,NULL,NULL,'db');
+INSERT INTO "tasks" VALUES(6,'list',0,'success','exit code 0',1,0,1.89375840000677323343e+09,1.89375840007589149472e+09,NULL,'87121235620c9149',NULL,NULL,1,0,0,NULL,'[1,2]',NULL,NULL,NULL);
+INSERT INTO "tasks" VALUES(7,'t',0,'success','exit code 0',1,0,1.89375840009558367733e+09,1.89375840009840345386e+09,NULL,'87121235620c9149',NULL,NULL,1,0,0,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "tasks" VALUES(8,'t',0,'failed','exit code 3',1,3,1.89375840009857869146e+09,1.89375840010167026524e+09,NULL,'87121235620c9149',NULL,NULL,1,0,0,NULL,NULL,NULL,NULL,NULL);
+CREATE TABLE workers (
+    name TEXT PRIMARY KEY,
+    host TEXT NOT NULL,
+    pid BIGINT NOT NULL,
+    queues TEXT NOT NULL,  -- a JSON list, empty for every queue
+    jobs BIGINT NOT NULL,
+    patience DOUBLE PRECISION NOT NULL,  -- the seconds of silence by which its tasks are sure to be gone
+    draining BOOLEAN NOT NULL,
+    since DOUBLE PRECISION NOT NULL,
+    heartbeat DOUBLE PRECISION NOT NULL
+, error TEXT);
+CREATE INDEX jobs_paused ON jobs (name) WHERE paused;
+CREATE UNIQUE INDEX runs_claim ON runs (job, slot) WHERE cause IN ('schedule', 'catchup');
+CREATE INDEX runs_by_slot ON runs (job, slot, id);
+CREATE INDEX runs_by_job ON runs (job, id);
+CREATE INDEX runs_by_workflow ON runs (workflow, id);
+CREATE INDEX runs_started_by_slot ON runs (job, slot, state) WHERE started IS NOT NULL;
+CREATE INDEX runs_started_by_job ON runs (job, id) WHERE started IS NOT NULL;
+CREATE INDEX runs_started_by_workflow ON runs (workflow, id) WHERE started IS NOT NULL;
+CREATE INDEX runs_by_definition ON runs (definition);
+CREATE INDEX runs_with_sources ON runs (id) WHERE sources IS NOT NULL AND state <> 'success';
+CREATE UNIQUE INDEX runs_by_request ON runs (request_key) WHERE request_key IS NOT NULL;
+CREATE INDEX runs_by_time ON runs (job, (coalesce(reopened, started, slot, created)));
+CREATE INDEX runs_by_state ON runs (state, id) WHERE state <> 'success';
+CREATE INDEX runs_unfinished ON runs (id) WHERE ended IS NULL;
+CREATE INDEX tasks_in_pools ON tasks (run, pool) WHERE pool IS NOT NULL AND state = 'running';
+CREATE INDEX tasks_blocked ON tasks (blocked_by) WHERE blocked_by IS NOT NULL;
+CREATE INDEX summaries_by_serial ON summaries (serial);
+CREATE INDEX former_names_by_present ON former_names (renamed_to);
+CREATE INDEX pruned_slots_by_job ON pruned_slots (job);
+COMMIT;
