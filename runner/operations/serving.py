@@ -59,7 +59,7 @@ class Service:
                     self.scheduler.pruner.hurry()
                 self._outage = Outage(self.loop, self.scheduler.workspace.layout, self._in_touch)
             if isinstance(error, LockedError):  # The database answers, so this is no outage.
-                self.beat_while_locked()
+                self.scheduler.beat_while_locked()
                 self._in_touch = time.monotonic()
                 if self._outage:
                     self._outage.restart(self._in_touch)
