@@ -69,11 +69,10 @@ class Circumstances:
 
     def _handled_until(self, probe: Probe) -> float:
         """Of a term with no files on record yet: those that arrived before then are not new."""
-        if probe.kind == "file_changed":
-            return max(self.own().started or -inf, self.first_seen)
-        state = self.memory.job_state(self.job.name)
-        is_from_format_1 = state and state.holding and self.memory.summary(self.files.key).files is None
-        return (state.triggered or -inf) if state and is_from_format_1 else -inf
+        if self.clause == "stop_when":
+            return self.own().started or -inf
+        stored = self.memory.summary(self.files.key).handled_until or -inf
+        return max(stored, self.first_seen) if probe.kind == "file_changed" else stored
 
     def own(self) -> Activity:
         self.consulted.add(self.key)

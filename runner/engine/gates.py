@@ -105,19 +105,20 @@ class Gates:
             if isinstance(held, LiveTask) and not answer.pending:
                 self.limits.give_up_place(held)
             note = "a file is still being written" if answer.is_settling else answer.error
-            self.hold(held, f"waiting for {answer.holdup}" + (f" ({note})" if note else ""), refuse)
+            verb = "checking" if answer.pending and not note else "waiting for"
+            self.hold(held, f"{verb} {answer.holdup}" + (f" ({note})" if note else ""), refuse)
 
         def when_answered(answer: Answer) -> None:
             if answer.value:
-                self._use_up(held)
-                self._statements(held, None, if_, go, refuse)
+                if self._use_up(held):
+                    self._statements(held, None, if_, go, refuse)
             else:
                 wait_for(answer)
 
         def if_answered(answer: Answer) -> None:
             if answer.value:
-                self._use_up(held)
-                self._statements(held, None, None, go, refuse)
+                if self._use_up(held):
+                    self._statements(held, None, None, go, refuse)
             elif answer.value is False:
                 refuse("skipped", f"its `if` was false: {answer.holdup}")
             elif answer.error and not answer.pending:
@@ -136,12 +137,21 @@ class Gates:
             stop_listening(held)
             go()
 
-    def _use_up(self, held: LiveRun | LiveTask) -> None:
-        """Its statement has let it go. A partial run leaves that statement as it was for a whole one."""
+    def _use_up(self, held: LiveRun | LiveTask) -> bool:
+        """For a statement that is true; False if it is to be asked again.
+
+        A partial run, or one for a chosen slot, leaves it as it was for the job's own next run.
+        """
         watch, run = held.listener, held if isinstance(held, LiveRun) else held.parent
         assert isinstance(watch, Watch)
-        if (watch.facts.findings or watch.facts.is_trigger) and not run.is_partial(watch.facts.job):
+        if not watch.are_files_current():
+            return False
+        is_for_chosen_slot = run.slot is not None and run.cause in ("hand", "backfill")
+        if (watch.facts.findings or watch.facts.is_trigger) and not (
+            is_for_chosen_slot or run.is_partial(watch.facts.job)
+        ):
             use_up(watch.statement, watch.facts, run)
+        return True
 
     def _deadline(self, held: LiveRun | LiveTask) -> float:
         now = self.ledger.now

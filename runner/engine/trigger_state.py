@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from runner.engine.circumstances import Circumstances
 from runner.engine.live import LiveRun
-from runner.model.cursors import JobState
+from runner.model.cursors import Era, JobState
 from runner.statements import Statement
 
 if TYPE_CHECKING:
@@ -18,38 +18,39 @@ MAX_CHANGES_RETRACED = 2000
 
 
 class Grounds(NamedTuple):
-    """Why a job is to start. Without news, it repeats its last run."""
+    """Why a job is to start."""
 
-    is_news: bool
+    is_prompt: bool  # by a new file or by its pace, so it need not wait after a failure
+    is_repeat: bool  # only that its last run left its pace due
     oldest_file: float = inf  # when the first of its new files arrived
 
 
 def grounds_to_start(facts: Circumstances, branches: "Branches", state: JobState) -> Grounds | None:
-    is_news = is_repeat = False
     arrivals: list[float] = []
+    is_due = is_prompt = became_true = has_failed_files = False
     for term in branches.true:
         if term.files:
             new, failed = facts.files.waiting(term.files, facts.findings[term.files])
             arrivals += [match.arrived for match in new]
-            is_repeat |= bool(failed)
+            is_prompt, has_failed_files = is_prompt or bool(new), has_failed_files or bool(failed)
         elif not state.holding or term.text in state.rearmed:
-            is_news = True
+            is_prompt, became_true = is_prompt or term.paced, True
         else:
-            is_repeat |= term.paced
-    if not (is_news or arrivals or is_repeat):
+            is_due |= term.paced
+    if not (is_prompt or became_true or is_due or has_failed_files):
         return None
-    return Grounds(is_news or bool(arrivals), min(arrivals, default=inf))
+    return Grounds(is_prompt, is_due and not (is_prompt or became_true), min(arrivals, default=inf))
 
 
 def not_before(facts: Circumstances, grounds: Grounds, state: JobState) -> float:
     now, last = facts.now, facts.memory.summary(facts.key)
-    if state.triggered is not None and state.triggered > now:  # The clock was set back.
+    if (state.triggered or 0) > now:  # The clock was set back.
         return now
-    if not grounds.is_news and last.outcome == "failure" and last.ended is not None and last.ended <= now:
+    if not grounds.is_prompt and last.outcome == "failure" and last.ended is not None and last.ended <= now:
         return last.ended + min(MIN_GAP * float(1 << min(state.repeats, 30)), MAX_GAP)
-    if state.triggered is not None and (state.triggered == now or not grounds.is_news):
-        return state.triggered + MIN_GAP
-    return now
+    return (
+        now if state.triggered is None or (grounds.is_prompt and state.triggered < now) else state.triggered + MIN_GAP
+    )
 
 
 def use_up(statement: Statement, facts: Circumstances, run: LiveRun) -> None:
@@ -61,14 +62,14 @@ def use_up(statement: Statement, facts: Circumstances, run: LiveRun) -> None:
     if not facts.is_trigger:
         return
     memory, name = facts.memory, facts.job.name
-    summary = memory.change(facts.files.key)  # which also tells the scheduler, if this is another process
-    summary.files = summary.files or {}
-    if state := memory.ledger.changes.jobs.get(name) or memory.job_state(name):
-        branches = statement.branches(facts)
-        armed = branches.false.union(state.rearmed if state.holding else branches.unknown)
-        state.rearmed = sorted(armed.difference(term.text for term in branches.true))
-        state.holding, state.holds_until = True, _finite(branches.answer.changes_at)
-        memory.ledger.changes.jobs[name] = state
+    memory.change(facts.files.key)  # which tells the scheduler, if this is another process
+    if (state := memory.ledger.changes.jobs.get(name) or memory.job_state(name)) is None:
+        state = JobState(name, facts.now, facts.now, [Era(facts.now, None)], first_serial=memory.ledger.serial)
+    branches = statement.branches(facts)
+    armed = branches.false.union(state.rearmed if state.holding else branches.unknown)
+    state.rearmed = sorted(armed.difference(term.text for term in branches.true))
+    state.holding, state.holds_until = True, _finite(branches.answer.changes_at)
+    memory.ledger.changes.jobs[name] = state
 
 
 def rearm(statement: Statement, facts: Circumstances, branches: "Branches", state: JobState) -> bool:

@@ -2,7 +2,6 @@
 
 from functools import partial
 from math import inf
-from typing import TYPE_CHECKING
 
 from runner.engine.admission import Admission
 from runner.engine.circumstances import Circumstances, keys_of
@@ -20,9 +19,6 @@ from runner.model.records import Summary, job_key, task_key
 from runner.model.states import Cause, Outcome
 from runner.statements import Answer
 
-if TYPE_CHECKING:
-    from runner.statements.branches import Branches
-
 
 def new_outcomes(memory: Memory, workflow: Workflow, job: Job) -> dict[str, tuple[Outcome | None, list[Summary]]]:
     """For each need of the task that heads a job: how it has ended since that last started, if it has."""
@@ -38,16 +34,6 @@ def new_outcomes(memory: Memory, workflow: Workflow, job: Job) -> dict[str, tupl
     return found
 
 
-class TriggerWatch(Watch):
-    """Follows every branch of an `or`, and not only the first that is true."""
-
-    branches: "Branches"
-
-    def _evaluate(self) -> Answer:
-        self.branches = self.statement.branches(self.facts)
-        return self.branches.answer
-
-
 class Triggers:
     def __init__(
         self, ledger: Ledger, memory: Memory, questions: Questions, admission: Admission, roster: Roster
@@ -60,7 +46,7 @@ class Triggers:
             return
         if entry.job.trigger:
             facts = Circumstances(self.memory, entry.workflow, entry.job)
-            entry.listener = TriggerWatch(self.questions, entry.job.trigger, facts, partial(self._answered, entry))
+            entry.listener = Watch(self.questions, entry.job.trigger, facts, partial(self._answered, entry))
         elif entry.job.follows_needs:
             entry.listener = Listener(self.ledger, partial(self._look_at_needs, entry))
             entry.listener.poke()
@@ -75,7 +61,7 @@ class Triggers:
 
     def _answered(self, entry: Entry, answer: Answer) -> None:
         ledger, state, watch = self.ledger, entry.state, entry.listener
-        assert isinstance(watch, TriggerWatch)
+        assert isinstance(watch, Watch) and watch.branches
         if ledger.stopping or ledger.now > entry.horizon:
             watch.close()
             return
@@ -92,11 +78,13 @@ class Triggers:
         if (due := not_before(watch.facts, grounds, state)) > ledger.now:
             watch.wake_at(min(due, answer.changes_at))
             return
+        if not watch.are_files_current():
+            return
         last = self.memory.summary(job_key(entry.job.name))
-        is_repeat = last.outcome == "failure" and not grounds.is_news
-        state.repeats, entry.has_fired = state.repeats + 1 if is_repeat else 0, True
+        has_failed, entry.has_fired = last.outcome == "failure", True
+        state.repeats = state.repeats + 1 if has_failed and not grounds.is_prompt else 0
         run = self._open(entry, "statement", ledger.now // 1)
-        run.repeats = last.ended_run if is_repeat else None
+        run.repeats = last.ended_run if has_failed and grounds.is_repeat else None
         use_up(watch.statement, watch.facts, run)
         self.admission.arrive(run)
 

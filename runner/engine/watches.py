@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from itertools import count
 from math import inf
+from typing import TYPE_CHECKING
 
 from runner.engine.circumstances import Circumstances
 from runner.engine.ledger import Ledger
@@ -11,6 +12,9 @@ from runner.engine.listeners import Listener
 from runner.engine.messages import Ask, Probed
 from runner.engine.timers import Rank, Timer
 from runner.statements import Answer, Finding, Probe, parse_statement
+
+if TYPE_CHECKING:
+    from runner.statements.branches import Branches
 
 # Shared, so that an answer meant for an engine that has been replaced matches nothing in the new one.
 _QUESTION_IDS = count(1)
@@ -52,13 +56,17 @@ class Watch(Listener):
         self._questions, self._on_answer = questions, on_answer
         self._probing: dict[Probe, int | Timer | None] = {}  # a question that is out, or the timer for the next
         self._unsettled_since: dict[Probe, float] = {}
+        self.branches: Branches | None = None
+        self._answered_at: dict[Probe, float] = {}
+        self._is_confirming = False
         self._serial: int | None = None  # of the summary that its files are kept in, at the last look
         self.poke()
 
     def learn(self, probe: Probe, finding: Finding, *, lasting: bool) -> None:
-        now = self.ledger.now
+        now = self._answered_at[probe] = self.ledger.now
         due = now + min(probe.poll, finding.settles_in or inf)
         self._probing[probe] = None if lasting else self.ledger.timers.set(due, Rank.LOOK, partial(self._ask, probe))
+        self._questions.settling.pop((self, probe), None)
         if finding.settles_in is None:
             self._unsettled_since.pop(probe, None)
         # A tick waits for a file to settle, but not for one that keeps changing.
@@ -66,6 +74,28 @@ class Watch(Listener):
             self._questions.settling[self, probe] = now + finding.settles_in
         self.facts.findings[probe] = finding
         self.poke()
+
+    def are_files_current(self) -> bool:
+        """Call before acting on the answer. If False, it is looking again, and a new answer follows.
+
+        A file may have been opened since the last poll, and files that changed together belong to one run.
+        """
+        files = [probe for probe in self._probing if probe.is_about_files]
+        if self._is_confirming:
+            return self._are_files_known()
+        if all(self._answered_at.get(probe) == self.ledger.now for probe in files) and (
+            len(files) < 2 or self._are_files_known()
+        ):
+            return True
+        self._is_confirming = True
+        self._probe_only(tuple(probe for probe in self._probing if probe not in files))
+        for probe in files:
+            self._ask(probe)
+        return False
+
+    def _are_files_known(self) -> bool:
+        files = (probe for probe in self._probing if probe.is_about_files)
+        return all(probe in self.facts.findings and (self, probe) not in self._questions.settling for probe in files)
 
     def look_afresh(self) -> None:
         """Trust no answer that the world has given so far."""
@@ -82,16 +112,18 @@ class Watch(Listener):
         facts.consulted = set()
         if facts.is_trigger or any(probe.kind == "file_changed" for probe in self._probing):
             self._review_files()
-        answer = self._evaluate()
+        if facts.is_trigger or self.statement.file_terms > 1:  # Then it is not enough to know one true branch.
+            self.branches = self.statement.branches(facts)
+            answer = self.branches.answer
+        else:
+            answer = self.statement.evaluate(facts)
         if facts.guessed and answer.error:
             answer = answer._replace(value=True, error=None)
         self.listen(facts.consulted)
         self.wake_at(answer.changes_at if answer.changes_at > facts.now else inf)
         self._probe_only(tuple(answer.probes))
         self._on_answer(answer)
-
-    def _evaluate(self) -> Answer:
-        return self.statement.evaluate(self.facts)
+        self._is_confirming = self._is_confirming and not self._are_files_known()
 
     def _review_files(self) -> None:
         """A run that began or ended since the last look may have changed the world, so older answers are dropped."""
@@ -119,5 +151,4 @@ class Watch(Listener):
                 self._ask(probe)
 
     def _ask(self, probe: Probe) -> None:
-        self._questions.settling.pop((self, probe), None)
         self._probing[probe] = self._questions.ask(self, probe)

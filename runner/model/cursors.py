@@ -38,7 +38,7 @@ class JobState:
     holding: bool = False  # its statement has not been false since then
     holds_until: float | None = None  # when the clock could next make it so
     rearmed: list[str] = field(default_factory=list)  # while it holds, the terms whose branch has been false
-    repeats: int = 0  # runs in a row that were started because the one before had failed
+    repeats: int = 0  # runs in a row that had to wait because the one before had failed
 
     def schedule(self, written: str | None, now: float) -> Schedule | None:
         """What a rule from the file means for this job."""

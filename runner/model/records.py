@@ -182,6 +182,7 @@ class Summary:
     failed_serial: int = 0
     success_slot: float | None = None  # the latest in which it succeeded
     files: dict[str, dict[str, Any]] | None = None  # what its file terms have handled: by term, then by path
+    handled_until: float | None = None  # they have also handled the files that arrived before this
 
 
 @dataclass(slots=True)

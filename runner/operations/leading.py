@@ -62,7 +62,9 @@ class Scheduler:
         self.loop.peers.left_alone = editions.workflows.keys() - {workflow.name for workflow in editions.scheduled}
         self._schedule_awaited(self.waits.update(self.loop.clock.now(), first_seen))
         project = self.workspace.catalog._replace(workflows=editions.workflows)
-        return carry_over_renames(self.loop.store, editions.scheduled, project)
+        if is_renamed := carry_over_renames(self.loop.store, editions.scheduled, project):
+            self.say("history and pauses have followed the rename")
+        return is_renamed
 
     def _schedule_awaited(self, since: Mapping[str, float]) -> None:
         """The new jobs of a file that was open for writing owe their slots from when it was first found."""

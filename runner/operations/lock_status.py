@@ -1,8 +1,13 @@
-"""Whether someone keeps the database locked, for `status`."""
+"""Whether someone keeps the database locked, or a stopped process keeps a run, for `status`."""
 
+from collections.abc import Sequence
+
+from runner.model.layout import Layout
+from runner.model.records import Run
 from runner.store.database import LockedError
 from runner.store.lock_waits import lasting_holder
 from runner.store.reader import Reader
+from runner.store.sqlite_holder import stopped_holder
 
 
 def lock_complaints(store: Reader | None) -> list[str]:
@@ -10,3 +15,13 @@ def lock_complaints(store: Reader | None) -> list[str]:
         return []
     error = LockedError(store.database.name, holder)
     return [f"{error.message}; {error.hint}"]
+
+
+def stopped_owners(layout: Layout, unfinished: Sequence[Run]) -> list[str]:
+    """Such a run holds up the others of its job for as long as its process is stopped."""
+    first_runs = {run.owner: run for run in reversed(unfinished) if run.owner}
+    return [
+        f"run {run.id} of '{run.job}' is held up, since its process is stopped; use `fg` or `kill -CONT {pid}`"
+        for owner, run in first_runs.items()
+        if (pid := stopped_holder(f"{layout.owners}/{owner}"))
+    ]

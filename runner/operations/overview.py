@@ -15,7 +15,7 @@ from runner.model.words import counted
 from runner.operations.describing import awaited_approval, job_view, next_run, node_views, run_view
 from runner.operations.editions import with_last_good
 from runner.operations.files_being_written import left_open
-from runner.operations.lock_status import lock_complaints
+from runner.operations.lock_status import lock_complaints, stopped_owners
 from runner.operations.migrated import refuse_if_migrated
 from runner.operations.runs import as_it_stands, last_run, note_approvals, present_view
 from runner.operations.views import ApprovalView, GraphView, JobView, PoolView, SchedulerView, StatusView, WorkerView
@@ -84,7 +84,8 @@ def status(workspace: Workspace) -> StatusView:
         last, standbys = info or others.last_scheduler(), others.standbys()
         workers, unserved = _workers(store)
         unreadable = _unreadable_files(scheduled, store, jobs, now)
-        stalls = lock_complaints(store) + unserved + unreadable + left_open(workspace)
+        stalls = lock_complaints(store) + stopped_owners(workspace.layout, unfinished)
+        stalls += unserved + unreadable + left_open(workspace)
     complaints = []
     scheduler: SchedulerView | None = None
     if info:

@@ -1,9 +1,11 @@
 """Find the files that a pattern matches. The standard `glob` would pass off an unreadable folder as an empty one."""
 
 import os
+import stat
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
+from typing import NamedTuple
 
 ABSENT = (FileNotFoundError, NotADirectoryError)
 MAX_ALTERNATIVES = 1000
@@ -13,13 +15,21 @@ class PatternError(Exception):
     pass
 
 
-def find_files(pattern: str, cwd: str) -> dict[str, os.stat_result]:
+class Found(NamedTuple):
+    status: os.stat_result  # of a link's target
+    link_made: int = 0  # in nanoseconds, if the path is a link
+
+
+def find_files(pattern: str, cwd: str) -> dict[str, Found]:
     """Raises OSError or PatternError."""
     found = {}
     try:
         for path in {path for each in _alternatives(pattern) if each for path in _paths(each, cwd)}:
             with suppress(*ABSENT):
-                found[path] = os.stat(path)
+                status = os.lstat(path)
+                found[path] = (
+                    Found(os.stat(path), status.st_mtime_ns) if stat.S_ISLNK(status.st_mode) else Found(status)
+                )
     except ValueError:
         raise PatternError("the pattern has a NUL or another character that no path can hold") from None
     return found

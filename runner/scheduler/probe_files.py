@@ -1,17 +1,22 @@
 """Answer `file_exists` and `file_changed`: which files match, their versions, and whether each is complete."""
 
+import fcntl
 import os
 import stat
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cache, lru_cache
+from itertools import islice
 from typing import NamedTuple
 
-from runner.scheduler.globbing import ABSENT, PatternError, find_files, has_wildcard
+from runner.scheduler.globbing import ABSENT, Found, PatternError, find_files, has_wildcard
 from runner.scheduler.open_files import is_open_for_writing
 from runner.statements.facts import FileMatch, Finding, Probe, digest
 
 MAX_PATTERNS_REMEMBERED = 10_000
+MAX_ENTRIES_IN_FOLDER = 10_000  # that are looked at to tell whether it has settled
+FS_IOC_GETVERSION = 0x80087601  # Linux
 
 
 class _Sighting(NamedTuple):
@@ -35,31 +40,44 @@ class FileProbes:
             return Finding(error=str(error))
 
     def _look(self, probe: Probe, cwd: str) -> Finding:
-        found, earlier = find_files(probe.target, cwd), self._last_look(probe, cwd)
-        wall, now, prefix = time.time(), time.monotonic(), os.path.join(cwd, "")
-        moved_at = _move_times(cwd)
+        files, earlier = find_files(probe.target, cwd), self._last_look(probe, cwd)
+        now, prefix, moved_at = time.monotonic(), os.path.join(cwd, ""), _move_times(cwd)
         sightings, wait = {}, 0.0
-        for path, status in found.items():
-            name, is_delivery = path.removeprefix(prefix), _is_delivery(probe, status)
-            version = digest(_version(status) if is_delivery else f"{status.st_ino:x}")
+        for path, found in files.items():
+            name, is_delivery = path.removeprefix(prefix), _is_delivery(probe, found.status)
+            version = _version(probe, path, found, is_delivery=is_delivery)
             seen = earlier.get(key := digest(name))
             if seen is None or seen.match.version != version:
-                seen = _Sighting(FileMatch(name, version, max(status.st_ctime, moved_at(path)), is_settled=False), now)
+                arrived = max(found.status.st_ctime, moved_at(path))
+                seen = _Sighting(FileMatch(name, version, arrived, not (is_delivery and probe.settle)), now)
             if not seen.match.is_settled:
-                # The second measure serves a file whose times are in the future.
-                left = probe.settle - max(wall - status.st_ctime, now - seen.since) if is_delivery else 0.0
-                wait = max(wait, left)
-                if not probe.settle or (left <= 0 and not is_open_for_writing(path)):
-                    seen = _Sighting(seen.match._replace(is_settled=True), seen.since)
+                left = _time_to_settle(path, found.status, probe.settle, now - seen.since)
+                wait = max(wait, left or 0.0)
+                seen = _Sighting(seen.match._replace(is_settled=left is None), seen.since)
             sightings[key] = seen
         earlier.clear()
         earlier.update(sightings)
         return Finding(files={key: seen.match for key, seen in sightings.items()}, settles_in=wait or None)
 
 
-def _version(status: os.stat_result) -> str:
+def _version(probe: Probe, path: str, found: Found, *, is_delivery: bool) -> str:
     """An inode is reused at once and a copy may keep its mtime, but nothing can set ctime back."""
-    return f"{status.st_ino:x}.{status.st_size:x}.{status.st_mtime_ns:x}.{status.st_ctime_ns:x}"
+    status, is_folder = found.status, stat.S_ISDIR(found.status.st_mode)
+    content = [status.st_ino, found.link_made, _generation(path) if is_folder else 0]
+    if is_delivery and not (is_folder and probe.kind == "file_exists"):  # A task may leave results in its folder.
+        content += [status.st_size, status.st_mtime_ns]
+    return f"{digest(str(content))}.{status.st_ctime_ns if is_delivery else 0:x}"
+
+
+def _generation(folder: str) -> int:
+    """Where the file system has one, it tells a folder from an earlier one with the same inode."""
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+        try:
+            return int.from_bytes(fcntl.ioctl(descriptor, FS_IOC_GETVERSION, bytes(8)))
+        finally:
+            os.close(descriptor)
+    return 0
 
 
 def _is_delivery(probe: Probe, status: os.stat_result) -> bool:
@@ -67,6 +85,23 @@ def _is_delivery(probe: Probe, status: os.stat_result) -> bool:
     if probe.kind == "file_changed" or stat.S_ISREG(status.st_mode):
         return True
     return stat.S_ISDIR(status.st_mode) and has_wildcard(probe.target)
+
+
+def _time_to_settle(path: str, status: os.stat_result, settle: float, watched_for: float) -> float | None:
+    """None once it has settled, and 0 if it only remains open."""
+    changes = {path: status.st_ctime}
+    if stat.S_ISDIR(status.st_mode):
+        changes.update(islice(_changes_inside(path), MAX_ENTRIES_IN_FOLDER))
+    age = time.time() - max(changes.values())
+    left = settle - (watched_for if age < 0 else age)  # Its times may come from a clock that is ahead.
+    return left if left > 0 else 0.0 if any(map(is_open_for_writing, changes)) else None
+
+
+def _changes_inside(folder: str) -> Iterator[tuple[str, float]]:
+    for parent, folders, files in os.walk(folder):
+        for path in (os.path.join(parent, name) for name in (*folders, *files)):
+            with suppress(*ABSENT):
+                yield path, os.lstat(path).st_ctime
 
 
 def _move_times(cwd: str) -> Callable[[str], float]:

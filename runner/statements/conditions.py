@@ -8,6 +8,7 @@ from runner.statements.logic import Choice, Condition, Junction, Not, Term, Test
 from runner.statements.parsed import Statement
 from runner.statements.syntax import Source
 from runner.statements.vocabulary import TERMS
+from runner.statements.world import Files
 
 
 def compile_statement(text: str) -> Statement:
@@ -17,7 +18,8 @@ def compile_statement(text: str) -> Statement:
     references = tuple(dict.fromkeys(compiler.references))
     can_change = bool(compiler.terms) or any(kind == "states" for kind, _ in references)
     warnings = [term.warning for term in compiler.terms if term.warning]
-    return Statement(root, references, warnings, can_change=can_change)
+    file_terms = sum(isinstance(term, Files) for term in compiler.terms)
+    return Statement(root, references, warnings, can_change=can_change, file_terms=file_terms)
 
 
 class _StatementCompiler(Compiler):

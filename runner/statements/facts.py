@@ -39,7 +39,7 @@ class Probe(NamedTuple):
 
 class FileMatch(NamedTuple):
     path: str
-    version: str  # differs whenever the file was rewritten or delivered again
+    version: str  # differs after any change; the part after a dot, also after one such as `chmod` or `ln`
     arrived: float  # when this version came to be at its path, as far as file times tell
     is_settled: bool = True  # nothing is writing it
 

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 class Statement:
-    __slots__ = ("_root", "can_change", "references", "warnings")
+    __slots__ = ("_root", "can_change", "file_terms", "references", "warnings")
 
     def __init__(
         self,
@@ -21,10 +21,12 @@ class Statement:
         warnings: Sequence[tuple[str, str]],
         *,
         can_change: bool,
+        file_terms: int,
     ) -> None:
         self._root = root
         self.references = references
         self.warnings = warnings  # each with its hint
+        self.file_terms = file_terms
         self.can_change = can_change  # while a run lasts
 
     def evaluate(self, facts: Facts) -> Answer:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 
 from runner.store.database import LockHolder
@@ -11,13 +12,24 @@ _LOCK = re.compile(r"^\d+: (POSIX|FLOCK) +\w+ +(\w+) +(\d+) (\w+):(\w+):(\d+) ",
 
 
 def find_holder(path: str, lock_file: str) -> LockHolder | None:
+    # SQLite's own locks come first, since whoever waits for those has ours meanwhile.
+    pid = _pid_locking([f"{path}-shm", path, lock_file])
+    return _describe(pid, _last_commit(path)) if pid else None
+
+
+def stopped_holder(lock_file: str) -> str | None:
+    """The pid of the process that holds this lock, if that process is stopped."""
+    pid = _pid_locking([lock_file])
+    return pid if pid and _program_of(pid)[1] else None
+
+
+def _pid_locking(files: Sequence[str]) -> str | None:
     try:
         with open("/proc/locks", encoding="ascii") as file:
             locks = _LOCK.findall(file.read())
     except OSError:
         return None
-    # SQLite's own locks come first, since whoever waits for those has ours meanwhile.
-    for name in (f"{path}-shm", path, lock_file):
+    for name in files:
         with suppress(OSError):
             locked = os.stat(name)
             for kind, mode, pid, major, minor, inode in locks:
@@ -25,7 +37,7 @@ def find_holder(path: str, lock_file: str) -> LockHolder | None:
                     continue
                 # btrfs and overlayfs give `stat` another device than they list here.
                 if os.makedev(int(major, 16), int(minor, 16)) == locked.st_dev or _has_open(pid, locked):
-                    return _describe(pid, _last_commit(path))
+                    return str(pid)
     return None
 
 
@@ -45,13 +57,18 @@ def _last_commit(path: str) -> int:
         return 0
 
 
-def _describe(pid: str, transaction: int) -> LockHolder:
-    """By its program's name alone, since arguments may hold secrets."""
-    program, state = "", ""
+def _program_of(pid: str) -> tuple[str, bool]:
+    """Its name, and whether it is stopped."""
     with suppress(OSError), open(f"/proc/{pid}/stat", encoding="utf-8", errors="replace") as file:
         program, _, rest = file.read().partition("(")[2].rpartition(") ")
-        state = rest[:1]
+        return program, rest[:1] in ("T", "t")
+    return "", False
+
+
+def _describe(pid: str, transaction: int) -> LockHolder:
+    """By its program's name alone, since arguments may hold secrets."""
+    program, is_stopped = _program_of(pid)
     name = f"pid {pid} ({program})" if program else f"pid {pid}"
-    if state in ("T", "t"):
+    if is_stopped:
         return LockHolder(f"{name}, which is stopped", f"continue it with `kill -CONT {pid}`, or end it", transaction)
     return LockHolder(name, "end its transaction, or that process", transaction)

@@ -101,3 +101,9 @@ def test_a_tick_that_has_stopped_coming_is_missed_once_a_file_waits(box, monkeyp
     assert project.status()["healthy"]
     box.write("in.csv", "")
     assert not project.status()["healthy"]
+
+
+def test_a_run_by_hand_uses_up_a_statement_that_no_scheduler_has_seen(box, any_database):
+    box.write("w.yaml", "when: command('true')\ntasks: {t: 'true'}")
+    box.flowrun("run", "w")
+    assert box.json("tick") == []

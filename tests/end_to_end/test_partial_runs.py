@@ -37,3 +37,10 @@ def test_why_names_no_need_that_was_left_out(box):
     wait_for(lambda: "file_exists" in box.json("why", "w")["headline"])
     told = box.flowrun("why", "w").stdout
     assert "needs 'a'" not in told and "no file matches" in told
+
+
+def test_why_does_not_take_a_partial_run_for_another_tasks(box):
+    box.write("w.yaml", "tasks: {a: 'true', b: sleep 60}")
+    box.start("run", "w", "-t", "b")
+    wait_for(lambda: "running" in box.json("why", "w/b")["headline"])
+    assert "run 1" not in box.json("why", "w/a")["headline"]

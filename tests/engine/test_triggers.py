@@ -1,5 +1,6 @@
 """What starts a job that has a `when` and no schedule, and what becomes of the files that conditions see."""
 
+from fnmatch import fnmatch
 from itertools import pairwise
 from math import inf
 
@@ -13,7 +14,7 @@ NOTIFY = "\nnotify: json://alerts"
 
 
 class Folder(Rig):
-    """The files that the pattern 'f' matches. A task takes a second, and then removes `batch` of them."""
+    """Files, all of which the pattern 'f' matches. A task takes a second, and then removes `batch` of them."""
 
     def __init__(self, box, text, batch=0, **options):
         self.files, self.batch, self.notices = {}, batch, []
@@ -21,7 +22,7 @@ class Folder(Rig):
 
     def deliver(self, *names, is_settled=True):
         now = self.simulation.now
-        self.files.update({name: FileMatch(name, str(now), now, is_settled) for name in names})
+        self.files.update({name: FileMatch(name, f"{now:.0f}.0", now, is_settled) for name in names})
         return self
 
     def begun(self):
@@ -30,12 +31,14 @@ class Folder(Rig):
     def _simulation(self, start):
         simulation = super()._simulation(start)
         simulation.world_settles, ledger = inf, simulation.engine.ledger
-        simulation.world = lambda ask: Finding(files=dict(self.files)) if ask.probe.target == "f" else self._other(ask)
+        simulation.world = self._answer
         ledger.run_watchers.append(self._run_changed)
         return simulation
 
-    def _other(self, ask):
-        return self.world.get(ask.probe.target, Finding())
+    def _answer(self, ask):
+        target = ask.probe.target
+        files = {name: match for name, match in self.files.items() if target == "f" or fnmatch(name, target)}
+        return Finding(files=files) if ask.probe.is_about_files else self.world.get(target, Finding())
 
     def _run_changed(self, run):
         if run.ended is not None:
@@ -185,3 +188,73 @@ def test_a_partial_run_leaves_the_files_for_a_whole_one(box):
     workflow = rig.catalog.workflows["w"]
     rig.send(RunRequest(workflow, workflow.as_one_job(), ["t"])).until(MINUTE).deliver("a")
     assert [run.cause for run in rig.until(HOUR).runs()] == ["hand", "statement"]
+
+
+@TERMS
+@pytest.mark.parametrize("code", [0, 1])
+def test_a_run_that_only_links_its_file_has_delivered_nothing(box, term, code):
+    rig = Folder(box, f"when: {term}\ntasks: {{t: x}}", codes={"t": code}).until(1).deliver("a")
+
+    def link(run):
+        rig.files["a"] = rig.files["a"]._replace(version=f"{START + 1:.0f}.{run.id}")
+
+    rig.simulation.engine.ledger.run_watchers.append(link)
+    assert rig.until(30).begun() == ([5, 7, 10, 15, 24] if code else [5])
+
+
+def test_a_batch_counts_for_every_pattern(box):
+    rig = Folder(box, "when: file_exists('*.csv') or file_exists('*.tsv')\ntasks: {t: x}", batch=1)
+    assert not rig.deliver("1.tsv", "2.tsv", "a.csv").until(HOUR).files and len(rig.runs()) == 3
+
+
+def test_a_batch_may_be_of_a_file_that_came_during_the_run(box):
+    rig = Folder(box, "when: file_exists('f')\ntasks: {t: x}", batch=1, takes={"t": 20}).deliver("m", "n").until(6)
+    rig.files = {"a": FileMatch("a", "1.0", START + 6), **rig.files}
+    assert not rig.until(HOUR).files
+
+
+@pytest.mark.parametrize("rule", ["when: {}", "schedule: hourly\nif: {}"])
+def test_files_that_change_together_share_a_run(box, rule):
+    text = rule.format("file_changed('a') or file_changed('b', poll='1m')") + "\ntasks: {t: x}"
+    assert len(Folder(box, text).until(1).deliver("a", "b").until(4 * HOUR).begun()) == 1
+
+
+def test_a_pattern_made_from_values_has_its_own_past(box):
+    text = "params: {c: a}\ntasks: {t: {if: file_changed(params.c), run: x}}"
+    rig = Folder(box, text).until(1).deliver("a", "b")
+    workflow = rig.catalog.workflows["w"]
+    for second, value in enumerate("abab", 1):
+        rig.until(10 * second).send(RunRequest(workflow, workflow.as_one_job(), params={"c": value}))
+    assert [states(run)["t"] for run in rig.until(HOUR).runs()] == ["success", "success", "skipped", "skipped"]
+
+
+def test_an_edited_pattern_starts_runs_only_for_other_files(box):
+    rig = Folder(box, "when: file_exists('*.csv')\ntasks: {t: x}").deliver("a.csv", "b.tsv").until(HOUR)
+    for pattern, runs in (("a.*", 1), ("*sv", 2)):
+        rig.edit(f"when: file_exists('{pattern}')\ntasks: {{t: x}}")
+        assert len(rig.until(rig.simulation.now - START + HOUR).runs()) == runs
+
+
+@pytest.mark.parametrize(("code", "runs"), [(0, 26), (1, 5)])
+def test_a_term_that_the_run_itself_turns_off_and_on_does_not_spin(box, code, runs):
+    text = "when: file_exists('f') and not running('t')\ntasks: {t: x}"
+    assert len(Folder(box, text, takes={"t": 0.01}, codes={"t": code}).deliver("a").until(30).runs()) == runs
+
+
+def test_the_next_try_does_not_take_a_file_that_was_opened_since_the_last_poll(box):
+    rig = Folder(box, "when: file_exists('f', poll='1m')\ntasks: {t: x}", codes={"t": 1}).deliver("a").until(64.5)
+    assert rig.deliver("a", is_settled=False).until(HOUR).begun() == [60, 62]
+
+
+def test_a_bad_file_that_joined_a_streak_is_told_of_once_the_first_has_gone(box):
+    rig = Folder(box, "when: file_exists('f')\ntasks: {t: x}" + NOTIFY, codes={"t": 1}).deliver("a").until(HOUR)
+    assert rig.deliver("b").until(2 * HOUR).notices == ["failure"]
+    del rig.files["a"]
+    assert rig.until(3 * HOUR).notices == ["failure", "failure"]
+
+
+def test_a_backfill_leaves_a_change_for_the_next_slot(box):
+    rig = Folder(box, "schedule: hourly\nif: file_changed('f')\ntasks: {t: x}").until(1).deliver("a")
+    workflow = rig.catalog.workflows["w"]
+    rig.send(RunRequest(workflow, workflow.jobs[0], slot=START - DAY, cause="backfill"))
+    assert [run.state for run in rig.until(2.5 * HOUR).runs()] == ["success", "success", "skipped"]

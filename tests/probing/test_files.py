@@ -112,3 +112,37 @@ def test_a_folder_named_outright_is_simply_there(tmp_path, look):
     (tmp_path / "mount/a").touch()
     assert settled(before) == {"mount": True} and versions(look("mount", settle=60)) == versions(before)
     assert settled(look("m*", settle=60)) == {"mount": False}
+
+
+def test_a_folder_settles_with_what_is_in_it(tmp_path, look, later):
+    (tmp_path / "batch/deep").mkdir(parents=True)
+    with open(tmp_path / "batch/deep/data", "w"):
+        later(60)
+        assert settled(look("*", settle=60)) == {"batch": False}
+    assert settled(look("*", settle=60)) == {"batch": True}
+
+
+def content(finding):
+    return [match.version.partition(".")[0] for match in finding.files.values()]
+
+
+def test_what_a_task_may_do_to_its_match_leaves_the_content_as_it_was(tmp_path, look):
+    (tmp_path / "in/batch").mkdir(parents=True)
+    (tmp_path / "in/file").touch()
+    before = look("in/*")
+    time.sleep(0.02)
+    (tmp_path / "in/batch/result").touch()
+    os.link(tmp_path / "in/file", tmp_path / "backup")
+    after = look("in/*")
+    assert sorted(content(after)) == sorted(content(before)) and versions(after) != versions(before)
+
+
+def test_a_link_that_is_made_again_is_another_delivery(tmp_path, look):
+    (tmp_path / "target").touch()
+    seen = []
+    for _ in range(2):
+        time.sleep(0.02)
+        (tmp_path / "link").symlink_to("target")
+        seen += content(look("link"))
+        (tmp_path / "link").unlink()
+    assert len(set(seen)) == 2

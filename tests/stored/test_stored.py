@@ -57,6 +57,8 @@ def test_a_file_that_started_a_run_in_format_1_starts_no_second(box):
         )
         sql = "INSERT INTO jobs VALUES ('w', 1, 1, '[[1, null]]', NULL, 0, 0, NULL, 0, 0, ?, 0, 1, NULL, ?)"
         database.execute(sql, [time.time(), '["by-inode"]'])
+        serials = "serial, started_serial, ended_serial, succeeded_serial, failed_serial"
+        database.execute(f"INSERT INTO summaries (key, {serials}) VALUES ('w/', 0, 0, 0, 0, 0)")
     assert box.json("tick") == []
     box.write("flag", "again")
     assert len(box.json("tick")) == 1

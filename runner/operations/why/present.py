@@ -41,6 +41,7 @@ class Present:
         reasons += [each for each in start.reasons if each["kind"] != "next"]
         reasons += self._last_runs(job, focus)
         reasons += [each for each in start.reasons if each["kind"] == "next"]
+        runs = [run for run in runs if not focus or run.only is None or focus in run.only]
         return (self.holdups.account(runs[0], focus) if runs else start)._replace(reasons=reasons)
 
     def _upstream_job(self, workflow: Workflow, job: Job) -> list[Reason]:

@@ -1,5 +1,10 @@
 -- Files are remembered by path and version, with the task or job whose statement names them.
 ALTER TABLE summaries ADD COLUMN files TEXT;
+-- Format 1 went by the last start instead.
+ALTER TABLE summaries ADD COLUMN handled_until DOUBLE PRECISION;
+UPDATE summaries SET handled_until = coalesce(
+    (SELECT triggered FROM jobs WHERE name = substr(key, 1, length(key) - 1) AND name || '/' = key), started
+);
 ALTER TABLE jobs RENAME COLUMN matches TO rearmed;
 UPDATE jobs SET rearmed = '[]';
 ALTER TABLE jobs ADD COLUMN repeats INTEGER NOT NULL DEFAULT 0;
