@@ -18,12 +18,16 @@ class Scratch:
     def provide(self, run: Run) -> None:
         if run.id not in self._made:
             self._made.add(run.id)
-            with suppress(OSError):  # a task that uses it fails with its own message, and others need not
-                os.makedirs(self._layout.scratch(run.id), 0o700, exist_ok=True)
+            with suppress(OSError):  # It may exist. If it cannot be made, only a task that uses it fails.
+                os.makedirs(path := self._layout.scratch(run.id), 0o700)
+                os.utime(path, (0, 0))  # Making any file in it sets this time.
 
     def will_lose_files(self, run: Run) -> bool:
-        """Whether `clear` would remove any. That has to be stored first, for a later `retry` to know."""
-        return run.state == "success" and has_files(self._layout.scratch(run.id))
+        """Whether it has held files that are gone after `clear`. That is stored first, for a later `retry` to know."""
+        try:
+            return run.state == "success" and os.stat(self._layout.scratch(run.id)).st_mtime != 0
+        except OSError:
+            return False
 
     def clear(self, run: Run) -> None:
         self._made.discard(run.id)

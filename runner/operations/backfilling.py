@@ -6,12 +6,14 @@ from datetime import datetime
 from functools import partial
 from heapq import merge
 from itertools import groupby
+from math import inf
 from typing import NamedTuple, TypedDict
 
 from runner.engine.messages import RunRequest
 from runner.model.cursors import MOMENT
-from runner.model.definitions import Job, Workflow
+from runner.model.definitions import Catalog, Job, Workflow
 from runner.model.errors import FlowrunError
+from runner.model.renames import Renames
 from runner.model.words import counted
 from runner.operations.describing import run_view
 from runner.operations.events import Notice, Observer
@@ -23,6 +25,7 @@ from runner.operations.views import RunView
 from runner.operations.workspace import Workspace
 from runner.store.pruned_slots import PrunedSlots, has_succeeded
 from runner.store.reader import Reader
+from runner.store.renaming import former_names
 from runner.timing import iso
 
 MOST_SLOTS = 1_000_000
@@ -74,8 +77,10 @@ def plan_backfill(
     with workspace.reading() as store:
         if store is None:
             return Backfill(workflow, list(slots), 0, 0, rerun, force)
-        undone = [(slot, job) for slot, job in slots if _is_wanted(store, workflow, job, slot, rerun)]
-        wanted = undone if rerun else _without_pruned(store, undone)
+        stored = _as_stored(store, workflow, workspace.catalog)
+        undone = [(slot, job) for slot, job in slots if _is_wanted(store, workflow, stored[job.name], slot, rerun)]
+        pruned = {job.name: PrunedSlots(store, stored[job.name].name) for job in scheduled}
+        wanted = [(slot, job) for slot, job in undone if rerun or not pruned[job.name].may_have_succeeded(slot)]
     return Backfill(workflow, wanted, total - len(undone), len(undone) - len(wanted), rerun, force)
 
 
@@ -118,16 +123,21 @@ def _is_wanted(store: Reader, workflow: Workflow, job: Job, slot: float, rerun: 
     )
 
 
-def _without_pruned(store: Reader, slots: Sequence[tuple[float, Job]]) -> list[tuple[float, Job]]:
-    pruned = {name: PrunedSlots(store, name) for name in {job.name for _, job in slots}}
-    return [(slot, job) for slot, job in slots if not pruned[job.name].may_have_succeeded(slot)]
+def _as_stored(store: Reader, workflow: Workflow, catalog: Catalog) -> dict[str, Job]:
+    """Each job under the name that its runs have, since a rename may not have been taken up yet."""
+    renames = Renames(former_names(store), [workflow], catalog)
+    return {
+        job.name: job._replace(name=next((n for n in renames.stored_names(job.name) if store.run_at(n, inf)), job.name))
+        for job in workflow.jobs
+    }
 
 
 def _requests(store: Reader, plan: Backfill, slots: Sequence[tuple[float, Job]]) -> list[RunRequest]:
     """Asked again under the lock, since a scheduler or another backfill may have taken a slot meanwhile."""
     return [
         RunRequest(plan.workflow, job, slot=slot, cause="backfill", forced=plan.force)
-        for slot, job in (slots if plan.rerun else _without_pruned(store, slots))
+        for slot, job in slots
         if _is_wanted(store, plan.workflow, job, slot, plan.rerun)
+        and (plan.rerun or not PrunedSlots(store, job.name).may_have_succeeded(slot))
         and all(run.ended for run in store.runs_of_slot(job.name, slot))
     ]

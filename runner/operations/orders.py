@@ -15,7 +15,7 @@ from runner.operations.editions import with_last_good
 from runner.operations.events import Observer
 from runner.operations.migrated import refuse_if_migrated
 from runner.operations.owning import foreground, prepare_state
-from runner.operations.project_check import check_project
+from runner.operations.project_check import refuse_if_not_ours
 from runner.operations.runs import find_run, show, tasks_of
 from runner.operations.views import RunView
 from runner.operations.workspace import Workspace
@@ -96,9 +96,7 @@ def set_paused(workspace: Workspace, target: str, paused: bool, *, observer: Obs
 
 
 def _unfinished_run(workspace: Workspace, target: str, done: str) -> Run:
-    refuse_if_migrated(workspace.layout)
-    if workspace.is_project() and not workspace.layout.database_url:
-        check_project(workspace)
+    refuse_if_not_ours(workspace)
     with workspace.reading() as store:
         name = target.removesuffix("/")
         named = [run for run in (store.unfinished() if store else []) if name in (run.workflow, run.job)]

@@ -16,7 +16,7 @@ from runner.operations.describing import awaited_approval, job_view, next_run, n
 from runner.operations.editions import with_last_good
 from runner.operations.files_being_written import left_open
 from runner.operations.lock_status import lock_complaints, stopped_owners
-from runner.operations.migrated import refuse_if_migrated
+from runner.operations.project_check import refuse_if_not_ours
 from runner.operations.runs import as_it_stands, last_run, note_approvals, present_view
 from runner.operations.views import ApprovalView, GraphView, JobView, PoolView, SchedulerView, StatusView, WorkerView
 from runner.operations.workspace import Workspace
@@ -106,7 +106,7 @@ def status(workspace: Workspace) -> StatusView:
     else:
         complaints.append("no scheduler is running")
     try:
-        refuse_if_migrated(workspace.layout)
+        refuse_if_not_ours(workspace)
     except FlowrunError as error:
         complaints.append(error.message)
     complaints += stalls + _lateness(late)

@@ -9,6 +9,7 @@ from runner.loading.discovery import SETTINGS_FILE, is_marked_as_project, same_f
 from runner.model.errors import FlowrunError, InvalidProjectError
 from runner.operations import last_settings
 from runner.operations.folder_identity import folder_identity
+from runner.operations.migrated import refuse_if_migrated
 from runner.operations.project_record import ProjectRecord, read_record, update_record
 from runner.operations.state_folder import is_default_state, writing_in
 from runner.operations.workspace import Workspace
@@ -31,6 +32,13 @@ class OtherProjectError(FlowrunError):
 def check_project(workspace: Workspace) -> None:
     """Raises if the state is another project's. It writes nothing."""
     _with_project(workspace, read_record(workspace.state_dir))
+
+
+def refuse_if_not_ours(workspace: Workspace) -> None:
+    """For commands that also work from a folder that is no project."""
+    refuse_if_migrated(workspace.layout)
+    if workspace.is_project() and not workspace.layout.database_url:
+        check_project(workspace)
 
 
 def claim_state(workspace: Workspace) -> None:

@@ -9,6 +9,7 @@ from runner.engine.reopening import reset, tasks_to_rerun
 from runner.model.errors import FlowrunError
 from runner.model.records import Run, TaskRun
 from runner.model.words import listed
+from runner.statements import as_text
 from runner.store.reader import Reader
 from runner.store.removed_files import were_removed
 from runner.timing import iso
@@ -60,8 +61,13 @@ def _hint(store: Reader, retry: Reopening) -> str:
     for name in run.task_names(retry.workflow)[:MAX_STARTS_TRIED][::-1]:  # The latest repeats the least.
         if not any(_losses(store, retry._replace(start=name))):
             return f"retry run {run.id} with --from {shlex.quote(name)}, which makes the files again"
-    slot = "" if run.slot is None else f" --slot={iso(run.slot, run.timezone)}"
-    return f"start a new run with `flowrun run {shlex.quote(run.job)}{slot}`"
+    words = ["flowrun", "run", run.job, *([] if run.slot is None else [f"--slot={iso(run.slot, run.timezone)}"])]
+    for name, value in (run.params or {}).items():
+        if name in retry.workflow.params and value != retry.workflow.params[name].default:
+            words += ["-p", f"{name}={as_text(value)}"]
+    if run.is_partial(retry.workflow.job(run.job)):
+        words += [word for name in run.only or () for word in ("-t", name)]
+    return f"start a new run with `{shlex.join(words)}`"
 
 
 def _base_name(task: TaskRun) -> str:

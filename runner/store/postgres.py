@@ -50,7 +50,7 @@ class PostgresDatabase:
         self._wait = LockWait(self)
         self._held_back: list[str] = []
         self._held_size = 0
-        self._in_transaction = self._is_waiting = False
+        self._in_transaction = False
         self._troubled_at = -inf
         self._connect()
         try:
@@ -143,7 +143,10 @@ class PostgresDatabase:
         return self.schema is not None and self.rows(sql, [self.schema.name, wanted])[0][0] == len(wanted)
 
     def lock_holder(self) -> LockHolder | None:
-        return self._find_holder(of_any_table=self._is_waiting)
+        try:
+            return find_holder(self._connection, self.schema, SCHEMA_LOCK)
+        except psycopg.Error as error:
+            raise self._explain(error) from error
 
     def now(self) -> float:
         return float(self.rows("SELECT date_part('epoch', clock_timestamp())")[0][0])
@@ -191,7 +194,7 @@ class PostgresDatabase:
                 self._connection.rollback()
             self._in_transaction = False
             if isinstance(error, _LockTimeout):
-                raise LockedError(self.name, self._find_holder(of_any_table=True)) from error
+                raise LockedError(self.name, self.lock_holder()) from error
             if isinstance(error, psycopg.Error):
                 raise self._explain(error) from error
             raise
@@ -229,11 +232,7 @@ class PostgresDatabase:
         with suppress(psycopg.Error):
             self._connection.rollback()
         self._note_stall(began)
-        self._is_waiting = True
-        try:
-            self._wait.refused(began)
-        finally:
-            self._is_waiting = False
+        self._wait.refused(began)
 
     def _note_stall(self, began: float) -> None:
         if (now := time.monotonic()) - began > self.lease * 2 / 3:
@@ -242,12 +241,6 @@ class PostgresDatabase:
     def _find_schema(self) -> None:
         try:
             self.schema = find_schema(self._connection, self.name)
-        except psycopg.Error as error:
-            raise self._explain(error) from error
-
-    def _find_holder(self, *, of_any_table: bool) -> LockHolder | None:
-        try:
-            return find_holder(self._connection, self.schema, SCHEMA_LOCK, of_any_table=of_any_table)
         except psycopg.Error as error:
             raise self._explain(error) from error
 

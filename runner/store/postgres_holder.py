@@ -7,7 +7,7 @@ import psycopg
 from runner.store.database import LockHolder
 from runner.store.postgres_schema import Schema
 
-# Those that wait for the row of `counters` have a lock on its table too, but unlike its holder they are blocked.
+# A session that has written to any table can hold up a scheduler. Those that are blocked themselves are not the cause.
 _HOLDER = """
     SELECT l.pid, l.virtualtransaction, a.usename, a.application_name, host(a.client_addr)
     FROM pg_locks l LEFT JOIN pg_class c ON c.oid = l.relation LEFT JOIN pg_stat_activity a ON a.pid = l.pid
@@ -16,17 +16,15 @@ _HOLDER = """
         AND (
             (l.locktype = 'advisory' AND (l.classid::bigint << 32 | l.objid::bigint) = %(advisory)s)
             OR c.relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = %(schema)s)
-                AND (c.relname = 'counters' OR %(any)s)
                 AND l.mode NOT IN ('AccessShareLock', 'ShareUpdateExclusiveLock')
         )
         AND cardinality(pg_blocking_pids(l.pid)) = 0
-    ORDER BY c.relname <> 'counters' NULLS FIRST, a.xact_start NULLS FIRST, l.pid LIMIT 1"""
+    ORDER BY l.pid IN (SELECT unnest(pg_blocking_pids(pid)) FROM pg_locks WHERE NOT granted) DESC,
+        a.xact_start NULLS FIRST, l.pid LIMIT 1"""
 
 
-def find_holder(
-    connection: psycopg.Connection[Any], schema: Schema | None, advisory_lock: int, *, of_any_table: bool
-) -> LockHolder | None:
-    values = {"advisory": advisory_lock, "schema": schema and schema.name, "any": of_any_table}
+def find_holder(connection: psycopg.Connection[Any], schema: Schema | None, advisory_lock: int) -> LockHolder | None:
+    values = {"advisory": advisory_lock, "schema": schema and schema.name}
     for pid, transaction, role, program, host in psycopg.ClientCursor(connection).execute(_HOLDER, values):
         details = "; ".join(filter(None, (program, role and f"role {role}", host and f"from {host}")))
         return LockHolder(

@@ -29,3 +29,14 @@ def test_a_run_by_hand_follows_a_rename_that_the_scheduler_makes(box, any_databa
     box.flowrun("tick")
     assert [(run["job"], run["state"]) for run in box.history()] == [("next/t", "success"), ("new", "success")]
     assert box.read("trail") == ["began"]
+
+
+def test_a_backfill_knows_what_succeeded_under_the_former_name(box):
+    text, span = "schedule: daily\ntasks: {t: 'true'}", ("--from", "2026-01-01", "--to")
+    old = box.write("old.yaml", text)
+    box.flowrun("backfill", "old", *span, "2026-01-02")
+    old.unlink()
+    box.write("new.yaml", "renamed_from: old\n" + text)
+    assert [each["slot"][:10] for each in box.json("backfill", "new", *span, "2026-01-03", "--dry-run")] == [
+        "2026-01-03"
+    ]

@@ -54,3 +54,16 @@ def test_the_items_that_a_retry_keeps_count_as_writers(box):
     box.write("w.yaml", f"tasks: {{each: {task}}}")
     box.flowrun("run", "w")
     assert "--from each" in box.flowrun("retry", 1, status=2).stderr
+
+
+def test_files_that_the_run_removed_itself_count_too(box):
+    box.write("w.yaml", PIPELINE + "  tidy: {needs: load, run: 'rm $FLOWRUN_RUN_DIR/f'}\n")
+    box.flowrun("run", "w")
+    assert "--from extract" in box.flowrun("retry", 1, "--from", "load", status=2).stderr
+
+
+def test_the_new_run_of_the_hint_has_the_same_parameters_and_tasks(box):
+    box.write("w.yaml", f"params: {{n: 1, m: 1}}\n{PIPELINE}  other: 'true'\n  left: 'true'\n")
+    chosen = "-p n=5 -t extract -t load -t other"
+    box.flowrun("run", "w", *chosen.split())
+    assert f"flowrun run w {chosen}`" in box.flowrun("retry", 1, "--from", "load", status=2).stderr

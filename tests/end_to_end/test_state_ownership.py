@@ -190,3 +190,11 @@ def test_a_move_leaves_a_live_run_to_its_owner(default):
     assert slow.wait(20) == 1
     box.write("../moved/ok", "")
     box.flowrun("retry", 2, "-d", "moved")
+
+
+def test_status_is_unhealthy_for_a_project_that_its_state_refuses(box):
+    for name in "ab":
+        box.write(f"../{name}/w.yaml", "tasks: {t: 'true'}")
+    box.flowrun("tick", "a")
+    assert box.json("status", "-d", "a")["healthy"]
+    assert "belongs to the project" in box.json("status", "-d", "b", status=1)["complaints"][0]

@@ -183,6 +183,15 @@ def test_a_locked_table_ends_a_query_with_its_holders_name(postgres, tmp_path, s
             database.rows("SELECT id FROM runs")
 
 
+def test_a_lock_on_a_jobs_row_is_named_and_not_the_scheduler_that_waits_for_it(box, postgres):
+    box.env["FLOWRUN_DATABASE"] = postgres
+    box.write("w.yaml", "schedule: every 1s\ntasks: {t: echo x >> beats}")
+    box.start("up")
+    wait_for(lambda: box.read("beats"))
+    with another_program(Layout(str(box.state), postgres), "UPDATE jobs SET paused = paused") as name:
+        assert name in wait_for(lambda: box.json("status", status=None)["stalls"])[0]
+
+
 def test_a_writer_that_never_pauses_starves_no_other(layout):
     done, commits = threading.Event(), []
 

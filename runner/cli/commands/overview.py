@@ -48,7 +48,8 @@ def list_command(folder: str | None, state: str | None, as_json: bool) -> None:
 def status_command(folder: str | None, state: str | None, as_json: bool) -> int:
     """Say whether all is well, what is running, what is failing and what comes next.
 
-    The exit status is 1 if no 'up' is making progress and no 'tick' has run lately, a file is broken or a run is late.
+    The exit status is 1 if no 'up' is making progress and no 'tick' has run lately, a file is broken, a run is
+    late, or work is held up by a lock, a worker or an unreadable folder.
     """
     view = status(Workspace(folder, state))
     screen = Screen(sys.stdout)
