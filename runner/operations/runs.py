@@ -9,7 +9,6 @@ from runner.model.errors import NotFoundError
 from runner.model.records import Run, TaskRun
 from runner.model.states import TASK_UNFINISHED
 from runner.operations.describing import run_view
-from runner.operations.remote_tasks import with_places
 from runner.operations.views import RunView
 from runner.operations.workspace import Workspace
 from runner.scheduler.presence import ABANDONED, abandoned, owner_alive
@@ -143,6 +142,10 @@ def tasks_of(store: Reader, run: Run) -> list[TaskRun]:
             if task.state in TASK_UNFINISHED:
                 task.state, task.reason = "cancelled", run.reason
         note_approvals(store, run, tasks)
+        if not store.database.is_shared:
+            return tasks
+        from runner.operations.remote_tasks import with_places
+
         return with_places(store, tasks)
     names = run.task_names(store.definition(run.definition))
     return [TaskRun(run.id, name, number, reason="its run has not begun") for number, name in enumerate(names)]

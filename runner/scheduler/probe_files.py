@@ -48,7 +48,7 @@ class FileProbes:
             version = _version(probe, path, found, is_delivery=is_delivery)
             seen = earlier.get(key := digest(name))
             if seen is None or seen.match.version != version:
-                arrived = max(found.status.st_ctime, moved_at(path))
+                arrived = max(found.status.st_ctime, found.link_made / 1e9, moved_at(os.path.dirname(path)))
                 seen = _Sighting(FileMatch(name, version, arrived, not (is_delivery and probe.settle)), now)
             if not seen.match.is_settled:
                 left = _time_to_settle(path, found.status, probe.settle, now - seen.since)
