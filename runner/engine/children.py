@@ -47,6 +47,8 @@ class Children:
         run = ledger.open_run(workflow, workflow.as_one_job(), "child", only=workflow.beyond_one_job(), params=params)
         run.parent_run, run.detached, run.forced = parent.id, parent.detached, parent.forced
         run.as_of, run.previous_slot, run.timezone = parent.nominal_slot, parent.previous_slot, parent.timezone
+        if parent.repeats and (earlier := self.gates.memory.task(parent.repeats, task.name)):
+            run.repeats = earlier.child if earlier.item == task.item else None
         task.child, task.reason = run.id, f"waiting for run {run.id} of '{name}'"
         self.adopt(task)
         ledger.agenda.append(partial(self.admission.arrive, run))

@@ -1,12 +1,13 @@
 """Which version of each file a task or job has handled, so that none is passed over and none is handled twice."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, Literal
+from math import inf
+from typing import Literal
 
 from runner.engine.live import LiveRun, LiveTask
 from runner.engine.memory import Memory
 from runner.engine.upon import outcome
-from runner.model.records import job_key
+from runner.model.records import FileUse, job_key
 from runner.model.states import RUN_UNFINISHED
 from runner.statements import Clause, FileMatch, Finding, Probe
 from runner.statements.facts import digest
@@ -14,17 +15,11 @@ from runner.statements.facts import digest
 # A pattern that holds a date is a new one each day.
 MAX_PATTERNS = 32
 
-# By the digest of a path: [version, run, stage]. The stages are:
-#   taken    an unfinished run has it, and it was new to that run
-#   retaken  an unfinished run has it, after it had failed
-#   shown    an unfinished run can see it, though it was handled before, had not settled, or came later
-#   failed   its run failed, and that was notified
-#   joined   its run failed, but repeated the failure of another file, so nobody was told
-#   left     its run has ended, and nobody has looked at the files since
-#   handled
-Record = dict[str, list[Any]]
-TAKEN, FAILED, DONE = ("taken", "retaken"), ("failed", "joined"), ("left", "handled")
-BUSY = (*TAKEN, "shown")
+# Not a path. It marks that the files are due again only because one that came during their run was removed.
+LATE_BATCH = ""
+
+Record = dict[str, FileUse]
+BUSY = ("taken", "shown")
 Ending = Literal["handled", "failed", "released"]
 
 
@@ -52,10 +47,10 @@ class HandledFiles:
         return [
             match
             for path, match in finding.files.items()
-            if (known := record.get(path)) is None
-            or known[0] != match.version
-            or known[2] in FAILED
-            or (known[2] in TAKEN if self._run is None else known[1] == self._run and known[2] != "shown")
+            if (use := record.get(path)) is None
+            or use.version != match.version
+            or use.stage == "failed"
+            or (use.stage == "taken" if self._run is None else use.run == self._run and use.stage != "shown")
         ]
 
     def waiting(self, probe: Probe, finding: Finding) -> tuple[list[FileMatch], list[FileMatch]]:
@@ -63,9 +58,9 @@ class HandledFiles:
         record, new, failed = self._record(probe, finding), [], []
         for path, match in finding.files.items():
             if match.is_settled:
-                if (known := record.get(path)) is None or known[0] != match.version:
+                if (use := record.get(path)) is None or use.version != match.version:
                     new.append(match)
-                elif known[2] in FAILED:
+                elif use.stage == "failed":
                     failed.append(match)
         return new, failed
 
@@ -74,12 +69,13 @@ class HandledFiles:
         if finding.error is not None:
             return
         batches, record = _batches(self._records().get(self._name(probe)) or {}, finding), self._record(probe, finding)
-        if self._is_trigger and (run := next((run for _, run, stage in record.values() if stage in BUSY), None)):
-            record |= {path: ["", run, "shown"] for path in finding.files.keys() - record.keys()}
+        if self._is_trigger and (run := next((use.run for use in record.values() if use.stage in BUSY), None)):
+            record |= dict.fromkeys(finding.files.keys() - record.keys(), FileUse("", "shown", run))
         self._store(self._name(probe), record)
-        # The run saw the files of the statement's other patterns too.
-        for name, other in self._of_clause().items() if batches else ():
-            self._store(name, {path: e for path, e in other.items() if e[1] not in batches or e[2] not in DONE})
+        # A batch is taken from the files of all the patterns that started its run.
+        for name, other in self._alike(f"{self._clause} {probe.kind} ").items() if batches else ():
+            kept = {path: use for path, use in other.items() if use.first_run not in batches or use.stage in BUSY}
+            self._store(name, kept)
 
     def take(self, probe: Probe, finding: Finding, run: int) -> int | None:
         """Give the settled files to a run. Returns an earlier run that failed with one of their paths."""
@@ -87,49 +83,57 @@ class HandledFiles:
             return None
         record, failed_in = self._record(probe, finding), None
         for path, match in finding.files.items():
-            version, last_run, stage = record.get(path) or ("", None, None)
-            if not match.is_settled:
-                if stage in (None, "handled"):  # It stays new, but the run may take it as part of a batch.
-                    record[path] = [version, run, "shown"]
-                continue
-            if stage == "failed" and last_run != run:
-                failed_in = max(failed_in or 0, last_run or 0)
-            if version != match.version or stage in FAILED:
-                record[path] = [match.version, run, "retaken" if stage == "failed" else "taken"]
-            elif stage == "handled" and self._is_trigger:
-                record[path] = [match.version, run, "shown"]
+            use = record.get(path) or FileUse("", "handled")
+            if match.is_settled and use.stage == "failed" and use.run != run:
+                failed_in = max(failed_in or 0, use.run)
+            if match.is_settled and use.version != match.version:
+                record[path] = FileUse(match.version, "taken", run, run)
+            elif match.is_settled and use.stage == "failed":
+                record[path] = use._replace(stage="taken", run=run)
+            elif use.stage == "handled" and (self._is_trigger or not match.is_settled):
+                record[path] = use._replace(stage="shown", run=run)
         self._store(self._name(probe), record)
         return failed_in
 
     def _record(self, probe: Probe, finding: Finding) -> Record:
-        """A copy of what is on record, less the files that have gone."""
+        """A copy of what is on record, less the files that have gone and those that a batch left."""
         stored, files = self._records().get(self._name(probe)), finding.files
         if stored is None:
             return self._first_record(probe, finding)
-        took_batch, record = bool(_batches(stored, finding)), {}
-        for path, (version, run, stage) in stored.items():
-            if stage in BUSY:
-                record[path] = [version, run, stage]
-            elif path in files and not (stage == "left" and took_batch):
-                # A run that only linked its file, say, or changed its mode, has delivered nothing.
-                is_own_change = stage in ("left", *FAILED) and _content(version) == _content(files[path].version)
-                version = files[path].version if is_own_change else version
-                record[path] = [version, run, "handled" if stage == "left" else stage]
-        return record
+        batches, record = _batches(stored, finding), {}
+        for path, use in stored.items():
+            if use.stage in BUSY:
+                record[path] = use
+            elif path in files and (use.stage == "handled" or use.run not in batches):
+                if use.stage != "handled" and self._is_own_change(use, files[path]):
+                    use = use._replace(version=files[path].version)
+                record[path] = use._replace(stage="handled") if use.stage == "left" else use
+        if batches:
+            is_late = not any(use.version for use in _removed(stored, finding))
+        else:
+            is_late = LATE_BATCH in stored and not any(use.stage == "left" for use in stored.values())
+        return record | ({LATE_BATCH: FileUse("", "handled")} if is_late else {})
+
+    def _is_own_change(self, use: FileUse, match: FileMatch) -> bool:
+        """A run that only linked its file, say, or changed its mode, has delivered nothing."""
+        if use.version == match.version or use.version.partition(".")[0] != match.version.partition(".")[0]:
+            return False
+        run = self._memory.run(use.run)
+        return run is not None and match.arrived <= (run.ended or inf)
 
     def _first_record(self, probe: Probe, finding: Finding) -> Record:
         """The pattern may be an edit of one under which some of its files were handled."""
         until, files = self._handled_until(probe), finding.files
-        record = {path: [match.version, 0, "handled"] for path, match in files.items() if match.arrived < until}
-        for other in self._of_clause().values():
-            record |= {path: entry for path, entry in other.items() if path in files and entry[2] == "handled"}
+        record = {path: FileUse(match.version, "handled") for path, match in files.items() if match.arrived < until}
+        for other in self._alike(f"{self._clause} ").values():
+            record |= {path: use for path, use in other.items() if path in files and use.stage == "handled"}
         return record
 
     def _records(self) -> dict[str, Record]:
         return self._unstored if self._clause == "stop_when" else self._memory.summary(self.key).files or {}
 
-    def _of_clause(self) -> dict[str, Record]:
-        return {name: record for name, record in self._records().items() if name.startswith(f"{self._clause} ")}
+    def _alike(self, prefix: str) -> dict[str, Record]:
+        return {name: record for name, record in self._records().items() if name.startswith(prefix)}
 
     def _name(self, probe: Probe) -> str:
         return f"{self._clause} {probe.kind} {digest(probe.target)}"
@@ -145,13 +149,15 @@ class HandledFiles:
 
 def _batches(stored: Record, finding: Finding) -> set[int]:
     """The runs that have ended and may have been taking a batch, since files went meanwhile. The rest are new again."""
-    if any(entry[2] in ("left", *BUSY) and path not in finding.files for path, entry in stored.items()):
-        return {run for _, run, stage in stored.values() if stage == "left"}
-    return set()
+    removed = _removed(stored, finding)
+    # One that came during a run may have been the run's own temporary file, so that counts only once in a row.
+    if not any(use.version or LATE_BATCH not in stored for use in removed):
+        return set()
+    return {use.run for use in stored.values() if use.stage in ("left", "failed")}
 
 
-def _content(version: str) -> str:
-    return version.partition(".")[0]
+def _removed(stored: Record, finding: Finding) -> list[FileUse]:
+    return [use for path, use in stored.items() if use.stage != "handled" and path not in finding.files]
 
 
 def conclude_files(memory: Memory, run: LiveRun) -> None:
@@ -160,10 +166,16 @@ def conclude_files(memory: Memory, run: LiveRun) -> None:
         return
     for key, task in _carriers(run):
         records = memory.summary(key).files or {}
-        entries = [entry for record in records.values() for entry in record.values()]
-        if any(entry[1] == run.id and entry[2] != "handled" for entry in entries):
+        if any(_is_of(use, run) for record in records.values() for use in record.values()):
             ending = _ending(run, task)
             memory.change(key).files = {name: _concluded(record, run, ending) for name, record in records.items()}
+
+
+def _is_of(use: FileUse, run: LiveRun) -> bool:
+    """A retry of any run of a streak of failures does the work of its files."""
+    if use.stage == "failed" and run.cause not in ("hand", "backfill") and run.state == "success":
+        return use.first_run <= run.id <= use.run
+    return use.run == run.id and use.stage != "handled"
 
 
 def _carriers(run: LiveRun) -> Iterator[tuple[str, LiveTask | None]]:
@@ -198,12 +210,11 @@ def _failed_downstream(task: LiveTask) -> bool:
 
 def _concluded(record: Record, run: LiveRun, ending: Ending) -> Record:
     result = {}
-    for path, entry in record.items():
-        version, its_run, stage = entry
-        if its_run != run.id or stage == "handled":
-            result[path] = entry
-        elif ending == "handled" or stage in ("shown", "left"):
-            result[path] = [version, run.id, "left"]
+    for path, use in record.items():
+        if not _is_of(use, run):
+            result[path] = use
+        elif ending == "handled" or use.stage in ("shown", "left"):
+            result[path] = use._replace(stage="left", run=run.id)
         elif ending == "failed":
-            result[path] = [version, run.id, "joined" if run.repeats and stage in ("taken", "joined") else "failed"]
+            result[path] = use._replace(stage="failed")
     return result

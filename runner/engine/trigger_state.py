@@ -28,7 +28,8 @@ class Grounds(NamedTuple):
 def grounds_to_start(facts: Circumstances, branches: "Branches", state: JobState) -> Grounds | None:
     arrivals: list[float] = []
     is_due = is_prompt = became_true = has_failed_files = False
-    for term in branches.true:
+    has_files = any(term.files for term in branches.true)
+    for term in (term for term in branches.true if not (has_files and term.is_guard)):
         if term.files:
             new, failed = facts.files.waiting(term.files, facts.findings[term.files])
             arrivals += [match.arrived for match in new]

@@ -9,7 +9,7 @@ from runner.engine.ledger import Ledger
 from runner.engine.listeners import Listener
 from runner.engine.live import LiveRun
 from runner.engine.memory import Memory
-from runner.engine.messages import ForeignWork
+from runner.engine.messages import ForeignRun, ForeignWork
 from runner.engine.roster import Entry, Roster
 from runner.engine.trigger_state import Grounds, grounds_to_start, not_before, rearm, use_up
 from runner.engine.upon import combined, verdict
@@ -65,12 +65,14 @@ class Triggers:
         if ledger.stopping or ledger.now > entry.horizon:
             watch.close()
             return
-        if state.holding and rearm(watch.statement, watch.facts, watch.branches, state):
+        rival = self.admission.first_rival(entry.workflow.name, entry.job.tasks)
+        # A run may itself turn a term false, as with a lock file, and must not be repeated for the same files.
+        may_rearm = state.holding and not (rival and watch.statement.file_terms)
+        if may_rearm and rearm(watch.statement, watch.facts, watch.branches, state):
             ledger.changes.jobs[state.name] = state
-        if not answer.value:
-            return
-        if rival := self.admission.first_rival(entry.workflow.name, entry.job.tasks):
+        if rival and (answer.value or watch.statement.file_terms):
             self.admission.when_gone(rival, watch.look_afresh)
+        if rival or not answer.value or self._has_child_run(entry.workflow.name):
             return
         grounds = grounds_to_start(watch.facts, watch.branches, state)
         if not grounds or self._is_left_for_next_tick(entry, grounds):
@@ -87,6 +89,11 @@ class Triggers:
         run.repeats = last.ended_run if has_failed and grounds.is_repeat else None
         use_up(watch.statement, watch.facts, run)
         self.admission.arrive(run)
+
+    def _has_child_run(self, workflow: str) -> bool:
+        """It takes no part in `overlap`, but it may be waiting for this very statement."""
+        runs: list[LiveRun | ForeignRun] = [*self.memory.live[workflow].values(), *self.memory.foreign.values()]
+        return any(run.cause == "child" and run.workflow == workflow for run in runs)
 
     def _is_left_for_next_tick(self, entry: Entry, grounds: Grounds) -> bool:
         """A tick must end, so it starts a job again only for files that were there when it began."""

@@ -5,7 +5,7 @@ Times are epoch seconds.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from runner.model.cursors import JobState
 from runner.model.definitions import Job, Workflow
@@ -159,6 +159,20 @@ def job_key(job: str) -> str:
     return f"{job}/"
 
 
+class FileUse(NamedTuple):
+    """What has become of one version of a file that a statement matched.
+
+    taken: an unfinished run has it, and it was due
+    shown: an unfinished run can see it, though it was handled before, had not settled, or came later
+    left: its run has ended without failing, and nobody has looked at the files since
+    """
+
+    version: str  # empty if none has settled yet
+    stage: Literal["taken", "shown", "left", "failed", "handled"]
+    run: int = 0
+    first_run: int = 0  # that took this version
+
+
 @dataclass(slots=True)
 class Summary:
     """The latest about one task or job, so that no statement has to search the history.
@@ -181,7 +195,7 @@ class Summary:
     failed: float | None = None
     failed_serial: int = 0
     success_slot: float | None = None  # the latest in which it succeeded
-    files: dict[str, dict[str, Any]] | None = None  # what its file terms have handled: by term, then by path
+    files: dict[str, dict[str, FileUse]] | None = None  # by file term, then by the digest of a path
     handled_until: float | None = None  # they have also handled the files that arrived before this
 
 

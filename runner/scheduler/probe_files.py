@@ -21,6 +21,7 @@ FS_IOC_GETVERSION = 0x80087601  # Linux
 
 class _Sighting(NamedTuple):
     match: FileMatch
+    stamp: tuple[int, ...]  # while this stays the same, so does the version
     since: float  # when this version was first seen, on the monotonic clock
 
 
@@ -45,15 +46,16 @@ class FileProbes:
         sightings, wait = {}, 0.0
         for path, found in files.items():
             name, is_delivery = path.removeprefix(prefix), _is_delivery(probe, found.status)
-            version = _version(probe, path, found, is_delivery=is_delivery)
             seen = earlier.get(key := digest(name))
-            if seen is None or seen.match.version != version:
+            stamp = found.status.st_ino, found.status.st_size, found.status.st_ctime_ns, found.link_made
+            if seen is None or seen.stamp != stamp:
+                version = _version(probe, path, found, is_delivery=is_delivery)
                 arrived = max(found.status.st_ctime, found.link_made / 1e9, moved_at(os.path.dirname(path)))
-                seen = _Sighting(FileMatch(name, version, arrived, not (is_delivery and probe.settle)), now)
+                seen = _Sighting(FileMatch(name, version, arrived, not (is_delivery and probe.settle)), stamp, now)
             if not seen.match.is_settled:
                 left = _time_to_settle(path, found.status, probe.settle, now - seen.since)
                 wait = max(wait, left or 0.0)
-                seen = _Sighting(seen.match._replace(is_settled=left is None), seen.since)
+                seen = seen._replace(match=seen.match._replace(is_settled=left is None))
             sightings[key] = seen
         earlier.clear()
         earlier.update(sightings)
@@ -63,16 +65,16 @@ class FileProbes:
 def _version(probe: Probe, path: str, found: Found, *, is_delivery: bool) -> str:
     """An inode is reused at once and a copy may keep its mtime, but nothing can set ctime back."""
     status, is_folder = found.status, stat.S_ISDIR(found.status.st_mode)
-    content = [status.st_ino, found.link_made, _generation(path) if is_folder else 0]
+    content = [status.st_ino, found.link_made, _generation(path) if is_folder or stat.S_ISREG(status.st_mode) else 0]
     if is_delivery and not (is_folder and probe.kind == "file_exists"):  # A task may leave results in its folder.
         content += [status.st_size, status.st_mtime_ns]
     return f"{digest(str(content))}.{status.st_ctime_ns if is_delivery else 0:x}"
 
 
-def _generation(folder: str) -> int:
-    """Where the file system has one, it tells a folder from an earlier one with the same inode."""
+def _generation(path: str) -> int:
+    """Where the file system has one, it tells a file or folder from an earlier one with the same inode."""
     with suppress(OSError):
-        descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
         try:
             return int.from_bytes(fcntl.ioctl(descriptor, FS_IOC_GETVERSION, bytes(8)))
         finally:

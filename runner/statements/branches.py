@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from runner.statements.facts import Answer, Facts, Probe
-from runner.statements.logic import Choice, Condition, Junction, Term, resting_on
+from runner.statements.history import Running
+from runner.statements.logic import Choice, Condition, Junction, Not, Term, resting_on
 from runner.statements.world import Files
 
 
@@ -14,6 +15,7 @@ class TrueTerm(NamedTuple):
     text: str
     paced: bool
     files: Probe | None
+    is_guard: bool  # `not running(...)`
 
 
 class Branches(NamedTuple):
@@ -26,7 +28,7 @@ class Branches(NamedTuple):
 def follow_branches(root: Condition, facts: Facts) -> Branches:
     answer, true, not_false = _follow(root, facts)
     unknown = set(not_false).difference(term.text for term in true)
-    return Branches(answer, true, set(_terms(root)).difference(not_false), unknown)
+    return Branches(answer, true, {term.text for term in _terms(root)}.difference(not_false), unknown)
 
 
 def _follow(condition: Condition, facts: Facts) -> tuple[Answer, list[TrueTerm], list[str]]:
@@ -40,7 +42,9 @@ def _follow(condition: Condition, facts: Facts) -> tuple[Answer, list[TrueTerm],
     else:
         paced = isinstance(condition, Term) and condition.paced
         files = answer.probes[0] if answer.value and isinstance(condition, Files) else None
-        return answer, [TrueTerm(condition.text, paced, files)] if answer.value else [], list(_terms(condition))
+        is_guard = isinstance(condition, Not) and all(isinstance(each, Running) for each in _terms(condition.part))
+        true_terms = [TrueTerm(condition.text, paced, files, is_guard)] if answer.value else []
+        return answer, true_terms, [each.text for each in _terms(condition)]
     answers, true, not_false = zip(*(_follow(part, facts) for part in parts), strict=True)
     whole = resting_on([answer, *answers], answer.value, answer.holdup)
     return (
@@ -50,9 +54,9 @@ def _follow(condition: Condition, facts: Facts) -> tuple[Answer, list[TrueTerm],
     )
 
 
-def _terms(condition: Condition) -> Iterator[str]:
+def _terms(condition: Condition) -> Iterator[Condition]:
     if isinstance(condition, Junction | Choice):
         for part in condition.parts if isinstance(condition, Junction) else condition.branches.values():
             yield from _terms(part)
     else:
-        yield condition.text
+        yield condition

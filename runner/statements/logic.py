@@ -82,15 +82,15 @@ class Test(Term):
 
 class Not:
     def __init__(self, text: str, part: Condition) -> None:
-        self.text, self._part = text, part
+        self.text, self.part = text, part
 
     def judge(self, facts: Facts) -> Answer:
-        value, changes_at, probes, error, _, pending = self._part.judge(facts)
+        value, changes_at, probes, error, _, pending = self.part.judge(facts)
         holdup = "" if value is False else self.text
         return Answer(None if value is None else not value, changes_at, probes, error, holdup, pending)
 
     def explain(self, facts: Facts) -> Explanation:
-        return Explanation("not", self.judge(facts).value, "", (self._part.explain(facts),))
+        return Explanation("not", self.judge(facts).value, "", (self.part.explain(facts),))
 
 
 class Junction:

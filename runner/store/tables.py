@@ -7,7 +7,7 @@ from operator import attrgetter
 from typing import Any, Generic, TypeVar
 
 from runner.model.cursors import Era, JobState
-from runner.model.records import EarlierAttempt, Run, Summary, TaskRun
+from runner.model.records import EarlierAttempt, FileUse, Run, Summary, TaskRun
 
 Record = TypeVar("Record")
 
@@ -54,6 +54,13 @@ def _job_state(*values: Any) -> JobState:
     return state
 
 
+def _summary(*values: Any) -> Summary:
+    summary = Summary(*values)
+    for record in (summary.files or {}).values():
+        record.update({path: FileUse(*use) for path, use in record.items()})
+    return summary
+
+
 def _columns(record: Any) -> list[str]:
     return [field.name for field in fields(record)]
 
@@ -62,4 +69,4 @@ RUNS = Table("runs", Run, _columns(Run), ["id"], as_json=["only", "sources", "pa
 TASKS = Table("tasks", TaskRun, _columns(TaskRun), ["run", "name"])
 JOBS = Table("jobs", _job_state, _columns(JobState), ["name"], as_json=["eras", "rearmed"])
 ATTEMPTS = Table("earlier_attempts", EarlierAttempt, EarlierAttempt._fields, ["run", "task", "attempt"])
-SUMMARIES = Table("summaries", Summary, _columns(Summary), ["key"], as_json=["files"])
+SUMMARIES = Table("summaries", _summary, _columns(Summary), ["key"], as_json=["files"])

@@ -1,5 +1,6 @@
 """What starts a job that has a `when` and no schedule, and what becomes of the files that conditions see."""
 
+from dataclasses import fields
 from fnmatch import fnmatch
 from itertools import pairwise
 from math import inf
@@ -7,7 +8,9 @@ from math import inf
 import pytest
 from fake_time import DAY, HOUR, MINUTE, START, Rig, states
 
-from runner.engine.messages import Cancellation, RunRequest
+from runner.engine.live import stored_fields
+from runner.engine.messages import Cancellation, Reopening, RunRequest
+from runner.model.records import Run, TaskRun
 from runner.statements import FileMatch, Finding
 
 NOTIFY = "\nnotify: json://alerts"
@@ -42,7 +45,8 @@ class Folder(Rig):
 
     def _run_changed(self, run):
         if run.ended is not None:
-            self.notices += [notice.event for notice in self.simulation.engine.ledger.changes.notices]
+            notices = self.simulation.engine.ledger.changes.notices
+            self.notices += [notice.event for notice in notices if notice.run == run.id]
         for name in list(self.files)[: self.batch] if run.state == "success" else ():
             del self.files[name]
 
@@ -235,10 +239,23 @@ def test_an_edited_pattern_starts_runs_only_for_other_files(box):
         assert len(rig.until(rig.simulation.now - START + HOUR).runs()) == runs
 
 
-@pytest.mark.parametrize(("code", "runs"), [(0, 26), (1, 5)])
-def test_a_term_that_the_run_itself_turns_off_and_on_does_not_spin(box, code, runs):
-    text = "when: file_exists('f') and not running('t')\ntasks: {t: x}"
-    assert len(Folder(box, text, takes={"t": 0.01}, codes={"t": code}).deliver("a").until(30).runs()) == runs
+@pytest.mark.parametrize(("code", "runs"), [(0, 1), (1, 5)])
+@pytest.mark.parametrize("guard", ["running('t')", "running('other/')", "file_exists('lock', poll=0.1)"])
+def test_a_guard_does_not_start_a_handled_file_again(box, guard, code, runs):
+    other = "schedule: every 10s\ntasks: {u: x}"
+    rig = Folder(box, f"when: file_exists('a') and not {guard}\ntasks: {{t: x}}", codes={"t": code}, other=other)
+    rig.takes["u"] = 0.1
+
+    def lock(run):
+        if run.job == "w":
+            rig.deliver("lock") if run.ended is None else rig.files.pop("lock")
+
+    rig.simulation.engine.ledger.run_watchers.append(lock)
+    assert len(rig.deliver("a").until(30).runs("w")) == runs
+
+
+def test_a_statement_that_its_own_run_turns_off_and_on_does_not_spin(box):
+    assert len(Folder(box, "when: not running('t')\ntasks: {t: x}", takes={"t": 0.01}).until(30).runs()) == 31
 
 
 def test_the_next_try_does_not_take_a_file_that_was_opened_since_the_last_poll(box):
@@ -246,7 +263,7 @@ def test_the_next_try_does_not_take_a_file_that_was_opened_since_the_last_poll(b
     assert rig.deliver("a", is_settled=False).until(HOUR).begun() == [60, 62]
 
 
-def test_a_bad_file_that_joined_a_streak_is_told_of_once_the_first_has_gone(box):
+def test_a_second_bad_file_is_told_of_once_the_first_has_gone(box):
     rig = Folder(box, "when: file_exists('f')\ntasks: {t: x}" + NOTIFY, codes={"t": 1}).deliver("a").until(HOUR)
     assert rig.deliver("b").until(2 * HOUR).notices == ["failure"]
     del rig.files["a"]
@@ -258,3 +275,53 @@ def test_a_backfill_leaves_a_change_for_the_next_slot(box):
     workflow = rig.catalog.workflows["w"]
     rig.send(RunRequest(workflow, workflow.jobs[0], slot=START - DAY, cause="backfill"))
     assert [run.state for run in rig.until(2.5 * HOUR).runs()] == ["success", "success", "skipped"]
+
+
+def test_a_file_that_is_put_back_after_its_run_is_new(box):
+    rig = Folder(box, "schedule: hourly\nif: file_changed('f')\ntasks: {t: x}").until(1).deliver("a").until(1.5 * HOUR)
+    rig.files["a"] = rig.files["a"]._replace(version=f"{START + 1:.0f}.1", arrived=rig.simulation.now)
+    assert [run.state for run in rig.until(3.5 * HOUR).runs()] == ["success", "success", "skipped"]
+
+
+def test_a_temporary_file_that_matches_does_not_keep_a_job_going(box):
+    rig = Folder(box, "when: file_exists('f')\ntasks: {t: x}", takes={"t": 20}).deliver("a")
+
+    def temporary(run):
+        rig.deliver("tmp") if run.state == "running" else rig.files.pop("tmp", None)
+
+    rig.simulation.engine.ledger.run_watchers.append(temporary)
+    assert len(rig.until(HOUR).runs()) == 2
+
+
+def test_each_failure_is_told_of_where_failed_runs_set_their_file_aside(box):
+    rig = Folder(box, "when: file_exists('f')\ntasks: {t: x}" + NOTIFY, codes={"t": 1}).deliver(*"abc")
+    rig.simulation.engine.ledger.run_watchers.append(lambda run: run.ended and rig.files.popitem())
+    assert rig.until(HOUR).begun() == [5, 6, 7] and rig.notices == ["failure"] * 3
+
+
+def test_a_retry_of_the_first_failed_run_ends_the_streak(box):
+    rig = Folder(box, "when: file_exists('f')\ntasks: {t: x}", codes={"t": [1, 0]}).deliver("a").until(60)
+    first, count = rig.runs()[0], len(rig.runs())
+    del rig.simulation.engine.memory.recent[first.id]
+    stored = Run(*stored_fields(first)[: len(fields(Run))])
+    rig.send(Reopening(stored, first.flow, [TaskRun(first.id, "t", 0, "failed", attempts=1)]))
+    assert [run.state for run in rig.until(HOUR).runs()] == ["success"] + ["failed"] * (count - 1)
+
+
+def test_a_flag_that_is_taken_leaves_another_branchs_files_handled(box):
+    rig = Folder(box, "when: file_exists('*.csv') or file_exists('go')\ntasks: {t: x}").deliver("a.csv").until(HOUR)
+    rig.simulation.engine.ledger.run_watchers.append(lambda run: run.ended and rig.files.pop("go", None))
+    assert len(rig.deliver("go").until(2 * HOUR).runs()) == 2
+
+
+def test_a_child_run_uses_up_the_statement_that_it_waited_for(box):
+    rig = Folder(box, "when: file_exists('f')\ntasks: {t: x}", parent="tasks: {call: {workflow: w}}").until(1)
+    rig.by_hand("parent", seconds=HOUR)
+    assert [run.cause for run in rig.deliver("a").until(2 * HOUR).runs("w")] == ["child"]
+
+
+def test_a_child_tells_of_a_streak_once(box):
+    rig = Folder(
+        box, "when: file_exists('f')\ntasks: {call: {workflow: k}}", k="tasks: {t: x}" + NOTIFY, codes={"t": 1}
+    )
+    assert len(rig.deliver("a").until(60).runs("k")) > 3 and rig.notices == ["failure"]

@@ -146,3 +146,14 @@ def test_a_link_that_is_made_again_is_another_delivery(tmp_path, look):
         seen += content(look("link"))
         (tmp_path / "link").unlink()
     assert len(set(seen)) == 2
+
+
+def test_a_copy_that_takes_the_place_of_a_removed_file_is_another_delivery(tmp_path, look):
+    seen = []
+    for _ in range(2):
+        (tmp_path / "a").touch()
+        os.utime(tmp_path / "a", (0, 0))
+        time.sleep(0.02)
+        seen += content(look("a"))
+        (tmp_path / "a").unlink()
+    assert len(set(seen)) == 2

@@ -6,17 +6,17 @@ CREATE TABLE counters (
     clock DOUBLE PRECISION NOT NULL DEFAULT 0,  -- the latest time of any commit
     distrusted_until DOUBLE PRECISION NOT NULL DEFAULT 0  -- no pruning by age before this
 );
-INSERT INTO "counters" VALUES(17,9,38,1.89375840006105852124e+09,1894064405.0039);
+INSERT INTO "counters" VALUES(17,9,38,1.89375840011632966992e+09,1.89406440500572204582e+09);
 CREATE TABLE definitions (
     digest TEXT PRIMARY KEY,
     body TEXT NOT NULL
 );
-INSERT INTO "definitions" VALUES('7b10b2fa53e72c8167e97b18cc6b722f','{"version":1,"workflow":{"name":"follower","file":"/PROJECT/follower.yaml","tasks":[{"name":"t","run":"exit 3"}],"jobs":[{"name":"follower","workflow":"follower","tasks":["t"],"trigger":"after_success(''sales/'')","when":"after_success(''sales/'')"}],"variables":[],"links":["sales"],"params":{}}}');
-INSERT INTO "definitions" VALUES('3f36385a21601e1afe6fc59096eb323e','{"version":1,"workflow":{"name":"held","file":"/PROJECT/held.yaml","tasks":[{"name":"first","run":"echo kept","output":"text"},{"name":"second","run":"echo $X","output":"text","approval":"Go on","env":{"X":"${{ outputs.first }}"},"needs":["first"]}],"jobs":[{"name":"held","workflow":"held","tasks":["first","second"],"rule":"{\"rule\": {\"immediately\": \"true\"}, \"timezone\": \"UTC\"}"}],"variables":[],"links":[],"params":{}}}');
-INSERT INTO "definitions" VALUES('31c6c858e2da26347e6cc5d06581a22d','{"version":1,"workflow":{"name":"helper","file":"/PROJECT/helper.yaml","tasks":[{"name":"t","run":"true"}],"jobs":[{"name":"helper","workflow":"helper","tasks":["t"]}],"variables":[],"links":[],"params":{}}}');
-INSERT INTO "definitions" VALUES('e790745233d53a19b35b4ed940514058','{"version":1,"workflow":{"name":"paused","file":"/PROJECT/paused.yaml","tasks":[{"name":"t","run":"true"}],"jobs":[{"name":"paused","workflow":"paused","tasks":["t"],"rule":"{\"rule\": {\"every\": \"hour\"}, \"timezone\": \"UTC\"}"}],"variables":[],"links":[],"params":{}}}');
-INSERT INTO "definitions" VALUES('038d590c09e59cc05743ebd0686ff206','{"version":1,"workflow":{"name":"sales","file":"/PROJECT/sales.yaml","tasks":[{"name":"list","run":"echo [1,2]","output":"json"},{"name":"each","run":"test $FLOWRUN_ATTEMPT = 2","foreach":"${{ outputs.list }}","pool":"db","needs":["list"],"retry":{"times":1,"delay":0.0}},{"name":"child","workflow":"helper","needs":["each"]}],"jobs":[{"name":"sales","workflow":"sales","tasks":["list","each","child"],"rule":"{\"rule\": {\"at\": \"02:00\", \"every\": \"day\"}, \"timezone\": \"Europe/Berlin\"}","timezone":"Europe/Berlin"}],"timezone":"Europe/Berlin","variables":[],"params":{"region":{"default":"eu"}},"pools":{"db":1},"links":["helper"]}}');
-INSERT INTO "definitions" VALUES('61b81860a0d198ff566adcf889163d58','{"version":1,"workflow":{"name":"watcher","file":"/PROJECT/watcher.yaml","tasks":[{"name":"t","run":"true"}],"jobs":[{"name":"watcher","workflow":"watcher","tasks":["t"],"trigger":"file_changed(''inbox/*'')","when":"file_changed(''inbox/*'')"}],"variables":[],"links":[],"renamed_from":["looker"],"params":{}}}');
+INSERT INTO "definitions" VALUES('45379ace0b74475a911667bca9d7f3c2','{"version":1,"workflow":{"name":"follower","file":"/PROJECT/follower.yaml","tasks":[{"name":"t","run":"exit 3"}],"jobs":[{"name":"follower","workflow":"follower","tasks":["t"],"trigger":"after_success(''sales/'')","when":"after_success(''sales/'')"}],"variables":[],"links":["sales"],"params":{}}}');
+INSERT INTO "definitions" VALUES('b21a4af2d5cd29310267ad10d792c51c','{"version":1,"workflow":{"name":"held","file":"/PROJECT/held.yaml","tasks":[{"name":"first","run":"echo kept","output":"text"},{"name":"second","run":"echo $X","output":"text","approval":"Go on","env":{"X":"${{ outputs.first }}"},"needs":["first"]}],"jobs":[{"name":"held","workflow":"held","tasks":["first","second"],"rule":"{\"rule\": {\"immediately\": \"true\"}, \"timezone\": \"UTC\"}"}],"variables":[],"links":[],"params":{}}}');
+INSERT INTO "definitions" VALUES('442c2bb28366733083839d5db3d99637','{"version":1,"workflow":{"name":"helper","file":"/PROJECT/helper.yaml","tasks":[{"name":"t","run":"true"}],"jobs":[{"name":"helper","workflow":"helper","tasks":["t"]}],"variables":[],"links":[],"params":{}}}');
+INSERT INTO "definitions" VALUES('b46a44e609a71c4a74c8eb487aef716a','{"version":1,"workflow":{"name":"paused","file":"/PROJECT/paused.yaml","tasks":[{"name":"t","run":"true"}],"jobs":[{"name":"paused","workflow":"paused","tasks":["t"],"rule":"{\"rule\": {\"every\": \"hour\"}, \"timezone\": \"UTC\"}"}],"variables":[],"links":[],"params":{}}}');
+INSERT INTO "definitions" VALUES('b92f29e81b7fe588e899489795b30893','{"version":1,"workflow":{"name":"sales","file":"/PROJECT/sales.yaml","tasks":[{"name":"list","run":"echo [1,2]","output":"json"},{"name":"each","run":"test $FLOWRUN_ATTEMPT = 2","foreach":"${{ outputs.list }}","pool":"db","needs":["list"],"retry":{"times":1,"delay":0.0}},{"name":"child","workflow":"helper","needs":["each"]}],"jobs":[{"name":"sales","workflow":"sales","tasks":["list","each","child"],"rule":"{\"rule\": {\"at\": \"02:00\", \"every\": \"day\"}, \"timezone\": \"Europe/Berlin\"}","timezone":"Europe/Berlin"}],"timezone":"Europe/Berlin","variables":[],"params":{"region":{"default":"eu"}},"pools":{"db":1},"links":["helper"]}}');
+INSERT INTO "definitions" VALUES('cece2f6986ecde4dcb8e8859ca0e3a35','{"version":1,"workflow":{"name":"watcher","file":"/PROJECT/watcher.yaml","tasks":[{"name":"t","run":"true"}],"jobs":[{"name":"watcher","workflow":"watcher","tasks":["t"],"trigger":"file_changed(''inbox/*'')","when":"file_changed(''inbox/*'')"}],"variables":[],"links":[],"renamed_from":["looker"],"params":{}}}');
 CREATE TABLE earlier_attempts (
     run BIGINT NOT NULL,
     task TEXT NOT NULL,
@@ -27,10 +27,10 @@ CREATE TABLE earlier_attempts (
     ended DOUBLE PRECISION,
     PRIMARY KEY (run, task, attempt)
 ) WITHOUT ROWID;
-INSERT INTO "earlier_attempts" VALUES(2,'each/0',1,'exit code 1',1,1.89345960504011583333e+09,1.8934596050440237522e+09);
-INSERT INTO "earlier_attempts" VALUES(2,'each/1',1,'exit code 1',1,1.89345960504775810244e+09,1.89345960505044221874e+09);
-INSERT INTO "earlier_attempts" VALUES(6,'each/0',1,'exit code 1',1,1.89375840004054117205e+09,1.89375840004429292677e+09);
-INSERT INTO "earlier_attempts" VALUES(6,'each/1',1,'exit code 1',1,1.89375840004775381087e+09,1893758400.05036);
+INSERT INTO "earlier_attempts" VALUES(2,'each/0',1,'exit code 1',1,1.89345960506505656233e+09,1.89345960507786869996e+09);
+INSERT INTO "earlier_attempts" VALUES(2,'each/1',1,'exit code 1',1,1.89345960508477330211e+09,1.89345960509412431721e+09);
+INSERT INTO "earlier_attempts" VALUES(6,'each/0',1,'exit code 1',1,1.8937584000674853325e+09,1.89375840007541704178e+09);
+INSERT INTO "earlier_attempts" VALUES(6,'each/1',1,'exit code 1',1,1.89375840008694148065e+09,1.89375840009117627146e+09);
 CREATE TABLE findings (
     carrier TEXT NOT NULL,
     term TEXT NOT NULL,
@@ -38,7 +38,7 @@ CREATE TABLE findings (
     finding TEXT NOT NULL,
     PRIMARY KEY (carrier, term)
 );
-INSERT INTO "findings" VALUES('watcher/','file_changed(''inbox/*'')',1.89375840004054117205e+09,'{"holds": false, "error": null}');
+INSERT INTO "findings" VALUES('watcher/','file_changed(''inbox/*'')',1.8937584000674853325e+09,'{"holds": false, "error": null}');
 CREATE TABLE former_names (
     name TEXT PRIMARY KEY,
     renamed_to TEXT NOT NULL
@@ -61,8 +61,8 @@ CREATE TABLE jobs (
     holds_until DOUBLE PRECISION,
     rearmed TEXT NOT NULL
 , repeats INTEGER NOT NULL DEFAULT 0);
-INSERT INTO "jobs" VALUES('paused',1.79907279067428565021e+09,1.79907279067428565021e+09,'[[1799072790.6742857, null]]',NULL,0.0,0,NULL,1,0,NULL,0,0,NULL,'[]',0);
-INSERT INTO "jobs" VALUES('follower',1893459599.999,1893459599.999,'[[1893459599.999, null]]',NULL,0.0,0,NULL,0,0,1.89375840005711126327e+09,33,0,NULL,'[]',0);
+INSERT INTO "jobs" VALUES('paused',1.79907431483909153934e+09,1.79907431483909153934e+09,'[[1799074314.8390915, null]]',NULL,0.0,0,NULL,1,0,NULL,0,0,NULL,'[]',0);
+INSERT INTO "jobs" VALUES('follower',1893459599.999,1893459599.999,'[[1893459599.999, null]]',NULL,0.0,0,NULL,0,0,1.89375840010927486414e+09,33,0,NULL,'[]',0);
 INSERT INTO "jobs" VALUES('held',1893459599.999,1893459599.999,'[[1893459599.999, "{\"rule\": {\"immediately\": \"true\"}, \"timezone\": \"UTC\"}"]]','{"rule": {"immediately": "true"}, "timezone": "UTC"}',1893459599.999,1,'bf580e33-e581-4315-ac41-86aa016df651',0,0,NULL,0,0,NULL,'[]',0);
 INSERT INTO "jobs" VALUES('helper',1893459599.999,1893459599.999,'[[1893459599.999, null]]',NULL,0.0,0,NULL,0,0,NULL,0,0,NULL,'[]',0);
 INSERT INTO "jobs" VALUES('sales',1893459599.999,1893718800.0,'[[1893459599.999, "{\"rule\": {\"at\": \"02:00\", \"every\": \"day\"}, \"timezone\": \"Europe/Berlin\"}"]]','{"rule": {"at": "02:00", "every": "day"}, "timezone": "Europe/Berlin"}',1893459599.999,0,NULL,0,0,NULL,0,0,NULL,'[]',0);
@@ -71,12 +71,12 @@ CREATE TABLE last_good (
     file TEXT PRIMARY KEY,
     definition TEXT NOT NULL
 );
-INSERT INTO "last_good" VALUES('follower.yaml','7b10b2fa53e72c8167e97b18cc6b722f');
-INSERT INTO "last_good" VALUES('held.yaml','3f36385a21601e1afe6fc59096eb323e');
-INSERT INTO "last_good" VALUES('helper.yaml','31c6c858e2da26347e6cc5d06581a22d');
-INSERT INTO "last_good" VALUES('paused.yaml','e790745233d53a19b35b4ed940514058');
-INSERT INTO "last_good" VALUES('sales.yaml','038d590c09e59cc05743ebd0686ff206');
-INSERT INTO "last_good" VALUES('watcher.yaml','61b81860a0d198ff566adcf889163d58');
+INSERT INTO "last_good" VALUES('follower.yaml','45379ace0b74475a911667bca9d7f3c2');
+INSERT INTO "last_good" VALUES('held.yaml','b21a4af2d5cd29310267ad10d792c51c');
+INSERT INTO "last_good" VALUES('helper.yaml','442c2bb28366733083839d5db3d99637');
+INSERT INTO "last_good" VALUES('paused.yaml','b46a44e609a71c4a74c8eb487aef716a');
+INSERT INTO "last_good" VALUES('sales.yaml','b92f29e81b7fe588e899489795b30893');
+INSERT INTO "last_good" VALUES('watcher.yaml','cece2f6986ecde4dcb8e8859ca0e3a35');
 CREATE TABLE lease (
     id INTEGER PRIMARY KEY CHECK (id = 1),
     epoch BIGINT NOT NULL,
@@ -185,14 +185,14 @@ CREATE TABLE runs (
     request_key TEXT,
     request_digest TEXT
 , repeats BIGINT, behind BIGINT);
-INSERT INTO "runs" VALUES(1,'held','held','immediately','UTC',1.89345960500679183005e+09,1893459605.0,1,NULL,NULL,'running','going on where it was left',1.89345960500679183005e+09,NULL,NULL,'28776-5a445d96',NULL,'3f36385a21601e1afe6fc59096eb323e',0,NULL,NULL,NULL,NULL,NULL,1,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "runs" VALUES(2,'sales','sales','schedule','Europe/Berlin',1.89345960500679183005e+09,1893459600.0,1,NULL,1893373200.0,'success','3 tasks succeeded',1.89345960500679183005e+09,1.8934596050575227738e+09,NULL,'28761-a7385ca0',NULL,'038d590c09e59cc05743ebd0686ff206',0,NULL,NULL,NULL,NULL,'{"region": "eu"}',1,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "runs" VALUES(3,'helper','helper','child','Europe/Berlin',1.89345960505372786514e+09,NULL,1,NULL,1893373200.0,'success','1 task succeeded',1.89345960505372786514e+09,1.8934596050575227738e+09,NULL,'28761-a7385ca0',NULL,'31c6c858e2da26347e6cc5d06581a22d',0,NULL,NULL,NULL,NULL,NULL,1,2,1893459600.0,NULL,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "runs" VALUES(4,'follower','follower','statement','UTC',1.8934596050575227738e+09,1893459605.0,1,NULL,NULL,'failed','''t'' failed: exit code 3',1.8934596050575227738e+09,1.89345960506166505815e+09,NULL,'28761-a7385ca0',NULL,'7b10b2fa53e72c8167e97b18cc6b722f',0,NULL,NULL,NULL,NULL,NULL,1,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "runs" VALUES(5,'sales','sales','schedule','Europe/Berlin',1.89375840000657033913e+09,1893546000.0,2,1893632400.0,NULL,'missed','2 slots, up to 2030-01-03T02:00:00+01:00: no scheduler was running, and a later slot was due (catchup: latest)',NULL,1.89375840000657033913e+09,NULL,'28776-5a445d96',NULL,'038d590c09e59cc05743ebd0686ff206',0,NULL,NULL,1893718800.0,NULL,'{"region": "eu"}',1,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "runs" VALUES(6,'sales','sales','catchup','Europe/Berlin',1.89375840000657033913e+09,1893718800.0,1,NULL,1893632400.0,'success','3 tasks succeeded',1.89375840000657033913e+09,1.89375840005711126327e+09,NULL,'28776-5a445d96',NULL,'038d590c09e59cc05743ebd0686ff206',0,NULL,NULL,NULL,NULL,'{"region": "eu"}',1,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "runs" VALUES(7,'helper','helper','child','Europe/Berlin',1.89375840005372405054e+09,NULL,1,NULL,1893632400.0,'success','1 task succeeded',1.89375840005372405054e+09,1.89375840005711126327e+09,NULL,'28776-5a445d96',NULL,'31c6c858e2da26347e6cc5d06581a22d',0,NULL,NULL,NULL,NULL,NULL,1,6,1893718800.0,NULL,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "runs" VALUES(8,'follower','follower','statement','UTC',1.89375840005711126327e+09,1893758400.0,1,NULL,1893459605.0,'failed','''t'' failed: exit code 3',1.89375840005711126327e+09,1.89375840006105852124e+09,NULL,'28776-5a445d96',NULL,'7b10b2fa53e72c8167e97b18cc6b722f',0,NULL,NULL,NULL,NULL,NULL,1,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "runs" VALUES(1,'held','held','immediately','UTC',1.89345960501308584206e+09,1893459605.0,1,NULL,NULL,'running','going on where it was left',1.89345960501308584206e+09,NULL,NULL,'12485-1f10421a',NULL,'b21a4af2d5cd29310267ad10d792c51c',0,NULL,NULL,NULL,NULL,NULL,1,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "runs" VALUES(2,'sales','sales','schedule','Europe/Berlin',1.89345960501308584206e+09,1893459600.0,1,NULL,1893373200.0,'success','3 tasks succeeded',1.89345960501308584206e+09,1.89345960511369228356e+09,NULL,'12470-9c2439c4',NULL,'b92f29e81b7fe588e899489795b30893',0,NULL,NULL,NULL,NULL,'{"region": "eu"}',1,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "runs" VALUES(3,'helper','helper','child','Europe/Berlin',1.89345960509730792042e+09,NULL,1,NULL,1893373200.0,'success','1 task succeeded',1.89345960509730792042e+09,1.89345960511369228356e+09,NULL,'12470-9c2439c4',NULL,'442c2bb28366733083839d5db3d99637',0,NULL,NULL,NULL,NULL,NULL,1,2,1893459600.0,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "runs" VALUES(4,'follower','follower','statement','UTC',1.89345960511369228356e+09,1893459605.0,1,NULL,NULL,'failed','''t'' failed: exit code 3',1.89345960511369228356e+09,1.8934596051209831238e+09,NULL,'12470-9c2439c4',NULL,'45379ace0b74475a911667bca9d7f3c2',0,NULL,NULL,NULL,NULL,NULL,1,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "runs" VALUES(5,'sales','sales','schedule','Europe/Berlin',1.89375840001237845423e+09,1893546000.0,2,1893632400.0,NULL,'missed','2 slots, up to 2030-01-03T02:00:00+01:00: no scheduler was running, and a later slot was due (catchup: latest)',NULL,1.89375840001237845423e+09,NULL,'12485-1f10421a',NULL,'b92f29e81b7fe588e899489795b30893',0,NULL,NULL,1893718800.0,NULL,'{"region": "eu"}',1,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "runs" VALUES(6,'sales','sales','catchup','Europe/Berlin',1.89375840001237845423e+09,1893718800.0,1,NULL,1893632400.0,'success','3 tasks succeeded',1.89375840001237845423e+09,1.89375840010927486414e+09,NULL,'12485-1f10421a',NULL,'b92f29e81b7fe588e899489795b30893',0,NULL,NULL,NULL,NULL,'{"region": "eu"}',1,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "runs" VALUES(7,'helper','helper','child','Europe/Berlin',1.89375840010357785227e+09,NULL,1,NULL,1893632400.0,'success','1 task succeeded',1.89375840010357785227e+09,1.89375840010927486414e+09,NULL,'12485-1f10421a',NULL,'442c2bb28366733083839d5db3d99637',0,NULL,NULL,NULL,NULL,NULL,1,6,1893718800.0,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "runs" VALUES(8,'follower','follower','statement','UTC',1.89375840010927486414e+09,1893758400.0,1,NULL,1893459605.0,'failed','''t'' failed: exit code 3',1.89375840010927486414e+09,1.89375840011632966992e+09,NULL,'12485-1f10421a',NULL,'45379ace0b74475a911667bca9d7f3c2',0,NULL,NULL,NULL,NULL,NULL,1,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
 CREATE TABLE standbys (
     name TEXT PRIMARY KEY,
     host TEXT NOT NULL,
@@ -217,16 +217,16 @@ CREATE TABLE summaries (
     failed_serial BIGINT NOT NULL,
     success_slot DOUBLE PRECISION
 , files TEXT, handled_until DOUBLE PRECISION) WITHOUT ROWID;
-INSERT INTO "summaries" VALUES('follower/',38,1.89375840005711126327e+09,35,8,1.89375840006105852124e+09,38,8,'failure',1893758400.0,NULL,0,1.89375840006105852124e+09,38,NULL,NULL,NULL);
-INSERT INTO "summaries" VALUES('follower/t',37,1.89375840005711126327e+09,36,8,1.8937584000604832172e+09,37,8,'failure',1893758400.0,NULL,0,1.8937584000604832172e+09,37,NULL,NULL,NULL);
-INSERT INTO "summaries" VALUES('held/',1,1.89345960500679183005e+09,1,1,NULL,0,NULL,NULL,NULL,NULL,0,NULL,0,NULL,NULL,NULL);
-INSERT INTO "summaries" VALUES('held/first',5,1.89345960500679183005e+09,3,1,1.89345960503843975062e+09,5,1,'success',1893459605.0,1.89345960503843975062e+09,5,NULL,0,1893459605.0,NULL,NULL);
-INSERT INTO "summaries" VALUES('helper/',31,1.89375840005372405054e+09,28,7,1.89375840005711126327e+09,31,7,'success',NULL,1.89375840005711126327e+09,31,NULL,0,NULL,NULL,NULL);
-INSERT INTO "summaries" VALUES('helper/t',30,1.89375840005372405054e+09,29,7,1.89375840005690169332e+09,30,7,'success',NULL,1.89375840005690169332e+09,30,NULL,0,1893718800.0,NULL,NULL);
-INSERT INTO "summaries" VALUES('sales/',33,1.89375840000657033913e+09,22,6,1.89375840005711126327e+09,33,6,'success',1893718800.0,1.89375840005711126327e+09,33,NULL,0,NULL,NULL,NULL);
-INSERT INTO "summaries" VALUES('sales/child',32,1.89375840005372405054e+09,27,6,1.89375840005711126327e+09,32,6,'success',1893718800.0,1.89375840005711126327e+09,32,NULL,0,1893718800.0,NULL,NULL);
-INSERT INTO "summaries" VALUES('sales/each',26,1.89375840004054117205e+09,25,6,1.89375840005372405054e+09,26,6,'success',1893718800.0,1.89375840005372405054e+09,26,NULL,0,1893718800.0,NULL,NULL);
-INSERT INTO "summaries" VALUES('sales/list',24,1.89375840000657033913e+09,23,6,1.89375840003998088829e+09,24,6,'success',1893718800.0,1.89375840003998088829e+09,24,NULL,0,1893718800.0,NULL,NULL);
+INSERT INTO "summaries" VALUES('follower/',38,1.89375840010927486414e+09,35,8,1.89375840011632966992e+09,38,8,'failure',1893758400.0,NULL,0,1.89375840011632966992e+09,38,NULL,NULL,NULL);
+INSERT INTO "summaries" VALUES('follower/t',37,1.89375840010927486414e+09,36,8,1.89375840011580896379e+09,37,8,'failure',1893758400.0,NULL,0,1.89375840011580896379e+09,37,NULL,NULL,NULL);
+INSERT INTO "summaries" VALUES('held/',1,1.89345960501308584206e+09,1,1,NULL,0,NULL,NULL,NULL,NULL,0,NULL,0,NULL,NULL,NULL);
+INSERT INTO "summaries" VALUES('held/first',5,1.89345960501308584206e+09,3,1,1.89345960505998134604e+09,5,1,'success',1893459605.0,1.89345960505998134604e+09,5,NULL,0,1893459605.0,NULL,NULL);
+INSERT INTO "summaries" VALUES('helper/',31,1.89375840010357785227e+09,28,7,1.89375840010927486414e+09,31,7,'success',NULL,1.89375840010927486414e+09,31,NULL,0,NULL,NULL,NULL);
+INSERT INTO "summaries" VALUES('helper/t',30,1.89375840010357785227e+09,29,7,1.89375840010901975631e+09,30,7,'success',NULL,1.89375840010901975631e+09,30,NULL,0,1893718800.0,NULL,NULL);
+INSERT INTO "summaries" VALUES('sales/',33,1.89375840001237845423e+09,22,6,1.89375840010927486414e+09,33,6,'success',1893718800.0,1.89375840010927486414e+09,33,NULL,0,NULL,NULL,NULL);
+INSERT INTO "summaries" VALUES('sales/child',32,1.89375840010357785227e+09,27,6,1.89375840010927486414e+09,32,6,'success',1893718800.0,1.89375840010927486414e+09,32,NULL,0,1893718800.0,NULL,NULL);
+INSERT INTO "summaries" VALUES('sales/each',26,1.8937584000674853325e+09,25,6,1.89375840010357785227e+09,26,6,'success',1893718800.0,1.89375840010357785227e+09,26,NULL,0,1893718800.0,NULL,NULL);
+INSERT INTO "summaries" VALUES('sales/list',24,1.89375840001237845423e+09,23,6,1.89375840006711220744e+09,24,6,'success',1893718800.0,1.89375840006711220744e+09,24,NULL,0,1893718800.0,NULL,NULL);
 INSERT INTO "summaries" VALUES('watcher/',8,NULL,0,NULL,NULL,0,NULL,NULL,NULL,NULL,0,NULL,0,NULL,'{"when file_changed cc21f67dd092dc108753": {}}',NULL);
 CREATE TABLE tasks (
     run BIGINT NOT NULL,
@@ -252,22 +252,22 @@ CREATE TABLE tasks (
     pool TEXT,
     PRIMARY KEY (run, name)
 ) WITHOUT ROWID;
-INSERT INTO "tasks" VALUES(1,'first',0,'success','exit code 0',1,0,1.89345960500679183005e+09,1.89345960503843975062e+09,NULL,'d65d9e383ba505de',NULL,NULL,1,0,0,NULL,'"kept"',NULL,NULL,NULL);
+INSERT INTO "tasks" VALUES(1,'first',0,'success','exit code 0',1,0,1.89345960501308584206e+09,1.89345960505998134604e+09,NULL,'539e96459e56a75a',NULL,NULL,1,0,0,NULL,'"kept"',NULL,NULL,NULL);
 INSERT INTO "tasks" VALUES(1,'second',1,'waiting','waiting for approval: Go on',0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,1,0,0,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "tasks" VALUES(2,'child',2,'success','run 3 ended well',1,0,1.89345960505372786514e+09,1.8934596050575227738e+09,NULL,NULL,NULL,NULL,1,0,0,NULL,'{}',NULL,3,NULL);
-INSERT INTO "tasks" VALUES(2,'each',1,'success','2 items succeeded',0,NULL,1.89345960504011583333e+09,1.89345960505372786514e+09,NULL,NULL,NULL,NULL,1,0,0,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "tasks" VALUES(2,'each/0',3,'success','exit code 0',2,0,1.89345960504470252989e+09,1.89345960504751682287e+09,NULL,'d65d9e383ba505de',NULL,NULL,0,0,0,'1',NULL,NULL,NULL,'db');
-INSERT INTO "tasks" VALUES(2,'each/1',4,'success','exit code 0',2,0,1.89345960505100750926e+09,1.89345960505352210994e+09,NULL,'d65d9e383ba505de',NULL,NULL,0,0,0,'2',NULL,NULL,NULL,'db');
-INSERT INTO "tasks" VALUES(2,'list',0,'success','exit code 0',1,0,1.89345960500679183005e+09,1893459605.03974,NULL,'d65d9e383ba505de',NULL,NULL,1,0,0,NULL,'[1,2]',NULL,NULL,NULL);
-INSERT INTO "tasks" VALUES(3,'t',0,'success','exit code 0',1,0,1.89345960505372786514e+09,1.89345960505724835399e+09,NULL,'d65d9e383ba505de',NULL,NULL,1,0,0,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "tasks" VALUES(4,'t',0,'failed','exit code 3',1,3,1.8934596050575227738e+09,1.89345960506109333041e+09,NULL,'d65d9e383ba505de',NULL,NULL,1,0,0,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "tasks" VALUES(6,'child',2,'success','run 7 ended well',1,0,1.89375840005372405054e+09,1.89375840005711126327e+09,NULL,NULL,NULL,NULL,1,0,0,NULL,'{}',NULL,7,NULL);
-INSERT INTO "tasks" VALUES(6,'each',1,'success','2 items succeeded',0,NULL,1.89375840004054117205e+09,1.89375840005372405054e+09,NULL,NULL,NULL,NULL,1,0,0,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "tasks" VALUES(6,'each/0',3,'success','exit code 0',2,0,1.89375840004493498809e+09,1893758400.04755,NULL,'b8228a4836039353',NULL,NULL,0,0,0,'1',NULL,NULL,NULL,'db');
-INSERT INTO "tasks" VALUES(6,'each/1',4,'success','exit code 0',2,0,1.89375840005095386507e+09,1.89375840005352258678e+09,NULL,'b8228a4836039353',NULL,NULL,0,0,0,'2',NULL,NULL,NULL,'db');
-INSERT INTO "tasks" VALUES(6,'list',0,'success','exit code 0',1,0,1.89375840000657033913e+09,1.89375840003998088829e+09,NULL,'b8228a4836039353',NULL,NULL,1,0,0,NULL,'[1,2]',NULL,NULL,NULL);
-INSERT INTO "tasks" VALUES(7,'t',0,'success','exit code 0',1,0,1.89375840005372405054e+09,1.89375840005690169332e+09,NULL,'b8228a4836039353',NULL,NULL,1,0,0,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "tasks" VALUES(8,'t',0,'failed','exit code 3',1,3,1.89375840005711126327e+09,1.8937584000604832172e+09,NULL,'b8228a4836039353',NULL,NULL,1,0,0,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "tasks" VALUES(2,'child',2,'success','run 3 ended well',1,0,1.89345960509730792042e+09,1.89345960511369228356e+09,NULL,NULL,NULL,NULL,1,0,0,NULL,'{}',NULL,3,NULL);
+INSERT INTO "tasks" VALUES(2,'each',1,'success','2 items succeeded',0,NULL,1.89345960506505656233e+09,1.89345960509730792042e+09,NULL,NULL,NULL,NULL,1,0,0,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "tasks" VALUES(2,'each/0',3,'success','exit code 0',2,0,1893459605.07852,1.89345960508449435225e+09,NULL,'539e96459e56a75a',NULL,NULL,0,0,0,'1',NULL,NULL,NULL,'db');
+INSERT INTO "tasks" VALUES(2,'each/1',4,'success','exit code 0',2,0,1.89345960509469032288e+09,1.89345960509709453582e+09,NULL,'539e96459e56a75a',NULL,NULL,0,0,0,'2',NULL,NULL,NULL,'db');
+INSERT INTO "tasks" VALUES(2,'list',0,'success','exit code 0',1,0,1.89345960501308584206e+09,1.89345960506023716918e+09,NULL,'539e96459e56a75a',NULL,NULL,1,0,0,NULL,'[1,2]',NULL,NULL,NULL);
+INSERT INTO "tasks" VALUES(3,'t',0,'success','exit code 0',1,0,1.89345960509730792042e+09,1.89345960511338329314e+09,NULL,'539e96459e56a75a',NULL,NULL,1,0,0,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "tasks" VALUES(4,'t',0,'failed','exit code 3',1,3,1.89345960511369228356e+09,1.89345960512043952946e+09,NULL,'539e96459e56a75a',NULL,NULL,1,0,0,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "tasks" VALUES(6,'child',2,'success','run 7 ended well',1,0,1.89375840010357785227e+09,1.89375840010927486414e+09,NULL,NULL,NULL,NULL,1,0,0,NULL,'{}',NULL,7,NULL);
+INSERT INTO "tasks" VALUES(6,'each',1,'success','2 items succeeded',0,NULL,1.8937584000674853325e+09,1.89375840010357785227e+09,NULL,NULL,NULL,NULL,1,0,0,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "tasks" VALUES(6,'each/0',3,'success','exit code 0',2,0,1.89375840007786083217e+09,1.89375840008664011945e+09,NULL,'02d8628cdbc69bfa',NULL,NULL,0,0,0,'1',NULL,NULL,NULL,'db');
+INSERT INTO "tasks" VALUES(6,'each/1',4,'success','exit code 0',2,0,1.89375840009171915057e+09,1.89375840010333704949e+09,NULL,'02d8628cdbc69bfa',NULL,NULL,0,0,0,'2',NULL,NULL,NULL,'db');
+INSERT INTO "tasks" VALUES(6,'list',0,'success','exit code 0',1,0,1.89375840001237845423e+09,1.89375840006711220744e+09,NULL,'02d8628cdbc69bfa',NULL,NULL,1,0,0,NULL,'[1,2]',NULL,NULL,NULL);
+INSERT INTO "tasks" VALUES(7,'t',0,'success','exit code 0',1,0,1.89375840010357785227e+09,1.89375840010901975631e+09,NULL,'02d8628cdbc69bfa',NULL,NULL,1,0,0,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "tasks" VALUES(8,'t',0,'failed','exit code 3',1,3,1.89375840010927486414e+09,1.89375840011580896379e+09,NULL,'02d8628cdbc69bfa',NULL,NULL,1,0,0,NULL,NULL,NULL,NULL,NULL);
 CREATE TABLE workers (
     name TEXT PRIMARY KEY,
     host TEXT NOT NULL,
