@@ -5,7 +5,7 @@ import signal
 import time
 from collections.abc import Collection
 
-from runner.execution.files import SupervisorFiles
+from runner.execution.files import SupervisorFiles, supervisor_alive
 from runner.execution.supervisor import processes
 from runner.execution.supervisor.journal import SPAWNED, Findings
 from runner.execution.supervisor.protocol import ENDED, Message
@@ -36,6 +36,15 @@ def fates(files: SupervisorFiles, attempts: Collection[str]) -> list[Ended | Nev
         _kill(_surviving_sessions(files.name, lost))
     cause = "the machine restarted" if findings.rebooted else "its supervisor process died"
     return known + [Ended(attempt, time.time(), error=f"lost: {cause}, so its outcome is unknown") for attempt in lost]
+
+
+def kill_survivors(folder: str, but: Collection[str] = ()) -> set[str]:
+    """Of each dead supervisor in a folder that nobody adopts from. Returns their names."""
+    names = {entry.partition(".")[0] for entry in os.listdir(folder)}.difference(but, [""])
+    dead = {name for name in names if not supervisor_alive(folder, name)}
+    for files in (SupervisorFiles(folder, name) for name in dead):
+        fates(files, Findings(files.journal).latest)
+    return dead
 
 
 def _surviving_sessions(supervisor: str, lost: dict[str, Message | None]) -> set[int]:

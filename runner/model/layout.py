@@ -14,6 +14,7 @@ class Layout:
         self.migrated = f"{root}/migrated.json"  # exists once `database` has been copied to PostgreSQL
         # Files are named by run ids, and pruning removes those that its database does not know, so each has its own.
         files = f"{root}/shared" if database_url else root
+        self.database_mark = f"{files}/database"  # names the PostgreSQL database that they belong to
         self.owners = f"{files}/owners"
         self.supervisors = f"{files}/supervisors"
         self.logs = f"{files}/logs"

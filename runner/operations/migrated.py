@@ -20,17 +20,22 @@ def refuse_if_migrated(layout: Layout) -> None:
         )
 
 
+def refuse_second_migration(layout: Layout) -> None:
+    """The copy would know nothing of the slots that have run since the first."""
+    if os.path.exists(layout.migrated):
+        raise FlowrunError(
+            f"the state in {layout.root} has been migrated already, to {read_json(layout.migrated)}",
+            f"move that database with pg_dump; to copy the state as it was then, delete {layout.migrated}",
+        )
+
+
 @contextmanager
 def marking_as_migrated(layout: Layout, database: str) -> Iterator[None]:
     """The mark is taken back if the block fails."""
-    earlier = read_json(layout.migrated)
     with writing_in(layout):
         write_json(layout.migrated, database)
     try:
         yield
     except BaseException:
-        if earlier:
-            write_json(layout.migrated, earlier)
-        else:
-            os.unlink(layout.migrated)
+        os.unlink(layout.migrated)
         raise

@@ -10,7 +10,7 @@ from runner.execution.locks import try_lock
 from runner.model.errors import FlowrunError
 from runner.model.layout import Layout
 from runner.model.words import listed
-from runner.operations.migrated import marking_as_migrated
+from runner.operations.migrated import marking_as_migrated, refuse_second_migration
 from runner.operations.project_check import check_project
 from runner.operations.project_record import read_record
 from runner.operations.state_folder import check_owner
@@ -45,6 +45,7 @@ def move_state(workspace: Workspace) -> MoveView:
             raise FlowrunError(
                 f"the database {target.name} is in use already", "move into an empty one, before anything else uses it"
             )
+        refuse_second_migration(old)
         with source.reading():
             revision = Reader(source).counters().revision
             if runs := moving.runs_with_attempts_out(source):

@@ -115,7 +115,7 @@ def unattended_tasks(workspace: Workspace, store: Reader, run: Run) -> list[Task
     from runner.operations.unattended import correct
 
     tasks = tasks_of(store, run)
-    correct(workspace.layout, store.definition(run.definition), run, tasks)
+    correct(workspace.layout, store, run, tasks)
     return tasks
 
 

@@ -8,17 +8,25 @@ from runner.execution.recovery import recorded_fate
 from runner.execution.remote import CLUSTER
 from runner.execution.supervisor.journal import Findings
 from runner.model.attempts import Ended, NeverBegan
-from runner.model.definitions import Task, Workflow
+from runner.model.definitions import Task
 from runner.model.layout import Layout
 from runner.model.records import Run, TaskRun
 from runner.operations.describing import task_name
+from runner.store.reader import Reader
 
 UNRECORDED = "the next scheduler will record this"
 
 
-def correct(layout: Layout, workflow: Workflow, run: Run, tasks: Sequence[TaskRun]) -> None:
+def correct(layout: Layout, store: Reader, run: Run, tasks: Sequence[TaskRun]) -> None:
     """Change these copies, so that nothing is said to be running without a process."""
     running = [task for task in tasks if task.state == "running"]
+    workflow = store.definition(run.definition)
+    if on_workers := {task.attempt_id: task for task in running if task.supervisor == CLUSTER}:
+        from runner.store.remote import news
+
+        for attempt, _, outcome in news(store.database, on_workers):
+            if outcome:
+                _conclude(run, on_workers[attempt], workflow.tasks[task_name(on_workers[attempt])], outcome)
     for name in {task.supervisor for task in running if task.supervisor} - {CLUSTER}:
         is_alive = supervisor_alive(layout.supervisors, name)
         findings = Findings(SupervisorFiles(layout.supervisors, name).journal)

@@ -1,5 +1,6 @@
 """`worker`: run the attempts of some queues until told to stop."""
 
+import os
 import signal
 import time
 from collections.abc import Callable, Sequence
@@ -7,6 +8,7 @@ from contextlib import closing
 from typing import TYPE_CHECKING
 
 from runner.execution.local import LocalExecutor, forget_supervisors
+from runner.execution.recovery import kill_survivors
 from runner.loading.limits import MAX_QUEUE_BYTES
 from runner.model.attempts import Ended
 from runner.model.definitions import Catalog, Task
@@ -19,6 +21,7 @@ from runner.operations.owning import warner
 from runner.operations.signals import stop_requests
 from runner.operations.state_folder import prepare
 from runner.operations.workspace import Workspace
+from runner.scheduler.folder_claim import claim_folder
 from runner.scheduler.reloading import Reloader
 from runner.store.lock_waits import reporting_waits
 from runner.store.opening import open_shared
@@ -46,6 +49,7 @@ def work(workspace: Workspace, queues: Sequence[str], jobs: int | None, observer
         from runner.cluster.worker import Worker
 
         prepare(layout, workspace.root)
+        claim_folder(layout, database)
         workflows = dict(workspace.catalog.workflows)
 
         def edited(catalog: Catalog) -> None:
@@ -54,7 +58,9 @@ def work(workspace: Workspace, queues: Sequence[str], jobs: int | None, observer
 
         checkout = Checkout(layout, lambda: workflows)
         # Apart from those of owners, whose journals may be waiting to be adopted.
-        forget_supervisors(folder := f"{layout.supervisors}-of-workers", ())
+        os.makedirs(folder := f"{layout.supervisors}-of-workers", 0o700, exist_ok=True)
+        kill_survivors(folder)
+        forget_supervisors(folder, ())
         with (
             closing(LocalExecutor(folder, outlive_owner=False, follow=False)) as executor,
             stop_requests(executor.wake) as stops,
@@ -62,8 +68,12 @@ def work(workspace: Workspace, queues: Sequence[str], jobs: int | None, observer
             closing(Reloader(workspace.snapshot, workspace.load, edited, warner(observer))),
             closing(Worker(layout, database, executor, checkout, queues, jobs, _teller(observer), say)) as worker,
         ):
+            dead, next_look = set[str](), 0.0
             while not stops:
                 worker.turn()
+                if time.monotonic() >= next_look:  # Another worker here may have died together with its supervisor.
+                    next_look = time.monotonic() + layout.lease
+                    dead |= kill_survivors(folder, but=dead)
             _drain(worker, stops, say)
     return signal.SIGINT in stops
 

@@ -70,9 +70,11 @@ def _join_shared(
 ) -> tuple[str, Store, Executor]:
     database = stack.enter_context(closing(open_shared(layout)))  # first, as it tells of a missing extra
     from runner.cluster.executor import ClusterExecutor
+    from runner.scheduler.folder_claim import claim_folder
     from runner.scheduler.leased_executor import LeasedExecutor
     from runner.scheduler.shared_owners import SharedOwner
 
+    claim_folder(layout, database)
     owner = lock if isinstance(lock, SharedOwner) else stack.enter_context(closing(SharedOwner.join(layout)))
     stack.enter_context(closing(Owner(layout, owner.name)))
     database.fence, store = owner.fence, Store(database)

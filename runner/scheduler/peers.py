@@ -116,6 +116,9 @@ class Peers:
         lost: list[Event] = []
         for supervisor, ids in attempts.items():
             if is_held and supervisor != CLUSTER:
+                from runner.execution.recovery import fates
+
+                fates(SupervisorFiles(self.layout.supervisors, supervisor), ids)  # kills them, if it is frozen too
                 lost += [Ended(attempt, time.time(), error=OUT_OF_REACH) for attempt in ids]
             elif self._was_left_elsewhere(run, supervisor):
                 lost += [Ended(attempt, time.time(), error=LEFT_ELSEWHERE, may_be_running=True) for attempt in ids]

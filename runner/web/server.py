@@ -56,5 +56,7 @@ def _warn(text: str) -> None:
 if __name__ == "__main__":
     try:
         serve(socket.socket(fileno=int(sys.argv[1])), Order(*json.load(sys.stdin)))
+    except KeyboardInterrupt:
+        pass
     except FlowrunError as error:
         _warn(f"it has stopped: {error.message}")

@@ -124,3 +124,24 @@ def test_it_says_what_is_missing(box, postgres):
     assert "$FLOWRUN_DATABASE is not set" in box.flowrun("migrate", status=2).stderr
     box.env["FLOWRUN_DATABASE"] = postgres
     assert "no SQLite state" in box.flowrun("migrate", status=2).stderr
+
+
+def test_a_state_is_migrated_only_once(used, postgres, postgres_server):
+    used.env["FLOWRUN_DATABASE"] = postgres
+    used.flowrun("migrate")
+    used.env["FLOWRUN_DATABASE"] = postgres_server.new_database()
+    assert "migrated already" in used.flowrun("migrate", status=2).stderr
+
+
+def test_two_databases_do_not_share_scratch_folders(box, postgres, postgres_server):
+    box.write("w.yaml", "tasks: {t: 'touch $FLOWRUN_RUN_DIR/f; test -e ok'}")
+    other = postgres_server.new_database()
+    box.env["FLOWRUN_DATABASE"] = postgres
+    box.flowrun("run", "w", status=1)
+    box.env["FLOWRUN_DATABASE"] = other
+    assert "--state" in box.flowrun("run", "w", status=2).stderr
+    box.write("ok", "")
+    box.env["FLOWRUN_DATABASE"] = postgres
+    box.flowrun("retry", 1)
+    box.env["FLOWRUN_DATABASE"] = other
+    box.flowrun("run", "w")
