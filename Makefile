@@ -42,5 +42,5 @@ $(CONDA)/installed: pyproject.toml
 	rm -rf $(CONDA)
 	micromamba create --quiet --yes --prefix $(CURDIR)/$(CONDA) --override-channels --channel conda-forge python pip
 	$(CONDA)/bin/python -m pip install --quiet --disable-pip-version-check --editable '.[cluster]' \
-		pytest pytest-timeout pytest-xdist
+		hatchling pytest pytest-timeout pytest-xdist
 	touch $@
