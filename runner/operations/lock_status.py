@@ -7,7 +7,7 @@ from runner.model.records import Run
 from runner.store.database import LockedError
 from runner.store.lock_waits import lasting_holder
 from runner.store.reader import Reader
-from runner.store.sqlite_holder import stopped_holder
+from runner.store.sqlite_holder import is_stopped_holder
 
 
 def lock_complaints(store: Reader | None) -> list[str]:
@@ -23,5 +23,5 @@ def stopped_owners(layout: Layout, unfinished: Sequence[Run]) -> list[str]:
     return [
         f"run {run.id} of '{run.job}' is held up, since its process is stopped; use `fg` or `kill -CONT {pid}`"
         for owner, run in first_runs.items()
-        if (pid := stopped_holder(f"{layout.owners}/{owner}"))
+        if is_stopped_holder(pid := owner.partition("-")[0], f"{layout.owners}/{owner}")
     ]

@@ -17,10 +17,9 @@ def find_holder(path: str, lock_file: str) -> LockHolder | None:
     return _describe(pid, _last_commit(path)) if pid else None
 
 
-def stopped_holder(lock_file: str) -> str | None:
-    """The pid of the process that holds this lock, if that process is stopped."""
-    pid = _pid_locking([lock_file])
-    return pid if pid and _program_of(pid)[1] else None
+def is_stopped_holder(pid: str, lock_file: str) -> bool:
+    """The list of locks is slow to read, so it only confirms that the pid means the same process here."""
+    return _program_of(pid)[1] and _pid_locking([lock_file]) == pid
 
 
 def _pid_locking(files: Sequence[str]) -> str | None:
