@@ -49,6 +49,7 @@ def test_a_failed_run_opens_on_its_failure_and_the_address_keeps_tab_task_and_at
     expect(page.locator(".log-text")).to_have_text(f"try 2 {MARKUP}")
     expect(page.locator(".log-text span")).to_have_css("color", "rgb(255, 123, 114)")
     page.get_by_role("button", name="Attempt 1").click()
+    expect(page.locator(".log-text")).to_have_text(f"try 1 {MARKUP}")
     press(page, "Gantt", "link")
     page.reload()
     expect(page.locator(".log-text")).to_have_text(f"try 1 {MARKUP}")
