@@ -69,6 +69,11 @@ class SupervisorFiles:
                 yield f"{short}/state/{filename}"
 
 
+def supervisor_names(folder: str) -> set[str]:
+    """Of those that have a file in the folder, dead or alive."""
+    return {entry.partition(".")[0] for entry in os.listdir(folder)} - {""}
+
+
 def supervisor_alive(folder: str, name: str) -> bool:
     """Whether it still has an owner or live tasks."""
     return is_locked(SupervisorFiles(folder, name).lock)
@@ -77,10 +82,10 @@ def supervisor_alive(folder: str, name: str) -> bool:
 def forget_supervisors(folder: str, keep: Collection[str]) -> None:
     """Delete the files of the dead supervisors that are not in `keep`."""
     try:
-        names = {entry.partition(".")[0] for entry in os.listdir(folder)}
+        names = supervisor_names(folder)
     except FileNotFoundError:
         return
-    for name in names.difference(keep, [""]):
+    for name in names.difference(keep):
         files = SupervisorFiles(folder, name)
         if (lock := try_lock(files.lock)) is not None:
             try:

@@ -5,7 +5,7 @@ import signal
 import time
 from collections.abc import Collection
 
-from runner.execution.files import SupervisorFiles, supervisor_alive
+from runner.execution.files import SupervisorFiles, supervisor_alive, supervisor_names
 from runner.execution.supervisor import processes
 from runner.execution.supervisor.journal import SPAWNED, Findings
 from runner.execution.supervisor.protocol import ENDED, Message
@@ -40,8 +40,7 @@ def fates(files: SupervisorFiles, attempts: Collection[str]) -> list[Ended | Nev
 
 def kill_survivors(folder: str, but: Collection[str] = ()) -> set[str]:
     """Of each dead supervisor in a folder that nobody adopts from. Returns their names."""
-    names = {entry.partition(".")[0] for entry in os.listdir(folder)}.difference(but, [""])
-    dead = {name for name in names if not supervisor_alive(folder, name)}
+    dead = {name for name in supervisor_names(folder).difference(but) if not supervisor_alive(folder, name)}
     for files in (SupervisorFiles(folder, name) for name in dead):
         fates(files, Findings(files.journal).latest)
     return dead
