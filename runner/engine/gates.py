@@ -146,9 +146,8 @@ class Gates:
         assert isinstance(watch, Watch)
         if not watch.are_files_current():
             return False
-        is_for_chosen_slot = run.slot is not None and run.cause in ("hand", "backfill")
         if (watch.facts.findings or watch.facts.is_trigger) and not (
-            is_for_chosen_slot or run.is_partial(watch.facts.job)
+            run.is_for_chosen_slot or run.is_partial(watch.facts.job)
         ):
             use_up(watch.statement, watch.facts, run)
         return True

@@ -59,9 +59,13 @@ class Run:
         return self.created // 1 if self.as_of is None else self.as_of
 
     @property
+    def is_for_chosen_slot(self) -> bool:
+        return self.slot is not None and self.cause in ("hand", "backfill")
+
+    @property
     def is_rerun(self) -> bool:
         """It does the work of some other time, so it can stand in for no slot that falls due meanwhile."""
-        return self.reopened is not None or (self.slot is not None and self.cause in ("hand", "backfill"))
+        return self.reopened is not None or self.is_for_chosen_slot
 
     @property
     def due(self) -> float:
