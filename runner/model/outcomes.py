@@ -28,11 +28,14 @@ def read_exit(task: Task, event: Ended) -> Exit:
     if event.error or event.code is None:
         return Exit("failed", event.error or "lost")
     if event.code < 0:
-        name = next((each.name for each in Signals if each == -event.code), f"signal {-event.code}")
-        return Exit("failed", f"killed by {name}")
+        return Exit("failed", f"killed by {signal_name(-event.code)}")
     if event.code:
         return Exit("failed", f"exit code {event.code}{SHELL_CODES.get(event.code, '')}")
     try:
         return Exit("success", "exit code 0", None if event.output is None else read_output(task, event.output))
     except ValueError as error:
         return Exit("failed", str(error))
+
+
+def signal_name(number: int) -> str:
+    return next((each.name for each in Signals if each == number), f"signal {number}")

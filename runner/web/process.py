@@ -2,13 +2,13 @@
 
 import json
 import os
-import signal
 import subprocess
 import sys
 import time
 from contextlib import suppress
 from math import inf
 
+from runner.model.outcomes import signal_name
 from runner.operations.events import Notice, Observer
 from runner.timing import format_duration
 from runner.web.listening import Site
@@ -82,4 +82,4 @@ class ServerProcess:
 def _describe_exit(code: int) -> str:
     if code >= 0:
         return f"exited with code {code}"
-    return f"was killed by {next((each.name for each in signal.Signals if each == -code), f'signal {-code}')}"
+    return f"was killed by {signal_name(-code)}"
