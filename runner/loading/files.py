@@ -11,8 +11,9 @@ from runner.loading.discovery import Read, default_name, read_file
 from runner.loading.document import Document
 from runner.loading.extending import read_workflow
 from runner.loading.jobs import POLICIES, split_into_jobs
-from runner.loading.levels import check_levels, read_notify
+from runner.loading.levels import check_levels
 from runner.loading.limits import MAX_TASKS
+from runner.loading.notify import read_notify
 from runner.loading.params import check_starts, read_params
 from runner.loading.references import ReferenceCheck
 from runner.loading.rule_conflicts import check_rule_conflicts

@@ -1,15 +1,14 @@
 """The keys that a project, a workflow, their defaults and a task have in common."""
 
 import os
-import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from runner.loading.compiled import Expectation
 from runner.loading.document import Document, Path
 from runner.loading.limits import MAX_QUEUE_BYTES
+from runner.loading.notify import check_notify, read_notify
 from runner.loading.source import quote
-from runner.model.definitions import Notify
 
 _KEYS = frozenset(["env_file", "notify", "pool", "queue"])
 
@@ -37,7 +36,7 @@ def check_levels(data: Mapping[str, Any], pools: Mapping[str, int], document: Do
             message = f"the name of a queue can have at most {MAX_QUEUE_BYTES} bytes"
             document.error((*path, "queue"), message, "choose a shorter one")
         if "notify" in keys:
-            _check_notify(read_notify(keys["notify"]), (*path, "notify"), document)
+            check_notify(read_notify(keys["notify"]), (*path, "notify"), document)
         for index, file in enumerate(keys.get("env_file", ())):
             if file not in files:
                 hint = "create it before a task starts, or correct the path, which starts at the file's folder"
@@ -45,18 +44,3 @@ def check_levels(data: Mapping[str, Any], pools: Mapping[str, int], document: Do
                 place = os.path.join(os.path.dirname(document.source.file), os.path.expanduser(file))
                 files[file] = Expectation("file", place, warning)
     return list(files.values())
-
-
-def read_notify(written: Any) -> Notify:
-    if isinstance(written, dict):
-        return Notify(**written)
-    return Notify(written if isinstance(written, list) else [written])
-
-
-def _check_notify(notify: Notify, path: Path, document: Document) -> None:
-    for index, url in enumerate(notify.to):
-        if not re.match(r"[A-Za-z0-9]+://|.*\$\{\{", url):
-            hint = "write an Apprise URL such as mailto://... or slack://..., or [] to send nothing"
-            document.error((*path, "to", index), "a notice needs a URL to go to, and this is not one", hint)
-    if notify.late is not None and "late" not in notify.events:
-        document.warn((*path, "late"), "'late' has no effect, as it is not among the 'events'", "add it there")

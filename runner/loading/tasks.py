@@ -7,7 +7,7 @@ from runner.loading import actions
 from runner.loading.compiled import Link
 from runner.loading.document import Document
 from runner.loading.graph import cycle_in_words, dependency_order
-from runner.loading.levels import read_notify
+from runner.loading.notify import read_notify
 from runner.loading.source import quote
 from runner.model.definitions import Retry, Task
 
