@@ -5,6 +5,7 @@ from typing import Any
 
 from runner.loading.document import Document, Path
 from runner.timing import RuleError, Schedule, check_calendar
+from runner.timing.calendars import calendar_mistakes
 
 
 def read_schedule(
@@ -40,3 +41,5 @@ def check_calendars(calendars: dict[str, Any], document: Document) -> None:
         except RuleError as error:
             document.refuse(document.node(("calendars", name, *error.path)), error)
             calendars[name] = {"weekend": "sun"}
+        for message, hint in calendar_mistakes(calendars[name]):
+            document.warn(("calendars", name), message, hint)

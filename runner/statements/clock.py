@@ -12,7 +12,7 @@ from runner.statements.facts import Answer, Facts
 from runner.statements.logic import Term
 from runner.statements.times import spoken, wall_of
 from runner.timing import RuleError, find_zone, parse_time_of_day, zone_name
-from runner.timing.calendars import check_calendar, find_calendar
+from runner.timing.calendars import calendar_mistakes, check_calendar, find_calendar
 from runner.timing.cron import parse_cron
 from runner.timing.daylight import next_clock_change
 from runner.timing.days import DateFields, MonthDays
@@ -42,6 +42,8 @@ class Clock(Term):
         self.text, self._times, self._days = call.text, times, days
         self._timezone = call.read("timezone", zone_name) if "timezone" in call else None
         self._calendar = call.refer("calendar", call.given["calendar"]) if "calendar" in call else None
+        if self._calendar:
+            self.warning = next(calendar_mistakes(self._calendar), None)
         self._places: MonthDays | None = None
         if "business_days" in call:
             self._places = call.fields(["business_days"], partial(read_places, key="business_days"))

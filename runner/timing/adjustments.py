@@ -3,7 +3,7 @@
 from functools import partial
 from typing import NamedTuple
 
-from runner.timing.compiled import Setting
+from runner.timing.compiled import Mistake, Setting
 from runner.timing.daylight import InZone, OnWall
 from runner.timing.durations import split_duration
 from runner.timing.errors import RuleError, quoted, suggestion
@@ -61,16 +61,20 @@ class OnWorkingDays(NamedTuple):
     words: str
     named: dict[str, object]  # the calendar's definition, if it is a named one
     holiday_years: tuple[range, ...]
+    mistakes: tuple[Mistake, ...]
 
 
 def on_working_days(source: Source, fields: Fields, setting: Setting) -> OnWorkingDays:
-    from runner.timing.calendars import check_calendar, find_calendar
+    from runner.timing.calendars import calendar_mistakes, check_calendar, find_calendar
 
     name = fields.one("calendar", str)
     calendar = fields.one("calendar", lambda name: find_calendar(name, setting.calendars)) or check_calendar({})
     named = {name: calendar.definition} if name is not None and name in (setting.calendars or ()) else {}
     which = "(Monday to Friday)" if name is None else f"({name if named else name.upper()} calendar)"
-    result = partial(OnWorkingDays, named=named, holiday_years=calendar.holiday_years)
+    mistakes = (
+        () if named else tuple(calendar_mistakes(calendar.definition))
+    )  # a named one has them where it is defined
+    result = partial(OnWorkingDays, named=named, holiday_years=calendar.holiday_years, mistakes=mistakes)
     roll = fields.one("roll", _read_roll)
     if "business_days" in fields:
         if roll:

@@ -1,12 +1,13 @@
 """Which days are working days: weekends, the holidays of countries and markets, and dates of one's own."""
 
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import UTC, date
 from functools import cache, lru_cache, partial
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
+from runner.timing.compiled import Misreading
 from runner.timing.days import DateFields, MonthDays, WeekDays
 from runner.timing.errors import RuleError, nearest, quoted
 from runner.timing.intervals import month_starts
@@ -15,6 +16,7 @@ from runner.timing.selection import read_weekdays
 from runner.timing.sets import Spans
 from runner.timing.slots import DAY, EPOCH_ORDINAL, new_year
 from runner.timing.values import Fields, read_range, text_of
+from runner.timing.words import listed
 
 if TYPE_CHECKING:
     from holidays import HolidayBase
@@ -23,6 +25,21 @@ _KEYS = ("holidays", "weekend", "closed", "open")
 _ALIASES = {"country": "holidays", "market": "holidays", "code": "holidays", "except": "closed", "dates": "closed"}
 _USAGE = "use a country (US), a country and region (DE-BY) or a market (NYSE)"
 _SATURDAY_AND_SUNDAY = (0, 6)
+# Countries whose own code is open on a day that closes at least three quarters of their regions, with such a day.
+# Finding them in the holidays package would take too long at each load.
+_REGIONAL_HOLIDAYS = {
+    code: (codes.split()[0], part, example)
+    for codes, part, example in (
+        ("AU AUS", "state", "the weekday that stands in for a Christmas Day at a weekend"),
+        ("BA BIH", "region", "the weekday that stands in for a Labour Day on a Sunday"),
+        ("CA CAN", "province", "Remembrance Day"),
+        ("CH CHE", "canton", "Good Friday"),
+        ("ES ESP", "community", "Maundy Thursday"),
+        ("GB GBR UK", "nation", "Easter Monday"),
+        ("MY MYS", "state", "Deepavali"),
+    )
+    for code in codes.split()
+}
 
 
 class Calendar:
@@ -100,6 +117,23 @@ def check_calendar(definition: object) -> Calendar:
     )
 
 
+def calendar_mistakes(definition: object) -> Iterator[Misreading]:
+    """A warning for each country of a valid definition that needs a region and has none."""
+    if isinstance(definition, Mapping):
+        codes = Fields(definition, _KEYS, _ALIASES).each("holidays", str.upper)
+    else:
+        codes = [str(definition).strip().upper()]
+    with_region = {_REGIONAL_HOLIDAYS.get(code.partition("-")[0]) for code in codes if "-" in code}
+    for code in codes:
+        if (lack := _REGIONAL_HOLIDAYS.get(code)) and lack not in with_region:
+            country, part, example = lack
+            regions = [f"{country}-{region}" for region in _holidays(country).regions]
+            yield Misreading(
+                f"calendar {code!r} lacks each {part}'s own holidays, so {example} counts as a working day",
+                f"name the {part}: {listed(regions, 'or')}",
+            )
+
+
 def _dates(fields: Fields, key: str) -> Spans:
     def read(value: object) -> list[tuple[int, int]]:
         ranges = [read_range(item.strip(), UTC) for item in text_of(value).split(",")]
@@ -121,6 +155,7 @@ class _Holidays:
         self._make = make
         sample = make()
         self.years = range(sample.start_year, sample.end_year + 1)
+        self.regions = sample.subdivisions
         self._weekdays = _days_other_than([(day + 1) % 7 for day in sample.weekend])
         self._known: dict[int, tuple[int, int]] = {}
         self.working_days = Days(lambda year: self._masks(year)[0])
@@ -148,7 +183,7 @@ def _holidays(code: str) -> _Holidays:
     name, dash, region = code.partition("-")
     known = {known.lower(): known for known in (*EntityLoader.get_country_codes(), *EntityLoader.get_financial_codes())}
     if name.lower() not in known:
-        close = nearest(name, known) if len(name) <= 5 else None
+        close = nearest(name, known) if 4 <= len(name) <= 5 else None  # a near country code is another country
         raise RuleError(f"unknown calendar {quoted(code)}", f"did you mean {known[close]!r}?" if close else _USAGE)
     make = getattr(holidays, name)
     if not dash:

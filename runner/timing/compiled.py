@@ -9,6 +9,13 @@ from runner.timing.slots import Slots
 Mistake = tuple[str, str]  # message, hint
 
 
+class Misreading(NamedTuple):
+    """A mistake about what a word or number stands for. Unlike the others, it also holds inside `except`."""
+
+    message: str
+    hint: str
+
+
 class Setting(NamedTuple):
     timezone: str
     calendars: Mapping[str, object] | None = None

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from datetime import date
 from typing import NamedTuple
 
-from runner.timing.compiled import Member, Mistake, Setting
+from runner.timing.compiled import Member, Misreading, Mistake, Setting
 from runner.timing.daylight import InZone
 from runner.timing.errors import RuleError, quoted
 from runner.timing.intervals import read_interval
@@ -80,6 +80,7 @@ def exclusion_mistakes(slots: Slots, exclusions: list[Exclusion]) -> Iterator[Mi
     for exclusion in exclusions:
         if not (rule := exclusion.rule):
             continue
+        yield from (mistake for mistake in rule.mistakes() if isinstance(mistake, Misreading))
         said = f"'except' {exclusion.describe()}"
         shared = Sieve(slots, rule.slots, keep=True)
         if (slot := shared.first(0)) is None and (slot := shared.last(0)) is None:

@@ -107,8 +107,9 @@ def _with_slots(fields: Fields, setting: Setting, compile_rule: Compile) -> Memb
         clauses.append(shift.describe())
     calendars: dict[str, object] = {}
     holiday_years: tuple[range, ...] = ()
+    of_calendar: tuple[Mistake, ...] = ()
     if keys := fields.among("business_days", "calendar", "roll"):
-        source, words, calendars, holiday_years = on_working_days(source, fields, setting)
+        source, words, calendars, holiday_years, of_calendar = on_working_days(source, fields, setting)
         _refuse_if_empty(source.slots, keys[:1], "none of its times is on such a working day")
         clauses.append(words)
     slots = source.slots
@@ -144,7 +145,9 @@ def _with_slots(fields: Fields, setting: Setting, compile_rule: Compile) -> Memb
         setting.timezone,
         canonical,
         describe if not _wraps_month_end(fields) else lambda: f"{describe()} ({_wrap_note(fields)})",
-        lambda: chain(original.mistakes(), _mistakes(fields, dates), exclusion_mistakes(unexcepted, exclusions)),
+        lambda: chain(
+            original.mistakes(), of_calendar, _mistakes(fields, dates), exclusion_mistakes(unexcepted, exclusions)
+        ),
         source.clockwork if source.zone is zone else source.clockwork._replace(wall=None),
         needs_anchor=bool(limit) and counted_from is None,
         calendars=tuple(calendars.items()),
