@@ -50,6 +50,11 @@ def _declared(name: str, keys: Mapping[str, Any], document: Document) -> Param:
 
 
 def _with_default(name: str, param: Param, document: Document) -> Param:
+    # Here and not in `conform`, so that a stored definition goes on taking the values that it took.
+    if param.type is None and isinstance(param.default, list):
+        param = param._replace(type="list")
+    elif param.type is None and all(isinstance(each, bool) for each in (param.default, *param.enum)):
+        param = param._replace(type="boolean")
     try:
         return param if param.required else param._replace(default=conform(param, param.default))
     except FlowrunError as error:
