@@ -2,21 +2,22 @@
 
 import json
 import os
-from collections.abc import Callable, Mapping
-from functools import cache, lru_cache
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 from runner.execution.refusal import LaunchRefused
 from runner.execution.secrets import Secrets
-from runner.execution.variables import Scope, beside, environment, withheld
+from runner.execution.supervisor import scripts
+from runner.execution.variables import Scope, beside, environment, given_variables, task_variables, withheld
 from runner.model.attempts import Call, Launch, Surroundings
 from runner.model.definitions import Task, Workflow
 from runner.model.layout import Layout
 from runner.model.records import Run, TaskRun
-from runner.statements import Facts, as_text
-from runner.timing import iso
+from runner.model.shells import SCRIPT_PATH, interpreter
+from runner.statements import Facts
 
-__all__ = ["LaunchRefused", "Launcher", "environment", "surroundings"]
+__all__ = ["LaunchRefused", "Launcher", "command", "environment", "surroundings"]
 
 SYSTEM_SHELLS = ("sh", "bash", "dash")  # These do not move, so they are looked for once.
 
@@ -33,10 +34,9 @@ class Launcher:
         self, workflow: Workflow, run: Run, task: Task, record: TaskRun, facts: Facts, secret_outputs: list[Any]
     ) -> Launch:
         scope = Scope(self._withheld.copy(), facts)
-        scope.add_levels(workflow, task, need_files=True, need_values=True)
+        given = task_variables(self._layout, run, task, record, facts)
+        scope.add_levels(workflow, task, given, need_files=True, need_values=True)
         env = scope.changes
-        env.update(_run_variables(self._layout, run))
-        _add_task_variables(env, task, record, facts)
         for name in (*workflow.secrets, *task.secrets):
             if not scope.get(name):
                 fault = "is empty" if name in scope else "is not set"
@@ -58,7 +58,7 @@ class Launcher:
             if task.call:
                 call = Call(task.call, _arguments(scope.fill(task.args, "args")), task.python)
             elif isinstance(task.run, str):
-                argv = [*(task.shell or default_shell()), task.run]
+                argv, env = command(task.shell, task.run, env)
                 if argv[0] in SYSTEM_SHELLS and "PATH" not in env:
                     argv[0] = _on_own_path(argv[0]) or argv[0]
             else:
@@ -72,15 +72,9 @@ class Launcher:
     def surroundings(self, workflow: Workflow, task: Task | None, facts: Facts) -> Surroundings:
         """For a probe, which may come before its run, its task's item or the outputs that `env` reads."""
         run: Run | None = getattr(facts, "run", None)
-        record: TaskRun | None = getattr(facts, "task", None)
         scope = Scope(self._withheld.copy(), facts)
-        scope.add_levels(workflow, task, need_files=True, need_values=False)
-        if run is None:
-            scope.changes.update(_default_params(workflow), FLOWRUN_WORKFLOW=workflow.name)
-        else:
-            scope.changes.update(_run_variables(self._layout, run))
-        if task and run and record:
-            _add_task_variables(scope.changes, task, record, facts)
+        given = given_variables(workflow, task, facts, self._layout)
+        scope.add_levels(workflow, task, given, need_files=True, need_values=False)
         cwd = scope.text((task or workflow).cwd, "cwd")
         masks = self._secrets.masks(workflow, task, scope, _secret_outputs(run))
         return _surroundings(workflow, task, cwd, scope)._replace(masks=masks)
@@ -88,8 +82,8 @@ class Launcher:
 
 def surroundings(workflow: Workflow, task: Task | None) -> Surroundings:
     """Of a task, or of a statement on the workflow itself, as far as can be told without a run. Never raises."""
-    scope = environment(workflow, task)
-    scope.changes.update(_default_params(workflow))
+    scope = Scope(withheld(), None)
+    scope.add_levels(workflow, task, given_variables(workflow, task, None, None), need_files=False, need_values=False)
     try:
         cwd = scope.text((task or workflow).cwd, "cwd")
     except LaunchRefused:
@@ -98,8 +92,16 @@ def surroundings(workflow: Workflow, task: Task | None) -> Surroundings:
 
 
 def _surroundings(workflow: Workflow, task: Task | None, cwd: str, scope: Scope) -> Surroundings:
-    shell = (task.shell if task else None) or default_shell()
-    return Surroundings(beside(workflow, cwd), scope.changes, shell, task.python if task else None)
+    return Surroundings(beside(workflow, cwd), scope.changes, task.shell if task else (), task.python if task else None)
+
+
+def command(shell: Sequence[str], text: str, env: dict[str, str | None]) -> tuple[list[str], dict[str, str | None]]:
+    """The arguments and the environment with which the supervisor runs a text. `shell` may be empty."""
+    if not (words := interpreter(shell, text)):
+        return [*default_shell(), text], env
+    if any(SCRIPT_PATH in word for word in words):
+        return [word.replace(SCRIPT_PATH, scripts.SCRIPT_PATH) for word in words], {**env, scripts.SCRIPT_TEXT: text}
+    return [*words, text], env
 
 
 @cache
@@ -125,29 +127,3 @@ def _arguments(args: Any) -> str:
 def _secret_outputs(run: Run | None) -> list[Any]:
     """Only a run that is under way in this process has any."""
     return [json.loads(holder.secret) for holder in getattr(run, "secret_holders", ()) if holder.secret]
-
-
-def _default_params(workflow: Workflow) -> dict[str, str]:
-    return {name: as_text(param.default) for name, param in workflow.params.items() if not param.required}
-
-
-def _add_task_variables(env: dict[str, str | None], task: Task, record: TaskRun, facts: Facts) -> None:
-    env["FLOWRUN_TASK"] = task.name.partition("/")[0]
-    env["FLOWRUN_ATTEMPT"] = str(record.attempts or 1)
-    env["FLOWRUN_LAST_SUCCESS"] = as_text(facts.value("run", "last_success"))
-    if record.item is not None:
-        env["FLOWRUN_ITEM"] = as_text(json.loads(record.item))
-
-
-@lru_cache(maxsize=64)
-def _run_variables(layout: Layout, run: Run) -> dict[str, str]:
-    slot = iso(run.nominal_slot, run.timezone)
-    return {
-        **{name: as_text(value) for name, value in (run.params or {}).items()},
-        "FLOWRUN_WORKFLOW": run.workflow,
-        "FLOWRUN_RUN_ID": str(run.id),
-        "FLOWRUN_SLOT": slot,
-        "FLOWRUN_DATE": slot[:10],
-        "FLOWRUN_PREVIOUS_SLOT": "" if run.previous_slot is None else iso(run.previous_slot, run.timezone),
-        "FLOWRUN_RUN_DIR": layout.scratch(run.id),
-    }

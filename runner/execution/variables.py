@@ -1,19 +1,25 @@
 """Build the environment of a task or a probe, level by level, and fill in templates that read it."""
 
+import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from functools import lru_cache
 from typing import Any, cast
 
 from runner.execution.refusal import LaunchRefused
 from runner.model.definitions import Task, Variables, Workflow
+from runner.model.layout import Layout
+from runner.model.records import Run, TaskRun
 from runner.model.values import render
 from runner.statements import EvaluationError, Expression, Facts, as_text
+from runner.timing import iso
 
 OWN_CREDENTIALS = ("FLOWRUN_TOKEN", "FLOWRUN_DATABASE")
 _ABOUT_A_TASK = (
     "WORKFLOW", "TASK", "RUN_ID", "ATTEMPT", "SLOT", "DATE", "PREVIOUS_SLOT", "LAST_SUCCESS", "ITEM", "RUN_DIR",
 )  # fmt: skip
-_NOT_INHERITED = (*OWN_CREDENTIALS, *(f"FLOWRUN_{name}" for name in _ABOUT_A_TASK))
+_OF_A_RUN = frozenset(f"FLOWRUN_{name}" for name in _ABOUT_A_TASK)
+_NOT_INHERITED = (*OWN_CREDENTIALS, *_OF_A_RUN)
 
 
 def withheld() -> dict[str, str | None]:
@@ -24,11 +30,12 @@ def withheld() -> dict[str, str | None]:
 class Scope(Mapping[str, str]):
     """An environment, kept as changes to this process's, and the facts that templates read beside it."""
 
-    __slots__ = ("_facts", "changes")
+    __slots__ = ("_facts", "_unknown", "changes")
 
     def __init__(self, changes: dict[str, str | None], facts: Facts | None) -> None:
         self.changes = changes  # None takes a variable out
         self._facts = facts
+        self._unknown: Collection[str] = ()
 
     def __getitem__(self, name: str) -> str:
         value = self.changes[name] if name in self.changes else os.environ[name]
@@ -42,29 +49,37 @@ class Scope(Mapping[str, str]):
     def __len__(self) -> int:
         return sum(1 for _ in self)
 
-    def add_levels(self, workflow: Workflow, task: Task | None, *, need_files: bool, need_values: bool) -> None:
-        """What is not needed, and cannot be had, is left as the level below has it."""
+    def add_levels(
+        self, workflow: Workflow, task: Task | None, given: Mapping[str, str], *, need_files: bool, need_values: bool
+    ) -> None:
+        """`given` are the parameters and the run's variables, which every level can read and none can change.
+
+        What is not needed, and cannot be had, is left as the level below has it.
+        """
+        self.changes.update(given)
+        if not need_values:
+            self._unknown = _OF_A_RUN.union(workflow.params).difference(given)
         for files, values in levels(workflow, task):
             for name in files:
                 from runner.execution.env_files import read_env_file
 
                 try:
-                    self.changes.update(read_env_file(beside(workflow, name), self))
+                    self.changes.update(read_env_file(beside(workflow, name), self, need_values=need_values), **given)
                 except LaunchRefused:
                     if need_files:
                         raise
-            level = {}
             for name, value in values.items():
                 try:
-                    level[name] = self.text(value, f"env {name}") if "${{" in value else value
+                    if name not in given:
+                        self.changes[name] = self.text(value, f"env {name}") if "${{" in value else value
                 except LaunchRefused:
                     if need_values:
                         raise
-            self.changes.update(level)
+        self._unknown = ()
 
     def fill(self, value: Any, place: str) -> Any:
         try:
-            return render(value, cast(Facts, _TemplateFacts(self, self._facts)))
+            return render(value, cast(Facts, _TemplateFacts(self, self._facts, self._unknown)))
         except EvaluationError as error:
             raise LaunchRefused(f"cannot fill in {place}: {error.message}") from None
 
@@ -78,14 +93,28 @@ class Scope(Mapping[str, str]):
 class _TemplateFacts:
     """A template asks for nothing but values."""
 
-    def __init__(self, env: Mapping[str, str], facts: Facts | None) -> None:
-        self._env, self._facts = env, facts
+    def __init__(self, env: Mapping[str, str], facts: Facts | None, unknown: Collection[str]) -> None:
+        self._env, self._facts, self._unknown = env, facts, unknown
 
     def value(self, root: str, key: str | None) -> Any:
         if root == "env" and key is not None:
+            if key in self._unknown:
+                raise LookupError(f"{key} has no value yet")
             return self._env.get(key, "")
         if self._facts is None:
             raise LookupError(f"{root} has no value before a run has been made")
+        return self._facts.value(root, key)
+
+
+class _WithoutUpstream:
+    """The facts, less outputs and states: a statement that reads `env` does not wait for the tasks behind them."""
+
+    def __init__(self, facts: Facts) -> None:
+        self._facts = facts
+
+    def value(self, root: str, key: str | None) -> Any:
+        if root in ("outputs", "states"):
+            raise LookupError(f"{root} has no value here")
         return self._facts.value(root, key)
 
 
@@ -99,8 +128,49 @@ def beside(workflow: Workflow, path: str) -> str:
     return os.path.join(folder, os.path.expanduser(path)) if path else folder
 
 
-def environment(workflow: Workflow, task: Task | None) -> Scope:
+def environment(
+    workflow: Workflow, task: Task | None, facts: Facts | None = None, layout: Layout | None = None
+) -> Scope:
     """What `env.NAME` reads in statements and notify URLs. Never raises."""
-    scope = Scope(withheld(), None)
-    scope.add_levels(workflow, task, need_files=False, need_values=False)
+    scope = Scope(withheld(), facts and cast(Facts, _WithoutUpstream(facts)))
+    given = given_variables(workflow, task, facts, layout) if facts else {}
+    scope.add_levels(workflow, task, given, need_files=False, need_values=False)
     return scope
+
+
+def given_variables(
+    workflow: Workflow, task: Task | None, facts: Facts | None, layout: Layout | None
+) -> dict[str, str]:
+    """The parameters and the run's variables, as far as the facts have them. Before a run, the defaults."""
+    run: Run | None = getattr(facts, "run", None)
+    if facts is None or run is None:
+        defaults = {name: as_text(param.default) for name, param in workflow.params.items() if not param.required}
+        return {**defaults, "FLOWRUN_WORKFLOW": workflow.name}
+    record: TaskRun | None = getattr(facts, "task", None)
+    return task_variables(layout, run, task, record, facts) if task and record else _run_variables(layout, run)
+
+
+def task_variables(layout: Layout | None, run: Run, task: Task, record: TaskRun, facts: Facts) -> dict[str, str]:
+    variables = {
+        **_run_variables(layout, run),
+        "FLOWRUN_TASK": task.name.partition("/")[0],
+        "FLOWRUN_ATTEMPT": str(record.attempts or 1),
+        "FLOWRUN_LAST_SUCCESS": as_text(facts.value("run", "last_success")),
+    }
+    if record.item is not None:
+        variables["FLOWRUN_ITEM"] = as_text(json.loads(record.item))
+    return variables
+
+
+@lru_cache(maxsize=64)
+def _run_variables(layout: Layout | None, run: Run) -> dict[str, str]:
+    slot = iso(run.nominal_slot, run.timezone)
+    return {
+        **{name: as_text(value) for name, value in (run.params or {}).items()},
+        "FLOWRUN_WORKFLOW": run.workflow,
+        "FLOWRUN_RUN_ID": str(run.id),
+        "FLOWRUN_SLOT": slot,
+        "FLOWRUN_DATE": slot[:10],
+        "FLOWRUN_PREVIOUS_SLOT": "" if run.previous_slot is None else iso(run.previous_slot, run.timezone),
+        **({"FLOWRUN_RUN_DIR": layout.scratch(run.id)} if layout else {}),
+    }

@@ -6,11 +6,12 @@ from typing import Any
 
 from runner.loading.compiled import Expectation
 from runner.loading.document import Document, Path
+from runner.loading.env_order import ordered_env
 from runner.loading.limits import MAX_QUEUE_BYTES
 from runner.loading.notify import check_notify, read_notify
 from runner.loading.source import quote
 
-_KEYS = frozenset(["env_file", "notify", "pool", "queue"])
+_KEYS = frozenset(["env", "env_file", "notify", "pool", "queue"])
 
 
 def levels_of(data: Mapping[str, Any]) -> Iterator[tuple[Path, dict[str, Any]]]:
@@ -23,11 +24,15 @@ def levels_of(data: Mapping[str, Any]) -> Iterator[tuple[Path, dict[str, Any]]]:
 
 
 def check_levels(data: Mapping[str, Any], pools: Mapping[str, int], document: Document) -> list[Expectation]:
-    """Returns the environment files to look for, each at its first use."""
+    """Returns the environment files to look for, each at its first use. Puts each `env` in its order."""
     files: dict[str, Expectation] = {}
     for path, keys in levels_of(data):
         if _KEYS.isdisjoint(keys):
             continue
+        if document.has_templates and (env := keys.get("env")):
+            ordered = ordered_env(env, data.get("params", ()), (*path, "env"), document)
+            env.clear()
+            env.update(ordered)
         if keys.get("pool") is not None and keys["pool"] not in pools:
             close = document.speller.nearest(keys["pool"], pools)
             hint = f"did you mean {quote(close)}?" if close else "declare it in flowrun.yaml, as in pools: {NAME: 2}"

@@ -1,21 +1,24 @@
 """Check the names in a workflow's statements and templates."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from runner.loading.compiled import Link, lacks_output
 from runner.loading.document import Document, Path
+from runner.loading.env_order import references
 from runner.loading.source import quote
 from runner.loading.statements import check_state_names
 from runner.loading.templates import STATEMENT_KEYS, Use
 from runner.loading.upstream import awaited, is_among, not_upstream
 from runner.model.definitions import Task, Workflow
-from runner.statements import StatementError, parse_template
 from runner.timing import RuleError, find_calendar
 
 _STORED = ("foreach", "params")
 _BEFORE_ITEMS = ("foreach", "when", "if")
+_TRUTH_WORDS = ("true", "false", "yes", "no", "on", "off")
+# A parameter that is a condition by itself, and not compared or handed to a function.
+_BARE_PARAM = re.compile(r"(?:^|\b(?:not|and|or)\b)[\s(]*+params\.(\w+)(?=[\s)]*+(?:$|(?:and|or)\b))")
 
 
 class ReferenceCheck:
@@ -48,6 +51,8 @@ class ReferenceCheck:
                 self._error(use, f"there is no parameter {quote(name)}", hint)
             elif kind == "env" and use.key in _STORED and use.task and name in self._secrets(use.task):
                 self._refuse_secret(f"env.{name}", use)
+            elif kind == "env" and name not in self.workflow.params:
+                self._check_variable(name, use)
             elif kind == "calendar":
                 try:
                     find_calendar(name, self.workflow.calendars)
@@ -55,6 +60,35 @@ class ReferenceCheck:
                     self._error(use, error.message, error.hint)
         if not use.from_settings and any(kind == "states" for kind, _ in use.references):
             check_state_names(use.text, use.path, self.document)
+        if use.key in STATEMENT_KEYS and self.workflow.params:
+            self._check_bare_params(use)
+
+    def _check_bare_params(self, use: Use) -> None:
+        """In YAML 1.2 `no` and `off` are text, and any text is true."""
+        for name in _BARE_PARAM.findall(use.text):
+            param = self.workflow.params.get(name)
+            if param and not param.type and isinstance(param.default, str) and param.default.lower() in _TRUTH_WORDS:
+                message = f"the default of {quote(name)} is the text {quote(param.default)}, and any text is true here"
+                self._error(use, message, "write the default as true or false, without quotes")
+
+    def _check_variable(self, name: str, use: Use) -> None:
+        """Warn of a read of `env` that will not find what the file sets."""
+        if use.from_settings:
+            return
+        if use.key in (*STATEMENT_KEYS, *_STORED):
+            for task in self._users(use):
+                if name in self._made_from(task, set(), lambda kind, _: kind in ("outputs", "states")):
+                    message = f"{use.key!r} cannot read env.{name}, which is made from a task's output or state"
+                    self.document.warn(use.path, message, "read outputs.TASK or states.TASK here directly")
+                    return
+        elif use.key == "env" and use.task is None and name != use.path[-1]:
+            if any(level.files or name in level.values for level in self.workflow.variables):
+                return
+            for task in self._users(use):
+                if task and name in task.env and ("env", name) not in references(task.env[name]):
+                    message = f"this is filled in before the task {quote(task.name)} sets {quote(name)}"
+                    self.document.warn(use.path, message, f"move this entry to that task's 'env', below {quote(name)}")
+                    return
 
     def _error(self, use: Use, message: str, hint: str) -> None:
         origin = f" (used by {use.key!r} in flowrun.yaml)" if use.from_settings else ""
@@ -143,15 +177,22 @@ class ReferenceCheck:
     def _secrets(self, name: str) -> set[str]:
         """The task's secret variables, with those that are made from a secret."""
         tasks = self.workflow.tasks
-        secrets = {*self.workflow.secrets, *tasks[name].secrets}
-        for values in [*(level.values for level in self.workflow.variables), tasks[name].env]:
+
+        def is_secret_output(kind: str, read: str) -> bool:
+            source = tasks.get(read.removeprefix(f"{self.workflow.name}/"))
+            return kind == "outputs" and source is not None and source.output == "secret"
+
+        return self._made_from(tasks[name], {*self.workflow.secrets, *tasks[name].secrets}, is_secret_output)
+
+    def _made_from(self, task: Task | None, variables: set[str], is_source: Callable[[str, str], bool]) -> set[str]:
+        """These variables, and those of the task that read one of them or a source."""
+        for values in [*(level.values for level in self.workflow.variables), task.env if task else {}]:
             for variable, text in values.items():
-                with suppress(StatementError):
-                    for kind, read in parse_template(text).references:
-                        source = tasks.get(read.removeprefix(f"{self.workflow.name}/")) if kind == "outputs" else None
-                        if (kind == "env" and read in secrets) or (source and source.output == "secret"):
-                            secrets.add(variable)
-        return secrets
+                if any(
+                    read in variables if kind == "env" else is_source(kind, read) for kind, read in references(text)
+                ):
+                    variables.add(variable)
+        return variables
 
 
 def _overrides(keys: Any, use: Use) -> bool:

@@ -4,6 +4,7 @@ import signal
 import time
 
 from runner.execution.base import Executor
+from runner.execution.launch import command
 from runner.model.attempts import Call, Ended, Launch, NeverBegan, Printed
 from runner.scheduler.probe_questions import Question, Questions, Turns, no_answer
 from runner.statements.facts import Finding, Probe
@@ -51,7 +52,8 @@ def _describe(question: Question) -> Launch:
     launch = Launch(f"probe {number}", (), cwd, env, None, left - min(_TIME_TO_STOP, left / 4), masks=masks)
     if probe.kind == "python":
         return launch._replace(call=Call(probe.target, probe.arguments, python, truth=True))
-    return launch._replace(argv=[*shell, probe.target])
+    argv, env = command(shell, probe.target, dict(env))
+    return launch._replace(argv=argv, env=env)
 
 
 def _read(probe: Probe, end: Ended | NeverBegan) -> Finding:

@@ -16,7 +16,7 @@ def test_the_levels_of_the_environment(bench, describe, monkeypatch):
     variables = [Variables((), {"A": "${{ env.A }}>project"}), Variables(["flow.env"], {"A": "${{ env.A }}>flow"})]
     env = {"A": "${{ env.A }}>task", "B": "${{ env.A }}"}
     launch = describe({"variables": variables}, {"size": [2, "x"]}, run="true", env_file=["task.env"], env=env)
-    assert launch.env["B"] == "owner>project>file>flow>task file" and launch.env["A"] == launch.env["B"] + ">task"
+    assert launch.env["A"] == launch.env["B"] == "owner>project>file>flow>task file>task"
     assert launch.env["size"] == '[2, "x"]'
 
 
@@ -47,9 +47,9 @@ def test_statements_read_what_can_be_known_without_a_run(tmp_path):
 @pytest.mark.parametrize(("content", "expected"), [
     pytest.param(b"# note\n\nexport A = x y # why\n", "x y", id="comments-and-export"),
     pytest.param(b'\xef\xbb\xbfA="x\r\ny"\r\n', "x\ny", id="saved-on-windows"),
-    pytest.param(b"B=1\nA=${B}${NOT_SET:-2}$B", "12$B", id="expansion"),
+    pytest.param(b"B=1\nA=${B}${NOT_SET:-2}$B", "121", id="expansion"),
     pytest.param(b"B=1\nA='p${B}'", "p${B}", id="single-quotes-are-literal"),
-    pytest.param(b'A="${{ 1 }}"\nA=\'${{ 1 }}\'', "${{ 1 }}", id="the-last-wins-and-is-no-template"),
+    pytest.param(b'A=1\nA=\'${{ 1 }}\'', "${{ 1 }}", id="the-last-wins-and-is-no-template"),
 ])  # fmt: skip
 def test_env_files(bench, describe, content, expected):
     (bench.path / ".env").write_bytes(content)

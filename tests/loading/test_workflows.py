@@ -26,9 +26,9 @@ TASK_KEYS = {
         "retry",
         Retry(2, 0, 1.5, 60, [75]),
     ),
-    "bare-shell": ("shell: /bin/zsh", "shell", ["/bin/zsh", "-c"]),
+    "bare-shell": ("shell: /bin/zsh", "shell", ["/bin/zsh", "-eo", "pipefail", "-c"]),
     "bare-python": ("shell: python3.12", "shell", ["python3.12", "-c"]),
-    "shell-through-env": ("shell: /usr/bin/env bash", "shell", ["/usr/bin/env", "bash", "-c"]),
+    "shell-through-env": ("shell: /usr/bin/env bash", "shell", ["/usr/bin/env", "bash", "-eo", "pipefail", "-c"]),
     "shell-line": ("shell: psql -d 'my db' -c", "shell", ["psql", "-d", "my db", "-c"]),
     "shell-list-is-exact": ("shell: [python3]", "shell", ["python3"]),
     "other-interpreter": ("shell: Rscript", "shell", ["Rscript"]),
@@ -90,7 +90,7 @@ def test_the_most_specific_level_wins(folder):
     assert workflow.timezone == "Asia/Tokyo"
     merged = {name: value for level in workflow.variables for name, value in level.values.items()}
     assert merged == {"A": "project", "B": "project-defaults", "C": "workflow", "D": "defaults"}
-    assert (plain.retry.times, plain.timeout, plain.shell, plain.cwd) == (2, 60, ["sh", "-c"], "workflow")
+    assert (plain.retry.times, plain.timeout, plain.shell, plain.cwd) == (2, 60, ["sh", "-e", "-c"], "workflow")
     assert (own.retry.times, own.timeout, own.cwd, own.env) == (0, None, "~/data", {"A": "task"})
 
 

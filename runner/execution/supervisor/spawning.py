@@ -4,6 +4,7 @@ import errno
 import os
 
 from .protocol import LINK_FD
+from .scripts import Scripts
 from .sessions import SessionStarter
 
 # Every task carries this variable, so that it can be found even if its supervisor dies before noting its pid.
@@ -31,6 +32,7 @@ class Spawner:
         self._environment = dict(os.environ)
         self._environment.pop("", None)
         self._sessions = SessionStarter()
+        self.scripts = Scripts(self._sessions)
         self.most_pipes = max(1, self._sessions.most_descriptors - _OWN_DESCRIPTORS)
 
     def spawn(

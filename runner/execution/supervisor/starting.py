@@ -7,13 +7,24 @@ from . import hosts
 from .hosts import Hosts
 from .protocol import Message
 from .results import Capture, Conversation
-from .spawning import Spawner
+from .scripts import SCRIPT_PATH, SCRIPT_TEXT
+from .spawning import LaunchError, Spawner
 from .task import Task
 
 Environment = dict[str, str | None]
 
+# Python holds back what it prints to a pipe, and that is lost when it is killed.
+_UNBUFFERED = {} if "PYTHONUNBUFFERED" in os.environ else {"PYTHONUNBUFFERED": "1"}
+
 
 def start_command(task: Task, spawner: Spawner, argv: list[str], cwd: str, env: Environment, capture: bool) -> None:
+    env = {**_UNBUFFERED, **env}
+    if (text := env.pop(SCRIPT_TEXT, None)) is not None:
+        try:
+            path = spawner.scripts.write(task.attempt, os.fsencode(text))
+        except (OSError, ValueError) as error:
+            raise LaunchError(f"cannot write the script to a temporary file: {error}") from None
+        argv = [word.replace(SCRIPT_PATH, path) for word in argv]
     if not capture:
         task.pid, task.pipe = spawner.spawn(argv, cwd, env)
         return
@@ -30,6 +41,8 @@ def start_call(task: Task, spawner: Spawner, warm: Hosts, call: Message, cwd: st
     target, arguments, python, truth, own = call
     preload = target if own else None
     early, late = hosts.split_environment({"PWD": cwd, **env})
+    if _UNBUFFERED.keys().isdisjoint(early):
+        late.update(_UNBUFFERED)  # For the programs that the function starts. A host writes each line by itself.
     host = warm.provide(python, preload, cwd, early) if hosts.CAN_FORK else None
     task.result = Conversation((target, arguments, truth, cwd, late))
     task.line, theirs = (end.detach() for end in _socket.socketpair())

@@ -1,0 +1,47 @@
+"""A parameter without `type` takes after its default."""
+
+import pytest
+
+from runner.model.errors import FlowrunError
+from runner.model.params import resolve_params
+
+
+def resolved(folder, declared, given):
+    return resolve_params(folder.workflow(f"params: {{p: {declared}}}\ntasks: {{t: x}}"), {"p": given})["p"]
+
+
+@pytest.mark.parametrize(("declared", "given", "value"), [
+    *(("true", word, False) for word in ("False", "no", "0", "OFF", 0, False)),
+    *(("{default: false, description: d}", word, True) for word in ("TRUE", "yes", "1", "on", 1)),
+    ("{default: false, enum: [true, false, auto]}", "auto", "auto"),
+    ("{default: false, enum: [true, false, auto]}", "true", True),
+    ("5", "7", 7), ("5", "1.5", 1.5), ("3.9", "3.10", "3.10"), ("5", "007", "007"), ("5", "all", "all"),
+    ("[a]", "b, c", ["b", "c"]), ("[a]", 5, [5]),
+])  # fmt: skip
+def test_values(folder, declared, given, value):
+    assert repr(resolved(folder, declared, given)) == repr(value)
+
+
+@pytest.mark.parametrize(("declared", "given", "words"), [
+    *(("false", word, "true or false") for word in ("perhaps", "", 2, None, [])),
+    ("[a]", "[b, c]", "a list"),
+])  # fmt: skip
+def test_refusals(folder, declared, given, words):
+    with pytest.raises(FlowrunError, match=words):
+        resolved(folder, declared, given)
+
+
+def test_a_rule_and_a_parent_are_held_to_the_default(folder):
+    folder.write("child.yaml", "params: {p: false}\ntasks: {t: x}")
+    folder.write("parent.yaml", "tasks: {t: {workflow: child, params: {p: perhaps}}}")
+    problems = folder.problems("params: {p: false}\nschedule: {at: '9:00', params: {p: perhaps}}\ntasks: {t: x}")
+    assert ["must be true or false" in problem.message for problem in problems] == [True, True]
+
+
+@pytest.mark.parametrize(("statement", "count"), [
+    ("params.p", 1), ("not (params.p)", 1), ("1 > 2 or params.p", 1),
+    ("params.p == 'no'", 0), ("len(params.p)", 0), ("params.p not in ['a']", 0), ("'no' == params.p", 0),
+])  # fmt: skip
+def test_a_default_of_no_is_text_and_so_no_condition(folder, statement, count):
+    problems = folder.problems(f'params: {{p: no}}\ntasks: {{t: {{run: x, if: "{statement}"}}}}')
+    assert ["any text is true" in problem.message for problem in problems] == [True] * count
