@@ -8,6 +8,7 @@ from functools import cache
 
 import httpx
 
+from runner.execution.proxies import ProxyRouter, UnusableProxy
 from runner.scheduler.probe_questions import no_answer
 from runner.statements.facts import Finding, Probe
 
@@ -20,12 +21,14 @@ def ask_server(probe: Probe, deadline: float) -> Finding:
     with _loading:
         trust = _trust()
     try:
-        with httpx.Client(verify=trust, timeout=max(0.001, deadline - time.monotonic())) as client:
+        with httpx.Client(transport=ProxyRouter(trust), timeout=max(0.001, deadline - time.monotonic())) as client:
             return _follow(client, client.build_request("GET", probe.target))
     except (httpx.InvalidURL, httpx.UnsupportedProtocol, httpx.LocalProtocolError, UnicodeError):
         return Finding(error=_BAD_URL)
     except httpx.TimeoutException:
         return Finding(error=no_answer(probe))
+    except UnusableProxy as error:
+        return Finding(error=str(error))
     except httpx.ProxyError:
         return Finding(error="the proxy refused the request")
     except httpx.TransportError as error:
