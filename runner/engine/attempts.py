@@ -12,7 +12,8 @@ from runner.engine.messages import Start, Stop
 from runner.engine.timers import Rank
 from runner.model.attempts import Ended, NeverBegan
 from runner.model.definitions import Retry, Task
-from runner.model.outcomes import read_exit
+from runner.model.outcomes import LONGEST_RETRY_AFTER, read_exit, retry_after
+from runner.model.outputs import not_kept_note
 from runner.model.records import Run, TaskRun
 from runner.model.states import TaskState
 from runner.statements import Answer
@@ -99,7 +100,7 @@ class Attempts:
         if state != "failed":
             self.finish(task, state, reason)
         elif may_retry(task.parent, task, task.definition, event):
-            self._retry(task, task.ended, reason)
+            self._retry(task, task.ended, reason, retry_after(task.definition, event))
         else:
             self.finish(task, state, final_failure(task, task.definition, reason))
 
@@ -110,12 +111,14 @@ class Attempts:
         else:
             task.output = output
 
-    def _retry(self, task: LiveTask, ended: float, reason: str) -> None:
+    def _retry(self, task: LiveTask, ended: float, reason: str, least_delay: int) -> None:
         ledger = self.ledger
         ledger.changes.attempts.append(task.as_earlier_attempt(reason))
-        delay = _delay(task.definition.retry, task.tries)
+        delay = max(_delay(task.definition.retry, task.tries), least_delay)
         task.not_before = ended + delay
         again = f"in {format_duration(delay)}" if delay else "at once"
+        if least_delay and delay == least_delay:
+            again += ", as the server asked"
         ledger.set_task(task, "waiting", f"{_attempt_in_words(task)} failed: {reason}; trying again {again}")
         self._queue_if_active(task)
 
@@ -142,7 +145,7 @@ def read_ending(run: Run, task: TaskRun, definition: Task, event: Ended) -> tupl
         return ("cancelled" if run.ending == "cancelled" else "failed"), run.reason, None
     state, reason, output = read_exit(definition, event)
     if state == "success" and task.child is not None and not event.stopped:
-        reason = f"run {task.child} ended well"
+        reason = f"run {task.child} ended well{not_kept_note(output)}"
     return state, reason, output
 
 
@@ -154,6 +157,8 @@ def final_failure(task: TaskRun, definition: Task, reason: str) -> str:
 def may_retry(run: Run, task: TaskRun, definition: Task, event: Ended) -> bool:
     retry = definition.retry
     if run.ending or task.tries > retry.times or event.may_be_running:
+        return False
+    if retry_after(definition, event) > LONGEST_RETRY_AFTER:
         return False
     # `exit_codes` sorts the failures that the task reported itself; a timeout or a crash reported none.
     reported = not event.stopped and event.code is not None and event.code > 0

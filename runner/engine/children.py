@@ -15,6 +15,7 @@ from runner.engine.timers import Rank
 from runner.model.attempts import Ended
 from runner.model.definitions import Workflow
 from runner.model.errors import FlowrunError
+from runner.model.outputs import not_kept
 from runner.model.params import resolve_params
 from runner.model.records import MOST_OUTPUT_BYTES, Run, TaskRun
 from runner.model.states import RUN_UNFINISHED
@@ -97,14 +98,19 @@ class Children:
         ending = Ended("", self.ledger.now, stopped=self._stopped.pop(run.id, None))
         if run.state not in ("success", "skipped"):
             ending = ending._replace(error=f"run {run.id} of '{run.workflow}' {ended_so(run.state)}: {run.reason}")
-        elif len(output := _outputs(its_tasks)) > MOST_OUTPUT_BYTES:
-            ending = ending._replace(error=f"together, the outputs of run {run.id} are over the limit of 4 MiB")
         else:
-            ending = ending._replace(code=0, output=output.encode())
+            ending = ending._replace(code=0, output=_outputs(run, its_tasks).encode())
         self.ledger.agenda.append(partial(self.attempts.conclude, task, ending))
 
 
-def _outputs(records: Iterable[TaskRun]) -> str:
-    """The outputs of a run's tasks, by name."""
-    tasks = (task for task in records if task.output and task.item is None)
-    return f"{{{','.join(f'{json.dumps(task.name)}:{task.output}' for task in tasks)}}}"
+def _outputs(run: Run, records: Iterable[TaskRun]) -> str:
+    """The outputs of a run's tasks, by name. The largest are left out until the rest are within the limit."""
+    outputs = {task.name: task.output for task in records if task.output and task.item is None}
+    if (excess := sum(map(len, outputs.values())) - MOST_OUTPUT_BYTES) > 0:
+        left_out = not_kept(f"together, the outputs of run {run.id} are over the limit of 4 MiB")
+        for name in sorted(outputs, key=lambda name: -len(outputs[name])):
+            if excess <= 0:
+                break
+            excess -= len(outputs[name])
+            outputs[name] = left_out
+    return f"{{{','.join(f'{json.dumps(name)}:{output}' for name, output in outputs.items())}}}"

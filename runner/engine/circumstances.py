@@ -10,9 +10,11 @@ from typing import Any
 from runner.engine.handled_files import HandledFiles
 from runner.engine.memory import Memory
 from runner.model.definitions import Job, Workflow
+from runner.model.outputs import output_value, secret_value
 from runner.model.params import resolve_params
 from runner.model.records import Run, TaskRun, job_key, task_key
 from runner.statements import Activity, Clause, FileMatch, Finding, Probe
+from runner.statements.values import IncompleteOutput
 from runner.timing import find_zone
 
 
@@ -122,18 +124,28 @@ class Circumstances:
             is_date = self.workflow.params[key].type == "date" and params.get(key) is not None
             return date.fromisoformat(params[key]) if is_date else params.get(key)
         if root == "outputs" and key is not None:
-            found = self._upstream(key)
-            if (output := found and (found.secret or found.output)) is None and self.memory.ledger.rehearsal:
-                self.guessed = True
-                raise LookupError("only a real run has outputs")
-            if found is None:
-                raise LookupError(f"'{key}' has not run, so it has no output")
-            return _parsed(output) if output else None
+            return self._output(key)
         if root == "item" and self.task and self.task.item is not None:
             return json.loads(self.task.item)
         if root == "run" and self.run is not None:
             return self._about_run(self.run, key)
         raise LookupError(f"{root} has no value before a run has been made")
+
+    def _output(self, name: str) -> Any:
+        found = self._upstream(name)
+        if found and found.secret:
+            return _secret_value(found.secret)
+        if found and found.output:
+            value = _output_value(name, found.output)
+            if isinstance(value, IncompleteOutput) and value.parts is None:
+                raise LookupError(value.problem)
+            return value
+        if self.memory.ledger.rehearsal:
+            self.guessed = True
+            raise LookupError("only a real run has outputs")
+        if found is None:
+            raise LookupError(f"'{name}' has not run, so it has no output")
+        return None
 
     def _upstream(self, name: str) -> TaskRun | None:
         """That task in this run, else in the run that met our need of it, else where it last ended."""
@@ -167,7 +179,8 @@ class Circumstances:
 
 
 # Each instance of a `foreach` may read the same large output.
-_parsed = lru_cache(maxsize=16)(json.loads)
+_output_value = lru_cache(maxsize=16)(output_value)
+_secret_value = lru_cache(maxsize=16)(secret_value)
 
 
 def _latest(moments: list[float | None]) -> float | None:

@@ -9,6 +9,7 @@ from runner.engine.gates import Gates
 from runner.engine.ledger import Ledger
 from runner.engine.live import Limit, LiveTask
 from runner.model.errors import FlowrunError
+from runner.model.outputs import not_kept, not_kept_note
 from runner.model.records import MOST_OUTPUT_BYTES
 from runner.model.states import TASK_UNFINISHED, TaskState
 from runner.model.values import render
@@ -71,19 +72,25 @@ class Fanout:
         failed = [instance for instance in instances if instance.state not in ("success", "skipped")]
         if failed and run.ending:
             self.finish(group, "cancelled" if run.ending == "cancelled" else "failed", run.reason)
-        elif failed:
+            return
+        self._keep_outputs(group)
+        if failed:
             first = failed[0]
             count = f"{len(failed):,} of {counted(len(instances), 'item')} failed"
             self.finish(group, "failed", f"{count}, first '{first.name}': {first.reason}")
-        elif sum(len(instance.output or "") for instance in instances) > MOST_OUTPUT_BYTES:
-            self.finish(group, "failed", "together, the outputs of its items are over the limit of 4 MiB")
         else:
-            if group.definition.has_output:
-                group.output = f"[{','.join(instance.output or 'null' for instance in instances)}]"
-            elif group.definition.output == "secret":
-                group.secret = f"[{','.join(instance.secret or 'null' for instance in instances)}]"
-                run.secret_holders.append(group)
-            self.finish(group, "success", f"{counted(len(instances), 'item')} succeeded")
+            self.finish(group, "success", f"{counted(len(instances), 'item')} succeeded{not_kept_note(group.output)}")
+
+    def _keep_outputs(self, group: LiveTask) -> None:
+        """The list of its items' outputs, with null for one that failed."""
+        instances = group.instances
+        if group.definition.output == "secret":
+            group.secret = f"[{','.join(instance.secret or 'null' for instance in instances)}]"
+            group.parent.secret_holders.append(group)
+        elif sum(len(instance.output or "") for instance in instances) > MOST_OUTPUT_BYTES:
+            group.output = not_kept("together, the outputs of its items are over the limit of 4 MiB")
+        elif group.definition.has_output:
+            group.output = f"[{','.join(instance.output or 'null' for instance in instances)}]"
 
     def _new_instance(self, group: LiveTask, index: int) -> LiveTask:
         run = group.parent

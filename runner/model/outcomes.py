@@ -1,14 +1,22 @@
 """What the end of an attempt means for its task."""
 
+import re
 from signal import Signals
 from typing import Literal, NamedTuple
 
 from runner.model.attempts import Ended
 from runner.model.definitions import Task
-from runner.model.outputs import read_output
+from runner.model.outputs import not_kept_note, read_output
 from runner.timing import format_duration
 
 SHELL_CODES = {126: " (not executable)", 127: " (command not found)"}
+CLOSED_PIPE = 141  # as a shell reports SIGPIPE
+LONGEST_RETRY_AFTER = 86400  # A run that waited longer would hold up its job's later ones.
+_CLOSED_PIPE_HINT = (
+    " (a command wrote to a closed pipe, which fails under pipefail;"
+    " in place of `| head -n 5` write `| sed -n 1,5p`, and in place of `| grep -q x` write `| grep x >/dev/null`)"
+)
+_RETRY_AFTER = re.compile(r" \(Retry-After: ([0-9]+)s\)$")
 
 
 class Exit(NamedTuple):
@@ -25,16 +33,34 @@ def read_exit(task: Task, event: Ended) -> Exit:
         return Exit("success", "stopped, since its `stop_when` was true")
     if event.stopped:
         return Exit("failed", "interrupted: flowrun was stopped while it ran")
+    if task.retry.times and retry_after(task, event) > LONGEST_RETRY_AFTER:
+        return Exit(
+            "failed", f"{event.error}; a retry waits at most {format_duration(LONGEST_RETRY_AFTER)} for a server"
+        )
     if event.error or event.code is None:
         return Exit("failed", event.error or "lost")
     if event.code < 0:
         return Exit("failed", f"killed by {signal_name(-event.code)}")
+    if event.code == CLOSED_PIPE and task.run is not None:
+        return Exit("failed", f"exit code {event.code}{_CLOSED_PIPE_HINT}")
     if event.code:
         return Exit("failed", f"exit code {event.code}{SHELL_CODES.get(event.code, '')}")
     try:
-        return Exit("success", "exit code 0", None if event.output is None else read_output(task, event.output))
+        output = None if event.output is None else read_output(task, event.output)
     except ValueError as error:
         return Exit("failed", str(error))
+    return Exit("success", f"exit code 0{not_kept_note(output)}", output)
+
+
+def retry_after_note(seconds: int) -> str:
+    """For the end of an `http` task's error, which carries the wait to the run's owner from any supervisor."""
+    return f" (Retry-After: {seconds}s)" if seconds > 0 else ""
+
+
+def retry_after(task: Task, event: Ended) -> int:
+    """The seconds that a server asked to be left alone for."""
+    found = _RETRY_AFTER.search(event.error) if task.http and event.error else None
+    return int(found[1]) if found else 0
 
 
 def signal_name(number: int) -> str:

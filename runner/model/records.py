@@ -101,7 +101,7 @@ class TaskRun:
     approved: bool = False
     attempts_before: int = 0  # those made before its run was retried
     item: str | None = None  # as JSON, for an instance of a `foreach`, which is named `task/index`
-    output: str | None = None  # as JSON
+    output: str | None = None  # as JSON, which may say that it was not kept: read it through model.outputs
     secret: str | None = None  # an `output: secret`, until its run ends
     child: int | None = None  # the run that its latest attempt is
     pool: str | None = None

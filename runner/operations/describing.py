@@ -9,6 +9,7 @@ from functools import lru_cache
 from runner.engine.live import LiveRun
 from runner.model.cursors import JobState
 from runner.model.definitions import Job, Task, Workflow
+from runner.model.outputs import shown_output
 from runner.model.records import EarlierAttempt, Run, TaskRun
 from runner.model.words import counted
 from runner.operations.clock_facts import next_start
@@ -113,7 +114,7 @@ def _task_view(task: TaskRun, definition: Task, zone: str, earlier: list[Attempt
         "started": time_view(task.started, zone),
         "ended": time_view(task.ended, zone),
         "seconds": seconds_taken(task),
-        "output": "***" if is_secret else task.output and json.loads(task.output),
+        "output": "***" if is_secret else shown_output(task.output),
         "approval": awaited_approval(task, definition),
         "child": None if task.child is None else str(task.child),
         "item": task.item and json.loads(task.item),

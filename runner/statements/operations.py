@@ -9,7 +9,7 @@ from typing import Any
 
 from runner.statements.errors import OperationError
 from runner.statements.times import moved, read_duration, read_time, timestamp
-from runner.statements.values import Duration, as_text, kind_of
+from runner.statements.values import Duration, IncompleteOutput, JsonText, as_text, kind_of
 from runner.timing import RuleError
 
 LARGEST = 8 << 20  # characters and items in a value: twice what a task may put out
@@ -91,6 +91,9 @@ def _mismatch(left: Any, right: Any) -> OperationError:
 
 def _comparable(left: Any, right: Any) -> tuple[Any, Any] | None:
     """Both as values of one kind. Text is read as whatever the other side is."""
+    for side in (left, right):
+        if isinstance(side, IncompleteOutput):
+            side.refuse()
     if isinstance(left, str):
         if isinstance(right, str):
             return left, right
@@ -178,6 +181,11 @@ def signed(sign: str, value: Any) -> Any:
 
 
 def look_up(whole: Any, key: Any) -> Any:
+    if isinstance(whole, IncompleteOutput):
+        part = look_up(whole.parts, key)
+        return part.refuse() if isinstance(part, IncompleteOutput) and part.parts is None else part
+    if isinstance(whole, JsonText):
+        whole = whole.fields()
     if isinstance(whole, Mapping) and isinstance(key, str | int):
         if (name := as_text(key)) not in whole:
             raise OperationError("the mapping has no such key")
@@ -189,6 +197,8 @@ def look_up(whole: Any, key: Any) -> Any:
     hint = ""
     if isinstance(whole, date):
         hint = "; use format(), as in format(run.slot, '%Y')"
+    elif isinstance(whole, JsonText):
+        hint = "; a secret output has keys only if it is a JSON object"
     elif isinstance(whole, str):
         hint = "; a task's output has keys with `output: json`"
     raise OperationError(f"{kind_of(whole)} has no {'keys' if isinstance(key, str) else 'such item'}{hint}")

@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping
 from datetime import date, datetime
-from typing import Any
+from typing import Any, NoReturn
+
+from runner.statements.errors import EvaluationError, OperationError
 
 
 class Duration:
@@ -33,10 +35,45 @@ class Duration:
         return "".join(f"{amount:.15g}{unit}" for amount, unit in zip(amounts, "dhms", strict=True) if amount) or "0s"
 
 
+class JsonText(str):
+    """A secret output: text as it was printed, which also has fields if it is a JSON object or list."""
+
+    __slots__ = ()
+
+    def fields(self) -> Any:
+        """The object or list, else the text itself."""
+        import json
+
+        try:
+            parsed = json.loads(self.removeprefix("\ufeff"), parse_constant=lambda _: None)
+        except (ValueError, RecursionError):
+            return self
+        return parsed if isinstance(parsed, dict | list) else self
+
+
+class _NotKeptError(OperationError, EvaluationError):
+    """An incomplete output is refused both within an operation and where a value is written out."""
+
+
+class IncompleteOutput:
+    """An output that was not kept, or one with such a part. Its other `parts` can be looked up; any other use fails."""
+
+    __slots__ = ("parts", "problem")
+
+    def __init__(self, problem: str, parts: Any = None) -> None:
+        self.problem = problem
+        self.parts = parts
+
+    def refuse(self) -> NoReturn:
+        raise _NotKeptError(self.problem)
+
+    __bool__ = __str__ = refuse
+
+
 def as_json(value: Any) -> Any:
     """Plain JSON data: dates and times become ISO text, and durations text such as 1d2h."""
     if value is None or isinstance(value, str | int | float):
-        return value
+        return str(value) if type(value) is JsonText else value
     if isinstance(value, Mapping):
         return {as_text(key): as_json(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -59,6 +96,8 @@ def json_text(plain: Any) -> str:
 
 
 def kind_of(value: Any) -> str:
+    if isinstance(value, IncompleteOutput):
+        return f"an incomplete output ({value.problem})"
     kinds: tuple[tuple[Any, str], ...] = (
         (str, "text"),
         (bool, "true or false"),
