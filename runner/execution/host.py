@@ -13,6 +13,7 @@ import sys
 if __name__ == "__main__" and not getattr(sys.flags, "safe_path", False):
     del sys.path[0]  # This file's folder, whose modules must not hide anyone's.
 
+import _imp
 import _signal  # type: ignore[import-not-found]
 import _socket
 import atexit
@@ -36,6 +37,8 @@ SHADOWS = ("", *EXTENSION_SUFFIXES)  # endings that an import prefers to .py
 LARGEST_OFFER = 128 * 1024
 MOST_PREPARED = 32
 REHEARSALS = 20
+CONVERTER = os.path.join(os.path.dirname(os.path.abspath(__file__)), "host_results.py")
+PROJECT = "flowrun_project"  # the working folder as a package, for a module whose own name is taken
 WITHOUT_FINALIZER = frozenset((dict, list, tuple, set, type, type(os), type(len), type(lambda: 0)))
 SCAN_JSON = json.JSONDecoder().scan_once  # type: ignore[attr-defined]
 
@@ -45,6 +48,10 @@ prepared: dict[str, tuple[bytes, CodeType, ModuleType]] = {}
 
 class CallError(Exception):
     """A failure that our own words explain."""
+
+
+class NotKept(Exception):
+    """Why the result of finished work cannot be kept."""
 
 
 def serve() -> tuple[int, int | None]:
@@ -134,7 +141,9 @@ def perform(line: int, offers: int | None, libraries: dict[str, int], own: Any) 
         result = (own or find(target, cwd, offers))(*args, **kwargs)
         if hasattr(type(result), "__await__"):
             result = run_async(result)
-        reply = b"=" + encode(bool(result) if truth else result, largest)
+        reply = b"=" + encode(is_true(result) if truth else result, largest)
+    except NotKept as cause:  # in the form that model/outputs.py reads
+        reply = b'={"not kept":NaN,"cause":%b}' % ENCODER.encode(str(cause)).encode()
     except SystemExit:
         raise
     except BaseException as error:
@@ -192,10 +201,14 @@ def read_lone_source(stem: str) -> bytes | None:
         return None
 
 
+def find_spec(name: str) -> ModuleSpec | None:
+    specs = (finder.find_spec(name, None) for finder in sys.meta_path if hasattr(finder, "find_spec"))
+    return next(filter(None, specs), None)
+
+
 def compile_and_offer(name: str, path: str, source: bytes, offers: int) -> bool:
     """Prepare the file, here and in the host, if an ordinary import would do no more than run it."""
-    specs = (finder.find_spec(name, None) for finder in sys.meta_path if hasattr(finder, "find_spec"))
-    spec = next(filter(None, specs), None)
+    spec = find_spec(name)
     if spec is None or spec.origin != path or type(spec.loader) is not SourceFileLoader:
         return False
     offer = name, path, source, compile(source, path, "exec", dont_inherit=True)
@@ -209,7 +222,28 @@ def compile_and_offer(name: str, path: str, source: bytes, offers: int) -> bool:
     return True
 
 
-def load(name: str, cwd: str, offers: int | None) -> None:
+def is_module(stem: str) -> bool:
+    return os.path.exists(f"{stem}.py") or os.path.exists(f"{stem}/__init__.py")
+
+
+def is_built_in(package: str) -> bool:
+    """Python takes these from itself, whatever is on the import path."""
+    return package in sys.builtin_module_names or _imp.is_frozen(package) or package == "__main__"
+
+
+def is_hidden(name: str, cwd: str) -> bool:
+    """Whether the working folder has this module, but an import would find another."""
+    package = name.partition(".")[0]
+    if not is_built_in(package):
+        if name == package or is_module(f"{cwd}/{package}"):
+            return False
+        spec = find_spec(package)  # A folder without __init__.py gives way to any module of its name.
+        if spec is None or not spec.has_location:
+            return False
+    return package == "__main__" or is_module(f"{cwd}/{name.replace('.', '/')}")
+
+
+def load(name: str, cwd: str, offers: int | None) -> ModuleType:
     """Import a module. A file in the working folder is read by every call, but compiled only when it has changed."""
     ready = False
     path = f"{cwd}/{name}.py"
@@ -226,7 +260,12 @@ def load(name: str, cwd: str, offers: int | None) -> None:
         sys.modules[name] = module
         exec(code, module.__dict__)
     else:
+        if is_hidden(name, cwd):
+            sys.modules[PROJECT] = type(sys)(PROJECT)
+            sys.modules[PROJECT].__path__ = [cwd]
+            name = f"{PROJECT}.{name}"
         __import__(name)
+    return sys.modules[name]
 
 
 def find(target: str, cwd: str, offers: int | None) -> Any:
@@ -234,16 +273,20 @@ def find(target: str, cwd: str, offers: int | None) -> Any:
     if not module or not attributes:
         raise CallError(f"{target!r} does not name a function; write module:function")
     package = module.partition(".")[0]
-    if package in sys.modules and any(os.path.exists(f"{cwd}/{package}{end}") for end in (".py", "/__init__.py")):
+    if package in sys.modules and is_module(f"{cwd}/{package}") and not is_built_in(package):
         for name in [name for name in sys.modules if name.partition(".")[0] == package]:
             del sys.modules[name]  # The user's module has the name of one that we loaded.
     try:
-        load(module, cwd, offers)
+        found: Any = load(module, cwd, offers)
+    except SystemExit as error:
+        if error.code:
+            raise
+        hint = 'put what runs it as a script under `if __name__ == "__main__":`'
+        raise CallError(f"{module!r} exited while it was imported, before {attributes} was called; {hint}") from error
     except Exception as error:
         missing = isinstance(error, ModuleNotFoundError) and f"{module}.".startswith(f"{error.name}.")
         where = f" (looked in {cwd!r} and the packages of {sys.executable})" if missing else ""
         raise CallError(f"cannot import {module!r}: {describe(error)}{where}") from error
-    found: Any = sys.modules[module]
     try:
         for name in attributes.split("."):
             found = getattr(found, name)
@@ -263,22 +306,51 @@ def run_async(awaitable: Any) -> Any:
     return asyncio.run(wait())
 
 
-def plain(value: Any) -> Any:
-    dates = sys.modules.get("datetime")
-    if dates and isinstance(value, (dates.date, dates.time)):
+def is_true(result: Any) -> bool:
+    if hasattr(type(result), "__next__") or hasattr(type(result), "__anext__"):
+        raise CallError("the function gave a generator or another iterator, which is always true; return True or False")
+    return bool(result)
+
+
+def plain_date(value: Any) -> Any:
+    """Dates are common enough to be spared the loading of the converter."""
+    if type(value).__module__ == "datetime" and hasattr(value, "isoformat"):
         return value.isoformat()
-    raise TypeError(f"it holds a value of type {type(value).__name__}")
+    raise TypeError
 
 
-ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=plain)
+ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=plain_date)
 
 
 def encode(result: Any, largest: int) -> bytes:
     try:
-        data = b"null" if result is None else ENCODER.encode(result).encode()
-    except (TypeError, ValueError, RecursionError) as error:
-        raise CallError(f"the function's result is not JSON: {error}") from None
-    return data[: largest + 1]  # Enough for the supervisor to see that it is too large.
+        text = "null" if result is None else ENCODER.encode(result)
+    except Exception:
+        text = ""
+    # Half of a character, as in a file name that is not UTF-8, becomes JSON's own escape.
+    data = (text or convert(result, largest)).encode("utf-8", "backslashreplace")
+    if len(data) > largest:
+        raise too_large(largest)
+    return data
+
+
+def convert(result: Any, largest: int) -> str:
+    module: dict[str, Any] = {"__name__": "host_results"}
+    exec(SourceFileLoader("host_results", CONVERTER).get_code("host_results") or "", module)
+    converter = module["Converter"](largest, ENCODER.encode, run_async)
+    converted = converter.result(result)
+    if converter.cause:
+        raise NotKept(converter.cause)
+    if converter.room < 0:
+        raise too_large(largest)
+    try:
+        return ENCODER.encode(converted)
+    except ValueError:
+        raise NotKept("it holds too long a number") from None
+
+
+def too_large(largest: int) -> NotKept:
+    return NotKept(f"it is over the limit of {largest >> 20} MiB; write it to a file and pass on the path")
 
 
 def describe(error: BaseException) -> str:
@@ -300,7 +372,7 @@ def explain(error: BaseException) -> str:
         frames = shown.__traceback__
         while frames and (
             frames.tb_frame.f_globals is globals()
-            or frames.tb_frame.f_code.co_filename.startswith(STANDARD_LIBRARY + "asyncio/")
+            or frames.tb_frame.f_code.co_filename.startswith((STANDARD_LIBRARY + "asyncio/", CONVERTER))
         ):
             frames = frames.tb_next
         flush()
@@ -358,7 +430,7 @@ def warm_up() -> None:
         settle_in("/", {"FLOWRUN_REHEARSAL": ""}, {})
         del os.environ["FLOWRUN_REHEARSAL"]
         read_lone_source(__file__[:-3])
-        encode(SCAN_JSON("[[],{}]", 0)[0], 0)
+        encode(SCAN_JSON("[[],{}]", 0)[0], LARGEST_OFFER)
         needs_shutdown(len(sys.modules))
         flush()
         os.dup2(1, 1)

@@ -1,25 +1,33 @@
 """Send the requests of an `http` task. This runs in the task's process, forked from a host that has imported it."""
 
 import json
+import math
+import re
 import signal
 import ssl
 import time
+from collections import deque
+from collections.abc import Iterator
 from contextlib import closing, suppress
+from email.utils import mktime_tz, parsedate_tz
 from functools import cache
 from typing import Any
 
 import httpx
 
 from runner.execution.credentials import is_credential
-from runner.execution.host import CallError
+from runner.execution.host import CallError, NotKept
+from runner.execution.proxies import ProxyRouter
 from runner.execution.supervisor.masking import Masker
 from runner.execution.supervisor.results import LARGEST, TOO_LARGE
 from runner.model.definitions import Task
+from runner.model.outcomes import retry_after_note
 from runner.model.outputs import read_output
 
 DEFAULT_TIMEOUT = 60  # seconds for each request of a task that sets no `timeout`
 _MOST_REDIRECTS = 20
 _QUOTED_BYTES = 2000
+_SECONDS = re.compile(r"[0-9]{1,30}(\.[0-9]*)?")
 # Unpacking can turn a small answer into any amount of memory.
 _HEADERS = {"User-Agent": "flowrun", "Accept-Encoding": "identity"}
 
@@ -30,20 +38,21 @@ class _Overdue(BaseException):
 
 def send(requests: list[dict[str, Any]], output: Any, has_timeout: bool, masks: list[str]) -> Any:
     signal.signal(signal.SIGALRM, _give_up)
-    masker = Masker(tuple(map(bytes.fromhex, masks)))
+    secrets = tuple(map(bytes.fromhex, masks))
     with _client() as client:
         for request in requests:
             label, began = request["label"], time.monotonic()
             signal.alarm(0 if has_timeout else DEFAULT_TIMEOUT)
             try:
-                with closing(_final_response(client, request)) as response:
+                with closing(_final_response(client, request, secrets)) as response:
                     status = f"{response.status_code} {httpx.codes.get_reason_phrase(response.status_code)}".strip()
                     print(f"{label} -> {status} ({(time.monotonic() - began) * 1000:,.0f} ms)")
                     if not (response.status_code in request["expect"] if request["expect"] else response.is_success):
                         if output != "secret":
-                            _quote(response, masker)
+                            _quote(response, Masker(secrets))
                         wanted = " or ".join(map(str, request["expect"]))
-                        raise CallError(f"{label} answered {status}" + (f", not {wanted}" if wanted else ""))
+                        answer = f"{status}, not {wanted}" if wanted else status
+                        raise CallError(f"{label} answered {answer}{retry_after_note(_retry_after(response))}")
                     if request is requests[-1]:
                         return _output(response, output)
                     for _ in response.iter_raw():  # Hanging up could cut the server's work short.
@@ -68,15 +77,13 @@ def _trust() -> ssl.SSLContext:
 
 def _client() -> httpx.Client:
     try:
-        return httpx.Client(verify=_trust(), timeout=None, headers=_HEADERS)
+        return httpx.Client(transport=ProxyRouter(_trust()), timeout=None, headers=_HEADERS)
     except OSError as error:
         raise CallError(f"cannot read the certificates that SSL_CERT_FILE or SSL_CERT_DIR names: {error}") from None
-    except (ValueError, ImportError, httpx.InvalidURL):
-        raise CallError("cannot use the proxy that HTTP_PROXY, HTTPS_PROXY or ALL_PROXY names") from None
 
 
-def _final_response(client: httpx.Client, wanted: dict[str, Any]) -> httpx.Response:
-    """httpx would read the whole body of each redirect, and hand an API key on to another server."""
+def _final_response(client: httpx.Client, wanted: dict[str, Any], secrets: tuple[bytes, ...]) -> httpx.Response:
+    """httpx would read each redirect's whole body, turn a write into a GET, and hand an API key to another server."""
     headers = {name.encode(): value.encode() for name, value in wanted["headers"].items()}
     request = client.build_request(wanted["method"], wanted["url"], headers=headers, content=wanted["body"])
     for _ in range(_MOST_REDIRECTS + 1):
@@ -86,21 +93,52 @@ def _final_response(client: httpx.Client, wanted: dict[str, Any]) -> httpx.Respo
         if (following := response.next_request) is None or response.status_code in wanted["expect"]:
             return response
         response.close()
+        if _keeps_method(request.method, response.status_code):
+            following = httpx.Request(request.method, following.url, headers=following.headers, content=request.read())
         if not _same_server(request.url, following.url):
-            for name in filter(is_credential, wanted["headers"]):
-                following.headers.pop(name, None)
+            if _holds_secret(following.read(), secrets):
+                cause = "was redirected to another server, and its body holds a secret"
+                raise CallError(f"{wanted['label']} {cause}; if that server may have it, write its URL in the task")
+            for name, value in wanted["headers"].items():
+                if is_credential(name) or _holds_secret(value.encode(), secrets):
+                    following.headers.pop(name, None)
         request = following
     raise httpx.TooManyRedirects(f"more than {_MOST_REDIRECTS} redirects")
+
+
+def _holds_secret(data: bytes, secrets: tuple[bytes, ...]) -> bool:
+    return Masker(secrets).feed(data, last=True) != data
+
+
+def _keeps_method(method: str, status: int) -> bool:
+    """A 303, or a 302 after a POST, is how a server says that the work is done and where its result is."""
+    return status != httpx.codes.SEE_OTHER and (method, status) != ("POST", httpx.codes.FOUND)
+
+
+def _retry_after(response: httpx.Response) -> int:
+    """In seconds. A date is on the server's clock, which may differ from ours."""
+    written = response.headers.get("Retry-After", "").strip()
+    if _SECONDS.fullmatch(written):
+        return math.ceil(float(written))
+    until = _read_date(written)
+    return math.ceil(until - (_read_date(response.headers.get("Date", "")) or time.time())) if until else 0
+
+
+def _read_date(text: str) -> int | None:
+    with suppress(ValueError, OverflowError):
+        if parts := parsedate_tz(text):
+            return mktime_tz(parts)
+    return None
 
 
 def _same_server(old: httpx.URL, new: httpx.URL) -> bool:
     return (old.host, old.port) == (new.host, new.port) and new.scheme in (old.scheme, "https")
 
 
-def _read(response: httpx.Response, most: int) -> bytes:
+def _read(chunks: Iterator[bytes], most: int) -> bytes:
     """One byte more than `most`, if there is more."""
     body = bytearray()
-    for chunk in response.iter_bytes():
+    for chunk in chunks:
         body += chunk[: most + 1 - len(body)]
         if len(body) > most:
             break
@@ -109,7 +147,7 @@ def _read(response: httpx.Response, most: int) -> bytes:
 
 def _quote(response: httpx.Response, masker: Masker) -> None:
     with suppress(httpx.HTTPError, _Overdue):
-        body = _read(response, _QUOTED_BYTES)
+        body = _read(response.iter_bytes(), _QUOTED_BYTES)
         if len(body) > _QUOTED_BYTES:
             body = masker.feed(body) + b" ..."  # The cut may fall inside a secret, whose start this leaves out.
         if text := body.decode(errors="replace").rstrip():
@@ -117,14 +155,20 @@ def _quote(response: httpx.Response, masker: Masker) -> None:
 
 
 def _output(response: httpx.Response, kind: Any) -> Any:
-    body = _read(response, LARGEST)
+    chunks = response.iter_bytes()
+    body = _read(chunks, LARGEST)
     if len(body) > LARGEST:
-        raise CallError(TOO_LARGE)
+        if kind:
+            raise CallError(TOO_LARGE)
+        deque(chunks, maxlen=0)  # Read to the end, as for the requests before it.
+        raise NotKept("the reply is over the limit of 4 MiB")
     try:
         # A body that nobody asked to keep need not be text.
         text = body.decode(response.encoding or "utf-8", "strict" if kind else "replace")
         return json.loads(read_output(Task("", run="", output=kind), text.encode()) or "null")
     except (UnicodeError, LookupError):
+        if not kind:
+            raise NotKept(f"the reply is not text in {response.encoding}") from None
         raise CallError(f"its output is not text in {response.encoding}") from None
     except ValueError as error:
         raise CallError(str(error)) from None

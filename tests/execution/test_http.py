@@ -6,6 +6,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from runner.execution.launch import LaunchRefused
+from runner.model.definitions import Task
+from runner.model.outcomes import read_exit, retry_after
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -13,7 +15,7 @@ class Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         self.server.seen.append((self.command, self.path, self.headers, body))
         status, headers, answer = self.server.answers.get(self.path, (200, {}, b"fine\n"))
-        self.send_response(status)
+        self.send_response_only(status)
         for header in headers.items():
             self.send_header(*header)
         self.end_headers()
@@ -24,7 +26,7 @@ class Handler(BaseHTTPRequestHandler):
         if self.path == "/slow":
             self.server.over.wait(30)
 
-    do_POST = do_PUT = do_GET
+    do_POST = do_PUT = do_PATCH = do_DELETE = do_GET
 
     def log_message(self, *_):
         pass
@@ -111,7 +113,7 @@ def test_credentials_do_not_follow_a_redirect_to_another_server(serve, perform):
 
 
 @pytest.mark.parametrize(("path", "fields", "words"), [
-    pytest.param("endless", {}, "over the limit of 4 MiB", id="too-large"),
+    pytest.param("endless", {"output": "text"}, "over the limit of 4 MiB", id="too-large"),
     pytest.param("loop", {}, "more than 20 redirects", id="redirect-loop"),
     pytest.param("", {"output": "json"}, "its output is not JSON", id="not-json"),
     pytest.param("", {"secrets": ["KEY"], "env": {"KEY": "fine"}}, "holds a secret", id="secret"),
@@ -123,3 +125,54 @@ def test_failures(serve, perform, path, fields, words):
 
 def test_a_timeout_stops_a_request(serve, perform):
     assert perform(http=[{"url": f"{serve().url}/slow"}], timeout=0.4).stopped == "timeout"
+
+
+@pytest.mark.parametrize(("method", "status", "is_kept"), [
+    ("POST", 301, True), ("POST", 302, False), ("POST", 303, False), ("POST", 307, True), ("PUT", 301, True),
+    ("PUT", 302, True), ("PUT", 303, False), ("PATCH", 302, True), ("DELETE", 301, True), ("DELETE", 302, True),
+])  # fmt: skip
+def test_a_redirect_keeps_a_write(serve, perform, method, status, is_kept):
+    server = serve(a=(status, {"Location": "/b"}, b""), b=(301, {"Location": "/c"}, b""))
+    assert perform(http=[{"url": f"{server.url}/a", "method": method, "json": [1]}]).error is None
+    last_method, path, headers, body = server.seen[-1]
+    assert (last_method, path, body) == ((method, "/c", b"[1]") if is_kept else ("GET", "/c", b""))
+    assert not is_kept or headers["Content-Type"] == "application/json"
+
+
+def test_a_redirected_write_takes_no_secret_to_another_server(serve, perform):
+    other = serve()
+    server = serve(away=(301, {"Location": other.url}, b""))
+    secret = {"secrets": ["KEY"], "env": {"KEY": "tangerine"}}
+    headers = {"Authorization": "Bearer hunter2", "X-Shop": "${{ env.KEY }}"}
+    assert perform(http=[{"url": f"{server.url}/away", "headers": headers, "body": "plain"}], **secret).error is None
+    end = perform(http=[{"url": f"{server.url}/away", "json": {"key": "${{ env.KEY }}"}}], **secret)
+    assert "another server, and its body holds a secret" in end.error
+    [(method, _, headers, body)] = other.seen
+    assert (method, headers["Authorization"], headers["X-Shop"], body) == ("POST", None, None, b"plain")
+
+
+@pytest.mark.parametrize(("headers", "seconds"), [
+    ({"Retry-After": "120"}, 120),
+    ({"Retry-After": "1.5"}, 2),
+    ({"Retry-After": "Fri, 01 Jan 2010 00:02:00 GMT", "Date": "Fri, 01 Jan 2010 00:00:30 GMT"}, 90),
+    ({"Retry-After": "Fri, 01 Jan 2010 00:02:00 GMT"}, 0),
+    ({"Retry-After": "soon"}, 0),
+    ({}, 0),
+])  # fmt: skip
+def test_retry_after_reaches_the_owner(serve, perform, headers, seconds):
+    http = [{"url": f"{serve(busy=(503, headers, b'')).url}/busy"}]
+    end = perform(http=http, output="secret")
+    assert "answered 503" in end.error and retry_after(Task("t", http=http), end) == seconds
+
+
+def test_a_large_reply_that_nobody_asked_for_does_not_fail_the_task(serve, perform):
+    http = [{"url": f"{serve(big=(200, {}, b'x' * 6_000_000)).url}/big"}]
+    state, reason, _ = read_exit(Task("t", http=http), perform(http=http))
+    assert state == "success" and reason.endswith("not kept: the reply is over the limit of 4 MiB")
+
+
+@pytest.mark.parametrize(("kind", "body", "expected"), [
+    (None, b"a\r\n", "a"), ("secret", b"a\r\n", "a"), ("lines", b"\r\n", []), ("json", b"\xef\xbb\xbf[1]", [1]),
+])  # fmt: skip
+def test_a_body_is_read_as_a_commands_output_is(serve, perform, kind, body, expected):
+    assert json.loads(perform(http=[{"url": f"{serve(a=(200, {}, body)).url}/a"}], output=kind).output) == expected

@@ -98,16 +98,17 @@ def test_a_file_at_a_limit_is_accepted(site, make, size):
     assert status == 0, said[:2000]
 
 
-@pytest.mark.parametrize(("size", "status"), [(4 * MIB, 0), (4 * MIB + 1, 1)])
+@pytest.mark.parametrize("size", [4 * MIB, 4 * MIB + 1])
 @pytest.mark.parametrize(
     "action", ["{run: 'head -c %d /dev/zero | tr -c x x', output: text}", "{call: m:text, args: [%d]}"]
 )
-def test_an_output_may_be_4_mib(site, action, size, status):
+def test_an_output_may_be_4_mib(site, action, size):
     site.write("m.py", "def text(size): return 'x' * (size - 2)")
     site.write("w.yaml", f"tasks:\n  a: {action % size}")
-    assert capped(site, "run", "w")[0] == status
+    is_over = size > 4 * MIB
+    assert capped(site, "run", "w")[0] == (1 if is_over and "output:" in action else 0)
     [task] = site.json("show", 1)["tasks"]
-    assert "4 MiB" in task["reason"] if status else len(task["output"]) >= size - 2
+    assert "4 MiB" in task["reason"] if is_over else len(task["output"]) >= size - 2
 
 
 @pytest.mark.parametrize("is_computed", [True, pytest.param(False, marks=large)], ids=["computed", "written"])
