@@ -12,6 +12,7 @@ from runner.operations.describing import schedule_of
 from runner.operations.moments import read_time
 from runner.operations.workspace import Workspace
 from runner.timing import RuleError, Schedule, iso, zone_name
+from runner.timing.rules import is_another_tools
 
 _IS_YAML = re.compile(r"\s*([\[{]|- |[a-z_]+:\s)")
 
@@ -74,7 +75,7 @@ def _is_rule(text: str) -> bool:
     try:
         Schedule.parse(text)
     except RuleError:
-        return False
+        return is_another_tools(text)
     return True
 
 

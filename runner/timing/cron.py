@@ -4,7 +4,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from runner.timing.days import SATURDAY, DateFields, MonthDays, WeekDays
-from runner.timing.errors import RuleError, nearest, quoted
+from runner.timing.errors import RuleError, misspelled, quoted
 from runner.timing.fields import HOURS, MINUTES, MONTH_DAYS, MONTHS, SECONDS, WEEKDAYS, YEARS, Field, whole_number
 from runner.timing.search import ALL_YEARS, Days, Pattern, times_of
 from runner.timing.words import describe_dates
@@ -50,6 +50,7 @@ class Cron(NamedTuple):
     hours: tuple[int, ...]
     dates: DateFields
     pattern: Pattern
+    written: tuple[str, ...]  # the fields that were given
 
     @property
     def fixed(self) -> bool:
@@ -68,7 +69,8 @@ def parse_cron(source: str) -> Cron:
         if len(source.split()) == 6 and not error.hint.startswith("did you mean"):
             raise RuleError(error.message, f"{error.hint}; with six fields, seconds come first") from None
         raise
-    return Cron(text, seconds, minutes, hours, dates, Pattern(days, times_of(hours, minutes, seconds)))
+    pattern = Pattern(days, times_of(hours, minutes, seconds))
+    return Cron(text, seconds, minutes, hours, dates, pattern, tuple(source.lower().split()))
 
 
 def _split(source: str) -> CronText:
@@ -89,8 +91,8 @@ def _split(source: str) -> CronText:
 def _expand_macro(name: str) -> str:
     if name in _MACROS:
         return _MACROS[name]
-    close = nearest(name, [*_MACROS, "@reboot"])
-    hint = f"did you mean {close!r}?" if close else f"use @reboot or one of {', '.join(_MACROS)}"
+    close = misspelled(name[1:], (macro[1:] for macro in (*_MACROS, "@reboot")))
+    hint = f"did you mean '@{close}'?" if close else f"use @reboot or one of {', '.join(_MACROS)}"
     raise RuleError(f"unknown cron shorthand {quoted(name)}", hint)
 
 

@@ -2,7 +2,7 @@
 
 import re
 
-from runner.timing.errors import RuleError, nearest, quoted
+from runner.timing.errors import RuleError, misspelled, quoted
 from runner.timing.slots import DAY, HOUR, MINUTE
 
 _LONGEST_YEARS = 100
@@ -19,7 +19,7 @@ _MILLISECONDS = {
     )
     for spelling in spellings.split()
 }
-_UNEVEN_UNITS = ("mo", "month", "months", "y", "yr", "yrs", "year", "years")
+_UNEVEN_UNITS = ("mo", "mos", "mon", "mons", "mth", "mths", "month", "months", "y", "yr", "yrs", "year", "years")
 _NUMBER = r"[0-9]+(?:\.[0-9]*)?|\.[0-9]+"
 _PART = rf"({_NUMBER})\s*([a-z]+)(?:\s*,\s*|\s+and\s+|\s*)"
 
@@ -60,7 +60,7 @@ def _unit(unit: str, written: str) -> int:
         return _MILLISECONDS[unit]
     if unit in _UNEVEN_UNITS:
         raise RuleError(f"duration {quoted(written)} has no fixed length", "count it in days, such as 30d or 365d")
-    close = nearest(unit, _MILLISECONDS)
+    close = misspelled(unit, _MILLISECONDS)
     raise RuleError(
         f"unknown unit {quoted(unit)} in duration {quoted(written)}", f"did you mean {close!r}?" if close else _USAGE
     )

@@ -56,6 +56,19 @@ def nearest(word: str, known: Iterable[str]) -> str | None:
     return max(get_close_matches(word, list(known), n=5, cutoff=0.65), key=likeness, default=None)
 
 
+def misspelled(word: str, known: Iterable[str]) -> str | None:
+    """As `nearest`, but only for a slip of the keys. Among words for times, one that is merely alike means another."""
+    from difflib import SequenceMatcher
+
+    word = word[:_LONGEST_QUOTE].lower()
+
+    def is_slip(other: str) -> bool:
+        is_close = abs(len(other) - len(word)) <= 2 and SequenceMatcher(None, other, word).ratio() >= 0.8
+        return sorted(other) == sorted(word) or (is_close and other[:1] == word[:1])
+
+    return nearest(word, filter(is_slip, known))
+
+
 def suggestion(word: str, known: Iterable[str], otherwise: str) -> str:
     close = nearest(word, known)
     return f"did you mean {close!r}?" if close else otherwise

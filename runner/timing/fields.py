@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import MAXYEAR, MINYEAR
 
-from runner.timing.errors import RuleError, nearest, quoted
+from runner.timing.errors import RuleError, misspelled, quoted
 
 MONTH_NAMES = (
     *("January", "February", "March", "April", "May", "June"),
@@ -71,7 +71,7 @@ class Field:
     def _named(self, text: str) -> int:
         if text in self._by_name:
             return self._by_name[text]
-        close = nearest(text, self._by_name)
+        close = misspelled(text, self._by_name)
         hint = f"did you mean {self._names[self._by_name[close] - self.low]!r}?" if close else self._usage()
         raise RuleError(f"{self.name} {quoted(text)} is not a number{' or a name' if self._names else ''}", hint)
 

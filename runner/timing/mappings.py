@@ -11,6 +11,7 @@ from runner.timing.days import DateFields
 from runner.timing.durations import parse_duration
 from runner.timing.errors import RuleError, Under
 from runner.timing.exclusions import Compile, exclusion_mistakes, read_exclusions, without
+from runner.timing.folding import unfolded
 from runner.timing.intervals import from_interval, read_interval
 from runner.timing.params import describe_params, read_params
 from runner.timing.selection import DATE_KEYS, TIME_KEYS, read_dates
@@ -51,6 +52,10 @@ _AT_FIRST_SIGHT = "once when first seen"
 
 def compile_mapping(mapping: Mapping[object, object], setting: Setting, compile_rule: Compile) -> Member:
     fields = Fields(mapping, KEYS, _ALIASES)
+    if isinstance(rrule := fields.values.get("rrule"), str):
+        with Under("rrule"):
+            text_of(rrule)  # refuses one that is too long
+            fields.values["rrule"] = unfolded(rrule)
     setting = setting._replace(timezone=_timezone(fields, setting.timezone))
     jitter = fields.one("jitter", parse_duration) or 0.0
     immediately = bool(fields.one("immediately", read_truth))

@@ -5,16 +5,20 @@ was said is passed over.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Container
 
-from runner.timing.errors import RuleError, quoted, suggestion
+from runner.timing.errors import RuleError, misspelled, quoted
 from runner.timing.instants import parse_time_of_day
 from runner.timing.intervals import read_interval
 from runner.timing.slots import DAY, HOUR
 from runner.timing.spoken import FILLERS, MONTH, VOCABULARY, WEEKDAY, plain_words
 from runner.timing.values import DATE, text_of
 from runner.timing.words import describe_clock
+from runner.timing.zones import ABBREVIATIONS
 
+EXCEPT = r"(?i:,? (?:except(?: for)?|but not|excluding) )"
+# Country codes that are also short for a time zone, with the country's other code.
+ALSO_ZONES = {"EST": "EE", "ET": "ETH", "MT": "MLT", "PT": "PRT"}
 _USAGE = "say it like 'every 15m', 'daily at 22:30', 'every other tuesday at 3pm' or 'last friday of the month'"
 _STARTING = "say it like 'every 6 hours starting at 1am' or 'every 7 hours starting 2030-01-31 01:00'"
 _AND = r"(?: , and | , | and )"
@@ -32,12 +36,19 @@ _OF_PERIOD = r"(?: (?:of|in) (?:the |every |a )?(month|quarter|year))?"
 _Reader = Callable[[re.Match[str]], None]
 
 
-def read_phrase(written: str) -> dict[object, object]:
+def read_phrase(written: str, own_calendars: Container[str] = ()) -> dict[object, object]:
     text = text_of(written)
     if re.match(r"(?i)DTSTART|RRULE|FREQ=", text):
-        return {"rrule": text}
-    main, *exceptions = re.split(r"(?i),? (?:except(?: for)?|but not|excluding) ", text)
+        return {"rrule": written}
+    main, *exceptions = re.split(EXCEPT, text)
     rule = _Phrase(main).read()
+    code = str(rule.get("calendar"))
+    is_about_days = "business_days" in rule and "at" not in rule
+    if code in ALSO_ZONES and code not in own_calendars and not is_about_days:
+        raise RuleError(
+            f"'in {code}' can be read in more than one way: as a time zone, or as a country's working days",
+            f"write 'in {ABBREVIATIONS[code.lower()]}' for the zone, or 'in {ALSO_ZONES[code]}' for the country",
+        )
     if exceptions:
         rule["except"] = [item for exception in exceptions for item in _exceptions(exception)]
     return rule
@@ -69,7 +80,7 @@ class _Phrase:
             (rf"(?:(?:starting|beginning)(?: on| from| at)?|from|since) ({_MOMENT})", "start"),
             (rf"(?:until|to|ending(?: on)?) ({_MOMENT})", "end"),
             (rf"(?:once )?(?:on |at )?({DATE})(t\S+)?", lambda match: self._set("once", match[1] + (match[2] or ""))),
-            (r"(?:twice|\d+ times) (?:a|an|per|every) \w+|bi(?:weekly|monthly)|twice \w+", self._vague),
+            (r"(?:twice|\d+ times) (?:a|an|per|every) \w+|twice \w+", self._vague),
             (r"(?:at most |for )?(\d+) times?", "limit"),
             (r"(?:starting )?(?:immediately|now)", lambda _: self._set("immediately", "true")),
             (rf"(?:between|from) ({_TIME}) (?:and|to|until) ({_TIME})", self._between),
@@ -96,10 +107,11 @@ class _Phrase:
         ]
         for pattern, reader in clauses:
             self._take(pattern, reader)
-        for word in self._text.split():
-            if word not in FILLERS:
-                hint = _USAGE if word in VOCABULARY else suggestion(word, VOCABULARY, _USAGE)
-                raise RuleError(f"cannot make sense of {quoted(word)} in {quoted(self._written)}", hint)
+        if left := [word for word in self._text.split() if word not in FILLERS]:
+            word = next((word for word in left if word.isalpha() and word not in VOCABULARY), left[0])
+            close = None if word in VOCABULARY else misspelled(word, VOCABULARY)
+            hint = f"did you mean {close!r}?" if close else _USAGE
+            raise RuleError(f"cannot make sense of {quoted(word)} in {quoted(self._written)}", hint)
         if not (self._rule or self._window):
             raise RuleError(f"{quoted(self._written)} does not say when to run", _USAGE)
         return self._combined()

@@ -49,7 +49,7 @@ class Recurrence(NamedTuple):
 def read_recurrence(text: str, timezone: str) -> Recurrence:
     """`timezone` applies if DTSTART names none."""
     lines: dict[str, list[tuple[str, str]]] = {"DTSTART": [], "RRULE": [], "RDATE": [], "EXDATE": []}
-    for line in text.upper().replace("\\N", " ").split():
+    for line in text.upper().replace("\\R", " ").replace("\\N", " ").split():
         head, _, value = line.partition(":") if ":" in line else ("RRULE", "", line)
         name, _, parameters = head.partition(";")
         if name not in lines:

@@ -39,6 +39,31 @@ def is_cron(text: str) -> bool:
 
 
 def _single(rule: object, setting: Setting) -> Member:
+    try:
+        return _compile(rule, setting)
+    except RuleError as error:
+        raise _explained(rule, error, setting) or error from None
+
+
+def is_another_tools(text: str) -> bool:
+    """Whether a text that is no rule here is recognised as one of another tool."""
+    return _explained(text, RuleError(""), Setting("UTC")) is not None
+
+
+def _explained(rule: object, error: RuleError, setting: Setting) -> RuleError | None:
+    from runner.timing.other_tools import explain
+
+    def is_valid(suggested: object) -> bool:
+        try:
+            _compile(suggested, setting)
+        except RuleError:
+            return False
+        return True
+
+    return explain(rule, error, is_valid)
+
+
+def _compile(rule: object, setting: Setting) -> Member:
     if isinstance(rule, str) and is_cron(rule):
         return _cron(rule, setting.timezone)
     if not isinstance(rule, str | Mapping):
@@ -50,7 +75,7 @@ def _single(rule: object, setting: Setting) -> Member:
     from runner.timing.phrases import read_phrase
 
     try:
-        return compile_mapping(read_phrase(rule), setting, _single)
+        return compile_mapping(read_phrase(rule, setting.calendars or ()), setting, _single)
     except RuleError as error:  # a phrase has no fields to point at
         raise RuleError(error.message, error.hint) from None
 

@@ -10,7 +10,7 @@ FILLERS = {",", "and", "at", "on", "in", "of", "the", "every", "during", "run", 
 
 _ONES = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen"
 _NUMBERS = {word: number for number, word in enumerate(f"{_ONES} eighteen nineteen twenty".split(), 1)}
-_NUMBERS |= {"thirty": 30, "forty": 40, "fifty": 50, "sixty": 60, "ninety": 90}
+_NUMBERS |= {"thirty": 30, "forty": 40, "fifty": 50, "sixty": 60, "seventy": 70, "eighty": 80, "ninety": 90}
 _ORDINALS = {"first": "1st", "third": "3rd", "fifth": "5th", "eighth": "8th", "ninth": "9th", "twelfth": "12th"}
 _ORDINALS |= {f"{word}th": f"{n}th" for word, n in _NUMBERS.items() if n in (4, 6, 7, 10, 11, *range(13, 20))}
 _ORDINALS |= {"twentieth": "20th", "thirtieth": "30th"}
@@ -33,6 +33,7 @@ _WORDS |= {"final": "last", "penultimate": "2nd last", "alternate": "every other
 VOCABULARY = {
     *_WORDS,
     *(name.lower() for name in (*MONTH_NAMES, *WEEKDAY_NAMES)),
+    *("weekday", "weekend", "fortnight", "quarter", "workday", "workdays"),
     *("every", "other", "last", "between", "until", "starting", "except", "noon", "midnight", "weekdays", "weekends"),
     *(unit + plural for unit in ("second", "minute", "hour", "day", "week", "month", "year") for plural in ("", "s")),
 }
@@ -42,7 +43,7 @@ _REWRITES = (
         rf"\bsecond(?=[ -](?:to[ -])?last| (?:{WEEKDAY}|day|week|month|year|work|business|and \d|of (?:the|every) m))",
         "2nd",
     ),
-    (r"\b([2-5])0 ([1-9])(?=st|nd|rd|th| |$)", r"\1\2"),
+    (r"\b([2-9])0 ([1-9])(?=st|nd|rd|th| |$)", r"\1\2"),
     (r"(?<=\d\w\w)[ -](?:to[ -])?last\b", " last"),
     (r"\b(?:work(?:ing)?|business|trading) ?days?\b", "workday"),
     (rf"\b({WEEKDAY}(?<=day)|weekday|weekend)s\b", r"\1"),

@@ -7,6 +7,31 @@ from functools import cache, lru_cache
 from runner.timing.errors import RuleError, nearest, quoted
 
 _USAGE = "use an IANA name such as Europe/Berlin or America/New_York, or UTC, or local"
+# What people call a zone, and the IANA zone that they most likely mean. These are for hints only.
+ABBREVIATIONS = {
+    word: zone
+    for zone, words in {
+        "UTC": "utc gmt z zulu",
+        "America/New_York": "et est edt eastern",
+        "America/Chicago": "ct cst cdt central",
+        "America/Denver": "mt mst mdt mountain",
+        "America/Los_Angeles": "pt pst pdt pacific",
+        "America/Sao_Paulo": "brt",
+        "Europe/London": "bst",
+        "Europe/Berlin": "cet cest mez mesz",
+        "Europe/Athens": "eet eest",
+        "Europe/Moscow": "msk",
+        "Africa/Johannesburg": "sast",
+        "Asia/Kolkata": "ist",
+        "Asia/Singapore": "sgt",
+        "Asia/Hong_Kong": "hkt",
+        "Asia/Tokyo": "jst",
+        "Asia/Seoul": "kst",
+        "Australia/Sydney": "aet aest aedt",
+        "Pacific/Auckland": "nzst nzdt",
+    }.items()
+    for word in words.split()
+}
 
 
 def zone_name(name: str) -> str:
@@ -31,6 +56,14 @@ def find_zone(name: str) -> tzinfo:
     from runner.timing.zone_data import load_zone
 
     return load_zone(name)
+
+
+def zone_of_city(city: str) -> str | None:
+    return _by_city().get(city)
+
+
+def _by_city() -> dict[str, str]:
+    return {lower.rpartition("/")[2]: name for lower, name in reversed(_names().items())}
 
 
 @cache
@@ -64,9 +97,8 @@ def _suggestion(key: str) -> str:
     if key.removeprefix("utc").removeprefix("gmt").startswith(("+", "-")):
         return f"an offset does not say when the clocks change; {_USAGE}"
     key = key.replace(" ", "_")
-    by_city = {lower.rpartition("/")[2]: name for lower, name in reversed(_names().items())}
-    known = _names() if "/" in key else by_city
-    if city := by_city.get(key.rpartition("/")[2]):
+    known = _names() if "/" in key else _by_city()
+    if city := zone_of_city(key.rpartition("/")[2]):
         return f"did you mean {city!r}?"
     # An abbreviation or a bare continent resembles some unrelated city.
     vague = len(key) <= 4 or any(name.startswith(f"{key}/") for name in _names())
