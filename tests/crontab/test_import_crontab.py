@@ -36,6 +36,7 @@ BEHAVIOUR = {
     "later-variable": ('@daily echo "[$LATE]" > {}\nLATE=1', "[]\n"),
     "changed-variable": ("LATE=01\n@daily echo $LATE > {}\nLATE=null", "01\n"),
     "defaults": ("@daily echo $PATH $SHELL $0 > {}", "/usr/bin:/bin /bin/sh /bin/sh\n"),
+    "logname": ("LOGNAME=other\n@daily echo $LOGNAME > {}", f"{ME}\n"),
     "goes-on-after-failure": ("@daily false; echo 'a: b # c' > {}", "a: b # c\n"),
     "template-in-command": ("@daily echo '${{ x }}' > {}", "${{ x }}\n"),
     "template-in-input": ("@daily cat > {}%${{ it's }}", "${{ it's }}\n"),
@@ -43,12 +44,13 @@ BEHAVIOUR = {
     "background": ("@daily (sleep 0.1; echo late > {}) &", "late\n"),
     "home": ("HOME=/usr\n@daily echo $(pwd) $HOME > {}", "/usr /usr\n"),
     "bash": ("SHELL=/bin/bash\n@daily echo {a,b} > {}", "a b\n"),
+    "bash-goes-on": ("@daily false | true; false; echo on > {}", "on\n"),
     "odd-name": ("SHELL=/bin/bash\na.b=c\n@daily printenv a.b > {}", "c\n"),
 }
 
 
 def test_commands_behave_as_under_cron(box):
-    box.env["HOME"] = str(box.root)
+    box.env |= {"HOME": str(box.root), "LOGNAME": "someone-else"}
     cases = {"own-home": ("@daily pwd -P > {}", f"{box.root.resolve()}\n"), **BEHAVIOUR}
     text = "\n".join(lines.replace("{}", str(box.root / name)) for name, (lines, _) in cases.items())
     (box.root / "crontab").write_text(text)

@@ -35,7 +35,8 @@ def crontab_command(file: str, system: bool, folder: str | None, state: str | No
     source = "<stdin>" if file == "-" else one_line(file)
     messages = []
     for note in result.notes:
-        messages.append(f"{source}:{note.line}: {paint('warning:', 'warn')} {one_line(note.message)}")
+        place = "" if note.line is None else f"{source}:{note.line}: "
+        messages.append(f"{place}{paint('warning:', 'warn')} {one_line(note.message)}")
         if note.hint:
             messages.append(f"  {paint('hint:', 'accent')} {one_line(note.hint)}")
     Screen(sys.stderr).show(messages)

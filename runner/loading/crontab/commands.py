@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Mapping
 
 DEFAULT_SHELL = "/bin/sh"
+DEFAULT_PATH = "/usr/bin:/bin"
 # The loader refuses this in a `run` string, and takes it for a template elsewhere.
 TEMPLATE_START = "${{"
 
@@ -35,7 +36,8 @@ def shell_and_run(command: str, given: str, variables: Mapping[str, str]) -> tup
         # cron lets a background process live on, whereas flowrun stops what a task leaves behind.
         command += "\nwait\n"
     awkward = [f"{name}={value}" for name, value in variables.items() if not fits_env(name, value)]
-    if not awkward and TEMPLATE_START not in command + given and (is_posix or not given):
+    is_plain = TEMPLATE_START not in command + given and not command.startswith("#!")  # to cron, '#!' is a comment
+    if not awkward and is_plain and (is_posix or not given):
         return shell, _here_document(given) + command.removesuffix("\n") + "\n" if given else command
     words = [*(["/usr/bin/env", "--", *awkward] if awkward else []), shell, "-c", command]
     start = f"printf %s {_quote(given)} |" if given else "exec"

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from runner.loading.crontab.commands import DEFAULT_SHELL, TEMPLATE_START, split_input
+from runner.loading.crontab.commands import DEFAULT_PATH, DEFAULT_SHELL, TEMPLATE_START, split_input
 from runner.loading.crontab.comments import description
 from runner.loading.crontab.times import cron_rule
 from runner.timing import RuleError, zone_name
@@ -20,7 +20,7 @@ _MAIL_VARIABLES = ("MAILTO", "MAILFROM")
 
 
 class Note(NamedTuple):
-    line: int
+    line: int | None  # None if it is about the machine
     message: str
     hint: str = ""
 
@@ -67,7 +67,7 @@ class _Reader:
         self._account = account
         self._number = 0
         self._comments: list[str] = []
-        self._variables = {"SHELL": DEFAULT_SHELL, "PATH": "/usr/bin:/bin"}
+        self._variables = {"SHELL": DEFAULT_SHELL, "PATH": DEFAULT_PATH}
 
     def read(self, line: str) -> None:
         self._number += 1

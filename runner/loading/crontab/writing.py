@@ -9,6 +9,7 @@ from typing import Any
 import yaml
 
 from runner.loading.crontab.commands import fits_env, shell_and_run
+from runner.loading.crontab.environment import ENV_FILES, Environment
 from runner.loading.crontab.naming import task_names
 from runner.loading.crontab.reading import Crontab, Job, LeftOut
 
@@ -17,6 +18,7 @@ description: Imported from a crontab
 catchup: none  # as in cron, a time that passed while nothing ran is not made up
 overlap: allow  # as in cron, a job starts even if its last run has not ended
 """
+_ABOUT_ENV = f"# As in Debian's cron, jobs get LOGNAME and any variables of {' and '.join(ENV_FILES)}\n"
 # A workflow must have a task. This one has no command and no schedule.
 _PLACEHOLDER = {"nothing-imported": {"description": "Every job of the crontab belongs to another account."}}
 _LONGEST_COMMENT = 2000
@@ -44,14 +46,14 @@ class _Dumper(yaml.SafeDumper):
         return super().represent_data(data)
 
 
-def workflow_text(crontab: Crontab) -> str:
-    tasks = [_task(job) for job in crontab.jobs]
-    head = _take_shared(tasks) if tasks else {}
+def workflow_text(crontab: Crontab, environment: Environment) -> str:
+    tasks = [_task(job._replace(variables=environment.variables | job.variables)) for job in crontab.jobs]
+    head = _ABOUT_ENV + _dump(_take_shared(tasks, environment.env_files)) if tasks else ""
     names = task_names(job.command for job in crontab.jobs)
     paragraphs = {job.line: _dump({name: task}) for job, name, task in zip(crontab.jobs, names, tasks, strict=True)}
     paragraphs |= {entry.line: _comment(entry) for entry in crontab.left_out}
     body = [paragraphs[line] for line in sorted(paragraphs)] + ([] if tasks else [_dump(_PLACEHOLDER)])
-    return _HEAD + (_dump(head) if head else "") + "\ntasks:\n" + indent("\n".join(body), "  ", lambda s: s != "\n")
+    return _HEAD + head + "\ntasks:\n" + indent("\n".join(body), "  ", lambda s: s != "\n")
 
 
 def _task(job: Job) -> dict[str, Any]:
@@ -68,7 +70,7 @@ def _task(job: Job) -> dict[str, Any]:
     }
 
 
-def _take_shared(tasks: list[dict[str, Any]]) -> dict[str, Any]:
+def _take_shared(tasks: list[dict[str, Any]], env_files: list[str]) -> dict[str, Any]:
     """Move the commonest settings out of the tasks, and return them as workflow keys."""
     timezone, cwd = (_commonest(task[key] for task in tasks) for key in ("timezone", "cwd"))
     shell = [_commonest(task["shell"][0] for task in tasks), "-c"]
@@ -80,7 +82,8 @@ def _take_shared(tasks: list[dict[str, Any]]) -> dict[str, Any]:
         for key, shared in (("timezone", timezone), ("cwd", cwd), ("shell", shell), ("env", {})):
             if task[key] == shared:
                 del task[key]
-    return {"timezone": timezone, "cwd": cwd, "env": env, "defaults": {"shell": shell}}
+    files = {"env_file": env_files} if env_files else {}
+    return {"timezone": timezone, "cwd": cwd, **files, "env": env, "defaults": {"shell": shell}}
 
 
 def _commonest(values: Iterable[str]) -> str:
