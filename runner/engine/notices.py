@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
 from runner.engine.ledger import Ledger
 from runner.engine.live import LiveRun, LiveTask
@@ -11,6 +12,7 @@ from runner.model.cursors import MOMENT
 from runner.model.definitions import Notify, Workflow
 from runner.model.records import Notice, TaskRun, job_key
 from runner.model.states import RUN_UNFINISHED, TASK_UNFINISHED, NoticeEvent
+from runner.statements import parse_template
 from runner.timing import format_duration
 
 # Failures that come close together share a notice, but a long run does not sit on its first.
@@ -46,6 +48,7 @@ class Notices:
         for timer in timers.values():
             self.ledger.timers.cancel(timer)
         if not (notify := self._of_run(run)):
+            self._tell_tasks_instead(run)
             return
         if run.state == "failed" or "failure" in timers:  # A cancel does not hush a failure that came before it.
             self._failed(run)
@@ -56,6 +59,20 @@ class Notices:
             self._succeeded(run, notify, run.reason, recovered=recovered)
         elif run.state == "skipped" and run.stand_in and self._is_second_skip(run):
             self._tell(run, notify, "late", f"run {run.stand_in} has made a second slot in a row be skipped")
+
+    def _tell_tasks_instead(self, run: LiveRun) -> None:
+        """Where only tasks have a `notify`, nobody else would hear that they were missed or that their run failed."""
+        if run.state not in ("missed", "failed") or run.flow.notify_of(run.job):
+            return
+        if run.state == "failed" and (
+            self._repeats_failure(run) or any(task.fails_its_run for task in run.tasks.values())
+        ):
+            return
+        event: NoticeEvent = "missed" if run.state == "missed" else "failure"
+        done = {name for name, task in run.tasks.items() if task.state == "success"}
+        own = (task.notify for name, task in run.flow.tasks.items() if name in run.names and name not in done)
+        to = [url for notify in own if notify and event in notify.events for url in notify.to]
+        self._tell(run, Notify(list(dict.fromkeys(to))), event, run.reason)
 
     def _failed(self, run: LiveRun) -> None:
         failed = [task for task in run.tasks.values() if task.fails_its_run]
@@ -144,8 +161,17 @@ class Notices:
     def _of_run(self, run: LiveRun) -> Notify | None:
         notify = run.flow.notify_of(run.job)
         if notify and run.parent_run and (parent := self.ledger.runs.get(run.parent_run)):
-            return None if notify == parent.flow.notify else notify  # The parent will tell the same people.
+            is_same = notify == parent.flow.notify and self._values(notify, run) == self._values(notify, parent)
+            return None if is_same else notify  # The parent will tell the same people.
         return notify
+
+    def _values(self, notify: Notify, run: LiveRun) -> list[Any]:
+        """Those that its addresses are filled in with."""
+        return [
+            (self.ledger.environment(run.flow, None) if kind == "env" else run.params or {}).get(name)
+            for url in notify.to
+            for kind, name in parse_template(url).references
+        ]
 
     def _later(self, run: LiveRun, event: str, due: float, action: Callable[[], None]) -> None:
         timers = self._timers.setdefault(run.id, {})

@@ -3,9 +3,10 @@
 import signal
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from math import inf
+from typing import TYPE_CHECKING
 
 from runner.model.cursors import JobState
 from runner.model.definitions import Catalog, Workflow
@@ -20,10 +21,14 @@ from runner.operations.owning import warner
 from runner.operations.signals import stop_requests
 from runner.operations.workspace import Workspace
 from runner.scheduler.clock import Clock
+from runner.scheduler.notifying import addresses_in
 from runner.scheduler.presence import presence
 from runner.scheduler.reloading import Reloader
 from runner.store.database import DisplacedError, LockedError, StoreError
 from runner.store.lock_waits import beating_in_waits, cancelling_waits, reporting_waits
+
+if TYPE_CHECKING:
+    from runner.scheduler.notice_checking import AddressChecker
 
 TRY_AGAIN_AFTER = 1.0
 CHECK_EVERY = 1.0
@@ -138,6 +143,7 @@ class _Candidate:
         self._has_begun = False
         self._catalog = workspace.catalog
         self._service: Service | None = None
+        self._checker: AddressChecker | None = None
         self.stops: list[int] = []  # the signals that came while it led
 
     def serve(self, *, keep_tasks: bool) -> None:
@@ -195,13 +201,15 @@ class _Candidate:
         self._begin(with_last_good(workspace).chosen(), states)
         self._say("standing by" + (f": the scheduler is pid {other.pid} on {other.host}" if other else ""))
 
-    def _begin(self, workflows: Iterable[Workflow], states: Mapping[str, JobState]) -> None:
+    def _begin(self, workflows: Sequence[Workflow], states: Mapping[str, JobState]) -> None:
         if self._has_begun:
             return
         workspace, now = self._workspace, time.time()
         views = [job_view(flow, job, now, states.get(job.name)) for flow in workflows for job in flow.jobs]
         self._observer([SchedulerStarted(workspace.root, workspace.state_dir, self._catalog.settings.timezone, views)])
         self._has_begun, self._deadline = True, time.monotonic() + self._duration
+        self._stack.callback(lambda: self._checker.close() if self._checker else None)
+        self._check_addresses(workflows)
         reloader = Reloader(workspace.snapshot, workspace.load, self._edited, warner(self._observer))
         self._stack.callback(reloader.close)
 
@@ -209,6 +217,15 @@ class _Candidate:
         self._catalog = catalog
         if service := self._service:
             service.edited(catalog)
+        self._check_addresses([each for each in catalog.workflows.values() if self._workspace.covers(each.file)])
+
+    def _check_addresses(self, workflows: Sequence[Workflow]) -> None:
+        if self._checker is None and any(map(addresses_in, workflows)):
+            from runner.scheduler.notice_checking import AddressChecker
+
+            self._checker = AddressChecker(self._workspace.root, warner(self._observer))
+        if self._checker:
+            self._checker.check(workflows)
 
     def _is_over(self) -> bool:
         return bool(self.stops) or self._stop() or time.monotonic() >= self._deadline

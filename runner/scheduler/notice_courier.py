@@ -4,12 +4,11 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import closing
-from functools import partial
 from queue import Empty, SimpleQueue
 
 from runner.model.layout import Layout
-from runner.scheduler.notice_sending import UnsendableError, address_of, send
-from runner.scheduler.notice_wording import compose
+from runner.scheduler.notice_addresses import Address, UnsendableError, address_of, lacks_env_file, parts_of
+from runner.scheduler.notice_wording import Message, compose
 from runner.store import outbox
 from runner.store.database import StoreError
 from runner.store.opening import open_database
@@ -18,11 +17,12 @@ from runner.store.reader import Reader
 
 LOOK_EVERY = 1.0
 CLAIMED_FOR = 20.0  # and renewed for as long as the sending lasts
+LONGEST_TRY = 600.0  # A service that never finishes its answer must not hold up later letters for ever.
 LONGEST_BACKOFF = 900
 TRIED_FOR = 86400.0
 FEWEST_TRIES = 10  # so that a day with no scheduler does not use up a letter's chances
 
-Lane = tuple[str, str]  # carries one letter at a time, so that they arrive in order
+Lane = tuple[str, str, str]  # carries one letter at a time, so that they arrive in order
 
 
 class Courier:
@@ -30,6 +30,7 @@ class Courier:
         self._layout, self._warn, self._is_leading = layout, warn, is_leading
         self._news: SimpleQueue[tuple[Letter, Exception | None] | None] = SimpleQueue()
         self._sending: dict[Lane, Letter] = {}
+        self._deadlines: dict[Lane, float] = {}
         self._renewed = 0.0
         self._flush: tuple[float, threading.Event] | None = None
         self._closing = False
@@ -63,7 +64,7 @@ class Courier:
                     while not self._closing or not self._news.empty():
                         self._turn(store)
             except (StoreError, OSError) as error:
-                self._say_once(("", ""), f"notices are held up: {error}")
+                self._say_once(("", "", ""), f"notices are held up: {error}")
                 time.sleep(LOOK_EVERY)
 
     def _turn(self, store: Reader) -> None:
@@ -74,6 +75,9 @@ class Courier:
             pass
         if self._closing:
             return
+        for lane, letter in list(self._sending.items()):
+            if time.monotonic() > self._deadlines[lane]:
+                self._settle(store, letter, UnsendableError("the service did not finish its answer", lasting=False))
         database, flush, now = store.database, self._flush, time.time()
         if self._sending and abs(now - self._renewed) > CLAIMED_FOR / 4:
             self._renewed = now
@@ -94,16 +98,34 @@ class Courier:
             letter = outbox.claim(store.database, waiting, time.time() + CLAIMED_FOR)
         if letter is None:
             return
-        self._sending[_lane(letter)] = letter
+        lane = _lane(letter)
+        self._sending[lane], self._deadlines[lane] = letter, time.monotonic() + LONGEST_TRY
         try:
-            sending = partial(send, address_of(store, letter), compose(store, self._layout, letter))
-            threading.Thread(target=self._carry, args=(letter, sending), name="flowrun-notice", daemon=True).start()
+            address = address_of(store, letter)
+            if len(address.urls) > 1:
+                with store.database.writing():
+                    outbox.split(store.database, letter, parts_of(address.urls))
+                self._news.put((letter, None))
+                return
+            # Another process, or this one once its env_file is back, may have what is missing.
+            may_be_set = bool(address.unset) and (
+                letter.tries > 1 or not letter.is_own or lacks_env_file(store, letter)
+            )
+            arguments = letter, address, compose(store, self._layout, letter), may_be_set
+            threading.Thread(target=self._carry, args=arguments, name="flowrun-notice", daemon=True).start()
         except Exception as error:  # One bad letter must not stop the others.
             self._news.put((letter, error))
 
-    def _carry(self, letter: Letter, sending: Callable[[], None]) -> None:
+    def _carry(self, letter: Letter, address: Address, message: Message, may_be_set: bool) -> None:
         try:
-            sending()
+            if not address.urls:
+                raise UnsendableError(address.lack, lasting=True)
+            from runner.scheduler.notice_sending import send
+
+            send(address.urls[0], message)
+        except UnsendableError as error:
+            is_explained = error.lasting and address.unset
+            self._news.put((letter, UnsendableError(address.lack, lasting=not may_be_set) if is_explained else error))
         except Exception as error:
             self._news.put((letter, error))
         else:
@@ -111,7 +133,10 @@ class Courier:
 
     def _settle(self, store: Reader, letter: Letter, error: Exception | None) -> None:
         lane, now = _lane(letter), time.time()
-        self._sending.pop(lane, None)
+        if self._sending.get(lane) is letter:
+            del self._sending[lane], self._deadlines[lane]
+        elif error:  # It was overdue, and has been put off already.
+            return
         hopeless = isinstance(error, UnsendableError) and error.lasting
         too_old = now - letter.created > TRIED_FOR and letter.tries >= FEWEST_TRIES
         with store.database.writing():
@@ -139,4 +164,4 @@ class Courier:
 
 def _lane(letter: Letter) -> Lane:
     """An address with `${{ }}` may mean a different service in each workflow."""
-    return letter.url, letter.workflow if "${{" in letter.url else ""
+    return letter.url, letter.part, letter.workflow if "${{" in letter.url else ""

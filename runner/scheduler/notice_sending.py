@@ -1,79 +1,83 @@
-"""Fill in a letter's address and hand its message to Apprise. No error from here quotes an address."""
+"""Hand a message to Apprise, or to a plain webhook. No error from here quotes a URL.
 
-import logging
+Importing this takes long, so do it off the loop.
+"""
+
 import threading
-from typing import NamedTuple
-from urllib.parse import quote
+from functools import partial
 
-from runner.engine.circumstances import Circumstances
-from runner.engine.ledger import Ledger
-from runner.engine.memory import Memory
-from runner.execution.launch import environment
-from runner.model.errors import FlowrunError
+from apprise import Apprise, AppriseAsset, NotifyBase, NotifyFormat, OverflowMode
+from apprise.plugins import N_MGR, requirements, url_to_dict
+
+from runner.model.notify_urls import is_http, mistake_in, scheme_of
 from runner.model.words import listed
+from runner.scheduler.notice_addresses import UnsendableError
+from runner.scheduler.notice_fitting import fit, without_middle
+from runner.scheduler.notice_http import post_json, prepare_thread
 from runner.scheduler.notice_wording import Message
-from runner.statements import EvaluationError, Expression, Facts, as_text, parse_template
-from runner.store.outbox import Letter
-from runner.store.reader import Reader
 
 KINDS = {"failure": "failure", "missed": "warning", "late": "warning", "recovery": "success", "success": "success"}
-LOGGERS_THAT_QUOTE_URLS = ("apprise", "urllib3.connection", "urllib3.connectionpool", "urllib3.poolmanager")
 
-_this_thread = threading.local()
-
-
-class UnsendableError(Exception):
-    def __init__(self, why: str, *, lasting: bool) -> None:
-        super().__init__(why)
-        self.lasting = lasting  # another try cannot help
+_loading_plugins = threading.Lock()
 
 
-class Address(NamedTuple):
-    url: str
-    unset: list[str]  # the variables that it names in vain
-
-
-def address_of(store: Reader, letter: Letter) -> Address:
-    template, run = parse_template(letter.url), store.run(letter.run)
-    assert run
-    workflow = store.definition(run.definition)
-    facts = Circumstances(Memory(Ledger("", environment), store), workflow, workflow.as_one_job(), run)
-    facts.now = letter.happened
-    try:
-        alone = len(template.parts) == 1
-        parts = [part if isinstance(part, str) else _fill(part, facts, alone=alone) for part in template.parts]
-        unset = [each.name for each in template.references if each.kind == "env" and not facts.value("env", each.name)]
-    except (EvaluationError, FlowrunError) as error:
-        lasting = isinstance(error, EvaluationError)  # An env_file may be back later.
-        raise UnsendableError(f"the address cannot be filled in: {error.message}", lasting=lasting) from error
-    return Address("".join(parts).strip(), unset)
-
-
-def send(address: Address, message: Message) -> None:
+def send(url: str, message: Message) -> None:
     """Blocks for as long as the service takes. Raises UnsendableError."""
-    _this_thread.sends = True
-    for name in LOGGERS_THAT_QUOTE_URLS:
-        logging.getLogger(name).addFilter(_is_from_elsewhere)
-    from apprise import Apprise, AppriseAsset, NotifyFormat
-
-    # With a timeout Apprise sends on a shared pool, which slow services would fill and the process's exit waits for.
-    asset = AppriseAsset(async_mode=False, service_timeout=0)
-    service = Apprise.instantiate(address.url, asset=asset)
-    sender = Apprise(asset=asset)
-    if service is None or not sender.add(service):
-        hint = f"nothing is set for {listed(address.unset)}" if address.unset else "check it with `apprise --dry-run`"
-        raise UnsendableError(f"Apprise does not accept the address; {hint}", lasting=True)
+    service = service_for(url)
+    if service is None:
+        body, about = message.body, {"event": message.event, **message.about, "reason": message.reason}
+        post_json(url, {**about, "title": message.title, "body": body, "text": f"{message.title}\n{body}"})
+        return
+    title, body = text_for(service, message)
+    sender = Apprise([service], asset=service.asset)
     # Told that the body is text, Apprise escapes it for services that read HTML or Markdown.
-    if not sender.notify(message.body, message.title, KINDS[message.event], body_format=NotifyFormat.TEXT):
+    if not sender.notify(body, title, KINDS[message.event], body_format=NotifyFormat.TEXT):
         raise UnsendableError(f"the {service.service_name} service did not take it", lasting=False)
 
 
-def _fill(part: Expression, facts: Facts, *, alone: bool) -> str:
-    """The environment may supply any stretch of a URL, but a parameter or an output is only ever one value in it."""
-    text = as_text(part.value(facts))
-    kinds = {reference.kind for reference in parse_template(f"${{{{ {part.text} }}}}").references}
-    return text if alone or kinds <= {"env"} else quote(text, safe="")
+def service_for(url: str) -> NotifyBase | None:
+    """None for a plain webhook. Sends nothing. Raises UnsendableError if the URL cannot work."""
+    prepare_thread()
+    if mistake := mistake_in(url):
+        raise UnsendableError(mistake, lasting=True)
+    # With a timeout Apprise sends on a shared pool, which slow services would fill and the process's exit waits for.
+    asset = AppriseAsset(async_mode=False, service_timeout=0)
+    with _loading_plugins:
+        if (service := Apprise.instantiate(url, asset=asset)) is not None:
+            return service
+        scheme = (url_to_dict(url) or {}).get("schema") or scheme_of(url)  # type: ignore[no-untyped-call]
+        plugin = N_MGR[scheme] if scheme in N_MGR else None  # noqa: SIM401
+    if plugin is None and is_http(url):
+        return None
+    if plugin is None:
+        why = f"Apprise knows no service {scheme}://"
+    elif plugin.enabled:
+        why = f"Apprise does not accept it as a URL for {plugin.service_name}; check it with `apprise --dry-run`"
+    elif packages := (needs := requirements(plugin))["packages_required"]:  # type: ignore[no-untyped-call]
+        why = f"{plugin.service_name} needs the Python package {listed(packages)}, which is not installed"
+    else:
+        why = f"{plugin.service_name} does not work on this machine: {needs['details']}"
+    raise UnsendableError(why, lasting=True)
 
 
-def _is_from_elsewhere(_: logging.LogRecord) -> bool:
-    return not getattr(_this_thread, "sends", False)
+def text_for(service: NotifyBase, message: Message) -> tuple[str, str]:
+    """The title and the body, within the service's limits."""
+    if service.title_maxlen > 0:
+        message = message._replace(title=without_middle(message.title, service.title_maxlen))
+    mode = service.overflow_mode
+    if mode != type(service).overflow_mode and mode in (OverflowMode.SPLIT, OverflowMode.ATTACH):
+        return message.title, message.body  # The URL asks for all of it.
+    lines = service.body_max_line_count
+    if lines > 1 and service.title_maxlen <= 0:
+        lines -= 1  # The title becomes the first.
+    return fit(message, partial(_is_one_message, service), lines)
+
+
+def _is_one_message(service: NotifyBase, title: str, body: str) -> bool:
+    """Apprise's own measure, which counts the title, the escapes and bytes as each service does. It sends nothing."""
+    if service.overflow_amalgamate_title:  # Discord's plugin escapes the title only after measuring it.
+        body += "." * max(0, len(service.dialect_convert(title)) - len(title))
+    calls = service._build_send_calls(
+        body=body, title=title, body_format=NotifyFormat.TEXT, overflow=OverflowMode.SPLIT
+    )
+    return len(list(calls)) == 1

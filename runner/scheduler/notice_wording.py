@@ -2,14 +2,15 @@
 
 import os
 import shlex
-from typing import BinaryIO, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 from runner.model.layout import Layout
 from runner.model.records import Run
 from runner.model.states import NoticeEvent
 from runner.model.words import counted
 from runner.store import outbox
-from runner.store.outbox import Letter
+from runner.store.outbox import Failure, Letter
 from runner.store.reader import Reader
 from runner.store.shipped_logs import open_log
 from runner.timing import iso
@@ -18,33 +19,61 @@ TAIL_LINES = 20
 TAIL_BYTES = 16384  # read from the end of a log
 TAILS_LENGTH = 3000  # shared among the failed tasks
 REASON_LENGTH = 500
+GAP = "..."  # One character that is not ASCII would halve the length of an SMS.
 HEADLINES = {"failure": "failed", "recovery": "recovered", "late": "is late", "success": "succeeded"}
 
 
+class Excerpt(NamedTuple):
+    heading: str  # a failed task and its reason
+    log: str
+
+
 class Message(NamedTuple):
+    """In pieces, so that it can be shortened for a service."""
+
     event: NoticeEvent
     title: str
-    body: str
+    reason: str
+    details: Sequence[str]
+    excerpts: Sequence[Excerpt]
+    left_out: int  # failed tasks with no excerpt
+    about: Mapping[str, Any]  # the details again, as a plain webhook's fields
+
+    @property
+    def body(self) -> str:
+        more = [f"and {self.left_out:,} more" if self.left_out else ""]
+        paragraphs = [[self.reason, *self.details], *self.excerpts, more]
+        return "\n\n".join(filter(None, ("\n".join(filter(None, lines)) for lines in paragraphs)))
 
 
 def compose(store: Reader, layout: Layout, letter: Letter) -> Message:
-    """The command comes before the logs, because services cut a long message at its end."""
+    """The whole text of a notice. Later steps only leave parts of it out."""
     run = store.run(letter.run)
     assert run
-    headline = HEADLINES.get(letter.event) or f"missed {counted(run.slots, 'slot')}"
-    lines = [_one_line(letter.reason), f"Job: {_one_line(run.job)}", f"Run: {run.id}"]
-    if run.slot is not None:
-        lines.append(f"Slot: {iso(run.slot, run.timezone)}")
-    lines += [f"Time: {iso(letter.happened // 1, run.timezone)}", _next_step(run, letter.event)]
+    job, happened = _one_line(run.job), iso(letter.happened // 1, run.timezone)
+    slot = None if run.slot is None else iso(run.slot, run.timezone)
+    details = [f"Job: {job}", f"Run: {run.id}", *([f"Slot: {slot}"] if slot else []), f"Time: {happened}"]
     failures, total = outbox.failures(store.database, letter)
-    paragraphs = ["\n".join(filter(None, lines))]
-    for failure in failures:
-        log = open_log(store.database, layout, (run.id, failure.number, failure.attempt))
-        tail = _tail(log, TAILS_LENGTH // len(failures))
-        paragraphs.append(f"{_one_line(f'{failure.task}: {failure.reason}')}\n{tail}".rstrip())
-    if total > len(failures):
-        paragraphs.append(f"and {total - len(failures):,} more")
-    return Message(letter.event, f"flowrun: {_one_line(run.job)} {headline}", "\n\n".join(paragraphs))
+    excerpts = [
+        Excerpt(
+            _one_line(f"{each.task}: {each.reason}"), end_of(_tail(store, layout, each), TAILS_LENGTH // len(failures))
+        )
+        for each in failures
+    ]
+    headline = HEADLINES.get(letter.event) or f"missed {counted(run.slots, 'slot')}"
+    return Message(
+        letter.event,
+        f"flowrun: {job} {headline}",
+        _one_line(letter.reason),
+        [*details, _next_step(run, letter.event)],
+        excerpts,
+        total - len(failures),
+        {"workflow": run.workflow, "job": run.job, "run": run.id, "slot": slot, "time": happened},
+    )
+
+
+def end_of(text: str, length: int) -> str:
+    return text if len(text) <= length else GAP + text[len(text) - max(0, length - len(GAP)) :]
 
 
 def _next_step(run: Run, event: NoticeEvent) -> str:
@@ -56,17 +85,19 @@ def _next_step(run: Run, event: NoticeEvent) -> str:
     return f"More: flowrun {'logs' if event == 'failure' and run.started is not None else 'show'} {run.id}"
 
 
-def _tail(log: BinaryIO, length: int) -> str:
-    with log:
-        log.seek(max(0, log.seek(0, os.SEEK_END) - TAIL_BYTES))
-        text = log.read(TAIL_BYTES).decode(errors="replace")
-    tail = "\n".join(_plain(text).rstrip().split("\n")[-TAIL_LINES:])
-    return tail if len(tail) <= length else "…" + tail[-length:]
+def _tail(store: Reader, layout: Layout, failure: Failure) -> str:
+    try:
+        with open_log(store.database, layout, (failure.run, failure.number, failure.attempt)) as log:
+            log.seek(max(0, log.seek(0, os.SEEK_END) - TAIL_BYTES))
+            text = log.read(TAIL_BYTES).decode(errors="replace")
+    except OSError as error:  # The notice matters more than the log.
+        return f"(its log cannot be read: {error.strerror})"
+    return "\n".join(_plain(text).rstrip().split("\n")[-TAIL_LINES:])
 
 
 def _one_line(text: str) -> str:
     line = " ".join(_plain(text).split())
-    return line if len(line) <= REASON_LENGTH else line[:REASON_LENGTH] + "…"
+    return line if len(line) <= REASON_LENGTH else line[:REASON_LENGTH] + GAP
 
 
 def _plain(text: str) -> str:

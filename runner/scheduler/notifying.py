@@ -3,12 +3,19 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from runner.model.definitions import Workflow
 from runner.model.layout import Layout
 from runner.store import outbox
 from runner.store.reader import Reader
 
 if TYPE_CHECKING:
     from runner.scheduler.notice_courier import Courier
+
+
+def addresses_in(workflow: Workflow) -> list[str]:
+    """Its own and its tasks', each once, as they are written."""
+    levels = [workflow.notify, *(task.notify for task in workflow.tasks.values())]
+    return list(dict.fromkeys(address for notify in levels if notify for address in notify.to))
 
 
 class Notifier:

@@ -6,7 +6,7 @@ To claim a letter is to count a try and put off its due time, so the claim of a 
 import json
 import os
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 from zlib import crc32
 
@@ -17,6 +17,7 @@ from runner.store.database import Database
 # The process that made a letter has the first try, since the address may name a variable that only it has.
 RESERVED_FOR = 5.0
 MOST_FAILURES = 5
+_BEFORE_PART = "\x1f"  # In the column `url`, so that each part has a queue of its own.
 
 
 class Failure(NamedTuple):
@@ -26,6 +27,7 @@ class Failure(NamedTuple):
     number: int
     attempt: int
     reason: str
+    run: int  # the letter's, or one that a `workflow` task of it started
 
 
 class Letter(NamedTuple):
@@ -38,6 +40,8 @@ class Letter(NamedTuple):
     reason: str
     created: float
     tries: int
+    is_own: bool = True  # this process made it
+    part: str = ""  # which URL it is for, if its address holds several
 
 
 def add(database: Database, notices: Iterable[Notice]) -> None:
@@ -60,18 +64,24 @@ def is_empty(database: Database) -> bool:
 def due(database: Database, now: float, *, of_others_too: bool) -> list[Letter]:
     """The oldest letter that this process may try now, for each address of each workflow."""
     sql = """
-        SELECT outbox.id, workflow, run, event, happened, url, outbox.reason, outbox.created, tries
+        SELECT outbox.id, workflow, run, event, happened, url, outbox.reason, outbox.created, tries, maker
         FROM outbox JOIN runs ON runs.id = run WHERE outbox.id IN (
             SELECT min(outbox.id) FROM outbox JOIN runs ON runs.id = run
             WHERE (maker = ? AND (tries = 0 OR due <= ?)) OR (? AND due <= ?) GROUP BY url, workflow
         ) ORDER BY outbox.id"""
-    return [Letter(*row) for row in database.rows(sql, [_this_process(), now, of_others_too, now])]
+    letters, this_process = [], _this_process()
+    for *fields, maker in database.rows(sql, [this_process, now, of_others_too, now]):
+        letter = Letter(*fields)
+        url, _, part = letter.url.partition(_BEFORE_PART)
+        letters.append(letter._replace(url=url, is_own=maker == this_process, part=part))
+    return letters
 
 
 def failures(database: Database, letter: Letter) -> tuple[list[Failure], int]:
     """The first few, and how many there were."""
     first, total = json.loads(database.rows("SELECT failures FROM outbox WHERE id = ?", [letter.id])[0][0])
-    return [Failure(*each) for each in first], total
+    # Those of version 0.1.0 name no run.
+    return [Failure._make([*each, letter.run][:5]) for each in first], total
 
 
 def claim(database: Database, letter: Letter, until: float) -> Letter | None:
@@ -80,6 +90,17 @@ def claim(database: Database, letter: Letter, until: float) -> Letter | None:
         return None
     database.rows("UPDATE outbox SET tries = tries + 1, due = ? WHERE id = ?", [until, letter.id])
     return letter._replace(tries=letter.tries + 1)
+
+
+def split(database: Database, claimed: Letter, parts: Sequence[str]) -> None:
+    """Replace it with one letter for each part."""
+    sql = """
+        INSERT INTO outbox (id, run, event, happened, url, reason, failures, created, tries, maker, due)
+        SELECT ?, run, event, happened, ?, reason, failures, created, 0, ?, ? FROM outbox WHERE id = ?"""
+    for index, part in enumerate(parts):
+        new = [f"{claimed.id}-{index}", claimed.url + _BEFORE_PART + part, _this_process(), time.time() + RESERVED_FOR]
+        database.rows(sql, [*new, claimed.id])
+    remove(database, claimed)
 
 
 def put_off(database: Database, claimed: Letter, until: float) -> None:
@@ -96,14 +117,23 @@ def _this_process() -> int:
 
 
 def _find_failures(database: Database, run: int, names: Sequence[str]) -> tuple[list[Failure], int]:
-    """A `foreach` is represented by its failed instances, which have the logs."""
-    if not names:
-        return [], 0
-    sql = """
-        SELECT name, number, attempts, reason FROM tasks
-        WHERE run = ? AND (state = 'failed' OR blocked_by IS NOT NULL) ORDER BY number"""
-    wanted = set(names)
-    found = [Failure(*row) for row in database.rows(sql, [run]) if row[0].partition("/")[0] in wanted]
-    groups = {each.task.partition("/")[0] for each in found if "/" in each.task}
-    found = [each for each in found if each.task not in groups]
+    found = list(_failures_in(database, run, set(names), "")) if names else []
     return found[:MOST_FAILURES], len(found)
+
+
+def _failures_in(database: Database, run: int, wanted: set[str] | None, prefix: str) -> Iterator[Failure]:
+    """Those with the logs: a `foreach` is represented by its instances, and a `workflow` task by its run's tasks.
+
+    A child run that was cut short, as by a timeout, is also represented by the tasks that were stopped.
+    """
+    sql = """
+        SELECT name, number, attempts, reason, child FROM tasks
+        WHERE run = ? AND (state = 'failed' OR blocked_by IS NOT NULL OR (? AND state = 'cancelled' AND attempts > 0))
+        ORDER BY state = 'cancelled', number"""
+    rows = database.rows(sql, [run, wanted is None])
+    rows = [row for row in rows if wanted is None or row[0].partition("/")[0] in wanted]
+    groups = {name.partition("/")[0] for name, *_ in rows if "/" in name}
+    for name, number, attempts, reason, child in rows:
+        if name not in groups:
+            inner = list(_failures_in(database, child, None, f"{prefix}{name} > ")) if child else []
+            yield from inner or [Failure(prefix + name, number, attempts, reason, run)]

@@ -267,10 +267,12 @@ def test_a_worker_needs_postgresql(box):
     assert "$FLOWRUN_DATABASE is not set" in box.flowrun("worker", status=2).stderr
 
 
-def test_a_failure_notice_holds_the_end_of_a_workers_log(box, worker):
+@pytest.mark.parametrize("task", ["{queue: q, run: echo broke on $HOST; false}", "{workflow: child}"])
+def test_a_failure_notice_holds_the_end_of_a_workers_log(box, worker, task):
+    box.write("child.yaml", "tasks: {t: {queue: q, run: echo broke on $HOST; false}}")
     with socket.create_server(("127.0.0.1", 0)) as server:
         to = f"json://127.0.0.1:{server.getsockname()[1]}"
-        box.write("w.yaml", f"notify: {{to: '{to}'}}\ntasks: {{t: {{queue: q, run: echo broke on $HOST; false}}}}")
+        box.write("w.yaml", f"notify: {{to: '{to}'}}\ntasks: {{t: {task}}}")
         worker("one")
         begin(box)
         server.settimeout(20)

@@ -120,7 +120,7 @@ def test_a_bad_address_is_dropped(box, server):
     write(box, ["${{ env.HOOK }}", "${{ env.NOT_SET }}", server.url], "{t: exit 1}")
     said = box.flowrun("run", "w", status=1)
     text = said.stderr + said.stdout
-    assert text.count("does not accept") == 2 and "NOT_SET" in text and "hush" not in text
+    assert text.count("are dropped") == 2 and "NOT_SET" in text and "hush" not in text
     assert len(server.seen) == 1 and not sql(box, "SELECT * FROM outbox")
 
 

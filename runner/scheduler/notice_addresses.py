@@ -1,0 +1,104 @@
+"""Fill in a `notify` address, and tell its URLs apart without keeping them. No error from here quotes an address."""
+
+import os
+from collections.abc import Sequence
+from hashlib import sha256
+from typing import NamedTuple
+from urllib.parse import quote
+
+from runner.engine.circumstances import Circumstances
+from runner.engine.ledger import Ledger
+from runner.engine.memory import Memory
+from runner.execution.variables import beside, environment
+from runner.model.errors import FlowrunError
+from runner.model.notify_urls import split_urls
+from runner.model.words import listed
+from runner.statements import EvaluationError, Expression, Facts, as_text, parse_template
+from runner.store.outbox import Letter
+from runner.store.reader import Reader
+
+
+class UnsendableError(Exception):
+    def __init__(self, why: str, *, lasting: bool) -> None:
+        super().__init__(why)
+        self.lasting = lasting  # another try cannot help
+
+
+class Address(NamedTuple):
+    urls: list[str]
+    unset: list[str]  # the variables that left a gap in it
+
+    @property
+    def lack(self) -> str:
+        return f"nothing is set for {listed(self.unset)}" if self.unset else "it is empty"
+
+
+def address_of(store: Reader, letter: Letter) -> Address:
+    run = store.run(letter.run)
+    assert run
+    workflow = store.definition(run.definition)
+    facts = Circumstances(Memory(Ledger("", environment), store), workflow, workflow.as_one_job(), run)
+    facts.now = letter.happened
+    address = fill_address(letter.url, facts)
+    return address._replace(urls=_chosen(address.urls, letter.part)) if letter.part else address
+
+
+def lacks_env_file(store: Reader, letter: Letter) -> bool:
+    run = store.run(letter.run)
+    assert run
+    workflow = store.definition(run.definition)
+    files = (beside(workflow, name) for level in workflow.variables for name in level.files)
+    return not all(os.access(file, os.R_OK) and os.path.getsize(file) for file in files)
+
+
+def fill_address(written: str, facts: Facts) -> Address:
+    text, unset = "", []
+    parts = parse_template(written.strip()).parts
+    try:
+        for part in parts:
+            if isinstance(part, str):
+                text += part
+                continue
+            value, variables = _fill(part, facts, alone=len(parts) == 1)
+            text += value
+            if not value.strip():
+                unset += [name for name in variables if not facts.value("env", name).strip()]
+    except (EvaluationError, FlowrunError) as error:
+        lasting = isinstance(error, EvaluationError)
+        raise UnsendableError("a `${{ }}` in it cannot be worked out from its values", lasting=lasting) from error
+    return Address(split_urls(text), list(dict.fromkeys(unset)))
+
+
+def parts_of(urls: Sequence[str]) -> list[str]:
+    """For each URL, what finds it again: its position, and a checksum of each URL that is too short to reveal it."""
+    checksums = " ".join(map(_checksum, urls))
+    return [f"{position} {checksums}" for position in range(len(urls))]
+
+
+def _chosen(urls: list[str], part: str) -> list[str]:
+    """The variable may have been edited since. A URL that has gone is replaced by one that is new, if there is one."""
+    number, *before = part.split()
+    position, now = int(number), [_checksum(url) for url in urls]
+    if now == before:
+        return [urls[position]]
+    if before[position] in now:
+        return [urls[now.index(before[position])]]
+    new = [url for url, checksum in zip(urls, now, strict=True) if checksum not in before]
+    if urls and not new:
+        raise UnsendableError("its URL has been taken out of the list", lasting=True)
+    gone_earlier = sum(checksum not in now for checksum in before[:position])
+    return new[gone_earlier : gone_earlier + 1] or new[-1:]
+
+
+def _checksum(url: str) -> str:
+    return sha256(url.encode(errors="replace")).hexdigest()[:4]
+
+
+def _fill(part: Expression, facts: Facts, *, alone: bool) -> tuple[str, list[str]]:
+    """Its text, and the variables that it names.
+
+    The environment may supply any stretch of a URL, but a parameter is only ever one value in it.
+    """
+    text, references = as_text(part.value(facts)), parse_template(f"${{{{ {part.text} }}}}").references
+    variables = [each.name for each in references if each.kind == "env"]
+    return text if alone or len(variables) == len(references) else quote(text, safe=""), variables

@@ -1,0 +1,70 @@
+"""HTTP for notices: plain webhooks, and what holds for each request of a sending thread, Apprise's too."""
+
+import logging
+import os
+import threading
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import unquote_to_bytes, urljoin, urlsplit
+
+import requests
+
+from runner.scheduler.notice_addresses import UnsendableError
+
+TIMEOUT = 15
+LOGGERS_THAT_QUOTE_URLS = ("apprise", "urllib3.connection", "urllib3.connectionpool", "urllib3.poolmanager")
+# Google Apps Script takes the POST, and then redirects to its answer.
+_HOSTS_OF_ANSWERS = ("script.googleusercontent.com",)
+
+_this_thread = threading.local()
+_usual_redirect_target = requests.Session.get_redirect_target
+
+
+def prepare_thread() -> None:
+    """From now on, this thread logs no URL, and its requests keep their body when they are redirected."""
+    _this_thread.sends = True
+
+
+def post_json(url: str, fields: Mapping[str, Any]) -> None:
+    """Raises UnsendableError."""
+    parts = urlsplit(url)
+    user, password = (unquote_to_bytes(each or "") for each in (parts.username, parts.password))
+    try:
+        response = requests.post(
+            url,
+            json=dict(fields),
+            auth=requests.auth.HTTPBasicAuth(user, password) if user or password else None,  # or ~/.netrc would win
+            headers={"User-Agent": "flowrun"},
+            verify=os.environ.get("SSL_CERT_FILE") or True,
+            timeout=TIMEOUT,
+            stream=True,
+        )
+    except requests.RequestException as error:  # Its text quotes the URL.
+        raise UnsendableError(f"the webhook cannot be reached ({type(error).__name__})", lasting=False) from None
+    response.close()
+    if response.status_code not in range(200, 300):
+        raise UnsendableError(f"the webhook answered {response.status_code}", lasting=False)
+
+
+def _redirect_target(session: requests.Session, response: requests.Response) -> str | None:
+    """After a 301 or 302, requests would send a GET with no body, and its success would pass for delivery."""
+    target = _usual_redirect_target(session, response)
+    if not target or not getattr(_this_thread, "sends", False) or response.request.method == "GET":
+        return target
+    old, new = urlsplit(response.url), urlsplit(urljoin(response.url, target))
+    if response.status_code == 303 or new.hostname in _HOSTS_OF_ANSWERS:
+        return target
+    response.status_code = 307
+    if not new.query and not session.should_strip_auth(response.url, new.geturl()) and new[:3] != old[:3]:
+        return new._replace(query=old.query).geturl()
+    return target
+
+
+def _is_from_elsewhere(_: logging.LogRecord) -> bool:
+    return not getattr(_this_thread, "sends", False)
+
+
+# Apprise's plugins make their own sessions, so there is no other place for this. Other threads see no change.
+requests.Session.get_redirect_target = _redirect_target  # type: ignore[method-assign, assignment]
+for _name in LOGGERS_THAT_QUOTE_URLS:
+    logging.getLogger(_name).addFilter(_is_from_elsewhere)
