@@ -189,7 +189,7 @@ def test_up_reports_addresses_that_cannot_work(box, server):
     write(box, [], "tasks: {t: {run: echo, notify: '${{ env.SHORT }}'}}", name="task")
     write(box, "mqtt://127.0.0.1/hush", name="package")
     fine = [f"http://{server.host}", "${{ params.hook }}"]
-    write(box, fine, "params: {hook: {required: true}}\ntasks: {t: echo}", name="fine")
+    write(box, fine, "params: {hook: {type: string}}\ntasks: {t: echo}", name="fine")
     text = said(box.flowrun("up", "--for", "100ms"))
     assert "'a.yaml' and 'b.yaml' cannot work: Apprise knows no service slak:// (URL 2 of 2)" in text
     assert "nothing is set for 'BLANK'" in text and "nothing is set for 'TOKEN'" in text
