@@ -20,6 +20,14 @@ def as_content(name: str, definition: Mapping[str, Any]) -> bytes:
     """`definition` is plain data. Raises FlowrunError."""
     if definition.get("name", name) != name:
         raise FlowrunError(f"the definition of {name!r} has another 'name'", "remove it, or make the two the same")
-    text = json.dumps({"name": name, **definition}, indent=2, ensure_ascii=False)
+    content = {"name": name, **definition}
+    if isinstance(tasks := content.get("tasks"), dict):
+        content["tasks"] = {key: _with_plain_approval(task) for key, task in tasks.items()}
+    text = json.dumps(content, indent=2, ensure_ascii=False)
     text = re.sub(r"(?m): null(,?)$", r": \1", text)  # where text is expected, `null` would keep its spelling
     return re.sub(_UNPRINTABLE, lambda found: f"\\u{ord(found[0]):04x}", text).encode()
+
+
+def _with_plain_approval(task: Any) -> Any:
+    """None is written as nothing, and an `approval` with nothing after it is refused as a forgotten question."""
+    return task | {"approval": False} if isinstance(task, dict) and task.get("approval", "") is None else task

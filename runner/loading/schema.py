@@ -5,7 +5,12 @@ Beside the standard keywords, the loader reads these:
 - `x-read-as`: the name of a reader in `scalars.READERS`, which turns the text into its value.
 - `x-keep-single`: a lone item means something else than a list of it, so it is not put in one.
 - `x-free-form`: a scalar here is read by YAML's own rules, whatever types the subschema lists.
+- `x-data`: the value is passed on as JSON data and never as text, so `0.50` anywhere in it is a number.
 - `x-null-lifts`: though text is expected here, `null` means no value, and so lifts a default.
+- `x-null-means`: the value that `null` stands for.
+- `x-not-null`: the spellings of `null` that are text here.
+- `x-null-error`, `x-null-warning`: `null` without quotes gets an error or a warning, with this hint.
+- `x-no-switch`: `false`, `none` and the like, without quotes, are reported: what they are `read_as`, and a `hint`.
 - `x-error`: the `message` and `hint` for a value that breaks this subschema's constraints.
 
 A scalar that may be a string keeps its spelling, and a subschema without a `type` is free-form.
@@ -24,8 +29,10 @@ _FOLDER = os.path.join(os.path.dirname(os.path.dirname(__file__)), "schemas")
 
 
 def schema_text(kind: Kind) -> str:
-    """The schema as one self-contained JSON document."""
-    return json.dumps(load_schema(kind), indent=2) + "\n"
+    """The schema for editors, as one self-contained JSON document."""
+    from runner.loading.editor_schema import for_editors
+
+    return json.dumps(for_editors(load_schema(kind)), indent=2) + "\n"
 
 
 @cache

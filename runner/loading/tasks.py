@@ -8,6 +8,7 @@ from runner.loading.compiled import Link
 from runner.loading.document import Document
 from runner.loading.graph import cycle_in_words, dependency_order
 from runner.loading.notify import read_notify
+from runner.loading.scalars import SWITCHES
 from runner.loading.source import quote
 from runner.model.definitions import Retry, Task
 
@@ -23,6 +24,8 @@ def build_tasks(
     tasks = {}
     for name, keys in written.items():
         own: dict[str, Any] = {"run": keys} if type(keys) is str else _fields(keys)
+        if isinstance(own.get("approval"), bool):
+            own["approval"] = f"Run {name}?" if own["approval"] else None
         if "needs" in own:
             keys["needs"] = [need.removeprefix(f"{workflow}/") or need for need in keys["needs"]]
             own["needs"] = _known_needs(name, keys["needs"], written, links, document)
@@ -50,6 +53,8 @@ def _fields(keys: Mapping[str, Any]) -> dict[str, Any]:
     fields = {key: value for key, value in keys.items() if key in _MODEL_KEYS}
     if "if" in keys:
         fields["if_"] = keys["if"]
+    if "shell" in fields:
+        fields["shell"] = fields["shell"] or ()
     if "retry" in fields:
         retry = fields["retry"]
         fields["retry"] = Retry(**retry) if isinstance(retry, dict) else Retry(retry)
@@ -72,6 +77,8 @@ def _known_needs(
         elif need not in (names := document.node(("tasks",)).value):  # else it is there, and reported as invalid
             if "," in need:
                 hint = "to name several tasks, write a list: [one, other]"
+            elif SWITCHES.get(need.lower()) is False:
+                hint = "for no needs, write [] or remove the key"
             else:
                 hint = document.speller.suggest(need, names, "tasks")
             document.error(("tasks", name, "needs", index), f"{quote(name)} needs unknown task {quote(need)}", hint)

@@ -12,7 +12,7 @@ from runner.model.params import resolve_params
 CHILD = "params: {who: {type: string}, n: {type: integer, default: 1}}\ntasks: {t: x, s: {run: x, output: secret}}\n"
 
 FIELDS = {
-    "free-form-args": ("call: a.b:c, args: [1, 1.10, NO, '2', ~]", "args", [1, "1.10", "NO", "2", None]),
+    "free-form-args": ("call: a.b:c, args: [1, 1.10, NO, '2', ~]", "args", [1, 1.1, "NO", "2", None]),
     "one-argument": ("call: a:b, args: 5", "args", [5]),
     "url": ("http: 'http://h/x'", "http", [{"url": "http://h/x"}]),
     "request": (

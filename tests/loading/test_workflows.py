@@ -10,7 +10,7 @@ from runner.model.errors import InvalidProjectError
 
 TASK_KEYS = {
     "boolean-as-command": ("run: true", "run", "true"),
-    "null-as-command": ("run: null", "run", "null"),
+    "null-as-command": ("run: 'null'", "run", "null"),
     "arguments-keep-spelling": ("run: [echo, 1.10, 007, no, '', ~]", "run", ["echo", "1.10", "007", "no", "", "~"]),
     "one-need": ("needs: 2024", "needs", ["2024"]),
     "need-twice": ("needs: [on, 2024, on]", "needs", ["on", "2024"]),
