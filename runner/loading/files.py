@@ -25,6 +25,7 @@ from runner.loading.syntax import parse
 from runner.loading.tasks import build_tasks
 from runner.loading.templates import Use, read_templates
 from runner.loading.tree import Node
+from runner.loading.unexpanded import check_unexpanded
 from runner.loading.validation import valid_part
 from runner.model.definitions import Variables, Workflow
 from runner.model.errors import FlowrunError
@@ -39,6 +40,7 @@ def compile_settings(file: str, content: bytes) -> Compiled:
     document = Document(source, root)
     settings = _data(document, "settings")
     _uses(settings, document)
+    check_unexpanded(settings, {}, document)
     check_calendars(settings.get("calendars", {}), document)
     files = check_levels(settings, settings.get("pools", {}), document)
     if settings.get("defaults", {}).get("pool") not in settings.get("pools", {}):
@@ -62,6 +64,7 @@ def compile_workflow(file: str, content: bytes, settings: Mapping[str, Any], rea
     check_starts(workflow, data, document)
     check_rule_conflicts(workflow, document)
     pitfalls.check_commands(workflow, document)
+    check_unexpanded(data, settings, document)
     workflow = workflow._replace(links=sorted({link.workflow for link in links} - {workflow.name}))
     return Compiled(
         problems=source.problems,

@@ -31,7 +31,7 @@ class Use(NamedTuple):
 
     @property
     def key(self) -> str:
-        return _split(self.path)[1]
+        return level_key(self.path)
 
 
 def read_templates(data: Mapping[str, Any], document: Document) -> Iterator[Use]:
@@ -57,6 +57,27 @@ def read_templates(data: Mapping[str, Any], document: Document) -> Iterator[Use]
                 document.error(path, "only env and params can be used in 'notify'", hint)
             else:
                 yield use
+
+
+def texts_in(value: Any, path: Path) -> Iterator[tuple[Path, str]]:
+    if isinstance(value, str):
+        yield path, value
+    elif isinstance(value, dict | list):
+        for step, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from texts_in(item, (*path, step))
+
+
+def literal_text(text: str) -> str:
+    """The text with a digit for each `${{ }}`; nothing if one of those is wrong, which is reported elsewhere."""
+    try:
+        return "".join(part if isinstance(part, str) else "0" for part in parse_template(text).parts)
+    except StatementError:
+        return ""
+
+
+def level_key(path: Path) -> str:
+    """The key of a task, of `defaults` or of the file that a path leads into."""
+    return _split(path)[1]
 
 
 def marked_texts(value: Any, path: Path = ()) -> Iterator[tuple[Path, str, bool]]:
@@ -94,15 +115,22 @@ def _parsed(path: Path, text: str, document: Document) -> Use | None:
 
 
 def _env_form(command: str) -> str:
+    from runner.statements.other_tools import counterpart
+
     found = re.search(r"\$\{\{([^\n]{1,200}?)\}\}", command)
     expression = found[1].strip() if found else "..."
+    if foreign := counterpart(expression):
+        expression = foreign.expression
     name = [*re.findall(r"[A-Za-z_][A-Za-z0-9_]*", expression)][-1:] if re.fullmatch(r"[\w.]+", expression) else []
     variable = name[0].upper() if name else "VALUE"
     if variable in ("PATH", "HOME", "ENV", "IFS", "SHELL"):
         variable = f"THE_{variable}"
     value = "${{ " + expression + " }}"
     written = f'"{value}"' if '"' not in value and "\\" not in value else "'" + value.replace("'", "''") + "'"
-    return f'set env: {{{variable}: {written}}} and write "${variable}" in the command'
+    hint = f'set env: {{{variable}: {written}}} and write "${variable}" in the command'
+    if expression == f"env.{variable}":
+        hint = f'write "${variable}" in the command for {expression}'
+    return foreign.hint(hint) if foreign else hint
 
 
 def _check_splice(arguments: list[str], use: Use, document: Document) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 from functools import partial
 from typing import Any, cast
 
-from runner.statements import operations
+from runner.statements import operations, other_tools
 from runner.statements.errors import EvaluationError, OperationError, StatementError
 from runner.statements.facts import Facts, Reference
 from runner.statements.helpers import HELPERS
@@ -173,6 +173,8 @@ class Compiler:
 
     def _call(self, node: ast.Call) -> Value:
         if not isinstance(node.func, ast.Name):
+            if foreign := self._foreign_name(node):
+                raise foreign
             hint = f"values have no methods; the functions are {', '.join(HELPERS)}"
             raise self.source.error(node, f"{quoted(self.source.text(node.func))} cannot be called", hint)
         name = node.func.id
@@ -181,7 +183,7 @@ class Compiler:
             return self.term_value(name, node)
         if name not in HELPERS:
             known = [*self._terms, *HELPERS]
-            hint = suggestion(name, known, f"the functions are {', '.join(known)}")
+            hint = other_tools.FUNCTIONS.get(name) or suggestion(name, known, f"the functions are {', '.join(known)}")
             raise self.source.error(node, f"unknown function {quoted(name)}", hint)
         helper = HELPERS[name]
         if node.keywords or len(node.args) != helper.arguments:
@@ -222,9 +224,16 @@ class Compiler:
             return self.source.error(node, f"{name} needs brackets", f"write {name}(), with any arguments inside")
         if name in _ROOTS:
             return self.source.error(node, f"{name} needs a name after it", f"write it like {_ROOTS[name]}")
+        if foreign := self._foreign_name(node):
+            return foreign
         known = [*_ROOTS, "item", *CONSTANTS, *self._terms]
         otherwise = f"text needs quotes, as in {quoted(name)}; values begin with {', '.join(_ROOTS)} or item"
         return self.source.error(node, f"unknown name {quoted(name)}", suggestion(name, known, otherwise))
+
+    def _foreign_name(self, node: ast.expr) -> StatementError | None:
+        if found := other_tools.counterpart(self.source.text_from(node)):
+            return self.source.error(node, f"{quoted(found.theirs)} is a name from {found.tool}", found.hint())
+        return None
 
 
 def _root_of(node: ast.expr) -> str | None:

@@ -15,6 +15,7 @@ _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 # Looked for before parsing, which would pass them or blame something else.
 _MISTAKES = (
     (r"\$\{\{", "${{ }} is not needed here", "this is an expression already: remove the ${{ and the }}"),
+    (r"\{\{-?\s*[\w.]", "{{ }} is for Jinja's templates", "this is an expression already: remove the {{ and the }}"),
     (r"['\"]", "this quote is never closed", "end the text with the same quote, on the same line"),
     (r"\b\d{4}-\d\d-\d\d\b", "a date needs quotes", "write it like '2030-01-31'"),
 )
@@ -65,6 +66,9 @@ class Source:
             return written
         bare = _NOT_CODE.sub(lambda match: "" if match[0][0] == "#" else match[0], written)
         return " ".join(line.strip() for line in bare.split("\n") if line.strip())
+
+    def text_from(self, node: ast.expr) -> str:
+        return self._text[self._position(node.lineno, node.col_offset) :]
 
     def error(self, node: ast.expr | ast.keyword, message: str, hint: str) -> StatementError:
         return StatementError(message, hint, self._base + self._position(node.lineno, node.col_offset))
