@@ -21,6 +21,8 @@ def for_editors(schema: Schema) -> Schema:
     if "extends" in schema["properties"]:
         printed["then"] = _completeness(schema, schema, is_partial=True)
         printed["else"] = schema["else"] | _completeness(schema, schema, is_partial=False)
+        # yaml-language-server explains the first form, and so would call a task with a misspelt key "not text".
+        printed["$defs"]["task"]["anyOf"].reverse()
     return printed
 
 

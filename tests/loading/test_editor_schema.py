@@ -64,7 +64,10 @@ def as_an_editor_reads(node):
 
 
 def marks(text, kind="workflow"):
-    return [error.message for error in VALIDATORS[kind].iter_errors(as_an_editor_reads(yaml.compose(text, yaml.CSafeLoader)))]
+    return [
+        error.message
+        for error in VALIDATORS[kind].iter_errors(as_an_editor_reads(yaml.compose(text, yaml.CSafeLoader)))
+    ]
 
 
 def is_accepted(text, kind="workflow"):
