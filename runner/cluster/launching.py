@@ -1,7 +1,6 @@
 """Build an attempt's launch on a worker: from the run's stored definition, in the worker's own surroundings."""
 
 import os
-from collections.abc import Callable, Mapping
 from shutil import rmtree
 
 from runner.engine.circumstances import Circumstances
@@ -11,7 +10,7 @@ from runner.execution.launch import Launcher, LaunchRefused, environment
 from runner.execution.scratch import Scratch, folders_set_aside
 from runner.loading.made import stand_in_path
 from runner.model.attempts import Launch
-from runner.model.definitions import Workflow
+from runner.model.definitions import Workflow, is_made_in_code
 from runner.model.layout import Layout
 from runner.model.records import Run
 from runner.store import remote, removed_files
@@ -21,14 +20,21 @@ from runner.store.remote import Assignment
 
 
 class Checkout:
-    """A worker's copy of the project. `workflows` gives those that it has now, whose secrets are masked too."""
+    """A worker's copy of the project."""
 
-    def __init__(self, layout: Layout, workflows: Callable[[], Mapping[str, Workflow]]) -> None:
+    def __init__(self, layout: Layout) -> None:
         self._root, self._layout = layout.project, layout
-        self._launcher = Launcher(layout, workflows)
+        self._launcher = Launcher(layout)
 
     def launch(self, store: Reader, run: Run, assignment: Assignment) -> Launch:
         """Raises LaunchRefused."""
+        try:
+            return self._launch(store, run, assignment)
+        except LaunchRefused:
+            store.definition.cache_clear()  # Its file, or a secret in that, may be there by the next attempt.
+            raise
+
+    def _launch(self, store: Reader, run: Run, assignment: Assignment) -> Launch:
         if (record := store.task(run.id, assignment.task)) is None:
             raise LaunchRefused("its run no longer has it")
         workflow = self._definition(store, run)
@@ -59,8 +65,8 @@ class Checkout:
         workflow = store.definition(run.definition)
         if is_inside(workflow.file, self._root):
             return workflow
-        folder, name = os.path.split(workflow.file)
-        if workflow.file == stand_in_path(folder, workflow.name):
+        if is_made_in_code(workflow.file):
             return workflow._replace(file=stand_in_path(self._root, workflow.name))
-        store.definition.cache_clear()  # The file may be there by the next attempt.
-        raise LaunchRefused(f"the worker's checkout, {self._root}, has no {name}; bring it up to date")
+        raise LaunchRefused(
+            f"the worker's checkout, {self._root}, has no {os.path.basename(workflow.file)}; bring it up to date"
+        )

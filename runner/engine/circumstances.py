@@ -115,7 +115,7 @@ class Circumstances:
 
     def value(self, root: str, key: str | None) -> Any:
         if root == "env" and key is not None:
-            return self.memory.ledger.environment(self.workflow, self.definition).get(key, "")
+            return self.memory.ledger.environment(self.workflow, self.definition, self).get(key, "")
         if root == "states" and key is not None:
             found = self._upstream(key)
             return found.state if found else None

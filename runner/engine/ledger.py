@@ -12,9 +12,10 @@ from runner.model.definitions import Job, Task, Workflow
 from runner.model.params import resolve_params
 from runner.model.records import Changes, Run, TaskRun
 from runner.model.states import RUN_UNFINISHED, Cause, RunState, TaskState
+from runner.statements import Facts
 from runner.timing import iso
 
-Environment = Callable[[Workflow, Task | None], Mapping[str, str]]
+Environment = Callable[[Workflow, Task | None, Facts | None], Mapping[str, str]]
 
 
 class Ledger:

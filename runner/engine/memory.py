@@ -26,7 +26,7 @@ class Memory:
         self.live: defaultdict[str, dict[int, LiveRun]] = defaultdict(dict)  # by workflow
         self._by_slot: defaultdict[str, list[LiveRun]] = defaultdict(list)  # the recent ones, by job
         self._summaries: dict[str, Summary] = {}
-        self._secret_names: tuple[Mapping[str, Workflow], set[str]] | None = None
+        self._secret_names: tuple[Mapping[str, Workflow], dict[str, str]] | None = None
         self._ended: list[LiveRun] = []
         ledger.run_watchers.append(self.note)
 
@@ -38,10 +38,10 @@ class Memory:
         if self._secret_names is None or self._secret_names[0] is not self.workflows:
             self._secret_names = (
                 self.workflows,
-                {name for each in self.workflows.values() for name in each.secret_names()},
+                {name: each.file for each in self.workflows.values() for name in each.secret_names()},
             )
         if names := self._secret_names[1]:
-            refuse_secrets(value, what, names, self.ledger.environment(workflow, None))
+            refuse_secrets(value, what, names, self.ledger.environment(workflow, None, None))
 
     def summary(self, key: str) -> Summary:
         found = self._summaries.get(key)

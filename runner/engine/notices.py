@@ -168,7 +168,7 @@ class Notices:
     def _values(self, notify: Notify, run: LiveRun) -> list[Any]:
         """Those that its addresses are filled in with."""
         return [
-            (self.ledger.environment(run.flow, None) if kind == "env" else run.params or {}).get(name)
+            (self.ledger.environment(run.flow, None, None) if kind == "env" else run.params or {}).get(name)
             for url in notify.to
             for kind, name in parse_template(url).references
         ]

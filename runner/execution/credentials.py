@@ -5,7 +5,7 @@ from base64 import b64decode, b64encode
 from contextlib import suppress
 from urllib.parse import unquote
 
-from runner.execution.secrets import SHORTEST_PART
+from runner.secrets.names import MIN_LENGTH, is_secret_name, is_token
 
 USERINFO = re.compile(r"(?<=://)([^/?#]*)@")
 _HEADER = re.compile(
@@ -15,6 +15,7 @@ _HEADER = re.compile(
 
 
 def is_credential(header: str) -> bool:
+    """Whether it is for one server only. That is so of a user's name too, which is no secret."""
     return _HEADER.search(header) is not None
 
 
@@ -26,12 +27,13 @@ def in_url(url: str) -> list[str]:
 def in_database_url(url: str) -> list[str]:
     """Its passwords. Unlike the name in a web address, a database's user is no token."""
     login = USERINFO.search(url)
-    found = [login[1].partition(":")[2] if login else "", *re.findall(r"[?&](?:ssl)?password=([^&]*)", url)]
+    user, _, password = login[1].partition(":") if login else ("", "", "")
+    found = [password if password != user else "", *re.findall(r"[?&](?:ssl)?password=([^&]*)", url)]
     return _worth_masking([*found, *map(unquote, found)])
 
 
 def in_header(name: str, value: str) -> list[str]:
-    if not is_credential(name):
+    if not is_secret_name(name):
         return []
     scheme, _, token = value.strip().partition(" ")
     if not name.lower().endswith("authorization") or not token:
@@ -44,11 +46,13 @@ def in_header(name: str, value: str) -> list[str]:
 
 
 def _of_login(login: str) -> list[str]:
-    """A name without a password is itself a token."""
-    user, _, password = login.partition(":")
+    """A user's name is no secret, even where it is the password too. An API key often stands in its place."""
+    user, colon, password = login.partition(":")
+    found = [password] if password and password != user else []
+    found += [user] if is_token(user) or (colon and not password) else []
     basic = b64encode(f"{user}:{password}".encode(errors="replace")).decode()
-    return [login, password or user, basic] if user or password else []
+    return [login, *found, basic] if found else []
 
 
 def _worth_masking(texts: list[str]) -> list[str]:
-    return [text for text in texts if len(text.strip()) >= SHORTEST_PART]
+    return [text for text in texts if len(text.strip()) >= MIN_LENGTH]

@@ -13,6 +13,7 @@ from runner.execution.supervisor.masking import hide
 from runner.execution.variables import Scope
 from runner.model.attempts import Call
 from runner.model.definitions import Task
+from runner.secrets.redactor import Redactor
 from runner.statements import Expression, as_text, parse_template
 
 _SENDER = "runner.execution.http_client:send"
@@ -39,25 +40,25 @@ def fill_requests(task: Task, scope: Scope) -> list[Request]:
     return [_request(written, scope) for written in task.http]
 
 
-def known_credentials(task: Task, scope: Scope) -> Iterator[str]:
-    """Those that the scope has the values for."""
+def known_credentials(task: Task, scope: Scope) -> Iterator[tuple[str, list[str]]]:
+    """Those that the scope has the values for, by what they are."""
     for written in task.http:
         with suppress(LaunchRefused):
-            yield from credentials.in_url(_url(written["url"], scope))
+            yield "the password in a URL", credentials.in_url(_url(written["url"], scope))
         for name, value in (written.get("headers") or {}).items():
             with suppress(LaunchRefused):
-                yield from credentials.in_header(name, as_text(scope.fill(value, "a header")))
+                yield f"the header {name}", credentials.in_header(name, as_text(scope.fill(value, "a header")))
 
 
-def as_call(task: Task, requests: list[Request], masks: Sequence[bytes]) -> Call:
-    sent = [{**request._asdict(), "label": _label(request, masks)} for request in requests]
+def as_call(task: Task, requests: list[Request], masks: Sequence[bytes], redactor: Redactor) -> Call:
+    sent = [{**request._asdict(), "label": _label(request, masks, redactor)} for request in requests]
     arguments = [sent, task.output, task.timeout is not None, [mask.hex() for mask in masks]]
     return Call(_SENDER, json.dumps([arguments, {}]), None, own=True)
 
 
-def _label(request: Request, masks: Sequence[bytes]) -> str:
+def _label(request: Request, masks: Sequence[bytes], redactor: Redactor) -> str:
     """Masked before it is shortened, since a secret may be the whole URL. A query often holds a key."""
-    url = credentials.USERINFO.sub("", hide(request.url, masks), count=1)
+    url = credentials.USERINFO.sub("", hide(redactor.hide(request.url), masks), count=1)
     return f"{request.method} {_CONTROL.sub(' ', re.split('[?#]', url)[0])[:300]}"
 
 

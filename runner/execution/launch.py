@@ -2,12 +2,12 @@
 
 import json
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
+from runner.execution.masks import masks_for
 from runner.execution.refusal import LaunchRefused
-from runner.execution.secrets import Secrets
 from runner.execution.supervisor import scripts
 from runner.execution.variables import Scope, beside, environment, given_variables, task_variables, withheld
 from runner.model.attempts import Call, Launch, Surroundings
@@ -15,7 +15,9 @@ from runner.model.definitions import Task, Workflow
 from runner.model.layout import Layout
 from runner.model.records import Run, TaskRun
 from runner.model.shells import SCRIPT_PATH, interpreter
-from runner.statements import Facts
+from runner.secrets.data import option_names, texts_in
+from runner.secrets.placeholders import has_placeholder
+from runner.statements import Facts, Probe
 
 __all__ = ["LaunchRefused", "Launcher", "command", "environment", "surroundings"]
 
@@ -23,11 +25,10 @@ SYSTEM_SHELLS = ("sh", "bash", "dash")  # These do not move, so they are looked 
 
 
 class Launcher:
-    """Its methods raise LaunchRefused. `workflows` gives another mapping whenever the project has changed."""
+    """Its methods raise LaunchRefused."""
 
-    def __init__(self, layout: Layout, workflows: Callable[[], Mapping[str, Workflow]]) -> None:
+    def __init__(self, layout: Layout) -> None:
         self._layout = layout
-        self._secrets = Secrets(workflows)
         self._withheld = withheld()
 
     def launch(
@@ -43,41 +44,61 @@ class Launcher:
                 raise LaunchRefused(f"the secret {name} {fault}; set it in flowrun's environment or in an env_file")
         cwd = beside(workflow, scope.text(task.cwd, "cwd"))
         argv: list[str] = []
-        call = None
+        call, redactor = None, self._layout.secrets.redactor()
         if task.http:
             from runner.execution.http_requests import as_call, fill_requests
 
             requests = fill_requests(task, scope)
             credentials = [text for request in requests for text in request.credentials()]
-            masks = self._secrets.masks(workflow, task, scope, secret_outputs + credentials)
-            call = as_call(task, requests, masks)
+            texts = [("", text) for request in requests for text in (request.url, request.body or "")]
+            masks = masks_for(redactor, workflow, task, scope, texts, secret_outputs, credentials)
+            call = as_call(task, requests, masks.hidden, redactor)
             # What a workflow sets for its own Python code is not meant for ours.
             env = {name: value for name, value in env.items() if not name.startswith("PYTHON")}
         else:
-            masks = self._secrets.masks(workflow, task, scope, secret_outputs)
             if task.call:
-                call = Call(task.call, _arguments(scope.fill(task.args, "args")), task.python)
+                args = scope.fill(task.args, "args")
+                call = Call(task.call, _arguments(args), task.python)
+                texts = [(name, text) for text, name, _ in texts_in({"args": args})]
             elif isinstance(task.run, str):
+                texts = [("", task.run)]
                 argv, env = command(task.shell, task.run, env)
                 if argv[0] in SYSTEM_SHELLS and "PATH" not in env:
                     argv[0] = _on_own_path(argv[0]) or argv[0]
             else:
                 argv = [scope.text(word, "run") for word in task.run or ()]
+                texts = list(zip(option_names(argv), argv, strict=True))
+            masks = masks_for(redactor, workflow, task, scope, texts, secret_outputs)
+        _require_secrets(workflow, run, [cwd, *argv, *env.values(), call and call.arguments])
         log = self._layout.log(run.id, record.number, record.attempts)
         capture = call is None and task.output is not None
         return Launch(
-            record.attempt_id, argv, cwd, env, log, task.timeout, call, capture, masks, task.output == "secret"
+            record.attempt_id, argv, cwd, env, log, task.timeout, call, capture, *masks, task.output == "secret"
         )
 
-    def surroundings(self, workflow: Workflow, task: Task | None, facts: Facts) -> Surroundings:
+    def surroundings(self, workflow: Workflow, task: Task | None, facts: Facts, probe: Probe) -> Surroundings:
         """For a probe, which may come before its run, its task's item or the outputs that `env` reads."""
         run: Run | None = getattr(facts, "run", None)
         scope = Scope(self._withheld.copy(), facts)
         given = given_variables(workflow, task, facts, self._layout)
         scope.add_levels(workflow, task, given, need_files=True, need_values=False)
         cwd = scope.text((task or workflow).cwd, "cwd")
-        masks = self._secrets.masks(workflow, task, scope, _secret_outputs(run))
-        return _surroundings(workflow, task, cwd, scope)._replace(masks=masks)
+        texts = [probe.target, probe.arguments]
+        has_process = probe.kind in ("command", "python")
+        _require_secrets(workflow, run, [*texts, *(scope.changes.values() if has_process else ())])
+        masks = masks_for(
+            self._layout.secrets.redactor(), workflow, task, scope, [("", text) for text in texts], _secret_outputs(run)
+        )
+        return _surroundings(workflow, task, cwd, scope)._replace(masks=masks.hidden)
+
+
+def _require_secrets(workflow: Workflow, run: Run | None, texts: Sequence[str | None]) -> None:
+    if has_placeholder(" ".join(filter(None, texts))):
+        retry = f"`flowrun retry {run.id} --latest` uses today's file" if run else "fix the file"
+        raise LaunchRefused(
+            f"it needs a secret that was written in {os.path.basename(workflow.file)} and is no longer there; "
+            f"the state keeps no secrets, but {retry}"
+        )
 
 
 def surroundings(workflow: Workflow, task: Task | None) -> Surroundings:

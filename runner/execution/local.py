@@ -61,12 +61,12 @@ class LocalExecutor:
         self._woken, self._waker = protocol.wake_pipe(self._poller)
 
     def start(self, launch: Launch) -> None:
-        attempt, argv, cwd, env, log, timeout, call, capture, masks, secret = launch
+        attempt, argv, cwd, env, log, timeout, call, capture, masks, refused, secret = launch
         link = self._own
         if attempt not in link.running:
             link.running[attempt] = None
             place = _absolute(cwd), dict(env), log and _absolute(log)
-            result = capture, tuple(masks), secret
+            result = capture, tuple(masks), dict(refused), secret
             link.orders.append((protocol.START, attempt, list(argv), *place, timeout, call and tuple(call), *result))
 
     def stop(self, attempt: str, why: str) -> None:

@@ -14,12 +14,13 @@ from runner.loading.compiled import Compiled, Expectation, Link, content_digest
 from runner.loading.discovery import Read
 from runner.loading.snapshot import Snapshot
 from runner.model import codec
+from runner.model.definitions import FileSecrets
 from runner.model.errors import Problem
 from runner.timing import RuleError, zone_name
 
 MAX_BYTES = 128 * 2**20
 MAX_PROJECTS = 64
-_PARTS_USED = ("loading", "model", "schemas", "statements", "timing")
+_PARTS_USED = ("loading", "model", "schemas", "secrets", "statements", "timing")
 _SUFFIX = ".compiled"
 
 
@@ -156,6 +157,7 @@ def _decode(entry: str) -> Compiled:
     return raw._replace(
         workflow=codec.decode(workflow) if workflow else None,
         problems=[Problem(*problem) for problem in raw.problems],
+        secrets=FileSecrets(*raw.secrets),
         links=[Link(*link) for link in raw.links],
         expectations=[Expectation(kind, path, Problem(*warning)) for kind, path, warning in raw.expectations],
     )

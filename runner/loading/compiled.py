@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from runner.loading.source import quote
-from runner.model.definitions import Task, Workflow
+from runner.model.definitions import FileSecrets, Task, Workflow
 from runner.model.errors import Problem
 
 
@@ -51,6 +51,7 @@ class Compiled(NamedTuple):
     links: Sequence[Link] = ()
     bases: Mapping[str, str] = {}  # the files that it extends, each with its digest; empty if it cannot be read
     expires: int | None = None  # when it must be compiled again, since a problem names a time that has passed
+    secrets: FileSecrets = FileSecrets()
 
 
 def content_digest(content: bytes) -> str:

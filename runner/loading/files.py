@@ -1,7 +1,9 @@
 """The stage that takes each file alone: bytes, tree, data, validation, model."""
 
+import json
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
 from runner.loading import pitfalls
@@ -15,11 +17,12 @@ from runner.loading.levels import check_levels
 from runner.loading.limits import MAX_TASKS
 from runner.loading.notify import read_notify
 from runner.loading.params import check_starts, read_params
+from runner.loading.private_text import secrets_of_broken
 from runner.loading.references import ReferenceCheck
 from runner.loading.rule_conflicts import check_rule_conflicts
 from runner.loading.rules import check_calendars
 from runner.loading.schema import Kind
-from runner.loading.source import Source
+from runner.loading.source import Source, split_lines
 from runner.loading.statements import read_statements
 from runner.loading.syntax import parse
 from runner.loading.tasks import build_tasks
@@ -27,8 +30,9 @@ from runner.loading.templates import Use, read_templates
 from runner.loading.tree import Node
 from runner.loading.unexpanded import check_unexpanded
 from runner.loading.validation import valid_part
-from runner.model.definitions import Variables, Workflow
+from runner.model.definitions import FileSecrets, Variables, Workflow
 from runner.model.errors import FlowrunError
+from runner.secrets.redactor import secrets_in
 
 _ADDING_UP = ("env", "env_file", "secrets")
 
@@ -36,7 +40,7 @@ _ADDING_UP = ("env", "env_file", "secrets")
 def compile_settings(file: str, content: bytes) -> Compiled:
     source = Source(file, content)
     if (root := parse(source)) is None:
-        return Compiled(source.problems)
+        return Compiled(source.problems, secrets=_secrets_of_broken(source, (), read_file))
     document = Document(source, root)
     settings = _data(document, "settings")
     _uses(settings, document)
@@ -45,7 +49,12 @@ def compile_settings(file: str, content: bytes) -> Compiled:
     files = check_levels(settings, settings.get("pools", {}), document)
     if settings.get("defaults", {}).get("pool") not in settings.get("pools", {}):
         settings.get("defaults", {}).pop("pool", None)  # reported here, and not again for each workflow
-    return Compiled(source.problems, settings=settings, expectations=files, local_zone=document.local_zone)
+    # Its values are found in the workflows that inherit them.
+    names = [*settings.get("secrets", ()), *settings.get("defaults", {}).get("secrets", ())]
+    secrets = _secrets_of_broken(source, (), read_file) if source.has_errors else FileSecrets(names=names)
+    return Compiled(
+        source.problems, settings=settings, expectations=files, local_zone=document.local_zone, secrets=secrets
+    )
 
 
 def compile_workflow(file: str, content: bytes, settings: Mapping[str, Any], read: Read = read_file) -> Compiled:
@@ -53,7 +62,7 @@ def compile_workflow(file: str, content: bytes, settings: Mapping[str, Any], rea
     bases: dict[str, str] = {}
     document = read_workflow(source, bases, read)
     if document is None or _has_too_many_tasks(document):
-        return Compiled(source.problems, bases=bases)
+        return Compiled(source.problems, bases=bases, secrets=_secrets_of_broken(source, bases, read))
     links: list[Link] = []
     data = _data(document, "workflow")
     files = check_levels(data, settings.get("pools", {}), document)
@@ -75,7 +84,23 @@ def compile_workflow(file: str, content: bytes, settings: Mapping[str, Any], rea
         links=links,
         bases=bases,
         expires=document.expires,
+        secrets=_secrets_of_broken(source, bases, read) if source.has_errors else _secrets_of(workflow),
     )
+
+
+def _secrets_of(workflow: Workflow) -> FileSecrets:
+    names = sorted(workflow.secret_names())
+    files = [file for level in workflow.variables for file in level.files] if names else []
+    rules = [{"params": json.loads(job.rule)} for job in workflow.jobs if job.rule and '"params"' in job.rule]
+    return FileSecrets(secrets_in([workflow, rules], names), names, files)
+
+
+def _secrets_of_broken(source: Source, bases: Iterable[str], read: Read) -> FileSecrets:
+    lines = list(source.lines)
+    for base in bases:
+        with suppress(OSError):
+            lines += split_lines(read(base))
+    return secrets_of_broken("\n".join(lines))
 
 
 def parse_again(file: str, content: bytes) -> Document | None:

@@ -62,7 +62,9 @@ def load_project(
     problems = _in_order(problems)
     usable = (file.compiled.workflow for file in files if file.path not in broken)
     workflows = {workflow.name: workflow for workflow in usable if workflow}
-    return Catalog(root, _settings(root, settings.settings), workflows, problems, broken)
+    by_file = {os.path.join(root, SETTINGS_FILE): settings, **{file.path: file.compiled for file in files}}
+    secrets = {path: compiled.secrets for path, compiled in by_file.items() if any(compiled.secrets)}
+    return Catalog(root, _settings(root, settings.settings), workflows, problems, broken, secrets)
 
 
 def _unmet(compiled: Compiled) -> Iterator[Problem]:

@@ -13,6 +13,7 @@ from runner.loading.templates import STATEMENT_KEYS, Use
 from runner.loading.upstream import awaited, is_among, not_upstream
 from runner.model.definitions import Task, Workflow
 from runner.timing import RuleError, find_calendar
+from runner.timing.calendars import calendar_mistakes
 
 _STORED = ("foreach", "params")
 _BEFORE_ITEMS = ("foreach", "when", "if")
@@ -54,14 +55,20 @@ class ReferenceCheck:
             elif kind == "env" and name not in self.workflow.params:
                 self._check_variable(name, use)
             elif kind == "calendar":
-                try:
-                    find_calendar(name, self.workflow.calendars)
-                except RuleError as error:
-                    self._error(use, error.message, error.hint)
+                self._check_calendar(name, use)
         if not use.from_settings and any(kind == "states" for kind, _ in use.references):
             check_state_names(use.text, use.path, self.document)
         if use.key in STATEMENT_KEYS and self.workflow.params:
             self._check_bare_params(use)
+
+    def _check_calendar(self, name: str, use: Use) -> None:
+        try:
+            find_calendar(name, self.workflow.calendars)
+        except RuleError as error:
+            self._error(use, error.message, error.hint)
+        else:  # One that the project defines is checked there.
+            for message, hint in () if name in self.workflow.calendars else calendar_mistakes(name):
+                self.document.warn(use.place, message, hint)
 
     def _check_bare_params(self, use: Use) -> None:
         """In YAML 1.2 `no` and `off` are text, and any text is true."""

@@ -2,16 +2,20 @@
 
 import json
 import re
+from bisect import bisect_left
 from functools import cached_property
+from itertools import accumulate
 from typing import Literal
 
 from runner.model.errors import Problem
+from runner.secrets.names import MIN_LENGTH
+from runner.secrets.patterns import Span
+from runner.secrets.redactor import replace
 
 Severity = Literal["error", "warning"]
 
 _LONGEST_LINE_SHOWN = 2000  # generated files can hold every task, and so every problem, on one line
-_TEMPLATE = r"\$\{\{[^}]*}}"
-_URL = rf"(?i)\b([a-z][a-z0-9+]{{1,20}})://((?:[,\]}}]*(?:{_TEMPLATE}|[^\s'\",\]}}]))+)"
+_QUOTED_FROM = 400  # how far past its line a message may quote a value that goes on
 
 
 class Source:
@@ -29,12 +33,33 @@ class Source:
         return self.lines[number - 1] if number <= len(self.lines) else ""
 
     def problem(self, severity: Severity, line: int, column: int, message: str, hint: str) -> Problem:
-        text = self.line(line)
-        shown = text if len(text) <= _LONGEST_LINE_SHOWN else ""
-        if "://" in text:
-            shown = re.sub(_URL, _masked, shown)
-            message = re.sub(_URL, lambda url: _masked(url) if url[0].rstrip(".") in text else url[0], message)
+        from runner.loading.private_text import without_values
+
+        text, starts, spans = self._private
+        start = starts[min(line, len(starts)) - 1]
+        end = start + len(self.line(line))
+        near = spans[max(bisect_left(spans, (start, 0)) - 1, 0) : bisect_left(spans, (end + _QUOTED_FROM, 0))]
+        shown = ""
+        if end - start <= _LONGEST_LINE_SHOWN:
+            within = [(max(first, start) - start, last - start) for first, last in near if first < end and last > start]
+            shown = replace(text[start:end], within, lambda value: "*" * len(value))  # so that columns hold
+        place = start + column - 1
+        values = [
+            text[first:last]
+            for first, last in near
+            if last > max(start, place - _QUOTED_FROM) and first < place + _QUOTED_FROM
+            if first < end or last - first >= MIN_LENGTH
+        ]
+        message, hint = without_values(message, values), without_values(hint, values)
         return Problem(severity, self.file, line, column, message, hint, shown)
+
+    @cached_property
+    def _private(self) -> tuple[str, list[int], list[Span]]:
+        """The text, where each of its lines starts, and the parts of it that are never shown."""
+        from runner.loading.private_text import private_spans
+
+        text = "\n".join(self.lines)
+        return text, [0, *accumulate(len(line) + 1 for line in self.lines)], private_spans(text)
 
     def report(self, severity: Severity, line: int, column: int, message: str, hint: str) -> None:
         if line not in self.excused_lines:
@@ -43,17 +68,6 @@ class Source:
     @property
     def has_errors(self) -> bool:
         return any(problem.severity == "error" for problem in self.problems)
-
-
-def _masked(url: re.Match[str]) -> str:
-    """A star for each character, so that columns hold. A web host and templates stay; a hook's path is its secret."""
-    scheme, rest = url.groups()
-    if scheme.lower() == "file":
-        return url[0]
-    hidden = re.sub(rf"({_TEMPLATE}|[/?@])|.", lambda part: part[1] or "*", rest)
-    if scheme.lower() in ("http", "https") and (host := re.match(r"(?:[^?]*@)?([^/?#]*)", rest)):
-        hidden = hidden[: host.start(1)] + host[1] + hidden[host.end(1) :]
-    return f"{scheme}://{hidden}"
 
 
 def split_lines(content: bytes) -> list[str]:

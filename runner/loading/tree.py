@@ -67,6 +67,10 @@ def build_tree(text: bytes | str, source: Source) -> Node | None:
                 _refuse_tag(event, source)
             if event.anchor:
                 anchors[event.anchor] = _Anchor(node, 1, 0, len(event.value))
+                if node.plain and not event.value and f"*{event.anchor}".encode() not in source.content:
+                    message = f"YAML reads {quote('&' + event.anchor)} as an anchor, which leaves this value empty"
+                    hint = "if the '&' is part of the value, put the whole value in quotes"
+                    source.report("error", node.line, node.column, message, hint)
         elif kind is MappingStartEvent or kind is SequenceStartEvent:
             parents.append((event, children, nodes, deepest, aliased))
             children, deepest = [], len(parents)

@@ -66,11 +66,9 @@ class _Check:
         if path[0] == "params" and len(path) > 2 and path[2] in ("description", "pattern"):
             return
         if finding := next(self._findings(path, text, whole), None):
-            key, source = level_key(path), self._document.source_of(self._document.node(path))
+            key = level_key(path)
             subject = f"the value of {quote(path[-1])}" if key == "env" else repr(key)
-            problem = self._document.problem("warning", path, f"{subject} holds {finding[0]}", finding[1])
-            if problem.line not in source.excused_lines:
-                source.problems.append(problem._replace(source=""))
+            self._document.warn(path, f"{subject} holds {finding[0]}", finding[1])
 
     def _findings(self, path: Path, text: str, whole: Any) -> Iterator[tuple[str, str]]:
         key = level_key(path)

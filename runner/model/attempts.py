@@ -31,7 +31,8 @@ class Launch(NamedTuple):
     timeout: float | None = None
     call: Call | None = None
     capture: bool = False  # keep a command's standard output as its result
-    masks: Sequence[bytes] = ()  # hidden in all that it prints, and refused in its result
+    masks: Sequence[bytes] = ()  # hidden in all that it prints
+    refused: Mapping[bytes, str] = {}  # those of them that its result must not hold, each with what it is
     secret: bool = False  # its result is a secret
 
 

@@ -177,6 +177,11 @@ class Workflow(NamedTuple):
         return next(job for job in self.jobs if task in job.tasks)
 
 
+def is_made_in_code(file: str) -> bool:
+    """Such a workflow has `<name>` in the project's folder for its file."""
+    return file.endswith(">") and file.rpartition("/")[2].startswith("<")
+
+
 class Settings(NamedTuple):
     """The parts of `flowrun.yaml` that are not folded into each workflow."""
 
@@ -189,6 +194,14 @@ class Settings(NamedTuple):
     project: str | None = None  # the name under which several folders may share a state
 
 
+class FileSecrets(NamedTuple):
+    """What one file says about secrets, even if it has errors."""
+
+    values: Sequence[str] = ()  # written out in it
+    names: Sequence[str] = ()  # the variables that it declares as secrets
+    env_files: Sequence[str] = ()  # where those may be set, if it has no definition that says so
+
+
 class Catalog(NamedTuple):
     """A loaded project. A file with an error is in `problems` and not in `workflows`."""
 
@@ -197,3 +210,4 @@ class Catalog(NamedTuple):
     workflows: Mapping[str, Workflow]
     problems: Sequence[Problem] = ()
     broken: Mapping[str, str] = {}  # file with an error -> its workflow's name, as far as that can be told
+    secrets: Mapping[str, FileSecrets] = {}  # by file, where there are any

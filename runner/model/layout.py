@@ -1,11 +1,21 @@
 """Where things lie in a state folder. No path is made from a name that a user chose."""
 
+from runner.secrets.gate import Gate
+
 LEASE = 15.0
 
 
 class Layout:
-    def __init__(self, root: str, database_url: str | None = None, lease: float = LEASE, project: str = "") -> None:
+    def __init__(
+        self,
+        root: str,
+        database_url: str | None = None,
+        lease: float = LEASE,
+        project: str = "",
+        secrets: Gate | None = None,
+    ) -> None:
         self.root = root
+        self.secrets = secrets or Gate()  # what is kept in this state passes through it
         self.project = project  # its folder on this machine, since a worker may have it elsewhere
         self.database_url = database_url  # of PostgreSQL, which then takes the place of `database`
         self.lease = lease  # there, the seconds of silence after which a process is taken for dead

@@ -10,7 +10,7 @@ from typing import Any
 from runner.model.definitions import Task
 from runner.statements.values import IncompleteOutput, JsonText
 
-_NOT_KEPT = '{"not kept":NaN,"cause":'  # execution/host.py writes this too
+_NOT_KEPT = '{"not kept":NaN,"cause":'  # The Python host and the supervisor write this too.
 _BYTE_ORDER_MARK = "\ufeff"
 
 

@@ -150,7 +150,7 @@ class Notice(NamedTuple):
     run: int
     event: NoticeEvent
     at: float
-    to: Sequence[str]  # as written, so that no secret is stored
+    to: Sequence[str]  # as written, with its templates
     reason: str
     tasks: Sequence[str]  # those that failed
 

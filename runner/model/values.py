@@ -1,13 +1,12 @@
 """The `${{ }}` in a definition's values: fill them in, and see what they read."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from runner.model.definitions import Task
 from runner.model.errors import FlowrunError
+from runner.secrets.names import MIN_LENGTH
 from runner.statements import Facts, as_json, parse_statement, parse_template
-
-SHORTEST_SECRET = 4
 
 
 def render(value: Any, facts: Facts) -> Any:
@@ -32,14 +31,15 @@ def outputs_read(workflow: str, task: Task) -> set[str]:
     return {name.removeprefix(f"{workflow}/") for kind, name in references if kind == "outputs"}
 
 
-def refuse_secrets(value: Any, what: str, names: Collection[str], environment: Mapping[str, str]) -> None:
-    """For a value that is about to be stored."""
-    secrets = {name: environment[name] for name in names if len(environment.get(name, "")) >= SHORTEST_SECRET}
+def refuse_secrets(value: Any, what: str, files: Mapping[str, str], environment: Mapping[str, str]) -> None:
+    """For a value that is about to be stored. `files` has each secret's name with the file that declares it."""
+    secrets = {name: environment[name] for name in files if len(environment.get(name, "")) >= MIN_LENGTH}
     for text in _texts(value) if secrets else ():
         for name, secret in secrets.items():
             if secret in text:
                 raise FlowrunError(
-                    f"{what} would store the value of the secret {name}", f"tasks can read it as ${name} instead"
+                    f"{what} would store the value of the secret {name} of {files[name].rpartition('/')[2]}",
+                    f"tasks can read it as ${name} instead",
                 )
 
 

@@ -20,6 +20,7 @@ from runner.operations.events import Notice, Observer
 from runner.operations.mending import tell_of_blocked
 from runner.operations.moments import read_end, read_time
 from runner.operations.owning import foreground
+from runner.operations.redaction import redacted
 from runner.operations.running import live_view
 from runner.operations.views import RunView
 from runner.operations.workspace import Workspace
@@ -84,6 +85,7 @@ def plan_backfill(
     return Backfill(workflow, wanted, total - len(undone), len(undone) - len(wanted), rerun, force)
 
 
+@redacted
 def backfill(
     workspace: Workspace, plan: Backfill, *, jobs: int | None, observer: Observer, with_tasks: bool
 ) -> BackfillResult:

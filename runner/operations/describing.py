@@ -1,7 +1,6 @@
 """Turn records and definitions into views."""
 
 import json
-import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
@@ -15,6 +14,8 @@ from runner.model.words import counted
 from runner.operations.clock_facts import next_start
 from runner.operations.views import AttemptView, JobView, NodeView, RunView, TaskView
 from runner.scheduler.sources import names_in, own_statements
+from runner.secrets.patterns import find_private_url_parts
+from runner.secrets.redactor import merged, replace
 from runner.timing import Schedule, iso
 
 _FOLLOWS = {
@@ -187,9 +188,8 @@ def action_in_words(task: Task) -> str:
 
 
 def _bare(url: str) -> str:
-    """Without the parts that carry credentials."""
-    address, *query = re.split("[?#]", url, maxsplit=1)
-    return re.sub(r"(?s)^(\w+://)?.*@", r"\1***@", address) + ("?***" if query else "")
+    """Only its host, since the path of a webhook is its secret."""
+    return replace(url, merged(find_private_url_parts(url, with_paths=True)))
 
 
 def node_views(workflow: Workflow, names: Collection[str], usual: Mapping[str, float]) -> list[NodeView]:

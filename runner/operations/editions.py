@@ -38,6 +38,7 @@ def in_force(workspace: Workspace, store: Reader | None) -> tuple[dict[str, Work
         if place and (workflow := store.definition(digest)).name not in workflows:
             workflows[workflow.name] = workflow._replace(file=place)
             kept.append(workflow.name)
+    workspace.secrets.keep(workflows[name] for name in kept)
     return workflows, kept
 
 

@@ -16,6 +16,7 @@ from runner.operations.events import Observer
 from runner.operations.migrated import refuse_if_migrated
 from runner.operations.owning import foreground, prepare_state
 from runner.operations.project_check import refuse_if_not_ours
+from runner.operations.redaction import redacted
 from runner.operations.runs import find_run, show, tasks_of
 from runner.operations.views import RunView
 from runner.operations.workspace import Workspace
@@ -35,6 +36,7 @@ def writing(workspace: Workspace) -> Iterator[Store]:
         yield store
 
 
+@redacted
 def cancel(workspace: Workspace, target: str, *, observer: Observer, wait: bool = True) -> RunView:
     """Returns when the run has ended, or else after a while. With no owner to tell, this process ends it."""
     run = _unfinished_run(workspace, target, "cancelled")
@@ -53,6 +55,7 @@ def cancel(workspace: Workspace, target: str, *, observer: Observer, wait: bool 
     return show(workspace, str(run.id))
 
 
+@redacted
 def approve(workspace: Workspace, target: str, task: str) -> RunView:
     """A task that has not got as far as its approval will not stop there."""
     run = _unfinished_run(workspace, target, "approved")
@@ -71,6 +74,7 @@ def approve(workspace: Workspace, target: str, task: str) -> RunView:
     return show(workspace, str(run.id))
 
 
+@redacted
 def set_paused(workspace: Workspace, target: str, paused: bool, *, observer: Observer) -> list[str]:
     """The jobs whose state this changed. Unfinished runs go on, and nothing is owed for the time of a pause."""
     scheduled = with_last_good(workspace)

@@ -17,6 +17,7 @@ from runner.operations.editions import with_last_good
 from runner.operations.files_being_written import left_open
 from runner.operations.lock_status import lock_complaints, stopped_owners
 from runner.operations.project_check import refuse_if_not_ours
+from runner.operations.redaction import redacted
 from runner.operations.runs import as_it_stands, last_run, note_approvals, present_view
 from runner.operations.views import ApprovalView, GraphView, JobView, PoolView, SchedulerView, StatusView, WorkerView
 from runner.operations.workspace import Workspace
@@ -41,6 +42,7 @@ class _KnownJob(NamedTuple):
     last: Run | None
 
 
+@redacted
 def list_jobs(workspace: Workspace) -> list[JobView]:
     now, workspace = time.time(), with_last_good(workspace)
     with workspace.reading() as store:
@@ -69,6 +71,7 @@ def _soonest(jobs: Sequence[_KnownJob], now: float) -> list[_KnownJob]:
     return [jobs[at] for _, at in nsmallest(UPCOMING, (pair for pair in times if pair[0] is not None))]
 
 
+@redacted
 def status(workspace: Workspace) -> StatusView:
     scheduled, zone = with_last_good(workspace), workspace.catalog.settings.timezone
     with workspace.reading() as store:
@@ -205,6 +208,7 @@ def _lateness(runs: Sequence[Run]) -> list[str]:
     return [f"run {run.id} of '{run.job}' is late" for run in runs]
 
 
+@redacted
 def graph(workspace: Workspace, name: str | None) -> list[GraphView]:
     if name is None:
         workspace.require_workflows()

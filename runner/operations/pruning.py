@@ -6,6 +6,7 @@ from typing import TypedDict
 
 from runner.operations.editions import in_force
 from runner.operations.project_check import check_project
+from runner.operations.redaction import redacted
 from runner.operations.state_folder import check_owner
 from runner.operations.workspace import Workspace
 from runner.scheduler.deleted_jobs import DeletedJobs
@@ -28,6 +29,7 @@ class PruneView(TypedDict):
     clock_in_doubt: bool  # so nothing was removed for its age
 
 
+@redacted
 def prune(workspace: Workspace, *, dry_run: bool = False, force: bool = False) -> PruneView:
     layout, limits, now = workspace.layout, Limits.of(workspace.require_settings().retention), time.time()
     view = PruneView(

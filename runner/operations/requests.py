@@ -44,7 +44,7 @@ def request_run(workspace: Workspace, target: str, options: RunOptions) -> RunRe
     of_rule = job.schedule.member_at(slot).params if job.schedule and slot is not None else {}
     params = resolve_params(workflow, {**of_rule, **options.params})
     if options.params:
-        secrets = {name for each in (workflow, *workspace.catalog.workflows.values()) for name in each.secret_names()}
+        secrets = workspace.secrets.redactor().names
         refuse_secrets(params, "a parameter", secrets, environment(workflow, None) if secrets else {})
     return RunRequest(workflow, job, only, params, slot, forced=options.force)
 

@@ -1,5 +1,6 @@
 """Run again what did not succeed in a finished run, and then in the runs that it blocked."""
 
+import json
 from collections import deque
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -13,11 +14,13 @@ from runner.model.records import Run, TaskRun
 from runner.model.words import nearest
 from runner.operations.events import Observer
 from runner.operations.owning import foreground, warner
+from runner.operations.redaction import redacted
 from runner.operations.retry_scratch import ScratchRemovedError, require_scratch
 from runner.operations.running import live_view
 from runner.operations.runs import find_run_to_retry
 from runner.operations.views import RunView
 from runner.operations.workspace import Workspace
+from runner.secrets.placeholders import has_placeholder
 from runner.store.reader import Reader
 
 
@@ -27,6 +30,7 @@ class RetryResult(NamedTuple):
     interrupted: bool
 
 
+@redacted
 def retry(
     workspace: Workspace,
     target: str,
@@ -94,7 +98,9 @@ def _move_to(run: Run, old: Workflow, new: Workflow) -> None:
         run.only = [name for name in new.tasks if was_whole or name in names]
     if run.only == []:
         raise FlowrunError(f"none of the tasks of run {run.id} is in today's file")
-    run.params = resolve_params(new, {name: value for name, value in (run.params or {}).items() if name in new.params})
+    # A default that was a secret, and has been changed since, gives way to today's.
+    kept = {name: value for name, value in (run.params or {}).items() if not has_placeholder(json.dumps(value))}
+    run.params = resolve_params(new, {name: value for name, value in kept.items() if name in new.params})
 
 
 def _blocked_by(store: Reader, blocker: Run, warn: Callable[[str], None]) -> Sequence[Event]:

@@ -15,6 +15,7 @@ from runner.operations.editions import with_last_good
 from runner.operations.events import Notice, Observer, ProblemsFound
 from runner.operations.orders import writing
 from runner.operations.owning import apply_renames, foreground, prepare_state
+from runner.operations.redaction import redacted
 from runner.operations.requests import RunOptions, request_run
 from runner.operations.runs import stored_view
 from runner.operations.views import RunView
@@ -41,6 +42,7 @@ class KeyReusedError(FlowrunError):
     """The same key came with another request."""
 
 
+@redacted
 def run(
     workspace: Workspace, target: str, options: RunOptions, *, jobs: int | None, observer: Observer, with_tasks: bool
 ) -> RunResult:
@@ -67,6 +69,7 @@ def live_view(store: Reader, run: Run, *, with_tasks: bool) -> RunView:
     return stored_view(store, run)
 
 
+@redacted
 def detach(
     workspace: Workspace, target: str, options: RunOptions, *, observer: Observer, key: RequestKey | None = None
 ) -> RunView:

@@ -9,6 +9,7 @@ from runner.model.errors import NotFoundError
 from runner.model.records import Run, TaskRun
 from runner.model.states import TASK_UNFINISHED
 from runner.operations.describing import run_view
+from runner.operations.redaction import redacted
 from runner.operations.views import RunView
 from runner.operations.workspace import Workspace
 from runner.scheduler.presence import ABANDONED, abandoned, owner_alive
@@ -16,6 +17,7 @@ from runner.store import orders
 from runner.store.reader import Reader
 
 
+@redacted
 def history(workspace: Workspace, name: str | None, limit: int, *, with_tasks: bool) -> list[RunView]:
     with workspace.reading() as store:
         runs = store.runs(name and name.removesuffix("/"), limit) if store else []
@@ -29,6 +31,7 @@ def history(workspace: Workspace, name: str | None, limit: int, *, with_tasks: b
     return [] if known == name else history(workspace, known, limit, with_tasks=with_tasks)
 
 
+@redacted
 def show(workspace: Workspace, run: str) -> RunView:
     with workspace.reading() as store:
         found = find_run(workspace, store, run)

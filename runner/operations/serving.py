@@ -18,6 +18,7 @@ from runner.operations.events import Notice, Observer, SchedulerStarted
 from runner.operations.leading import Scheduler, lead
 from runner.operations.outage import Outage
 from runner.operations.owning import warner
+from runner.operations.redaction import redacted
 from runner.operations.signals import stop_requests
 from runner.operations.workspace import Workspace
 from runner.scheduler.clock import Clock
@@ -109,6 +110,7 @@ class Service:
             self._is_edited = False
 
 
+@redacted
 def up(
     workspace: Workspace,
     *,

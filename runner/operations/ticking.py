@@ -8,6 +8,7 @@ from runner.operations.events import Observer
 from runner.operations.leading import lead
 from runner.operations.moments import read_time
 from runner.operations.owning import NOTICES_AWAITED_FOR, warner
+from runner.operations.redaction import redacted
 from runner.operations.running import live_view
 from runner.operations.tick_rounds import Tick, first_seen_at
 from runner.operations.views import RunView
@@ -23,6 +24,7 @@ class TickResult(NamedTuple):
     interrupted: bool = False
 
 
+@redacted
 def tick(
     workspace: Workspace, *, now: str | None, limit: int | None, jobs: int | None, observer: Observer, with_tasks: bool
 ) -> TickResult:

@@ -10,6 +10,7 @@ from typing import Any, TypedDict
 from runner.model.errors import FlowrunError, NotFoundError
 from runner.operations.describing import schedule_of
 from runner.operations.moments import read_time
+from runner.operations.redaction import redacted
 from runner.operations.workspace import Workspace
 from runner.timing import RuleError, Schedule, iso, zone_name
 from runner.timing.rules import is_another_tools
@@ -29,6 +30,7 @@ class UpcomingView(TypedDict):
     times: list[str]
 
 
+@redacted
 def upcoming(
     workspace: Workspace, target: str, count: int, start: str | None, timezone: str | None, *, previous: bool
 ) -> UpcomingView:

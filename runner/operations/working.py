@@ -18,6 +18,7 @@ from runner.model.states import TaskState
 from runner.model.words import counted
 from runner.operations.events import Notice, Observer, TaskChanged
 from runner.operations.owning import warner
+from runner.operations.redaction import redacted
 from runner.operations.signals import stop_requests
 from runner.operations.state_folder import prepare
 from runner.operations.workspace import Workspace
@@ -32,7 +33,8 @@ if TYPE_CHECKING:
 RESULTS_AWAITED_FOR = 5.0  # after the second signal
 
 
-def work(workspace: Workspace, queues: Sequence[str], jobs: int | None, observer: Observer) -> bool:
+@redacted
+def work(workspace: Workspace, queues: Sequence[str], jobs: int | None, *, observer: Observer) -> bool:
     """With no queues it serves them all. True if Ctrl-C ended it."""
     layout, queues = workspace.layout, list(dict.fromkeys(queues))
     _check(workspace, queues)
@@ -53,10 +55,10 @@ def work(workspace: Workspace, queues: Sequence[str], jobs: int | None, observer
         workflows = dict(workspace.catalog.workflows)
 
         def edited(catalog: Catalog) -> None:
-            nonlocal workflows  # The secrets of a file that is broken or gone are still to be masked.
-            workflows = {**workflows, **catalog.workflows}
+            workflows.update(catalog.workflows)
+            workspace.secrets.keep(workflows.values())  # Those of a file that is gone are still to be masked.
 
-        checkout = Checkout(layout, lambda: workflows)
+        checkout = Checkout(layout)
         # Apart from those of owners, whose journals may be waiting to be adopted.
         os.makedirs(folder := f"{layout.supervisors}-of-workers", 0o700, exist_ok=True)
         kill_survivors(folder)

@@ -14,6 +14,7 @@ from runner.model.errors import FlowrunError, InvalidProjectError, NotFoundError
 from runner.model.layout import LEASE, Layout
 from runner.model.words import nearest
 from runner.operations import last_settings
+from runner.operations.project_secrets import ProjectSecrets
 from runner.operations.state_folder import check_owner, default_state
 from runner.store.opening import open_reader
 from runner.store.reader import Reader
@@ -29,6 +30,7 @@ class Workspace:
         self._path, self._made = path, made
         self._state = state or os.environ.get("FLOWRUN_STATE")
         self.snapshot = Snapshot(self.root)
+        self.secrets = ProjectSecrets(lambda: self.is_project() and self.catalog)
 
     @cached_property
     def settings(self) -> Settings:
@@ -40,7 +42,14 @@ class Workspace:
 
     def load(self) -> Catalog:
         """The files as the snapshot has them."""
-        return load_project(self.root, also=self._named_files, made=self._made, snapshot=self.snapshot)
+        return self._redacted(load_project(self.root, also=self._named_files, made=self._made, snapshot=self.snapshot))
+
+    def _redacted(self, catalog: Catalog) -> Catalog:
+        """A problem may quote a value that only the environment shows to be a secret."""
+        self.secrets.follow(catalog)
+        return (
+            catalog._replace(problems=self.secrets.redactor().hide(catalog.problems)) if catalog.problems else catalog
+        )
 
     @cached_property
     def _named_files(self) -> list[str]:
@@ -60,7 +69,9 @@ class Workspace:
     @cached_property
     def layout(self) -> Layout:
         url = os.environ.get("FLOWRUN_DATABASE")
-        return Layout(self.state_dir, url, _lease(), self.root) if url else Layout(self.state_dir)
+        if url:
+            return Layout(self.state_dir, url, _lease(), self.root, self.secrets)
+        return Layout(self.state_dir, secrets=self.secrets)
 
     @contextmanager
     def reading(self) -> Iterator[Reader | None]:
@@ -116,7 +127,11 @@ class Workspace:
             return found
         files = {file for file, name in catalog.broken.items() if name == target}
         if os.path.isfile(target):
-            catalog = catalog if self._path == target else load_project(self.root, also=[target])
+            catalog = (
+                catalog
+                if self._path == target
+                else self._redacted(load_project(self.root, also=[target], made=self._made))
+            )
             for workflow in catalog.workflows.values():
                 if os.path.exists(workflow.file) and os.path.samefile(workflow.file, target):
                     return workflow

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from math import inf
 
 from runner.engine.core import Engine
@@ -52,7 +53,7 @@ def open_loop(
                 presence(layout, store).forget_departed(0)
         notifier = stack.enter_context(closing(Notifier(layout, store, warn)))
         peers = Peers(store, layout, executor, owner, leading=leading)
-        engine = Engine(owner, jobs, store, environment)
+        engine = Engine(owner, jobs, store, partial(environment, layout=layout))
         engine.ledger.leading = leading
         yield Loop(engine, store, executor, peers, notifier, layout, clock, report)
 

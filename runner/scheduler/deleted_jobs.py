@@ -4,8 +4,7 @@ import os
 from collections.abc import Callable, Collection, Iterable
 from functools import cached_property
 
-from runner.loading.made import stand_in_path
-from runner.model.definitions import Workflow
+from runner.model.definitions import Workflow, is_made_in_code
 from runner.store import last_good
 from runner.store.reader import Reader
 
@@ -38,7 +37,7 @@ class DeletedJobs:
 
     def _is_gone(self, workflow: Workflow) -> bool:
         """One that the project does not list may have been made in code, or be in a file that is run by its path."""
-        if workflow.file == stand_in_path(os.path.dirname(workflow.file), workflow.name):
+        if is_made_in_code(workflow.file):
             return False
         try:
             os.lstat(workflow.file)

@@ -26,7 +26,7 @@ class Dispatcher:
     ) -> None:
         self.engine, self._executor, self._clock, self._post = engine, executor, clock, post
         self._remote = executor if isinstance(executor, Remote) else None
-        self._launcher = Launcher(layout, lambda: self.engine.memory.workflows)
+        self._launcher = Launcher(layout)
         self._scratch = Scratch(layout)
         self.prober = Prober(executor, self._found)
 
@@ -82,7 +82,7 @@ class Dispatcher:
 
     def _ask(self, order: Ask) -> None:
         try:
-            surroundings = self._launcher.surroundings(order.workflow, order.task, order.facts)
+            surroundings = self._launcher.surroundings(order.workflow, order.task, order.facts, order.probe)
         except LaunchRefused as refusal:
             self._found(order.question, Finding(error=str(refusal)))
         else:

@@ -10,10 +10,13 @@ from runner.engine.circumstances import Circumstances
 from runner.engine.ledger import Ledger
 from runner.engine.memory import Memory
 from runner.execution.variables import beside, environment
+from runner.model.definitions import Task, Workflow
 from runner.model.errors import FlowrunError
 from runner.model.notify_urls import split_urls
 from runner.model.words import listed
+from runner.secrets.placeholders import has_placeholder
 from runner.statements import EvaluationError, Expression, Facts, as_text, parse_template
+from runner.store import last_good
 from runner.store.outbox import Letter
 from runner.store.reader import Reader
 
@@ -39,8 +42,29 @@ def address_of(store: Reader, letter: Letter) -> Address:
     workflow = store.definition(run.definition)
     facts = Circumstances(Memory(Ledger("", environment), store), workflow, workflow.as_one_job(), run)
     facts.now = letter.happened
-    address = fill_address(letter.url, facts)
+    address = fill_address(_as_written(store, letter.url, workflow), workflow, facts)
     return address._replace(urls=_chosen(address.urls, letter.part)) if letter.part else address
+
+
+def _as_written(store: Reader, sealed: str, workflow: Workflow) -> str:
+    """The state keeps no URL. If it has been taken out of the file since, those that replaced it get the notice."""
+    url = store.database.secrets.unseal(sealed, lambda: workflow.file, is_json=False)
+    if not has_placeholder(url):
+        return url
+    before = _addresses(workflow)
+    digests = (digest for file, digest in last_good.digests(store).items() if workflow.file.endswith(f"/{file}"))
+    for today in map(_addresses, map(store.definition, digests)):
+        places = (place for place, urls in before.items() if url in urls)
+        new = [each for place in places for each in today.get(place, ()) if each not in before[place]]
+        if new and not any(map(has_placeholder, new)):
+            return "\n".join(dict.fromkeys(new))
+    raise UnsendableError(f"its URL is no longer in {os.path.basename(workflow.file)}", lasting=False)
+
+
+def _addresses(workflow: Workflow) -> dict[str, Sequence[str]]:
+    """By task, with the workflow's own under no name."""
+    holders: dict[str, Task | Workflow] = {"": workflow, **workflow.tasks}
+    return {name: holder.notify.to for name, holder in holders.items() if holder.notify}
 
 
 def lacks_env_file(store: Reader, letter: Letter) -> bool:
@@ -51,7 +75,7 @@ def lacks_env_file(store: Reader, letter: Letter) -> bool:
     return not all(os.access(file, os.R_OK) and os.path.getsize(file) for file in files)
 
 
-def fill_address(written: str, facts: Facts) -> Address:
+def fill_address(written: str, workflow: Workflow, facts: Facts) -> Address:
     text, unset = "", []
     parts = parse_template(written.strip()).parts
     try:
@@ -59,7 +83,7 @@ def fill_address(written: str, facts: Facts) -> Address:
             if isinstance(part, str):
                 text += part
                 continue
-            value, variables = _fill(part, facts, alone=len(parts) == 1)
+            value, variables = _fill(part, workflow, facts, alone=len(parts) == 1)
             text += value
             if not value.strip():
                 unset += [name for name in variables if not facts.value("env", name).strip()]
@@ -94,11 +118,12 @@ def _checksum(url: str) -> str:
     return sha256(url.encode(errors="replace")).hexdigest()[:4]
 
 
-def _fill(part: Expression, facts: Facts, *, alone: bool) -> tuple[str, list[str]]:
+def _fill(part: Expression, workflow: Workflow, facts: Facts, *, alone: bool) -> tuple[str, list[str]]:
     """Its text, and the variables that it names.
 
     The environment may supply any stretch of a URL, but a parameter is only ever one value in it.
     """
     text, references = as_text(part.value(facts)), parse_template(f"${{{{ {part.text} }}}}").references
     variables = [each.name for each in references if each.kind == "env"]
-    return text if alone or len(variables) == len(references) else quote(text, safe=""), variables
+    is_environment = len(variables) == len(references) and workflow.params.keys().isdisjoint(variables)
+    return text if alone or is_environment else quote(text, safe=""), variables

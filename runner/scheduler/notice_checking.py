@@ -78,10 +78,10 @@ class _Defaults:
     """The values that a scheduled run would have. A template asks for nothing else."""
 
     def __init__(self, workflow: Workflow, params: Mapping[str, Any]) -> None:
-        self._workflow, self._params = workflow, params
+        self.workflow, self._params = workflow, params
 
     def value(self, root: str, key: str) -> Any:
-        return environment(self._workflow, None).get(key, "") if root == "env" else self._params.get(key)
+        return environment(self.workflow, None).get(key, "") if root == "env" else self._params.get(key)
 
 
 def _problems(written: str, facts: _Defaults, problem_of: Callable[[str], str | None]) -> Iterator[str]:
@@ -89,7 +89,7 @@ def _problems(written: str, facts: _Defaults, problem_of: Callable[[str], str | 
     if any(facts.value("params", name) in (None, "") for name in params):
         return  # Only a run has its value.
     try:
-        address = fill_address(written, cast(Facts, facts))
+        address = fill_address(written, facts.workflow, cast(Facts, facts))
     except UnsendableError as error:
         if not params:  # A run's values are typed, and these are not.
             yield str(error)

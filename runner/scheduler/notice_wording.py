@@ -54,9 +54,11 @@ def compose(store: Reader, layout: Layout, letter: Letter) -> Message:
     slot = None if run.slot is None else iso(run.slot, run.timezone)
     details = [f"Job: {job}", f"Run: {run.id}", *([f"Slot: {slot}"] if slot else []), f"Time: {happened}"]
     failures, total = outbox.failures(store.database, letter)
+    hide = layout.secrets.redactor().hide_text
     excerpts = [
         Excerpt(
-            _one_line(f"{each.task}: {each.reason}"), end_of(_tail(store, layout, each), TAILS_LENGTH // len(failures))
+            _one_line(hide(f"{each.task}: {each.reason}")),
+            end_of(hide(_tail(store, layout, each)), TAILS_LENGTH // len(failures)),
         )
         for each in failures
     ]
@@ -64,7 +66,7 @@ def compose(store: Reader, layout: Layout, letter: Letter) -> Message:
     return Message(
         letter.event,
         f"flowrun: {job} {headline}",
-        _one_line(letter.reason),
+        _one_line(hide(letter.reason)),
         [*details, _next_step(run, letter.event)],
         excerpts,
         total - len(failures),

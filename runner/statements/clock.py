@@ -12,10 +12,12 @@ from runner.statements.facts import Answer, Facts
 from runner.statements.logic import Term
 from runner.statements.times import spoken, wall_of
 from runner.timing import RuleError, find_zone, parse_time_of_day, zone_name
-from runner.timing.calendars import calendar_mistakes, check_calendar, find_calendar
+from runner.timing.calendars import check_calendar, find_calendar
+from runner.timing.compiled import Misreading
 from runner.timing.cron import parse_cron
 from runner.timing.daylight import next_clock_change
 from runner.timing.days import DateFields, MonthDays
+from runner.timing.mistakes import likely_mistakes
 from runner.timing.search import Days
 from runner.timing.selection import CLOCK_FIELDS, DATE_KEYS, read_dates, read_places, read_values
 from runner.timing.slots import DAY, HOUR, MINUTE, lowest_bit
@@ -42,8 +44,6 @@ class Clock(Term):
         self.text, self._times, self._days = call.text, times, days
         self._timezone = call.read("timezone", zone_name) if "timezone" in call else None
         self._calendar = call.refer("calendar", call.given["calendar"]) if "calendar" in call else None
-        if self._calendar:
-            self.warning = next(calendar_mistakes(self._calendar), None)
         self._places: MonthDays | None = None
         if "business_days" in call:
             self._places = call.fields(["business_days"], partial(read_places, key="business_days"))
@@ -85,15 +85,18 @@ def during(call: Call) -> Clock:
     if not call.given.keys() - {"timezone"}:
         raise call.error("during() needs a field or a cron string")
     times, dates = call.fields(_FIELDS, _read_fields)
-    days = [dates.compile()]
+    days, warning = [dates.compile()], None
     if "cron" in call:
         cron = call.read("cron", parse_cron)
         has_seconds = len(call.read("cron", str.split)) > 5
         times &= _times(cron.hours, cron.minutes, cron.seconds if has_seconds else ())
         days.append(cron.dates.compile())
+        warning = next((each for each in likely_mistakes(cron) if isinstance(each, Misreading)), None)
     if not times:
         raise call.error("no time of day fits both the cron string and the fields", "keep one of them")
-    return Clock(call, times, days)
+    term = Clock(call, times, days)
+    term.warning = warning
+    return term
 
 
 def business_day(call: Call) -> Clock:

@@ -39,12 +39,12 @@ def runs_before(store: Reader, name: str | None, state: RunState | None, before:
     clauses = "".join(f" AND {column} = ?" for column in wanted)
     if state not in (None, "success") and not name:
         clauses += " AND state <> 'success'"  # which lets it use the partial index
-    sql = f"{RUNS.select} WHERE id < ?{clauses} ORDER BY id DESC LIMIT ?"
-    return RUNS.records(store.database.rows(sql, [min(before or LARGEST_ID, LARGEST_ID), *wanted.values(), limit]))
+    values = [min(before or LARGEST_ID, LARGEST_ID), *wanted.values(), limit]
+    return store.records(RUNS, f"WHERE id < ?{clauses} ORDER BY id DESC LIMIT ?", values)
 
 
 def recent_runs(store: Reader, job: str, limit: int) -> list[Run]:
-    return RUNS.records(store.database.rows(f"{RUNS.select} WHERE job = ? ORDER BY id DESC LIMIT ?", [job, limit]))
+    return store.records(RUNS, "WHERE job = ? ORDER BY id DESC LIMIT ?", [job, limit])
 
 
 def ended_stretches(store: Reader, job: str, start: float, end: float, bucket: float) -> list[Stretch]:

@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, Protocol
 
 from runner.model.errors import FlowrunError
+from runner.secrets.gate import Gate
 
 # Every format has these, and no other program has them all.
 MARKER_TABLES = ("migrations", "counters", "queue_migrations")
@@ -60,6 +61,7 @@ class Database(Protocol):
     is_shared: bool  # whether other machines may be using it
     project: str  # if it is shared, the root of this machine's checkout
     may_use_last_room: bool
+    secrets: Gate  # for all users' text that is written to it or read back
 
     def rows(self, sql: str, values: Sequence[Any] = ()) -> list[Any]: ...
 

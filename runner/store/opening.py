@@ -51,11 +51,17 @@ def connect_shared(layout: Layout) -> "PostgresDatabase":
         from runner.store.postgres import PostgresDatabase
     except ImportError as error:
         raise MissingExtraError from error
-    return PostgresDatabase(layout.database_url or "", layout.lease, layout.project)
+    database = PostgresDatabase(layout.database_url or "", layout.lease, layout.project)
+    database.secrets = layout.secrets
+    return database
 
 
 def _connect(layout: Layout, *, writable: bool) -> Database:
-    return connect_shared(layout) if layout.database_url else SqliteDatabase(layout.database, writable=writable)
+    if layout.database_url:
+        return connect_shared(layout)
+    database = SqliteDatabase(layout.database, writable=writable)
+    database.secrets = layout.secrets
+    return database
 
 
 def _migrated(database: Opened) -> Opened:

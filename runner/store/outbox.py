@@ -36,7 +36,7 @@ class Letter(NamedTuple):
     run: int
     event: NoticeEvent
     happened: float
-    url: str  # as written
+    url: str  # as written, but sealed
     reason: str
     created: float
     tries: int
@@ -48,12 +48,13 @@ def add(database: Database, notices: Iterable[Notice]) -> None:
     sql = """
         INSERT INTO outbox (id, run, event, happened, url, reason, failures, created, tries, maker, due)
         VALUES (?, ?, ?, ?, ?, ?, ?, ?, 0, ?, ?)"""
-    now, maker = time.time(), _this_process()
+    now, maker, redactor = time.time(), _this_process(), database.secrets.redactor()
     batch = f"{time.time_ns():020}-{os.urandom(4).hex()}"
     for place, notice in enumerate(notices):
         failed = json.dumps(_find_failures(database, notice.run, notice.tasks))
-        for index, url in enumerate(dict.fromkeys(notice.to)):
-            letter = [f"{batch}-{place:09}-{index}", notice.run, notice.event, notice.at, url, notice.reason, failed]
+        reason = redactor.hide(notice.reason)
+        for index, url in enumerate(redactor.seal(list(dict.fromkeys(notice.to)), "notify")):
+            letter = [f"{batch}-{place:09}-{index}", notice.run, notice.event, notice.at, url, reason, failed]
             database.rows(sql, [*letter, now, maker, now + RESERVED_FOR])
 
 

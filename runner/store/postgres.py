@@ -16,6 +16,7 @@ from typing import Any
 import psycopg
 from psycopg import errors
 
+from runner.secrets.gate import Gate
 from runner.store.database import MARKER_TABLES, DisplacedError, LockedError, LockHolder, StoreError
 from runner.store.job_control import stops_deferred
 from runner.store.lock_waits import LockWait
@@ -39,6 +40,7 @@ class _LockTimeout(StoreError):
 
 class PostgresDatabase:
     is_shared = True
+    secrets = Gate()
     may_use_last_room = False
 
     def __init__(self, url: str, lease: float, project: str) -> None:

@@ -12,7 +12,7 @@ from runner.model.records import EarlierAttempt, Run, Summary, TaskRun
 from runner.statements.facts import Finding
 from runner.store.checkouts import brought_home
 from runner.store.database import Database
-from runner.store.tables import ATTEMPTS, JOBS, RUNS, SUMMARIES, TASKS, Record
+from runner.store.tables import ATTEMPTS, JOBS, RUNS, SUMMARIES, TASKS, Record, Table
 
 LARGEST_ID = 2**63 - 1
 
@@ -38,25 +38,26 @@ class Reader:
         return float(self.database.rows("SELECT clock FROM counters")[0][0])
 
     def job_state(self, name: str) -> JobState | None:
-        return _first(JOBS.records(self.database.rows(f"{JOBS.select} WHERE name = ?", [name])))
+        return _first(self.records(JOBS, "WHERE name = ?", [name]))
 
     def summary(self, key: str) -> Summary | None:
-        return _first(SUMMARIES.records(self.database.rows(f"{SUMMARIES.select} WHERE key = ?", [key])))
+        return _first(self.records(SUMMARIES, "WHERE key = ?", [key]))
 
     def summaries_since(self, serial: int) -> list[Summary]:
-        return SUMMARIES.records(self.database.rows(f"{SUMMARIES.select} WHERE serial > ?", [serial]))
+        return self.records(SUMMARIES, "WHERE serial > ?", [serial])
 
     def findings(self, carrier: str) -> dict[str, tuple[float, Finding]]:
         """By term: since when it has given this answer."""
         rows = self.database.rows("SELECT term, since, finding FROM findings WHERE carrier = ?", [carrier])
-        answers = ((term, since, json.loads(finding)) for term, since, finding in rows)
+        unseal = self.database.secrets.unseal
+        answers = ((unseal(term, is_json=False), since, json.loads(finding)) for term, since, finding in rows)
         return {term: (since, Finding(answer["holds"], answer["error"])) for term, since, answer in answers}
 
     def run_at(self, job: str, slot: float) -> Run | None:
         return _first(self._runs("WHERE job = ? AND slot <= ? ORDER BY slot DESC, id DESC LIMIT 1", job, slot))
 
     def task(self, run_id: int, name: str) -> TaskRun | None:
-        return _first(TASKS.records(self.database.rows(f"{TASKS.select} WHERE run = ? AND name = ?", [run_id, name])))
+        return _first(self.records(TASKS, "WHERE run = ? AND name = ?", [run_id, name]))
 
     def last_success(self, job: str, task: str, before: float) -> float | None:
         sql = """
@@ -69,7 +70,7 @@ class Reader:
         return [old for (old,) in self.database.rows("SELECT name FROM former_names WHERE renamed_to = ?", [name])]
 
     def job_states(self) -> dict[str, JobState]:
-        return {state.name: state for state in JOBS.records(self.database.rows(JOBS.select))}
+        return {state.name: state for state in self.records(JOBS)}
 
     def run(self, run_id: int) -> Run | None:
         return _first(self._runs("WHERE id = ?", run_id)) if run_id <= LARGEST_ID else None
@@ -93,10 +94,10 @@ class Reader:
         return self._runs("WHERE ended IS NULL AND coalesce(owner, '-') <> ? ORDER BY id", but_of)
 
     def tasks(self, run_id: int) -> list[TaskRun]:
-        return TASKS.records(self.database.rows(f"{TASKS.select} WHERE run = ? ORDER BY number", [run_id]))
+        return self.records(TASKS, "WHERE run = ? ORDER BY number", [run_id])
 
     def earlier_attempts(self, run_id: int) -> list[EarlierAttempt]:
-        return ATTEMPTS.records(self.database.rows(f"{ATTEMPTS.select} WHERE run = ? ORDER BY attempt", [run_id]))
+        return self.records(ATTEMPTS, "WHERE run = ? ORDER BY attempt", [run_id])
 
     def supervisors(self, run_id: int) -> list[str]:
         """Those that have a run's running attempts."""
@@ -130,12 +131,21 @@ class Reader:
             )"""
         return self.database.rows(sql, [job, runs])
 
+    def records(self, table: Table[Record], clauses: str = "", values: Sequence[object] = ()) -> list[Record]:
+        rows = self.database.rows(f"{table.select} {clauses}", values)
+        return table.records(rows, self.database.secrets, self._file_of_run)
+
+    def _file_of_run(self, run_id: int) -> str:
+        return self.definition(self.database.rows("SELECT definition FROM runs WHERE id = ?", [run_id])[0][0]).file
+
     def _runs(self, clauses: str, *values: object) -> list[Run]:
-        return RUNS.records(self.database.rows(f"{RUNS.select} {clauses}", values))
+        return self.records(RUNS, f"{clauses}", values)
 
     def _read_definition(self, digest: str) -> Workflow:
         body = self.database.rows("SELECT body FROM definitions WHERE digest = ?", [digest])[0][0]
-        return brought_home(codec.decode(body), self.database.project)
+        sealed = brought_home(codec.decode(body), self.database.project)
+        whole = self.database.secrets.unseal(body, lambda: sealed.file)
+        return sealed if whole == body else codec.decode(whole)._replace(file=sealed.file)
 
 
 def _name_column(name: str) -> str:

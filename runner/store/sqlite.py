@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from math import inf
 from typing import Any
 
+from runner.secrets.gate import Gate
 from runner.store import disk, lock_file
 from runner.store.database import MARKER_TABLES, DiskFullError, LockedError, LockHolder, StateGoneError, StoreError
 from runner.store.job_control import stops_deferred
@@ -29,6 +30,7 @@ URI_ESCAPES = str.maketrans({"%": "%25", "?": "%3F", "#": "%23"})
 class SqliteDatabase:
     is_shared = False
     project = ""
+    secrets = Gate()
 
     def __init__(self, path: str, *, writable: bool) -> None:
         self.path = self.name = path

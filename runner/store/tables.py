@@ -3,16 +3,22 @@
 import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import fields
+from functools import partial
 from operator import attrgetter
 from typing import Any, Generic, TypeVar
 
 from runner.model.cursors import Era, JobState
 from runner.model.records import EarlierAttempt, FileUse, Run, Summary, TaskRun
+from runner.secrets.gate import Gate
+from runner.secrets.placeholders import PREFIX
+from runner.secrets.redactor import Redactor
 
 Record = TypeVar("Record")
 
 
 class Table(Generic[Record]):
+    """Secrets are only hidden in a reason. In `sealed` JSON and in `sealed_text` they are put back on reading."""
+
     def __init__(
         self,
         name: str,
@@ -20,9 +26,15 @@ class Table(Generic[Record]):
         columns: Sequence[str],
         key: Sequence[str],
         as_json: Sequence[str] = (),
+        sealed: Sequence[str] = (),
+        sealed_text: Sequence[str] = (),
     ) -> None:
         self._build, self._values = build, attrgetter(*columns)
         self._json_places = [columns.index(column) for column in as_json]
+        self._sealed = {columns.index(column): column for column in sealed}
+        self._sealed_text = [columns.index(column) for column in sealed_text]
+        self._is_of_run = columns[0] in ("id", "run")
+        self._reason = columns.index("reason") if "reason" in columns else None
         quoted = ", ".join(f'"{column}"' for column in columns)
         updates = ", ".join(f'"{column}" = excluded."{column}"' for column in columns if column not in key)
         self.select = f"SELECT {quoted} FROM {name}"
@@ -31,21 +43,34 @@ class Table(Generic[Record]):
             f"ON CONFLICT ({', '.join(key)}) DO UPDATE SET {updates}"
         )
 
-    def rows(self, records: Iterable[Record]) -> Iterable[Sequence[Any]]:
-        return self._convert(map(self._values, records), json.dumps)
-
-    def records(self, rows: Iterable[Sequence[Any]]) -> list[Record]:
-        return [self._build(*row) for row in self._convert(rows, json.loads)]
-
-    def _convert(self, rows: Iterable[Sequence[Any]], convert: Callable[[Any], Any]) -> Iterable[Sequence[Any]]:
-        if not self._json_places:
-            return rows
-        converted = [list(row) for row in rows]
-        for row in converted:
+    def rows(self, records: Iterable[Record], redactor: Redactor) -> list[list[Any]]:
+        rows = [list(self._values(record)) for record in records]
+        for row in rows:
             for place in self._json_places:
                 if row[place] is not None:
-                    row[place] = convert(row[place])
-        return converted
+                    row[place] = json.dumps(row[place])
+            for place, column in self._sealed.items():
+                if row[place]:
+                    row[place] = redactor.seal_json(row[place], column)
+            for place in self._sealed_text:
+                row[place] = redactor.seal(row[place])
+            if self._reason is not None:
+                row[self._reason] = redactor.hide_text(row[self._reason])
+        return rows
+
+    def records(self, rows: Iterable[Sequence[Any]], secrets: Gate, file_of_run: Callable[[int], str]) -> list[Record]:
+        records = []
+        for row in map(list, rows):
+            for place in self._sealed:
+                if row[place] and PREFIX in row[place]:
+                    row[place] = secrets.unseal(row[place], partial(file_of_run, row[0]) if self._is_of_run else None)
+            for place in self._sealed_text:
+                row[place] = row[place] and secrets.unseal(row[place], is_json=False)
+            for place in self._json_places:
+                if row[place] is not None:
+                    row[place] = json.loads(row[place])
+            records.append(self._build(*row))
+        return records
 
 
 def _job_state(*values: Any) -> JobState:
@@ -65,8 +90,16 @@ def _columns(record: Any) -> list[str]:
     return [field.name for field in fields(record)]
 
 
-RUNS = Table("runs", Run, _columns(Run), ["id"], as_json=["only", "sources", "params", "notified"])
-TASKS = Table("tasks", TaskRun, _columns(TaskRun), ["run", "name"])
-JOBS = Table("jobs", _job_state, _columns(JobState), ["name"], as_json=["eras", "rearmed"])
+RUNS = Table("runs", Run, _columns(Run), ["id"], as_json=["only", "sources", "params", "notified"], sealed=["params"])
+TASKS = Table("tasks", TaskRun, _columns(TaskRun), ["run", "name"], sealed=["item", "output"])
+JOBS = Table(
+    "jobs",
+    _job_state,
+    _columns(JobState),
+    ["name"],
+    as_json=["eras", "rearmed"],
+    sealed=["eras", "rearmed"],
+    sealed_text=["written"],
+)
 ATTEMPTS = Table("earlier_attempts", EarlierAttempt, EarlierAttempt._fields, ["run", "task", "attempt"])
 SUMMARIES = Table("summaries", _summary, _columns(Summary), ["key"], as_json=["files"])

@@ -4,7 +4,7 @@ import json
 from hashlib import blake2b
 
 from runner.model import codec
-from runner.model.definitions import Workflow
+from runner.model.definitions import Workflow, is_made_in_code
 from runner.model.records import Changes, Run, TaskRun
 from runner.store import orders, outbox, removed_files
 from runner.store.checkouts import marked
@@ -19,7 +19,7 @@ class Store(Reader):
         self._digests: dict[str, tuple[Workflow, str]] = {}  # by name, of the definition seen last
 
     def save(self, changes: Changes, next_run: int, serial: int) -> None:
-        database = self.database
+        database, redactor = self.database, self.database.secrets.redactor()
         runs: list[Run] = []
         tasks: list[TaskRun] = []
         for record in changes.records:
@@ -30,22 +30,23 @@ class Store(Reader):
                 if workflow := changes.definitions.get(record.id):
                     record.definition = self.keep_definition(workflow)
         if runs:
-            database.many(RUNS.upsert, RUNS.rows(runs))
+            database.many(RUNS.upsert, RUNS.rows(runs, redactor))
         for table, column in (("tasks", "name"), ("earlier_attempts", "task")) if changes.dropped else ():
             database.many(f"DELETE FROM {table} WHERE run = ? AND {column} = ?", changes.dropped)
         if tasks:
-            database.many(TASKS.upsert, TASKS.rows(tasks))
+            database.many(TASKS.upsert, TASKS.rows(tasks, redactor))
         if changes.attempts:
-            database.many(ATTEMPTS.upsert, changes.attempts)
+            database.many(ATTEMPTS.upsert, ATTEMPTS.rows(changes.attempts, redactor))
         if changes.jobs:
-            database.many(JOBS.upsert, JOBS.rows(changes.jobs.values()))
+            database.many(JOBS.upsert, JOBS.rows(changes.jobs.values(), redactor))
         if changes.summaries:
-            database.many(SUMMARIES.upsert, SUMMARIES.rows(changes.summaries.values()))
-        for place, (since, finding) in changes.findings.items():
+            database.many(SUMMARIES.upsert, SUMMARIES.rows(changes.summaries.values(), redactor))
+        for (carrier, term), (since, finding) in changes.findings.items():
             sql = """
                 INSERT INTO findings (carrier, term, since, finding) VALUES (?, ?, ?, ?)
                 ON CONFLICT (carrier, term) DO UPDATE SET since = excluded.since, finding = excluded.finding"""
-            database.many(sql, [[*place, since, json.dumps({"holds": finding.holds, "error": finding.error})]])
+            answer = json.dumps(redactor.hide({"holds": finding.holds, "error": finding.error}))
+            database.many(sql, [[carrier, redactor.seal(term, is_from_file=True), since, answer]])
         if changes.lost_scratch:
             removed_files.note(database, changes.lost_scratch, "scratch")
         if changes.orders:
@@ -73,7 +74,10 @@ class Store(Reader):
         return digest
 
     def _encode(self, workflow: Workflow) -> tuple[str, str]:
-        body = codec.encode(marked(workflow, self.database.project))
+        portable, redactor = marked(workflow, self.database.project), self.database.secrets.redactor()
+        if redactor.may_be_in(body := codec.encode(portable)):
+            # One that was made in code has no file from which its secrets could be read again.
+            body = codec.encode(redactor.seal(portable, is_from_file=not is_made_in_code(workflow.file)))
         digest = blake2b(body.encode(), digest_size=16).hexdigest()
         self._digests[workflow.name] = workflow, digest
         return digest, body

@@ -80,3 +80,14 @@ def test_a_read_that_comes_too_early_gets_a_warning(box, file, text, words):
     box.write(file, text)
     done = box.flowrun("validate")
     assert (done.stdout + done.stderr).count(words) == 1
+
+
+def test_a_statement_reads_parameters_and_the_runs_variables_through_env(box):
+    box.write("w.yaml", """
+        params: {region: eu}
+        env: {FLAG: "${{ env.FLOWRUN_RUN_DIR }}/${{ params.region }}"}
+        tasks:
+          a: touch $FLOWRUN_RUN_DIR/us
+          t: {needs: a, if: env.region == 'us' and file_exists(env.FLAG), run: "true"}
+    """)  # fmt: skip
+    assert task_states(box.json("run", "w", "-p", "region=us")) == {"a": "success", "t": "success"}

@@ -127,3 +127,8 @@ def test_what_python_printed_before_it_was_killed_is_in_the_log(box):
     box.flowrun("run", "w", status=1)
     log = box.flowrun("logs", "w").stdout
     assert [name for name in ("command", "child", "chosen") if f"last words of {name}" in log] == ["command", "child"]
+
+
+def test_a_script_is_gone_when_its_attempt_ends(box, temporary):
+    write(box, t={"run": "#!/bin/sh\ntrue"}, after={"needs": "t", "run": 'test -z "$(ls "$TMPDIR")"'})
+    assert task_states(box.json("run", "w")) == {"t": "success", "after": "success"}

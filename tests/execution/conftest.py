@@ -9,9 +9,10 @@ import pytest
 from runner.execution.launch import Launcher
 from runner.execution.local import LocalExecutor, supervisor_alive
 from runner.model.attempts import Launch, Printed
-from runner.model.definitions import Task, Workflow
+from runner.model.definitions import Catalog, Settings, Task, Workflow
 from runner.model.layout import Layout
 from runner.model.records import Run, TaskRun
+from runner.operations.project_secrets import ProjectSecrets
 
 OWNER_PREAMBLE = """
 import os, resource, signal, sys
@@ -136,11 +137,12 @@ def describe(bench):
     def describe(flow=None, params=None, others=(), secret_outputs=(), item=None, **fields):
         task = Task("t", **fields)
         workflow = Workflow("w", f"{bench.path}/w.yaml", {"t": task}, (), **flow or {})
-        project = {each.name: each for each in (workflow, *others)}
+        secrets = ProjectSecrets()
+        secrets.follow(Catalog(str(bench.path), Settings(), {each.name: each for each in (workflow, *others)}))
         run = Run(1, "w", "w", "manual", "UTC", 0.0, params=params)
         record = TaskRun(1, "t" if item is None else "t/0", 0, attempts=1, item=item)
         facts = Values(params=params, run={"last_success": None})
-        launcher = Launcher(Layout(str(bench.path)), lambda: project)
+        launcher = Launcher(Layout(str(bench.path), secrets=secrets))
         launch = launcher.launch(workflow, run, task, record, facts, list(secret_outputs))
         return launch._replace(attempt="a", log=str(bench.path / "logs" / "a"))
 

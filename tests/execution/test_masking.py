@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from runner.execution.supervisor.masking import Masker, holds_secret
+from runner.execution.supervisor.masking import Masker, find_secret
 from runner.model.attempts import Call
 
 SECRET = b"sample-9f8e7d6c"
@@ -40,7 +40,7 @@ def test_the_result_does_not_depend_on_the_chunks():
 
 
 def test_a_secret_is_found_behind_needless_json_escapes():
-    assert holds_secret(rb'"a\u0026b\u002Bc"', [b"a&b+c"]) and not holds_secret(rb'"a\u00zz"', [b"a&b+c"])
+    assert find_secret(rb'"a\u0026b\u002Bc"', [b"a&b+c"]) and not find_secret(rb'"a\u00zz"', [b"a&b+c"])
 
 
 def test_each_stream_is_masked_by_itself(bench):
@@ -63,8 +63,8 @@ def test_an_error_is_masked_before_it_is_cut(bench):
 
 
 def test_an_output_that_holds_a_secret_is_refused(bench):
-    end = bench.run("echo sample-9f8e7d6c", masks=[SECRET], capture=True)
-    assert "holds a secret" in end.error and end.output is None and not on_disk(bench)
+    end = bench.run("echo sample-9f8e7d6c", masks=[SECRET], refused={SECRET: "KEY of a.yaml"}, capture=True)
+    assert "holds a secret (KEY of a.yaml)" in end.error and end.output is None and not on_disk(bench)
 
 
 def on_disk(bench):

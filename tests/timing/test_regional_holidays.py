@@ -48,3 +48,10 @@ def test_validate_warns_in_rules_statements_and_settings(box):
     places = {(problem["file"].rpartition("/")[2], problem["line"]) for problem in problems}
     assert places == {("flowrun.yaml", 2), ("flowrun.yaml", 3), ("w.yaml", 1), ("w.yaml", 2)}
     assert all("GB-ENG" in problem["hint"] for problem in problems)
+
+
+def test_statements_warn_of_a_misread_cron_string_but_not_of_the_projects_own_calendar(box):
+    box.write("flowrun.yaml", "calendars: {UK: GB-ENG}")
+    box.write("w.yaml", "if: business_day('UK') and during('0 30 6 ? * 2-6')\ntasks: {t: 'true'}")
+    [problem] = box.json("validate")["problems"]
+    assert "Quartz" in problem["message"]

@@ -4,14 +4,12 @@ import random
 
 import pytest
 
-from runner.execution.secrets import Secrets
-from runner.execution.variables import environment
 from runner.loading.source import Source
-from runner.model.definitions import Workflow
 from runner.model.records import TaskRun
 from runner.operations.dashboard import log_windows
 from runner.operations.dashboard.following import NamedWorkspace
 from runner.operations.dashboard.source import source
+from runner.operations.project_secrets import ProjectSecrets
 
 
 def log_of(tmp_path, data, growing=False):
@@ -81,10 +79,10 @@ def test_source_is_masked(box, monkeypatch, text):
     assert shown.count("\n") == text.count("\n")
 
 
-def test_source_stops_at_a_syntax_error(box):
+def test_source_goes_on_past_a_syntax_error(box):
     box.write("w.yaml", "description: d\ntasks: ]\nenv: {TOKEN: hush}")
     shown = source(NamedWorkspace(str(box.folder), str(box.state)), "w")
-    assert (shown["text"], shown["truncated"]) == ("description: d\ntasks", True)
+    assert (shown["text"], shown["truncated"]) == ("description: d\ntasks: ]\nenv: {TOKEN: ***}", False)
 
 
 def test_source_keeps_names_and_templates(box):
@@ -94,16 +92,16 @@ def test_source_keeps_names_and_templates(box):
 
 
 @pytest.mark.parametrize(
-    ("url", "shown"),
+    ("url", "shown", "quoted"),
     [
-        ("slack://hush/b", "slack://****/*"),
-        ("https://me:hush@host/hush?k=v", "https://*******@host/****?***"),
-        ("https://host/a/${{ params.x }}", "https://host/*/${{ params.x }}"),
+        ("slack://hush/b", "slack://******", "slack://***"),
+        ("https://me:hush@host/hush?k=v", "https://*******@host/****?***", "https://***@host/***?***"),
+        ("https://host/hush/${{ params.x }}", "https://host/*****${{ params.x }}", "https://host/***${{ params.x }}"),
     ],
 )
-def test_a_problem_masks_urls_and_keeps_its_columns(url, shown):
+def test_a_problem_masks_urls_and_keeps_its_columns(url, shown, quoted):
     problem = Source("w.yaml", f"{{to: {url}, evnts: x}}".encode()).problem("error", 1, 1, f"bad {url!r}", "")
-    assert (problem.source, problem.message) == (f"{{to: {shown}, evnts: x}}", f"bad {shown!r}")
+    assert (problem.source, problem.message) == (f"{{to: {shown}, evnts: x}}", f"bad {quoted!r}")
 
 
 def test_our_own_credentials_are_masked_in_logs(box):
@@ -116,6 +114,5 @@ def test_our_own_credentials_are_masked_in_logs(box):
 @pytest.mark.parametrize("url", ["postgresql://admin:hush%21@db/x", "postgresql://admin@db/x?password=hush%21"])
 def test_a_databases_password_is_masked_but_not_its_user(monkeypatch, url):
     monkeypatch.setenv("FLOWRUN_DATABASE", url)
-    workflow = Workflow("w", "/w.yaml", {}, ())
-    masks = Secrets(dict).masks(workflow, None, environment(workflow, None), ())
-    assert {url.encode(), b"hush!", b"hush%21"} <= set(masks) and b"admin" not in masks
+    values = ProjectSecrets().redactor().declared
+    assert {url, "hush!", "hush%21"} <= set(values) and "admin" not in values

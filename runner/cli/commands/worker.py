@@ -38,5 +38,5 @@ def worker_command(
     timezone = workspace.catalog.settings.timezone
     with channels(as_json=as_json) as (out, err):
         report = JsonReport(out, timezone) if as_json else UpReport(out, err, timezone, ())
-        interrupted = work(workspace, queues, jobs, report)
+        interrupted = work(workspace, queues, jobs, observer=report)
     return exits.INTERRUPTED if interrupted else exits.FINE

@@ -49,7 +49,9 @@ def _outcome(change: RunChanged | TaskChanged) -> str:
     if change.seconds is not None:
         text += f" in {words.took(change.seconds)}"
     is_group = isinstance(change, TaskChanged) and change.items and change.item_of is None
-    return f"{text}: {one_line(change.reason)}" if change.reason and (is_group or change.state != "success") else text
+    is_plain = change.state == "success" and not is_group
+    reason = words.remark(change.reason) if is_plain else one_line(change.reason)
+    return f"{text}: {reason}" if reason else text
 
 
 def describe_notice(notice: Notice) -> str:

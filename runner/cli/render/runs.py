@@ -132,6 +132,7 @@ def _task_rows(task: TaskView, *, is_item: bool = False) -> Iterator[tuple[str, 
     if task["state"] == "success":
         output = "" if task["output"] is None else f"{paint('→', 'dim')} {_value(task['output'])}"
         outcome = f"run {task['child']}" if task["child"] else output
+        outcome = words.dotted(outcome, words.remark(task["reason"]))
     note = words.dotted(_value(task["item"]) if is_item else "", attempt, outcome)
     yield (
         ("  " if is_item else "") + one_line(task["name"]),

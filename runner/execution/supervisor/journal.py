@@ -28,7 +28,7 @@ def blank() -> bytes:
 class Journal:
     def __init__(self, path: str, descriptor: int) -> None:
         self.latest: dict[str, Message] = {}  # by attempt, until its end has been committed
-        self.secret: set[str] = set()  # attempts whose output is a secret
+        self.secret: set[str] = set()  # attempts whose output holds a secret
         self.complete = True
         self._path = path
         self._descriptor = descriptor

@@ -2,7 +2,7 @@
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Collection, Sequence
 
 HIDDEN = b"***"
 _HEAD = 8  # the bytes of a mask that are searched for, before the rest is compared
@@ -27,7 +27,7 @@ class Masker:
             if start >= cut:
                 break
             if start >= position:
-                shown += data[position:start], HIDDEN
+                shown += data[position : start + (data[start] in b"/=")], HIDDEN  # A URL keeps its separators.
             position = max(position, end)
         shown.append(data[position:cut])
         self._held, self._covered = data[cut:], max(0, position - cut)
@@ -40,8 +40,8 @@ def hide(text: str, masks: "Sequence[bytes]") -> str:
     return Masker(masks).feed(text.encode(errors="backslashreplace"), last=True).decode(errors="replace")
 
 
-def holds_secret(output: bytes, masks: "Sequence[bytes]") -> bool:
-    return any(mask in text for text in {output, _unescaped(output)} for mask in masks)
+def find_secret(output: bytes, masks: "Collection[bytes]") -> bytes | None:
+    return next((mask for text in {output, _unescaped(output)} for mask in masks if mask in text), None)
 
 
 def _unescaped(output: bytes) -> bytes:

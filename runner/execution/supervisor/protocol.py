@@ -22,7 +22,7 @@ LOCK_FD, JOURNAL_FD, LISTENER_FD, OWNER_FD = HANDED_DOWN = (3, 4, 5, 6)
 LINK_FD = 3
 
 # Orders
-START = "start"  # attempt, argv, cwd, env, log, timeout, call, capture, masks, secret
+START = "start"  # attempt, argv, cwd, env, log, timeout, call, capture, masks, refused, secret
 STOP = "stop"  # attempt, why
 FORGET = "forget"  # attempt
 ADOPT = "adopt"  # attempt

@@ -58,5 +58,12 @@ class Conversation(Capture):
         return body.decode(errors="replace") if kind == b"!" else None, None
 
 
+def not_kept(cause: str) -> bytes:
+    """In the form that model/outputs.py reads."""
+    import json
+
+    return b'{"not kept":NaN,"cause":%b}' % json.dumps(cause).encode()
+
+
 def _within_limit(output: bytearray) -> tuple[str | None, bytes | None]:
     return (TOO_LARGE, None) if len(output) > LARGEST else (None, bytes(output))

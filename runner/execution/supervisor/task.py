@@ -4,26 +4,38 @@ import time
 
 from .hosts import explain_false_start
 from .logs import Log
-from .masking import Masker, hide, holds_secret
-from .results import Capture, Conversation
+from .masking import Masker, find_secret, hide
+from .results import Capture, Conversation, not_kept
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .held_output import HeldOutput
 
 NEVER = float("inf")
 _LONGEST_ERROR = 500
-_HOLDS_SECRET = "its output holds a secret; leave that out, or mark the task with `output: secret`"
+_HOLDS_SECRET = "holds a secret ({}); leave that out, or mark the task with `output: secret`"
 
 
 class Task:
     __slots__ = (
-        "at", "attempt", "code", "error", "kill_at", "line", "log", "maskers", "masks", "pid", "pipe", "python",
-        "result", "secret", "started", "stopped", "tail", "term_at", "unseen",
+        "at", "attempt", "code", "error", "held", "kill_at", "line", "log", "maskers", "masks", "pid", "pipe", "python",
+        "refused", "result", "secret", "started", "stopped", "tail", "term_at", "unseen",
     )  # fmt: skip
 
-    def __init__(self, attempt: str, log: str | None, masks: tuple[bytes, ...], secret: bool) -> None:
+    def __init__(
+        self, attempt: str, log: str | None, masks: tuple[bytes, ...], refused: dict[bytes, str], secret: bool
+    ) -> None:
         self.attempt = attempt
         self.started = time.monotonic()
         self.masks = masks
         self.maskers: dict[int, Masker] = {}  # by pipe, since a secret can be split only within one
+        self.refused = refused  # what its output must not hold, each with what it is
         self.secret = secret
+        self.held: HeldOutput | None = None
+        if secret:
+            from . import held_output
+
+            self.held = held_output.HeldOutput()
         self.pid = 0  # of its main process, and so the id of its session; 0 until a host has forked it
         self.pipe: int | None = None  # for its output
         self.line: int | None = None  # for its result
@@ -38,6 +50,16 @@ class Task:
         self.stopped: str | None = None
         self.term_at = NEVER
         self.kill_at = NEVER
+
+    def release_held(self) -> bytes:
+        """All that it has printed, now that its secret output is known."""
+        from .held_output import masks_of
+
+        held, self.held = self.held, None
+        assert held
+        error, output = self.result.outcome() if self.result else (None, None)
+        self.masks = (*self.masks, *masks_of(output or b""))
+        return held.release(self.masks, self.code == 0 and error is None and bool(output))
 
     def conclude(self) -> tuple[int | None, str | None, str | None, bytes | None, bytes]:
         """Its code, why it was stopped, its error, its output and its tail."""
@@ -54,8 +76,11 @@ class Task:
                     output = None  # It may have been cut short.
         if output and self.secret:
             output = output if code == 0 else None
-        elif output and self.masks and self.log is not None and holds_secret(output, self.masks):
-            # A probe, which has no log, keeps no output either.
-            error, output = _HOLDS_SECRET if code == 0 else None, None
         error = error and hide(error, self.masks)
+        if output and not self.secret and self.refused and (found := find_secret(output, self.refused)):
+            cause, output = _HOLDS_SECRET.format(self.refused[found]), None
+            if isinstance(result, Conversation):  # Its work is done, and perhaps nothing reads its result.
+                output = not_kept(f"it {cause}")
+            elif code == 0:
+                error = f"its output {cause}"
         return code, self.stopped, error, output, self.tail if self.log is None else b""

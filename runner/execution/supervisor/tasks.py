@@ -8,7 +8,7 @@ from . import processes
 from .hosts import Host, Hosts, explain_false_start
 from .journal import BEGAN, SPAWNED, Journal
 from .logs import notice
-from .masking import Masker
+from .masking import Masker, find_secret
 from .owner import Owner
 from .protocol import CHUNK, ENDED, TAIL, Message
 from .results import Conversation
@@ -136,6 +136,7 @@ class Tasks:
         call: Message | None,
         capture: bool,
         masks: tuple[bytes, ...],
+        refused: dict[bytes, str],
         secret: bool,
     ) -> None:
         if record := self._journal.latest.get(attempt):
@@ -144,9 +145,7 @@ class Tasks:
             return
         env[MARK] = mark(self._name, attempt)
         self._journal.add((BEGAN, attempt))
-        task = self._unfinished[attempt] = Task(attempt, log, masks, secret)
-        if secret:
-            self._journal.secret.add(attempt)
+        task = self._unfinished[attempt] = Task(attempt, log, masks, refused, secret)
         try:
             if call is None:
                 start_command(task, self._spawner, argv, cwd, env, capture)
@@ -159,7 +158,7 @@ class Tasks:
             if pipe is not None:
                 self._by_pipe[pipe] = task
                 self._poller.register(pipe, select.POLLIN)
-                if masks:
+                if masks and not secret:
                     task.maskers[pipe] = Masker(masks)
         if task.error:
             self._finish(task)
@@ -289,9 +288,12 @@ class Tasks:
                 task.result.add(data)
                 if task.secret or isinstance(task.result, Conversation):
                     continue
-            self._record(task, task.maskers[pipe].feed(data) if task.masks else data)
+            self._record(task, task.maskers[pipe].feed(data) if task.maskers else data)
 
     def _record(self, task: Task, data: bytes) -> None:
+        if task.held:
+            task.held.add(data)
+            return
         if task.log is None or task.python:
             task.tail = (task.tail + data)[-TAIL:]
         if task.log is not None and data:
@@ -319,7 +321,7 @@ class Tasks:
             self._note(task, note)
 
     def _close_pipe(self, task: Task, pipe: int) -> None:
-        if task.masks:
+        if task.maskers:
             self._record(task, task.maskers.pop(pipe).feed(b"", last=True))
         del self._by_pipe[pipe]
         self._poller.unregister(pipe)
@@ -336,12 +338,18 @@ class Tasks:
         if task.pid:
             self._drain(task)
         self._release_pipes(task)
+        if task.held:
+            self._record(task, task.release_held())
+        self._spawner.scripts.remove(task.attempt)
         del self._unfinished[task.attempt]
         if task.log is not None:
             task.log.finish()
         if task.unseen:
             self._owner.show_gap(task.attempt, task.unseen)
-        self._report_end(task.attempt, task.at or time.time(), *task.conclude())
+        code, stopped, error, output, tail = task.conclude()
+        if output and (task.secret or (task.masks and find_secret(output, task.masks))):
+            self._journal.secret.add(task.attempt)
+        self._report_end(task.attempt, task.at or time.time(), code, stopped, error, output, tail)
 
     def _report_end(
         self,

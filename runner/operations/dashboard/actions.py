@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from hashlib import sha256
+from typing import Any
 
 from runner.model.errors import FlowrunError, NotFoundError
 from runner.model.words import nearest
@@ -24,6 +25,8 @@ from runner.operations.runs import show
 from runner.operations.views import RunView
 from runner.operations.workspace import Workspace
 from runner.scheduler.presence import abandoned
+from runner.secrets.redactor import HIDDEN
+from runner.statements import as_text
 from runner.store import browsing
 from runner.store.database import StoreError as StoreError
 from runner.store.reader import Reader
@@ -81,7 +84,7 @@ class Launcher:
 
 def start(workspace: Workspace, name: str, body: StartBody, key: str | None) -> RunView:
     options = RunOptions(
-        body.get("params", {}),
+        _as_meant(workspace, name, body.get("params", {})),
         body.get("tasks", []),
         body.get("slot"),
         body.get("all", False),
@@ -93,6 +96,20 @@ def start(workspace: Workspace, name: str, body: StartBody, key: str | None) -> 
         raise NotFoundError(f"'{name}' has no job '{target}'", nearest(target, names, "job"))
     digest = sha256(json.dumps([target, options], sort_keys=True).encode()).hexdigest()
     return detach(workspace, target, options, observer=unheard, key=RequestKey(key, digest) if key else None)
+
+
+def _as_meant(workspace: Workspace, name: str, given: dict[str, Any]) -> dict[str, Any]:
+    """The page knows a default or a choice that holds a secret only as it was shown, and sends that back."""
+    workflow, meant = workspace.catalog.workflows.get(name), dict(given)
+    for key, param in workflow.params.items() if workflow else ():
+        if HIDDEN in (text := as_text(given.get(key))):
+            shown = workspace.secrets.redactor().hide({"params": {key: param}})["params"][key]
+            pairs = zip([shown.default, *shown.enum], [param.default, *param.enum], strict=True)
+            matches = {as_text(value): value for masked, value in pairs if as_text(masked) == text}
+            if len(matches) > 1:
+                raise FlowrunError(f"several choices of {key!r} are shown alike", "give the value itself")
+            meant[key] = next(iter(matches.values()), given[key])
+    return meant
 
 
 def retry(launcher: Launcher, written: Workspace, run_id: str, body: RetryBody) -> RunView:

@@ -9,6 +9,7 @@ from runner.model.records import Run
 from runner.model.states import RunState
 from runner.operations.dashboard.views import CappedRunView
 from runner.operations.describing import node_views
+from runner.operations.redaction import redacted
 from runner.operations.runs import as_it_stands, present_view
 from runner.operations.views import GraphView, RunView
 from runner.operations.workspace import Workspace
@@ -23,6 +24,7 @@ class RunPage(NamedTuple):
     has_more: bool
 
 
+@redacted
 def runs(
     workspace: Workspace, name: str, state: RunState | None, before: int | None, limit: int, *, with_tasks: bool
 ) -> RunPage:
@@ -69,6 +71,7 @@ def capped(run: RunView, items: int | None, output: int | None) -> CappedRunView
     return {**run, "item_counts": counts, "cut_outputs": cut}
 
 
+@redacted
 def run_graph(workspace: Workspace, run_id: str) -> GraphView:
     with workspace.reading() as store:
         run = stored_run(store, run_id)

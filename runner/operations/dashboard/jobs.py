@@ -8,6 +8,7 @@ from runner.model.definitions import Job, Workflow
 from runner.model.records import Run
 from runner.operations.dashboard.views import BriefRunView, JobsView, ListedJobView
 from runner.operations.describing import job_view, seconds_taken, time_view
+from runner.operations.redaction import redacted
 from runner.operations.runs import as_it_stands, last_run, present_view
 from runner.operations.workspace import Workspace
 from runner.store import browsing
@@ -49,6 +50,7 @@ def _mentions(workflow: Workflow, job: Job, words: Iterable[str]) -> bool:
     return all(word in text for word in words)
 
 
+@redacted
 def jobs(workspace: Workspace, selection: Selection) -> JobsView:
     page = select(workspace, selection)
     with workspace.reading() as store:

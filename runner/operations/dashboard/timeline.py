@@ -21,6 +21,7 @@ from runner.operations.describing import rule_in_words, schedule_of
 from runner.operations.moments import read_time
 from runner.operations.planning.plans import plan
 from runner.operations.planning.request import DAY, LAST_MOMENT, PlanRequest, with_linked
+from runner.operations.redaction import redacted
 from runner.operations.remote_tasks import with_places
 from runner.operations.runs import as_it_stands
 from runner.store import browsing
@@ -33,6 +34,7 @@ MOST_SIMULATED = 1000  # task runs; the busiest jobs beyond that show their rule
 _PERIODS = {"minutely": 60.0, "hourly": 3600.0}
 
 
+@redacted
 def timeline(workspace: NamedWorkspace, first: str | None, last: str | None, selection: Selection) -> TimelineView:
     now, zone = time.time(), workspace.catalog.settings.timezone
     start = _moment(first, zone, "from") if first else (_moment(last, zone, "to") - DAY if last else now - DAY / 2)

@@ -12,6 +12,7 @@ from runner.operations.dashboard.views import CellView, GridView, ParamView, Pro
 from runner.operations.describing import node_views
 from runner.operations.editions import in_force
 from runner.operations.planning.past import Past
+from runner.operations.redaction import redacted
 from runner.operations.remote_tasks import unclaimed
 from runner.operations.requests import has_unrelated_jobs
 from runner.operations.runs import as_it_stands
@@ -20,6 +21,7 @@ from runner.store import browsing
 MOST_PROBLEMS = 500
 
 
+@redacted
 def problems(written: NamedWorkspace) -> ProblemsView:
     with written.reading() as store:
         _, kept = in_force(written, store)
@@ -42,6 +44,7 @@ def _problem_views(workspace: NamedWorkspace, found: Iterable[Problem]) -> list[
     ]
 
 
+@redacted
 def workflow_view(workspace: NamedWorkspace, name: str) -> WorkflowView:
     workflow, catalog = workspace.workflow_or_blank(name), workspace.catalog
     with workspace.reading() as store:
@@ -78,6 +81,7 @@ def _param_view(name: str, param: Param) -> ParamView:
     }
 
 
+@redacted
 def grid(workspace: NamedWorkspace, workflow: Workflow, limit: int, before: int | None, tasks: slice) -> GridView:
     names = list(islice(workflow.tasks, tasks.start, tasks.stop))
     with workspace.reading() as store:

@@ -20,6 +20,7 @@ from runner.operations.planning.rehearsal import Scene, rehearse, task_seconds
 from runner.operations.planning.request import PlanRequest, Span, read_span, with_linked
 from runner.operations.planning.warnings import warnings_about
 from runner.operations.planning.what_if import WhatIf
+from runner.operations.redaction import redacted
 from runner.operations.views import JobChangeView, MoveView, PlanDiffView
 from runner.operations.workspace import Workspace
 from runner.timing import iso
@@ -38,6 +39,7 @@ class Side(NamedTuple):
     runs: Sequence[LiveRun]
 
 
+@redacted
 def plan_diff(workspace: Workspace, request: PlanRequest, ref: str) -> PlanDiffView:
     settings, catalog, chosen = workspace.settings, workspace.catalog, workspace.chosen()
     commit = find_commit(workspace.root, ref)

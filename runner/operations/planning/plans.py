@@ -11,11 +11,13 @@ from runner.operations.planning.rehearsal import Rehearsal, Scene, rehearse, tas
 from runner.operations.planning.request import PlanRequest, read_span, with_linked
 from runner.operations.planning.warnings import warnings_about
 from runner.operations.planning.what_if import WhatIf, guesses, world_terms
+from runner.operations.redaction import redacted
 from runner.operations.views import AssumptionView, PlannedJobView, PlanView
 from runner.operations.workspace import Workspace
 from runner.timing import iso
 
 
+@redacted
 def plan(workspace: Workspace, request: PlanRequest, *, with_tasks: bool) -> PlanView:
     workspace = with_last_good(workspace)
     workspace.require_workflows()

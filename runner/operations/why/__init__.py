@@ -11,6 +11,7 @@ from runner.model.words import counted
 from runner.operations.editions import with_last_good
 from runner.operations.moments import read_time
 from runner.operations.overview import STALLED_AFTER
+from runner.operations.redaction import redacted
 from runner.operations.why.answers import MOST_SHOWN, Account, Reason, WhyView, first_few, reason
 from runner.operations.why.inquiry import Inquiry
 from runner.operations.why.present import Present, starts_itself
@@ -23,6 +24,7 @@ __all__ = ["Reason", "WhyView", "why"]
 MOST_JOBS_IN_FULL = 3
 
 
+@redacted
 def why(workspace: Workspace, target: str, at: str | None = None) -> WhyView:
     workspace = with_last_good(workspace)
     with workspace.reading() as store:

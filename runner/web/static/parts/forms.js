@@ -38,9 +38,13 @@ function control(param, type, value) {
 // `given()` is the text that was entered, which the server reads as the type; undefined while it is the default.
 export function paramField(param, earlier = param.default) {
   const type = typeOf(param);
-  const input = control(param, type, shown(earlier));
+  // The server hides secrets, so an earlier run's value that holds one cannot be sent again.
+  const wasHidden = shown(earlier).includes("***") && !param.enum.length;
+  const value = shown(wasHidden ? param.default : earlier);
+  const input = control(param, value.includes("***") && type !== "list" ? "string" : type, value);
   const hints = [
     param.description,
+    wasHidden && (value.includes("***") ? "Its secret is hidden. Unless you replace it, the default applies" : "The earlier value is hidden"),
     type === "list" && 'A list, such as ["a", "b"]',
     type === "list" && param.enum.length > 0 && `Each one of ${param.enum.map(asText).join(", ")}`,
     param.pattern && `Must match ${param.pattern}`,

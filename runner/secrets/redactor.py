@@ -1,0 +1,162 @@
+"""The one gate for secrets: `hide` for all that is shown or sent, and `seal` for what is stored and read back."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from functools import cached_property, lru_cache
+from typing import Any, TypeVar, cast
+
+from runner.secrets import placeholders
+from runner.secrets.data import Kind, texts_in, transform
+from runner.secrets.names import MIN_LENGTH, is_distinctive, is_secret_name
+from runner.secrets.patterns import Span, find_address, find_private_url_parts, find_secrets
+
+Data = TypeVar("Data")
+
+HIDDEN = "***"
+_MAX_SEARCHED_IN_TURN = 64  # values; above that an index is faster
+_MAX_CACHED_LENGTH = 4096
+
+
+class Redactor:
+    """Knows a project's secrets by value, and recognises others by their form or by the name that they stand under."""
+
+    def __init__(
+        self,
+        declared: Mapping[str, str] = {},
+        written: Collection[str] = (),
+        in_code: Collection[str] = (),
+        names: Mapping[str, str] = {},
+    ) -> None:
+        self.declared = declared  # each value with what it is, such as "the secret API_KEY of etl.yaml"
+        self.names = names  # the variables that are declared as secrets, each with the file that says so
+        self._written = written  # found in workflow files, from where they can be read again
+        self._known = {value for value in (*declared, *written, *in_code) if len(value) >= MIN_LENGTH}
+        self._distinctive = list(filter(is_distinctive, self._known))
+        self._words = [value for value in declared if len(value) >= MIN_LENGTH and not is_distinctive(value)]
+        self._cached_hide = lru_cache(maxsize=8192)(self._hide)
+
+    def hide(self, data: Data, kind: Kind = "message") -> Data:
+        """Text, or any plain data, with `***` for each secret."""
+        return cast(Data, transform(data, self._hide_value, kind=kind))
+
+    def hide_text(self, text: str, name: str = "", kind: Kind = "message") -> str:
+        shown = (self._cached_hide if len(text) <= _MAX_CACHED_LENGTH else self._hide)(text, name, kind)
+        return text if shown is None else shown
+
+    def seal(self, data: Data, key: str = "", *, is_from_file: bool = False) -> Data:
+        """With a placeholder for each secret that can be read from a file again. `key` is the field that holds it.
+
+        In a definition that `is_from_file` any secret can, even one that only the environment told us of.
+        """
+        sealable = self._known if is_from_file else self._written
+
+        def change(text: Any, name: str, kind: Kind) -> Any:
+            if not isinstance(text, str):
+                return text
+            spans = self.find(text, name, "message" if kind == "result" else kind)
+            return replace(text, _apart(s for s in spans if text[s[0] : s[1]] in sealable), placeholders.placeholder)
+
+        return cast(Data, transform({key: data}, change)[key]) if sealable else data
+
+    def seal_json(self, text: str, key: str) -> str:
+        """JSON text, as it was unless it holds such a secret."""
+        if not self._written or not self.may_be_in(text):
+            return text
+        data = json.loads(text)
+        return text if (sealed := self.seal(data, key)) is data else json.dumps(sealed)
+
+    def may_be_in(self, json_text: str) -> bool:
+        """A quick look, which spares most data a walk: whether it may hold a secret that is known by value."""
+        return len(self._known) > _MAX_SEARCHED_IN_TURN or any(value in json_text for value in self._in_json)
+
+    def find(self, text: str, name: str = "", kind: Kind = "message") -> list[Span]:
+        """Where the secrets are. These may overlap."""
+        spans = list(_occurrences(text, self._candidates(text)))
+        if kind != "result":  # Programs rely on results, and what merely looks like a secret may be a page token.
+            spans += find_secrets(text, name, is_declared=name in self.names)
+        if kind == "address":
+            spans += find_address(text)
+        return spans
+
+    def find_shown(self, text: str, name: str = "", kind: Kind = "message") -> list[Span]:
+        """What `hide` takes out, in order. Of a definition that is more than its secrets."""
+        spans = self.find(text, name, kind)
+        if kind == "written":
+            spans += [*find_private_url_parts(text), *_occurrences(text, self._words)]
+        if placeholders.PREFIX in text:
+            spans += (found.span() for found in re.finditer(placeholders.PATTERN, text))
+        return merged(spans)
+
+    def _hide_value(self, value: Any, name: str, kind: Kind) -> Any:
+        if isinstance(value, str):
+            return self.hide_text(value, name, kind)
+        return HIDDEN if kind != "result" and is_secret_name(name) and len(str(value)) >= MIN_LENGTH else value
+
+    def _hide(self, text: str, name: str, kind: Kind) -> str | None:
+        return replace(text, spans) if (spans := self.find_shown(text, name, kind)) else None
+
+    def _candidates(self, text: str) -> Iterable[str]:
+        if len(self._distinctive) <= _MAX_SEARCHED_IN_TURN:
+            return self._distinctive
+        endings = {text[at : at + MIN_LENGTH] for at in range(len(text))}
+        return (value for ending in endings & self._by_ending.keys() for value in self._by_ending[ending])
+
+    @cached_property
+    def _in_json(self) -> set[str]:
+        return {*self._known, *(json.dumps(value)[1:-1] for value in self._known)}
+
+    @cached_property
+    def _by_ending(self) -> dict[str, list[str]]:
+        index = defaultdict(list)
+        for value in self._distinctive:
+            index[value[-MIN_LENGTH:]].append(value)
+        return index
+
+
+def secrets_in(data: Any, names: Collection[str]) -> list[str]:
+    """The secrets that are written out in a definition. `names` are the variables that it declares as secrets."""
+    find = Redactor(names=dict.fromkeys(names, "")).find
+    found = (text[start:end] for text, key, kind in texts_in(data) for start, end in find(text, key, kind))
+    return list(dict.fromkeys(found))
+
+
+def hidden(secret: str) -> str:
+    return (secret[0] if secret[0] in "/=" else "") + HIDDEN + "\n" * secret.count("\n")
+
+
+def replace(text: str, spans: Iterable[Span], substitute: Callable[[str], str] = hidden) -> str:
+    """`spans` are in order and do not overlap."""
+    pieces: list[str] = []
+    position = 0
+    for start, end in spans:
+        pieces += text[position:start], substitute(text[start:end])
+        position = end
+    return "".join([*pieces, text[position:]]) if pieces else text
+
+
+def merged(spans: Iterable[Span]) -> list[Span]:
+    result: list[Span] = []
+    for start, end in sorted(spans):
+        if result and start <= result[-1][1]:
+            result[-1] = result[-1][0], max(end, result[-1][1])
+        else:
+            result.append((start, end))
+    return result
+
+
+def _apart(spans: Iterable[Span]) -> Iterator[Span]:
+    """Of those that overlap, the first and longest."""
+    position = 0
+    for start, end in sorted(spans, key=lambda span: (span[0], -span[1])):
+        if start >= position:
+            yield start, (position := end)
+
+
+def _occurrences(text: str, values: Iterable[str]) -> Iterator[Span]:
+    for value in values:
+        start = text.find(value)
+        while start >= 0:
+            yield start, start + len(value)
+            start = text.find(value, start + len(value))
