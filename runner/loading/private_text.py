@@ -47,7 +47,7 @@ def without_values(message: str, values: Sequence[str]) -> str:
             inner = re.sub(rf"(?<![A-Za-z0-9]){re.escape(spelling)}(?!(?<=[A-Za-z0-9])[A-Za-z0-9])", "***", inner)
         return mark + inner + mark
 
-    return re.sub(rf"(?<!\w)(?:{_QUOTED})", hide, message) if spellings else message
+    return re.sub(rf"(?<![\w\[])(?:{_QUOTED})", hide, message) if spellings else message
 
 
 def secrets_of_broken(text: str) -> FileSecrets:

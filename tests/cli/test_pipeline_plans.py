@@ -60,7 +60,7 @@ def test_credentials_are_not_shown(plain, workspace):
     project = workspace(w=NIGHTLY + text)
     view = planned(project)
     shown = "\n".join(plan_lines(plain, view)) + json.dumps([view, graph(project, None)])
-    assert "example.com/find" in shown and "s3cret" not in shown
+    assert "example.com/***" in shown and "s3cret" not in shown
 
 
 def test_the_timeline_names_the_zone_of_the_rule_that_gave_the_slot(plain, workspace):

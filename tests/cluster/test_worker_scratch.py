@@ -14,6 +14,6 @@ def test_a_retry_knows_of_scratch_files_that_a_worker_removed(box, postgres):
     layout = Layout(str(box.root / "worker"), postgres)
     Path(layout.scratch(1), "made by a").mkdir(parents=True)
     with closing(Reader(open_database(layout))) as store:
-        Checkout(layout, dict).clear_scratch(store)
+        Checkout(layout).clear_scratch(store)
     assert not Path(layout.scratch(1)).exists()
     assert "--from a" in box.flowrun("retry", 1, "--from", "b", status=2).stderr

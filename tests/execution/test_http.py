@@ -116,11 +116,15 @@ def test_credentials_do_not_follow_a_redirect_to_another_server(serve, perform):
     pytest.param("endless", {"output": "text"}, "over the limit of 4 MiB", id="too-large"),
     pytest.param("loop", {}, "more than 20 redirects", id="redirect-loop"),
     pytest.param("", {"output": "json"}, "its output is not JSON", id="not-json"),
-    pytest.param("", {"secrets": ["KEY"], "env": {"KEY": "fine"}}, "holds a secret", id="secret"),
 ])  # fmt: skip
 def test_failures(serve, perform, path, fields, words):
     server = serve(loop=(302, {"Location": "/loop"}, b""))
     assert words in perform(http=[{"url": f"{server.url}/{path}"}], **fields).error
+
+
+def test_a_reply_that_holds_a_secret_is_not_kept(serve, perform):
+    output = perform(http=[{"url": serve().url}], secrets=["KEY"], env={"KEY": "fine"}).output
+    assert b"holds a secret (the secret KEY of w.yaml)" in output and b"fine" not in output
 
 
 def test_a_timeout_stops_a_request(serve, perform):
