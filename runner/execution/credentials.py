@@ -5,7 +5,7 @@ from base64 import b64decode, b64encode
 from contextlib import suppress
 from urllib.parse import unquote
 
-from runner.secrets.names import MIN_LENGTH, is_secret_name, is_token
+from runner.secrets.names import MIN_LENGTH, could_be_token, is_secret_name
 
 USERINFO = re.compile(r"(?<=://)([^/?#]*)@")
 _HEADER = re.compile(
@@ -49,7 +49,7 @@ def _of_login(login: str) -> list[str]:
     """A user's name is no secret, even where it is the password too. An API key often stands in its place."""
     user, colon, password = login.partition(":")
     found = [password] if password and password != user else []
-    found += [user] if is_token(user) or (colon and not password) else []
+    found += [user] if could_be_token(user) or (colon and not password) else []
     basic = b64encode(f"{user}:{password}".encode(errors="replace")).decode()
     return [login, *found, basic] if found else []
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from runner.execution.variables import Scope
 from runner.model.definitions import Task, Workflow
-from runner.secrets.names import is_distinctive, only_describes
+from runner.secrets.names import is_distinctive, is_secret_name, only_describes
 from runner.secrets.patterns import find_secrets
 from runner.secrets.redactor import Redactor
 from runner.statements import as_text
@@ -41,10 +41,15 @@ def masks_for(
         from runner.execution.supervisor.forms import fields_of
 
         for key, text in [("", as_text(output)), *fields_of(output)]:
-            if only_describes(key) and not find_secrets(text):
+            if (
+                not key
+                or is_secret_name(key)
+                or find_secrets(text)
+                or (is_distinctive(text) and not only_describes(key))
+            ):
+                own[text] = f"the field {key!r} of a secret output of its run" if key else "a secret output of its run"
+            else:  # such as a user's name or a status, which a later output may well hold
                 found.add(text)
-            else:
-                own[text] = "a secret output of its run"
     if not (own or found or redactor.declared):
         return Masks()
     return _masks(redactor, tuple(own.items()), frozenset(found))

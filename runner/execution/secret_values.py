@@ -9,7 +9,6 @@ from runner.execution.variables import OWN_CREDENTIALS, Scope, beside, environme
 from runner.model.definitions import FileSecrets, Task, Variables, Workflow
 from runner.model.notify_urls import split_urls
 from runner.secrets.names import MIN_LENGTH
-from runner.secrets.patterns import find_secrets
 from runner.statements import parse_template
 
 
@@ -87,7 +86,7 @@ def _in_address(address: str) -> Iterator[str]:
 
     for url in split_urls(address):
         if len(url.partition("://")[2]) >= MIN_LENGTH:
-            yield from (url, *in_url(url), *(url[start:end] for start, end in find_secrets(url)))
+            yield from (url, *in_url(url))
 
 
 def _known_start(template: str, scope: Scope) -> str:

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import pairwise
 
 from runner.loading.schema import forms, load_schema
 from runner.model.definitions import FileSecrets
+from runner.secrets.data import option_names
 from runner.secrets.names import is_secret_name
 from runner.secrets.outline import Value, read_values
 from runner.secrets.patterns import Span, find_address, find_literal_parts, find_private_url_parts, find_secrets
@@ -22,13 +24,13 @@ def private_spans(text: str) -> list[Span]:
     aliases = {text[value.start + 1 : value.end] for value in values if text.startswith("*", value.start)}
     private = _private_anchors(text, values)
     spans: list[Span] = []
-    for value in values:
+    for before, value in pairwise([Value(0, 0, (), ()), *values]):
         written = text[value.start : value.end]
         if written[:1] in ("*", "&") and written[1:] in anchors and written[1:] in aliases:
             continue  # Only one that stands alone may be a password.
         inner = _without_quotes(text, value)
         is_private = _is_private(value.keys) or not private.isdisjoint(value.anchors)
-        found = _in_value(text[slice(*inner)], value, is_private)
+        found = _in_value(text[slice(*inner)], value, is_private, text[before.start : before.end])
         spans += ((inner[0] + start, inner[0] + end) for start, end in found)
     return merged(spans)
 
@@ -68,14 +70,14 @@ def secrets_of_broken(text: str) -> FileSecrets:
     return FileSecrets(found, names, files)
 
 
-def _in_value(written: str, value: Value, is_private: bool) -> Iterator[Span]:
+def _in_value(written: str, value: Value, is_private: bool, before: str) -> Iterator[Span]:
     # What follows a password may be the rest of it, but a comment in `env` is only a comment.
     if is_private and (not value.is_comment or (written[:1] == "#" and written[1:2].strip())):
         yield from find_literal_parts(written)
         return
     has_paths = value.is_comment or "http" in value.keys or not _is_known(value.keys)
     yield from find_private_url_parts(written, with_paths=has_paths)
-    yield from find_secrets(written)
+    yield from find_secrets(written, option_names([before, written])[1] if "run" in value.keys else "")
     for named in re.finditer(r"(?<![\w-])([\w-]++)(?::| is| was) *(\S+)", written) if value.is_comment else ():
         if is_secret_name(named[1]):
             yield named.span(2)
@@ -99,7 +101,8 @@ def _is_private(path: Sequence[str]) -> bool:
         return False
     is_variable = keys[0] != "params" and keys[-1].isupper() and not {"args", "json", "calendars"} & set(keys)
     is_misplaced = is_variable or (not _is_known(path) and len(keys) > 1)
-    return is_misplaced or "notify" in keys or "query" in keys[1:-1] or is_secret_name(_name(keys))
+    is_in_request = "query" in keys[1:-1] or keys[-1] == "headers"
+    return is_misplaced or is_in_request or "notify" in keys or any(map(is_secret_name, keys))
 
 
 def _is_known(path: Sequence[str]) -> bool:

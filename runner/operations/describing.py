@@ -1,6 +1,8 @@
 """Turn records and definitions into views."""
 
 import json
+import re
+import shlex
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
@@ -183,8 +185,12 @@ def action_in_words(task: Task) -> str:
     if task.workflow is not None:
         return f"run the workflow '{task.workflow}'"
     if task.run is not None:
-        return f"$ {task.run if isinstance(task.run, str) else ' '.join(task.run)}"
+        return f"$ {task.run if isinstance(task.run, str) else ' '.join(map(_as_one_word, task.run))}"
     return ", then ".join(f"http {each.get('method') or ''}".rstrip() + f" {_bare(each['url'])}" for each in task.http)
+
+
+def _as_one_word(word: str) -> str:
+    return shlex.quote(word) if " " in re.sub(r"\$\{\{.*?}}", "", word) else word
 
 
 def _bare(url: str) -> str:

@@ -92,13 +92,18 @@ class ProjectSecrets(Gate):
 
 
 def _texts_behind(file: str) -> Iterator[str]:
-    """Of a workflow file, the files that it extends and its settings, as they are now, with or without errors."""
+    """Of a workflow file, the files that it extends and its settings, as they are now, with or without errors.
+
+    Each also comes without the escapes of single quotes, and of double quotes.
+    """
     paths = [file] if file else []
     with suppress(FlowrunError):
         paths += [os.path.join(find_project(os.path.dirname(file)), SETTINGS_FILE)] if file else []
     for path in paths:
         with suppress(OSError, ValueError):
             yield (text := "\n".join(split_lines(read_file(path))))
+            yield text.replace("''", "'")
+            yield re.sub(r'\\(["\\/]|u[0-9a-fA-F]{4})', lambda escape: json.loads(f'"{escape[0]}"'), text)
             for base in map(os.path.expanduser, re.findall(_EXTENDS, text)):
                 if (place := os.path.normpath(os.path.join(os.path.dirname(path), base))) not in paths:
                     paths.append(place)

@@ -37,7 +37,10 @@ def transform(data: Any, change: Change, key: str = "", kind: Kind = "message", 
         return change(data, key if is_users else "", kind)
     if isinstance(data, dict):
         changed = _changed_fields(data, change, key, kind, is_users)
-        return data | changed if changed else data
+        result = data | changed if changed else data
+        if is_users and (keys := transform(own := list(data), change, "", "result")) is not own:
+            return dict(zip(keys, result.values(), strict=True))
+        return result
     if hasattr(data, "_asdict"):
         changed = _changed_fields(data._asdict(), change, key, kind, is_users)
         return data._replace(**changed) if changed else data
@@ -51,8 +54,8 @@ def transform(data: Any, change: Change, key: str = "", kind: Kind = "message", 
 
 
 def option_names(words: Sequence[str]) -> list[str]:
-    """For each word of a command, the long option that it follows, if any."""
-    return [word if word.startswith("--") and "=" not in word else "" for word in ["", *words][:-1]]
+    """For each word of a command, the option that it follows, if any."""
+    return [word if word.startswith("-") and "=" not in word else "" for word in ["", *words][:-1]]
 
 
 def texts_in(data: Any) -> list[tuple[str, str, Kind]]:

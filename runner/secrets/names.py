@@ -5,8 +5,12 @@ from functools import lru_cache
 
 MIN_LENGTH = 4  # Anything shorter, such as a line with one brace, gives nothing away and occurs everywhere.
 
-_ENDINGS = ("password", "passwd", "passphrase", "secret", "token", "apikey", "authorization", "cookie")
-_WORDS = frozenset(["pass", "pw", "pwd", "pat", "auth", "credential", "credentials", "creds", "signature"])
+_PASSWORDS = ("password", "passwd", "passphrase")
+_ENDINGS = ("secret", "token", "apikey", "authorization", "cookie")
+_WORDS = frozenset(["pw", "pwd", "pat", "auth", "credential", "credentials", "creds", "signature"])
+_QUALIFIERS = frozenset("b base dev live local new old prod production stage staging test value".split())  # noqa: SIM905
+_ORDINALS = frozenset(["first", "second", "third", "last", "final", "single", "multi", "one", "two"])
+_HINTS = frozenset(["key", "secret", "sig", "token"])
 _KINDS_OF_KEY = frozenset(
     "access account api app auth client encryption functions licence license master private secret signing "  # noqa: SIM905
     "subscription".split()
@@ -20,7 +24,7 @@ _ABOUT_A_SECRET = frozenset(
 )
 _NO_SECRET = (
     r"(?i:true|false|none|null|basic|bearer|token)|VALUE|PASSWORD|\*+"
-    r"|(?:~|\.{0,2})/[a-z0-9_./-]*"
+    r"|(?:~|\.{0,2})/[a-z0-9_./-]*|[\w./-]+\.(?:json|pem|key|p12|txt|ya?ml|env|ini|conf|toml)"
     r"|--[a-z][a-z-]*(?:=.*)?|\$[{(].*|\$[A-Z_][A-Z0-9_]*"
 )
 
@@ -36,9 +40,12 @@ def is_secret_name(name: str) -> bool:
     words = _words(name)
     if not words or only_describes(name) or name == "PWD":
         return False
-    if words[-1] in _WORDS or any(word.endswith(_ENDINGS) for word in words):
+    if any(word.endswith(_PASSWORDS) for word in words):
         return True
-    return "key" in words[1:] and words[words.index("key", 1) - 1] in _KINDS_OF_KEY
+    *before, last = [word for word in words if word not in _QUALIFIERS] or words
+    if last in ("key", "pass"):
+        return not _KINDS_OF_KEY.isdisjoint(before[-1:]) if last == "key" else _ORDINALS.isdisjoint(before)
+    return last in _WORDS or last.endswith(_ENDINGS)
 
 
 def only_describes(name: str) -> bool:
@@ -47,10 +54,10 @@ def only_describes(name: str) -> bool:
 
 
 def is_named_secret(name: str, value: str) -> bool:
-    """A bare `key` may as well be a column or an object's path, so there the value must look like a token."""
-    if not is_secret_name(name) and not (_words(name)[-1:] in (["key"], ["sig"]) and is_token(value)):
-        return False
-    return could_be_secret(value)
+    """Under a name such as `key` or `SECRET_BUCKET`, which may mean anything, the value must look random."""
+    if is_secret_name(name):
+        return could_be_secret(value)
+    return not only_describes(name) and not _HINTS.isdisjoint(_words(name)) and is_token(value)
 
 
 def could_be_secret(value: str) -> bool:
@@ -58,13 +65,17 @@ def could_be_secret(value: str) -> bool:
     return len(value) >= MIN_LENGTH and not re.fullmatch(_NO_SECRET, value, re.DOTALL)
 
 
-def is_token(text: str) -> bool:
-    """Long and random-looking, as the end of a chat webhook's URL is."""
+def could_be_token(text: str) -> bool:
+    """Long, and not just words. So is many a name, such as `quarterly-sales-2024`."""
     if len(text) < 16 or not re.fullmatch(r"[\w:+=~%-]+", text, re.ASCII) or re.search(r"\d{4}-\d\d-\d\d", text):
         return False
-    if re.search(r"\d", text):
-        return re.search("[A-Za-z]", text) is not None
-    return len(text) >= 20 and sum(map(str.isupper, text)) > len(text) // 4
+    return bool(re.search(r"\d", text) and re.search("[A-Za-z]", text)) or sum(map(str.isupper, text)) > len(text) // 4
+
+
+def is_token(text: str) -> bool:
+    """Random-looking, as the end of a chat webhook's URL is: it often changes between digits, capitals and letters."""
+    changes = re.findall(r"\d(?=[A-Za-z])|[A-Za-z](?=\d)|[a-z](?=[A-Z](?![a-z]{2}))", text[:200])
+    return len(changes) >= 4 and could_be_token(text)
 
 
 def is_distinctive(value: str) -> bool:

@@ -1,9 +1,9 @@
 """Find the secrets that a text gives away by its form: in URLs, headers, assignments and command options."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
-from runner.secrets.names import MIN_LENGTH, could_be_secret, is_named_secret, is_token
+from runner.secrets.names import MIN_LENGTH, could_be_secret, could_be_token, is_named_secret, is_token
 
 Span = tuple[int, int]
 
@@ -15,10 +15,10 @@ _QUOTED = r"""'([^'\n]*)'|\\?"([^"\\\n]*)\\?\""""
 _VALUE = rf"""(?:{_QUOTED}|([^\s'"`;|&()\[\]\\]++)(?![(\[]))"""
 _NAMED = (
     rf"(?<![\w-])([\w-]++)={_VALUE}",  # PGPASSWORD=x, --token=x, ?key=x
-    rf"(?<![\w-])--([\w-]++) +(?!-){_VALUE}",
+    rf"(?<![\w-])--([\w-]++) ++(?!-){_VALUE}",
     rf"""(?<![\w-])([\w-]++)(?:\\?["']: ?| = )(?:{_QUOTED})""",  # JSON, and code
     r'"([\w-]++)": ?"((?:[^"\\\n]|\\.)*+)"',  # JSON with escapes
-    r"""["']([\w-]++): +([^"'\\\n]+)\\?["']""",  # curl -H
+    r"""["']([\w-]++): *+([^"'\\\n]++)\\?["']""",  # curl -H
 )
 _UNNAMED = (
     r"\bBearer +(?=[\w.~+/=-]{12})([\w.~+/=-]+)",
@@ -26,6 +26,7 @@ _UNNAMED = (
     rf"\b(?:mysql\w*|mariadb[\w-]*)\b[^\n|;]{{0,500}}? -p{_VALUE}",
     rf"\b(?:sshpass|docker login[^\n|;]{{0,500}}?) -p ?{_VALUE}",
 )
+_OPTIONS = {"-H": "header", "--header": "header", "-u": "login", "--user": "login"}  # before a word of a list
 _AUTH_SCHEME = r"(?i)(?:basic|bearer|token|bot) +"
 _PUBLIC_SCHEMES = ("http", "https", "file", "s3", "gs")
 
@@ -34,7 +35,10 @@ def find_secrets(text: str, name: str = "", *, is_declared: bool = False) -> lis
     """`name` is the key under which the text stands. What a `${{ }}` gives is not written there, so it is left."""
     lowered = text.lower()
     blanked = _without_templates(text)
-    spans = list(_in_text(blanked)) if any(sign in lowered for sign in _SIGNS) else []
+    spans = list(_in_text(blanked.replace("\\\n", "  "))) if any(sign in lowered for sign in _SIGNS) else []
+    if name in _OPTIONS and (found := re.fullmatch(r"([^\s:]*+): *+(.+)", blanked)):
+        is_secret = is_named_secret(found[1], found[2]) if _OPTIONS[name] == "header" else not found[2].isdigit()
+        spans += [(_after_scheme(text, found.start(2)), len(text))] if is_secret else []
     if is_declared or (name and is_named_secret(name, text.strip())):
         spans += _lines(blanked, _after_scheme(text, 0), len(text))
     return [piece for span in spans for piece in _literal_pieces(blanked, span) if piece[1] - piece[0] >= MIN_LENGTH]
@@ -60,6 +64,14 @@ def find_private_url_parts(text: str, *, with_paths: bool = False) -> Iterator[S
             yield from _literal_pieces(blanked, part)
     if with_paths and (based := re.match(r"\0+(?:[^?]*\?|/)", blanked)):  # ${{ env.API }}/hooks/...
         yield from _literal_pieces(blanked, (based.end(), len(text)))
+
+
+def find_possible_tokens(text: str) -> Iterator[Span]:
+    """The parts of web URLs that may be secrets. They are hidden, but too doubtful to seal or to mask in logs."""
+    for url in re.finditer(_URL, text) if "://" in text else ():
+        if url[1].lower() in ("http", "https"):
+            _, path, query = _url_parts(text, *url.span(2))
+            yield from _tokens(text, path[0], query[1], could_be_token)
 
 
 def find_literal_parts(text: str) -> Iterator[Span]:
@@ -88,13 +100,18 @@ def _in_url(text: str, scheme: str, start: int, end: int) -> Iterator[Span]:
     user, colon, password = text[slice(*login)].partition(":")
     if colon and password != user and could_be_secret(password):
         yield login[1] - len(password), login[1]
-    elif is_token(user):
+    elif could_be_token(user):
         yield login[0], login[0] + len(user)
     if scheme in ("http", "https"):
-        for part in re.compile(r"[^/?#&=,)\]}]+").finditer(text, path[0], query[1]):
-            if is_token(part[0]) and text[part.end() : part.end() + 1] != "=":
-                # With the `/` or `=` before it, since it may be an id that is no secret where it stands alone.
-                yield part.start() - 1, part.end()
+        is_hook = "hook" in text[start : path[1]].lower()
+        yield from _tokens(text, path[0], query[1], could_be_token if is_hook else is_token)
+
+
+def _tokens(text: str, start: int, end: int, is_wanted: Callable[[str], bool]) -> Iterator[Span]:
+    for part in re.compile(r"[^/?#&=,)\]}]+").finditer(text, start, end):
+        if is_wanted(part[0]) and text[part.end() : part.end() + 1] != "=":
+            # With the `/` or `=` before it, since it may be an id that is no secret where it stands alone.
+            yield part.start() - 1, part.end()
 
 
 def _url_parts(text: str, start: int, end: int) -> tuple[Span, Span, Span]:

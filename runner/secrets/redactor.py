@@ -10,7 +10,7 @@ from typing import Any, TypeVar, cast
 from runner.secrets import placeholders
 from runner.secrets.data import Kind, texts_in, transform
 from runner.secrets.names import MIN_LENGTH, is_distinctive, is_secret_name
-from runner.secrets.patterns import Span, find_address, find_private_url_parts, find_secrets
+from runner.secrets.patterns import Span, find_address, find_possible_tokens, find_private_url_parts, find_secrets
 
 Data = TypeVar("Data")
 
@@ -83,6 +83,8 @@ class Redactor:
     def find_shown(self, text: str, name: str = "", kind: Kind = "message") -> list[Span]:
         """What `hide` takes out, in order. Of a definition that is more than its secrets."""
         spans = self.find(text, name, kind)
+        if kind != "result":
+            spans += find_possible_tokens(text)
         if kind == "written":
             spans += [*find_private_url_parts(text), *_occurrences(text, self._words)]
         if placeholders.PREFIX in text:

@@ -5,7 +5,7 @@ import pytest
 from runner.loading.private_text import private_spans, secrets_of_broken
 from runner.secrets.names import is_secret_name
 from runner.secrets.placeholders import placeholder, search
-from runner.secrets.redactor import Redactor, replace
+from runner.secrets.redactor import Redactor, replace, secrets_in
 
 
 @pytest.mark.parametrize(
@@ -56,6 +56,7 @@ def test_names_of_other_things(name):
     ("curl -u me:hush -H 'Authorization: Bearer hush' x", "curl -u me:*** -H 'Authorization: Bearer ***' x"),
     ('''curl -d '{"password": "hush"}' x''', '''curl -d '{"password": "***"}' x'''),
     ("mysqldump -uroot -phush db", "mysqldump -uroot -p*** db"),
+    ("curl -s \\\n  -u me:hush \\\n  -H 'X-Api-Key:hush'", "curl -s \\\n  -u me:*** \\\n  -H 'X-Api-Key:***'"),
     ('api_key = "hush"', 'api_key = "***"'),
 ])  # fmt: skip
 def test_a_secret_is_known_by_its_form(text, shown):
@@ -74,6 +75,23 @@ def test_a_secret_is_known_by_its_form(text, shown):
 ])  # fmt: skip
 def test_other_text_stays(text):
     assert Redactor().hide(text) == text
+
+
+@pytest.mark.parametrize(("data", "found"), [
+    ({"run": "get https://host/reports/quarterly-sales-2024 https://host/d/CustomerExportV2Final"}, []),
+    ({"run": "get https://host/ping/3f2a9c1e-77b0-4d1a-9e55-0c4b7a61d2f8"}, ["/3f2a9c1e-77b0-4d1a-9e55-0c4b7a61d2f8"]),
+    ({"run": ["curl", "-H", "X-Api-Key: hush", "-u", "me:hush2", "-u", "1000:1000"]}, ["hush", "hush2"]),
+    ({"env": {"SECRET_BUCKET": "acme-reports-prod", "APP_CREDENTIALS": "keys/account.json"}}, []),
+    ({"env": {"token_budget": "4096", "second_pass": "cleanup-2"}}, []),
+    ({"env": {"SECRET_KEY_BASE": "hush", "TOKEN_GITHUB": "gh0a1b2c3d4e5f6g7", "DB_PASS": "hush2"}},
+     ["hush", "gh0a1b2c3d4e5f6g7", "hush2"]),
+])  # fmt: skip
+def test_what_is_sealed(data, found):
+    assert secrets_in(data, ()) == found
+
+
+def test_a_secret_as_a_key():
+    assert Redactor(written=["hush-1234"]).hide({"output": {"hush-1234": 1}}) == {"output": {"***": 1}}
 
 
 def test_a_weak_secret_changes_no_name_and_no_message():
@@ -98,6 +116,9 @@ def test_many_secrets_are_found_as_few_are():
     ("env:\n  A: &hush\n  B: *hush2", "env:\n  A: ***\n  B: ***"),
     ("env:\n  A: |\n    user: hush\n    # hush\ntasks: {t: x}", "env:\n  A: |\n    ***\n    ***\ntasks: {t: x}"),
     ("# env:\n#   a: hush\ntasks: {t: x}", "# env:\n#   a: ***\ntasks: {t: x}"),
+    ("params: {db_password: {defualt: hush, type: string}}", "params: {db_password: {defualt: ***, type: string}}"),
+    ("tasks: {t: {run: [curl, -u, 'me:hush']}}", "tasks: {t: {run: [curl, -u, 'me:***']}}"),
+    ("tasks: {t: {http: {headers: [Authorization hush]}}}", "tasks: {t: {http: {headers: [***]}}}"),
     ("# The password is hush\n", "# The password is ***\n"),
     ("tasks:\n  t:\n    evn: {a: hush}\n    rnu: echo hi", "tasks:\n  t:\n    evn: {a: ***}\n    rnu: echo hi"),
     ("tasks: {\n  t: {run: x, env: {\n    a: hush}},\n  u: y\n}",

@@ -57,7 +57,9 @@ tasks:
     set -x
     echo OUTSIDE_VALUE postgresql://app:<url-in-command>@HOST/db --password <option> --token=<option-2>
     PGPASSWORD=<assignment> echo curl -u me:<curl> -H "X-Api-Key: <header-in-command>" https://HOST/T0/<hook-in-command>
-  words: {run: [echo, "https://me:<url-in-list>@HOST", --password, <word-after-option>], output: text}
+  words:
+    run: [echo, "https://me:<url-in-list>@HOST", --password, <word-after-option>, -H, "X-Auth: <header-in-list>"]
+    output: text
   reads: {needs: words, env: {GOT: "${{ outputs.words }}"}, run: echo $GOT | tee read}
   call: {call: "code:echo", args: {password: <argument>}}
   items: {foreach: ["ftp://me:<item>@HOST"], run: echo $FLOWRUN_ITEM}
@@ -150,7 +152,7 @@ def server():
 
 
 def secret(place):
-    return f"{MARK}-{place}-7731-{MARK}"
+    return f"{MARK}-{place}-7a7b31-{MARK}"
 
 
 @pytest.fixture

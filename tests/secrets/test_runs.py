@@ -34,6 +34,13 @@ def test_a_retry_gets_the_secrets_from_the_file(box, any_database, failed):
     assert box.read("got") == [SECRET, "first-token-1"] and not in_state(box, "first-token")
 
 
+@pytest.mark.parametrize("written", [json.dumps(SECRET), "'" + SECRET.replace("'", "''") + "'"])
+def test_a_secret_with_escapes_is_found_in_a_broken_file(box, failed, written):
+    box.write("w.yaml", NEEDS_FLAG.replace(json.dumps(SECRET), written) + "bad: [")
+    box.flowrun("retry", 1)
+    assert box.read("got") == [SECRET, "first-token-1"]
+
+
 def test_a_retry_from_a_folder_that_is_no_project(box):
     box.write("_base.yaml", "env: {DB_PASSWORD: base-7731}")
     box.write("w.yaml", "extends: _base.yaml\n" + NEEDS_FLAG.split("\n", 2)[2])
@@ -118,6 +125,7 @@ def test_a_typo_unmasks_nothing(box, typo):
     ("run: 'set -x; T=$(cat minted); echo refused >&2; exit 1'", "refused"),
     ("run: 'cat minted >&2; cat minted; exit 1'", "***"),
     ("run: 'set -x; T=$(cat minted); sleep 9', timeout: 0.5", "traced commands are left out"),
+    ("shell: sh, run: 'set -x; T=$(cat minted); false'", "traced commands are left out"),
     ("call: 'login:main'", "got ***"),
 ])  # fmt: skip
 def test_what_a_task_prints_waits_for_its_secret_output(box, action, logged):
@@ -132,12 +140,14 @@ def test_what_a_task_prints_waits_for_its_secret_output(box, action, logged):
 
 
 def test_each_field_of_a_secret_output_is_masked(box):
-    box.write("minted", '{"user": "reporting", "auth": {"token": "field-7731", "pin": 99887766}, "ttl": 3600}')
+    box.write(
+        "minted", '{"user": "reporting", "auth": {"token": "field-7731", "pin": 99887766}, "ttl": 3600, "s": "fine"}'
+    )
     box.write("w.yaml", """
         tasks:
           login: {run: cat minted, output: secret}
           uses: {needs: login, run: [echo, "${{ outputs.login.auth.token }}", "${{ outputs.login.auth.pin }}", "3600"]}
-          names: {needs: login, run: echo reporting, output: text}
+          names: {needs: login, run: echo reporting fine, output: text}
           keeps: {needs: login, run: [echo, "${{ outputs.login.auth.token }}"], output: text}
     """)  # fmt: skip
     run = box.json("run", "w", status=1)

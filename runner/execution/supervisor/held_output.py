@@ -9,6 +9,8 @@ from .masking import Masker
 _LIMIT = 4 * 1024 * 1024
 # A command as `set -x` prints it, with any line breaks within its quotes.
 _TRACE = rb"(?m)^\++ (?:[^'\\\n]++|\\.|\$?'[^']*+'|')*+\n?"
+# dash does not quote, so nothing tells where a value of several lines ends.
+_UNQUOTED_LINES = rb"(?m)^\++ \w+=(?!\$?').*\n[^+]"
 
 
 class HeldOutput:
@@ -25,6 +27,8 @@ class HeldOutput:
 
     def release(self, masks: tuple[bytes, ...], succeeded: bool) -> bytes:
         data, traced = (bytes(self._data), 0) if succeeded else re.subn(_TRACE, b"", self._data)
+        if traced and re.search(_UNQUOTED_LINES, self._data):
+            data = b""
         before = notice(f"{self._dropped:,} bytes of output are left out here") if self._dropped else b""
         after = notice("traced commands are left out, since they may hold the secret") if traced else b""
         return before + Masker(masks).feed(data, last=True) + after
