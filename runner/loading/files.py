@@ -32,6 +32,7 @@ from runner.loading.unexpanded import check_unexpanded
 from runner.loading.validation import valid_part
 from runner.model.definitions import FileSecrets, Variables, Workflow
 from runner.model.errors import FlowrunError
+from runner.secrets.patterns import has_signs
 from runner.secrets.redactor import secrets_in
 
 _ADDING_UP = ("env", "env_file", "secrets")
@@ -92,7 +93,9 @@ def _secrets_of(workflow: Workflow) -> FileSecrets:
     names = sorted(workflow.secret_names())
     files = [file for level in workflow.variables for file in level.files] if names else []
     rules = [{"params": json.loads(job.rule)} for job in workflow.jobs if job.rule and '"params"' in job.rule]
-    return FileSecrets(secrets_in([workflow, rules], names), names, files)
+    # A quick look spares most tasks a walk.
+    tasks = [task for task in workflow.tasks.values() if task.env or task.notify or has_signs(str(task[1:]))]
+    return FileSecrets(secrets_in([workflow._replace(tasks={}), tasks, rules], names), names, files)
 
 
 def _secrets_of_broken(source: Source, bases: Iterable[str], read: Read) -> FileSecrets:

@@ -1,6 +1,7 @@
 """Walk through plain data, such as a definition or a view, and say of each text what it is."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import compress
 from operator import is_not
 from typing import Any, Literal
 
@@ -36,13 +37,16 @@ def transform(data: Any, change: Change, key: str = "", kind: Kind = "message", 
     if isinstance(data, str) or (is_users and type(data) is int):
         return change(data, key if is_users else "", kind)
     if isinstance(data, dict):
-        changed = _changed_fields(data, change, key, kind, is_users)
-        result = data | changed if changed else data
-        if is_users and (keys := transform(own := list(data), change, "", "result")) is not own:
-            return dict(zip(keys, result.values(), strict=True))
-        return result
-    if hasattr(data, "_asdict"):
-        changed = _changed_fields(data._asdict(), change, key, kind, is_users)
+        if is_users:
+            return _transform_users_mapping(data, change, key, kind)
+        changed = _changed_fields(compress(data.items(), data.values()), change, kind)
+        return data | changed if changed else data
+    if hasattr(data, "_fields"):
+        if is_users:  # the declaration of a parameter
+            fields = data._asdict()
+            new = _transform_users_mapping(fields, change, key, kind)
+            return data if new is fields else data._replace(**new)
+        changed = _changed_fields(compress(zip(data._fields, data, strict=True), data), change, kind)
         return data._replace(**changed) if changed else data
     if isinstance(data, list | tuple):
         if key == "run" and not is_users:
@@ -71,22 +75,12 @@ def texts_in(data: Any) -> list[tuple[str, str, Kind]]:
     return found
 
 
-def _changed_fields(data: dict[Any, Any], change: Change, parent: str, kind: Kind, is_users: bool) -> dict[Any, Any]:
+def _changed_fields(fields: Iterable[tuple[str, Any]], change: Change, kind: Kind) -> dict[str, Any]:
     changed = {}
-    if is_users and data.keys() >= _PARAMETER:  # Its default and its choices go by its name.
-        parent = data.get("name", parent)
-        data = {key: data[key] for key in ("default", "enum", "description", "pattern")}
-        names = {"default": parent, "enum": parent}
-    else:
-        names = {}
-    for key, value in data.items():
-        if not value:
-            continue
-        if is_users:
-            new = transform(value, change, names.get(key) or str(key), kind, True)
-        elif parent == "tasks" and isinstance(value, tuple) and hasattr(value, "name"):  # It may have any name.
+    for key, value in fields:
+        if isinstance(value, tuple) and hasattr(value, "name"):  # a task, whose key may be any word
             new = transform(value, change, "", kind)
-        elif key in _IDENTIFIERS:
+        elif key in _IDENTIFIERS or isinstance(value, int | float):
             continue
         elif key in _USERS_DATA:
             new = transform(value, change, "", _USERS_DATA[key], True)
@@ -95,3 +89,17 @@ def _changed_fields(data: dict[Any, Any], change: Change, parent: str, kind: Kin
         if new is not value:
             changed[key] = new
     return changed
+
+
+def _transform_users_mapping(data: dict[Any, Any], change: Change, parent: str, kind: Kind) -> dict[Any, Any]:
+    if data.keys() >= _PARAMETER:  # Its default and its choices go by its name.
+        names = dict.fromkeys(("default", "enum"), data.get("name", parent)) | {"description": "", "pattern": ""}
+        keys = list(data)
+    else:
+        names = {key: str(key) for key in data}
+        keys = transform(list(data), change, "", "result")
+    values = [
+        transform(value, change, names[key], kind, True) if key in names else value for key, value in data.items()
+    ]
+    is_changed = any(map(is_not, [*keys, *values], [*data, *data.values()]))
+    return dict(zip(keys, values, strict=True)) if is_changed else data

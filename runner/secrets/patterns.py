@@ -7,8 +7,9 @@ from runner.secrets.names import MIN_LENGTH, could_be_secret, could_be_token, is
 
 Span = tuple[int, int]
 
-# Left as text for `re` to compile on first use: most texts are ruled out by `_SIGNS`.
-_SIGNS = ("://", "pass", "pw", "secret", "token", "key", "auth", "cookie", "cred", "sig", "pat=", "bearer", "-u", "-p")
+# A text with none of these holds no secret that its form gives away.
+_SIGNS = re.compile("://|pass|pw|secret|token|key|auth|cookie|cred|sig|pat\\b|bearer|curl|mysql|maria|docker login")
+# The others are left as text, for `re` to compile on first use.
 _TEMPLATE = r"\$\{\{[^{}\n]*}}"
 _URL = r"(?<![A-Za-z0-9+])([A-Za-z][A-Za-z0-9+]{1,30})://([^\s'\"<>\\]+)"
 _QUOTED = r"""'([^'\n]*)'|\\?"([^"\\\n]*)\\?\""""
@@ -31,11 +32,16 @@ _AUTH_SCHEME = r"(?i)(?:basic|bearer|token|bot) +"
 _PUBLIC_SCHEMES = ("http", "https", "file", "s3", "gs")
 
 
+def has_signs(text: str) -> bool:
+    return _SIGNS.search(text.lower()) is not None
+
+
 def find_secrets(text: str, name: str = "", *, is_declared: bool = False) -> list[Span]:
     """`name` is the key under which the text stands. What a `${{ }}` gives is not written there, so it is left."""
-    lowered = text.lower()
+    if not (name or is_declared or has_signs(text)):
+        return []
     blanked = _without_templates(text)
-    spans = list(_in_text(blanked.replace("\\\n", "  "))) if any(sign in lowered for sign in _SIGNS) else []
+    spans = list(_in_text(blanked.replace("\\\n", "  "))) if has_signs(text) else []
     if name in _OPTIONS and (found := re.fullmatch(r"([^\s:]*+): *+(.+)", blanked)):
         is_secret = is_named_secret(found[1], found[2]) if _OPTIONS[name] == "header" else not found[2].isdigit()
         spans += [(_after_scheme(text, found.start(2)), len(text))] if is_secret else []

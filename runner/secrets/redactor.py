@@ -36,6 +36,7 @@ class Redactor:
         self._distinctive = list(filter(is_distinctive, self._known))
         self._words = [value for value in declared if len(value) >= MIN_LENGTH and not is_distinctive(value)]
         self._cached_hide = lru_cache(maxsize=8192)(self._hide)
+        self._cached_seal = lru_cache(maxsize=256)(self._seal)
 
     def hide(self, data: Data, kind: Kind = "message") -> Data:
         """Text, or any plain data, with `***` for each secret."""
@@ -50,15 +51,13 @@ class Redactor:
 
         In a definition that `is_from_file` any secret can, even one that only the environment told us of.
         """
-        sealable = self._known if is_from_file else self._written
+        if not (self._known if is_from_file else self._written):
+            return data
 
-        def change(text: Any, name: str, kind: Kind) -> Any:
-            if not isinstance(text, str):
-                return text
-            spans = self.find(text, name, "message" if kind == "result" else kind)
-            return replace(text, _apart(s for s in spans if text[s[0] : s[1]] in sealable), placeholders.placeholder)
+        def change(value: Any, name: str, kind: Kind) -> Any:
+            return (isinstance(value, str) and self._cached_seal(value, name, kind, is_from_file)) or value
 
-        return cast(Data, transform({key: data}, change)[key]) if sealable else data
+        return cast(Data, transform({key: data}, change)[key])
 
     def seal_json(self, text: str, key: str) -> str:
         """JSON text, as it was unless it holds such a secret."""
@@ -73,7 +72,7 @@ class Redactor:
 
     def find(self, text: str, name: str = "", kind: Kind = "message") -> list[Span]:
         """Where the secrets are. These may overlap."""
-        spans = list(_occurrences(text, self._candidates(text)))
+        spans = list(_occurrences(text, self._candidates(text))) if self._distinctive else []
         if kind != "result":  # Programs rely on results, and what merely looks like a secret may be a page token.
             spans += find_secrets(text, name, is_declared=name in self.names)
         if kind == "address":
@@ -83,13 +82,13 @@ class Redactor:
     def find_shown(self, text: str, name: str = "", kind: Kind = "message") -> list[Span]:
         """What `hide` takes out, in order. Of a definition that is more than its secrets."""
         spans = self.find(text, name, kind)
-        if kind != "result":
-            spans += find_possible_tokens(text)
-        if kind == "written":
-            spans += [*find_private_url_parts(text), *_occurrences(text, self._words)]
+        if kind != "result" and "://" in text:
+            spans += [*find_possible_tokens(text), *(find_private_url_parts(text) if kind == "written" else ())]
+        if kind == "written" and self._words:
+            spans += _occurrences(text, self._words)
         if placeholders.PREFIX in text:
             spans += (found.span() for found in re.finditer(placeholders.PATTERN, text))
-        return merged(spans)
+        return spans and merged(spans)
 
     def _hide_value(self, value: Any, name: str, kind: Kind) -> Any:
         if isinstance(value, str):
@@ -98,6 +97,12 @@ class Redactor:
 
     def _hide(self, text: str, name: str, kind: Kind) -> str | None:
         return replace(text, spans) if (spans := self.find_shown(text, name, kind)) else None
+
+    def _seal(self, text: str, name: str, kind: Kind, is_from_file: bool) -> str | None:
+        sealable = self._known if is_from_file else self._written
+        found = self.find(text, name, "message" if kind == "result" else kind)
+        spans = [(start, end) for start, end in found if text[start:end] in sealable]
+        return replace(text, _apart(spans), placeholders.placeholder) if spans else None
 
     def _candidates(self, text: str) -> Iterable[str]:
         if len(self._distinctive) <= _MAX_SEARCHED_IN_TURN:
