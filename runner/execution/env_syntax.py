@@ -32,6 +32,11 @@ _BAD_EXPANSION = (
     "has a ${ that is not ${NAME}, ${NAME:-default}, ${NAME:+other} or ${NAME:?message}; "
     "to keep the value as it is, put it in single quotes"
 )
+_QUOTED_WORD = (
+    "has quotes inside ${ }, which a shell and Docker Compose read differently; "
+    'put them around the whole value only, as in NAME="${OTHER:-two words}"'
+)
+_INNER_QUOTE = re.compile(r"""[^=\n]*+=[^\S\n]*+"[^"\n]*\$\{[^{}"\n]*+\"""")
 
 
 class LineError(Exception):
@@ -61,7 +66,7 @@ def parse(text: str) -> Iterator[Assignment]:
         start = blank.end()
         found = _ASSIGNMENT.match(text, start)
         if not found or "\0" in found[0]:
-            raise LineError(line, _NOT_AN_ASSIGNMENT)
+            raise LineError(line, _QUOTED_WORD if _INNER_QUOTE.match(text, start) else _NOT_AN_ASSIGNMENT)
         end = found.end()
         if (name := found["name"]) is None:  # `export NAME`, which changes nothing here
             continue
@@ -91,6 +96,8 @@ def _parts(value: str, tokens: re.Pattern[str], line: int) -> list[str | Expansi
         elif token["operator"]:
             if len(words) > _MAX_DEPTH:
                 raise LineError(line, f"nests ${{ }} more than {_MAX_DEPTH} deep")
+            if tokens is _IN_PLAIN and value.startswith(("'", '"'), end) and not token["operator"].endswith("?"):
+                raise LineError(line, _QUOTED_WORD)
             words.append([])
             word.append(Expansion(token["braced"], token["operator"], words[-1]))
         elif token[0] == "${":

@@ -1,4 +1,4 @@
-"""Send each request directly or through a proxy, as the environment says. For `http` tasks and `http_ok`.
+"""Send each request directly or through a proxy, as the environment says. For `http`, `http_ok` and notices.
 
 httpx's own reading of NO_PROXY ignores an IPv4 range and fails on an IPv6 one.
 """
@@ -6,6 +6,7 @@ httpx's own reading of NO_PROXY ignores an IPv4 range and fails on an IPv6 one.
 import ipaddress
 import re
 import ssl
+from collections.abc import Mapping
 from contextlib import suppress
 from urllib.request import getproxies
 
@@ -13,7 +14,7 @@ import httpx
 from socksio import SOCKSError
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
-_SOCKS = re.compile(r"^socks(5h)?://", re.IGNORECASE)  # The proxy looks up the host, whichever is written.
+_SOCKS = re.compile(r"^socks(5h?)?://", re.IGNORECASE)  # The proxy looks up the host, whichever is written.
 _EXEMPTION = re.compile(r"(?:(?P<scheme>\w+)://)?(?P<host>\[.*\]|[^:]*)(?::(?P<port>[0-9]{1,5}))?/?")
 
 
@@ -28,9 +29,7 @@ class ProxyRouter(httpx.BaseTransport):
         self._transports = {"": httpx.HTTPTransport(verify=trust)}  # by setting; this one is direct
 
     def handle_request(self, request: httpx.Request) -> httpx.Response:
-        setting = next((name for name in (request.url.scheme, "all") if self._settings.get(name)), "")
-        if setting and is_exempt(request.url, self._settings.get("no", "")):
-            setting = ""
+        setting = setting_for(request.url, self._settings)
         if setting not in self._transports:
             self._transports[setting] = self._through_proxy(setting)
         try:
@@ -43,13 +42,24 @@ class ProxyRouter(httpx.BaseTransport):
             transport.close()
 
     def _through_proxy(self, setting: str) -> httpx.HTTPTransport:
-        url = self._settings[setting].strip()
         with suppress(ValueError, httpx.InvalidURL):
-            proxy = httpx.Proxy(_SOCKS.sub("socks5://", url) if "://" in url else f"http://{url}")
+            proxy = httpx.Proxy(proxy_url(self._settings[setting], socks="socks5"))
             if proxy.url.host and (proxy.url.port or 0) in range(65536):
                 return httpx.HTTPTransport(verify=self._trust, proxy=proxy)
         forms = "http://HOST:PORT, https://HOST:PORT or socks5://HOST:PORT"
         raise UnusableProxy(f"cannot use the proxy that {setting.upper()}_PROXY names; write it as {forms}")
+
+
+def setting_for(url: httpx.URL, settings: Mapping[str, str]) -> str:
+    """The key of `getproxies()` that names the proxy for a URL. Empty if it is reached directly."""
+    setting = next((name for name in (url.scheme, "all") if settings.get(name)), "")
+    return "" if is_exempt(url, settings.get("no", "")) else setting
+
+
+def proxy_url(written: str, *, socks: str) -> str:
+    """`socks` is the client's scheme for a SOCKS5 proxy that looks up the host."""
+    url = written.strip()
+    return _SOCKS.sub(f"{socks}://", url) if "://" in url else f"http://{url}"
 
 
 def is_exempt(url: httpx.URL, no_proxy: str) -> bool:

@@ -11,6 +11,7 @@ from runner.loading.syntax import parse
 from runner.loading.tree import Node
 
 _NOT_INHERITED = ("name", "renamed_from", "extends")
+_SWITCHES = ("yes", "no", "on", "off")  # text in YAML 1.2, unless the type is known
 
 
 def read_workflow(source: Source, bases: dict[str, str], read: Read) -> Document | None:
@@ -78,6 +79,8 @@ def _note_origin(node: Node, source: Source, document: Document) -> None:
 def _merge(base: Node, over: Node, path: tuple[str, ...], document: Document) -> Node:
     if len(path) == 2 and path[0] == "tasks":
         base, over = _long_form(base, document), _long_form(over, document)
+    if len(path) == 2 and path[0] == "params" and not isinstance(over.value, dict):
+        return _replace_default(base, over, document)
     if not isinstance(base.value, dict) or not isinstance(over.value, dict):
         return over
     merged = _copy(over, document)
@@ -85,6 +88,27 @@ def _merge(base: Node, over: Node, path: tuple[str, ...], document: Document) ->
     for key in base.value.keys() & over.value.keys():
         merged.value[key] = _merge(base.value[key], over.value[key], (*path, key), document)
     return merged
+
+
+def _replace_default(base: Node, default: Node, document: Document) -> Node:
+    """A parameter's short form keeps the rest of its declaration. Without a value, it makes the parameter required."""
+    is_declared = isinstance(base.value, dict)
+    values, keys = (dict(base.value), dict(base.keys)) if is_declared else ({"default": base}, {})
+    if "type" not in values and _is_word(values.get("default"), "true", "false") and _is_word(default, *_SWITCHES):
+        values["type"] = keys["type"] = kind = _copy(default, document)
+        kind.value = "boolean"
+    elif not is_declared:
+        return default
+    values["default"] = keys["default"] = default
+    if _is_word(default, "", "~", "null"):
+        del values["default"], keys["default"]
+    merged = _copy(default, document)
+    merged.value, merged.keys, merged.plain = values, keys, False
+    return merged
+
+
+def _is_word(node: Node | None, *words: str) -> bool:
+    return node is not None and node.plain and node.value.lower() in words
 
 
 def _long_form(task: Node, document: Document) -> Node:

@@ -71,6 +71,8 @@ def compile_workflow(file: str, content: bytes, settings: Mapping[str, Any], rea
     references = ReferenceCheck(workflow, data, document)
     references.check([*_uses(data, document), *_project_uses(settings)])
     links += references.links
+    marked = {name: workflow.params[name]._replace(is_condition=True) for name in references.conditions}
+    workflow = workflow._replace(params={**workflow.params, **marked})
     check_starts(workflow, data, document)
     check_rule_conflicts(workflow, document)
     pitfalls.check_commands(workflow, document)

@@ -17,15 +17,19 @@ from runner.timing.calendars import calendar_mistakes
 
 _STORED = ("foreach", "params")
 _BEFORE_ITEMS = ("foreach", "when", "if")
-_TRUTH_WORDS = ("true", "false", "yes", "no", "on", "off")
+_TRUTH_WORDS = ("true", "false", "yes", "no", "on", "off", "0")
 # A parameter that is a condition by itself, and not compared or handed to a function.
-_BARE_PARAM = re.compile(r"(?:^|\b(?:not|and|or)\b)[\s(]*+params\.(\w+)(?=[\s)]*+(?:$|(?:and|or)\b))")
+_PARAM = r"""[\s(]*+params(?:\.|\[['"])(\w+)(?:['"]])?"""
+_BARE_PARAM = re.compile(rf"(?:^|\b(?:not|and|or|if|bool)\b){_PARAM}(?=[\s)]*+(?:$|(?:and|or|else)\b))")
+# In a template, `params.x or 'other'` gives the value itself.
+_TESTED_PARAM = re.compile(rf"(?:\b(?:not|if)\b|\{{(?=\s*+\S++\s+and\b)){_PARAM}(?=[\s)]*+(?:}}|(?:and|or|else)\b))")
 
 
 class ReferenceCheck:
     def __init__(self, workflow: Workflow, data: Mapping[str, Any], document: Document) -> None:
         self.workflow, self.data, self.document = workflow, data, document
         self.links: list[Link] = []
+        self.conditions: set[str] = set()  # the parameters without a type that are a condition by themselves
         self._awaited_by_all = awaited(workflow.name, data.get("when"), data.get("if"))
         self._sources: dict[str, dict[str, tuple[str, Use]]] = {}  # by task: whose state or output it reads, and where
         self._blamed: set[tuple[Path, str]] = set()
@@ -58,7 +62,7 @@ class ReferenceCheck:
                 self._check_calendar(name, use)
         if not use.from_settings and any(kind == "states" for kind, _ in use.references):
             check_state_names(use.text, use.path, self.document)
-        if use.key in STATEMENT_KEYS and self.workflow.params:
+        if self.workflow.params:
             self._check_bare_params(use)
 
     def _check_calendar(self, name: str, use: Use) -> None:
@@ -72,9 +76,11 @@ class ReferenceCheck:
 
     def _check_bare_params(self, use: Use) -> None:
         """In YAML 1.2 `no` and `off` are text, and any text is true."""
-        for name in _BARE_PARAM.findall(use.text):
-            param = self.workflow.params.get(name)
-            if param and not param.type and isinstance(param.default, str) and param.default.lower() in _TRUTH_WORDS:
+        for name in (_BARE_PARAM if use.key in STATEMENT_KEYS else _TESTED_PARAM).findall(use.text):
+            if (param := self.workflow.params.get(name)) is None or param.type:
+                continue
+            self.conditions.add(name)
+            if isinstance(param.default, str) and param.default.lower() in _TRUTH_WORDS:
                 message = f"the default of {quote(name)} is the text {quote(param.default)}, and any text is true here"
                 self._error(use, message, "write the default as true or false, without quotes")
 

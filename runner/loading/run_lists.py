@@ -13,7 +13,15 @@ AS_COMMANDS = (
 )
 _AS_TEXT = "write the command as text, which a shell reads, and pass values to it through 'env'"
 
-_COMMAND = re.compile(r"(?:echo|cd|make|python3?|pip|git|npm|docker|rm|cp|mv|mkdir|curl|bash|sh|\./\S+) \S")
+_PROGRAM = re.compile(
+    r"echo|cd|make|python3?|pip3?|git|npm|npx|yarn|node|docker|rm|cp|mv|mkdir|curl|wget|bash|sh|ls|cat|pwd|date|sleep"
+    r"|uptime|true|false|whoami|hostname|uname|df|du|free|sync|touch|chmod|tar|rsync|pytest|ruff|mypy|black|flake8|tox"
+    r"|uv|poetry|cargo|go|mvn|gradle|dbt|terraform|kubectl|helm|systemctl|apt|apt-get|psql|pg_dump|aws|export|source"
+)
+_WITH_OPTION = re.compile(r"[a-z][\w-]*(?: \S+)*? --?[A-Za-z]")
+# What follows a program in a command, and seldom in a sentence.
+_ARGUMENT = re.compile(r"[-./~$\d]|\S*[/.=]\w|(?:all|build|check|ci|clean|install|pull|push|run|test)$")
+_TAKES_TEXT = frozenset(["echo", "printf", "logger", "notify-send", "wall", "say", "mail"])
 _SCRIPT = re.compile(r"\./\S+\.sh")
 _OPERATOR = re.compile(r"\|\|?|&&|;|[12&]?>>?|<")
 _FINAL_OPERATOR = re.compile(r"&|[12]?>&[12]|[12&]?>>? ?/\S+")
@@ -43,6 +51,15 @@ def _finding(words: list[str], index: int) -> tuple[str, str] | None:
         return f"a 'run' list uses no shell, so {sign!r} is passed to the program as an argument", _AS_TEXT
     if program in _TAKES_FILES and not word.startswith("-") and "*" in literal_text(word):
         return "a 'run' list uses no shell, so '*' matches no files", _AS_TEXT
-    if index == 1 and program not in ("echo", "printf", "logger") and _COMMAND.match(word):
+    if program not in _TAKES_TEXT and _is_command(word, program) and all(map(_PROGRAM.fullmatch, words[1:index])):
         return AS_COMMANDS
     return None
+
+
+def _is_command(word: str, program: str) -> bool:
+    """After a program that is not known, the word may well be a message, so it must look more like a command."""
+    name, _, arguments = word.partition(" ")
+    is_named = bool(arguments and (_PROGRAM.fullmatch(name) or name.startswith("./")))
+    if _PROGRAM.fullmatch(program):
+        return is_named or bool(_WITH_OPTION.match(word))
+    return is_named and (name == "echo" or any(map(_ARGUMENT.match, arguments.split()[:2])))

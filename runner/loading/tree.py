@@ -3,6 +3,7 @@
 PyYAML's own composer recurses, and so crashes on deep nesting; it also takes three times as long.
 """
 
+import re
 from typing import Any, NamedTuple
 
 import yaml
@@ -123,7 +124,7 @@ def _pair_up(mapping: Node, source: Source) -> None:
     for key in items:
         value, name = next(items), key.value
         if type(name) is not str:
-            hint = "if this is text that starts with '{{' or '[', put it in quotes"
+            hint = _hint_for_key(key)
             source.report("error", key.line, key.column, "a key must be text, not a list or a mapping", hint)
             source.excused_lines.add(key.line)
         elif name in keys:
@@ -135,6 +136,21 @@ def _pair_up(mapping: Node, source: Source) -> None:
     mapping.value, mapping.keys = values, keys
     if "<<" in keys and keys["<<"].plain:
         _merge(mapping, source)
+
+
+def _hint_for_key(key: Node) -> str:
+    """YAML reads `{{ x }}` as a mapping whose key is a mapping. Only a known name is repeated: it may be a password."""
+    from runner.statements.other_tools import counterpart
+
+    as_text = "if this is text that starts with '{{' or '[', put it in quotes"
+    if not isinstance(key.value, dict):
+        return as_text
+    inside = next(iter(key.value), "")
+    if ours := re.match(r"(?:params|env|outputs|states|run)(?:\.\w+)+|item\b(?:\.\w+)*", inside):
+        expression = ours[0]
+    else:
+        expression = (known.expression if (known := counterpart(inside)) else "") or "params.NAME"
+    return f"to fill in a value, write \"${{{{ {expression} }}}}\", or for a command pass it through 'env'; {as_text}"
 
 
 def _merge(mapping: Node, source: Source) -> None:

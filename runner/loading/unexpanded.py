@@ -21,6 +21,11 @@ _KEYS = _TEMPLATED | _PATHS | {"approval", *STATEMENT_KEYS}
 _BRACES = re.compile(r"\{\{[-=]?\s*(\.?[A-Za-z_][^{}]{0,200})}}")
 _OUR_VALUE = re.compile(r"(?:params|env|outputs|states)(?:\.\w+|\[['\"][\w/-]+['\"]])|run\.\w+|item\b(?:\.\w+)*")
 _FILLS_BRACES = re.compile(r"\b(?:ansible(?:-playbook)?|jinja2?|j2|mustache)\s|\bs[/|#]\{\{|replace\(.\{\{|Template\(")
+# Python's format strings, in which `{{` is one brace.
+_FORMAT_STRING = re.compile(
+    r"""(?<![^\s(\[{,=+:])(?i:r?f|fr)(\"{3}|'{3})[\s\S]*?\1|(?<![^\s(\[{,=+:])(?i:r?f|fr)\\?(["']).*?\2"""
+    r"""|(?:"[^"\n]*+"|'[^'\n]*+')\.format\("""
+)
 _FILLS_GO_BRACES = re.compile(r"--format|-template|\b(?:inspect|gomplate)\s")
 
 _VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)(?:[:#%/+?=-][^}]{0,200})?}|\$([A-Za-z_]\w*)")
@@ -76,7 +81,8 @@ class _Check:
             text = "\n".join(re.findall(r"""'[^']*'|"[^"]*\"""", text))
         if "{{" in text:
             before = " ".join(whole[: min(int(path[-1]), 20)]) if key == "run" and isinstance(whole, list) else ""
-            for line in literal_text(text).replace("\\\n", "").splitlines():
+            literal = _FORMAT_STRING.sub("", literal_text(text)) if key == "run" else literal_text(text)
+            for line in literal.replace("\\\n", "").splitlines():
                 yield from self._braces(path, line, f"{before} {line}")
         if key in ("approval", *STATEMENT_KEYS) or not _has_shell_sign(text):
             return

@@ -25,6 +25,7 @@ OMITTED: dict[Any, dict[str, Any]] = {
         "required": False,
         "enum": (),
         "description": "",
+        "is_condition": False,
     },
     Task: {
         **dict.fromkeys(("run", "call", "args", "workflow", "output", "foreach", "max_parallel", "pool"), None),

@@ -38,6 +38,7 @@ class Param(NamedTuple):
     minimum: float | None = None
     maximum: float | None = None
     description: str = ""
+    is_condition: bool = False  # it has no type, and is a condition by itself somewhere in the workflow
 
 
 class Variables(NamedTuple):

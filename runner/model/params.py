@@ -62,7 +62,21 @@ def conform(param: Param, value: Any) -> Any:
     _check_plain(value)
     value = _typed(param.type, as_json(value)) if param.type else _like(param.default, as_json(value))
     _check_plain(value)  # text may have been read as JSON
-    return [_bounded(param, item) for item in value] if isinstance(value, list) else _bounded(param, value)
+    value = [_bounded(param, item) for item in value] if isinstance(value, list) else _bounded(param, value)
+    return _as_condition(param, value) if param.is_condition and isinstance(value, str) else value
+
+
+def _as_condition(param: Param, text: str) -> Any:
+    """Any text is true, so text that says "false" must not stay text."""
+    with suppress(ValueError):
+        if (zero := _number(text)) == 0 and not isinstance(param.default, str):
+            return zero
+    if _boolean(text) is not False:
+        return text
+    if isinstance(param.default, str) or param.enum:
+        message = f"is used as a condition, where the text {_shown(text)} would be true"
+        raise FlowrunError(message, "declare it with type: boolean, or with type: string if it is text")
+    return False
 
 
 def _check_plain(value: Any, depth: int = 0) -> None:

@@ -29,7 +29,10 @@ class _Invocation(NamedTuple):
         """Those that make a failing line or pipe stage end the script, unless the user has chosen."""
         if self.program not in _POSIX_SHELLS or self.operands or self.has_flag("e") or "errexit" in self.options:
             return []
-        return ["-eo", "pipefail"] if self.program in _WITH_PIPEFAIL and "pipefail" not in self.options else ["-e"]
+        return ["-eo", "pipefail"] if self.lacks_pipefail() else ["-e"]
+
+    def lacks_pipefail(self) -> bool:
+        return self.program in _WITH_PIPEFAIL and not self.operands and "pipefail" not in self.options
 
 
 def complete_shell(words: list[str]) -> list[str]:
@@ -58,7 +61,8 @@ def interpreter(shell: Sequence[str], text: str) -> Sequence[str]:
     named = _invocation(words)
     if shell and not _gives_way(_invocation(shell), named):
         return shell
-    return [*command, *named.missing_error_options(), SCRIPT_PATH]
+    options = named.missing_error_options() or (["-o", "pipefail"] if named.lacks_pipefail() else [])
+    return [*command, *options, SCRIPT_PATH]
 
 
 def _gives_way(shell: _Invocation, named: _Invocation) -> bool:

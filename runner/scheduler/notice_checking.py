@@ -6,19 +6,21 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, cached_property
 from queue import Empty, SimpleQueue
 from typing import Any, cast
 
-from runner.execution.variables import environment
+from runner.execution.variables import Scope, withheld
 from runner.model.definitions import Workflow
 from runner.model.words import listed
 from runner.scheduler.notice_addresses import UnsendableError, fill_address
 from runner.scheduler.notifying import addresses_in
-from runner.statements import Facts, parse_template
+from runner.statements import Facts, as_text, parse_template
 
 DELAY = 0.5  # Loading Apprise would compete with the slots that are due at the start.
 AWAITED_AT_STOP = 5.0
+_OF_A_RUN = ("FLOWRUN_RUN_ID", "FLOWRUN_SLOT", "FLOWRUN_DATE", "FLOWRUN_PREVIOUS_SLOT")
+_UNKNOWN = "\0"  # stands for a value that only a run has; no real variable can hold it
 
 
 class AddressChecker:
@@ -81,17 +83,43 @@ class _Defaults:
         self.workflow, self._params = workflow, params
 
     def value(self, root: str, key: str) -> Any:
-        return environment(self.workflow, None).get(key, "") if root == "env" else self._params.get(key)
+        if root == "env":
+            return self._environment.get(key, "")
+        return self._params.get(key) if root == "params" else _UNKNOWN
+
+    def needs_run(self, kind: str, name: str) -> bool:
+        if kind == "env":
+            return name in self._made_from_a_run or _UNKNOWN in self.value(kind, name)
+        return kind != "params" or self._params.get(name) in (None, "")
+
+    @cached_property
+    def _environment(self) -> Scope:
+        given = {name: _UNKNOWN if value in (None, "") else as_text(value) for name, value in self._params.items()}
+        given |= dict.fromkeys(_OF_A_RUN, _UNKNOWN) | {"FLOWRUN_WORKFLOW": self.workflow.name}
+        scope = Scope(withheld(), cast(Facts, self))
+        scope.add_levels(self.workflow, None, given, need_files=False, need_values=False)
+        return scope
+
+    @cached_property
+    def _made_from_a_run(self) -> set[str]:
+        """An expression can fail on the stand-in for a run's value, or drop it."""
+        names = {*_OF_A_RUN, *(name for name in self._params if self.needs_run("params", name))}
+        for level in self.workflow.variables:
+            for name, text in level.values.items():
+                reads = parse_template(text).references
+                if any(read in names if kind == "env" else self.needs_run(kind, read) for kind, read in reads):
+                    names.add(name)
+        return names
 
 
 def _problems(written: str, facts: _Defaults, problem_of: Callable[[str], str | None]) -> Iterator[str]:
-    params = [each.name for each in parse_template(written).references if each.kind == "params"]
-    if any(facts.value("params", name) in (None, "") for name in params):
-        return  # Only a run has its value.
+    references = parse_template(written).references
+    if any(facts.needs_run(kind, name) for kind, name in references):
+        return
     try:
         address = fill_address(written, facts.workflow, cast(Facts, facts))
     except UnsendableError as error:
-        if not params:  # A run's values are typed, and these are not.
+        if all(kind != "params" for kind, _ in references):  # A run's values are typed, and these are not.
             yield str(error)
         return
     if address.unset or not address.urls:

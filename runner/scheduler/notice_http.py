@@ -6,9 +6,12 @@ import threading
 from collections.abc import Mapping
 from typing import Any
 from urllib.parse import unquote_to_bytes, urljoin, urlsplit
+from urllib.request import getproxies
 
+import httpx
 import requests
 
+from runner.execution.proxies import proxy_url, setting_for
 from runner.scheduler.notice_addresses import UnsendableError
 
 TIMEOUT = 15
@@ -18,10 +21,11 @@ _HOSTS_OF_ANSWERS = ("script.googleusercontent.com",)
 
 _this_thread = threading.local()
 _usual_redirect_target = requests.Session.get_redirect_target
+_usual_send = requests.Session.send
 
 
 def prepare_thread() -> None:
-    """From now on, this thread logs no URL, and its requests keep their body when they are redirected."""
+    """From now on, this thread logs no URL, picks proxies as `http` tasks do, and keeps a redirected body."""
     _this_thread.sends = True
 
 
@@ -60,11 +64,24 @@ def _redirect_target(session: requests.Session, response: requests.Response) -> 
     return target
 
 
+def _send(session: requests.Session, request: requests.PreparedRequest, **options: Any) -> requests.Response:
+    """requests knows neither `socks://` nor every form of NO_PROXY."""
+    if getattr(_this_thread, "sends", False) and (settings := getproxies()):
+        try:
+            setting = setting_for(httpx.URL(request.url or ""), settings)
+        except httpx.InvalidURL:
+            raise requests.exceptions.InvalidURL from None
+        options["proxies"] = {"all": proxy_url(settings[setting], socks="socks5h")} if setting else {}
+        request.headers.pop("Proxy-Authorization", None)  # A redirect adds it for the proxy that requests would pick.
+    return _usual_send(session, request, **options)
+
+
 def _is_from_elsewhere(_: logging.LogRecord) -> bool:
     return not getattr(_this_thread, "sends", False)
 
 
 # Apprise's plugins make their own sessions, so there is no other place for this. Other threads see no change.
 requests.Session.get_redirect_target = _redirect_target  # type: ignore[method-assign, assignment]
+requests.Session.send = _send  # type: ignore[method-assign, assignment]
 for _name in LOGGERS_THAT_QUOTE_URLS:
     logging.getLogger(_name).addFilter(_is_from_elsewhere)

@@ -208,3 +208,16 @@ def test_up_reports_an_address_that_an_edit_adds_once(box):
         write(box, f"{name}://hush", name=name)
         wait_for(lambda name=name: f"{name}://" in output.read_text())
     assert output.read_text().count("one://") == 1
+
+
+def test_up_accepts_an_address_that_needs_a_run(box, server):
+    url = f"http://{server.host}/"
+    box.write("hook.env", f"HOOK={url}${{FLOWRUN_RUN_ID}}")
+    write(box, url + "${{ env.FLOWRUN_RUN_ID }}", name="direct")
+    write(box, "${{ env.HOOK }}", "env_file: hook.env\ntasks: {t: echo}", name="file")
+    for number, value in enumerate(["env.FLOWRUN_RUN_ID", "run.id + 1", "params.p", "env.p", "params.q"]):
+        rest = f"params: {{p: , q: 1}}\nenv: {{A: '{url}${{{{ {value} }}}}', HOOK: '${{{{ env.A }}}}'}}\n"
+        write(box, "${{ env.HOOK }}", rest + "tasks: {t: echo}", name=f"w{number}")
+    write(box, "slak://x", name="typo")
+    text = said(box.flowrun("up", "--for", "100ms"))
+    assert text.count("cannot work") == 1 and "of 'typo.yaml' cannot work" in text

@@ -108,3 +108,10 @@ def test_an_error_names_the_line_and_no_value(read, line, words):
 
 def test_before_a_run_a_line_that_needs_one_costs_no_other(read):
     assert read("A=${FLOWRUN_RUN_DIR:?}\nKEY=value", need_values=False) == {"KEY": "value"}
+
+
+@pytest.mark.parametrize("written", ['"${UNSET:-"q r"}"', '${UNSET:-"q r"}', "${BASE:+'q r'}"])
+def test_a_quoted_default_is_refused(read, written):
+    with pytest.raises(LaunchRefused, match="quotes inside"):
+        read(f"V={written}\n")
+    assert read('V="${UNSET:-q r}"') == {"V": "q r"}

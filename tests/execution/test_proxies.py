@@ -1,15 +1,19 @@
-"""`http` tasks and `http_ok` take the same way to a server. Every server and proxy here is on loopback."""
+"""`http` tasks, `http_ok` and notices take the same way to a server. Every server and proxy here is on loopback."""
 
 import os
 import socket
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
+from http.client import parse_headers
 from socketserver import StreamRequestHandler, ThreadingTCPServer
 
 import httpx
 import pytest
 
 from runner.execution.proxies import is_exempt
+from runner.scheduler.notice_http import post_json
+from runner.scheduler.notice_sending import service_for
 from runner.scheduler.probe_http import ask_server
 from runner.statements.facts import Probe
 
@@ -51,8 +55,7 @@ class Answerer(StreamRequestHandler):
             self.server.seen.append(f"{socket.inet_ntoa(target[4:8])}:{int.from_bytes(target[8:])}")
             self.wfile.write(b"\x05\x00\x00\x01" + bytes(6))
         self.server.seen.append(self.rfile.readline().split()[1].decode())
-        while self.rfile.readline().strip():
-            pass
+        self.rfile.read(int(parse_headers(self.rfile).get("Content-Length", 0)))
         self.wfile.write(b"HTTP/1.1 204 No Content\r\n\r\n")
 
 
@@ -78,7 +81,13 @@ def listen():
         server.server_close()
 
 
-@pytest.fixture(params=["task", "probe"])
+def notify(url):
+    if service := service_for(url):
+        return None if service.notify("body") else "not sent"
+    return post_json(url, {})
+
+
+@pytest.fixture(params=["task", "probe", "notice", "apprise"])
 def get(request, perform, monkeypatch):
     """Gives the error, if there is one."""
     for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
@@ -90,6 +99,9 @@ def get(request, perform, monkeypatch):
             return perform(http=[{"url": url}], env=env).error
         for name, value in env.items():
             monkeypatch.setenv(name, value)
+        if request.param != "probe":
+            with ThreadPoolExecutor(1) as pool:  # Sending changes its thread for good.
+                return pool.submit(notify, url.replace("http", "json") if request.param == "apprise" else url).result()
         return ask_server(Probe("http_ok", url, "", 1, 30, ""), time.monotonic() + 30).error
 
     return get
@@ -115,6 +127,7 @@ def test_a_socks_proxy_is_used(listen, get, scheme):
     assert (server.seen, proxy.seen) == ([], [server.address, "/x"])
 
 
+@pytest.mark.parametrize("get", ["task", "probe"], indirect=True)
 @pytest.mark.parametrize(("start", "words"), [("socks4://u:hunter2@", "write it as"), ("socks5://", "SOCKS5")])
 def test_a_proxy_that_cannot_be_used_is_named(listen, get, start, words):
     error = get(listen(), ALL_PROXY=start + listen(Babbler).address)

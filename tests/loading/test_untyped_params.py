@@ -3,7 +3,7 @@
 import pytest
 
 from runner.model.errors import FlowrunError
-from runner.model.params import resolve_params
+from runner.model.params import resolve_param, resolve_params
 
 
 def resolved(folder, declared, given):
@@ -45,3 +45,35 @@ def test_a_rule_and_a_parent_are_held_to_the_default(folder):
 def test_a_default_of_no_is_text_and_so_no_condition(folder, statement, count):
     problems = folder.problems(f'params: {{p: no}}\ntasks: {{t: {{run: x, if: "{statement}"}}}}')
     assert ["any text is true" in problem.message for problem in problems] == [True] * count
+
+
+@pytest.mark.parametrize("default", ["", "0", "{default: null}"])
+@pytest.mark.parametrize("use", [
+    "if: params.p", "if: \"not params['p']\"", "env: {A: '${{ 1 if params.p else 2 }}'}",
+    "env: {A: '${{ params.p and 1 or 2 }}'}",
+])  # fmt: skip
+def test_a_condition_is_false_for_text_that_says_so(folder, default, use):
+    workflow = folder.workflow(f"params: {{p: {default}, other: }}\ntasks: {{t: {{run: x, {use}}}}}")
+    assert not any(resolve_param(workflow, "p", text) for text in ("false", "False", "no", "off", "0"))
+    assert [resolve_param(workflow, *each) for each in (("p", "eu"), ("other", "no"))] == ["eu", "no"]
+
+
+def test_a_condition_with_a_text_default_refuses_text_that_says_false(folder):
+    workflow = folder.workflow("params: {p: ''}\ntasks: {t: {run: x, if: params.p}}")
+    with pytest.raises(FlowrunError, match="would be true"):
+        resolve_param(workflow, "p", "no")
+
+
+@pytest.mark.parametrize(("base", "over", "expected"), [
+    ("{type: boolean, default: true}", "no", ("boolean", False, False)),
+    ("true", "no", ("boolean", False, False)),
+    ("{default: true}", "off", ("boolean", False, False)),
+    ("{type: string}", "1.10", ("string", "1.10", False)),
+    ("{type: list, default: [a]}", "[b]", ("list", ["b"], False)),
+    ("{type: integer, default: 1}", "", ("integer", None, True)),
+    ("eu", "no", (None, "no", False)),
+])  # fmt: skip
+def test_a_short_form_replaces_only_an_inherited_default(folder, base, over, expected):
+    folder.write("_base.yaml", f"params: {{p: {base}}}\ntasks: {{t: x}}")
+    param = folder.workflow(f"extends: _base.yaml\nparams: {{p: {over}}}").params["p"]
+    assert (param.type, param.default, param.required) == expected
