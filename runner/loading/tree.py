@@ -150,7 +150,7 @@ def _hint_for_key(key: Node) -> str:
         expression = ours[0]
     else:
         expression = (known.expression if (known := counterpart(inside)) else "") or "params.NAME"
-    return f"to fill in a value, write \"${{{{ {expression} }}}}\", or for a command pass it through 'env'; {as_text}"
+    return f"to fill in a value, write ${{{{ {expression} }}}} (for a command, in its env); {as_text}"
 
 
 def _merge(mapping: Node, source: Source) -> None:
