@@ -85,7 +85,7 @@ class Ledger:
             stop_listening(run)
             del self.runs[run.id]
             for holder in run.secret_holders:
-                holder.secret, self.changes.erased_secrets = None, True
+                holder.secret, self.changes.erased_secrets[holder] = None, holder in self.changes.records
                 self.changes.records.setdefault(holder)
         self.touch(run)
         for watcher in self.run_watchers:

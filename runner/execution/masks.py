@@ -11,6 +11,8 @@ from runner.secrets.patterns import find_secrets
 from runner.secrets.redactor import Redactor
 from runner.statements import as_text
 
+_PUBLIC_FIELDS = ("type", "scope", "status")  # as in an OAuth reply
+
 
 class Masks(NamedTuple):
     hidden: tuple[bytes, ...] = ()
@@ -48,7 +50,7 @@ def masks_for(
                 or (is_distinctive(text) and not only_describes(key))
             ):
                 own[text] = f"the field {key!r} of a secret output of its run" if key else "a secret output of its run"
-            else:  # such as a user's name or a status, which a later output may well hold
+            elif not key.lower().endswith(_PUBLIC_FIELDS):  # such as a user's name, which an output may well hold
                 found.add(text)
     if not (own or found or redactor.declared):
         return Masks()

@@ -29,6 +29,8 @@ def private_spans(text: str) -> list[Span]:
         if written[:1] in ("*", "&") and written[1:] in anchors and written[1:] in aliases:
             continue  # Only one that stands alone may be a password.
         inner = _without_quotes(text, value)
+        if re.fullmatch(r"\$\{?[A-Z_]+}?", text[slice(*inner)]):  # A variable's name is the mistake, and no secret.
+            continue
         is_private = _is_private(value.keys) or not private.isdisjoint(value.anchors)
         found = _in_value(text[slice(*inner)], value, is_private, text[before.start : before.end])
         spans += ((inner[0] + start, inner[0] + end) for start, end in found)

@@ -10,7 +10,7 @@ from typing import Literal
 from runner.model.errors import Problem
 from runner.secrets.names import MIN_LENGTH
 from runner.secrets.patterns import Span
-from runner.secrets.redactor import replace
+from runner.secrets.redactor import HIDDEN, replace
 
 Severity = Literal["error", "warning"]
 
@@ -42,7 +42,9 @@ class Source:
         shown = ""
         if end - start <= _LONGEST_LINE_SHOWN:
             within = [(max(first, start) - start, last - start) for first, last in near if first < end and last > start]
-            shown = replace(text[start:end], within, lambda value: "*" * len(value))  # so that columns hold
+            # Only before the mistake is a value's length kept, so that its column holds.
+            shown = replace(text[start:end], [span for span in within if span[1] >= column], lambda _: HIDDEN)
+            shown = replace(shown, [span for span in within if span[1] < column], lambda value: "*" * len(value))
         place = start + column - 1
         values = [
             text[first:last]

@@ -217,7 +217,7 @@ class Changes:
     notices: list[Notice] = field(default_factory=list)
     dropped: list[tuple[int, str]] = field(default_factory=list)  # tasks that their run no longer has
     lost_scratch: list[Run] = field(default_factory=list)  # whose scratch files are about to be removed
-    erased_secrets: bool = False
+    erased_secrets: dict[TaskRun, bool] = field(default_factory=dict)  # each with whether it changed otherwise too
     at: float = 0.0
 
     def __bool__(self) -> bool:

@@ -75,7 +75,8 @@ class Reporter:
 def _is_worth_telling(task: LiveTask, changes: Changes) -> bool:
     if task.state == "waiting" and (task.item is not None or task.ticket):  # Waiting for room is no news.
         return task.not_before is not None
-    return task.state != "pending" and not _is_kept(task) and not _only_erased(task, changes)
+    # That its secret output went with the end of its run is no news about a task.
+    return task.state != "pending" and not _is_kept(task) and changes.erased_secrets.get(task, True)
 
 
 def _task_changed(now: float, task: LiveTask) -> TaskChanged:
@@ -109,8 +110,3 @@ def _run_changed(now: float, run: LiveRun, *, adopted: bool) -> RunChanged:
 def _is_kept(task: LiveTask) -> bool:
     """It had ended before its run was retried."""
     return task.ended is not None and task.ended < (task.parent.reopened or 0)
-
-
-def _only_erased(task: LiveTask, changes: Changes) -> bool:
-    """Its secret output went with the end of its run, which is no news about the task."""
-    return changes.erased_secrets and task.definition.output == "secret" and task.key not in changes.summaries

@@ -7,6 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from runner.engine.messages import Event, Reopening
+from runner.model.codec import encode
 from runner.model.definitions import Workflow
 from runner.model.errors import FlowrunError, NotFoundError
 from runner.model.params import resolve_params
@@ -43,6 +44,9 @@ def retry(
 ) -> RetryResult:
     with workspace.reading() as reader:
         found = find_run_to_retry(workspace, reader, target)
+        if reader and not latest and has_placeholder(encode(reader.definition(found.definition))):
+            text = f"a secret that run {found.id} began with is no longer in its file, so tasks that need it will fail"
+            warner(observer)(f"{text}; `flowrun retry {found.id} --latest` uses today's file")
     today = workspace.workflow(found.workflow) if latest else None
     with foreground(workspace, jobs, observer) as owner:
         store = owner.loop.store

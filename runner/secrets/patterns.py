@@ -69,7 +69,8 @@ def find_private_url_parts(text: str, *, with_paths: bool = False) -> Iterator[S
         for part in (login, query, *([path] if with_paths else [])):
             yield from _literal_pieces(blanked, part)
     if with_paths and (based := re.match(r"\0+(?:[^?]*\?|/)", blanked)):  # ${{ env.API }}/hooks/...
-        yield from _literal_pieces(blanked, (based.end(), len(text)))
+        parts = re.compile(r"[^/\0]+").finditer(blanked, based.end())
+        yield from (part.span() for part in parts if "?" in based[0] or not re.fullmatch(r"[a-z]{1,12}|v\d", part[0]))
 
 
 def find_possible_tokens(text: str) -> Iterator[Span]:

@@ -80,5 +80,6 @@ def counterpart(text: str) -> Counterpart | None:
         if found := re.match(rf"(?:{pattern})\b", dotted):
             name = found[1] if found.lastindex else ""
             key = f".{name}" if name.isidentifier() else f"[{name!r}]"
-            return Counterpart(found[0], tool, expression.format(key), advice.format(key))
+            field = re.match(r"\.outputs(\.\w+)", dotted[found.end() :])  # as in needs.login.outputs.token
+            return Counterpart(found[0], tool, expression.format(key + (field[1] if field else "")), advice.format(key))
     return None

@@ -140,18 +140,19 @@ def test_what_a_task_prints_waits_for_its_secret_output(box, action, logged):
 
 
 def test_each_field_of_a_secret_output_is_masked(box):
-    box.write(
-        "minted", '{"user": "reporting", "auth": {"token": "field-7731", "pin": 99887766}, "ttl": 3600, "s": "fine"}'
-    )
+    public = {"user": "reporting", "ttl": 3600, "state": "fine", "token_type": "Bearer"}
+    box.write("minted", json.dumps(public | {"auth": {"token": "field-7731", "pin": 99887766}}))
     box.write("w.yaml", """
         tasks:
           login: {run: cat minted, output: secret}
-          uses: {needs: login, run: [echo, "${{ outputs.login.auth.token }}", "${{ outputs.login.auth.pin }}", "3600"]}
+          uses:
+            needs: login
+            run: [echo, "${{ outputs.login.auth.token }}", "${{ outputs.login.auth.pin }}", "3600 Bearer"]
           names: {needs: login, run: echo reporting fine, output: text}
           keeps: {needs: login, run: [echo, "${{ outputs.login.auth.token }}"], output: text}
     """)  # fmt: skip
     run = box.json("run", "w", status=1)
-    assert box.flowrun("logs", "w", "uses").stdout.strip() == "*** *** 3600"
+    assert box.flowrun("logs", "w", "uses").stdout.strip() == "*** *** 3600 Bearer"
     assert task_states(run) == {"login": "success", "uses": "success", "names": "success", "keeps": "failed"}
 
 
@@ -172,3 +173,12 @@ def test_an_output_that_holds_a_secret_names_it_and_its_file(box):
     assert task_states(run) == {"t": "failed", "unread": "success"} and "not kept" in shown.stdout + shown.stderr
     assert all("the secret DB_PASSWORD of team/other.yaml" in task["reason"] for task in run["tasks"])
     assert "not kept" in box.flowrun("show", 1, status=None).stdout
+
+
+def test_erasing_a_secret_output_is_no_event(box):
+    box.write("w.yaml", "tasks: {login: {run: echo t, output: secret}, send: {needs: login, approval: y, run: x}}")
+    box.flowrun("run", "w", "--detach")
+    box.flowrun("tick")
+    box.flowrun("approve", 1, "send")
+    shown = box.flowrun("tick", status=None)
+    assert "send" in shown.stdout + shown.stderr and "login" not in shown.stdout + shown.stderr

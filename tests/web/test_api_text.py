@@ -100,7 +100,9 @@ def test_source_keeps_names_and_templates(box):
     ],
 )
 def test_a_problem_masks_urls_and_keeps_its_columns(url, shown, quoted):
-    problem = Source("w.yaml", f"{{to: {url}, evnts: x}}".encode()).problem("error", 1, 1, f"bad {url!r}", "")
+    problem = Source("w.yaml", f"{{to: {url}, evnts: x}}".encode()).problem(
+        "error", 1, len(url) + 8, f"bad {url!r}", ""
+    )
     assert (problem.source, problem.message) == (f"{{to: {shown}, evnts: x}}", f"bad {quoted!r}")
 
 
