@@ -13,7 +13,7 @@ from runner.loading.templates import STATEMENT_KEYS, Use
 from runner.loading.upstream import awaited, is_among, not_upstream
 from runner.model.definitions import Task, Workflow
 from runner.timing import RuleError, find_calendar
-from runner.timing.calendars import calendar_mistakes
+from runner.timing.rules.holidays import calendar_mistakes
 
 _STORED = ("foreach", "params")
 _BEFORE_ITEMS = ("foreach", "when", "if")

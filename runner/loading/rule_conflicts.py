@@ -12,8 +12,8 @@ from runner.model.definitions import Workflow
 from runner.model.errors import FlowrunError
 from runner.model.params import resolve_param
 from runner.timing import Member, find_zone
-from runner.timing.meetings import first_meeting
-from runner.timing.slots import DAY, Union
+from runner.timing.calendar.timeset import DAY, Union
+from runner.timing.coinciding import first_meeting
 
 _USE_FOREACH = "to run for both, use one rule and `foreach` on the task"
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from runner.loading.document import Document, Path
 from runner.timing import RuleError, Schedule, check_calendar
-from runner.timing.calendars import calendar_mistakes
+from runner.timing.rules.holidays import calendar_mistakes
 
 
 def read_schedule(

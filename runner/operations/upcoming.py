@@ -13,7 +13,7 @@ from runner.operations.moments import read_time
 from runner.operations.redaction import redacted
 from runner.operations.workspace import Workspace
 from runner.timing import RuleError, Schedule, iso, zone_name
-from runner.timing.rules import is_another_tools
+from runner.timing.rules.compiler import is_another_tools
 
 _IS_YAML = re.compile(r"\s*([\[{]|- |[a-z_]+:\s)")
 

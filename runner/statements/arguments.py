@@ -11,7 +11,7 @@ from runner.statements.times import read_duration
 from runner.statements.values import Duration
 from runner.timing import RuleError
 from runner.timing.errors import quoted, suggestion
-from runner.timing.values import Fields, text_of
+from runner.timing.rules.mapping_values import Fields, text_of
 
 T = TypeVar("T")
 

@@ -12,16 +12,16 @@ from runner.statements.facts import Answer, Facts
 from runner.statements.logic import Term
 from runner.statements.times import spoken, wall_of
 from runner.timing import RuleError, find_zone, parse_time_of_day, zone_name
-from runner.timing.calendars import check_calendar, find_calendar
-from runner.timing.compiled import Misreading
-from runner.timing.cron import parse_cron
-from runner.timing.daylight import next_clock_change
-from runner.timing.days import DateFields, MonthDays
-from runner.timing.mistakes import likely_mistakes
-from runner.timing.search import Days
-from runner.timing.selection import CLOCK_FIELDS, DATE_KEYS, read_dates, read_places, read_values
-from runner.timing.slots import DAY, HOUR, MINUTE, lowest_bit
-from runner.timing.values import Fields
+from runner.timing.calendar.day_masks import DateFields, MonthDays
+from runner.timing.calendar.dst import next_clock_change
+from runner.timing.calendar.search import Days
+from runner.timing.calendar.timeset import DAY, HOUR, MINUTE, lowest_bit
+from runner.timing.rules.compiled import Misreading
+from runner.timing.rules.cron import parse_cron
+from runner.timing.rules.cron_warnings import likely_mistakes
+from runner.timing.rules.holidays import check_calendar, find_calendar
+from runner.timing.rules.mapping_fields import CLOCK_FIELDS, DATE_KEYS, read_dates, read_places, read_values
+from runner.timing.rules.mapping_values import Fields
 
 _HORIZON = 400  # days; a term that stays as it is for longer is looked at again then
 _WHOLE_DAY = (1 << DAY) - 1

@@ -10,9 +10,9 @@ from runner.statements.logic import Term
 from runner.statements.times import later, period_of, period_start, spoken, wall_of
 from runner.statements.values import Duration
 from runner.timing import find_zone
+from runner.timing.calendar.timeset import DAY
 from runner.timing.errors import quoted, suggestion
-from runner.timing.slots import DAY
-from runner.timing.values import instant_at
+from runner.timing.rules.mapping_values import instant_at
 
 _SINCE = {"start": "started", "end": "ended", "success": "succeeded"}
 _OUTCOMES = {

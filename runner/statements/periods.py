@@ -11,9 +11,9 @@ from runner.statements.logic import Term
 from runner.statements.times import period_of, spoken, wall_of
 from runner.statements.windows import read_window
 from runner.timing import find_zone, zone_name
-from runner.timing.daylight import next_clock_change, offset_at
-from runner.timing.slots import HOUR
-from runner.timing.values import instant_at
+from runner.timing.calendar.dst import next_clock_change, offset_at
+from runner.timing.calendar.timeset import HOUR
+from runner.timing.rules.mapping_values import instant_at
 
 _Spans = list[tuple[int, int]]
 

@@ -9,12 +9,12 @@ from runner.statements.arguments import Call
 from runner.statements.clock import read_end_of_day
 from runner.statements.times import period_start
 from runner.timing import RuleError, parse_time_of_day
-from runner.timing.days import DateFields, WeekDays
+from runner.timing.calendar.day_masks import DateFields, WeekDays
+from runner.timing.calendar.fields import MINUTES, SECONDS, WEEKDAYS
+from runner.timing.calendar.timeset import DAY, MINUTE
 from runner.timing.errors import quoted
-from runner.timing.fields import MINUTES, SECONDS, WEEKDAYS
-from runner.timing.selection import read_places, read_values, read_weekdays
-from runner.timing.slots import DAY, MINUTE
-from runner.timing.values import Fields
+from runner.timing.rules.mapping_fields import read_places, read_values, read_weekdays
+from runner.timing.rules.mapping_values import Fields
 
 Spans = list[tuple[int, int]]
 Window = Callable[[int], Spans]  # from the number of a period

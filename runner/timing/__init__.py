@@ -5,15 +5,15 @@ Imports nothing else of flowrun and never reads a clock: the time is always an a
 
 from typing import TYPE_CHECKING
 
-from runner.timing.compiled import Member
+from runner.timing.datetimes import iso, parse_time, parse_time_of_day
 from runner.timing.durations import format_duration, parse_duration
 from runner.timing.errors import RuleError
-from runner.timing.instants import iso, parse_time, parse_time_of_day
+from runner.timing.rules.compiled import Member
 from runner.timing.schedule import Schedule
 from runner.timing.zones import find_zone, zone_name
 
 if TYPE_CHECKING:
-    from runner.timing.calendars import Calendar, check_calendar, find_calendar
+    from runner.timing.rules.holidays import Calendar, check_calendar, find_calendar
 
 __all__ = [
     "Calendar",
@@ -37,6 +37,6 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         if name not in ("Calendar", "check_calendar", "find_calendar"):
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from runner.timing import calendars
+        from runner.timing.rules import holidays
 
-        return getattr(calendars, name)
+        return getattr(holidays, name)

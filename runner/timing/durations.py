@@ -2,8 +2,8 @@
 
 import re
 
+from runner.timing.calendar.timeset import DAY, HOUR, MINUTE
 from runner.timing.errors import RuleError, misspelled, quoted
-from runner.timing.slots import DAY, HOUR, MINUTE
 
 _LONGEST_YEARS = 100
 _USAGE = "write it like 90s, 1h30m, 2 days or 500ms; a bare number is seconds"

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from datetime import tzinfo
 
-from runner.timing.compiled import Member
-from runner.timing.daylight import next_clock_change, offset_at
-from runner.timing.slots import DAY, LATEST, year_of
-from runner.timing.words import describe_clock, describe_day, describe_length, describe_moment
+from runner.timing.calendar.describe import describe_clock, describe_day, describe_length, describe_moment
+from runner.timing.calendar.dst import next_clock_change, offset_at
+from runner.timing.calendar.timeset import DAY, LATEST, year_of
+from runner.timing.rules.compiled import Member
 from runner.timing.zones import find_zone
 
 

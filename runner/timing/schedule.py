@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from math import ceil, floor
 
-from runner.timing.compiled import Member, Setting
-from runner.timing.rules import compile_members
-from runner.timing.slots import DAY, EARLIEST, LATEST, Union, count_slots
+from runner.timing.calendar.timeset import DAY, EARLIEST, LATEST, Union, count_slots
+from runner.timing.rules.compiled import Member, Setting
+from runner.timing.rules.compiler import compile_members
 from runner.timing.zones import find_zone, zone_name
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)

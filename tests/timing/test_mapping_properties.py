@@ -10,7 +10,7 @@ import pytest
 from dateutil.rrule import rrulestr
 
 from runner.timing import RuleError, Schedule
-from runner.timing.mappings import KEYS
+from runner.timing.rules.mapping import KEYS
 
 TICK = timedelta(minutes=30)
 CLOCK_CHANGES = [

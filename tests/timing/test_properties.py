@@ -9,7 +9,9 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from runner.timing import RuleError, Schedule, daylight, rules
+from runner.timing import RuleError, Schedule
+from runner.timing.calendar import dst
+from runner.timing.rules import compiler
 
 TICK = timedelta(minutes=5)
 CLOCK_CHANGES = [
@@ -72,9 +74,9 @@ def test_agrees_with_the_wall_clock(zone, day):
 
 @pytest.mark.parametrize(("zone", "day"), CLOCK_CHANGES[:2])
 def test_a_clock_change_may_straddle_the_blocks_that_offsets_are_cached_in(zone, day, monkeypatch):
-    monkeypatch.setattr(daylight, "_BLOCK_BITS", 11)
-    monkeypatch.setattr(daylight, "_offsets_of", cache(daylight._Offsets))
-    monkeypatch.setattr(rules, "_cron", rules._cron.__wrapped__)
+    monkeypatch.setattr(dst, "_BLOCK_BITS", 11)
+    monkeypatch.setattr(dst, "_offsets_of", cache(dst._Offsets))
+    monkeypatch.setattr(compiler, "_cron", compiler._cron.__wrapped__)
     check_against_wall_clock(zone, day, rounds=12)
 
 

@@ -7,8 +7,8 @@ from runner.loading.crontab.commands import DEFAULT_PATH, DEFAULT_SHELL, TEMPLAT
 from runner.loading.crontab.comments import description
 from runner.loading.crontab.times import cron_rule
 from runner.timing import RuleError, zone_name
+from runner.timing.calendar.fields import whole_number
 from runner.timing.errors import quoted
-from runner.timing.fields import whole_number
 
 _BLANKS = " \t"
 _ASSIGNMENT = re.compile(r"""(?:"([^"=]+)"|'([^'=]+)'|([^ \t="']+))[ \t]*=(.*)""")

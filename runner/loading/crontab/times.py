@@ -5,8 +5,8 @@ from collections.abc import Callable
 from zlib import crc32
 
 from runner.timing import RuleError, Schedule
+from runner.timing.calendar.fields import HOURS, MINUTES, MONTH_DAYS, MONTHS, WEEKDAYS, Field
 from runner.timing.errors import quoted
-from runner.timing.fields import HOURS, MINUTES, MONTH_DAYS, MONTHS, WEEKDAYS, Field
 
 _FIELDS = (MINUTES, HOURS, MONTH_DAYS, MONTHS, WEEKDAYS)
 _VALUE = r"(?:[0-9]+|[a-z]{3})"

@@ -1,0 +1,1 @@
+"""Sets of times, and the search through them."""

@@ -1,0 +1,108 @@
+"""Keep or drop the slots that two sets share.
+
+A search leaps from one set to the other, then compares them a day at a time as bits, and passes over each year
+that is like one already found empty.
+"""
+
+from collections.abc import Hashable
+
+from runner.timing.calendar.search import ALL_DAY, Days, Pattern
+from runner.timing.calendar.timeset import DAY, Slots, lowest_bit, year_around
+
+_LEAPS = 3
+# Sets that miss each other in this many unlike years are taken never to meet, so that every search ends soon.
+_MOST_EMPTY_YEARS = 400
+
+
+def only_on(wall: Slots, days: Days) -> Slots:
+    if isinstance(wall, Pattern):
+        return wall.with_days(lambda own: own & days)
+    return Sieve(wall, Pattern(days, ALL_DAY), keep=True)
+
+
+class Sieve:
+    """The slots that are in `other` too, or without `keep` those that are not."""
+
+    __slots__ = ("_empty", "_keep", "_other", "_slots")
+
+    def __init__(self, slots: Slots, other: Slots, *, keep: bool) -> None:
+        self._slots = slots
+        self._other = other
+        self._keep = keep
+        self._empty: set[Hashable] = set()
+
+    def first(self, start: int) -> int | None:
+        for _ in range(_LEAPS):
+            slot = self._slots.first(start)
+            if slot is None:
+                return None
+            other = self._other.first(slot)
+            if (other == slot) == self._keep:
+                return slot
+            if other is None:
+                return None
+            start = other if self._keep else slot + 1
+        return self._search(start, forwards=True)
+
+    def last(self, end: int) -> int | None:
+        for _ in range(_LEAPS):
+            slot = self._slots.last(end)
+            if slot is None:
+                return None
+            other = self._other.last(slot)
+            if (other == slot) == self._keep:
+                return slot
+            if other is None:
+                return None
+            end = other if self._keep else slot - 1
+        return self._search(end, forwards=False)
+
+    def bits(self, start: int, stop: int) -> int:
+        own = self._slots.bits(start, stop)
+        shared = own and own & self._other.bits(start, stop)
+        return shared if self._keep else own ^ shared
+
+    def signature(self, start: int, stop: int) -> Hashable:
+        return self._slots.signature(start, stop), self._other.signature(start, stop)
+
+    def _search(self, position: int, *, forwards: bool) -> int | None:
+        scan = self._scan_forwards if forwards else self._scan_backwards
+        empty_years: set[Hashable] = set()
+        while (slot := self._candidate(position, forwards)) is not None and len(empty_years) < _MOST_EMPTY_YEARS:
+            low, high = year_around(slot)
+            whole = position <= low if forwards else position >= high - 1
+            signature = (high - low, self.signature(low, high)) if whole else None
+            if signature not in self._empty and (found := scan(slot, high if forwards else low)) is not None:
+                return found
+            if whole:
+                self._empty.add(signature)
+                empty_years.add(signature)
+            position = high if forwards else low - 1
+        return None
+
+    def _candidate(self, position: int, forwards: bool) -> int | None:
+        """A slot of the first set, with none of the result between `position` and it."""
+        reached = (self._other.first if forwards else self._other.last)(position) if self._keep else position
+        return None if reached is None else (self._slots.first if forwards else self._slots.last)(reached)
+
+    def _scan_forwards(self, slot: int | None, stop: int) -> int | None:
+        while slot is not None and slot < stop:
+            following = self._slots.first(slot + 1)
+            if following is None or following >= slot + DAY:  # alone in its day, so bits would cost more
+                if (self._other.first(slot) == slot) == self._keep:
+                    return slot
+            elif bits := self.bits(slot, slot + DAY):
+                return slot + lowest_bit(bits)
+            slot = self._candidate(slot + DAY, True)
+        return None
+
+    def _scan_backwards(self, slot: int | None, start: int) -> int | None:
+        while slot is not None and slot >= start:
+            preceding = self._slots.last(slot - 1)
+            if preceding is None or preceding <= slot - DAY:
+                if (self._other.last(slot) == slot) == self._keep:
+                    return slot
+            elif bits := self.bits(slot + 1 - DAY, slot + 1):
+                return slot - DAY + bits.bit_length()
+            slot = self._candidate(slot - DAY, False)
+        return None

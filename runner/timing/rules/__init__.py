@@ -1,0 +1,1 @@
+"""Cron strings, phrases, mappings and RRULE, compiled to sets of times."""
