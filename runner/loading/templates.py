@@ -115,7 +115,7 @@ def _parsed(path: Path, text: str, document: Document) -> Use | None:
 
 
 def _env_form(command: str) -> str:
-    from runner.statements.other_tools import counterpart
+    from runner.statements.expressions.other_tools import counterpart
 
     found = re.search(r"\$\{\{([^\n]{1,200}?)\}\}", command)
     expression = found[1].strip() if found else "..."

@@ -92,7 +92,7 @@ class _Check:
             yield from self._shell_syntax(path, literal_text(text))
 
     def _braces(self, path: Path, text: str, command: str) -> Iterator[tuple[str, str]]:
-        from runner.statements.other_tools import Counterpart, counterpart
+        from runner.statements.expressions.other_tools import Counterpart, counterpart
 
         key = level_key(path)
         if "{{" not in text or _FILLS_BRACES.search(command):

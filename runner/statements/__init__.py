@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from runner.statements.errors import EvaluationError, StatementError
 from runner.statements.facts import Activity, Answer, Clause, Explanation, Facts, FileMatch, Finding, Probe, Reference
-from runner.statements.parsed import Expression, Statement, Template
+from runner.statements.statement import Expression, Statement, Template
 from runner.statements.values import as_json, as_text
 
 __all__ = [

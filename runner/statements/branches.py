@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from runner.statements.facts import Answer, Facts, Probe
-from runner.statements.history import Running
 from runner.statements.logic import Choice, Condition, Junction, Not, Term, resting_on
-from runner.statements.world import Files
+from runner.statements.terms.external import Files
+from runner.statements.terms.history import Running
 
 
 class TrueTerm(NamedTuple):

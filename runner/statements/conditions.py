@@ -2,13 +2,13 @@
 
 import ast
 
-from runner.statements.arguments import Call
-from runner.statements.expressions import Compiler, Value
+from runner.statements.expressions.compiler import Compiler, Value
+from runner.statements.expressions.parser import Source
 from runner.statements.logic import Choice, Condition, Junction, Not, Term, Test
-from runner.statements.parsed import Statement
-from runner.statements.syntax import Source
-from runner.statements.vocabulary import TERMS
-from runner.statements.world import Files
+from runner.statements.statement import Statement
+from runner.statements.terms.arguments import Call
+from runner.statements.terms.external import Files
+from runner.statements.terms.registry import TERMS
 
 
 def compile_statement(text: str) -> Statement:

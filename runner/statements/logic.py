@@ -5,7 +5,7 @@ from math import inf
 from typing import Protocol
 
 from runner.statements.errors import EvaluationError
-from runner.statements.expressions import Value
+from runner.statements.expressions.compiler import Value
 from runner.statements.facts import Answer, Explanation, Facts, Probe
 from runner.statements.values import as_text, kind_of
 from runner.timing import RuleError

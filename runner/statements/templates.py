@@ -3,11 +3,11 @@
 import re
 
 from runner.statements.errors import StatementError
-from runner.statements.expressions import Compiler
+from runner.statements.expressions.compiler import Compiler
+from runner.statements.expressions.parser import LONGEST, STRING, Source
 from runner.statements.facts import Reference
-from runner.statements.parsed import Expression, Template
-from runner.statements.syntax import LONGEST, STRING, Source
-from runner.statements.vocabulary import TERMS
+from runner.statements.statement import Expression, Template
+from runner.statements.terms.registry import TERMS
 
 _OPENING = "${{"
 _STRING_OR_BRACE = re.compile(rf"{STRING}|[{{}}]", re.DOTALL)

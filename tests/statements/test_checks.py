@@ -6,7 +6,7 @@ import pytest
 
 from runner.model.states import TaskState
 from runner.statements import StatementError, parse_statement
-from runner.statements.expressions import STATES
+from runner.statements.expressions.compiler import STATES
 
 
 @pytest.mark.parametrize(

@@ -98,5 +98,5 @@ def test_a_shell_variable_gets_a_warning_with_our_spelling(text, hint):
 
 
 def test_importing_loads_no_parser():
-    code = "import sys, runner.statements; print('runner.statements.syntax' in sys.modules)"
+    code = "import sys, runner.statements; print('runner.statements.expressions.parser' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"

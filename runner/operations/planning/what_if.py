@@ -11,7 +11,7 @@ from runner.model.words import counted, nearest
 from runner.operations.planning.request import PlanRequest
 from runner.scheduler.sources import statements_of
 from runner.statements import Probe, parse_statement
-from runner.statements.syntax import Source
+from runner.statements.expressions.parser import Source
 from runner.timing import RuleError, format_duration, parse_duration
 
 _WORLD_KINDS = get_args(Probe.__annotations__["kind"])

@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping
 from datetime import date
 from typing import Any, NamedTuple
 
+from runner.statements.datetimes import read_duration, read_time
 from runner.statements.errors import OperationError
-from runner.statements.operations import bounded, read_number
-from runner.statements.times import read_duration, read_time
+from runner.statements.expressions.operators import bounded, read_number
 from runner.statements.values import Duration, as_json, as_text, json_text, kind_of
 from runner.timing import RuleError
 

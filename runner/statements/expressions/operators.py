@@ -7,8 +7,8 @@ from datetime import UTC, date, datetime
 from math import isfinite
 from typing import Any
 
+from runner.statements.datetimes import moved, read_duration, read_time, timestamp
 from runner.statements.errors import OperationError
-from runner.statements.times import moved, read_duration, read_time, timestamp
 from runner.statements.values import Duration, IncompleteOutput, JsonText, as_text, kind_of
 from runner.timing import RuleError
 

@@ -7,10 +7,10 @@ from functools import lru_cache, partial
 from math import inf
 from typing import Any, NamedTuple
 
-from runner.statements.arguments import Call
+from runner.statements.datetimes import spoken, wall_of
 from runner.statements.facts import Answer, Facts
 from runner.statements.logic import Term
-from runner.statements.times import spoken, wall_of
+from runner.statements.terms.arguments import Call
 from runner.timing import RuleError, find_zone, parse_time_of_day, zone_name
 from runner.timing.calendar.day_masks import DateFields, MonthDays
 from runner.timing.calendar.dst import next_clock_change

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from runner.statements.arguments import Call
-from runner.statements.clock import read_end_of_day
-from runner.statements.times import period_start
+from runner.statements.datetimes import period_start
+from runner.statements.terms.arguments import Call
+from runner.statements.terms.clock import read_end_of_day
 from runner.timing import RuleError, parse_time_of_day
 from runner.timing.calendar.day_masks import DateFields, WeekDays
 from runner.timing.calendar.fields import MINUTES, SECONDS, WEEKDAYS

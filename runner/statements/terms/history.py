@@ -4,10 +4,10 @@ from datetime import tzinfo
 from functools import lru_cache
 from math import inf
 
-from runner.statements.arguments import Call
+from runner.statements.datetimes import later, period_of, period_start, spoken, wall_of
 from runner.statements.facts import Activity, Answer, Facts
 from runner.statements.logic import Term
-from runner.statements.times import later, period_of, period_start, spoken, wall_of
+from runner.statements.terms.arguments import Call
 from runner.statements.values import Duration
 from runner.timing import find_zone
 from runner.timing.calendar.timeset import DAY

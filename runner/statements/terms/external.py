@@ -6,12 +6,12 @@ from collections.abc import Collection
 from math import inf
 from typing import Any, cast
 
-from runner.statements.arguments import Call
+from runner.statements.datetimes import read_duration
 from runner.statements.errors import EvaluationError
+from runner.statements.expressions.operators import bounded
 from runner.statements.facts import Answer, Facts, FileMatch, Finding, Probe
 from runner.statements.logic import Term
-from runner.statements.operations import bounded
-from runner.statements.times import read_duration
+from runner.statements.terms.arguments import Call
 from runner.statements.values import as_json, json_text, kind_of
 
 _POLL = 5.0

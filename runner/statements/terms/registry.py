@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from functools import partial
 
-from runner.statements import clock, history, world
-from runner.statements.arguments import Call
 from runner.statements.logic import Term
-from runner.statements.periods import Period
+from runner.statements.terms import clock, external, history
+from runner.statements.terms.arguments import Call
+from runner.statements.terms.periods import Period
 
 TERMS: dict[str, tuple[Callable[[Call], Term], str]] = {
     "time_between": (clock.time_between, "time_between('22:00', '02:00')"),
@@ -25,9 +25,9 @@ TERMS: dict[str, tuple[Callable[[Call], Term], str]] = {
     "failed": (history.Happened, "failed('task', within='today')"),
     "started": (history.Happened, "started('task', within='this week')"),
     "running": (history.Running, "running('task')"),
-    "file_exists": (world.FileExists, "file_exists('inbox/*.csv')"),
-    "file_changed": (world.FileChanged, "file_changed('inbox/*.csv')"),
-    "command": (world.Command, "command('pg_isready')"),
-    "http_ok": (world.HttpOk, "http_ok('https://example.com/health')"),
-    "python": (world.Python, "python('module:function', 'argument', name='value')"),
+    "file_exists": (external.FileExists, "file_exists('inbox/*.csv')"),
+    "file_changed": (external.FileChanged, "file_changed('inbox/*.csv')"),
+    "command": (external.Command, "command('pg_isready')"),
+    "http_ok": (external.HttpOk, "http_ok('https://example.com/health')"),
+    "python": (external.Python, "python('module:function', 'argument', name='value')"),
 }

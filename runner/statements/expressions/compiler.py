@@ -6,11 +6,11 @@ from collections.abc import Callable, Collection
 from functools import partial
 from typing import Any, cast
 
-from runner.statements import operations, other_tools
 from runner.statements.errors import EvaluationError, OperationError, StatementError
+from runner.statements.expressions import operators, other_tools
+from runner.statements.expressions.functions import HELPERS
+from runner.statements.expressions.parser import Source
 from runner.statements.facts import Facts, Reference
-from runner.statements.helpers import HELPERS
-from runner.statements.syntax import Source
 from runner.timing.errors import quoted, suggestion
 
 Value = Callable[[Facts], Any]
@@ -27,16 +27,16 @@ _RUN_KEYS = ("id", "slot", "date", "previous_slot", "last_success", "attempt")
 STATES = ("pending", "waiting", "running", "success", "failed", "skipped", "blocked", "cancelled")
 _SIGNS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%", ast.Pow: "**"}
 _COMPARISONS: dict[type[ast.cmpop], Callable[[Any, Any], bool]] = {
-    ast.Eq: operations.equal,
-    ast.NotEq: lambda left, right: not operations.equal(left, right),
-    ast.Is: operations.equal,
-    ast.IsNot: lambda left, right: not operations.equal(left, right),
-    ast.In: operations.within,
-    ast.NotIn: lambda left, right: not operations.within(left, right),
-    ast.Lt: partial(operations.ordered, operator.lt),
-    ast.LtE: partial(operations.ordered, operator.le),
-    ast.Gt: partial(operations.ordered, operator.gt),
-    ast.GtE: partial(operations.ordered, operator.ge),
+    ast.Eq: operators.equal,
+    ast.NotEq: lambda left, right: not operators.equal(left, right),
+    ast.Is: operators.equal,
+    ast.IsNot: lambda left, right: not operators.equal(left, right),
+    ast.In: operators.within,
+    ast.NotIn: lambda left, right: not operators.within(left, right),
+    ast.Lt: partial(operators.ordered, operator.lt),
+    ast.LtE: partial(operators.ordered, operator.le),
+    ast.Gt: partial(operators.ordered, operator.gt),
+    ast.GtE: partial(operators.ordered, operator.ge),
 }
 _INSTEAD = {
     ast.JoinedStr: "join text with +, as in 'inbox/' + params.name",
@@ -80,7 +80,7 @@ class Compiler:
                 return _constant(self.text_value(text, node))
             case ast.Constant(value=None | int() | float() as number):
                 try:
-                    return _constant(operations.bounded(number))
+                    return _constant(operators.bounded(number))
                 except OverflowError:
                     raise self.source.error(node, "the number is too large", "put it in quotes, as text") from None
             case ast.Name(id=name) if name in CONSTANTS:
@@ -93,21 +93,21 @@ class Compiler:
                 return self._part(node, whole, ast.copy_location(ast.Constant(key), node))
             case ast.Subscript(value=whole, slice=ast.Slice(lower=lower, upper=upper, step=step)):
                 bounds = [bound or ast.Constant(None) for bound in (lower, upper, step)]
-                return self._apply(node, operations.cut, whole, *bounds)
+                return self._apply(node, operators.cut, whole, *bounds)
             case ast.Subscript(value=whole, slice=index):
                 return self._part(node, whole, index)
             case ast.List(elts=items) | ast.Tuple(elts=items) | ast.Set(elts=items):
-                return self._apply(node, lambda *values: operations.bounded(list(values)), *items)
+                return self._apply(node, lambda *values: operators.bounded(list(values)), *items)
             case ast.Dict(keys=keys, values=items) if None not in keys:
                 pairs = zip(keys, items, strict=True)
-                return self._apply(node, operations.mapping_of, *(each for pair in pairs for each in pair if each))
+                return self._apply(node, operators.mapping_of, *(each for pair in pairs for each in pair if each))
             case ast.UnaryOp(op=ast.Not(), operand=operand):
                 return self._apply(node, operator.not_, operand)
             case ast.UnaryOp(op=ast.USub() | ast.UAdd() as sign, operand=operand):
-                return self._apply(node, partial(operations.signed, "-" if type(sign) is ast.USub else "+"), operand)
+                return self._apply(node, partial(operators.signed, "-" if type(sign) is ast.USub else "+"), operand)
             case ast.BinOp(left=left, op=binary, right=right) if type(binary) in _SIGNS:
                 self._check_hyphen(node)
-                return self._apply(node, partial(operations.calculate, _SIGNS[type(binary)]), left, right)
+                return self._apply(node, partial(operators.calculate, _SIGNS[type(binary)]), left, right)
             case ast.Compare(left=left, ops=signs, comparators=others):
                 for comparison in zip([left, *others], signs, others, strict=False):
                     self._check_states(*comparison)
@@ -141,7 +141,7 @@ class Compiler:
 
     def _part(self, node: ast.expr, whole: ast.expr, key: ast.expr) -> Value:
         if not (isinstance(whole, ast.Name) and whole.id in _ROOTS):
-            value = self._apply(node, operations.look_up, whole, key)
+            value = self._apply(node, operators.look_up, whole, key)
             self._check_has_keys(node, whole, key)
             if self.reads and isinstance(key, ast.Constant) and self.reads[-1][1] == self.source.text(whole):
                 self.reads[-1] = self.reads[-1][0], self.source.text(node), value

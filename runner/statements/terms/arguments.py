@@ -4,10 +4,10 @@ import ast
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
+from runner.statements.datetimes import read_duration
 from runner.statements.errors import StatementError
-from runner.statements.expressions import Compiler
+from runner.statements.expressions.compiler import Compiler
 from runner.statements.facts import Reference
-from runner.statements.times import read_duration
 from runner.statements.values import Duration
 from runner.timing import RuleError
 from runner.timing.errors import quoted, suggestion

@@ -5,11 +5,11 @@ from datetime import tzinfo
 from itertools import count
 from math import inf
 
-from runner.statements.arguments import Call
+from runner.statements.datetimes import period_of, spoken, wall_of
 from runner.statements.facts import Answer, Facts
 from runner.statements.logic import Term
-from runner.statements.times import period_of, spoken, wall_of
-from runner.statements.windows import read_window
+from runner.statements.terms.arguments import Call
+from runner.statements.terms.period_windows import read_window
 from runner.timing import find_zone, zone_name
 from runner.timing.calendar.dst import next_clock_change, offset_at
 from runner.timing.calendar.timeset import HOUR
