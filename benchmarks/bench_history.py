@@ -15,7 +15,7 @@ from benchmarks.measuring import (
 from benchmarks.past import make_past
 from runner.engine.messages import Workflows
 from runner.loading import load_project
-from runner.model.layout import Layout
+from runner.model.state_paths import Layout
 from runner.scheduler.assembly import open_loop
 from runner.scheduler.clock import Clock
 

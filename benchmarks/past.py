@@ -5,10 +5,10 @@ from contextlib import closing
 from pathlib import Path
 
 from runner.loading import load_project
-from runner.model.cursors import JobState
 from runner.model.definitions import Workflow
-from runner.model.layout import Layout
+from runner.model.job_state import JobState
 from runner.model.records import Changes, Run, Summary, TaskRun, job_key, task_key
+from runner.model.state_paths import Layout
 from runner.operations.state_folder import prepare
 from runner.store.opening import open_database
 from runner.store.writer import Store

@@ -13,7 +13,7 @@ from runner.api.functions import plain_definition, require_guarded_call
 from runner.api.telling import hints_in_errors, tell
 from runner.api.values import Duration, Path, Time, absolute, optional_count, optional_time, plain, seconds, time_text
 from runner.model.errors import FlowrunError, InvalidProjectError, NotFoundError
-from runner.model.words import nearest
+from runner.model.text import nearest
 from runner.operations import backfilling, orders, overview, retrying, running, runs, serving, ticking
 from runner.operations.events import Event
 from runner.operations.files_being_written import SchedulerWorkspace

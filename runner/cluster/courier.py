@@ -5,9 +5,9 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from runner.cluster.shipping import MOST_PIECES_A_TURN, SHIP_EVERY, Outbox, Shipment
-from runner.model.attempts import Ended
 from runner.model.errors import FlowrunError
-from runner.model.layout import Layout
+from runner.model.launch import Ended
+from runner.model.state_paths import Layout
 from runner.store.database import Database
 from runner.store.opening import connect_shared
 

@@ -11,10 +11,10 @@ from runner.cluster.shipping import Outbox
 from runner.cluster.watcher import News, Watcher
 from runner.execution.local import Event, LocalExecutor
 from runner.execution.remote import CLUSTER, Whereabouts
-from runner.model.attempts import Ended, Launch, NeverBegan
 from runner.model.definitions import Task
-from runner.model.layout import Layout
+from runner.model.launch import Ended, Launch, NeverBegan
 from runner.model.records import TaskRun
+from runner.model.state_paths import Layout
 from runner.store import remote
 from runner.store.reader import Reader
 

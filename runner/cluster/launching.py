@@ -9,10 +9,10 @@ from runner.engine.memory import Memory
 from runner.execution.launch import Launcher, LaunchRefused, environment
 from runner.execution.scratch import Scratch, folders_set_aside
 from runner.loading.made import stand_in_path
-from runner.model.attempts import Launch
 from runner.model.definitions import Workflow, is_made_in_code
-from runner.model.layout import Layout
+from runner.model.launch import Launch
 from runner.model.records import Run
+from runner.model.state_paths import Layout
 from runner.store import remote, removed_files
 from runner.store.checkouts import is_inside
 from runner.store.reader import Reader

@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import partial
 
 from runner.execution.log_following import CUT_AT, find_cut
-from runner.model.layout import Layout
+from runner.model.state_paths import Layout
 from runner.store import shipped_logs
 from runner.store.database import Database
 

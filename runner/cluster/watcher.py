@@ -10,9 +10,9 @@ import psycopg
 from runner.cluster.locating import locate
 from runner.execution.log_following import LogFollower
 from runner.execution.remote import Whereabouts
-from runner.model.attempts import Ended, NeverBegan, Printed
 from runner.model.errors import FlowrunError
-from runner.model.layout import Layout
+from runner.model.launch import Ended, NeverBegan, Printed
+from runner.model.state_paths import Layout
 from runner.store import remote, shipped_logs
 from runner.store.opening import connect_shared
 from runner.store.postgres import PostgresDatabase

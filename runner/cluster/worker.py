@@ -17,11 +17,11 @@ from runner.cluster.shipping import MOST_PIECES_A_TURN, SHIP_EVERY, Outbox, Ship
 from runner.execution.launch import LaunchRefused
 from runner.execution.local import LocalExecutor
 from runner.execution.supervisor.protocol import CUT_OFF
-from runner.model.attempts import Ended, NeverBegan, Printed
 from runner.model.definitions import Task
-from runner.model.layout import Layout
+from runner.model.launch import Ended, NeverBegan, Printed
 from runner.model.records import Run
-from runner.model.words import counted, listed
+from runner.model.state_paths import Layout
+from runner.model.text import counted, listed
 from runner.store import remote
 from runner.store.database import StoreError
 from runner.store.postgres import PostgresDatabase

@@ -10,9 +10,9 @@ from runner.engine.limits import Limits
 from runner.engine.live import LiveTask, stop_listening
 from runner.engine.messages import Start, Stop
 from runner.engine.timers import Rank
-from runner.model.attempts import Ended, NeverBegan
 from runner.model.definitions import Retry, Task
-from runner.model.outcomes import LONGEST_RETRY_AFTER, read_exit, retry_after
+from runner.model.exit_status import LONGEST_RETRY_AFTER, read_exit, retry_after
+from runner.model.launch import Ended, NeverBegan
 from runner.model.outputs import not_kept_note
 from runner.model.records import Run, TaskRun
 from runner.model.states import TaskState

@@ -12,15 +12,15 @@ from runner.engine.live import LiveRun, LiveTask
 from runner.engine.messages import Reopening
 from runner.engine.ownership import Ownership
 from runner.engine.timers import Rank
-from runner.model.attempts import Ended
 from runner.model.definitions import Workflow
 from runner.model.errors import FlowrunError
+from runner.model.launch import Ended
 from runner.model.outputs import not_kept
 from runner.model.params import resolve_params
 from runner.model.records import MOST_OUTPUT_BYTES, Run, TaskRun
 from runner.model.states import RUN_UNFINISHED
-from runner.model.values import render
-from runner.model.words import ended_so
+from runner.model.templates import render
+from runner.model.text import ended_so
 from runner.statements import EvaluationError
 
 

@@ -34,8 +34,8 @@ from runner.engine.roster import Roster
 from runner.engine.slots import Slots
 from runner.engine.triggers import Triggers
 from runner.engine.watches import Questions
-from runner.model.attempts import Ended, NeverBegan
 from runner.model.history import History
+from runner.model.launch import Ended, NeverBegan
 
 
 class Engine:

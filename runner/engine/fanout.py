@@ -12,8 +12,8 @@ from runner.model.errors import FlowrunError
 from runner.model.outputs import not_kept, not_kept_note
 from runner.model.records import MOST_OUTPUT_BYTES
 from runner.model.states import TASK_UNFINISHED, TaskState
-from runner.model.values import render
-from runner.model.words import counted
+from runner.model.templates import render
+from runner.model.text import counted
 from runner.statements import EvaluationError
 
 MOST_ITEMS = 200_000

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from runner.engine.timers import Timer
 from runner.model.definitions import Job, Task, Workflow
-from runner.model.places import Place
 from runner.model.records import Run, TaskRun
+from runner.model.states import Place
 
 if TYPE_CHECKING:
     from runner.engine.listeners import Listener

@@ -8,12 +8,12 @@ from runner.engine.ledger import Ledger
 from runner.engine.live import LiveRun, LiveTask
 from runner.engine.messages import ForeignRun, ForeignWork
 from runner.engine.upon import outcome, run_outcome
-from runner.model.cursors import MOMENT, JobState
 from runner.model.definitions import Job, Workflow
 from runner.model.history import History
+from runner.model.job_state import MOMENT, JobState
 from runner.model.records import Run, Summary, TaskRun, job_key, task_key
 from runner.model.states import RUN_UNFINISHED, Outcome
-from runner.model.values import refuse_secrets
+from runner.model.templates import refuse_secrets
 
 
 class Memory:

@@ -4,8 +4,8 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from runner.engine.live import LiveTask
-from runner.model.attempts import Ended, NeverBegan
 from runner.model.definitions import Job, Task, Workflow
+from runner.model.launch import Ended, NeverBegan
 from runner.model.records import Changes, Run, Summary, TaskRun
 from runner.model.states import Cause
 from runner.statements.facts import Finding, Probe

@@ -8,8 +8,8 @@ from runner.engine.ledger import Ledger
 from runner.engine.live import LiveRun, LiveTask
 from runner.engine.memory import Memory
 from runner.engine.timers import Rank, Timer
-from runner.model.cursors import MOMENT
 from runner.model.definitions import Notify, Workflow
+from runner.model.job_state import MOMENT
 from runner.model.records import Notice, TaskRun, job_key
 from runner.model.states import RUN_UNFINISHED, TASK_UNFINISHED, NoticeEvent
 from runner.statements import parse_template

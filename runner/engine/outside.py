@@ -7,11 +7,11 @@ from runner.engine.live import LiveRun
 from runner.engine.memory import Memory
 from runner.engine.messages import ForeignRun
 from runner.engine.upon import combined, outcome, run_outcome
-from runner.model.cursors import MOMENT, JobState
 from runner.model.definitions import Job, Workflow
+from runner.model.job_state import MOMENT, JobState
 from runner.model.records import Run, TaskRun, job_key, task_key
 from runner.model.states import RUN_UNFINISHED, Outcome
-from runner.model.words import ended_so
+from runner.model.text import ended_so
 from runner.timing import iso
 
 MOST_STAND_INS = 1000

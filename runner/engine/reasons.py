@@ -6,7 +6,7 @@ from runner.engine.live import LiveRun, LiveTask
 from runner.engine.outside import Standing
 from runner.engine.upon import outcome
 from runner.model.states import Cause, RunState, TaskState
-from runner.model.words import counted, ended_so, listed
+from runner.model.text import counted, ended_so, listed
 from runner.timing import iso
 
 BEGAN_BECAUSE: dict[Cause, str] = {

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from runner.model.definitions import Workflow
 from runner.model.records import EarlierAttempt, TaskRun
-from runner.model.values import outputs_read
+from runner.model.templates import outputs_read
 
 
 def tasks_to_rerun(workflow: Workflow, names: Sequence[str], tasks: Sequence[TaskRun], start: str | None) -> set[str]:

@@ -11,8 +11,8 @@ from runner.engine.listeners import OTHERS, Listener
 from runner.engine.memory import Memory
 from runner.engine.messages import Workflows
 from runner.engine.timers import Timer
-from runner.model.cursors import JobState
 from runner.model.definitions import Job, Workflow
+from runner.model.job_state import JobState
 
 
 @dataclass(slots=True, eq=False, repr=False)

@@ -11,8 +11,8 @@ from runner.engine.ledger import Ledger
 from runner.engine.live import LiveRun
 from runner.engine.roster import Entry, Roster
 from runner.engine.timers import Rank
-from runner.model.cursors import MOMENT, ON_TIME
 from runner.model.definitions import Job
+from runner.model.job_state import MOMENT, ON_TIME
 from runner.model.states import RUN_UNFINISHED, Cause, RunState
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from runner.engine.circumstances import Circumstances
 from runner.engine.live import LiveRun
-from runner.model.cursors import Era, JobState
+from runner.model.job_state import Era, JobState
 from runner.statements import Statement
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from runner.engine.outside import Standing
 from runner.model.definitions import Workflow
 from runner.model.records import Run, TaskRun
 from runner.model.states import TASK_UNFINISHED, Outcome
-from runner.model.values import outputs_read
+from runner.model.templates import outputs_read
 
 UNSEEN = Standing(None, "which has not ended")
 

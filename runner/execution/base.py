@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from runner.model.attempts import Ended, Launch, NeverBegan, Printed
+from runner.model.launch import Ended, Launch, NeverBegan, Printed
 
 
 class Executor(Protocol):

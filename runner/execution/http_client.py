@@ -21,7 +21,7 @@ from runner.execution.proxies import ProxyRouter
 from runner.execution.supervisor.masking import Masker
 from runner.execution.supervisor.results import LARGEST, TOO_LARGE
 from runner.model.definitions import Task
-from runner.model.outcomes import retry_after_note
+from runner.model.exit_status import retry_after_note
 from runner.model.outputs import read_output
 
 DEFAULT_TIMEOUT = 60  # seconds for each request of a task that sets no `timeout`

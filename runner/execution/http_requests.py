@@ -11,8 +11,8 @@ from runner.execution import credentials
 from runner.execution.refusal import LaunchRefused
 from runner.execution.supervisor.masking import hide
 from runner.execution.variables import Scope
-from runner.model.attempts import Call
 from runner.model.definitions import Task
+from runner.model.launch import Call
 from runner.secrets.redactor import Redactor
 from runner.statements import Expression, as_text, parse_template
 

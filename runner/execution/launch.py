@@ -10,11 +10,11 @@ from runner.execution.masks import masks_for
 from runner.execution.refusal import LaunchRefused
 from runner.execution.supervisor import scripts
 from runner.execution.variables import Scope, beside, environment, given_variables, task_variables, withheld
-from runner.model.attempts import Call, Launch, Surroundings
 from runner.model.definitions import Task, Workflow
-from runner.model.layout import Layout
+from runner.model.launch import Call, Launch, Surroundings
 from runner.model.records import Run, TaskRun
 from runner.model.shells import SCRIPT_PATH, interpreter
+from runner.model.state_paths import Layout
 from runner.secrets.data import option_names, texts_in
 from runner.secrets.placeholders import has_placeholder
 from runner.statements import Facts, Probe

@@ -11,7 +11,7 @@ from runner.execution.files import SupervisorFiles, forget_supervisors, supervis
 from runner.execution.supervisor import protocol
 from runner.execution.supervisor.journal import erase_outputs
 from runner.execution.supervisor.protocol import Channel, Message
-from runner.model.attempts import Ended, Launch, NeverBegan, Printed
+from runner.model.launch import Ended, Launch, NeverBegan, Printed
 
 __all__ = ["LocalExecutor", "forget_supervisors", "supervisor_alive"]
 

@@ -10,7 +10,7 @@ from runner.execution.supervisor import processes
 from runner.execution.supervisor.journal import SPAWNED, Findings
 from runner.execution.supervisor.protocol import ENDED, Message
 from runner.execution.supervisor.spawning import MARK, host_mark, mark
-from runner.model.attempts import Ended, NeverBegan
+from runner.model.launch import Ended, NeverBegan
 
 _PATIENCE = 2.0  # KILL cannot end another user's process, or one that is stuck in the kernel.
 _PAUSE = 0.02

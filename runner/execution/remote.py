@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple, Protocol, runtime_checkable
 
 from runner.model.definitions import Task
-from runner.model.places import Place
 from runner.model.records import TaskRun
+from runner.model.states import Place
 
 CLUSTER = "cluster"  # in the place of a supervisor's name
 

@@ -4,8 +4,8 @@ import os
 import time
 from contextlib import suppress
 
-from runner.model.layout import Layout
 from runner.model.records import Run
+from runner.model.state_paths import Layout
 
 SET_ASIDE = ".removed"
 

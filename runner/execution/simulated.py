@@ -6,8 +6,8 @@ from itertools import count
 from math import inf
 from typing import NamedTuple
 
-from runner.model.attempts import Ended
 from runner.model.definitions import Task
+from runner.model.launch import Ended
 from runner.model.records import TaskRun
 
 

@@ -8,9 +8,9 @@ from typing import Any, cast
 
 from runner.execution.refusal import LaunchRefused
 from runner.model.definitions import Task, Variables, Workflow
-from runner.model.layout import Layout
 from runner.model.records import Run, TaskRun
-from runner.model.values import render
+from runner.model.state_paths import Layout
+from runner.model.templates import render
 from runner.statements import EvaluationError, Expression, Facts, as_text
 from runner.timing import iso
 

@@ -10,9 +10,9 @@ from runner.loading.compiled import Compiled
 from runner.loading.discovery import SETTINGS_FILE, absolute, unreadable
 from runner.loading.linking import File, link
 from runner.loading.snapshot import Snapshot
-from runner.model.collector import collector_paused
 from runner.model.definitions import Catalog, Settings
 from runner.model.errors import FlowrunError, InvalidProjectError, Problem
+from runner.model.gc_pause import collector_paused
 
 
 def load_settings(root: str) -> Settings:

@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from runner.model.cursors import JobState
+from runner.model.job_state import JobState
 from runner.model.records import Run, Summary, TaskRun
 
 

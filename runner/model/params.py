@@ -10,7 +10,7 @@ from typing import Any
 
 from runner.model.definitions import Param, Workflow
 from runner.model.errors import FlowrunError
-from runner.model.words import nearest
+from runner.model.text import nearest
 from runner.statements import as_json, as_text
 
 _DEEPEST = 64

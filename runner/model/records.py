@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from runner.model.cursors import JobState
 from runner.model.definitions import Job, Workflow
+from runner.model.job_state import JobState
 from runner.model.states import Cause, NoticeEvent, Outcome, RunState, TaskState
 from runner.statements.facts import Finding
 

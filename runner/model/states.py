@@ -10,3 +10,8 @@ Outcome = Literal["success", "failure", "neither"]  # how an ending counts for w
 
 TASK_UNFINISHED = frozenset({"pending", "waiting", "running"})
 RUN_UNFINISHED = frozenset({"queued", "running"})
+
+
+# No worker serves the queue, none is free, one has the attempt, or that one is silent.
+Place = Literal["unserved", "queued", "claimed", "silent"]
+UNCLAIMED = frozenset({"unserved", "queued"})

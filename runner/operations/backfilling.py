@@ -10,11 +10,11 @@ from math import inf
 from typing import NamedTuple, TypedDict
 
 from runner.engine.messages import RunRequest
-from runner.model.cursors import MOMENT
 from runner.model.definitions import Catalog, Job, Workflow
 from runner.model.errors import FlowrunError
+from runner.model.job_state import MOMENT
 from runner.model.renames import Renames
-from runner.model.words import counted
+from runner.model.text import counted
 from runner.operations.describing import run_view
 from runner.operations.events import Notice, Observer
 from runner.operations.mending import tell_of_blocked

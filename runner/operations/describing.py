@@ -8,11 +8,11 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
 
 from runner.engine.live import LiveRun
-from runner.model.cursors import JobState
 from runner.model.definitions import Job, Task, Workflow
+from runner.model.job_state import JobState
 from runner.model.outputs import shown_output
 from runner.model.records import EarlierAttempt, Run, TaskRun
-from runner.model.words import counted
+from runner.model.text import counted
 from runner.operations.clock_facts import next_start
 from runner.operations.views import AttemptView, JobView, NodeView, RunView, TaskView
 from runner.scheduler.sources import names_in, own_statements

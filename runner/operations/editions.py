@@ -8,7 +8,7 @@ from runner.loading.discovery import SETTINGS_FILE
 from runner.model.codec import encode
 from runner.model.definitions import Catalog, Settings, Workflow
 from runner.model.errors import Problem
-from runner.model.words import listed
+from runner.model.text import listed
 from runner.operations import last_settings
 from runner.operations.workspace import Workspace
 from runner.store import last_good

@@ -9,7 +9,7 @@ from runner.engine.messages import Shutdown, Workflows
 from runner.execution.supervisor.processes import boot_id
 from runner.model.errors import InvalidProjectError
 from runner.model.records import Changes
-from runner.model.words import counted
+from runner.model.text import counted
 from runner.operations.editions import Editions, in_force
 from runner.operations.events import Notice, Observer, ProblemsFound
 from runner.operations.files_being_written import Waits

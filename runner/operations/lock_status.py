@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from runner.model.layout import Layout
 from runner.model.records import Run
+from runner.model.state_paths import Layout
 from runner.store.database import LockedError
 from runner.store.lock_waits import lasting_holder
 from runner.store.reader import Reader

@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 from runner.execution.log_following import LogFollower
 from runner.model.errors import NotFoundError
-from runner.model.layout import Layout
 from runner.model.records import TaskRun
+from runner.model.state_paths import Layout
 from runner.model.states import TASK_UNFINISHED
-from runner.model.words import counted, nearest
+from runner.model.text import counted, nearest
 from runner.operations.describing import task_name
 from runner.operations.pruned_logs import pruned_log_warnings
 from runner.operations.runs import find_run, run_id, tasks_of

@@ -4,10 +4,10 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from math import inf
 
-from runner.model.cursors import MOMENT
 from runner.model.definitions import Job, Task, Workflow
+from runner.model.job_state import MOMENT
 from runner.model.records import Run
-from runner.model.words import listed
+from runner.model.text import listed
 from runner.operations.events import Notice, Observer
 from runner.operations.workspace import Workspace
 from runner.store.reader import Reader

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from runner.model.errors import FlowrunError
-from runner.model.layout import Layout
+from runner.model.state_paths import Layout
 from runner.operations.json_files import read_json, write_json
 from runner.operations.state_folder import writing_in
 

@@ -8,8 +8,8 @@ from typing import TypedDict
 
 from runner.execution.locks import try_lock
 from runner.model.errors import FlowrunError
-from runner.model.layout import Layout
-from runner.model.words import listed
+from runner.model.state_paths import Layout
+from runner.model.text import listed
 from runner.operations.migrated import marking_as_migrated, refuse_second_migration
 from runner.operations.project_check import check_project
 from runner.operations.project_record import read_record

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from runner.engine.messages import Shutdown
-from runner.model.cursors import JobState
 from runner.model.errors import FlowrunError, NotFoundError
+from runner.model.job_state import JobState
 from runner.model.records import Changes, Order, Run
 from runner.model.renames import Renames
 from runner.model.states import TASK_UNFINISHED
-from runner.model.words import ended_so, listed
+from runner.model.text import ended_so, listed
 from runner.operations.editions import with_last_good
 from runner.operations.events import Observer
 from runner.operations.migrated import refuse_if_migrated

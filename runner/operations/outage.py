@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from math import inf
 
 from runner.execution.remote import CLUSTER
-from runner.model.layout import Layout
+from runner.model.state_paths import Layout
 from runner.scheduler.loop import Loop
 
 # Of the lease: what is left of it just before a renewal.

@@ -7,11 +7,11 @@ from heapq import nsmallest
 from math import inf
 from typing import NamedTuple
 
-from runner.model.cursors import JobState
 from runner.model.definitions import Job, Workflow
 from runner.model.errors import FlowrunError
+from runner.model.job_state import JobState
 from runner.model.records import Run
-from runner.model.words import counted
+from runner.model.text import counted
 from runner.operations.describing import awaited_approval, job_view, next_run, node_views, run_view
 from runner.operations.editions import with_last_good
 from runner.operations.files_being_written import left_open

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from runner.engine.live import LiveRun
 from runner.engine.messages import Cancellation, Workflows
 from runner.model.definitions import Catalog, Settings, Workflow
-from runner.model.layout import Layout
 from runner.model.records import Run
+from runner.model.state_paths import Layout
 from runner.operations.editions import settings_in_force, with_last_good
 from runner.operations.events import Notice, Observer
 from runner.operations.migrated import refuse_if_migrated

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from runner.engine.live import stored_fields
 from runner.execution.remote import CLUSTER
-from runner.model.places import UNCLAIMED, Place
 from runner.model.records import TaskRun
+from runner.model.states import UNCLAIMED, Place
 from runner.store.reader import Reader
 
 

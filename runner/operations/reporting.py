@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from runner.engine.live import LiveRun, LiveTask
 from runner.execution.remote import CLUSTER
-from runner.model.places import UNCLAIMED
 from runner.model.records import Changes, TaskRun
+from runner.model.states import UNCLAIMED
 from runner.operations.describing import awaited_approval, seconds_taken, task_name, time_view
 from runner.operations.events import Event, Notice, Observer, RunChanged, TaskChanged, TaskPrinted
 

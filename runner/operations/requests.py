@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 from runner.engine.messages import RunRequest
 from runner.execution.launch import environment
-from runner.model.cursors import MOMENT
 from runner.model.definitions import Job, Workflow
 from runner.model.errors import FlowrunError, NotFoundError
+from runner.model.job_state import MOMENT
 from runner.model.params import resolve_params
-from runner.model.values import refuse_secrets
-from runner.model.words import listed, nearest
+from runner.model.templates import refuse_secrets
+from runner.model.text import listed, nearest
 from runner.operations.moments import read_time
 from runner.operations.workspace import Workspace
 from runner.timing import iso

@@ -8,7 +8,7 @@ from runner.engine.messages import Reopening
 from runner.engine.reopening import reset, tasks_to_rerun
 from runner.model.errors import FlowrunError
 from runner.model.records import Run, TaskRun
-from runner.model.words import listed
+from runner.model.text import listed
 from runner.statements import as_text
 from runner.store.reader import Reader
 from runner.store.removed_files import were_removed

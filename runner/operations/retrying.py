@@ -12,7 +12,7 @@ from runner.model.definitions import Workflow
 from runner.model.errors import FlowrunError, NotFoundError
 from runner.model.params import resolve_params
 from runner.model.records import Run, TaskRun
-from runner.model.words import nearest
+from runner.model.text import nearest
 from runner.operations.events import Observer
 from runner.operations.owning import foreground, warner
 from runner.operations.redaction import redacted

@@ -8,10 +8,10 @@ from contextlib import ExitStack
 from math import inf
 from typing import TYPE_CHECKING
 
-from runner.model.cursors import JobState
 from runner.model.definitions import Catalog, Workflow
 from runner.model.errors import FlowrunError
-from runner.model.words import counted
+from runner.model.job_state import JobState
+from runner.model.text import counted
 from runner.operations.describing import job_view
 from runner.operations.editions import with_last_good
 from runner.operations.events import Notice, Observer, SchedulerStarted

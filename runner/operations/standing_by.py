@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from contextlib import closing
 
-from runner.model.layout import Layout
+from runner.model.state_paths import Layout
 from runner.operations.events import Notice, Observer
 from runner.scheduler.shared_owners import Standby
 from runner.store.database import StoreError

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from zlib import crc32
 
 from runner.model.errors import FlowrunError
-from runner.model.layout import Layout
+from runner.model.state_paths import Layout
 from runner.operations.folder_identity import folder_identity
 from runner.operations.project_record import ProjectRecord, read_record, update_record
 from runner.store import disk

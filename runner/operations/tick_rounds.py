@@ -11,7 +11,7 @@ from math import inf
 from runner.engine.core import Engine
 from runner.engine.live import LiveRun
 from runner.engine.messages import Downtime
-from runner.model.cursors import MOMENT
+from runner.model.job_state import MOMENT
 from runner.model.records import Run
 from runner.operations.files_being_written import read_again
 from runner.operations.leading import Scheduler

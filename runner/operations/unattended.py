@@ -7,10 +7,10 @@ from runner.execution.files import SupervisorFiles, supervisor_alive
 from runner.execution.recovery import recorded_fate
 from runner.execution.remote import CLUSTER
 from runner.execution.supervisor.journal import Findings
-from runner.model.attempts import Ended, NeverBegan
 from runner.model.definitions import Task
-from runner.model.layout import Layout
+from runner.model.launch import Ended, NeverBegan
 from runner.model.records import Run, TaskRun
+from runner.model.state_paths import Layout
 from runner.operations.describing import task_name
 from runner.store.reader import Reader
 

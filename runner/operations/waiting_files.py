@@ -8,8 +8,8 @@ from runner.engine.ledger import Ledger
 from runner.engine.memory import Memory
 from runner.engine.trigger_state import grounds_to_start
 from runner.execution.launch import environment, surroundings
-from runner.model.cursors import JobState
 from runner.model.definitions import Job, Workflow
+from runner.model.job_state import JobState
 from runner.model.records import job_key
 from runner.operations.workspace import Workspace
 from runner.scheduler.probe_files import FileProbes

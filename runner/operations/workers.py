@@ -3,7 +3,7 @@
 from collections import Counter
 
 from runner.execution.remote import UNSERVED
-from runner.model.words import counted
+from runner.model.text import counted
 from runner.operations.views import WorkerView
 from runner.store import remote
 from runner.store.reader import Reader

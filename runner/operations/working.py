@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING
 from runner.execution.local import LocalExecutor, forget_supervisors
 from runner.execution.recovery import kill_survivors
 from runner.loading.limits import MAX_QUEUE_BYTES
-from runner.model.attempts import Ended
 from runner.model.definitions import Catalog, Task
 from runner.model.errors import FlowrunError
-from runner.model.outcomes import read_exit
+from runner.model.exit_status import read_exit
+from runner.model.launch import Ended
 from runner.model.states import TaskState
-from runner.model.words import counted
+from runner.model.text import counted
 from runner.operations.events import Notice, Observer, TaskChanged
 from runner.operations.owning import warner
 from runner.operations.redaction import redacted

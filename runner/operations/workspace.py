@@ -11,8 +11,8 @@ from runner.loading.discovery import absolute
 from runner.loading.snapshot import Snapshot
 from runner.model.definitions import Catalog, Job, Settings, Task, Workflow
 from runner.model.errors import FlowrunError, InvalidProjectError, NotFoundError, Problem
-from runner.model.layout import LEASE, Layout
-from runner.model.words import nearest
+from runner.model.state_paths import LEASE, Layout
+from runner.model.text import nearest
 from runner.operations import last_settings
 from runner.operations.project_secrets import ProjectSecrets
 from runner.operations.state_folder import check_owner, default_state

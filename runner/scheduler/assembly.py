@@ -10,8 +10,8 @@ from runner.engine.core import Engine
 from runner.execution.base import Executor
 from runner.execution.launch import environment
 from runner.execution.local import LocalExecutor, forget_supervisors
-from runner.model.layout import Layout
 from runner.model.records import Changes
+from runner.model.state_paths import Layout
 from runner.scheduler.clock import Clock
 from runner.scheduler.local_presence import Owner
 from runner.scheduler.loop import Loop, Report

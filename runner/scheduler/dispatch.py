@@ -10,9 +10,9 @@ from runner.execution.base import Executor
 from runner.execution.launch import Launcher, LaunchRefused
 from runner.execution.remote import CLUSTER, Remote, Whereabouts
 from runner.execution.scratch import Scratch
-from runner.model.attempts import Ended
-from runner.model.layout import Layout
+from runner.model.launch import Ended
 from runner.model.records import Run
+from runner.model.state_paths import Layout
 from runner.scheduler.clock import Clock
 from runner.scheduler.probing import Prober
 from runner.statements import Finding

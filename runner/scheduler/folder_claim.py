@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from runner.execution.locks import is_locked
 from runner.model.errors import FlowrunError
-from runner.model.layout import Layout
+from runner.model.state_paths import Layout
 from runner.store.database import Database
 
 

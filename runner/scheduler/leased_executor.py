@@ -11,7 +11,7 @@ from threading import Lock
 
 from runner.execution.local import Event, LocalExecutor
 from runner.execution.supervisor.protocol import CUT_OFF
-from runner.model.attempts import Ended, Launch, NeverBegan
+from runner.model.launch import Ended, Launch, NeverBegan
 
 WAKE_EVERY = 0.01
 KILLED = "interrupted: the flowrun process that ran it was suspended or cut off from the database for too long"

@@ -8,7 +8,7 @@ from collections.abc import Collection
 from contextlib import suppress
 
 from runner.execution.locks import is_locked, try_lock
-from runner.model.layout import Layout
+from runner.model.state_paths import Layout
 from runner.scheduler.presence import SchedulerInfo, StandbyInfo, this_host
 from runner.store.reader import Reader
 from runner.store.run_files import is_older

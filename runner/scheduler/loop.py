@@ -8,9 +8,9 @@ from runner.engine.core import Engine
 from runner.engine.messages import ClockSetBack, Downtime, Event, Workflows
 from runner.execution.base import Executor
 from runner.execution.remote import Whereabouts
-from runner.model.attempts import Ended, NeverBegan, Printed
-from runner.model.layout import Layout
+from runner.model.launch import Ended, NeverBegan, Printed
 from runner.model.records import Changes, TaskRun
+from runner.model.state_paths import Layout
 from runner.scheduler.clock import Clock
 from runner.scheduler.dispatch import Dispatcher
 from runner.scheduler.notifying import Notifier

@@ -13,7 +13,7 @@ from runner.execution.variables import beside, environment
 from runner.model.definitions import Task, Workflow
 from runner.model.errors import FlowrunError
 from runner.model.notify_urls import split_urls
-from runner.model.words import listed
+from runner.model.text import listed
 from runner.secrets.placeholders import has_placeholder
 from runner.statements import EvaluationError, Expression, Facts, as_text, parse_template
 from runner.store import last_good

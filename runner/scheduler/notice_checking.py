@@ -12,7 +12,7 @@ from typing import Any, cast
 
 from runner.execution.variables import Scope, withheld
 from runner.model.definitions import Workflow
-from runner.model.words import listed
+from runner.model.text import listed
 from runner.scheduler.notice_addresses import UnsendableError, fill_address
 from runner.scheduler.notifying import addresses_in
 from runner.statements import Facts, as_text, parse_template

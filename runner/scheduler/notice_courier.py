@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import closing
 from queue import Empty, SimpleQueue
 
-from runner.model.layout import Layout
+from runner.model.state_paths import Layout
 from runner.scheduler.notice_addresses import Address, UnsendableError, address_of, lacks_env_file, parts_of
 from runner.scheduler.notice_wording import Message, compose
 from runner.store import outbox

@@ -10,7 +10,7 @@ from apprise import Apprise, AppriseAsset, NotifyBase, NotifyFormat, OverflowMod
 from apprise.plugins import N_MGR, requirements, url_to_dict
 
 from runner.model.notify_urls import is_http, mistake_in, scheme_of
-from runner.model.words import listed
+from runner.model.text import listed
 from runner.scheduler.notice_addresses import UnsendableError
 from runner.scheduler.notice_fitting import fit, without_middle
 from runner.scheduler.notice_http import post_json, prepare_thread

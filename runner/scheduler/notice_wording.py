@@ -5,10 +5,10 @@ import shlex
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from runner.model.layout import Layout
 from runner.model.records import Run
+from runner.model.state_paths import Layout
 from runner.model.states import NoticeEvent
-from runner.model.words import counted
+from runner.model.text import counted
 from runner.store import outbox
 from runner.store.outbox import Failure, Letter
 from runner.store.reader import Reader

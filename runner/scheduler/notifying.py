@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from runner.model.definitions import Workflow
-from runner.model.layout import Layout
+from runner.model.state_paths import Layout
 from runner.store import outbox
 from runner.store.reader import Reader
 

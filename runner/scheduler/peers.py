@@ -9,9 +9,9 @@ from runner.engine.messages import Approval, Cancellation, Event, ForeignRun, Fo
 from runner.execution.base import Executor
 from runner.execution.files import SupervisorFiles, supervisor_alive
 from runner.execution.remote import CLUSTER
-from runner.model.attempts import Ended
-from runner.model.layout import Layout
+from runner.model.launch import Ended
 from runner.model.records import Run
+from runner.model.state_paths import Layout
 from runner.scheduler.presence import ABANDONED, presence
 from runner.store import handover, orders
 from runner.store.reader import Reader

@@ -6,8 +6,8 @@ from collections.abc import Collection
 from contextlib import closing
 from typing import NamedTuple, Protocol
 
-from runner.model.layout import Layout
 from runner.model.records import Run
+from runner.model.state_paths import Layout
 from runner.store.reader import Reader
 
 ABANDONED = "the process that ran it went away"

@@ -5,7 +5,7 @@ import time
 
 from runner.execution.base import Executor
 from runner.execution.launch import command
-from runner.model.attempts import Call, Ended, Launch, NeverBegan, Printed
+from runner.model.launch import Call, Ended, Launch, NeverBegan, Printed
 from runner.scheduler.probe_questions import Question, Questions, Turns, no_answer
 from runner.statements.facts import Finding, Probe
 

@@ -8,7 +8,7 @@ from heapq import heappop, heappush
 from typing import NamedTuple
 
 from runner.execution.supervisor.masking import hide
-from runner.model.attempts import Surroundings
+from runner.model.launch import Surroundings
 from runner.statements.facts import Finding, Probe
 
 _SLOW = 1.0  # seconds

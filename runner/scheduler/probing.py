@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from runner.execution.base import Executor
-from runner.model.attempts import Ended, NeverBegan, Printed, Surroundings
+from runner.model.launch import Ended, NeverBegan, Printed, Surroundings
 from runner.statements.facts import Finding, Probe
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from threading import Event, Thread
 
 from runner.model.definitions import Settings
 from runner.model.errors import FlowrunError
-from runner.model.layout import Layout
+from runner.model.state_paths import Layout
 from runner.scheduler.clock import Clock
 from runner.store import disk
 from runner.store.database import DiskFullError

@@ -8,8 +8,8 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from runner.execution import scratch
-from runner.model.layout import Layout
 from runner.model.records import Run
+from runner.model.state_paths import Layout
 from runner.scheduler.presence import presence
 from runner.scheduler.size_limit import Excess, Files, files_to_remove
 from runner.store import disk, removed_files, removing, run_files, shipped_logs

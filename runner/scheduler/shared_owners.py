@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 from threading import Event, Thread
 from typing import TYPE_CHECKING, cast
 
-from runner.model.layout import Layout
+from runner.model.state_paths import Layout
 from runner.scheduler.local_presence import Owner
 from runner.scheduler.presence import new_name, this_host
 from runner.store import leases

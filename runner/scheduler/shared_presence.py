@@ -3,7 +3,7 @@
 import time
 from collections.abc import Collection
 
-from runner.model.layout import Layout
+from runner.model.state_paths import Layout
 from runner.scheduler.local_presence import LocalPresence
 from runner.scheduler.presence import SchedulerInfo, StandbyInfo
 from runner.store import leases

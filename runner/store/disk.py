@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
-from runner.model.layout import Layout
+from runner.model.state_paths import Layout
 
 FULL = 128 * 2**10
 NEARLY_FULL = 2**20

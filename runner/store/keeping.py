@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
 
-from runner.model.cursors import MOMENT
+from runner.model.job_state import MOMENT
 from runner.model.records import Run
 from runner.store.reader import Reader
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from runner.model import codec
-from runner.model.layout import Layout
+from runner.model.state_paths import Layout
 from runner.store import shipped_logs
 from runner.store.checkouts import is_inside, marked
 from runner.store.database import Database

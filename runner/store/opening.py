@@ -3,7 +3,7 @@
 import os
 from typing import TYPE_CHECKING, TypeVar
 
-from runner.model.layout import Layout
+from runner.model.state_paths import Layout
 from runner.store.database import Database, MissingExtraError
 from runner.store.migrating import migrate, pending
 from runner.store.reader import Reader

@@ -6,8 +6,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from runner.model import codec
-from runner.model.cursors import JobState
 from runner.model.definitions import Workflow
+from runner.model.job_state import JobState
 from runner.model.records import EarlierAttempt, Run, Summary, TaskRun
 from runner.statements.facts import Finding
 from runner.store.checkouts import brought_home

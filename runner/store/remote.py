@@ -9,7 +9,7 @@ import json
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
-from runner.model.attempts import Ended, NeverBegan
+from runner.model.launch import Ended, NeverBegan
 from runner.store.database import Database
 
 CHANNEL = "flowrun_attempts"  # told whenever an attempt has printed or ended

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from runner.model.layout import Layout
+from runner.model.state_paths import Layout
 from runner.store.reader import Reader
 
 

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, BinaryIO
 
-from runner.model.layout import Layout
+from runner.model.state_paths import Layout
 from runner.store.database import Database
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from functools import partial
 from operator import attrgetter
 from typing import Any, Generic, TypeVar
 
-from runner.model.cursors import Era, JobState
+from runner.model.job_state import Era, JobState
 from runner.model.records import EarlierAttempt, FileUse, Run, Summary, TaskRun
 from runner.secrets.gate import Gate
 from runner.secrets.placeholders import PREFIX

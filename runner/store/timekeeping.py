@@ -2,7 +2,7 @@
 
 from math import inf
 
-from runner.model.cursors import ON_TIME, Era
+from runner.model.job_state import ON_TIME, Era
 from runner.model.records import Changes
 from runner.store.writer import Store
 

@@ -16,7 +16,7 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
 from runner.model.errors import FlowrunError, InvalidProjectError, NotFoundError
-from runner.model.words import nearest
+from runner.model.text import nearest
 from runner.operations.dashboard.actions import Launcher, StoreError
 from runner.operations.dashboard.following import FollowedProject
 from runner.operations.dashboard.tally import Tally

@@ -13,7 +13,7 @@ from support import epoch, is_running, task_of, wait_for
 
 from runner import Project
 from runner.api import TaskPrinted
-from runner.model.layout import Layout
+from runner.model.state_paths import Layout
 from runner.scheduler.presence import take_the_lead
 from runner.store import leases
 from runner.store.opening import open_shared

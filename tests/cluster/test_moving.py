@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from support import wait_for
 
-from runner.model.layout import Layout
+from runner.model.state_paths import Layout
 from runner.store.moving import TABLES
 from runner.store.opening import open_database
 from runner.store.reader import Reader

@@ -2,7 +2,7 @@ from contextlib import closing
 from pathlib import Path
 
 from runner.cluster.launching import Checkout
-from runner.model.layout import Layout
+from runner.model.state_paths import Layout
 from runner.store.opening import open_database
 from runner.store.reader import Reader
 

@@ -6,8 +6,8 @@ import pytest
 
 from runner.cluster.shipping import Shipment
 from runner.execution.supervisor.logs import Log
-from runner.model.layout import Layout
 from runner.model.records import TaskRun
+from runner.model.state_paths import Layout
 from runner.operations.dashboard import log_windows
 from runner.store import shipped_logs
 from runner.store.opening import open_shared

@@ -2,7 +2,7 @@ import pytest
 from fake_time import START, Rig, starts, states
 
 from runner.engine.messages import Cancellation, Shutdown
-from runner.model.attempts import Ended, NeverBegan
+from runner.model.launch import Ended, NeverBegan
 
 NEEDS = """
     tasks:

@@ -1,8 +1,8 @@
 import pytest
 from fake_time import START, Rig
 
-from runner.model.attempts import Ended
-from runner.model.outcomes import retry_after_note
+from runner.model.exit_status import retry_after_note
+from runner.model.launch import Ended
 
 
 @pytest.mark.parametrize(("retry", "asked", "wait", "words"), [

@@ -8,16 +8,16 @@ import pytest
 
 from runner.execution.launch import Launcher
 from runner.execution.local import LocalExecutor, supervisor_alive
-from runner.model.attempts import Launch, Printed
 from runner.model.definitions import Catalog, Settings, Task, Workflow
-from runner.model.layout import Layout
+from runner.model.launch import Launch, Printed
 from runner.model.records import Run, TaskRun
+from runner.model.state_paths import Layout
 from runner.operations.project_secrets import ProjectSecrets
 
 OWNER_PREAMBLE = """
 import os, resource, signal, sys
 from runner.execution.local import LocalExecutor
-from runner.model.attempts import Launch
+from runner.model.launch import Launch
 folder, cwd = sys.argv[1:]
 def own(outlive_owner=True):
     executor = LocalExecutor(folder, outlive_owner=outlive_owner, follow=False)

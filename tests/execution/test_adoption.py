@@ -11,7 +11,7 @@ from runner.execution.recovery import fates
 from runner.execution.supervisor import journal, processes
 from runner.execution.supervisor.protocol import ENDED
 from runner.execution.supervisor.spawning import MARK, mark
-from runner.model.attempts import Ended, NeverBegan
+from runner.model.launch import Ended, NeverBegan
 
 
 def abandon(bench, script, *, outlive_owner=True):

@@ -9,7 +9,7 @@ import textwrap
 import pytest
 
 from runner.execution import birth
-from runner.model.attempts import Call
+from runner.model.launch import Call
 
 OTHER_PYTHONS = glob.glob(os.path.expanduser("~/.pyenv/versions/3.[89].*/bin/python")) + glob.glob(
     os.path.expanduser("~/.pyenv/versions/3.1[0-9].*/bin/python")

@@ -6,9 +6,9 @@ import os
 
 import pytest
 
-from runner.model.attempts import Call
 from runner.model.definitions import Task
-from runner.model.outcomes import read_exit
+from runner.model.exit_status import read_exit
+from runner.model.launch import Call
 
 OLDEST_PYTHONS = glob.glob(os.path.expanduser("~/.pyenv/versions/3.8.*/bin/python"))
 PREAMBLE = """

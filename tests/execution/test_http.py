@@ -7,7 +7,7 @@ import pytest
 
 from runner.execution.launch import LaunchRefused
 from runner.model.definitions import Task
-from runner.model.outcomes import read_exit, retry_after
+from runner.model.exit_status import read_exit, retry_after
 
 
 class Handler(BaseHTTPRequestHandler):

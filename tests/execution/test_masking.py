@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from runner.execution.supervisor.masking import Masker, find_secret
-from runner.model.attempts import Call
+from runner.model.launch import Call
 
 SECRET = b"sample-9f8e7d6c"
 

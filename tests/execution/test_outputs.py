@@ -3,7 +3,7 @@ import json
 import pytest
 
 from runner.model.definitions import Task
-from runner.model.outcomes import read_exit
+from runner.model.exit_status import read_exit
 from runner.model.outputs import read_output
 
 

@@ -5,7 +5,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from runner.execution.local import LocalExecutor
-from runner.model.attempts import Surroundings
+from runner.model.launch import Surroundings
 from runner.scheduler.probing import Prober
 from runner.statements.facts import Finding, Probe
 

@@ -5,7 +5,7 @@ from math import inf
 
 from simulation.projects import RENAMED
 
-from runner.model.attempts import Ended, NeverBegan
+from runner.model.launch import Ended, NeverBegan
 
 DYING_TAKES = 2.0
 

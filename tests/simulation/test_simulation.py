@@ -13,7 +13,7 @@ from simulation.projects import RENAMED
 
 from runner.engine import admission, attempts, handled_files, limits, outside, progress, slots
 from runner.model import renames
-from runner.model.attempts import NeverBegan
+from runner.model.launch import NeverBegan
 from runner.operations import tick_rounds
 from runner.scheduler import dispatch, loop, peers
 from runner.store import timekeeping

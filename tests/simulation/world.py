@@ -20,8 +20,8 @@ from runner.engine.core import Engine
 from runner.engine.messages import Workflows
 from runner.execution.launch import environment
 from runner.loading import load_project
-from runner.model.layout import Layout
 from runner.model.records import Order
+from runner.model.state_paths import Layout
 from runner.operations import (
     backfilling,
     leading,

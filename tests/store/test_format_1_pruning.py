@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from runner.model.layout import Layout
+from runner.model.state_paths import Layout
 from runner.operations.state_folder import prepare
 from runner.store import migrating
 from runner.store.opening import open_database

@@ -13,7 +13,7 @@ from contextlib import closing, contextmanager
 import pytest
 from support import wait_for
 
-from runner.model.layout import Layout
+from runner.model.state_paths import Layout
 from runner.store import lock_waits
 from runner.store.database import LockedError
 from runner.store.opening import open_database, open_reader
@@ -22,7 +22,7 @@ needs_proc_locks = pytest.mark.skipif(not os.path.exists("/proc/locks"), reason=
 
 WRITER = """
 import sys, threading
-from runner.model.layout import Layout
+from runner.model.state_paths import Layout
 from runner.store.job_control import handling_stops
 from runner.store.opening import open_database
 

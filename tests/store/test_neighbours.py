@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from support import task_of
 
-from runner.model.layout import Layout
+from runner.model.state_paths import Layout
 from runner.store.database import StoreError
 from runner.store.opening import open_database, open_reader
 

@@ -7,7 +7,7 @@ import pytest
 from postgres_server import PASSWORD
 from support import wait_for
 
-from runner.model.layout import Layout
+from runner.model.state_paths import Layout
 from runner.store import leases
 from runner.store.database import DisplacedError, StoreError
 from runner.store.opening import open_shared

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from runner.model.cursors import JobState
 from runner.model.definitions import Job, Task, Workflow
-from runner.model.layout import Layout
+from runner.model.job_state import JobState
 from runner.model.records import Changes, EarlierAttempt, Notice, Order, Run, Summary, TaskRun
+from runner.model.state_paths import Layout
 from runner.operations.state_folder import prepare
 from runner.scheduler.retention import DAY, Limits, Round, clock_is_in_doubt
 from runner.statements.facts import Finding

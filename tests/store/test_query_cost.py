@@ -3,8 +3,8 @@
 import pytest
 
 from runner.model.definitions import Job, Task, Workflow
-from runner.model.layout import Layout
 from runner.model.records import Changes, Notice, Order, Run, TaskRun
+from runner.model.state_paths import Layout
 from runner.store import keeping, orders, outbox
 from runner.store.opening import open_database
 from runner.store.writer import Store

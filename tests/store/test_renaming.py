@@ -5,9 +5,9 @@ from contextlib import closing
 import pytest
 
 from runner.loading import load_project
-from runner.model.cursors import JobState
-from runner.model.layout import Layout
+from runner.model.job_state import JobState
 from runner.model.records import Changes
+from runner.model.state_paths import Layout
 from runner.operations.planning.past import Past
 from runner.store.opening import open_database
 from runner.store.renaming import carry_over_renames

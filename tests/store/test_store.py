@@ -4,10 +4,10 @@ from dataclasses import astuple
 import pytest
 
 from runner.model.codec import encode
-from runner.model.cursors import Era, JobState
 from runner.model.definitions import Job, Retry, Task, Workflow
-from runner.model.layout import Layout
+from runner.model.job_state import Era, JobState
 from runner.model.records import Changes, Notice, Run, Summary, TaskRun
+from runner.model.state_paths import Layout
 from runner.store import browsing, outbox, request_keys, timekeeping
 from runner.store.database import StoreError
 from runner.store.opening import open_database, open_reader

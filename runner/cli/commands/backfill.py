@@ -9,7 +9,7 @@ from runner.cli.live.console import channels
 from runner.cli.options import command, complete_names, jobs_option, json_option, project_options
 from runner.cli.render.words import project_flags
 from runner.cli.text import one_line
-from runner.model.words import counted
+from runner.model.text import counted
 from runner.operations.backfilling import backfill, plan_backfill
 from runner.operations.workspace import Workspace
 

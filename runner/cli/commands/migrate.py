@@ -5,7 +5,7 @@ import sys
 from runner.cli.options import command, json_option, project_options
 from runner.cli.screen import Screen
 from runner.cli.text import printable
-from runner.model.words import counted
+from runner.model.text import counted
 from runner.operations.moving import move_state
 from runner.operations.workspace import Workspace
 

@@ -9,7 +9,7 @@ from runner.cli.options import PATH, command, duration_option, json_option, proj
 from runner.cli.render.plan import plan_lines
 from runner.cli.render.problems import problem_lines
 from runner.cli.screen import Screen
-from runner.model.collector import collector_paused
+from runner.model.gc_pause import collector_paused
 from runner.operations.planning.plans import plan
 from runner.operations.planning.request import PlanRequest, workspace_for
 

@@ -7,7 +7,7 @@ import click
 
 from runner.cli.options import command, json_option, project_options
 from runner.cli.screen import Screen
-from runner.model.words import counted
+from runner.model.text import counted
 from runner.operations.pruning import PruneView, prune
 from runner.operations.workspace import Workspace
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from runner.cli.live.writer import Writer
 from runner.cli.screen import Screen
 from runner.cli.text import paint
-from runner.model.words import counted
+from runner.model.text import counted
 
 
 class Channel(NamedTuple):

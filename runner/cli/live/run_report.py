@@ -13,7 +13,7 @@ from runner.cli.render.problems import problem_lines
 from runner.cli.render.runs import headline, log_commands, tally
 from runner.cli.text import one_line, paint
 from runner.model.states import RUN_UNFINISHED, TASK_UNFINISHED
-from runner.model.words import counted
+from runner.model.text import counted
 from runner.operations.events import Event, Notice, ProblemsFound, RunChanged, TaskChanged, TaskPrinted
 from runner.operations.views import RunView
 from runner.operations.workspace import Workspace

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from runner.cli.render import words
 from runner.cli.screen import Screen
 from runner.cli.text import one_line, paint
-from runner.model.words import counted
+from runner.model.text import counted
 from runner.operations.views import JobView, PoolView, RunView, StatusView, WorkerView
 
 MOST_RUNS = 15

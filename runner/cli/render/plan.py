@@ -7,7 +7,7 @@ from runner.cli.render import stages, words
 from runner.cli.render.timeline import RunNames, timeline_lines
 from runner.cli.screen import Screen
 from runner.cli.text import one_line, paint, shorten
-from runner.model.words import counted
+from runner.model.text import counted
 from runner.operations.views import PlannedJobView, PlanView
 from runner.timing import find_zone
 

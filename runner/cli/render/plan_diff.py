@@ -7,7 +7,7 @@ from datetime import datetime
 
 from runner.cli.render import words
 from runner.cli.text import one_line, shorten
-from runner.model.words import counted
+from runner.model.text import counted
 from runner.operations.views import JobChangeView, PlanDiffView
 
 MOST_LISTED = 4

@@ -6,7 +6,7 @@ from runner.cli.render import words
 from runner.cli.screen import Screen
 from runner.cli.text import Style, one_line, paint, printable
 from runner.model.errors import Problem
-from runner.model.words import counted
+from runner.model.text import counted
 
 WIDEST_EXCERPT = 110
 

@@ -8,7 +8,7 @@ from runner.cli.render import words
 from runner.cli.render.overview import fact
 from runner.cli.screen import Screen
 from runner.cli.text import one_line, paint, shorten
-from runner.model.words import counted
+from runner.model.text import counted
 from runner.operations.views import RunView, TaskView
 
 MOST_LOG_COMMANDS = 5

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from runner.cli.render import words
 from runner.cli.screen import Screen
 from runner.cli.text import one_line, paint, shorten, uncoloured
-from runner.model.words import counted
+from runner.model.text import counted
 from runner.operations.views import NodeView
 
 MOST_IN_FULL = 40

@@ -13,7 +13,7 @@ from hashlib import sha256
 from typing import Any
 
 from runner.model.errors import FlowrunError, NotFoundError
-from runner.model.words import nearest
+from runner.model.text import nearest
 from runner.operations.backfilling import plan_backfill
 from runner.operations.dashboard.history import stored_run
 from runner.operations.dashboard.views import BackfillBody, BackfillView, RetryBody, StartBody

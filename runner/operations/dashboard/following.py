@@ -7,7 +7,7 @@ from copy import copy
 
 from runner.model.definitions import Catalog, Task, Workflow
 from runner.model.errors import InvalidProjectError, NotFoundError
-from runner.model.words import nearest
+from runner.model.text import nearest
 from runner.operations.dashboard.views import RevisionView
 from runner.operations.editions import with_last_good
 from runner.operations.overview import STALLED_AFTER, acting_scheduler

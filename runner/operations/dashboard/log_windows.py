@@ -10,10 +10,10 @@ from math import inf
 from typing import BinaryIO, NamedTuple
 
 from runner.model.errors import NotFoundError
-from runner.model.layout import Layout
 from runner.model.records import TaskRun
+from runner.model.state_paths import Layout
 from runner.model.states import TASK_UNFINISHED
-from runner.model.words import counted, nearest
+from runner.model.text import counted, nearest
 from runner.operations.dashboard.history import stored_run
 from runner.operations.dashboard.views import LogSearchView, LogView, MatchView
 from runner.operations.logs import log_database

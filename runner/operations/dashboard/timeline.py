@@ -9,11 +9,11 @@ from datetime import datetime
 from functools import cache
 from math import ceil
 
-from runner.model.cursors import MOMENT
 from runner.model.definitions import Job, Workflow
 from runner.model.errors import FlowrunError
+from runner.model.job_state import MOMENT
 from runner.model.records import Run
-from runner.model.words import listed
+from runner.model.text import listed
 from runner.operations.dashboard.following import NamedWorkspace
 from runner.operations.dashboard.jobs import Selection, select
 from runner.operations.dashboard.views import LaneView, MarkState, MarkView, TimelineView

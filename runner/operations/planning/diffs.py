@@ -11,7 +11,7 @@ from runner.loading import load_project
 from runner.model.definitions import Catalog, Job, Workflow
 from runner.model.errors import FlowrunError
 from runner.model.renames import Renames
-from runner.model.words import listed
+from runner.model.text import listed
 from runner.operations.describing import rule_in_words
 from runner.operations.planning.git import copy_project, find_commit
 from runner.operations.planning.past import Past

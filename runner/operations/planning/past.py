@@ -6,11 +6,11 @@ from dataclasses import replace
 from typing import TypeVar
 
 from runner.engine.messages import Orphan
-from runner.model.cursors import JobState
 from runner.model.definitions import Catalog, Workflow
-from runner.model.layout import Layout
+from runner.model.job_state import JobState
 from runner.model.records import Run, Summary
 from runner.model.renames import Renames
+from runner.model.state_paths import Layout
 from runner.scheduler.presence import ABANDONED, abandoned
 from runner.store.reader import Reader
 from runner.store.renaming import former_names

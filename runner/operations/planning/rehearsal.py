@@ -10,11 +10,11 @@ from runner.engine.messages import Ask, Workflows
 from runner.execution.launch import environment
 from runner.execution.simulated import Fate
 from runner.execution.supervisor.processes import boot_id
-from runner.model.collector import collector_paused
-from runner.model.cursors import MOMENT
 from runner.model.definitions import Workflow
 from runner.model.errors import FlowrunError
+from runner.model.gc_pause import collector_paused
 from runner.model.history import NoHistory
+from runner.model.job_state import MOMENT
 from runner.model.records import TaskRun, task_key
 from runner.operations.describing import task_name
 from runner.operations.planning.past import Past

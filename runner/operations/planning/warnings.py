@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from runner.engine.live import LiveRun
-from runner.model.words import counted
+from runner.model.text import counted
 from runner.timing import iso
 
 _ENDINGS = {"failed": "will fail", "cancelled": "will be cancelled", "missed": "will be missed"}

@@ -7,7 +7,7 @@ from typing import get_args
 
 from runner.model.definitions import Workflow
 from runner.model.errors import FlowrunError, NotFoundError
-from runner.model.words import counted, nearest
+from runner.model.text import counted, nearest
 from runner.operations.planning.request import PlanRequest
 from runner.scheduler.sources import statements_of
 from runner.statements import Probe, parse_statement

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from runner.model.definitions import Job, Workflow
 from runner.model.errors import InvalidProjectError, Problem
-from runner.model.words import counted
+from runner.model.text import counted
 from runner.operations.editions import with_last_good
 from runner.operations.moments import read_time
 from runner.operations.overview import STALLED_AFTER

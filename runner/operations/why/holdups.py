@@ -11,7 +11,7 @@ from runner.engine.wiring import waits_outside
 from runner.model.definitions import Job, Task, Workflow
 from runner.model.records import Run, TaskRun
 from runner.model.states import RUN_UNFINISHED
-from runner.model.words import counted, ended_so, listed
+from runner.model.text import counted, ended_so, listed
 from runner.operations.describing import awaited_approval, task_name
 from runner.operations.remote_tasks import RemoteTask, awaits_worker
 from runner.operations.why.answers import Account, Reason, first_few, reason, remedy

@@ -7,11 +7,11 @@ from runner.engine.circumstances import Circumstances
 from runner.engine.trigger_state import grounds_to_start, not_before
 from runner.engine.triggers import new_outcomes
 from runner.engine.upon import verdict
-from runner.model.cursors import JobState
 from runner.model.definitions import Job, Workflow
+from runner.model.job_state import JobState
 from runner.model.records import job_key, task_key
 from runner.model.states import RUN_UNFINISHED, Outcome
-from runner.model.words import counted, listed
+from runner.model.text import counted, listed
 from runner.operations.describing import schedule_of
 from runner.operations.runs import last_run
 from runner.operations.why.answers import Account, Mark, Reason, first_few, reason, remedy

@@ -2,10 +2,10 @@
 
 from bisect import bisect_left
 
-from runner.model.cursors import JobState
 from runner.model.definitions import Job, Workflow
+from runner.model.job_state import JobState
 from runner.model.records import Run
-from runner.model.words import ended_so
+from runner.model.text import ended_so
 from runner.operations.describing import schedule_of
 from runner.operations.why.answers import Account, Mark, Reason, first_few, reason
 from runner.operations.why.holdups import Holdups

@@ -4,8 +4,8 @@ import re
 from signal import Signals
 from typing import Literal, NamedTuple
 
-from runner.model.attempts import Ended
 from runner.model.definitions import Task
+from runner.model.launch import Ended
 from runner.model.outputs import not_kept_note, read_output
 from runner.timing import format_duration
 
