@@ -8,7 +8,7 @@ from runner.engine.ledger import Ledger
 from runner.engine.memory import Memory
 from runner.execution.launch import Launcher, LaunchRefused, environment
 from runner.execution.scratch import Scratch, folders_set_aside
-from runner.loading.made import stand_in_path
+from runner.loading.from_code import stand_in_path
 from runner.model.definitions import Workflow, is_made_in_code
 from runner.model.launch import Launch
 from runner.model.records import Run

@@ -6,6 +6,6 @@ Only a file that is not in the cache pays for importing yaml, the validators and
 
 from runner.loading.discovery import find_project
 from runner.loading.project import load_project, load_settings
-from runner.loading.schema import schema_text
+from runner.loading.schema_files import schema_text
 
 __all__ = ["find_project", "load_project", "load_settings", "schema_text"]

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
 
-from runner.loading.limits import MAX_FILE_BYTES
+from runner.loading.yaml_tree.size_limits import MAX_FILE_BYTES
 from runner.model.errors import FlowrunError, Problem
 
 SETTINGS_FILE = "flowrun.yaml"

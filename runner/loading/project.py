@@ -5,10 +5,10 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from runner.loading.build.result import Compiled
 from runner.loading.cache import Cache
-from runner.loading.compiled import Compiled
 from runner.loading.discovery import SETTINGS_FILE, absolute, unreadable
-from runner.loading.linking import File, link
+from runner.loading.link import File, link
 from runner.loading.snapshot import Snapshot
 from runner.model.definitions import Catalog, Settings
 from runner.model.errors import FlowrunError, InvalidProjectError, Problem
@@ -91,8 +91,8 @@ def _seen_from(file: str, root: str, settings: Mapping[str, Any]) -> Mapping[str
 def _load_made(
     root: str, name: str, definition: Mapping[str, Any], settings: Mapping[str, Any], snapshot: Snapshot
 ) -> File:
-    from runner.loading.files import compile_workflow
-    from runner.loading.made import as_content, stand_in_path
+    from runner.loading.compiler import compile_workflow
+    from runner.loading.from_code import as_content, stand_in_path
 
     path = stand_in_path(root, name)
     try:
@@ -118,7 +118,7 @@ def _identity(path: str) -> tuple[str, str]:
 
 def _load_settings_file(snapshot: Snapshot, cache: Cache) -> Compiled:
     def compile_file() -> Compiled:
-        from runner.loading.files import compile_settings
+        from runner.loading.compiler import compile_settings
 
         return compile_settings(path, content)
 
@@ -134,7 +134,7 @@ def _load_settings_file(snapshot: Snapshot, cache: Cache) -> Compiled:
 
 def _load_workflow_file(path: str, settings: Mapping[str, Any], snapshot: Snapshot, cache: Cache) -> File:
     def compile_file() -> Compiled:
-        from runner.loading.files import compile_workflow
+        from runner.loading.compiler import compile_workflow
 
         return compile_workflow(path, content, settings, snapshot.read)
 

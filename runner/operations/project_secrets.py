@@ -10,7 +10,7 @@ from contextlib import suppress
 from functools import lru_cache
 
 from runner.loading.discovery import SETTINGS_FILE, find_project, read_file
-from runner.loading.source import split_lines
+from runner.loading.yaml_tree.source import split_lines
 from runner.model.definitions import Catalog, Workflow, is_made_in_code
 from runner.model.errors import FlowrunError
 from runner.secrets import placeholders

@@ -84,7 +84,7 @@ def _is_rule(text: str) -> bool:
 def _of_rule(workspace: Workspace, text: str, zone: str | None) -> Schedule:
     rule: Any = text
     if _IS_YAML.match(text):
-        from runner.loading.files import read_rule
+        from runner.loading.compiler import read_rule
 
         rule = read_rule(text)
     settings = workspace.settings

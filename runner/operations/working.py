@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from runner.execution.local import LocalExecutor, forget_supervisors
 from runner.execution.recovery import kill_survivors
-from runner.loading.limits import MAX_QUEUE_BYTES
+from runner.loading.yaml_tree.size_limits import MAX_QUEUE_BYTES
 from runner.model.definitions import Catalog, Task
 from runner.model.errors import FlowrunError
 from runner.model.exit_status import read_exit

@@ -8,7 +8,7 @@ import pytest
 import yaml
 from support import FLOWRUN
 
-from runner.loading.files import compile_workflow
+from runner.loading.compiler import compile_workflow
 from runner.model.errors import FlowrunError
 from runner.operations.importing import import_crontab
 

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from runner.loading import cache, files, load_project
+from runner.loading import cache, compiler, load_project
 
 WORKFLOW = 'schedule: "*/7 * * * *"\ntasks:\n  b: {needs: a, run: [./tool], retry: {times: 1}}\n  a: x\n'
 
@@ -21,13 +21,13 @@ def in_new_process(folder, expression, **env):
 @pytest.fixture
 def compiled(monkeypatch):
     """The names of the files that were compiled."""
-    names, compile_workflow = [], files.compile_workflow
+    names, compile_workflow = [], compiler.compile_workflow
 
     def record(file, *rest):
         names.append(os.path.basename(file))
         return compile_workflow(file, *rest)
 
-    monkeypatch.setattr(files, "compile_workflow", record)
+    monkeypatch.setattr(compiler, "compile_workflow", record)
     return names
 
 

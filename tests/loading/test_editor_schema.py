@@ -11,7 +11,7 @@ from jsonschema_rs import Draft202012Validator
 from support import REPOSITORY
 
 from runner.loading import schema_text
-from runner.loading.files import compile_settings, compile_workflow
+from runner.loading.compiler import compile_settings, compile_workflow
 
 VALIDATORS = {kind: Draft202012Validator(json.loads(schema_text(kind))) for kind in ("workflow", "settings")}
 CORE_SCHEMA = (

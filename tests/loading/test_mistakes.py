@@ -4,7 +4,8 @@ import random
 
 import pytest
 
-from runner.loading import files, tree
+from runner.loading import compiler
+from runner.loading.yaml_tree import nodes
 
 
 def task(line):
@@ -160,7 +161,7 @@ def test_aliases_cannot_multiply_without_limit(folder):
 
 
 @pytest.mark.parametrize(
-    ("module", "limit", "words"), [(files, "MAX_TASKS", "3 tasks"), (tree, "MAX_NODES", "2 values")]
+    ("module", "limit", "words"), [(compiler, "MAX_TASKS", "3 tasks"), (nodes, "MAX_NODES", "2 values")]
 )
 def test_size_limits(folder, monkeypatch, module, limit, words):
     monkeypatch.setattr(module, limit, 2)

@@ -9,12 +9,12 @@ import yaml
 from jsonschema import Draft202012Validator
 
 from runner.loading import schema_text
-from runner.loading.conversion import convert
-from runner.loading.document import Document
-from runner.loading.schema import load_schema, resolve
-from runner.loading.source import Source
-from runner.loading.syntax import parse
-from runner.loading.validation import is_valid
+from runner.loading.schema.convert import convert
+from runner.loading.schema.validate import is_valid
+from runner.loading.schema_files import load_schema, resolve
+from runner.loading.yaml_tree.document import Document
+from runner.loading.yaml_tree.parser import parse
+from runner.loading.yaml_tree.source import Source
 
 SAMPLES = {
     "workflow": """

@@ -2,7 +2,7 @@
 
 import pytest
 
-from runner.loading import actions
+from runner.loading.build import actions
 
 
 @pytest.mark.parametrize("nothing", ["null", "~", ""])

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from runner.loading.private_text import private_spans, secrets_of_broken
+from runner.loading.yaml_tree.private_text import private_spans, secrets_of_broken
 from runner.secrets.names import is_secret_name
 from runner.secrets.placeholders import placeholder, search
 from runner.secrets.redactor import Redactor, replace, secrets_in

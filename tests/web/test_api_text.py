@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from runner.loading.source import Source
+from runner.loading.yaml_tree.source import Source
 from runner.model.records import TaskRun
 from runner.operations.dashboard import log_windows
 from runner.operations.dashboard.following import NamedWorkspace

@@ -1,8 +1,8 @@
 """A workflow's file as it may be shown: without notify URLs, credentials, `env` values and secrets."""
 
 from runner.loading.discovery import read_file
-from runner.loading.private_text import private_spans
-from runner.loading.source import split_lines
+from runner.loading.yaml_tree.private_text import private_spans
+from runner.loading.yaml_tree.source import split_lines
 from runner.model.errors import NotFoundError
 from runner.operations.dashboard.following import NamedWorkspace
 from runner.operations.dashboard.views import SourceView

@@ -1,0 +1,1 @@
+"""From valid data to definitions, with their checks."""

@@ -1,0 +1,51 @@
+"""The keys that a project, a workflow, their defaults and a task have in common."""
+
+import os
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from runner.loading.build.env import ordered_env
+from runner.loading.build.notify import check_notify, read_notify
+from runner.loading.build.result import Expectation
+from runner.loading.yaml_tree.document import Document, Path
+from runner.loading.yaml_tree.size_limits import MAX_QUEUE_BYTES
+from runner.loading.yaml_tree.source import quote
+
+_KEYS = frozenset(["env", "env_file", "notify", "pool", "queue"])
+
+
+def levels_of(data: Mapping[str, Any]) -> Iterator[tuple[Path, dict[str, Any]]]:
+    """The mappings of a file that can hold such keys, each with its path."""
+    yield (), dict(data)
+    yield ("defaults",), data.get("defaults", {})
+    for name, keys in data.get("tasks", {}).items():
+        if type(keys) is dict:
+            yield ("tasks", name), keys
+
+
+def check_levels(data: Mapping[str, Any], pools: Mapping[str, int], document: Document) -> list[Expectation]:
+    """Returns the environment files to look for, each at its first use. Puts each `env` in its order."""
+    files: dict[str, Expectation] = {}
+    for path, keys in levels_of(data):
+        if _KEYS.isdisjoint(keys):
+            continue
+        if document.has_templates and (env := keys.get("env")):
+            ordered = ordered_env(env, data.get("params", ()), (*path, "env"), document)
+            env.clear()
+            env.update(ordered)
+        if keys.get("pool") is not None and keys["pool"] not in pools:
+            close = document.speller.nearest(keys["pool"], pools)
+            hint = f"did you mean {quote(close)}?" if close else "declare it in flowrun.yaml, as in pools: {NAME: 2}"
+            document.error((*path, "pool"), f"there is no pool {quote(keys['pool'])}", hint)
+        if len((keys.get("queue") or "").encode()) > MAX_QUEUE_BYTES:
+            message = f"the name of a queue can have at most {MAX_QUEUE_BYTES} bytes"
+            document.error((*path, "queue"), message, "choose a shorter one")
+        if "notify" in keys:
+            check_notify(read_notify(keys["notify"]), (*path, "notify"), document)
+        for index, file in enumerate(keys.get("env_file", ())):
+            if file not in files:
+                hint = "create it before a task starts, or correct the path, which starts at the file's folder"
+                warning = document.problem("warning", (*path, "env_file", index), f"no file {quote(file)}", hint)
+                place = os.path.join(os.path.dirname(document.source.file), os.path.expanduser(file))
+                files[file] = Expectation("file", place, warning)
+    return list(files.values())

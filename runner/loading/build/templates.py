@@ -1,0 +1,140 @@
+"""Find each `${{` in a file: parse those that will be filled in, and report those that would stay text."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from runner.loading.yaml_tree.document import Document, Path
+from runner.loading.yaml_tree.source import quote
+from runner.statements import Reference, StatementError, parse_template
+
+STATEMENT_KEYS = ("when", "if", "stop_when")
+_PLACES_HINT = "it works in the values of env, args, http, cwd, foreach, notify, a task's params and a 'run' list"
+
+
+class Use(NamedTuple):
+    """A statement or a template, with the names in it."""
+
+    path: Path
+    text: str
+    references: tuple[Reference, ...]
+    from_settings: bool = False
+
+    @property
+    def place(self) -> Path:
+        """Where in the workflow's file to report it."""
+        return () if self.from_settings else self.path
+
+    @property
+    def task(self) -> str | None:
+        return _split(self.path)[0]
+
+    @property
+    def key(self) -> str:
+        return level_key(self.path)
+
+
+def read_templates(data: Mapping[str, Any], document: Document) -> Iterator[Use]:
+    for path, text, is_key in marked_texts(data):
+        task, key = _split(path)
+        in_command = key == "run" and isinstance(path[-1], str)
+        if key in STATEMENT_KEYS or key.startswith("x-"):
+            continue
+        if is_key:
+            document.error(path, "'${{ }}' does not work in a key", _PLACES_HINT, key=True)
+        elif in_command:
+            message = "'${{ }}' does not work in a 'run' string, which goes to the shell untouched"
+            document.error(path, message, _env_form(text))
+        elif key in ("description", "tags", "approval"):
+            document.warn(path, f"'${{{{ }}}}' stays as it is written in {key!r}", _PLACES_HINT)
+        elif key not in ("env", "args", "http", "cwd", "foreach", "notify", "run") and (key != "params" or not task):
+            document.error(path, f"'${{{{ }}}}' does not work in {quote(key)}", _PLACES_HINT)
+        elif use := _parsed(path, text, document):
+            if key == "run" and task:
+                _check_splice(data["tasks"][task]["run"], use, document)
+            if key == "notify" and any(kind not in ("env", "params") for kind, _ in use.references):
+                hint = "a notice can be about a slot that has no run; write ${{ env.NAME }} or ${{ params.name }}"
+                document.error(path, "only env and params can be used in 'notify'", hint)
+            else:
+                yield use
+
+
+def texts_in(value: Any, path: Path) -> Iterator[tuple[Path, str]]:
+    if isinstance(value, str):
+        yield path, value
+    elif isinstance(value, dict | list):
+        for step, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from texts_in(item, (*path, step))
+
+
+def literal_text(text: str) -> str:
+    """The text with a digit for each `${{ }}`; nothing if one of those is wrong, which is reported elsewhere."""
+    try:
+        return "".join(part if isinstance(part, str) else "0" for part in parse_template(text).parts)
+    except StatementError:
+        return ""
+
+
+def level_key(path: Path) -> str:
+    """The key of a task, of `defaults` or of the file that a path leads into."""
+    return _split(path)[1]
+
+
+def marked_texts(value: Any, path: Path = ()) -> Iterator[tuple[Path, str, bool]]:
+    """Each text with `${{` in it: its path, itself, and whether it is a key."""
+    if isinstance(value, str):
+        if "${{" in value:
+            yield path, value, False
+    elif isinstance(value, dict | list):
+        for step, item in value.items() if isinstance(value, dict) else enumerate(value):
+            if isinstance(step, str) and "${{" in step:
+                yield (*path, step), step, True
+            yield from marked_texts(item, (*path, step))
+
+
+def report_syntax(error: StatementError, text: str, path: Path, document: Document) -> None:
+    node = document.node(path)
+    source = document.source_of(node)
+    start = source.line(node.line).find(text, node.column - 1)  # not there if it has escapes or spans lines
+    source.report("error", node.line, node.column if start < 0 else start + 1 + error.offset, error.message, error.hint)
+
+
+def _split(path: Path) -> tuple[str | None, str]:
+    """The task that a path leads into, if any, and the key of that level."""
+    if path[0] == "tasks" and len(path) > 1:
+        return str(path[1]), str(path[2]) if len(path) > 2 else "run"
+    return None, str(path[1] if path[0] == "defaults" and len(path) > 1 else path[0])
+
+
+def _parsed(path: Path, text: str, document: Document) -> Use | None:
+    try:
+        return Use(path, text, parse_template(text).references)
+    except StatementError as error:
+        report_syntax(error, text, path, document)
+        return None
+
+
+def _env_form(command: str) -> str:
+    from runner.statements.expressions.other_tools import counterpart
+
+    found = re.search(r"\$\{\{([^\n]{1,200}?)\}\}", command)
+    expression = found[1].strip() if found else "..."
+    if foreign := counterpart(expression):
+        expression = foreign.expression
+    name = [*re.findall(r"[A-Za-z_][A-Za-z0-9_]*", expression)][-1:] if re.fullmatch(r"[\w.]+", expression) else []
+    variable = name[0].upper() if name else "VALUE"
+    if variable in ("PATH", "HOME", "ENV", "IFS", "SHELL"):
+        variable = f"THE_{variable}"
+    value = "${{ " + expression + " }}"
+    written = f'"{value}"' if '"' not in value and "\\" not in value else "'" + value.replace("'", "''") + "'"
+    hint = f'set env: {{{variable}: {written}}} and write "${variable}" in the command'
+    if expression == f"env.{variable}":
+        hint = f'write "${variable}" in the command for {expression}'
+    return foreign.hint(hint) if foreign else hint
+
+
+def _check_splice(arguments: list[str], use: Use, document: Document) -> None:
+    is_interpreter = re.search(r"(^|/)([a-z]{0,2}sh|python[0-9.]*)$", arguments[0])
+    index = int(use.path[-1])
+    if is_interpreter and use.references and index and re.fullmatch(r"-[a-z]*c", arguments[index - 1]):
+        document.warn(use.path, f"this value becomes part of the code that {arguments[0]} runs", _env_form(use.text))

@@ -1,6 +1,0 @@
-"""Turn a crontab into the text of a workflow that behaves the same. May import timing, and does no I/O."""
-
-from runner.loading.crontab.reading import Crontab, Note, read_crontab
-from runner.loading.crontab.writing import workflow_text
-
-__all__ = ["Crontab", "Note", "read_crontab", "workflow_text"]
