@@ -2,8 +2,8 @@
 
 from support import epoch
 
-from runner.engine.core import Engine
-from runner.engine.messages import RunRequest, Workflows
+from runner.engine.engine import Engine
+from runner.engine.state.messages import RunRequest, Workflows
 from runner.execution.simulated import Fate
 from runner.loading import load_project
 from runner.model.history import NoHistory

@@ -3,9 +3,9 @@
 import os
 from shutil import rmtree
 
-from runner.engine.circumstances import Circumstances
-from runner.engine.ledger import Ledger
-from runner.engine.memory import Memory
+from runner.engine.state.facts import Circumstances
+from runner.engine.state.history import Memory
+from runner.engine.state.state import Ledger
 from runner.execution.launch import Launcher, LaunchRefused, environment
 from runner.execution.scratch import Scratch, folders_set_aside
 from runner.loading.from_code import stand_in_path

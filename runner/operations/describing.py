@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
 
-from runner.engine.live import LiveRun
+from runner.engine.state.live import LiveRun
 from runner.model.definitions import Job, Task, Workflow
 from runner.model.job_state import JobState
 from runner.model.outputs import shown_output

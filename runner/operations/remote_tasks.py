@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from runner.engine.live import stored_fields
+from runner.engine.state.live import stored_fields
 from runner.execution.remote import CLUSTER
 from runner.model.records import TaskRun
 from runner.model.states import UNCLAIMED, Place

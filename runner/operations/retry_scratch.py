@@ -4,8 +4,8 @@ import shlex
 from collections.abc import Iterator
 from copy import copy
 
-from runner.engine.messages import Reopening
-from runner.engine.reopening import reset, tasks_to_rerun
+from runner.engine.runs.retry import reset, tasks_to_rerun
+from runner.engine.state.messages import Reopening
 from runner.model.errors import FlowrunError
 from runner.model.records import Run, TaskRun
 from runner.model.text import listed

@@ -4,8 +4,8 @@ import time
 from contextlib import closing
 from typing import NamedTuple
 
-from runner.engine.core import Engine
-from runner.engine.live import LiveRun
+from runner.engine.engine import Engine
+from runner.engine.state.live import LiveRun
 from runner.execution.launch import environment
 from runner.model.errors import FlowrunError
 from runner.model.history import NoHistory

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import nullcontext
 
-from runner.engine.upon import outcome
+from runner.engine.state.outcomes import outcome
 from runner.model.definitions import Job
 from runner.model.errors import NotFoundError
 from runner.model.records import Run, TaskRun

@@ -8,9 +8,9 @@ follow from a task of its own.
 from collections.abc import Callable
 from math import inf
 
-from runner.engine.core import Engine
-from runner.engine.live import LiveRun
-from runner.engine.messages import Downtime
+from runner.engine.engine import Engine
+from runner.engine.state.live import LiveRun
+from runner.engine.state.messages import Downtime
 from runner.model.job_state import MOMENT
 from runner.model.records import Run
 from runner.operations.files_being_written import read_again

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from runner.engine.attempts import final_failure, may_retry, read_ending
+from runner.engine.tasks.attempts import final_failure, may_retry, read_ending
 from runner.execution.files import SupervisorFiles, supervisor_alive
 from runner.execution.recovery import recorded_fate
 from runner.execution.remote import CLUSTER

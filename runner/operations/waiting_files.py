@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping
 from math import inf
 
-from runner.engine.circumstances import Circumstances
-from runner.engine.ledger import Ledger
-from runner.engine.memory import Memory
-from runner.engine.trigger_state import grounds_to_start
+from runner.engine.jobs.trigger_state import grounds_to_start
+from runner.engine.state.facts import Circumstances
+from runner.engine.state.history import Memory
+from runner.engine.state.state import Ledger
 from runner.execution.launch import environment, surroundings
 from runner.model.definitions import Job, Workflow
 from runner.model.job_state import JobState

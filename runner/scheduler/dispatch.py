@@ -3,9 +3,9 @@
 import json
 from collections.abc import Callable, Sequence
 
-from runner.engine.core import Engine
-from runner.engine.live import LiveTask
-from runner.engine.messages import Ask, Event, Probed, Start, Step, Stop
+from runner.engine.engine import Engine
+from runner.engine.state.live import LiveTask
+from runner.engine.state.messages import Ask, Event, Probed, Start, Step, Stop
 from runner.execution.base import Executor
 from runner.execution.launch import Launcher, LaunchRefused
 from runner.execution.remote import CLUSTER, Remote, Whereabouts

@@ -8,8 +8,8 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from math import inf
 
-from runner.engine.live import LiveRun
-from runner.engine.roster import Entry
+from runner.engine.jobs.registry import Entry
+from runner.engine.state.live import LiveRun
 from runner.model.records import Run, TaskRun
 from runner.model.states import RUN_UNFINISHED
 from runner.scheduler.simulation import Simulation

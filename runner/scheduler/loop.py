@@ -4,8 +4,8 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from runner.engine.core import Engine
-from runner.engine.messages import ClockSetBack, Downtime, Event, Workflows
+from runner.engine.engine import Engine
+from runner.engine.state.messages import ClockSetBack, Downtime, Event, Workflows
 from runner.execution.base import Executor
 from runner.execution.remote import Whereabouts
 from runner.model.launch import Ended, NeverBegan, Printed

@@ -6,9 +6,9 @@ from hashlib import sha256
 from typing import NamedTuple
 from urllib.parse import quote
 
-from runner.engine.circumstances import Circumstances
-from runner.engine.ledger import Ledger
-from runner.engine.memory import Memory
+from runner.engine.state.facts import Circumstances
+from runner.engine.state.history import Memory
+from runner.engine.state.state import Ledger
 from runner.execution.variables import beside, environment
 from runner.model.definitions import Task, Workflow
 from runner.model.errors import FlowrunError

@@ -5,7 +5,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Collection
 
-from runner.engine.messages import Approval, Cancellation, Event, ForeignRun, ForeignWork, Orphan
+from runner.engine.state.messages import Approval, Cancellation, Event, ForeignRun, ForeignWork, Orphan
 from runner.execution.base import Executor
 from runner.execution.files import SupervisorFiles, supervisor_alive
 from runner.execution.remote import CLUSTER

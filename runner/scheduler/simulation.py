@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Sequence
 from math import inf
 
-from runner.engine.core import Engine
-from runner.engine.messages import Ask, Event, Orphan, Probed, Start
+from runner.engine.engine import Engine
+from runner.engine.state.messages import Ask, Event, Orphan, Probed, Start
 from runner.execution.simulated import Fates, SimulatedExecutor
 from runner.model.errors import FlowrunError
 from runner.statements import Finding

@@ -2,7 +2,7 @@
 
 from simulation.world import START, World, ignore
 
-from runner.engine.messages import RunRequest
+from runner.engine.state.messages import RunRequest
 from runner.operations.requests import RunOptions
 from runner.operations.retrying import reopening
 from runner.operations.running import detach

@@ -3,8 +3,8 @@
 import pytest
 from fake_time import HOUR, MINUTE, START, Rig
 
-from runner.engine.ledger import Ledger
-from runner.engine.messages import Cancellation
+from runner.engine.state.messages import Cancellation
+from runner.engine.state.state import Ledger
 
 HOURLY = "schedule: '30 * * * *'\ntimezone: UTC\n"
 TEAM, OWNER = "json://localhost/team", "json://localhost/owner"

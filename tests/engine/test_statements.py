@@ -3,8 +3,8 @@ from dataclasses import fields
 import pytest
 from fake_time import DAY, HOUR, MINUTE, START, Rig, starts, states
 
-from runner.engine.live import stored_fields
-from runner.engine.messages import Reopening
+from runner.engine.state.live import stored_fields
+from runner.engine.state.messages import Reopening
 from runner.model.records import Run, TaskRun
 from runner.statements import Finding
 

@@ -8,8 +8,8 @@ from math import inf
 import pytest
 from fake_time import DAY, HOUR, MINUTE, START, Rig, states
 
-from runner.engine.live import stored_fields
-from runner.engine.messages import Cancellation, Reopening, RunRequest
+from runner.engine.state.live import stored_fields
+from runner.engine.state.messages import Cancellation, Reopening, RunRequest
 from runner.model.records import Run, TaskRun
 from runner.statements import FileMatch, Finding
 

@@ -6,7 +6,7 @@ from simulation.oracle import require
 from simulation.projects import RENAMED, edited, periods, random_project, watches_files
 from simulation.world import Crash, World, ignore
 
-from runner.engine.messages import RunRequest
+from runner.engine.state.messages import RunRequest
 from runner.operations import backfilling, running
 from runner.operations.requests import RunOptions, request_run
 from runner.operations.retrying import reopening

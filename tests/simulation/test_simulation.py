@@ -11,7 +11,11 @@ from simulation.life import simulate
 from simulation.oracle import Violation
 from simulation.projects import RENAMED
 
-from runner.engine import admission, attempts, handled_files, limits, outside, progress, slots
+from runner.engine.conditions import concurrency, external_needs
+from runner.engine.jobs import slots
+from runner.engine.runs import advance, overlap
+from runner.engine.state import handled_files
+from runner.engine.tasks import attempts
 from runner.model import renames
 from runner.model.launch import NeverBegan
 from runner.operations import tick_rounds
@@ -65,13 +69,17 @@ def _returning(value):
         pytest.param(dispatch.Dispatcher, "stage", _spawn_before_the_commit, "not committed", id="spawn-before-commit"),
         pytest.param(attempts.Attempts, "ended", _take_lost_for_never_begun, "started twice", id="lost-runs-again"),
         pytest.param(slots.Slots, "_record_gap", _drop_gaps, "a slot", id="missed-slots-unrecorded"),
-        pytest.param(progress, "verdict", _returning("run"), "before its", id="needs-ignored"),
+        pytest.param(advance, "verdict", _returning("run"), "before its", id="needs-ignored"),
         pytest.param(
-            outside.Outside, "need", _returning(outside.Standing("success", "")), "outside need", id="outside-ignored"
+            external_needs.Outside,
+            "need",
+            _returning(external_needs.Standing("success", "")),
+            "outside need",
+            id="outside-ignored",
         ),
-        pytest.param(limits.Limits, "see_pools", _returning(None), "a pool", id="pools-of-others-ignored"),
-        pytest.param(limits, "_full_limit", _returning(None), "over the limit", id="limits-ignored"),
-        pytest.param(admission.Admission, "see", _returning(None), "overlap", id="runs-of-others-ignored"),
+        pytest.param(concurrency.Limits, "see_pools", _returning(None), "a pool", id="pools-of-others-ignored"),
+        pytest.param(concurrency, "_full_limit", _returning(None), "over the limit", id="limits-ignored"),
+        pytest.param(overlap.Admission, "see", _returning(None), "overlap", id="runs-of-others-ignored"),
         pytest.param(peers.Peers, "_takes", _returning(False), "never ends", id="orphans-left"),
         pytest.param(loop.Loop, "start_afresh", _returning(None), "", id="engine-kept-after-a-failed-commit"),
         pytest.param(timekeeping, "is_in_step", _returning(True), "", id="clock-set-back-unnoticed"),

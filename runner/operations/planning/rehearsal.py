@@ -4,9 +4,9 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from runner.engine.core import Engine
-from runner.engine.live import LiveRun
-from runner.engine.messages import Ask, Workflows
+from runner.engine.engine import Engine
+from runner.engine.state.live import LiveRun
+from runner.engine.state.messages import Ask, Workflows
 from runner.execution.launch import environment
 from runner.execution.simulated import Fate
 from runner.execution.supervisor.processes import boot_id

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from runner.engine.circumstances import Circumstances
-from runner.engine.outside import Standing
-from runner.engine.reasons import BEGAN_BECAUSE
-from runner.engine.wiring import waits_outside
+from runner.engine.conditions.external_needs import Standing
+from runner.engine.runs.reasons import BEGAN_BECAUSE
+from runner.engine.runs.task_graph import waits_outside
+from runner.engine.state.facts import Circumstances
 from runner.model.definitions import Job, Task, Workflow
 from runner.model.records import Run, TaskRun
 from runner.model.states import RUN_UNFINISHED

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from math import inf
 
-from runner.engine.circumstances import Circumstances
-from runner.engine.trigger_state import grounds_to_start, not_before
-from runner.engine.triggers import new_outcomes
-from runner.engine.upon import verdict
+from runner.engine.jobs.trigger_state import grounds_to_start, not_before
+from runner.engine.jobs.triggers import new_outcomes
+from runner.engine.state.facts import Circumstances
+from runner.engine.state.outcomes import verdict
 from runner.model.definitions import Job, Workflow
 from runner.model.job_state import JobState
 from runner.model.records import job_key, task_key

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from math import inf
 from typing import Literal
 
-from runner.engine.live import LiveRun, LiveTask
-from runner.engine.memory import Memory
-from runner.engine.upon import outcome
+from runner.engine.state.history import Memory
+from runner.engine.state.live import LiveRun, LiveTask
+from runner.engine.state.outcomes import outcome
 from runner.model.records import FileUse, job_key
 from runner.model.states import RUN_UNFINISHED
 from runner.statements import Clause, FileMatch, Finding, Probe

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Sequence
 
-from runner.engine.limits import Limits
-from runner.engine.live import Limit, LiveRun, LiveTask, stored_fields
-from runner.engine.outside import Standing
+from runner.engine.conditions.concurrency import Limits
+from runner.engine.conditions.external_needs import Standing
+from runner.engine.state.live import Limit, LiveRun, LiveTask, stored_fields
 from runner.model.definitions import Workflow
 from runner.model.records import Run, TaskRun
 from runner.model.states import TASK_UNFINISHED, Outcome

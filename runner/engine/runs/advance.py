@@ -3,19 +3,19 @@
 from collections.abc import Sequence
 from functools import partial
 
-from runner.engine.attempts import Attempts
-from runner.engine.fanout import Fanout
-from runner.engine.gates import Gates
-from runner.engine.ledger import Ledger
-from runner.engine.limits import Limits
-from runner.engine.live import LiveRun, LiveTask, stop_listening
-from runner.engine.messages import Approval
-from runner.engine.notices import Notices
-from runner.engine.outside import Standing
-from runner.engine.reasons import how_ended, why_begun, why_not
-from runner.engine.timers import Rank
-from runner.engine.upon import outcome, verdict
-from runner.engine.wiring import UNSEEN, count_need, create_tasks, restore_tasks
+from runner.engine.conditions.concurrency import Limits
+from runner.engine.conditions.external_needs import Standing
+from runner.engine.conditions.gates import Gates
+from runner.engine.runs.notifications import Notices
+from runner.engine.runs.reasons import how_ended, why_begun, why_not
+from runner.engine.runs.task_graph import UNSEEN, count_need, create_tasks, restore_tasks
+from runner.engine.state.live import LiveRun, LiveTask, stop_listening
+from runner.engine.state.messages import Approval
+from runner.engine.state.outcomes import outcome, verdict
+from runner.engine.state.state import Ledger
+from runner.engine.state.timers import Rank
+from runner.engine.tasks.attempts import Attempts
+from runner.engine.tasks.foreach import Fanout
 from runner.model.records import TaskRun
 from runner.model.states import TASK_UNFINISHED, RunState, TaskState
 from runner.timing import format_duration

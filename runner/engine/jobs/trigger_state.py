@@ -3,8 +3,8 @@
 from math import inf
 from typing import TYPE_CHECKING, NamedTuple
 
-from runner.engine.circumstances import Circumstances
-from runner.engine.live import LiveRun
+from runner.engine.state.facts import Circumstances
+from runner.engine.state.live import LiveRun
 from runner.model.job_state import Era, JobState
 from runner.statements import Statement
 

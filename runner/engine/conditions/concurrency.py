@@ -10,8 +10,8 @@ from heapq import heappop, heappush
 from itertools import count
 from math import inf
 
-from runner.engine.ledger import Ledger
-from runner.engine.live import Limit, LiveTask, Ticket
+from runner.engine.state.live import Limit, LiveTask, Ticket
+from runner.engine.state.state import Ledger
 from runner.model.definitions import Workflow
 
 

@@ -7,8 +7,8 @@ from functools import cached_property, lru_cache
 from math import inf
 from typing import Any
 
-from runner.engine.handled_files import HandledFiles
-from runner.engine.memory import Memory
+from runner.engine.state.handled_files import HandledFiles
+from runner.engine.state.history import Memory
 from runner.model.definitions import Job, Workflow
 from runner.model.outputs import output_value, secret_value
 from runner.model.params import resolve_params

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable
 from math import inf
 from typing import TYPE_CHECKING
 
-from runner.engine.timers import Rank, Timer
+from runner.engine.state.timers import Rank, Timer
 
 if TYPE_CHECKING:
-    from runner.engine.ledger import Ledger
+    from runner.engine.state.state import Ledger
 
 OTHERS = ""  # a key for whatever other processes or an edit may have changed
 

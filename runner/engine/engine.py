@@ -4,15 +4,21 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
-from runner.engine.admission import Admission
-from runner.engine.children import Children
-from runner.engine.gates import Gates
-from runner.engine.handled_files import conclude_files
-from runner.engine.ledger import Environment, Ledger
-from runner.engine.limits import Limits
-from runner.engine.listeners import OTHERS
-from runner.engine.memory import Memory
-from runner.engine.messages import (
+from runner.engine.conditions.concurrency import Limits
+from runner.engine.conditions.gates import Gates
+from runner.engine.conditions.watches import Questions
+from runner.engine.jobs.registry import Roster
+from runner.engine.jobs.slots import Slots
+from runner.engine.jobs.triggers import Triggers
+from runner.engine.runs.advance import Progress
+from runner.engine.runs.child_runs import Children
+from runner.engine.runs.notifications import Notices
+from runner.engine.runs.overlap import Admission
+from runner.engine.runs.submit import Ownership
+from runner.engine.state.handled_files import conclude_files
+from runner.engine.state.history import Memory
+from runner.engine.state.listeners import OTHERS
+from runner.engine.state.messages import (
     Approval,
     Cancellation,
     ClockSetBack,
@@ -27,13 +33,7 @@ from runner.engine.messages import (
     Step,
     Workflows,
 )
-from runner.engine.notices import Notices
-from runner.engine.ownership import Ownership
-from runner.engine.progress import Progress
-from runner.engine.roster import Roster
-from runner.engine.slots import Slots
-from runner.engine.triggers import Triggers
-from runner.engine.watches import Questions
+from runner.engine.state.state import Environment, Ledger
 from runner.model.history import History
 from runner.model.launch import Ended, NeverBegan
 

@@ -6,11 +6,11 @@ from itertools import count
 from math import inf
 from typing import TYPE_CHECKING
 
-from runner.engine.circumstances import Circumstances
-from runner.engine.ledger import Ledger
-from runner.engine.listeners import Listener
-from runner.engine.messages import Ask, Probed
-from runner.engine.timers import Rank, Timer
+from runner.engine.state.facts import Circumstances
+from runner.engine.state.listeners import Listener
+from runner.engine.state.messages import Ask, Probed
+from runner.engine.state.state import Ledger
+from runner.engine.state.timers import Rank, Timer
 from runner.statements import Answer, Finding, Probe, parse_statement
 
 if TYPE_CHECKING:

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from runner.engine.live import LiveRun
-from runner.engine.memory import Memory
-from runner.engine.messages import ForeignRun
-from runner.engine.upon import combined, outcome, run_outcome
+from runner.engine.state.history import Memory
+from runner.engine.state.live import LiveRun
+from runner.engine.state.messages import ForeignRun
+from runner.engine.state.outcomes import combined, outcome, run_outcome
 from runner.model.definitions import Job, Workflow
 from runner.model.job_state import MOMENT, JobState
 from runner.model.records import Run, TaskRun, job_key, task_key

@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
-from runner.engine.attempts import Attempts
-from runner.engine.gates import Gates
-from runner.engine.ledger import Ledger
-from runner.engine.live import LiveRun, LiveTask
-from runner.engine.messages import Reopening
-from runner.engine.ownership import Ownership
-from runner.engine.timers import Rank
+from runner.engine.conditions.gates import Gates
+from runner.engine.runs.submit import Ownership
+from runner.engine.state.live import LiveRun, LiveTask
+from runner.engine.state.messages import Reopening
+from runner.engine.state.state import Ledger
+from runner.engine.state.timers import Rank
+from runner.engine.tasks.attempts import Attempts
 from runner.model.definitions import Workflow
 from runner.model.errors import FlowrunError
 from runner.model.launch import Ended

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from runner.engine.admission import Admission
-from runner.engine.ledger import Ledger
-from runner.engine.live import LiveRun, stored_fields
-from runner.engine.messages import Orphan, Reopening, RunRequest
-from runner.engine.reopening import reset, tasks_to_rerun
+from runner.engine.runs.overlap import Admission
+from runner.engine.runs.retry import reset, tasks_to_rerun
+from runner.engine.state.live import LiveRun, stored_fields
+from runner.engine.state.messages import Orphan, Reopening, RunRequest
+from runner.engine.state.state import Ledger
 from runner.model.records import TaskRun, job_key
 
 

@@ -6,11 +6,11 @@ from functools import partial
 from math import inf
 from typing import Protocol
 
-from runner.engine.ledger import Ledger
-from runner.engine.listeners import OTHERS, Listener
-from runner.engine.memory import Memory
-from runner.engine.messages import Workflows
-from runner.engine.timers import Timer
+from runner.engine.state.history import Memory
+from runner.engine.state.listeners import OTHERS, Listener
+from runner.engine.state.messages import Workflows
+from runner.engine.state.state import Ledger
+from runner.engine.state.timers import Timer
 from runner.model.definitions import Job, Workflow
 from runner.model.job_state import JobState
 

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from functools import partial
 from typing import Protocol
 
-from runner.engine.gates import Gates
-from runner.engine.ledger import Ledger
-from runner.engine.limits import Limits
-from runner.engine.live import LiveTask, stop_listening
-from runner.engine.messages import Start, Stop
-from runner.engine.timers import Rank
+from runner.engine.conditions.concurrency import Limits
+from runner.engine.conditions.gates import Gates
+from runner.engine.state.live import LiveTask, stop_listening
+from runner.engine.state.messages import Start, Stop
+from runner.engine.state.state import Ledger
+from runner.engine.state.timers import Rank
 from runner.model.definitions import Retry, Task
 from runner.model.exit_status import LONGEST_RETRY_AFTER, read_exit, retry_after
 from runner.model.launch import Ended, NeverBegan

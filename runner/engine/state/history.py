@@ -4,10 +4,10 @@ from bisect import bisect_right, insort
 from collections import defaultdict
 from collections.abc import Mapping
 
-from runner.engine.ledger import Ledger
-from runner.engine.live import LiveRun, LiveTask
-from runner.engine.messages import ForeignRun, ForeignWork
-from runner.engine.upon import outcome, run_outcome
+from runner.engine.state.live import LiveRun, LiveTask
+from runner.engine.state.messages import ForeignRun, ForeignWork
+from runner.engine.state.outcomes import outcome, run_outcome
+from runner.engine.state.state import Ledger
 from runner.model.definitions import Job, Workflow
 from runner.model.history import History
 from runner.model.job_state import MOMENT, JobState

@@ -4,10 +4,10 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from runner.engine.attempts import Attempts
-from runner.engine.gates import Gates
-from runner.engine.ledger import Ledger
-from runner.engine.live import Limit, LiveTask
+from runner.engine.conditions.gates import Gates
+from runner.engine.state.live import Limit, LiveTask
+from runner.engine.state.state import Ledger
+from runner.engine.tasks.attempts import Attempts
 from runner.model.errors import FlowrunError
 from runner.model.outputs import not_kept, not_kept_note
 from runner.model.records import MOST_OUTPUT_BYTES

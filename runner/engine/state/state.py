@@ -4,10 +4,10 @@ from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from runner.engine.listeners import Listener
-from runner.engine.live import LiveRun, LiveTask, stop_listening
-from runner.engine.messages import Instruction, Step
-from runner.engine.timers import Timers
+from runner.engine.state.listeners import Listener
+from runner.engine.state.live import LiveRun, LiveTask, stop_listening
+from runner.engine.state.messages import Instruction, Step
+from runner.engine.state.timers import Timers
 from runner.model.definitions import Job, Task, Workflow
 from runner.model.params import resolve_params
 from runner.model.records import Changes, Run, TaskRun

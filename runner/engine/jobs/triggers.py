@@ -3,17 +3,17 @@
 from functools import partial
 from math import inf
 
-from runner.engine.admission import Admission
-from runner.engine.circumstances import Circumstances, keys_of
-from runner.engine.ledger import Ledger
-from runner.engine.listeners import Listener
-from runner.engine.live import LiveRun
-from runner.engine.memory import Memory
-from runner.engine.messages import ForeignRun, ForeignWork
-from runner.engine.roster import Entry, Roster
-from runner.engine.trigger_state import Grounds, grounds_to_start, not_before, rearm, use_up
-from runner.engine.upon import combined, verdict
-from runner.engine.watches import Questions, Watch
+from runner.engine.conditions.watches import Questions, Watch
+from runner.engine.jobs.registry import Entry, Roster
+from runner.engine.jobs.trigger_state import Grounds, grounds_to_start, not_before, rearm, use_up
+from runner.engine.runs.overlap import Admission
+from runner.engine.state.facts import Circumstances, keys_of
+from runner.engine.state.history import Memory
+from runner.engine.state.listeners import Listener
+from runner.engine.state.live import LiveRun
+from runner.engine.state.messages import ForeignRun, ForeignWork
+from runner.engine.state.outcomes import combined, verdict
+from runner.engine.state.state import Ledger
 from runner.model.definitions import Job, Workflow
 from runner.model.records import Summary, job_key, task_key
 from runner.model.states import Cause, Outcome

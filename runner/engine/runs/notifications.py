@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from runner.engine.ledger import Ledger
-from runner.engine.live import LiveRun, LiveTask
-from runner.engine.memory import Memory
-from runner.engine.timers import Rank, Timer
+from runner.engine.state.history import Memory
+from runner.engine.state.live import LiveRun, LiveTask
+from runner.engine.state.state import Ledger
+from runner.engine.state.timers import Rank, Timer
 from runner.model.definitions import Notify, Workflow
 from runner.model.job_state import MOMENT
 from runner.model.records import Notice, TaskRun, job_key

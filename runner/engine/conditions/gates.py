@@ -3,16 +3,16 @@
 from collections.abc import Callable
 from functools import partial
 
-from runner.engine.circumstances import Circumstances
-from runner.engine.ledger import Ledger
-from runner.engine.limits import Limits
-from runner.engine.listeners import OTHERS, Listener
-from runner.engine.live import LiveRun, LiveTask, stop_listening
-from runner.engine.memory import Memory
-from runner.engine.outside import Outside, Standing
-from runner.engine.timers import Rank
-from runner.engine.trigger_state import use_up
-from runner.engine.watches import Questions, Watch
+from runner.engine.conditions.concurrency import Limits
+from runner.engine.conditions.external_needs import Outside, Standing
+from runner.engine.conditions.watches import Questions, Watch
+from runner.engine.jobs.trigger_state import use_up
+from runner.engine.state.facts import Circumstances
+from runner.engine.state.history import Memory
+from runner.engine.state.listeners import OTHERS, Listener
+from runner.engine.state.live import LiveRun, LiveTask, stop_listening
+from runner.engine.state.state import Ledger
+from runner.engine.state.timers import Rank
 from runner.model.records import task_key
 from runner.model.states import TaskState
 from runner.statements import Answer, Clause

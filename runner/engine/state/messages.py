@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from runner.engine.live import LiveTask
+from runner.engine.state.live import LiveTask
 from runner.model.definitions import Job, Task, Workflow
 from runner.model.launch import Ended, NeverBegan
 from runner.model.records import Changes, Run, Summary, TaskRun
@@ -11,7 +11,7 @@ from runner.model.states import Cause
 from runner.statements.facts import Finding, Probe
 
 if TYPE_CHECKING:
-    from runner.engine.circumstances import Circumstances
+    from runner.engine.state.facts import Circumstances
 
 
 class Workflows(NamedTuple):

@@ -6,11 +6,11 @@ from functools import partial
 from math import inf
 from typing import NamedTuple
 
-from runner.engine.admission import Admission, grace_of, past_grace
-from runner.engine.ledger import Ledger
-from runner.engine.live import LiveRun
-from runner.engine.roster import Entry, Roster
-from runner.engine.timers import Rank
+from runner.engine.jobs.registry import Entry, Roster
+from runner.engine.runs.overlap import Admission, grace_of, past_grace
+from runner.engine.state.live import LiveRun
+from runner.engine.state.state import Ledger
+from runner.engine.state.timers import Rank
 from runner.model.definitions import Job
 from runner.model.job_state import MOMENT, ON_TIME
 from runner.model.states import RUN_UNFINISHED, Cause, RunState

@@ -6,14 +6,14 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any
 
-from runner.engine.timers import Timer
+from runner.engine.state.timers import Timer
 from runner.model.definitions import Job, Task, Workflow
 from runner.model.records import Run, TaskRun
 from runner.model.states import Place
 
 if TYPE_CHECKING:
-    from runner.engine.listeners import Listener
-    from runner.engine.outside import Standing
+    from runner.engine.conditions.external_needs import Standing
+    from runner.engine.state.listeners import Listener
 
 
 @dataclass(slots=True, eq=False, repr=False)

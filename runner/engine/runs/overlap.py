@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from runner.engine.ledger import Ledger
-from runner.engine.live import LiveRun
-from runner.engine.messages import ForeignRun, ForeignWork
-from runner.engine.progress import Progress
-from runner.engine.timers import Rank
+from runner.engine.runs.advance import Progress
+from runner.engine.state.live import LiveRun
+from runner.engine.state.messages import ForeignRun, ForeignWork
+from runner.engine.state.state import Ledger
+from runner.engine.state.timers import Rank
 from runner.model.definitions import Job
 from runner.model.records import Order
 from runner.model.states import RUN_UNFINISHED, TaskState

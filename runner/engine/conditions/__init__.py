@@ -1,0 +1,1 @@
+"""What holds a run or a task back."""
