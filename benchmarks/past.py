@@ -10,7 +10,7 @@ from runner.model.job_state import JobState
 from runner.model.records import Changes, Run, Summary, TaskRun, job_key, task_key
 from runner.model.state_paths import Layout
 from runner.operations.state_folder import prepare
-from runner.store.opening import open_database
+from runner.store.connect import open_database
 from runner.store.writer import Store
 
 TASKS_A_RUN = 10

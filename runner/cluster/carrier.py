@@ -13,8 +13,8 @@ from procrastinate.jobs import Job
 from procrastinate.manager import JobManager, NotificationCallback
 from psycopg_pool import AsyncConnectionPool
 
-from runner.store.postgres_address import cause_of
-from runner.store.remote import FETCH_JOB, JOB_NAME
+from runner.store.backends.postgres_url import cause_of
+from runner.store.cluster.attempts import FETCH_JOB, JOB_NAME
 
 # Also the delay when a notification comes in the middle of a fetch, which makes Procrastinate overlook it.
 POLL_EVERY = 0.25

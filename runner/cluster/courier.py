@@ -8,8 +8,8 @@ from runner.cluster.shipping import MOST_PIECES_A_TURN, SHIP_EVERY, Outbox, Ship
 from runner.model.errors import FlowrunError
 from runner.model.launch import Ended
 from runner.model.state_paths import Layout
-from runner.store.database import Database
-from runner.store.opening import connect_shared
+from runner.store.backends.base import Database
+from runner.store.connect import connect_shared
 
 
 class LogCourier:

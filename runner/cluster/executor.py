@@ -15,7 +15,7 @@ from runner.model.definitions import Task
 from runner.model.launch import Ended, Launch, NeverBegan
 from runner.model.records import TaskRun
 from runner.model.state_paths import Layout
-from runner.store import remote
+from runner.store.cluster import attempts as remote
 from runner.store.reader import Reader
 
 

@@ -13,10 +13,11 @@ from runner.model.definitions import Workflow, is_made_in_code
 from runner.model.launch import Launch
 from runner.model.records import Run
 from runner.model.state_paths import Layout
-from runner.store import remote, removed_files
-from runner.store.checkouts import is_inside
+from runner.store import removed_files
+from runner.store.cluster import attempts
+from runner.store.cluster.attempts import Assignment
+from runner.store.project_paths import is_inside
 from runner.store.reader import Reader
-from runner.store.remote import Assignment
 
 
 class Checkout:
@@ -43,7 +44,7 @@ class Checkout:
         memory.workflows = {workflow.name: workflow}
         job = workflow.job(run.job) if run.only is None else workflow.job_of(task.name)
         has_secrets = any(each.output == "secret" for each in workflow.tasks.values())
-        secrets = remote.secret_outputs(store.database, run.id) if has_secrets else []
+        secrets = attempts.secret_outputs(store.database, run.id) if has_secrets else []
         Scratch(self._layout).provide(run)  # afresh, since a run that we saw end may have been retried
         facts = Circumstances(memory, workflow, job, run, record)
         return self._launcher.launch(workflow, run, task, record, facts, secrets)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from runner.execution.remote import CLAIMED, QUEUED, SILENT, UNSERVED, Whereabouts
-from runner.store.remote import Standing, Worker
+from runner.store.cluster.attempts import Standing, Worker
 
 
 def locate(standing: Standing, workers: Mapping[str, Worker], now: float) -> Whereabouts:

@@ -3,8 +3,8 @@
 import os
 from importlib.util import find_spec
 
-from runner.store.database import Database, MissingExtraError, StoreError
-from runner.store.postgres_schema import OTHER_PLACE
+from runner.store.backends.base import Database, MissingExtraError, StoreError
+from runner.store.backends.postgres_schema import OTHER_PLACE
 
 
 def prepare_queues(database: Database) -> None:

@@ -7,8 +7,8 @@ from functools import partial
 
 from runner.execution.log_following import CUT_AT, find_cut
 from runner.model.state_paths import Layout
-from runner.store import shipped_logs
-from runner.store.database import Database
+from runner.store.backends.base import Database
+from runner.store.cluster import logs
 
 SHIP_EVERY = 0.1
 MOST_PIECES_A_TURN = 8  # so that one flood holds up neither other logs nor a heartbeat
@@ -42,7 +42,7 @@ class Shipment:
     __slots__ = ("_cut", "_cut_at", "_key", "_path", "_shipped")
 
     def __init__(self, attempt: str, path: str, cut_at: int = CUT_AT) -> None:
-        self._key, self._path, self._cut_at = shipped_logs.key_of(attempt), path, cut_at
+        self._key, self._path, self._cut_at = logs.key_of(attempt), path, cut_at
         self._shipped = 0
         self._cut = 0  # the bytes that were missing from the middle when its end was shipped
 
@@ -52,20 +52,20 @@ class Shipment:
 
     def ship(self, database: Database) -> int:
         """How many pieces went. There may be more if that is MOST_PIECES_A_TURN."""
-        with shipped_logs.open_file(self._path) as file:
-            read_at, pieces = partial(shipped_logs.read_now, file), 0
+        with logs.open_file(self._path) as file:
+            read_at, pieces = partial(logs.read_now, file), 0
             while pieces < MOST_PIECES_A_TURN:
                 start, cut = self._shipped, self._cut
                 if start < self._cut_at:
-                    data = read_at(min(shipped_logs.PIECE, self._cut_at - start), start)
+                    data = read_at(min(logs.PIECE, self._cut_at - start), start)
                 else:
                     if (cut := find_cut(read_at, self._cut_at)[0]) != self._cut:
                         start = self._cut_at
-                    data = read_at(shipped_logs.PIECE, start)
+                    data = read_at(logs.PIECE, start)
                     if find_cut(read_at, self._cut_at)[0] != cut:
                         continue
                 if not data:
                     break
-                shipped_logs.write(database, self._key, start, data)
+                logs.write(database, self._key, start, data)
                 self._shipped, self._cut, pieces = start + len(data), cut, pieces + 1
         return pieces

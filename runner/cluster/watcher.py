@@ -13,10 +13,11 @@ from runner.execution.remote import Whereabouts
 from runner.model.errors import FlowrunError
 from runner.model.launch import Ended, NeverBegan, Printed
 from runner.model.state_paths import Layout
-from runner.store import remote, shipped_logs
-from runner.store.opening import connect_shared
-from runner.store.postgres import PostgresDatabase
-from runner.store.remote import Worker
+from runner.store.backends.postgres import PostgresDatabase
+from runner.store.cluster import attempts as remote
+from runner.store.cluster import logs
+from runner.store.cluster.attempts import Worker
+from runner.store.connect import connect_shared
 
 POLL_EVERY = 0.25  # in case a notification is lost, as all are behind a pooler
 CHECK_EVERY = 1.0
@@ -86,8 +87,8 @@ class Watcher:
             for attempt, printed, fate in remote.news(database, awaited):
                 followed = awaited[attempt]
                 if self._follow and printed != followed.printed:
-                    with shipped_logs.open_shipped(database, shipped_logs.key_of(attempt)) as file:
-                        for data in followed.log.read(partial(shipped_logs.read_now, file)):
+                    with logs.open_shipped(database, logs.key_of(attempt)) as file:
+                        for data in followed.log.read(partial(logs.read_now, file)):
                             self._deliver([Printed(attempt, data)])
                     followed.printed = printed
                 if fate and self._awaited.get(attempt) is followed:

@@ -22,12 +22,12 @@ from runner.model.launch import Ended, NeverBegan, Printed
 from runner.model.records import Run
 from runner.model.state_paths import Layout
 from runner.model.text import counted, listed
-from runner.store import remote
-from runner.store.database import StoreError
-from runner.store.postgres import PostgresDatabase
+from runner.store.backends.base import StoreError
+from runner.store.backends.postgres import PostgresDatabase
+from runner.store.cluster import attempts
+from runner.store.cluster.attempts import Assignment
+from runner.store.cluster.logs import key_of
 from runner.store.reader import Reader
-from runner.store.remote import Assignment
-from runner.store.shipped_logs import key_of
 
 PATIENCE_IN_LEASES = 4
 BEATS_A_PATIENCE = 12
@@ -75,7 +75,7 @@ class Worker:
         self._database, self._store, self._executor, self._checkout = database, Reader(database), executor, checkout
         self._report, self._say = report, say
         patience = layout.lease * PATIENCE_IN_LEASES
-        self.me = remote.Worker(os.urandom(8).hex(), os.uname().nodename, os.getpid(), queues, jobs, patience)
+        self.me = attempts.Worker(os.urandom(8).hex(), os.uname().nodename, os.getpid(), queues, jobs, patience)
         self._outbox = Outbox(layout)
         self._offers: deque[Offer] = deque()
         self._held: dict[str, _Held] = {}
@@ -127,7 +127,7 @@ class Worker:
         if self._is_cut_off:
             return
         with suppress(StoreError):  # Its row is then removed by another worker.
-            remote.remove_workers(self._database, self.me.name)
+            attempts.remove_workers(self._database, self.me.name)
             if carrier:
                 carrier.thread.join(1.0)
 
@@ -146,14 +146,14 @@ class Worker:
         if self._held and self._is_due("stops", LOOK_FOR_STOPS_EVERY):
             self._obey_stops()
         if self._is_due("tidy", TIDY_EVERY):
-            remote.remove_workers(self._database)
-            remote.remove_abandoned_jobs(self._database)
+            attempts.remove_workers(self._database)
+            attempts.remove_abandoned_jobs(self._database)
             self._checkout.clear_scratch(self._store)
             self._outbox.sweep()
 
-    def _beat(self, me: remote.Worker) -> None:
+    def _beat(self, me: attempts.Worker) -> None:
         sent = time.monotonic()
-        remote.beat(self._database, me)
+        attempts.beat(self._database, me)
         self.me, self._deadline = me, sent + me.patience * KILL_AFTER
         self._executor.kill_all_at(self._deadline)
         self._executor.release()
@@ -210,7 +210,7 @@ class Worker:
             return
         self._is_claim_in_doubt = True
         wanted = {offer.attempt for offer in offers} - self._held.keys()
-        claimed = {each.id: each for each in remote.claim(self._database, self.me.name, wanted)}
+        claimed = {each.id: each for each in attempts.claim(self._database, self.me.name, wanted)}
         find_run = cache(self._store.run)
         for offer in offers:
             if assignment := claimed.pop(offer.attempt, None):
@@ -268,7 +268,7 @@ class Worker:
             elif held.fate:
                 fates.append(held.fate)
         printed = [attempt for attempt, held in self._held.items() if held.is_unannounced]
-        remote.deliver(self._database, self.me.name, printed, fates)
+        attempts.deliver(self._database, self.me.name, printed, fates)
         for attempt in printed:
             self._held[attempt].is_unannounced = False
         for fate in fates:
@@ -278,7 +278,7 @@ class Worker:
 
     def _obey_stops(self) -> None:
         running = {attempt: held for attempt, held in self._held.items() if not (held.fate or held.is_stopped)}
-        orders = remote.stop_orders(self._database, self.me.name, running) if running else {}
+        orders = attempts.stop_orders(self._database, self.me.name, running) if running else {}
         for attempt, held in running.items():
             if why := orders.get(attempt, "interrupt"):  # One that is missing is no longer ours.
                 held.is_stopped = True

@@ -24,9 +24,9 @@ from runner.operations.redaction import redacted
 from runner.operations.running import live_view
 from runner.operations.views import RunView
 from runner.operations.workspace import Workspace
-from runner.store.pruned_slots import PrunedSlots, has_succeeded
 from runner.store.reader import Reader
-from runner.store.renaming import former_names
+from runner.store.rename import former_names
+from runner.store.retention.pruned_slots import PrunedSlots, has_succeeded
 from runner.timing import iso
 
 MOST_SLOTS = 1_000_000

@@ -24,9 +24,9 @@ from runner.scheduler.clock import Clock
 from runner.scheduler.loop import Loop
 from runner.scheduler.presence import Lead, presence, take_the_lead
 from runner.scheduler.pruning import Pruner
-from runner.store import timekeeping
-from runner.store.database import DisplacedError, StateGoneError
-from runner.store.renaming import carry_over_renames
+from runner.store import clock_skew
+from runner.store.backends.base import DisplacedError, StateGoneError
+from runner.store.rename import carry_over_renames
 from runner.timing import format_duration
 
 DRAIN_SECONDS = 30.0
@@ -84,10 +84,10 @@ class Scheduler:
     def check_clock(self) -> bool:
         """True if stored times changed, of which a running engine knows nothing."""
         store, now = self.loop.store, self.loop.clock.now()
-        if timekeeping.is_in_step(store, now):
+        if clock_skew.is_in_step(store, now):
             return False
         with store.database.writing():
-            ahead = timekeeping.reconcile(store, now)
+            ahead = clock_skew.reconcile(store, now)
         if ahead is not None:
             text = f"the state has times {format_duration(ahead)} in the future, so the clock was or is wrong"
             self.say(f"{text}; scheduling goes on from now, and no slot that ran will run again", warning=True)

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from runner.model.records import Run
 from runner.model.state_paths import Layout
-from runner.store.database import LockedError
-from runner.store.lock_waits import lasting_holder
+from runner.store.backends.base import LockedError
+from runner.store.backends.lock_waits import lasting_holder
+from runner.store.backends.sqlite_lock_holder import is_stopped_holder
 from runner.store.reader import Reader
-from runner.store.sqlite_holder import is_stopped_holder
 
 
 def lock_complaints(store: Reader | None) -> list[str]:

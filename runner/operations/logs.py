@@ -19,10 +19,10 @@ from runner.operations.describing import task_name
 from runner.operations.pruned_logs import pruned_log_warnings
 from runner.operations.runs import find_run, run_id, tasks_of
 from runner.operations.workspace import Workspace
-from runner.store.database import Database, StoreError
-from runner.store.opening import connect_shared
+from runner.store.backends.base import Database, StoreError
+from runner.store.cluster.logs import LogKey, open_log, read_now
+from runner.store.connect import connect_shared
 from runner.store.reader import Reader
-from runner.store.shipped_logs import LogKey, open_log, read_now
 
 FOLLOW_PAUSE = 0.1
 TRY_AGAIN_AFTER = 0.5

@@ -16,9 +16,9 @@ from runner.operations.project_record import read_record
 from runner.operations.state_folder import check_owner
 from runner.operations.workspace import Workspace
 from runner.scheduler.presence import presence, scheduler_alive
-from runner.store.opening import open_reader, open_shared
+from runner.store.backends.sqlite import SqliteDatabase
+from runner.store.connect import open_reader, open_shared
 from runner.store.reader import Reader
-from runner.store.sqlite import SqliteDatabase
 
 
 class MoveView(TypedDict):
@@ -39,16 +39,16 @@ def move_state(workspace: Workspace) -> MoveView:
     if workspace.is_project():
         check_project(workspace)
     with _at_rest(old) as source, closing(open_shared(layout)) as target, ExitStack() as mark, target.writing():
-        from runner.store import moving
+        from runner.store import sqlite_to_postgres
 
-        if moving.has_data(target) or scheduler_alive(layout, Reader(target)):
+        if sqlite_to_postgres.has_data(target) or scheduler_alive(layout, Reader(target)):
             raise FlowrunError(
                 f"the database {target.name} is in use already", "move into an empty one, before anything else uses it"
             )
         refuse_second_migration(old)
         with source.reading():
             revision = Reader(source).counters().revision
-            if runs := moving.runs_with_attempts_out(source):
+            if runs := sqlite_to_postgres.runs_with_attempts_out(source):
                 raise FlowrunError(
                     f"tasks were left running in run {listed([str(run) for run in runs])}",
                     "without $FLOWRUN_DATABASE, start `flowrun up` to record how they end, and stop it again",
@@ -56,7 +56,10 @@ def move_state(workspace: Workspace) -> MoveView:
             record = read_record(old.root)
             own = [workspace.root] if workspace.is_project() else []
             roots = [*own, *record.paths, *record.sharing, *record.gone]
-            counts, logs = moving.copy_records(source, target, roots), moving.copy_logs(source, old, target)
+            counts, logs = (
+                sqlite_to_postgres.copy_records(source, target, roots),
+                sqlite_to_postgres.copy_logs(source, old, target),
+            )
         # Just before the commit, so that no crash leaves both states usable, and a long copy can be killed safely.
         mark.enter_context(marking_as_migrated(old, target.name))
         if _has_owners(old) or Reader(source).counters().revision != revision:

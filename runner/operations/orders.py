@@ -21,8 +21,8 @@ from runner.operations.runs import find_run, show, tasks_of
 from runner.operations.views import RunView
 from runner.operations.workspace import Workspace
 from runner.scheduler.presence import owner_alive, scheduler_alive
-from runner.store.opening import open_database
-from runner.store.renaming import carry_over_renames, former_names
+from runner.store.connect import open_database
+from runner.store.rename import carry_over_renames, former_names
 from runner.store.writer import Store
 
 CANCEL_AWAITED_FOR = 15.0

@@ -23,9 +23,9 @@ from runner.scheduler.assembly import open_loop
 from runner.scheduler.clock import Clock
 from runner.scheduler.loop import Decision, Loop
 from runner.scheduler.presence import scheduler_alive
-from runner.store.database import StoreError
+from runner.store.backends.base import StoreError
 from runner.store.reader import Reader
-from runner.store.renaming import carry_over_renames, is_rename_pending
+from runner.store.rename import carry_over_renames, is_rename_pending
 
 NOTICES_AWAITED_FOR = 30.0
 TRY_AGAIN_AFTER = 0.25

@@ -14,9 +14,9 @@ from runner.operations.project_record import ProjectRecord, read_record, update_
 from runner.operations.state_folder import is_default_state, writing_in
 from runner.operations.workspace import Workspace
 from runner.scheduler.presence import presence, scheduler_alive
-from runner.store.checkouts import is_inside
-from runner.store.opening import open_database
-from runner.store.relocating import relocate_runs
+from runner.store.connect import open_database
+from runner.store.project_paths import is_inside
+from runner.store.relocate import relocate_runs
 from runner.store.writer import Store
 
 

@@ -12,9 +12,11 @@ from runner.operations.workspace import Workspace
 from runner.scheduler.deleted_jobs import DeletedJobs
 from runner.scheduler.retention import Limits, Round, clock_is_in_doubt
 from runner.scheduler.size_limit import Excess
-from runner.store import disk, removed_files, run_files
-from runner.store.opening import may_exist, open_database
+from runner.store import removed_files
+from runner.store.backends import disk
+from runner.store.connect import may_exist, open_database
 from runner.store.reader import Reader
+from runner.store.retention import files
 
 
 class PruneView(TypedDict):
@@ -70,7 +72,7 @@ def prune(workspace: Workspace, *, dry_run: bool = False, force: bool = False) -
             runs, trimmed = rehearse() if disk.room(layout.root).is_full else (set(), Excess([], []))
             folders = [layout.scratch(run.id) for run in trimmed.scratch]
             folders += [layout.log_folder(run.id) for run in trimmed.logs]
-            freed = sum(run_files.remove_run(layout, run_id) for run_id in runs) + sum(map(run_files.remove, folders))
+            freed = sum(files.remove_run(layout, run_id) for run_id in runs) + sum(map(files.remove, folders))
             with closing(Reader(open_database(layout))) as store:
                 if any(trimmed):
                     removed_files.release(store, trimmed.scratch, "scratch")

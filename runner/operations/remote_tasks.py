@@ -20,7 +20,7 @@ def with_places(store: Reader, tasks: list[TaskRun]) -> list[TaskRun]:
     if not (attempts and store.database.is_shared):
         return tasks
     from runner.cluster.locating import locate
-    from runner.store import remote
+    from runner.store.cluster import attempts as remote
 
     database = store.database
     workers, now = {worker.name: worker for worker in remote.workers(database)}, database.now()
@@ -46,6 +46,6 @@ def unclaimed(store: Reader | None) -> set[tuple[int, str]]:
     """The run and name of every task that waits for a worker."""
     if not (store and store.database.is_shared):
         return set()
-    from runner.store import remote
+    from runner.store.cluster import attempts as remote
 
     return set(remote.unclaimed(store.database))

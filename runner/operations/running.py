@@ -21,8 +21,8 @@ from runner.operations.runs import stored_view
 from runner.operations.views import RunView
 from runner.operations.workspace import Workspace
 from runner.scheduler.presence import scheduler_alive
-from runner.store import request_keys
-from runner.store.opening import open_database
+from runner.store import idempotency
+from runner.store.connect import open_database
 from runner.store.reader import Reader
 
 
@@ -93,7 +93,7 @@ def detach(
         queued.owner, queued.detached, queued.reason = None, True, "waiting for the scheduler"
         store.save(ledger.changes, ledger.next_run_id, serial)
         if key:
-            request_keys.keep(store, queued.id, *key)
+            idempotency.keep(store, queued.id, *key)
         view = stored_view(store, queued)
         is_served = scheduler_alive(workspace.layout, store)
     if not is_served:
@@ -102,7 +102,7 @@ def detach(
 
 
 def _made_for(store: Reader, key: RequestKey) -> RunView | None:
-    if (found := request_keys.find(store, key.key)) is None:
+    if (found := idempotency.find(store, key.key)) is None:
         return None
     run_id, digest = found
     if digest != key.digest:

@@ -25,8 +25,8 @@ from runner.scheduler.clock import Clock
 from runner.scheduler.notifying import addresses_in
 from runner.scheduler.presence import presence
 from runner.scheduler.reloading import Reloader
-from runner.store.database import DisplacedError, LockedError, StoreError
-from runner.store.lock_waits import beating_in_waits, cancelling_waits, reporting_waits
+from runner.store.backends.base import DisplacedError, LockedError, StoreError
+from runner.store.backends.lock_waits import beating_in_waits, cancelling_waits, reporting_waits
 
 if TYPE_CHECKING:
     from runner.scheduler.notice_checking import AddressChecker

@@ -5,9 +5,9 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from runner.store.database import LockedError
-from runner.store.job_control import handling_stops
-from runner.store.lock_waits import Say, cancelling_waits, reporting_waits
+from runner.store.backends.base import LockedError
+from runner.store.backends.job_control import handling_stops
+from runner.store.backends.lock_waits import Say, cancelling_waits, reporting_waits
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 

@@ -10,9 +10,9 @@ from runner.model.errors import FlowrunError
 from runner.model.state_paths import Layout
 from runner.operations.folder_identity import folder_identity
 from runner.operations.project_record import ProjectRecord, read_record, update_record
-from runner.store import disk
-from runner.store.database import DiskFullError
-from runner.store.opening import may_exist
+from runner.store.backends import disk
+from runner.store.backends.base import DiskFullError
+from runner.store.connect import may_exist
 
 
 def own_state(project: str) -> str:

@@ -15,7 +15,7 @@ from runner.operations.views import RunView
 from runner.operations.workspace import Workspace
 from runner.scheduler.clock import Clock
 from runner.scheduler.presence import HANDOVER_TIMEOUT
-from runner.store.lock_waits import beating_in_waits
+from runner.store.backends.lock_waits import beating_in_waits
 
 
 class TickResult(NamedTuple):

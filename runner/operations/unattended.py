@@ -22,7 +22,7 @@ def correct(layout: Layout, store: Reader, run: Run, tasks: Sequence[TaskRun]) -
     running = [task for task in tasks if task.state == "running"]
     workflow = store.definition(run.definition)
     if on_workers := {task.attempt_id: task for task in running if task.supervisor == CLUSTER}:
-        from runner.store.remote import news
+        from runner.store.cluster.attempts import news
 
         for attempt, _, outcome in news(store.database, on_workers):
             if outcome:

@@ -5,7 +5,7 @@ from collections import Counter
 from runner.execution.remote import UNSERVED
 from runner.model.text import counted
 from runner.operations.views import WorkerView
-from runner.store import remote
+from runner.store.cluster import attempts
 from runner.store.reader import Reader
 from runner.timing import iso
 
@@ -15,7 +15,7 @@ def worker_status(store: Reader | None) -> tuple[list[WorkerView], list[str]]:
     if store is None or not store.database.is_shared:
         return [], []
     database = store.database
-    workers, now, load = remote.workers(database), database.now(), remote.load(database)
+    workers, now, load = attempts.workers(database), database.now(), attempts.load(database)
     running: Counter[str | None] = Counter()
     complaints = []
     for queue, name, count in load:

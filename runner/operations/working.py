@@ -24,8 +24,8 @@ from runner.operations.state_folder import prepare
 from runner.operations.workspace import Workspace
 from runner.scheduler.folder_claim import claim_folder
 from runner.scheduler.reloading import Reloader
-from runner.store.lock_waits import reporting_waits
-from runner.store.opening import open_shared
+from runner.store.backends.lock_waits import reporting_waits
+from runner.store.connect import open_shared
 
 if TYPE_CHECKING:
     from runner.cluster.worker import Progress, Worker

@@ -16,7 +16,7 @@ from runner.model.text import nearest
 from runner.operations import last_settings
 from runner.operations.project_secrets import ProjectSecrets
 from runner.operations.state_folder import check_owner, default_state
-from runner.store.opening import open_reader
+from runner.store.connect import open_reader
 from runner.store.reader import Reader
 
 SUFFIXES = (".yaml", ".yml")

@@ -18,7 +18,7 @@ from runner.scheduler.loop import Loop, Report
 from runner.scheduler.notifying import Notifier
 from runner.scheduler.peers import Peers
 from runner.scheduler.presence import Lead, new_name, presence
-from runner.store.opening import open_database, open_shared
+from runner.store.connect import open_database, open_shared
 from runner.store.writer import Store
 
 IDS_LOOKED_AT = 100  # A run that printed nothing has no folder.

@@ -6,7 +6,7 @@ from contextlib import suppress
 from runner.execution.locks import is_locked
 from runner.model.errors import FlowrunError
 from runner.model.state_paths import Layout
-from runner.store.database import Database
+from runner.store.backends.base import Database
 
 
 def claim_folder(layout: Layout, database: Database) -> None:

@@ -11,7 +11,7 @@ from runner.execution.locks import is_locked, try_lock
 from runner.model.state_paths import Layout
 from runner.scheduler.presence import SchedulerInfo, StandbyInfo, this_host
 from runner.store.reader import Reader
-from runner.store.run_files import is_older
+from runner.store.retention.files import is_older
 
 
 class Owner:

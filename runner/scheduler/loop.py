@@ -15,8 +15,8 @@ from runner.scheduler.clock import Clock
 from runner.scheduler.dispatch import Dispatcher
 from runner.scheduler.notifying import Notifier
 from runner.scheduler.peers import Peers
-from runner.store.renaming import former_names
-from runner.store.timekeeping import next_claim
+from runner.store.clock_skew import next_claim
+from runner.store.rename import former_names
 from runner.store.writer import Store
 
 # A sleep leaves out a suspend, and other owners speak only through the store, so neither is trusted for long.

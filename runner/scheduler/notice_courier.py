@@ -10,8 +10,8 @@ from runner.model.state_paths import Layout
 from runner.scheduler.notice_addresses import Address, UnsendableError, address_of, lacks_env_file, parts_of
 from runner.scheduler.notice_wording import Message, compose
 from runner.store import outbox
-from runner.store.database import StoreError
-from runner.store.opening import open_database
+from runner.store.backends.base import StoreError
+from runner.store.connect import open_database
 from runner.store.outbox import Letter
 from runner.store.reader import Reader
 

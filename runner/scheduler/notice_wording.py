@@ -10,9 +10,9 @@ from runner.model.state_paths import Layout
 from runner.model.states import NoticeEvent
 from runner.model.text import counted
 from runner.store import outbox
+from runner.store.cluster.logs import open_log
 from runner.store.outbox import Failure, Letter
 from runner.store.reader import Reader
-from runner.store.shipped_logs import open_log
 from runner.timing import iso
 
 TAIL_LINES = 20

@@ -7,7 +7,7 @@ import stat
 import sys
 from contextlib import suppress
 
-from runner.store.disk import network_file_system
+from runner.store.backends.disk import network_file_system
 
 
 def is_open_for_writing(path: str) -> bool:

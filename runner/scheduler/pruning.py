@@ -10,9 +10,9 @@ from runner.model.definitions import Settings
 from runner.model.errors import FlowrunError
 from runner.model.state_paths import Layout
 from runner.scheduler.clock import Clock
-from runner.store import disk
-from runner.store.database import DiskFullError
-from runner.store.opening import may_exist, open_database
+from runner.store.backends import disk
+from runner.store.backends.base import DiskFullError
+from runner.store.connect import may_exist, open_database
 from runner.store.reader import Reader
 
 FIRST_AFTER = 1.0

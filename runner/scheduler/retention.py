@@ -12,13 +12,16 @@ from runner.model.records import Run
 from runner.model.state_paths import Layout
 from runner.scheduler.presence import presence
 from runner.scheduler.size_limit import Excess, Files, files_to_remove
-from runner.store import disk, removed_files, removing, run_files, shipped_logs
-from runner.store.database import DiskFullError
+from runner.store import removed_files
+from runner.store.backends import disk
+from runner.store.backends.base import DiskFullError
+from runner.store.clock_skew import LEAP
+from runner.store.cluster import logs as shipped_logs
 from runner.store.reader import Reader
-from runner.store.removing import PastRun
-from runner.store.run_files import Usage
-from runner.store.selection import Group, Selection
-from runner.store.timekeeping import LEAP
+from runner.store.retention import delete, files
+from runner.store.retention.delete import PastRun
+from runner.store.retention.files import Usage
+from runner.store.retention.selection import Group, Selection
 
 DAY = 86400.0
 # Going well below the limit makes the next survey of every file a long way off.
@@ -52,7 +55,7 @@ def _bytes(text: str | None) -> int | None:
 
 def clock_is_in_doubt(store: Reader, now: float) -> bool:
     latest = store.latest_time()
-    return now < removing.distrusted_until(store) or 0 < latest < now - LEAP
+    return now < delete.distrusted_until(store) or 0 < latest < now - LEAP
 
 
 class Round:
@@ -74,7 +77,7 @@ class Round:
         self._selection = Selection(
             store, now, age=limits.age, runs=limits.runs, is_deleted=is_deleted, on_step=partial(rest, 0)
         )
-        self._usage = run_files.load_usage(layout)
+        self._usage = files.load_usage(layout)
         self._is_surveyed = False
         self.chosen: set[int] = set()  # in a dry run
         self.trimmed = Excess([], [])  # the runs that lost files and kept their records
@@ -87,7 +90,7 @@ class Round:
         database, limits = self._store.database, self._limits
         if survey or not 0 <= time.time() - self._usage.surveyed < DAY:
             self._survey()
-        self._usage = run_files.bring_up_to_date(self._usage, self._layout, self._store)
+        self._usage = files.bring_up_to_date(self._usage, self._layout, self._store)
         before = self._database_size()
         self._remove(self._selection.past_limits())
         self._remove_leftovers()
@@ -103,18 +106,18 @@ class Round:
                 self._give_back()
                 if self.runs:
                     database.empty_log()
-            run_files.save_usage(self._layout, self._usage)
+            files.save_usage(self._layout, self._usage)
         self.freed += max(0, before - self._database_size())
 
     def catch_up(self) -> None:
         """Measure the runs that are new since the last round."""
-        usage = run_files.bring_up_to_date(self._usage, self._layout, self._store)
+        usage = files.bring_up_to_date(self._usage, self._layout, self._store)
         if usage != self._usage:
             self._usage = usage
-            run_files.save_usage(self._layout, usage)
+            files.save_usage(self._layout, usage)
 
     def size(self) -> int:
-        return run_files.total(self._usage, self._layout) + self._database_size()
+        return files.total(self._usage, self._layout) + self._database_size()
 
     def is_too_big(self) -> bool:
         return self._limits.size is not None and self.size() > self._limits.size
@@ -129,10 +132,10 @@ class Round:
 
     @cached_property
     def _stored_logs(self) -> dict[int, int]:
-        return removing.stored_log_sizes(self._store)
+        return delete.stored_log_sizes(self._store)
 
     def _share_of_database(self, run: PastRun) -> float:
-        self._row_size = self._row_size or self._store.database.size() / max(1, removing.count_rows(self._store))
+        self._row_size = self._row_size or self._store.database.size() / max(1, delete.count_rows(self._store))
         return (1 + run.tasks) * self._row_size
 
     def _survey(self) -> None:
@@ -141,8 +144,8 @@ class Round:
         next_run, settled = store.counters().next_run, 0
         unfinished = {run.id for run in store.unfinished() if run.id < next_run}
         for folder in () if self._dry_run else scratch.folders_set_aside(layout):
-            self.freed += run_files.remove(folder)
-        for run_id in run_files.runs_with_files(layout):
+            self.freed += files.remove(folder)
+        for run_id in files.runs_with_files(layout):
             self._rest(0)
             if run_id >= next_run or run_id in unfinished:
                 continue
@@ -150,21 +153,21 @@ class Round:
             if run is None:
                 self.freed += self._remove_files(run_id)
             elif run.state == "success":  # Its owner removes its scratch folder, unless it dies first.
-                settled += run_files.size_of(layout.log_folder(run_id))
+                settled += files.size_of(layout.log_folder(run_id))
                 if not self._dry_run and (run.ended or 0) < self._now - LEFT_BEHIND_AFTER:
                     self.freed += self._remove_scratch(run)
             else:
-                settled += run_files.size_of_run(layout, run_id)
+                settled += files.size_of_run(layout, run_id)
         self._usage, self._is_surveyed = Usage(settled, next_run, tuple(unfinished), time.time()), True
 
     def _files_of_ended_runs(self) -> Iterator[Files]:
         layout = self._layout
-        for run_id in {*run_files.runs_with_files(layout), *self._stored_logs} - self.chosen:
+        for run_id in {*files.runs_with_files(layout), *self._stored_logs} - self.chosen:
             self._rest(0)
             if (run := self._store.run(run_id)) and run.ended is not None:
-                in_scratch = 0 if run.state == "success" else run_files.size_of(layout.scratch(run_id))
+                in_scratch = 0 if run.state == "success" else files.size_of(layout.scratch(run_id))
                 yield Files(
-                    run, in_scratch, run_files.size_of(layout.log_folder(run_id)) + self._stored_logs.get(run_id, 0)
+                    run, in_scratch, files.size_of(layout.log_folder(run_id)) + self._stored_logs.get(run_id, 0)
                 )
 
     def _trim(self, excess: Excess) -> None:
@@ -172,8 +175,8 @@ class Round:
         if self._dry_run:
             self.trimmed = excess
             self._pretended_logs.update(run.id for run in excess.logs)
-            self._count_freed(sum(run_files.size_of(layout.scratch(run.id)) for run in excess.scratch))
-            self._count_freed(sum(run_files.size_of(layout.log_folder(run.id)) for run in excess.logs))
+            self._count_freed(sum(files.size_of(layout.scratch(run.id)) for run in excess.scratch))
+            self._count_freed(sum(files.size_of(layout.log_folder(run.id)) for run in excess.logs))
             return
         for run in excess.scratch:
             if freed := self._remove_scratch(run):
@@ -189,16 +192,16 @@ class Round:
         folder = self._layout.scratch(run.id)
 
         def remove(runs: Sequence[Run]) -> int:
-            return sum(run_files.remove(scratch.set_aside(folder)) for _ in runs)
+            return sum(files.remove(scratch.set_aside(folder)) for _ in runs)
 
         return self._note_and_remove([run], "scratch", remove) if scratch.has_files(folder) else remove([run])
 
     def _remove_logs(self, runs: Sequence[Run]) -> None:
-        paths = {run.id: run_files.log_files(self._layout, run.id) for run in runs}
+        paths = {run.id: files.log_files(self._layout, run.id) for run in runs}
 
         def remove(runs: Sequence[Run]) -> int:
             self.trimmed.logs.extend(runs)
-            return sum(run_files.remove_logs(self._layout, run.id, paths[run.id]) for run in runs)
+            return sum(files.remove_logs(self._layout, run.id, paths[run.id]) for run in runs)
 
         self._count_freed(self._note_and_remove(runs, "logs", remove))
 
@@ -255,14 +258,14 @@ class Round:
     def _remove_records(self, groups: Sequence[Group]) -> list[PastRun]:
         store = self._store
         with suppress(DiskFullError):
-            return removing.remove_runs(store, chain(*groups))
+            return delete.remove_runs(store, chain(*groups))
         # With no room for the transaction, the files have to go first.
         self._discard_files([run for run in chain(*groups) if removed_files.is_unchanged(store, run.id, run.ended)])
         gone = []
         for group in groups:
             with suppress(DiskFullError):
                 store.database.empty_log()
-            gone += removing.remove_runs(store, group)
+            gone += delete.remove_runs(store, group)
         return gone
 
     def _discard_files(self, runs: Sequence[PastRun]) -> None:
@@ -277,17 +280,17 @@ class Round:
         self.freed += freed
 
     def _remove_files(self, run_id: int) -> int:
-        return (run_files.size_of_run if self._dry_run else run_files.remove_run)(self._layout, run_id)
+        return (files.size_of_run if self._dry_run else files.remove_run)(self._layout, run_id)
 
     def _remove_leftovers(self) -> None:
         if self._dry_run:
             return
         layout, store = self._layout, self._store
-        for _ in removing.remove_unused_definitions(store):
+        for _ in delete.remove_unused_definitions(store):
             self._rest(0.005)
-        removing.remove_stale_orders(store)
+        delete.remove_stale_orders(store)
         if self._is_surveyed:
-            removing.remove_stale_findings(store, self._now - FINDINGS_KEPT)
+            delete.remove_stale_findings(store, self._now - FINDINGS_KEPT)
         presence(layout, store).forget_departed(LEFT_BEHIND_AFTER)
 
     def _give_back(self) -> None:

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, cast
 from runner.model.state_paths import Layout
 from runner.scheduler.local_presence import Owner
 from runner.scheduler.presence import new_name, this_host
-from runner.store import leases
-from runner.store.database import StoreError
-from runner.store.opening import open_shared
+from runner.store.backends.base import StoreError
+from runner.store.cluster import leases
+from runner.store.connect import open_shared
 from runner.store.reader import Reader
 
 if TYPE_CHECKING:
-    from runner.store.postgres import PostgresDatabase
+    from runner.store.backends.postgres import PostgresDatabase
 
 # As shares of the lease.
 RENEW_EVERY = 1 / 6

@@ -6,8 +6,8 @@ from collections.abc import Collection
 from runner.model.state_paths import Layout
 from runner.scheduler.local_presence import LocalPresence
 from runner.scheduler.presence import SchedulerInfo, StandbyInfo
-from runner.store import leases
-from runner.store.postgres import PostgresDatabase
+from runner.store.backends.postgres import PostgresDatabase
+from runner.store.cluster import leases
 from runner.store.reader import Reader
 
 

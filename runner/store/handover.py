@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from runner.store.database import Database
+from runner.store.backends.base import Database
 
 
 def count_running(database: Database, runs: Collection[int], but_of: str) -> int:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from runner.model.records import Order
-from runner.store.database import Database
+from runner.store.backends.base import Database
 
 
 def leave(database: Database, orders: Iterable[Order]) -> None:

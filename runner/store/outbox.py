@@ -12,7 +12,7 @@ from zlib import crc32
 
 from runner.model.records import Notice
 from runner.model.states import NoticeEvent
-from runner.store.database import Database
+from runner.store.backends.base import Database
 
 # The process that made a letter has the first try, since the address may name a variable that only it has.
 RESERVED_FOR = 5.0

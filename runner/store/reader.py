@@ -10,8 +10,8 @@ from runner.model.definitions import Workflow
 from runner.model.job_state import JobState
 from runner.model.records import EarlierAttempt, Run, Summary, TaskRun
 from runner.statements.facts import Finding
-from runner.store.checkouts import brought_home
-from runner.store.database import Database
+from runner.store.backends.base import Database
+from runner.store.project_paths import brought_home
 from runner.store.tables import ATTEMPTS, JOBS, RUNS, SUMMARIES, TASKS, Record, Table
 
 LARGEST_ID = 2**63 - 1

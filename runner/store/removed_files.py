@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from runner.model.records import Run
-from runner.store import shipped_logs
-from runner.store.database import Database
+from runner.store.backends.base import Database
+from runner.store.cluster import logs
 from runner.store.reader import Reader
 
 Kind = Literal["scratch", "logs"]
@@ -26,7 +26,7 @@ def release(store: Reader, runs: Sequence[Run], kind: Kind) -> list[Run]:
         unchanged = [run for run in runs if is_unchanged(store, run.id, run.ended)]
         note(database, unchanged, kind)
         if kind == "logs" and database.is_shared:
-            shipped_logs.remove(database, [run.id for run in unchanged])
+            logs.remove(database, [run.id for run in unchanged])
     return unchanged
 
 

@@ -7,8 +7,8 @@ from runner.model import codec
 from runner.model.definitions import Workflow, is_made_in_code
 from runner.model.records import Changes, Run, TaskRun
 from runner.store import orders, outbox, removed_files
-from runner.store.checkouts import marked
-from runner.store.database import Database
+from runner.store.backends.base import Database
+from runner.store.project_paths import marked
 from runner.store.reader import Reader
 from runner.store.tables import ATTEMPTS, JOBS, RUNS, SUMMARIES, TASKS
 

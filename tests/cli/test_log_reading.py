@@ -5,7 +5,7 @@ import pytest
 
 from runner.execution.log_following import LogFollower
 from runner.execution.supervisor.logs import Log
-from runner.store.shipped_logs import read_now
+from runner.store.cluster.logs import read_now
 
 LIMIT = 10_000
 

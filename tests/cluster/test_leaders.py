@@ -15,8 +15,8 @@ from runner import Project
 from runner.api import TaskPrinted
 from runner.model.state_paths import Layout
 from runner.scheduler.presence import take_the_lead
-from runner.store import leases
-from runner.store.opening import open_shared
+from runner.store.cluster import leases
+from runner.store.connect import open_shared
 
 EVERY_SECOND = """
     schedule: "* * * * * *"

@@ -8,9 +8,9 @@ import pytest
 from support import wait_for
 
 from runner.model.state_paths import Layout
-from runner.store.moving import TABLES
-from runner.store.opening import open_database
+from runner.store.connect import open_database
 from runner.store.reader import Reader
+from runner.store.sqlite_to_postgres import TABLES
 
 FLOW = r"""
     schedule: "0 2 * * *"

@@ -3,7 +3,7 @@ from pathlib import Path
 
 from runner.cluster.launching import Checkout
 from runner.model.state_paths import Layout
-from runner.store.opening import open_database
+from runner.store.connect import open_database
 from runner.store.reader import Reader
 
 

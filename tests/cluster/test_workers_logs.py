@@ -9,8 +9,8 @@ from runner.execution.supervisor.logs import Log
 from runner.model.records import TaskRun
 from runner.model.state_paths import Layout
 from runner.operations.dashboard import log_windows
-from runner.store import shipped_logs
-from runner.store.opening import open_shared
+from runner.store.cluster import logs
+from runner.store.connect import open_shared
 
 LIMIT = 10_000
 
@@ -24,12 +24,12 @@ def test_the_copy_follows_a_log_that_is_cut(tmp_path, postgres, every):
             log.write(b"%07d\0\xff\n" % count)
             if count % every == 0 or count == 2000:
                 shipment.ship(database)
-                assert shipped_logs.open_shipped(database, (1, 0, 1)).read() == path.read_bytes()
-        assert shipped_logs.size(database) == path.stat().st_size <= LIMIT
+                assert logs.open_shipped(database, (1, 0, 1)).read() == path.read_bytes()
+        assert logs.size(database) == path.stat().st_size <= LIMIT
         local = log_windows.Log(TaskRun(1, "a", 0, attempts=1), 1, str(path), False)
         shared = local._replace(path="", layout=layout)
         for offset in (0, 1234, -500):
             assert log_windows.window(shared, offset, 300) == log_windows.window(local, offset, 300)
         assert log_windows.search(shared, "000200") == log_windows.search(local, "000200")
-        shipped_logs.remove(database, [1])
-        assert shipped_logs.size(database) == 0
+        logs.remove(database, [1])
+        assert logs.size(database) == 0

@@ -10,7 +10,7 @@ from runner.engine.state.messages import RunRequest
 from runner.operations import backfilling, running
 from runner.operations.requests import RunOptions, request_run
 from runner.operations.retrying import reopening
-from runner.store.database import StoreError
+from runner.store.backends.base import StoreError
 from runner.timing import iso
 
 HOUR, YEAR = 3600, 365 * 86400

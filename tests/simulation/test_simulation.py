@@ -20,7 +20,7 @@ from runner.model import renames
 from runner.model.launch import NeverBegan
 from runner.operations import tick_rounds
 from runner.scheduler import dispatch, loop, peers
-from runner.store import timekeeping
+from runner.store import clock_skew
 
 CHOSEN = os.environ.get("SIMULATION_SEEDS")
 BATCH = 20
@@ -82,7 +82,7 @@ def _returning(value):
         pytest.param(overlap.Admission, "see", _returning(None), "overlap", id="runs-of-others-ignored"),
         pytest.param(peers.Peers, "_takes", _returning(False), "never ends", id="orphans-left"),
         pytest.param(loop.Loop, "start_afresh", _returning(None), "", id="engine-kept-after-a-failed-commit"),
-        pytest.param(timekeeping, "is_in_step", _returning(True), "", id="clock-set-back-unnoticed"),
+        pytest.param(clock_skew, "is_in_step", _returning(True), "", id="clock-set-back-unnoticed"),
         pytest.param(handled_files, "_ending", _returning("handled"), "a file waits", id="a-failure-uses-up-files"),
         pytest.param(tick_rounds.Tick, "_another_round", _returning(None), "", id="a-long-tick-does-no-more"),
         pytest.param(renames.Renames, "_move", _only_forward, "", id="rollback-not-followed"),

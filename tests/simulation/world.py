@@ -37,10 +37,10 @@ from runner.operations.workspace import Workspace
 from runner.scheduler import clock, peers
 from runner.scheduler.local_presence import LocalPresence
 from runner.scheduler.loop import Loop
-from runner.store import keeping, removing, selection
-from runner.store.database import StoreError
-from runner.store.opening import open_database
-from runner.store.sqlite import SqliteDatabase
+from runner.store.backends.base import StoreError
+from runner.store.backends.sqlite import SqliteDatabase
+from runner.store.connect import open_database
+from runner.store.retention import delete, protected, selection
 from runner.store.writer import Store
 
 START = 1_799_020_800.0 + 7  # just after midnight on Monday 2027-01-04
@@ -149,7 +149,7 @@ class World:
                 (module, "time", self.time)
                 for module in (backfilling, clock, leading, orders, overview, owning, running, serving)
             ),
-            *((module, "LAST_RUNS", 1) for module in (keeping, selection)),
+            *((module, "LAST_RUNS", 1) for module in (protected, selection)),
             (waiting_files, "FileProbes", lambda: self.folders),
             (LocalPresence, "last_scheduler", lambda _: self.lead.last_scheduler()),
             (LocalPresence, "living", lambda _, names: self.owners.keys() & names),
@@ -235,7 +235,7 @@ class World:
     def prune(self, runs):
         with self.oracle.pruning(), closing(Store(open_database(self.workspace.layout))) as store:
             groups = selection.Selection(store, self.time.time(), age=None, runs=runs).past_limits()
-            removing.remove_runs(store, [run for group in groups for run in group])
+            delete.remove_runs(store, [run for group in groups for run in group])
 
     def check_health(self):
         slack = 5 + (self.cron.interval + overview.TICK_IS_FRESH_FOR + 60 if self.cron else 0)

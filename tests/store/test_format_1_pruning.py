@@ -6,10 +6,10 @@ import pytest
 
 from runner.model.state_paths import Layout
 from runner.operations.state_folder import prepare
-from runner.store import migrating
-from runner.store.opening import open_database
-from runner.store.pruned_slots import PrunedSlots
+from runner.store.backends import migrate
+from runner.store.connect import open_database
 from runner.store.reader import Reader
+from runner.store.retention.pruned_slots import PrunedSlots
 
 ADD_RUN = """
     INSERT INTO runs (id, workflow, job, cause, timezone, created, slot, last_slot, slots, state, reason, definition,
@@ -28,7 +28,7 @@ def upgraded(tmp_path, any_database, monkeypatch):
 
     def upgrade(runs):
         with monkeypatch.context() as patch:
-            patch.setattr(migrating, "pending", lambda database: ["0001_first.sql"])
+            patch.setattr(migrate, "pending", lambda database: ["0001_first.sql"])
             with closing(open_database(layout)) as database, database.writing():
                 bodies = [("plain", '{"run": "true"}'), ("scratch", '{"run": "ls $FLOWRUN_RUN_DIR"}')]
                 database.many("INSERT INTO definitions (digest, body) VALUES (?, ?)", bodies)

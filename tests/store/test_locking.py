@@ -14,17 +14,17 @@ import pytest
 from support import wait_for
 
 from runner.model.state_paths import Layout
-from runner.store import lock_waits
-from runner.store.database import LockedError
-from runner.store.opening import open_database, open_reader
+from runner.store.backends import lock_waits
+from runner.store.backends.base import LockedError
+from runner.store.connect import open_database, open_reader
 
 needs_proc_locks = pytest.mark.skipif(not os.path.exists("/proc/locks"), reason="only Linux names a lock's holder")
 
 WRITER = """
 import sys, threading
 from runner.model.state_paths import Layout
-from runner.store.job_control import handling_stops
-from runner.store.opening import open_database
+from runner.store.backends.job_control import handling_stops
+from runner.store.connect import open_database
 
 def write():
     database = open_database(Layout(sys.argv[1], sys.argv[2] or None, 600))
@@ -174,7 +174,7 @@ def test_only_a_lock_that_lasts_counts_as_held(layout, short_waits):
 
 
 def test_a_locked_table_ends_a_query_with_its_holders_name(postgres, tmp_path, short_waits, monkeypatch):
-    monkeypatch.setattr("runner.store.postgres.LOCK_TIMEOUT_IN_TRANSACTION_MS", 100)
+    monkeypatch.setattr("runner.store.backends.postgres.LOCK_TIMEOUT_IN_TRANSACTION_MS", 100)
     layout = Layout(str(tmp_path), postgres)
     with closing(open_database(layout)) as database, another_program(layout, "LOCK TABLE runs") as name:
         with pytest.raises(LockedError, match=re.escape(name)):
@@ -232,7 +232,7 @@ def test_a_leader_keeps_its_tasks_while_it_waits_for_the_lock(box, postgres):
 
 
 def test_a_slow_reader_only_puts_off_the_erasing_of_a_secret(tmp_path, monkeypatch):
-    monkeypatch.setattr("runner.store.sqlite.TIDY_TIMEOUT", 0.1)
+    monkeypatch.setattr("runner.store.backends.sqlite.TIDY_TIMEOUT", 0.1)
     layout, log = Layout(str(tmp_path)), tmp_path / "state.db-wal"
     with closing(open_database(layout)) as database, closing(sqlite3.connect(layout.database)) as reader:
         reader.executescript("BEGIN; SELECT * FROM counters")

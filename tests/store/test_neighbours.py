@@ -9,8 +9,8 @@ import pytest
 from support import task_of
 
 from runner.model.state_paths import Layout
-from runner.store.database import StoreError
-from runner.store.opening import open_database, open_reader
+from runner.store.backends.base import StoreError
+from runner.store.connect import open_database, open_reader
 
 psycopg = pytest.importorskip("psycopg")
 PROCRASTINATE = (Path(pytest.importorskip("procrastinate").__file__).parent / "sql/schema.sql").read_text()

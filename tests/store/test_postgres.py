@@ -8,9 +8,9 @@ from postgres_server import PASSWORD
 from support import wait_for
 
 from runner.model.state_paths import Layout
-from runner.store import leases
-from runner.store.database import DisplacedError, StoreError
-from runner.store.opening import open_shared
+from runner.store.backends.base import DisplacedError, StoreError
+from runner.store.cluster import leases
+from runner.store.connect import open_shared
 
 KEEP = "INSERT INTO last_good (file, definition) VALUES (?, ?)"
 

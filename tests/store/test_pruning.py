@@ -12,10 +12,13 @@ from runner.model.state_paths import Layout
 from runner.operations.state_folder import prepare
 from runner.scheduler.retention import DAY, Limits, Round, clock_is_in_doubt
 from runner.statements.facts import Finding
-from runner.store import disk, last_good, pruned_slots, removing, shipped_logs
-from runner.store.database import StoreError
-from runner.store.opening import open_database
+from runner.store import last_good
+from runner.store.backends import disk
+from runner.store.backends.base import StoreError
+from runner.store.cluster import logs
+from runner.store.connect import open_database
 from runner.store.removed_files import were_removed
+from runner.store.retention import delete, pruned_slots
 from runner.store.writer import Store
 from runner.timing import Schedule
 
@@ -126,9 +129,9 @@ def test_what_rules_depend_on_is_kept(state, records, more, kept):
 
 
 def test_a_run_that_is_retried_after_it_was_picked_stays(state):
-    picked = list(removing.oldest_first(state.store))[:3]
+    picked = list(delete.oldest_first(state.store))[:3]
     state.save(run(1, state="running", ended=None), run(2, ended=NOW))
-    assert [each.id for each in removing.remove_runs(state.store, picked)] == [3]
+    assert [each.id for each in delete.remove_runs(state.store, picked)] == [3]
 
 
 def test_the_size_limit_takes_the_oldest_logs_and_no_more_than_it_must(state):
@@ -159,14 +162,14 @@ def test_the_job_with_the_most_logs_loses_its_own(state):
     database = state.store.database
     for run_id, size in ((1, 1000), (2, 1000), (60, 1_500_000), (61, 1_000_000)):
         if database.is_shared:
-            shipped_logs.write(database, (run_id, 0, 1), 0, os.urandom(size))
+            logs.write(database, (run_id, 0, 1), 0, os.urandom(size))
         else:
             state.log(run_id, size)
     for dry_run in (True, False):
         done = state.prune(dry_run=dry_run, age=None, size=2_000_000)
         assert (done.runs, [each.id for each in done.trimmed.logs]) == (0, [60]) and done.size() < 1_500_000
     for run_id in (1, 2, 60, 61):
-        with shipped_logs.open_log(database, state.layout, (run_id, 0, 1)) as log:
+        with logs.open_log(database, state.layout, (run_id, 0, 1)) as log:
             assert bool(log.read(1)) == (run_id != 60)
 
 
@@ -184,9 +187,9 @@ def test_the_runs_of_a_slot_stay_or_go_together(state, limits):
 
 
 def test_a_slot_that_gains_a_run_after_it_was_picked_stays(state):
-    picked = list(removing.oldest_first(state.store))[:2]
+    picked = list(delete.oldest_first(state.store))[:2]
     state.save(by_hand(51, slot_of=1))
-    assert [each.id for each in removing.remove_runs(state.store, picked)] == [2]
+    assert [each.id for each in delete.remove_runs(state.store, picked)] == [2]
 
 
 @pytest.mark.parametrize(

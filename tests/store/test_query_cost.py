@@ -5,8 +5,9 @@ import pytest
 from runner.model.definitions import Job, Task, Workflow
 from runner.model.records import Changes, Notice, Order, Run, TaskRun
 from runner.model.state_paths import Layout
-from runner.store import keeping, orders, outbox
-from runner.store.opening import open_database
+from runner.store import orders, outbox
+from runner.store.connect import open_database
+from runner.store.retention import protected
 from runner.store.writer import Store
 
 FLOW = Workflow("w", "/w.yaml", {"t": Task("t", run="true")}, [Job("w", "w", ["t"])])
@@ -24,8 +25,8 @@ QUESTIONS = {
     "blocked_by": lambda store: store.blocked_by(1),
     "orders": lambda store: orders.waiting(store.database),
     "outbox": lambda store: outbox.due(store.database, 1e12, of_others_too=True),
-    "in_use": keeping.in_use,
-    "kept": lambda store: keeping.Kept(store).holds(0, "w"),
+    "in_use": protected.in_use,
+    "kept": lambda store: protected.Kept(store).holds(0, "w"),
 }
 
 

@@ -8,9 +8,9 @@ from runner.model.definitions import Job, Retry, Task, Workflow
 from runner.model.job_state import Era, JobState
 from runner.model.records import Changes, Notice, Run, Summary, TaskRun
 from runner.model.state_paths import Layout
-from runner.store import browsing, outbox, request_keys, timekeeping
-from runner.store.database import StoreError
-from runner.store.opening import open_database, open_reader
+from runner.store import clock_skew, idempotency, outbox, reports
+from runner.store.backends.base import StoreError
+from runner.store.connect import open_database, open_reader
 from runner.store.writer import Store
 
 TASK = Task("t", run="echo é", retry=Retry(times=2))
@@ -60,14 +60,14 @@ def test_the_web_pages_questions(layout):
     store = Store(open_database(layout))
     runs = [ended(1, "success", 60.0), ended(2, "success", 70.0), ended(3, "failed", 1e9), scheduled(4, 2e9)]
     save(store, *runs, TaskRun(4, "t", 0), summaries={"w/": Summary("w/", ended_run=3)})
-    assert [run.id for run in browsing.runs_before(store, None, "failed", 10**30, 5)] == [3]
-    assert browsing.ended_stretches(store, "w", 0, 100.0, 60.0) == [(60.25, 72.25, "success", 2, 2, "")]
-    assert browsing.task_cells(store, 4, ["t"]) == [("t", "pending", None)]
-    assert browsing.run_counts(store) == {"success": 2, "failed": 1, "queued": 1}
-    assert browsing.live_task_counts(store) == {"pending": 1}
-    assert browsing.job_figures(store) == [("w", None, None, "failed", 2.0, 0.25)]
-    request_keys.keep(store, 4, "key", "digest")
-    assert request_keys.find(store, "key") == (4, "digest")
+    assert [run.id for run in reports.runs_before(store, None, "failed", 10**30, 5)] == [3]
+    assert reports.ended_stretches(store, "w", 0, 100.0, 60.0) == [(60.25, 72.25, "success", 2, 2, "")]
+    assert reports.task_cells(store, 4, ["t"]) == [("t", "pending", None)]
+    assert reports.run_counts(store) == {"success": 2, "failed": 1, "queued": 1}
+    assert reports.live_task_counts(store) == {"pending": 1}
+    assert reports.job_figures(store) == [("w", None, None, "failed", 2.0, 0.25)]
+    idempotency.keep(store, 4, "key", "digest")
+    assert idempotency.find(store, "key") == (4, "digest")
 
 
 def test_a_letter_is_claimed_once(layout):
@@ -82,7 +82,7 @@ def test_times_in_the_future_are_brought_back(layout):
     store = Store(open_database(layout))
     save(store, scheduled(1, 9000.0), jobs={"w": JobState("w", 1, 9000, [Era(1, None)])}, at=9000.0)
     with store.database.writing():
-        assert timekeeping.reconcile(store, 1000.0) == 8000
+        assert clock_skew.reconcile(store, 1000.0) == 8000
     assert store.job_state("w").cursor < store.latest_time() == 1000
 
 

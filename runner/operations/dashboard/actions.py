@@ -27,8 +27,8 @@ from runner.operations.workspace import Workspace
 from runner.scheduler.presence import abandoned
 from runner.secrets.redactor import HIDDEN
 from runner.statements import as_text
-from runner.store import browsing
-from runner.store.database import StoreError as StoreError
+from runner.store import reports
+from runner.store.backends.base import StoreError as StoreError
 from runner.store.reader import Reader
 
 AWAITED_FOR = 5.0
@@ -135,7 +135,7 @@ def backfill(launcher: Launcher, written: Workspace, body: BackfillBody) -> Back
             known = store.counters().next_run if store else 0
 
         def has_begun(store: Reader) -> bool:
-            newest = browsing.runs_before(store, plan.workflow.name, None, None, 10)
+            newest = reports.runs_before(store, plan.workflow.name, None, None, 10)
             return any(run.id >= known and run.cause == "backfill" for run in newest)
 
         options = [f"--from={body['from']}", f"--to={body['to']}", *(["--rerun"] if rerun else [])]

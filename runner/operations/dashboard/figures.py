@@ -9,9 +9,9 @@ from runner.operations.dashboard.tally import Tally, Totals
 from runner.operations.overview import acting_scheduler
 from runner.operations.remote_tasks import unclaimed
 from runner.operations.workspace import Workspace
-from runner.store import browsing
-from runner.store.browsing import JobFigures
+from runner.store import reports
 from runner.store.reader import Reader
+from runner.store.reports import JobFigures
 
 
 class Figures(NamedTuple):
@@ -28,7 +28,7 @@ class Figures(NamedTuple):
 
 
 def _task_counts(store: Reader) -> dict[str, int]:
-    counts, queued = Counter(browsing.live_task_counts(store)), len(unclaimed(store))
+    counts, queued = Counter(reports.live_task_counts(store)), len(unclaimed(store))
     counts.update(running=-queued, waiting=queued)
     return counts
 
@@ -45,10 +45,10 @@ def figures(workspace: Workspace, tally: Tally) -> Figures:
         return Figures(
             *about_scheduler,
             store.counters().next_run - 1,
-            browsing.run_counts(store),
+            reports.run_counts(store),
             _task_counts(store),
             max((now - run.created for run in store.unfinished() if run.state == "queued"), default=0.0),
-            jobs | {each.job: each for each in browsing.job_figures(store) if each.job in names},
+            jobs | {each.job: each for each in reports.job_figures(store) if each.job in names},
             [name for name in store.paused() if name in names],
             tally.totals(store),
         )

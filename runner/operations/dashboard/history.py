@@ -13,7 +13,7 @@ from runner.operations.redaction import redacted
 from runner.operations.runs import as_it_stands, present_view
 from runner.operations.views import GraphView, RunView
 from runner.operations.workspace import Workspace
-from runner.store import browsing
+from runner.store import reports
 from runner.store.reader import Reader
 
 _MOST_TELLING = {"failed": 0, "running": 1}
@@ -29,7 +29,7 @@ def runs(
     workspace: Workspace, name: str, state: RunState | None, before: int | None, limit: int, *, with_tasks: bool
 ) -> RunPage:
     with workspace.reading() as store:
-        found = browsing.runs_before(store, name.removesuffix("/"), state, before, limit + 1) if store else []
+        found = reports.runs_before(store, name.removesuffix("/"), state, before, limit + 1) if store else []
         views = [
             present_view(workspace, store, as_it_stands(workspace, run, store), with_tasks=with_tasks)
             for run in found[:limit]

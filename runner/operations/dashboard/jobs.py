@@ -11,7 +11,7 @@ from runner.operations.describing import job_view, seconds_taken, time_view
 from runner.operations.redaction import redacted
 from runner.operations.runs import as_it_stands, last_run, present_view
 from runner.operations.workspace import Workspace
-from runner.store import browsing
+from runner.store import reports
 from runner.store.reader import Reader
 
 RECENT_RUNS = 20
@@ -65,7 +65,7 @@ def listed_job(workspace: Workspace, store: Reader | None, workflow: Workflow, j
     view = job_view(workflow, job, time.time(), store.job_state(job.name), last)
     if last and last.ended is None:
         view["last"] = present_view(workspace, store, as_it_stands(workspace, last, store), with_tasks=False)
-    recent = browsing.recent_runs(store, job.name, RECENT_RUNS)
+    recent = reports.recent_runs(store, job.name, RECENT_RUNS)
     return {**view, "recent": [brief_run(as_it_stands(workspace, run, store)) for run in reversed(recent)]}
 
 

@@ -19,8 +19,8 @@ from runner.operations.dashboard.views import LogSearchView, LogView, MatchView
 from runner.operations.logs import log_database
 from runner.operations.runs import as_it_stands, tasks_of
 from runner.operations.workspace import Workspace
+from runner.store.cluster.logs import open_file, open_shipped
 from runner.store.removed_files import were_removed
-from runner.store.shipped_logs import open_file, open_shipped
 
 MOST_MATCHES = 200
 SEARCH_CHUNK = 2**20

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from runner.model.records import Run
-from runner.store import browsing
+from runner.store import reports
 from runner.store.reader import Reader
 
 _PAGE = 500
@@ -44,7 +44,7 @@ class Tally:
     def _to_look_at(self, store: Reader, before: int) -> Iterator[Run]:
         yield from filter(None, map(store.run, self._awaited))
         first = self._unseen_from or before
-        while before > first and (page := browsing.runs_before(store, None, None, before, min(_PAGE, before - first))):
+        while before > first and (page := reports.runs_before(store, None, None, before, min(_PAGE, before - first))):
             yield from (run for run in page if run.id >= first)
             before = page[-1].id
 

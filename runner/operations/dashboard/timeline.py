@@ -24,7 +24,7 @@ from runner.operations.planning.request import DAY, LAST_MOMENT, PlanRequest, wi
 from runner.operations.redaction import redacted
 from runner.operations.remote_tasks import with_places
 from runner.operations.runs import as_it_stands
-from runner.store import browsing
+from runner.store import reports
 from runner.store.reader import Reader
 from runner.timing import RuleError, Schedule, iso, parse_duration
 
@@ -57,7 +57,7 @@ def timeline(workspace: NamedWorkspace, first: str | None, last: str | None, sel
             schedule, paused = schedule_of(job, known, now), bool(known and known.paused)
             if schedule and workflow.enabled and not paused:
                 schedules[job.name] = schedule
-            ended = browsing.ended_stretches(store, job.name, start, end, bucket) if store else []
+            ended = reports.ended_stretches(store, job.name, start, end, bucket) if store else []
             past = [_mark(*stretch) for stretch in ended] + _folded(live[job.name], bucket)
             lanes[job.name] = {
                 "job": job.name,

@@ -16,7 +16,7 @@ from runner.operations.redaction import redacted
 from runner.operations.remote_tasks import unclaimed
 from runner.operations.requests import has_unrelated_jobs
 from runner.operations.runs import as_it_stands
-from runner.store import browsing
+from runner.store import reports
 
 MOST_PROBLEMS = 500
 
@@ -85,12 +85,12 @@ def _param_view(name: str, param: Param) -> ParamView:
 def grid(workspace: NamedWorkspace, workflow: Workflow, limit: int, before: int | None, tasks: slice) -> GridView:
     names = list(islice(workflow.tasks, tasks.start, tasks.stop))
     with workspace.reading() as store:
-        found = browsing.runs_before(store, workflow.name, None, before, limit + 1) if store else []
+        found = reports.runs_before(store, workflow.name, None, before, limit + 1) if store else []
         runs = [as_it_stands(workspace, run, store) for run in reversed(found[:limit])]
         rows: dict[str, list[CellView | None]] = {name: [None] * len(runs) for name in names}
         queued = unclaimed(store)
         for column, run in enumerate(runs):
-            for name, state, seconds in browsing.task_cells(store, run.id, names) if store else ():
+            for name, state, seconds in reports.task_cells(store, run.id, names) if store else ():
                 state = "waiting" if (run.id, name) in queued else state
                 rows[name][column] = {
                     "state": "cancelled" if run.state == "cancelled" and state in TASK_UNFINISHED else state,

@@ -13,7 +13,7 @@ from runner.model.renames import Renames
 from runner.model.state_paths import Layout
 from runner.scheduler.presence import ABANDONED, abandoned
 from runner.store.reader import Reader
-from runner.store.renaming import former_names
+from runner.store.rename import former_names
 
 RUNS_REMEMBERED = 5
 

@@ -9,11 +9,11 @@ from math import inf
 from typing import Any
 
 from runner.secrets.gate import Gate
-from runner.store import disk, lock_file
-from runner.store.database import MARKER_TABLES, DiskFullError, LockedError, LockHolder, StateGoneError, StoreError
-from runner.store.job_control import stops_deferred
-from runner.store.lock_file import LockFile
-from runner.store.lock_waits import LockWait
+from runner.store.backends import disk, lock_file
+from runner.store.backends.base import MARKER_TABLES, DiskFullError, LockedError, LockHolder, StateGoneError, StoreError
+from runner.store.backends.job_control import stops_deferred
+from runner.store.backends.lock_file import LockFile
+from runner.store.backends.lock_waits import LockWait
 
 OLDEST_VERSION = (3, 25, 0)
 LARGEST_IDLE_WAL = 4 * 2**20
@@ -142,7 +142,7 @@ class SqliteDatabase:
         return bool(self.rows("SELECT 1 FROM sqlite_master WHERE name = ?", [name]))
 
     def lock_holder(self) -> LockHolder | None:
-        from runner.store.sqlite_holder import find_holder
+        from runner.store.backends.sqlite_lock_holder import find_holder
 
         return find_holder(os.path.realpath(self.path), self.path + ".lock")
 

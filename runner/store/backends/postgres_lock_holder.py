@@ -4,8 +4,8 @@ from typing import Any
 
 import psycopg
 
-from runner.store.database import LockHolder
-from runner.store.postgres_schema import Schema
+from runner.store.backends.base import LockHolder
+from runner.store.backends.postgres_schema import Schema
 
 # A session that has written to any table can hold up a scheduler. Those that are blocked themselves are not the cause.
 _HOLDER = """

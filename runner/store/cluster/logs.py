@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, BinaryIO
 
 from runner.model.state_paths import Layout
-from runner.store.database import Database
+from runner.store.backends.base import Database
 
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer

@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 
 from runner.model.records import Run
-from runner.store.checkouts import is_inside
+from runner.store.project_paths import is_inside
 from runner.store.writer import Store
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
-    from runner.store.postgres import PostgresDatabase
+    from runner.store.backends.postgres import PostgresDatabase
 
 LONGEST_OUTAGE = 3600.0  # that an owner with no runs comes back from
 _NOW = "date_part('epoch', now())"

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
 
-from runner.store.database import Database, LockedError, LockHolder
+from runner.store.backends.base import Database, LockedError, LockHolder
 
 WARN_AFTER = 3.0
 TIMEOUT = 30.0

@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from runner.model.launch import Ended, NeverBegan
-from runner.store.database import Database
+from runner.store.backends.base import Database
 
 CHANNEL = "flowrun_attempts"  # told whenever an attempt has printed or ended
 JOB_NAME = "flowrun.attempt"

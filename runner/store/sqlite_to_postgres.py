@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 
 from runner.model import codec
 from runner.model.state_paths import Layout
-from runner.store import shipped_logs
-from runner.store.checkouts import is_inside, marked
-from runner.store.database import Database
-from runner.store.sqlite import SqliteDatabase
+from runner.store.backends.base import Database
+from runner.store.backends.sqlite import SqliteDatabase
+from runner.store.cluster import logs
+from runner.store.project_paths import is_inside, marked
 
 if TYPE_CHECKING:
-    from runner.store.postgres import PostgresDatabase
+    from runner.store.backends.postgres import PostgresDatabase
 
 # All but `counters` and those that say who is at work.
 TABLES = (
@@ -68,7 +68,7 @@ def copy_logs(source: SqliteDatabase, layout: Layout, target: "PostgresDatabase"
     count = 0
     for (run,) in source.stream("SELECT id FROM runs"):
         for number, attempt in _logs_of(layout, run):
-            shipped_logs.store_file(target, run, number, attempt, layout.log(run, number, attempt))
+            logs.store_file(target, run, number, attempt, layout.log(run, number, attempt))
             count += 1
         if run % 1000 == 0:
             target.now()  # The server ends a transaction that stays silent.

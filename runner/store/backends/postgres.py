@@ -17,12 +17,12 @@ import psycopg
 from psycopg import errors
 
 from runner.secrets.gate import Gate
-from runner.store.database import MARKER_TABLES, DisplacedError, LockedError, LockHolder, StoreError
-from runner.store.job_control import stops_deferred
-from runner.store.lock_waits import LockWait
-from runner.store.postgres_address import Address, first_line
-from runner.store.postgres_holder import find_holder
-from runner.store.postgres_schema import OTHER_PLACE, Schema, find_schema, make_schema
+from runner.store.backends.base import MARKER_TABLES, DisplacedError, LockedError, LockHolder, StoreError
+from runner.store.backends.job_control import stops_deferred
+from runner.store.backends.lock_waits import LockWait
+from runner.store.backends.postgres_lock_holder import find_holder
+from runner.store.backends.postgres_schema import OTHER_PLACE, Schema, find_schema, make_schema
+from runner.store.backends.postgres_url import Address, first_line
 
 # The server's wait for a lock lets no signal through, so it is short. Between transactions it is repeated.
 LOCK_TRY_MS = 1000

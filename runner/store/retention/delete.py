@@ -5,10 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from runner.store import pruned_slots, shipped_logs
-from runner.store.keeping import in_use
+from runner.store.cluster import logs
 from runner.store.reader import LARGEST_ID, Reader
 from runner.store.removed_files import is_unchanged
+from runner.store.retention import pruned_slots
+from runner.store.retention.protected import in_use
 
 PAGE = 200
 _PAST_RUNS = """
@@ -94,7 +95,7 @@ def remove_runs(store: Reader, runs: Iterable[PastRun]) -> list[PastRun]:
             database.many(f"DELETE FROM {table} WHERE run = ?", [[run.id] for run in gone])
         database.many("DELETE FROM runs WHERE id = ?", [[run.id] for run in gone])
         if database.is_shared and gone:
-            shipped_logs.remove(database, [run.id for run in gone])
+            logs.remove(database, [run.id for run in gone])
     return gone
 
 

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import psycopg
 
-from runner.store.database import MARKER_TABLES, StoreError
+from runner.store.backends.base import MARKER_TABLES, StoreError
 
 OWN_SCHEMA = "flowrun"
 OTHER_PLACE = "give flowrun a database of its own, or an empty schema: add ?options=-csearch_path%3DNAME to the URL"

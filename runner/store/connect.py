@@ -4,13 +4,13 @@ import os
 from typing import TYPE_CHECKING, TypeVar
 
 from runner.model.state_paths import Layout
-from runner.store.database import Database, MissingExtraError
-from runner.store.migrating import migrate, pending
+from runner.store.backends.base import Database, MissingExtraError
+from runner.store.backends.migrate import migrate, pending
+from runner.store.backends.sqlite import SqliteDatabase
 from runner.store.reader import Reader
-from runner.store.sqlite import SqliteDatabase
 
 if TYPE_CHECKING:
-    from runner.store.postgres import PostgresDatabase
+    from runner.store.backends.postgres import PostgresDatabase
 
 Opened = TypeVar("Opened", bound=Database)
 
@@ -48,7 +48,7 @@ def may_exist(layout: Layout) -> bool:
 def connect_shared(layout: Layout) -> "PostgresDatabase":
     """One more connection to PostgreSQL. It leaves the schema as it is."""
     try:
-        from runner.store.postgres import PostgresDatabase
+        from runner.store.backends.postgres import PostgresDatabase
     except ImportError as error:
         raise MissingExtraError from error
     database = PostgresDatabase(layout.database_url or "", layout.lease, layout.project)

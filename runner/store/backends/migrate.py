@@ -2,9 +2,9 @@
 
 import os
 
-from runner.store.database import Database, StoreError
+from runner.store.backends.base import Database, StoreError
 
-FOLDER = os.path.join(os.path.dirname(__file__), "migrations")
+FOLDER = os.path.join(os.path.dirname(os.path.dirname(__file__)), "migrations")
 
 
 def pending(database: Database) -> list[str]:

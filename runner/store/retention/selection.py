@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from math import inf
 
-from runner.store import removing
-from runner.store.keeping import LAST_RUNS, Kept
 from runner.store.reader import LARGEST_ID, Reader
-from runner.store.removing import PastRun
+from runner.store.retention import delete
+from runner.store.retention.delete import PastRun
+from runner.store.retention.protected import LAST_RUNS, Kept
 
 Group = list[PastRun]  # the runs of one slot, which go together or not at all; or one run without a slot
 
@@ -32,30 +32,30 @@ class Selection:
 
     def past_limits(self) -> Iterator[Group]:
         """Job by job, the runs that are too many or too old."""
-        for job in removing.jobs_with_runs(self._store):
+        for job in delete.jobs_with_runs(self._store):
             yield from self._past_limits_of(job)
 
     def oldest_first(self) -> Iterator[Group]:
         """All that may go."""
-        return self._groups(removing.oldest_first(self._store), lambda run: True)
+        return self._groups(delete.oldest_first(self._store), lambda run: True)
 
     def _past_limits_of(self, job: str) -> Iterator[Group]:
         store, cutoff = self._store, self._cutoff
-        last_extra = 0 if self._max_runs is None else removing.newest_beyond(store, job, self._max_runs)
+        last_extra = 0 if self._max_runs is None else delete.newest_beyond(store, job, self._max_runs)
         last = last_extra
         if cutoff > -inf:
-            last = max(last, removing.newest_beyond(store, job, LAST_RUNS))
-            if removing.has_run_ended_before(store, job, cutoff, after_id=last) and self._is_deleted(job):
+            last = max(last, delete.newest_beyond(store, job, LAST_RUNS))
+            if delete.has_run_ended_before(store, job, cutoff, after_id=last) and self._is_deleted(job):
                 last = LARGEST_ID
         if last:
-            runs = removing.too_many_or_too_old(store, job, last_extra, max(cutoff, 0.0), last)
+            runs = delete.too_many_or_too_old(store, job, last_extra, max(cutoff, 0.0), last)
             yield from self._groups(runs, lambda run: run.id <= last_extra or run.ended < cutoff)
 
     def _groups(self, runs: Iterator[PastRun], is_due: Callable[[PastRun], bool]) -> Iterator[Group]:
         """A slot has its turn with its newest run."""
         for run in runs:
             self._on_step()
-            group = [run] if run.runs_in_slot <= 1 else removing.ended_in_slot_of(self._store, run)
+            group = [run] if run.runs_in_slot <= 1 else delete.ended_in_slot_of(self._store, run)
             if len(group) >= run.runs_in_slot and group[-1].id == run.id and self._may_go(group, is_due):
                 yield group
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 
-from runner.store.database import LockHolder
+from runner.store.backends.base import LockHolder
 
 # Lines for waiters have an arrow before the kind.
 _LOCK = re.compile(r"^\d+: (POSIX|FLOCK) +\w+ +(\w+) +(\d+) (\w+):(\w+):(\d+) ", re.MULTILINE)

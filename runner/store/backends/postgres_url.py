@@ -7,7 +7,7 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
 from runner.model.errors import FlowrunError
-from runner.store.database import StoreError
+from runner.store.backends.base import StoreError
 
 # A stray `@` or `/` in a password would make libpq take a part of it for the host, and print that.
 _SHAPE = re.compile(r"postgres(ql)?://([^@/]*@)?[^@]*")
