@@ -9,8 +9,8 @@ from runner.cluster.courier import LogCourier
 from runner.cluster.queue_schema import prepare_queues
 from runner.cluster.shipping import Outbox
 from runner.cluster.watcher import News, Watcher
+from runner.execution.executor import CLUSTER, Whereabouts
 from runner.execution.local import Event, LocalExecutor
-from runner.execution.remote import CLUSTER, Whereabouts
 from runner.model.definitions import Task
 from runner.model.launch import Ended, Launch, NeverBegan
 from runner.model.records import TaskRun

@@ -6,7 +6,7 @@ from shutil import rmtree
 from runner.engine.state.facts import Circumstances
 from runner.engine.state.history import Memory
 from runner.engine.state.state import Ledger
-from runner.execution.launch import Launcher, LaunchRefused, environment
+from runner.execution.launch.launcher import Launcher, LaunchRefused, environment
 from runner.execution.scratch import Scratch, folders_set_aside
 from runner.loading.from_code import stand_in_path
 from runner.model.definitions import Workflow, is_made_in_code

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from runner.execution.remote import CLAIMED, QUEUED, SILENT, UNSERVED, Whereabouts
+from runner.execution.executor import CLAIMED, QUEUED, SILENT, UNSERVED, Whereabouts
 from runner.store.cluster.attempts import Standing, Worker
 
 

@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 from functools import partial
 
-from runner.execution.log_following import CUT_AT, find_cut
+from runner.execution.log_tail import CUT_AT, find_cut
 from runner.model.state_paths import Layout
 from runner.store.backends.base import Database
 from runner.store.cluster import logs

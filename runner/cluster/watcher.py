@@ -8,8 +8,8 @@ from functools import partial
 import psycopg
 
 from runner.cluster.locating import locate
-from runner.execution.log_following import LogFollower
-from runner.execution.remote import Whereabouts
+from runner.execution.executor import Whereabouts
+from runner.execution.log_tail import LogFollower
 from runner.model.errors import FlowrunError
 from runner.model.launch import Ended, NeverBegan, Printed
 from runner.model.state_paths import Layout

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from runner.cluster.carrier import MOST_CONNECTIONS, Carrier, Offer
 from runner.cluster.launching import Checkout
 from runner.cluster.shipping import MOST_PIECES_A_TURN, SHIP_EVERY, Outbox, Shipment
-from runner.execution.launch import LaunchRefused
+from runner.execution.launch.launcher import LaunchRefused
 from runner.execution.local import LocalExecutor
 from runner.execution.supervisor.protocol import CUT_OFF
 from runner.model.definitions import Task

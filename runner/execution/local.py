@@ -6,11 +6,11 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 
-from runner.execution.birth import reap_supervisor, start_supervisor
-from runner.execution.files import SupervisorFiles, forget_supervisors, supervisor_alive
 from runner.execution.supervisor import protocol
 from runner.execution.supervisor.journal import erase_outputs
 from runner.execution.supervisor.protocol import Channel, Message
+from runner.execution.supervisor_client.files import SupervisorFiles, forget_supervisors, supervisor_alive
+from runner.execution.supervisor_client.spawn import reap_supervisor, start_supervisor
 from runner.model.launch import Ended, Launch, NeverBegan, Printed
 
 __all__ = ["LocalExecutor", "forget_supervisors", "supervisor_alive"]
@@ -182,7 +182,7 @@ class LocalExecutor:
         if link.lock is None and supervisor_alive(self._folder, link.files.name):
             self._connect(link)
             return
-        from runner.execution.recovery import fates
+        from runner.execution.supervisor_client.recovery import fates
 
         failure = self._replace_supervisor() if link is self._own else None
         for fate in fates(link.files, link.running):

@@ -9,7 +9,7 @@ from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
-from runner.execution.log_following import LogFollower
+from runner.execution.log_tail import LogFollower
 from runner.model.errors import NotFoundError
 from runner.model.records import TaskRun
 from runner.model.state_paths import Layout

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable
 from math import inf
 
-from runner.execution.remote import CLUSTER
+from runner.execution.executor import CLUSTER
 from runner.model.state_paths import Layout
 from runner.scheduler.loop import Loop
 

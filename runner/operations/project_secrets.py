@@ -79,7 +79,7 @@ class ProjectSecrets(Gate):
         return value
 
     def _build(self) -> Redactor:
-        from runner.execution.secret_values import SecretValues
+        from runner.execution.launch.secrets import SecretValues
 
         with self._lock:
             catalog = self._catalog

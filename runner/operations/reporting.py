@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from runner.engine.state.live import LiveRun, LiveTask
-from runner.execution.remote import CLUSTER
+from runner.execution.executor import CLUSTER
 from runner.model.records import Changes, TaskRun
 from runner.model.states import UNCLAIMED
 from runner.operations.describing import awaited_approval, seconds_taken, task_name, time_view

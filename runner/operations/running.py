@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from runner.engine.engine import Engine
 from runner.engine.state.live import LiveRun
-from runner.execution.launch import environment
+from runner.execution.launch.launcher import environment
 from runner.model.errors import FlowrunError
 from runner.model.history import NoHistory
 from runner.model.records import Run

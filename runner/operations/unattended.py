@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from runner.engine.tasks.attempts import final_failure, may_retry, read_ending
-from runner.execution.files import SupervisorFiles, supervisor_alive
-from runner.execution.recovery import recorded_fate
-from runner.execution.remote import CLUSTER
+from runner.execution.executor import CLUSTER
 from runner.execution.supervisor.journal import Findings
+from runner.execution.supervisor_client.files import SupervisorFiles, supervisor_alive
+from runner.execution.supervisor_client.recovery import recorded_fate
 from runner.model.definitions import Task
 from runner.model.launch import Ended, NeverBegan
 from runner.model.records import Run, TaskRun

@@ -7,7 +7,7 @@ from runner.engine.jobs.trigger_state import grounds_to_start
 from runner.engine.state.facts import Circumstances
 from runner.engine.state.history import Memory
 from runner.engine.state.state import Ledger
-from runner.execution.launch import environment, surroundings
+from runner.execution.launch.launcher import environment, surroundings
 from runner.model.definitions import Job, Workflow
 from runner.model.job_state import JobState
 from runner.model.records import job_key

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from runner.execution.remote import UNSERVED
+from runner.execution.executor import UNSERVED
 from runner.model.text import counted
 from runner.operations.views import WorkerView
 from runner.store.cluster import attempts

@@ -8,7 +8,7 @@ from contextlib import closing
 from typing import TYPE_CHECKING
 
 from runner.execution.local import LocalExecutor, forget_supervisors
-from runner.execution.recovery import kill_survivors
+from runner.execution.supervisor_client.recovery import kill_survivors
 from runner.loading.yaml_tree.size_limits import MAX_QUEUE_BYTES
 from runner.model.definitions import Catalog, Task
 from runner.model.errors import FlowrunError

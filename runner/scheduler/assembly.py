@@ -7,8 +7,8 @@ from functools import partial
 from math import inf
 
 from runner.engine.engine import Engine
-from runner.execution.base import Executor
-from runner.execution.launch import environment
+from runner.execution.executor import Executor
+from runner.execution.launch.launcher import environment
 from runner.execution.local import LocalExecutor, forget_supervisors
 from runner.model.records import Changes
 from runner.model.state_paths import Layout

@@ -6,9 +6,8 @@ from collections.abc import Callable, Sequence
 from runner.engine.engine import Engine
 from runner.engine.state.live import LiveTask
 from runner.engine.state.messages import Ask, Event, Probed, Start, Step, Stop
-from runner.execution.base import Executor
-from runner.execution.launch import Launcher, LaunchRefused
-from runner.execution.remote import CLUSTER, Remote, Whereabouts
+from runner.execution.executor import CLUSTER, Executor, Remote, Whereabouts
+from runner.execution.launch.launcher import Launcher, LaunchRefused
 from runner.execution.scratch import Scratch
 from runner.model.launch import Ended
 from runner.model.records import Run

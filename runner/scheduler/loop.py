@@ -6,8 +6,7 @@ from functools import partial
 
 from runner.engine.engine import Engine
 from runner.engine.state.messages import ClockSetBack, Downtime, Event, Workflows
-from runner.execution.base import Executor
-from runner.execution.remote import Whereabouts
+from runner.execution.executor import Executor, Whereabouts
 from runner.model.launch import Ended, NeverBegan, Printed
 from runner.model.records import Changes, TaskRun
 from runner.model.state_paths import Layout

@@ -9,7 +9,7 @@ from urllib.parse import quote
 from runner.engine.state.facts import Circumstances
 from runner.engine.state.history import Memory
 from runner.engine.state.state import Ledger
-from runner.execution.variables import beside, environment
+from runner.execution.launch.environment import beside, environment
 from runner.model.definitions import Task, Workflow
 from runner.model.errors import FlowrunError
 from runner.model.notify_urls import split_urls

@@ -10,7 +10,7 @@ from functools import cache, cached_property
 from queue import Empty, SimpleQueue
 from typing import Any, cast
 
-from runner.execution.variables import Scope, withheld
+from runner.execution.launch.environment import Scope, withheld
 from runner.model.definitions import Workflow
 from runner.model.text import listed
 from runner.scheduler.notice_addresses import UnsendableError, fill_address

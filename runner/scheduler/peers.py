@@ -6,9 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Collection
 
 from runner.engine.state.messages import Approval, Cancellation, Event, ForeignRun, ForeignWork, Orphan
-from runner.execution.base import Executor
-from runner.execution.files import SupervisorFiles, supervisor_alive
-from runner.execution.remote import CLUSTER
+from runner.execution.executor import CLUSTER, Executor
+from runner.execution.supervisor_client.files import SupervisorFiles, supervisor_alive
 from runner.model.launch import Ended
 from runner.model.records import Run
 from runner.model.state_paths import Layout
@@ -116,7 +115,7 @@ class Peers:
         lost: list[Event] = []
         for supervisor, ids in attempts.items():
             if is_held and supervisor != CLUSTER:
-                from runner.execution.recovery import fates
+                from runner.execution.supervisor_client.recovery import fates
 
                 fates(SupervisorFiles(self.layout.supervisors, supervisor), ids)  # kills them, if it is frozen too
                 lost += [Ended(attempt, time.time(), error=OUT_OF_REACH) for attempt in ids]

@@ -3,8 +3,8 @@
 import signal
 import time
 
-from runner.execution.base import Executor
-from runner.execution.launch import command
+from runner.execution.executor import Executor
+from runner.execution.launch.launcher import command
 from runner.model.launch import Call, Ended, Launch, NeverBegan, Printed
 from runner.scheduler.probe_questions import Question, Questions, Turns, no_answer
 from runner.statements.facts import Finding, Probe

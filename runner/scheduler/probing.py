@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from runner.execution.base import Executor
+from runner.execution.executor import Executor
 from runner.model.launch import Ended, NeverBegan, Printed, Surroundings
 from runner.statements.facts import Finding, Probe
 

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from runner.execution.launch import Launcher
+from runner.execution.launch.launcher import Launcher
 from runner.execution.local import LocalExecutor, supervisor_alive
 from runner.model.definitions import Catalog, Settings, Task, Workflow
 from runner.model.launch import Launch, Printed

@@ -5,12 +5,12 @@ import sys
 
 import pytest
 
-from runner.execution.files import SupervisorFiles
 from runner.execution.local import forget_supervisors, supervisor_alive
-from runner.execution.recovery import fates
 from runner.execution.supervisor import journal, processes
 from runner.execution.supervisor.protocol import ENDED
-from runner.execution.supervisor.spawning import MARK, mark
+from runner.execution.supervisor.spawn import MARK, mark
+from runner.execution.supervisor_client.files import SupervisorFiles
+from runner.execution.supervisor_client.recovery import fates
 from runner.model.launch import Ended, NeverBegan
 
 

@@ -8,7 +8,7 @@ import textwrap
 
 import pytest
 
-from runner.execution import birth
+from runner.execution.supervisor_client import spawn
 from runner.model.launch import Call
 
 OTHER_PYTHONS = glob.glob(os.path.expanduser("~/.pyenv/versions/3.[89].*/bin/python")) + glob.glob(
@@ -28,7 +28,7 @@ def f():
 def either_way(request, monkeypatch):
     if request.param != "fork":
         without_fork = "import supervisor.hosts; supervisor.hosts.CAN_FORK = False; main()"
-        monkeypatch.setattr(birth, "_BOOTSTRAP", birth._BOOTSTRAP.replace("main()", without_fork))
+        monkeypatch.setattr(spawn, "_BOOTSTRAP", spawn._BOOTSTRAP.replace("main()", without_fork))
 
 
 def start(bench, executor, source=None, target="job:f", args=(), python=None, attempt="a", **fields):

@@ -5,7 +5,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from runner.execution.launch import LaunchRefused
+from runner.execution.launch.launcher import LaunchRefused
 from runner.model.definitions import Task
 from runner.model.exit_status import read_exit, retry_after
 

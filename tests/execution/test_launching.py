@@ -4,7 +4,7 @@ from urllib.parse import quote, quote_plus
 
 import pytest
 
-from runner.execution.launch import LaunchRefused, environment
+from runner.execution.launch.launcher import LaunchRefused, environment
 from runner.execution.supervisor.masking import hide
 from runner.model.definitions import Notify, Task, Variables, Workflow
 

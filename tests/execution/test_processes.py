@@ -3,8 +3,8 @@ import subprocess
 
 import pytest
 
-from runner.execution.files import SupervisorFiles
 from runner.execution.supervisor import processes
+from runner.execution.supervisor_client.files import SupervisorFiles
 
 
 @pytest.fixture(autouse=True, params=["proc", "ps"] if processes.HAS_PROC else ["ps"])

@@ -18,7 +18,7 @@ from simulation.projects import POOLS, RENAMED, as_written, batch, periods
 
 from runner.engine.engine import Engine
 from runner.engine.state.messages import Workflows
-from runner.execution.launch import environment
+from runner.execution.launch.launcher import environment
 from runner.loading import load_project
 from runner.model.records import Order
 from runner.model.state_paths import Layout

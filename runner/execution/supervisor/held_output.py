@@ -2,9 +2,9 @@
 
 import re
 
-from .forms import fields_of, forms_of
 from .logs import notice
 from .masking import Masker
+from .secret_forms import fields_of, forms_of
 
 _LIMIT = 4 * 1024 * 1024
 # A command as `set -x` prints it, with any line breaks within its quotes.

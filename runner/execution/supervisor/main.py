@@ -6,13 +6,13 @@ import sys
 import time
 
 from . import protocol
+from .connection import Owner
 from .journal import Journal
-from .owner import Owner
+from .lifecycle import Tasks
 from .protocol import Channel, Message
 from .signals import signal
-from .spawning import Spawner
+from .spawn import Spawner
 from .task import NEVER
-from .tasks import Tasks
 
 _LONGEST_WAIT = 3600.0
 _REPAIR_EVERY = 1.0

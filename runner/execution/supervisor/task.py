@@ -2,9 +2,9 @@
 
 import time
 
-from .hosts import explain_false_start
 from .logs import Log
 from .masking import Masker, find_secret, hide
+from .python_hosts import explain_false_start
 from .results import Capture, Conversation, not_kept
 
 TYPE_CHECKING = False

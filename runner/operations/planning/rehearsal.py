@@ -7,7 +7,7 @@ from typing import NamedTuple
 from runner.engine.engine import Engine
 from runner.engine.state.live import LiveRun
 from runner.engine.state.messages import Ask, Workflows
-from runner.execution.launch import environment
+from runner.execution.launch.launcher import environment
 from runner.execution.simulated import Fate
 from runner.execution.supervisor.processes import boot_id
 from runner.model.definitions import Workflow

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from runner.engine.engine import Engine
 from runner.engine.state.messages import ForeignRun, ForeignWork, Workflows
-from runner.execution.launch import environment
+from runner.execution.launch.launcher import environment
 from runner.model.definitions import Job, Workflow
 from runner.model.history import NoHistory
 from runner.model.records import Run, TaskRun

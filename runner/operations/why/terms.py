@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from math import inf
 
 from runner.engine.state.facts import Circumstances
-from runner.execution.launch import surroundings
+from runner.execution.launch.launcher import surroundings
 from runner.operations.why.answers import Mark, Reason, reason
 from runner.operations.why.inquiry import Inquiry
 from runner.scheduler.probe_files import FileProbes

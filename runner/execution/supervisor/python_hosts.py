@@ -7,11 +7,11 @@ import sys
 import time
 
 from .protocol import CHUNK, TAIL, Message
-from .spawning import MARK, LaunchError, Spawner, explain_folder
+from .spawn import MARK, LaunchError, Spawner, explain_folder
 
 CAN_FORK = sys.platform != "darwin"  # whose system libraries crash in a child that has not called `exec`
 
-_SCRIPT = os.path.join(os.path.dirname(os.path.dirname(__file__)), "host.py")
+_SCRIPT = os.path.join(os.path.dirname(os.path.dirname(__file__)), "python_host", "host.py")
 _TERM_OF_SERVICE = 60.0  # then an idle one frees its memory, and a busy one makes way for an upgraded interpreter
 _MOST_HOSTS = 8
 # What an interpreter, its loader or a launcher such as pyenv's reads before a call begins.

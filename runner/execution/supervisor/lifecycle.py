@@ -5,16 +5,16 @@ import select
 import time
 
 from . import processes
-from .hosts import Host, Hosts, explain_false_start
+from .connection import Owner
 from .journal import BEGAN, SPAWNED, Journal
 from .logs import notice
 from .masking import Masker, find_secret
-from .owner import Owner
+from .pipes import start_call, start_command
 from .protocol import CHUNK, ENDED, TAIL, Message
+from .python_hosts import Host, Hosts, explain_false_start
 from .results import Conversation
 from .signals import signal
-from .spawning import MARK, LaunchError, Spawner, host_mark, mark
-from .starting import start_call, start_command
+from .spawn import MARK, LaunchError, Spawner, host_mark, mark
 from .task import NEVER, Task
 
 _KILL_AFTER = 5.0

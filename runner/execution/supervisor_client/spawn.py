@@ -13,11 +13,12 @@ import sys
 from contextlib import ExitStack, suppress
 from typing import NamedTuple
 
-from runner.execution.files import SupervisorFiles
 from runner.execution.locks import try_lock
 from runner.execution.supervisor import journal
 from runner.execution.supervisor.protocol import HANDED_DOWN
+from runner.execution.supervisor_client.files import SupervisorFiles
 
+_EXECUTION = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 # It makes its own session, since not every build of Python has `posix_spawn(setsid=True)`.
 _BOOTSTRAP = "import os, sys; os.setsid(); sys.path.append(sys.argv[1]); from supervisor.main import main; main()"
 # What is sent to the owner's process group before then is blocked until the supervisor has its handlers.
@@ -68,7 +69,7 @@ def reap_supervisor(pid: int) -> None:
 def _spawn(files: SupervisorFiles, outlive_owner: bool, descriptors: tuple[int, ...]) -> int:
     python = [sys.executable, "-I", "-S", "-X", f"utf8={sys.flags.utf8_mode}"]
     lifetime = "outlive-owner" if outlive_owner else "end-with-owner"
-    argv = [*python, "-c", _BOOTSTRAP, os.path.dirname(os.path.abspath(__file__)), files.name, files.journal, lifetime]
+    argv = [*python, "-c", _BOOTSTRAP, _EXECUTION, files.name, files.journal, lifetime]
     with ExitStack() as copies:
         actions: list[tuple[int | str, ...]] = []
         for descriptor, target in zip(descriptors, HANDED_DOWN, strict=True):

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
-from runner.execution.masks import masks_for
-from runner.execution.refusal import LaunchRefused
+from runner.execution.launch.environment import Scope, beside, environment, given_variables, task_variables, withheld
+from runner.execution.launch.errors import LaunchRefused
+from runner.execution.launch.masks import masks_for
 from runner.execution.supervisor import scripts
-from runner.execution.variables import Scope, beside, environment, given_variables, task_variables, withheld
 from runner.model.definitions import Task, Workflow
 from runner.model.launch import Call, Launch, Surroundings
 from runner.model.records import Run, TaskRun
@@ -46,7 +46,7 @@ class Launcher:
         argv: list[str] = []
         call, redactor = None, self._layout.secrets.redactor()
         if task.http:
-            from runner.execution.http_requests import as_call, fill_requests
+            from runner.execution.launch.http import as_call, fill_requests
 
             requests = fill_requests(task, scope)
             credentials = [text for request in requests for text in request.credentials()]

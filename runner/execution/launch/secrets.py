@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 
-from runner.execution.refusal import LaunchRefused
-from runner.execution.variables import OWN_CREDENTIALS, Scope, beside, environment, levels
+from runner.execution.launch.environment import OWN_CREDENTIALS, Scope, beside, environment, levels
+from runner.execution.launch.errors import LaunchRefused
 from runner.model.definitions import FileSecrets, Task, Variables, Workflow
 from runner.model.notify_urls import split_urls
 from runner.secrets.names import MIN_LENGTH
@@ -52,7 +52,7 @@ class SecretValues:
         for template in holder.notify.to if holder.notify else ():
             self._label(_in_address(_known_start(template, scope)), "a notify URL", workflow.file)
         if task and task.http:
-            from runner.execution.http_requests import known_credentials
+            from runner.execution.launch.http import known_credentials
 
             for what, values in known_credentials(task, scope):
                 self._label(values, what, workflow.file)
@@ -68,7 +68,7 @@ def _own_credentials() -> Iterator[str]:
         if value := os.environ.get(name):
             yield value
             if "://" in value:
-                from runner.execution.credentials import in_database_url
+                from runner.execution.launch.credentials import in_database_url
 
                 yield from in_database_url(value)
 
@@ -82,7 +82,7 @@ def _holders(workflow: Workflow) -> Iterator[Task | None]:
 
 
 def _in_address(address: str) -> Iterator[str]:
-    from runner.execution.credentials import in_url
+    from runner.execution.launch.credentials import in_url
 
     for url in split_urls(address):
         if len(url.partition("://")[2]) >= MIN_LENGTH:

@@ -7,16 +7,16 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
-from runner.execution import credentials
-from runner.execution.refusal import LaunchRefused
+from runner.execution.launch import credentials
+from runner.execution.launch.environment import Scope
+from runner.execution.launch.errors import LaunchRefused
 from runner.execution.supervisor.masking import hide
-from runner.execution.variables import Scope
 from runner.model.definitions import Task
 from runner.model.launch import Call
 from runner.secrets.redactor import Redactor
 from runner.statements import Expression, as_text, parse_template
 
-_SENDER = "runner.execution.http_client:send"
+_SENDER = "runner.execution.python_host.http_client:send"
 _UP_TO_AUTHORITY = re.compile(r"[^/?#]*://[^/?#]*")
 _BEFORE_AT_SIGN = re.compile(r"[^/?#]*@")
 _HOST_AND_PORT = re.compile(r"[\w.:\[\]-]*")

@@ -15,9 +15,9 @@ from typing import Any
 
 import httpx
 
-from runner.execution.credentials import is_credential
-from runner.execution.host import CallError, NotKept
+from runner.execution.launch.credentials import is_credential
 from runner.execution.proxies import ProxyRouter
+from runner.execution.python_host.host import CallError, NotKept
 from runner.execution.supervisor.masking import Masker
 from runner.execution.supervisor.results import LARGEST, TOO_LARGE
 from runner.model.definitions import Task

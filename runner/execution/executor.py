@@ -1,11 +1,35 @@
-"""What the loop asks of an executor that has workers, and the words for where an attempt is."""
+"""What the loop asks of whatever runs its attempts."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol, runtime_checkable
 
 from runner.model.definitions import Task
+from runner.model.launch import Ended, Launch, NeverBegan, Printed
 from runner.model.records import TaskRun
 from runner.model.states import Place
+
+
+class Executor(Protocol):
+    """Orders are staged inside the store's transaction, and take effect at `release`, after the commit."""
+
+    name: str
+
+    def start(self, launch: Launch) -> None: ...
+
+    def stop(self, attempt: str, why: str) -> None: ...
+
+    def acknowledge(self, attempts: Sequence[str]) -> None: ...
+
+    def release(self) -> None: ...
+
+    def adopt(self, supervisor: str, attempts: Sequence[str]) -> None: ...
+
+    def poll(self, timeout: float) -> Sequence[Ended | NeverBegan | Printed]: ...
+
+    def wake(self) -> None: ...
+
+    def close(self) -> None: ...
+
 
 CLUSTER = "cluster"  # in the place of a supervisor's name
 

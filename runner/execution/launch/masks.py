@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from runner.execution.variables import Scope
+from runner.execution.launch.environment import Scope
 from runner.model.definitions import Task, Workflow
 from runner.secrets.names import is_distinctive, is_secret_name, only_describes
 from runner.secrets.patterns import find_secrets
@@ -40,7 +40,7 @@ def masks_for(
     named += [*given, ("", scope.changes.get("FLOWRUN_ITEM") or "")]
     found = {value for name, text in named for value in _found(redactor, text, name)}
     for output in secret_outputs:
-        from runner.execution.supervisor.forms import fields_of
+        from runner.execution.supervisor.secret_forms import fields_of
 
         for key, text in [("", as_text(output)), *fields_of(output)]:
             if (
@@ -71,7 +71,7 @@ def _found(redactor: Redactor, text: str, name: str) -> list[str]:
 
 @lru_cache(maxsize=16)
 def _masks(redactor: Redactor, own: tuple[tuple[str, str], ...], found: frozenset[str]) -> Masks:
-    from runner.execution.supervisor.forms import forms_of
+    from runner.execution.supervisor.secret_forms import forms_of
 
     labels = dict(own) | dict(redactor.declared)
     refused = {form: label for value, label in labels.items() for form in forms_of(value)}

@@ -5,11 +5,11 @@ import signal
 import time
 from collections.abc import Collection
 
-from runner.execution.files import SupervisorFiles, supervisor_alive, supervisor_names
 from runner.execution.supervisor import processes
 from runner.execution.supervisor.journal import SPAWNED, Findings
 from runner.execution.supervisor.protocol import ENDED, Message
-from runner.execution.supervisor.spawning import MARK, host_mark, mark
+from runner.execution.supervisor.spawn import MARK, host_mark, mark
+from runner.execution.supervisor_client.files import SupervisorFiles, supervisor_alive, supervisor_names
 from runner.model.launch import Ended, NeverBegan
 
 _PATIENCE = 2.0  # KILL cannot end another user's process, or one that is stuck in the kernel.

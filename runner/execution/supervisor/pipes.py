@@ -3,12 +3,12 @@
 import _socket
 import os
 
-from . import hosts
-from .hosts import Hosts
+from . import python_hosts
 from .protocol import Message
+from .python_hosts import Hosts
 from .results import Capture, Conversation
 from .scripts import SCRIPT_PATH, SCRIPT_TEXT
-from .spawning import LaunchError, Spawner
+from .spawn import LaunchError, Spawner
 from .task import Task
 
 Environment = dict[str, str | None]
@@ -40,15 +40,15 @@ def start_command(task: Task, spawner: Spawner, argv: list[str], cwd: str, env: 
 def start_call(task: Task, spawner: Spawner, warm: Hosts, call: Message, cwd: str, env: Environment) -> None:
     target, arguments, python, truth, own = call
     preload = target if own else None
-    early, late = hosts.split_environment({"PWD": cwd, **env})
+    early, late = python_hosts.split_environment({"PWD": cwd, **env})
     if _UNBUFFERED.keys().isdisjoint(early):
         late.update(_UNBUFFERED)  # For the programs that the function starts. A host writes each line by itself.
-    host = warm.provide(python, preload, cwd, early) if hosts.CAN_FORK else None
+    host = warm.provide(python, preload, cwd, early) if python_hosts.CAN_FORK else None
     task.result = Conversation((target, arguments, truth, cwd, late))
     task.line, theirs = (end.detach() for end in _socket.socketpair())
     os.set_blocking(task.line, False)
     if host is None:
-        argv = hosts.command(python, "once", preload)
+        argv = python_hosts.command(python, "once", preload)
         task.python = argv[0]
         try:
             task.pid, task.pipe = spawner.spawn(argv, cwd, early, link=theirs)

@@ -5,8 +5,8 @@ from collections import ChainMap
 from collections.abc import Mapping
 from functools import lru_cache
 
-from runner.execution.env_syntax import Assignment, LineError, expand, parse
-from runner.execution.refusal import LaunchRefused
+from runner.execution.launch.env_syntax import Assignment, LineError, expand, parse
+from runner.execution.launch.errors import LaunchRefused
 
 _LARGEST = 4 * 1024 * 1024
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 from functools import lru_cache
 from typing import Any, cast
 
-from runner.execution.refusal import LaunchRefused
+from runner.execution.launch.errors import LaunchRefused
 from runner.model.definitions import Task, Variables, Workflow
 from runner.model.records import Run, TaskRun
 from runner.model.state_paths import Layout
@@ -61,7 +61,7 @@ class Scope(Mapping[str, str]):
             self._unknown = _OF_A_RUN.union(workflow.params).difference(given)
         for files, values in levels(workflow, task):
             for name in files:
-                from runner.execution.env_files import read_env_file
+                from runner.execution.launch.env_files import read_env_file
 
                 try:
                     self.changes.update(read_env_file(beside(workflow, name), self, need_values=need_values), **given)

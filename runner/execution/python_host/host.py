@@ -37,7 +37,7 @@ SHADOWS = ("", *EXTENSION_SUFFIXES)  # endings that an import prefers to .py
 LARGEST_OFFER = 128 * 1024
 MOST_PREPARED = 32
 REHEARSALS = 20
-CONVERTER = os.path.join(os.path.dirname(os.path.abspath(__file__)), "host_results.py")
+CONVERTER = os.path.join(os.path.dirname(os.path.abspath(__file__)), "results.py")
 PROJECT = "flowrun_project"  # the working folder as a package, for a module whose own name is taken
 WITHOUT_FINALIZER = frozenset((dict, list, tuple, set, type, type(os), type(len), type(lambda: 0)))
 SCAN_JSON = json.JSONDecoder().scan_once  # type: ignore[attr-defined]
@@ -335,8 +335,8 @@ def encode(result: Any, largest: int) -> bytes:
 
 
 def convert(result: Any, largest: int) -> str:
-    module: dict[str, Any] = {"__name__": "host_results"}
-    exec(SourceFileLoader("host_results", CONVERTER).get_code("host_results") or "", module)
+    module: dict[str, Any] = {"__name__": "results"}
+    exec(SourceFileLoader("results", CONVERTER).get_code("results") or "", module)
     converter = module["Converter"](largest, ENCODER.encode, run_async)
     converted = converter.result(result)
     if converter.cause:
@@ -440,8 +440,8 @@ def warm_up() -> None:
 
 def load_own(target: str) -> Any:
     """A function of flowrun's, which is then all that this host calls."""
-    sys.path.append(os.path.dirname(os.path.dirname(os.path.dirname(__file__))))
-    sys.modules["runner.execution.host"] = sys.modules[__name__]  # so that its CallError is ours
+    sys.path.append(__file__.rsplit("/", 4)[0])
+    sys.modules["runner.execution.python_host.host"] = sys.modules[__name__]  # so that its CallError is ours
     module, _, name = target.partition(":")
     return getattr(__import__(module, fromlist=[name]), name)
 

@@ -1,0 +1,1 @@
+"""Turn a task into the description of a process."""

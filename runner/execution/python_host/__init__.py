@@ -1,0 +1,1 @@
+"""The fork server for Python calls and HTTP requests."""

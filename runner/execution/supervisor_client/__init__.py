@@ -1,0 +1,1 @@
+"""Start, find and recover a supervisor."""
