@@ -5,10 +5,9 @@ from collections import deque
 from collections.abc import Sequence
 from functools import cached_property
 
-from runner.cluster.courier import LogCourier
+from runner.cluster.log_upload import LogCourier, Outbox
+from runner.cluster.monitor import News, Watcher
 from runner.cluster.queue_schema import prepare_queues
-from runner.cluster.shipping import Outbox
-from runner.cluster.watcher import News, Watcher
 from runner.execution.executor import CLUSTER, Whereabouts
 from runner.execution.local import Event, LocalExecutor
 from runner.model.definitions import Task

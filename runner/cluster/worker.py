@@ -11,9 +11,9 @@ from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
-from runner.cluster.carrier import MOST_CONNECTIONS, Carrier, Offer
-from runner.cluster.launching import Checkout
-from runner.cluster.shipping import MOST_PIECES_A_TURN, SHIP_EVERY, Outbox, Shipment
+from runner.cluster.checkout import Checkout
+from runner.cluster.log_upload import MOST_PIECES_A_TURN, SHIP_EVERY, Outbox, Shipment
+from runner.cluster.queue_consumer import MOST_CONNECTIONS, Carrier, Offer
 from runner.execution.launch.launcher import LaunchRefused
 from runner.execution.local import LocalExecutor
 from runner.execution.supervisor.protocol import CUT_OFF

@@ -47,7 +47,7 @@ def work(workspace: Workspace, queues: Sequence[str], jobs: int | None, *, obser
         from runner.cluster.queue_schema import prepare_queues
 
         prepare_queues(database)  # before what imports Procrastinate, as it tells of a missing extra
-        from runner.cluster.launching import Checkout
+        from runner.cluster.checkout import Checkout
         from runner.cluster.worker import Worker
 
         prepare(layout, workspace.root)

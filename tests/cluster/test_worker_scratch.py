@@ -1,7 +1,7 @@
 from contextlib import closing
 from pathlib import Path
 
-from runner.cluster.launching import Checkout
+from runner.cluster.checkout import Checkout
 from runner.model.state_paths import Layout
 from runner.store.connect import open_database
 from runner.store.reader import Reader

@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from runner.cluster.shipping import Shipment
+from runner.cluster.log_upload import Shipment
 from runner.execution.supervisor.logs import Log
 from runner.model.records import TaskRun
 from runner.model.state_paths import Layout

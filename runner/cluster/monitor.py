@@ -7,7 +7,7 @@ from functools import partial
 
 import psycopg
 
-from runner.cluster.locating import locate
+from runner.cluster.remote_status import locate
 from runner.execution.executor import Whereabouts
 from runner.execution.log_tail import LogFollower
 from runner.model.errors import FlowrunError
