@@ -16,7 +16,7 @@ from benchmarks.past import make_past
 from runner.engine.state.messages import Workflows
 from runner.loading import load_project
 from runner.model.state_paths import Layout
-from runner.scheduler.assembly import open_loop
+from runner.scheduler.bootstrap import open_loop
 from runner.scheduler.clock import Clock
 
 WORKFLOWS = 20

@@ -4,9 +4,9 @@ from math import inf
 from typing import NoReturn
 
 from runner.model.definitions import Job, Workflow
+from runner.model.dependencies import names_in
 from runner.model.job_state import JobState
 from runner.model.records import Run
-from runner.scheduler.sources import names_in
 from runner.statements import Activity, Clause, FileMatch, Finding, Probe, parse_statement
 
 MOST_CHANGES = 1000

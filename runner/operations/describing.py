@@ -9,13 +9,13 @@ from functools import lru_cache
 
 from runner.engine.state.live import LiveRun
 from runner.model.definitions import Job, Task, Workflow
+from runner.model.dependencies import names_in, own_statements
 from runner.model.job_state import JobState
 from runner.model.outputs import shown_output
 from runner.model.records import EarlierAttempt, Run, TaskRun
 from runner.model.text import counted
 from runner.operations.clock_facts import next_start
 from runner.operations.views import AttemptView, JobView, NodeView, RunView, TaskView
-from runner.scheduler.sources import names_in, own_statements
 from runner.secrets.patterns import find_private_url_parts
 from runner.secrets.redactor import merged, replace
 from runner.timing import Schedule, iso

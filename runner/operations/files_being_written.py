@@ -15,7 +15,7 @@ from runner.model.errors import InvalidProjectError, Problem
 from runner.operations.json_files import read_json, write_json
 from runner.operations.workspace import Workspace
 from runner.scheduler.open_files import is_open_for_writing
-from runner.scheduler.settling import WARN_IF_OPEN_FOR, still_open
+from runner.scheduler.reload.debounce import WARN_IF_OPEN_FOR, still_open
 
 
 class SchedulerWorkspace(Workspace):

@@ -19,11 +19,11 @@ from runner.operations.owning import prepare_state, warner
 from runner.operations.reporting import Reporter
 from runner.operations.signals import stop_requests
 from runner.operations.workspace import Workspace
-from runner.scheduler.assembly import open_loop
+from runner.scheduler.bootstrap import open_loop
 from runner.scheduler.clock import Clock
+from runner.scheduler.liveness.base import Lead, presence, take_the_lead
 from runner.scheduler.loop import Loop
-from runner.scheduler.presence import Lead, presence, take_the_lead
-from runner.scheduler.pruning import Pruner
+from runner.scheduler.retention.pruner import Pruner
 from runner.store import clock_skew
 from runner.store.backends.base import DisplacedError, StateGoneError
 from runner.store.rename import carry_over_renames

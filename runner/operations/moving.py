@@ -15,7 +15,7 @@ from runner.operations.project_check import check_project
 from runner.operations.project_record import read_record
 from runner.operations.state_folder import check_owner
 from runner.operations.workspace import Workspace
-from runner.scheduler.presence import presence, scheduler_alive
+from runner.scheduler.liveness.base import presence, scheduler_alive
 from runner.store.backends.sqlite import SqliteDatabase
 from runner.store.connect import open_reader, open_shared
 from runner.store.reader import Reader

@@ -20,7 +20,7 @@ from runner.operations.redaction import redacted
 from runner.operations.runs import find_run, show, tasks_of
 from runner.operations.views import RunView
 from runner.operations.workspace import Workspace
-from runner.scheduler.presence import owner_alive, scheduler_alive
+from runner.scheduler.liveness.base import owner_alive, scheduler_alive
 from runner.store.connect import open_database
 from runner.store.rename import carry_over_renames, former_names
 from runner.store.writer import Store

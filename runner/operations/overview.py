@@ -21,7 +21,7 @@ from runner.operations.redaction import redacted
 from runner.operations.runs import as_it_stands, last_run, note_approvals, present_view
 from runner.operations.views import ApprovalView, GraphView, JobView, PoolView, SchedulerView, StatusView, WorkerView
 from runner.operations.workspace import Workspace
-from runner.scheduler.presence import SchedulerInfo, abandoned, presence
+from runner.scheduler.liveness.base import SchedulerInfo, abandoned, presence
 from runner.store.reader import Reader
 from runner.timing import format_duration, iso
 

@@ -19,10 +19,10 @@ from runner.operations.reporting import Reporter
 from runner.operations.signals import stop_requests
 from runner.operations.state_folder import prepare
 from runner.operations.workspace import Workspace
-from runner.scheduler.assembly import open_loop
+from runner.scheduler.bootstrap import open_loop
 from runner.scheduler.clock import Clock
+from runner.scheduler.liveness.base import scheduler_alive
 from runner.scheduler.loop import Decision, Loop
-from runner.scheduler.presence import scheduler_alive
 from runner.store.backends.base import StoreError
 from runner.store.reader import Reader
 from runner.store.rename import carry_over_renames, is_rename_pending

@@ -13,7 +13,7 @@ from runner.operations.migrated import refuse_if_migrated
 from runner.operations.project_record import ProjectRecord, read_record, update_record
 from runner.operations.state_folder import is_default_state, writing_in
 from runner.operations.workspace import Workspace
-from runner.scheduler.presence import presence, scheduler_alive
+from runner.scheduler.liveness.base import presence, scheduler_alive
 from runner.store.connect import open_database
 from runner.store.project_paths import is_inside
 from runner.store.relocate import relocate_runs

@@ -9,9 +9,9 @@ from runner.operations.project_check import check_project
 from runner.operations.redaction import redacted
 from runner.operations.state_folder import check_owner
 from runner.operations.workspace import Workspace
-from runner.scheduler.deleted_jobs import DeletedJobs
-from runner.scheduler.retention import Limits, Round, clock_is_in_doubt
-from runner.scheduler.size_limit import Excess
+from runner.scheduler.retention.deleted_jobs import DeletedJobs
+from runner.scheduler.retention.prune import Limits, Round, clock_is_in_doubt
+from runner.scheduler.retention.size_limit import Excess
 from runner.store import removed_files
 from runner.store.backends import disk
 from runner.store.connect import may_exist, open_database

@@ -20,7 +20,7 @@ from runner.operations.requests import RunOptions, request_run
 from runner.operations.runs import stored_view
 from runner.operations.views import RunView
 from runner.operations.workspace import Workspace
-from runner.scheduler.presence import scheduler_alive
+from runner.scheduler.liveness.base import scheduler_alive
 from runner.store import idempotency
 from runner.store.connect import open_database
 from runner.store.reader import Reader

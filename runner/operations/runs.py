@@ -12,7 +12,7 @@ from runner.operations.describing import run_view
 from runner.operations.redaction import redacted
 from runner.operations.views import RunView
 from runner.operations.workspace import Workspace
-from runner.scheduler.presence import ABANDONED, abandoned, owner_alive
+from runner.scheduler.liveness.base import ABANDONED, abandoned, owner_alive
 from runner.store import orders
 from runner.store.reader import Reader
 

@@ -22,14 +22,14 @@ from runner.operations.redaction import redacted
 from runner.operations.signals import stop_requests
 from runner.operations.workspace import Workspace
 from runner.scheduler.clock import Clock
-from runner.scheduler.notifying import addresses_in
-from runner.scheduler.presence import presence
-from runner.scheduler.reloading import Reloader
+from runner.scheduler.liveness.base import presence
+from runner.scheduler.notifications.notifier import addresses_in
+from runner.scheduler.reload.reloader import Reloader
 from runner.store.backends.base import DisplacedError, LockedError, StoreError
 from runner.store.backends.lock_waits import beating_in_waits, cancelling_waits, reporting_waits
 
 if TYPE_CHECKING:
-    from runner.scheduler.notice_checking import AddressChecker
+    from runner.scheduler.notifications.address_check import AddressChecker
 
 TRY_AGAIN_AFTER = 1.0
 CHECK_EVERY = 1.0
@@ -223,7 +223,7 @@ class _Candidate:
 
     def _check_addresses(self, workflows: Sequence[Workflow]) -> None:
         if self._checker is None and any(map(addresses_in, workflows)):
-            from runner.scheduler.notice_checking import AddressChecker
+            from runner.scheduler.notifications.address_check import AddressChecker
 
             self._checker = AddressChecker(self._workspace.root, warner(self._observer))
         if self._checker:

@@ -6,7 +6,7 @@ from contextlib import closing
 
 from runner.model.state_paths import Layout
 from runner.operations.events import Notice, Observer
-from runner.scheduler.shared_owners import Standby
+from runner.scheduler.liveness.heartbeat import Standby
 from runner.store.backends.base import StoreError
 
 LOOK_EVERY = 0.25

@@ -16,9 +16,9 @@ from runner.model.records import Run
 from runner.operations.files_being_written import read_again
 from runner.operations.leading import Scheduler
 from runner.operations.workspace import Workspace
+from runner.scheduler.liveness.base import presence
 from runner.scheduler.open_files import is_open_for_writing
-from runner.scheduler.presence import presence
-from runner.scheduler.settling import WARN_IF_OPEN_FOR, still_open
+from runner.scheduler.reload.debounce import WARN_IF_OPEN_FOR, still_open
 from runner.store import handover
 
 TICK_INTERVAL = 60.0  # It also waits this long for a retry.

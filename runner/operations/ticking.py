@@ -14,7 +14,7 @@ from runner.operations.tick_rounds import Tick, first_seen_at
 from runner.operations.views import RunView
 from runner.operations.workspace import Workspace
 from runner.scheduler.clock import Clock
-from runner.scheduler.presence import HANDOVER_TIMEOUT
+from runner.scheduler.liveness.base import HANDOVER_TIMEOUT
 from runner.store.backends.lock_waits import beating_in_waits
 
 

@@ -12,7 +12,7 @@ from runner.model.definitions import Job, Workflow
 from runner.model.job_state import JobState
 from runner.model.records import job_key
 from runner.operations.workspace import Workspace
-from runner.scheduler.probe_files import FileProbes
+from runner.scheduler.probes.files import FileProbes
 from runner.statements import parse_statement
 from runner.store.reader import Reader
 

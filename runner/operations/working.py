@@ -22,8 +22,8 @@ from runner.operations.redaction import redacted
 from runner.operations.signals import stop_requests
 from runner.operations.state_folder import prepare
 from runner.operations.workspace import Workspace
-from runner.scheduler.folder_claim import claim_folder
-from runner.scheduler.reloading import Reloader
+from runner.scheduler.liveness.folder_claim import claim_folder
+from runner.scheduler.reload.reloader import Reloader
 from runner.store.backends.lock_waits import reporting_waits
 from runner.store.connect import open_shared
 

@@ -13,7 +13,7 @@ from runner.model.launch import Ended
 from runner.model.records import Run
 from runner.model.state_paths import Layout
 from runner.scheduler.clock import Clock
-from runner.scheduler.probing import Prober
+from runner.scheduler.probes.prober import Prober
 from runner.statements import Finding
 
 HEAD_START = 8  # orders that go out while the rest of a large step are being prepared

@@ -12,7 +12,7 @@ from runner.model.records import Changes, TaskRun
 from runner.model.state_paths import Layout
 from runner.scheduler.clock import Clock
 from runner.scheduler.dispatch import Dispatcher
-from runner.scheduler.notifying import Notifier
+from runner.scheduler.notifications.notifier import Notifier
 from runner.scheduler.peers import Peers
 from runner.store.clock_skew import next_claim
 from runner.store.rename import former_names

@@ -11,7 +11,7 @@ from runner.execution.supervisor_client.files import SupervisorFiles, supervisor
 from runner.model.launch import Ended
 from runner.model.records import Run
 from runner.model.state_paths import Layout
-from runner.scheduler.presence import ABANDONED, presence
+from runner.scheduler.liveness.base import ABANDONED, presence
 from runner.store import handover, orders
 from runner.store.reader import Reader
 

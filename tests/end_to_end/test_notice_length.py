@@ -7,8 +7,8 @@ import pytest
 import requests
 from apprise import NotifyFormat
 
-from runner.scheduler.notice_sending import send, service_for, text_for
-from runner.scheduler.notice_wording import Excerpt, Message
+from runner.scheduler.notifications.message import Excerpt, Message
+from runner.scheduler.notifications.send import send, service_for, text_for
 
 DISCORD = f"discord://{'1' * 18}/{'a' * 64}"
 PUSHOVER = f"pover://{'u' * 30}@{'a' * 30}"

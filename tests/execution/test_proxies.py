@@ -12,9 +12,9 @@ import httpx
 import pytest
 
 from runner.execution.proxies import is_exempt
-from runner.scheduler.notice_http import post_json
-from runner.scheduler.notice_sending import service_for
-from runner.scheduler.probe_http import ask_server
+from runner.scheduler.notifications.http import post_json
+from runner.scheduler.notifications.send import service_for
+from runner.scheduler.probes.http import ask_server
 from runner.statements.facts import Probe
 
 

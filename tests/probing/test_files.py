@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from runner.scheduler.probe_files import FileProbes
+from runner.scheduler.probes.files import FileProbes
 from runner.statements.facts import Probe
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from runner.execution.local import LocalExecutor
 from runner.model.launch import Surroundings
-from runner.scheduler.probing import Prober
+from runner.scheduler.probes.prober import Prober
 from runner.statements.facts import Finding, Probe
 
 

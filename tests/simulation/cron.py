@@ -2,7 +2,7 @@
 
 from math import inf
 
-from runner.scheduler.presence import SchedulerInfo
+from runner.scheduler.liveness.base import SchedulerInfo
 
 
 class Lead:

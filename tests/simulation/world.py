@@ -35,7 +35,7 @@ from runner.operations import (
 )
 from runner.operations.workspace import Workspace
 from runner.scheduler import clock, peers
-from runner.scheduler.local_presence import LocalPresence
+from runner.scheduler.liveness.file_locks import LocalPresence
 from runner.scheduler.loop import Loop
 from runner.store.backends.base import StoreError
 from runner.store.backends.sqlite import SqliteDatabase

@@ -24,7 +24,7 @@ from runner.operations.running import RequestKey, detach
 from runner.operations.runs import show
 from runner.operations.views import RunView
 from runner.operations.workspace import Workspace
-from runner.scheduler.presence import abandoned
+from runner.scheduler.liveness.base import abandoned
 from runner.secrets.redactor import HIDDEN
 from runner.statements import as_text
 from runner.store import reports

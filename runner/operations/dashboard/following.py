@@ -12,8 +12,8 @@ from runner.operations.dashboard.views import RevisionView
 from runner.operations.editions import with_last_good
 from runner.operations.overview import STALLED_AFTER, acting_scheduler
 from runner.operations.workspace import Workspace
-from runner.scheduler.presence import SchedulerInfo
-from runner.scheduler.reloading import Reloader
+from runner.scheduler.liveness.base import SchedulerInfo
+from runner.scheduler.reload.reloader import Reloader
 
 
 class NamedWorkspace(Workspace):

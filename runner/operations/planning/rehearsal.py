@@ -17,10 +17,10 @@ from runner.model.history import NoHistory
 from runner.model.job_state import MOMENT
 from runner.model.records import TaskRun, task_key
 from runner.operations.describing import task_name
+from runner.operations.plan.lookahead import Horizon
 from runner.operations.planning.past import Past
 from runner.operations.planning.request import Span
 from runner.operations.planning.what_if import WhatIf
-from runner.scheduler.horizon import Horizon
 from runner.scheduler.simulation import MOST_TASK_RUNS, Simulation
 from runner.statements import FileMatch, Finding
 

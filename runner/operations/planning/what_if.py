@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import get_args
 
 from runner.model.definitions import Workflow
+from runner.model.dependencies import statements_of
 from runner.model.errors import FlowrunError, NotFoundError
 from runner.model.text import counted, nearest
 from runner.operations.planning.request import PlanRequest
-from runner.scheduler.sources import statements_of
 from runner.statements import Probe, parse_statement
 from runner.statements.expressions.parser import Source
 from runner.timing import RuleError, format_duration, parse_duration

@@ -17,7 +17,7 @@ from runner.operations.remote_tasks import RemoteTask, awaits_worker
 from runner.operations.why.answers import Account, Reason, first_few, reason, remedy
 from runner.operations.why.inquiry import Inquiry
 from runner.operations.why.terms import Judgement
-from runner.scheduler.presence import owner_alive
+from runner.scheduler.liveness.base import owner_alive
 from runner.statements import Clause
 
 DEEPEST = 12

@@ -7,7 +7,7 @@ from runner.engine.state.facts import Circumstances
 from runner.execution.launch.launcher import surroundings
 from runner.operations.why.answers import Mark, Reason, reason
 from runner.operations.why.inquiry import Inquiry
-from runner.scheduler.probe_files import FileProbes
+from runner.scheduler.probes.files import FileProbes
 from runner.statements import Explanation, Finding, Probe, parse_statement
 
 CLOCK_TERMS = frozenset(

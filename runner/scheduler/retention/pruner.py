@@ -80,8 +80,8 @@ class Pruner:
             self._complaint = f"cannot prune old runs: {error}"
 
     def _prune(self, store: Reader, settings: Settings, is_due: bool) -> None:
-        from runner.scheduler.deleted_jobs import DeletedJobs, last_loaded
-        from runner.scheduler.retention import Limits, Round, clock_is_in_doubt
+        from runner.scheduler.retention.deleted_jobs import DeletedJobs, last_loaded
+        from runner.scheduler.retention.prune import Limits, Round, clock_is_in_doubt
 
         limits, now = Limits.of(settings.retention), self._clock.now()
         if clock_is_in_doubt(store, now):

@@ -89,10 +89,10 @@ class Presence(Protocol):
 
 def presence(layout: Layout, store: Reader | None) -> Presence:
     if layout.database_url:
-        from runner.scheduler.shared_presence import SharedPresence
+        from runner.scheduler.liveness.postgres import SharedPresence
 
         return SharedPresence(layout, store)
-    from runner.scheduler.local_presence import LocalPresence
+    from runner.scheduler.liveness.file_locks import LocalPresence
 
     return LocalPresence(layout, store)
 
@@ -114,10 +114,10 @@ def take_the_lead(layout: Layout, command: str) -> Lead | None:
 
 def _applicant(layout: Layout) -> Applicant:
     if layout.database_url:
-        from runner.scheduler.shared_owners import Standby
+        from runner.scheduler.liveness.heartbeat import Standby
 
         return Standby(layout)
-    from runner.scheduler.local_presence import LocalApplicant
+    from runner.scheduler.liveness.file_locks import LocalApplicant
 
     return LocalApplicant(layout)
 

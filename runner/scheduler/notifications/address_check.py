@@ -13,8 +13,8 @@ from typing import Any, cast
 from runner.execution.launch.environment import Scope, withheld
 from runner.model.definitions import Workflow
 from runner.model.text import listed
-from runner.scheduler.notice_addresses import UnsendableError, fill_address
-from runner.scheduler.notifying import addresses_in
+from runner.scheduler.notifications.addresses import UnsendableError, fill_address
+from runner.scheduler.notifications.notifier import addresses_in
 from runner.statements import Facts, as_text, parse_template
 
 DELAY = 0.5  # Loading Apprise would compete with the slots that are due at the start.
@@ -131,7 +131,7 @@ def _problems(written: str, facts: _Defaults, problem_of: Callable[[str], str | 
 
 
 def _problem_of(url: str) -> str | None:
-    from runner.scheduler.notice_sending import service_for
+    from runner.scheduler.notifications.send import service_for
 
     try:
         service_for(url)

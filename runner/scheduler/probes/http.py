@@ -9,7 +9,7 @@ from functools import cache
 import httpx
 
 from runner.execution.proxies import ProxyRouter, UnusableProxy
-from runner.scheduler.probe_questions import no_answer
+from runner.scheduler.probes.queue import no_answer
 from runner.statements.facts import Finding, Probe
 
 _MOST_REDIRECTS = 20

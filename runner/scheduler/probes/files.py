@@ -10,8 +10,8 @@ from functools import cache, lru_cache
 from itertools import islice
 from typing import NamedTuple
 
-from runner.scheduler.globbing import ABSENT, Found, PatternError, find_files, has_wildcard
 from runner.scheduler.open_files import is_open_for_writing
+from runner.scheduler.probes.glob import ABSENT, Found, PatternError, find_files, has_wildcard
 from runner.statements.facts import FileMatch, Finding, Probe, digest
 
 MAX_PATTERNS_REMEMBERED = 10_000

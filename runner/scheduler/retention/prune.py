@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from runner.execution import scratch
 from runner.model.records import Run
 from runner.model.state_paths import Layout
-from runner.scheduler.presence import presence
-from runner.scheduler.size_limit import Excess, Files, files_to_remove
+from runner.scheduler.liveness.base import presence
+from runner.scheduler.retention.size_limit import Excess, Files, files_to_remove
 from runner.store import removed_files
 from runner.store.backends import disk
 from runner.store.backends.base import DiskFullError

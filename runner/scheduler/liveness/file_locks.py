@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from runner.execution.locks import is_locked, try_lock
 from runner.model.state_paths import Layout
-from runner.scheduler.presence import SchedulerInfo, StandbyInfo, this_host
+from runner.scheduler.liveness.base import SchedulerInfo, StandbyInfo, this_host
 from runner.store.reader import Reader
 from runner.store.retention.files import is_older
 

@@ -4,8 +4,8 @@ import threading
 import time
 from collections.abc import Callable, Hashable
 
-from runner.scheduler.probe_files import FileProbes
-from runner.scheduler.probe_questions import Question, Questions, Turns
+from runner.scheduler.probes.files import FileProbes
+from runner.scheduler.probes.queue import Question, Questions, Turns
 from runner.statements.facts import Finding
 
 _LANE_WIDTH = 32
@@ -72,6 +72,6 @@ class _Crew:
 
 
 def _ask_server(question: Question) -> Finding:
-    from runner.scheduler.probe_http import ask_server
+    from runner.scheduler.probes.http import ask_server
 
     return ask_server(question.probe, question.deadline)

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Callable
 
-from runner.scheduler.notice_wording import GAP, Excerpt, Message, end_of
+from runner.scheduler.notifications.message import GAP, Excerpt, Message, end_of
 
 SMALLEST = 24
 ROOM_FOR_AN_EXCERPT = 200  # with less for each, fewer tasks are quoted

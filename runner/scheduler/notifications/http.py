@@ -12,7 +12,7 @@ import httpx
 import requests
 
 from runner.execution.proxies import proxy_url, setting_for
-from runner.scheduler.notice_addresses import UnsendableError
+from runner.scheduler.notifications.addresses import UnsendableError
 
 TIMEOUT = 15
 LOGGERS_THAT_QUOTE_URLS = ("apprise", "urllib3.connection", "urllib3.connectionpool", "urllib3.poolmanager")

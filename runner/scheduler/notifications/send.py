@@ -11,10 +11,10 @@ from apprise.plugins import N_MGR, requirements, url_to_dict
 
 from runner.model.notify_urls import is_http, mistake_in, scheme_of
 from runner.model.text import listed
-from runner.scheduler.notice_addresses import UnsendableError
-from runner.scheduler.notice_fitting import fit, without_middle
-from runner.scheduler.notice_http import post_json, prepare_thread
-from runner.scheduler.notice_wording import Message
+from runner.scheduler.notifications.addresses import UnsendableError
+from runner.scheduler.notifications.http import post_json, prepare_thread
+from runner.scheduler.notifications.message import Message
+from runner.scheduler.notifications.shorten import fit, without_middle
 
 KINDS = {"failure": "failure", "missed": "warning", "late": "warning", "recovery": "success", "success": "success"}
 

@@ -9,7 +9,7 @@ from runner.store import outbox
 from runner.store.reader import Reader
 
 if TYPE_CHECKING:
-    from runner.scheduler.notice_courier import Courier
+    from runner.scheduler.notifications.outbox_worker import Courier
 
 
 def addresses_in(workflow: Workflow) -> list[str]:
@@ -27,7 +27,7 @@ class Notifier:
     def wake(self) -> None:
         """This process has just committed notices."""
         if self._courier is None:
-            from runner.scheduler.notice_courier import Courier
+            from runner.scheduler.notifications.outbox_worker import Courier
 
             self._courier = Courier(self._layout, self._warn, lambda: self._leading)
         self._courier.wake()

@@ -6,7 +6,7 @@ import time
 from runner.execution.executor import Executor
 from runner.execution.launch.launcher import command
 from runner.model.launch import Call, Ended, Launch, NeverBegan, Printed
-from runner.scheduler.probe_questions import Question, Questions, Turns, no_answer
+from runner.scheduler.probes.queue import Question, Questions, Turns, no_answer
 from runner.statements.facts import Finding, Probe
 
 _LANE_WIDTH = 64

@@ -8,8 +8,8 @@ from threading import Event, Thread
 from typing import TYPE_CHECKING, cast
 
 from runner.model.state_paths import Layout
-from runner.scheduler.local_presence import Owner
-from runner.scheduler.presence import new_name, this_host
+from runner.scheduler.liveness.base import new_name, this_host
+from runner.scheduler.liveness.file_locks import Owner
 from runner.store.backends.base import StoreError
 from runner.store.cluster import leases
 from runner.store.connect import open_shared

@@ -13,11 +13,11 @@ from runner.execution.local import LocalExecutor, forget_supervisors
 from runner.model.records import Changes
 from runner.model.state_paths import Layout
 from runner.scheduler.clock import Clock
-from runner.scheduler.local_presence import Owner
+from runner.scheduler.liveness.base import Lead, new_name, presence
+from runner.scheduler.liveness.file_locks import Owner
 from runner.scheduler.loop import Loop, Report
-from runner.scheduler.notifying import Notifier
+from runner.scheduler.notifications.notifier import Notifier
 from runner.scheduler.peers import Peers
-from runner.scheduler.presence import Lead, new_name, presence
 from runner.store.connect import open_database, open_shared
 from runner.store.writer import Store
 
@@ -71,9 +71,9 @@ def _join_shared(
 ) -> tuple[str, Store, Executor]:
     database = stack.enter_context(closing(open_shared(layout)))  # first, as it tells of a missing extra
     from runner.cluster.executor import ClusterExecutor
-    from runner.scheduler.folder_claim import claim_folder
-    from runner.scheduler.leased_executor import LeasedExecutor
-    from runner.scheduler.shared_owners import SharedOwner
+    from runner.scheduler.liveness.folder_claim import claim_folder
+    from runner.scheduler.liveness.heartbeat import SharedOwner
+    from runner.scheduler.liveness.leased_executor import LeasedExecutor
 
     claim_folder(layout, database)
     owner = lock if isinstance(lock, SharedOwner) else stack.enter_context(closing(SharedOwner.join(layout)))

@@ -10,10 +10,10 @@ from math import inf
 
 from runner.engine.jobs.registry import Entry
 from runner.engine.state.live import LiveRun
+from runner.model.dependencies import sources_of
 from runner.model.records import Run, TaskRun
 from runner.model.states import RUN_UNFINISHED
 from runner.scheduler.simulation import Simulation
-from runner.scheduler.sources import sources_of
 
 # How far past its end a plan looks for the first run of a job that has no schedule.
 LOOKAHEAD = 400 * 86400.0

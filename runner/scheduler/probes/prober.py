@@ -9,9 +9,9 @@ from runner.model.launch import Ended, NeverBegan, Printed, Surroundings
 from runner.statements.facts import Finding, Probe
 
 if TYPE_CHECKING:
-    from runner.scheduler.probe_processes import ProcessProbes
-    from runner.scheduler.probe_questions import Questions
-    from runner.scheduler.probe_threads import ThreadProbes
+    from runner.scheduler.probes.processes import ProcessProbes
+    from runner.scheduler.probes.queue import Questions
+    from runner.scheduler.probes.threads import ThreadProbes
 
 
 class Prober:
@@ -29,7 +29,7 @@ class Prober:
             self._threads.start(asked)
             return
         if self._processes is None:
-            from runner.scheduler.probe_processes import ProcessProbes
+            from runner.scheduler.probes.processes import ProcessProbes
 
             self._processes = ProcessProbes(self._executor, self._questions)
         self._processes.start(asked)
@@ -40,12 +40,12 @@ class Prober:
 
     @cached_property
     def _questions(self) -> "Questions":
-        from runner.scheduler.probe_questions import Questions
+        from runner.scheduler.probes.queue import Questions
 
         return Questions(self._report)
 
     @cached_property
     def _threads(self) -> "ThreadProbes":
-        from runner.scheduler.probe_threads import ThreadProbes
+        from runner.scheduler.probes.threads import ThreadProbes
 
         return ThreadProbes(self._questions)

@@ -9,8 +9,8 @@ from contextlib import closing, contextmanager
 from runner.loading.discovery import workflow_files
 from runner.loading.snapshot import Snapshot
 from runner.model.definitions import Catalog
-from runner.scheduler.settling import Settling
-from runner.scheduler.watching import Watcher
+from runner.scheduler.reload.debounce import Settling
+from runner.scheduler.reload.watcher import Watcher
 
 LOOK_EVERY = 0.2
 # Notifications can be lost, and network file systems send none, so every file is also looked at now and then:

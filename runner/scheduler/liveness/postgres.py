@@ -4,8 +4,8 @@ import time
 from collections.abc import Collection
 
 from runner.model.state_paths import Layout
-from runner.scheduler.local_presence import LocalPresence
-from runner.scheduler.presence import SchedulerInfo, StandbyInfo
+from runner.scheduler.liveness.base import SchedulerInfo, StandbyInfo
+from runner.scheduler.liveness.file_locks import LocalPresence
 from runner.store.backends.postgres import PostgresDatabase
 from runner.store.cluster import leases
 from runner.store.reader import Reader

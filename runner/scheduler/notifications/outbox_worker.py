@@ -7,8 +7,8 @@ from contextlib import closing
 from queue import Empty, SimpleQueue
 
 from runner.model.state_paths import Layout
-from runner.scheduler.notice_addresses import Address, UnsendableError, address_of, lacks_env_file, parts_of
-from runner.scheduler.notice_wording import Message, compose
+from runner.scheduler.notifications.addresses import Address, UnsendableError, address_of, lacks_env_file, parts_of
+from runner.scheduler.notifications.message import Message, compose
 from runner.store import outbox
 from runner.store.backends.base import StoreError
 from runner.store.connect import open_database
@@ -120,7 +120,7 @@ class Courier:
         try:
             if not address.urls:
                 raise UnsendableError(address.lack, lasting=True)
-            from runner.scheduler.notice_sending import send
+            from runner.scheduler.notifications.send import send
 
             send(address.urls[0], message)
         except UnsendableError as error:

@@ -1,0 +1,1 @@
+"""Run the external checks of conditions, off the loop."""

@@ -1,0 +1,1 @@
+"""Follow edits to the project's files."""
