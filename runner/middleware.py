@@ -21,8 +21,8 @@ from runner.api import Project
 from runner.api.telling import hints_in_errors
 from runner.api.values import Duration, Path, absolute, optional_count, seconds
 from runner.model.errors import FlowrunError
-from runner.operations.state_folder import prepare
-from runner.operations.workspace import Workspace
+from runner.operations.project.state_folder import prepare
+from runner.operations.project.workspace import Workspace
 
 __all__ = ["ASGIMiddleware", "WSGIMiddleware"]
 

@@ -1,7 +1,7 @@
 """flowrun from Python: a thin front that may import only operations, model and timing."""
 
 from runner.api.project import Project
-from runner.operations.events import (
+from runner.operations.runtime.events import (
     Event,
     Notice,
     ProblemsFound,

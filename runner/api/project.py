@@ -14,18 +14,25 @@ from runner.api.telling import hints_in_errors, tell
 from runner.api.values import Duration, Path, Time, absolute, optional_count, optional_time, plain, seconds, time_text
 from runner.model.errors import FlowrunError, InvalidProjectError, NotFoundError
 from runner.model.text import nearest
-from runner.operations import backfilling, orders, overview, retrying, running, runs, serving, ticking
-from runner.operations.events import Event
-from runner.operations.files_being_written import SchedulerWorkspace
-from runner.operations.logs import read_logs
-from runner.operations.owning import warner
-from runner.operations.planning.request import PlanRequest
-from runner.operations.requests import RunOptions
+from runner.operations.commands import backfill as backfilling
+from runner.operations.commands import control
+from runner.operations.commands import retry as retrying
+from runner.operations.commands import run as running
+from runner.operations.commands import tick as ticking
+from runner.operations.commands import up as serving
+from runner.operations.commands.run_request import RunOptions
+from runner.operations.plan.request import PlanRequest
+from runner.operations.project.open_files import SchedulerWorkspace
+from runner.operations.project.workspace import Workspace
+from runner.operations.queries import runs
+from runner.operations.queries import status as overview
+from runner.operations.queries.logs import read_logs
+from runner.operations.runtime.events import Event
+from runner.operations.runtime.foreground import warner
 from runner.operations.views import JobView, PlanView, RunView, StatusView
-from runner.operations.workspace import Workspace
 
 if TYPE_CHECKING:
-    from runner.operations.why import WhyView
+    from runner.operations.why.explain import WhyView
 
 _NOT_ADDED_YET = "there is no workflow "
 
@@ -133,7 +140,7 @@ class Project:
 
         `takes` and `fail` name tasks as `workflow/task`; `assume` names world terms.
         """
-        from runner.operations.planning.plans import plan
+        from runner.operations.plan.plan import plan
 
         with self._open() as workspace:
             if end is not None and duration is not None:
@@ -240,7 +247,7 @@ class Project:
 
     def why(self, name: str, at: Time | None = None) -> "WhyView":
         """Why a workflow or task is not running now, or what became of its slot at or before `at`."""
-        from runner.operations.why import why
+        from runner.operations.why.explain import why
 
         with self._open() as workspace:
             return why(workspace, name, optional_time(at, "at"))
@@ -248,22 +255,22 @@ class Project:
     def cancel(self, run: str | int) -> RunView:
         """Stop a run, whichever process or thread owns it, and wait a while for it to end."""
         with self._open() as workspace:
-            return orders.cancel(workspace, str(run), observer=self._observer)
+            return control.cancel(workspace, str(run), observer=self._observer)
 
     def approve(self, run: str | int, task: str) -> RunView:
         """Release a task that needs approval."""
         with self._open() as workspace:
-            return orders.approve(workspace, str(run), task)
+            return control.approve(workspace, str(run), task)
 
     def pause(self, name: str) -> list[str]:
         """Start no more runs of a workflow or job. Returns the jobs that this paused."""
         with self._open() as workspace:
-            return orders.set_paused(workspace, name, True, observer=self._observer)
+            return control.set_paused(workspace, name, True, observer=self._observer)
 
     def resume(self, name: str) -> list[str]:
         """Undo `pause`. Returns the jobs that this resumed."""
         with self._open() as workspace:
-            return orders.set_paused(workspace, name, False, observer=self._observer)
+            return control.set_paused(workspace, name, False, observer=self._observer)
 
     def retry(
         self, run: str | int, *, from_task: str | None = None, latest: bool = False, jobs: int | None = None

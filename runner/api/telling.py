@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from runner.model.errors import FlowrunError, InvalidProjectError, Problem
-from runner.operations.events import Event, Notice, ProblemsFound, RunChanged, SchedulerStarted, TaskChanged
-from runner.operations.signals import sharing_the_lock
+from runner.operations.runtime.events import Event, Notice, ProblemsFound, RunChanged, SchedulerStarted, TaskChanged
+from runner.operations.runtime.signals import sharing_the_lock
 
 log = logging.getLogger("flowrun")
 log.addHandler(logging.NullHandler())

@@ -16,7 +16,7 @@ from runner.cli.options import Group
 from runner.cli.screen import Screen, prepare_streams, say
 from runner.cli.text import paint, printable
 from runner.model.errors import FlowrunError, InvalidProjectError
-from runner.operations.signals import sharing_the_lock
+from runner.operations.runtime.signals import sharing_the_lock
 
 # Section -> command -> (module in `commands`, summary). `--help` reads this table and imports none of them.
 SECTIONS = {

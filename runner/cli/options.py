@@ -75,32 +75,32 @@ def one_path(argument: str | None, folder: str | None) -> str | None:
 
 
 def complete_names(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
-    from runner.operations.overview import names
+    from runner.operations.queries.status import names
 
     return _complete(ctx, typed, names)
 
 
 def complete_runs(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
-    from runner.operations.runs import history
+    from runner.operations.queries.runs import history
 
     ids = _complete(ctx, typed, lambda ws: [run["id"] for run in history(ws, None, COMPLETED_RUNS, with_tasks=False)])
     return ids + complete_names(ctx, param, typed)
 
 
 def complete_tasks(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
-    from runner.operations.runs import show
+    from runner.operations.queries.runs import show
 
     return _complete(ctx, typed, lambda ws: [task["name"] for task in show(ws, _target(ctx))["tasks"]])
 
 
 def complete_unfinished(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
-    from runner.operations.overview import status
+    from runner.operations.queries.status import status
 
     return _complete(ctx, typed, lambda ws: [run["id"] for run in status(ws)["unfinished"]])
 
 
 def complete_approvals(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
-    from runner.operations.runs import show
+    from runner.operations.queries.runs import show
 
     def look_up(workspace: Any) -> list[str]:
         return [task["name"] for task in show(workspace, ctx.params["target"])["tasks"] if task["approval"] is not None]
@@ -124,7 +124,7 @@ def _target(ctx: click.Context) -> str:
 
 def _complete(ctx: click.Context, typed: str, look_up: Callable[[Any], list[str]]) -> list[str]:
     from runner.model.errors import FlowrunError
-    from runner.operations.workspace import Workspace
+    from runner.operations.project.workspace import Workspace
 
     try:
         words = look_up(Workspace(ctx.params.get("folder"), ctx.params.get("state")))

@@ -4,7 +4,7 @@ import os
 import signal
 from contextlib import suppress
 
-from runner.operations.signals import STOP_SIGNALS
+from runner.operations.runtime.signals import STOP_SIGNALS
 
 
 def leave_reaper_behind() -> None:

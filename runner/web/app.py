@@ -17,10 +17,10 @@ from starlette.types import ASGIApp
 
 from runner.model.errors import FlowrunError, InvalidProjectError, NotFoundError
 from runner.model.text import nearest
-from runner.operations.dashboard.actions import Launcher, StoreError
-from runner.operations.dashboard.following import FollowedProject
-from runner.operations.dashboard.tally import Tally
-from runner.operations.running import KeyReusedError
+from runner.operations.commands.detached import Launcher, StoreError
+from runner.operations.commands.run import KeyReusedError
+from runner.operations.queries.live_project import FollowedProject
+from runner.operations.queries.metrics import Tally
 from runner.web import endpoints  # noqa: F401 (fills the table)
 from runner.web.guards import Guards, json_response, refusal
 from runner.web.queries import NoQuery

@@ -7,16 +7,16 @@ from urllib.parse import urlencode
 from starlette.responses import Response, StreamingResponse
 
 from runner.model.errors import FlowrunError
-from runner.operations import orders, overview
-from runner.operations.dashboard import actions, history, jobs, log_windows, source, timeline, views, workflows
-from runner.operations.dashboard.figures import figures
-from runner.operations.logs import read_logs
-from runner.operations.planning.plans import plan
-from runner.operations.planning.request import PlanRequest
-from runner.operations.runs import show
-from runner.operations.upcoming import UpcomingView, upcoming
-from runner.operations.views import GraphView, PlanView, RunView, StatusView
-from runner.operations.why import WhyView, why
+from runner.operations.commands import control, detached
+from runner.operations.plan.plan import plan
+from runner.operations.plan.request import PlanRequest
+from runner.operations.queries import jobs, log_pages, masked_source, run_pages, status, timeline, workflows
+from runner.operations.queries.logs import read_logs
+from runner.operations.queries.metrics import figures
+from runner.operations.queries.next import UpcomingView, upcoming
+from runner.operations.queries.runs import show
+from runner.operations.views import GraphView, PlanView, RunView, StatusView, web_types
+from runner.operations.why.explain import WhyView, why
 from runner.timing import RuleError, parse_duration
 from runner.web import queries
 from runner.web.metrics import exposition
@@ -30,7 +30,7 @@ LONGEST_KEY = 255
 
 
 @endpoint("GET", "/healthz")
-def get_health(call: Call) -> views.HealthView:
+def get_health(call: Call) -> web_types.HealthView:
     """Whether this server answers. /api/status tells about the scheduler."""
     return {"ok": True}
 
@@ -48,7 +48,7 @@ def get_description(call: Call) -> dict[str, Any]:
 
 
 @endpoint("GET", "/api/revision")
-def get_revision(call: Call) -> views.RevisionView:
+def get_revision(call: Call) -> web_types.RevisionView:
     """A value that changes when anything else may have. It is cheap enough to poll."""
     return call.project.revision()
 
@@ -56,23 +56,23 @@ def get_revision(call: Call) -> views.RevisionView:
 @endpoint("GET", "/api/status")
 def get_status(call: Call) -> StatusView:
     """Whether all is well, as `flowrun status`."""
-    return overview.status(call.project.written)
+    return status.status(call.project.written)
 
 
 @endpoint("GET", "/api/problems")
-def get_problems(call: Call) -> views.ProblemsView:
+def get_problems(call: Call) -> web_types.ProblemsView:
     """Mistakes in the project's files, errors first."""
     return workflows.problems(call.project.written)
 
 
 @endpoint("GET", "/api/jobs")
-def get_jobs(call: Call, query: queries.JobsQuery) -> views.JobsView:
+def get_jobs(call: Call, query: queries.JobsQuery) -> web_types.JobsView:
     """Jobs by name, with their recent runs."""
     return jobs.jobs(call.workspace, _selection(query))
 
 
 @endpoint("GET", "/api/timeline")
-def get_timeline(call: Call, query: queries.TimelineQuery) -> views.TimelineView:
+def get_timeline(call: Call, query: queries.TimelineQuery) -> web_types.TimelineView:
     """Each job's past runs and simulated future. `from` and `to` may be epoch seconds."""
     return timeline.timeline(call.workspace, query.get("from"), query.get("to"), _selection(query))
 
@@ -82,19 +82,19 @@ def _selection(query: queries.JobsQuery) -> jobs.Selection:
 
 
 @endpoint("GET", "/api/workflows/{name}")
-def get_workflow(call: Call, name: str) -> views.WorkflowView:
+def get_workflow(call: Call, name: str) -> web_types.WorkflowView:
     """A workflow's jobs, graph and parameters."""
     return workflows.workflow_view(call.workspace, name)
 
 
 @endpoint("GET", "/api/workflows/{name}/source")
-def get_source(call: Call, name: str) -> views.SourceView:
+def get_source(call: Call, name: str) -> web_types.SourceView:
     """A workflow's file, with credentials masked."""
-    return source.source(call.workspace, name)
+    return masked_source.source(call.workspace, name)
 
 
 @endpoint("GET", "/api/workflows/{name}/grid")
-def get_grid(call: Call, name: str, query: queries.GridQuery) -> views.GridView:
+def get_grid(call: Call, name: str, query: queries.GridQuery) -> web_types.GridView:
     """A workflow's tasks by its latest runs."""
     workspace, first = call.workspace, query.get("task_offset", 0)
     tasks = slice(first, first + query.get("task_limit", 100))
@@ -134,7 +134,7 @@ def get_next(call: Call, query: queries.NextQuery) -> UpcomingView:
 def get_runs(call: Call, query: queries.RunsQuery) -> list[RunView]:
     """Runs, newest first, as `flowrun history`. A `Link` header names the next page."""
     chosen = query.get("name", ""), query.get("state"), query.get("before"), query.get("limit", PAGE)
-    runs, has_more = history.runs(call.workspace, *chosen, with_tasks=query.get("tasks", True))
+    runs, has_more = run_pages.runs(call.workspace, *chosen, with_tasks=query.get("tasks", True))
     if has_more:
         following = {name: str(value).lower() if isinstance(value, bool) else value for name, value in query.items()}
         call.answer_headers["Link"] = f'</api/runs?{urlencode(following | {"before": runs[-1]["id"]})}>; rel="next"'
@@ -144,35 +144,35 @@ def get_runs(call: Call, query: queries.RunsQuery) -> list[RunView]:
 @endpoint("GET", "/api/runs/{id}")
 def get_run(call: Call, id: str, query: queries.RunQuery) -> RunView:
     """One run, as `flowrun show`. With a cap it also has `item_counts` and `cut_outputs`."""
-    run = show(call.project.written, history.existing(call.project.written, id))
-    return history.capped(run, query.get("items"), query.get("output")) if query else run
+    run = show(call.project.written, run_pages.existing(call.project.written, id))
+    return run_pages.capped(run, query.get("items"), query.get("output")) if query else run
 
 
 @endpoint("GET", "/api/runs/{id}/graph")
 def get_run_graph(call: Call, id: str) -> GraphView:
     """A run's tasks, by the definition that it began with."""
-    return history.run_graph(call.project.written, id)
+    return run_pages.run_graph(call.project.written, id)
 
 
 @endpoint("GET", "/api/runs/{id}/log")
-def get_log(call: Call, id: str, query: queries.LogQuery) -> views.LogView:
+def get_log(call: Call, id: str, query: queries.LogQuery) -> web_types.LogView:
     """A window of an attempt's log. To follow it, ask again from `next`."""
-    log = log_windows.find_log(call.project.written, id, query["task"], query.get("attempt"))
-    return log_windows.window(log, query.get("offset", 0), max(query.get("limit", LOG_WINDOW), LONGEST_CHARACTER))
+    log = log_pages.find_log(call.project.written, id, query["task"], query.get("attempt"))
+    return log_pages.window(log, query.get("offset", 0), max(query.get("limit", LOG_WINDOW), LONGEST_CHARACTER))
 
 
 @endpoint("GET", "/api/runs/{id}/log/search")
-def search_log(call: Call, id: str, query: queries.SearchQuery) -> views.LogSearchView:
+def search_log(call: Call, id: str, query: queries.SearchQuery) -> web_types.LogSearchView:
     """The first lines of an attempt's log that hold a text, in any letter case."""
-    log = log_windows.find_log(call.project.written, id, query["task"], query.get("attempt"))
-    return log_windows.search(log, query["q"])
+    log = log_pages.find_log(call.project.written, id, query["task"], query.get("attempt"))
+    return log_pages.search(log, query["q"])
 
 
 @endpoint("GET", "/api/runs/{id}/log/download")
 def download_log(call: Call, id: str, query: queries.DownloadQuery) -> Response:
     """What was printed, byte for byte: by every task and attempt, unless one is named."""
     workspace = call.project.written
-    run = history.existing(workspace, id)
+    run = run_pages.existing(workspace, id)
     chunks = read_logs(workspace, run, query.get("task"), attempt=query.get("attempt") or None, follow=False)
     first = list(islice(chunks, 1))  # so that an error comes before the status is sent
     headers = {"Content-Disposition": f'attachment; filename="run-{run}.log"'}
@@ -180,12 +180,12 @@ def download_log(call: Call, id: str, query: queries.DownloadQuery) -> Response:
 
 
 @endpoint("POST", "/api/workflows/{name}/runs", 201, header="Idempotency-Key")
-def start_run(call: Call, name: str, body: views.StartBody) -> RunView:
+def start_run(call: Call, name: str, body: web_types.StartBody) -> RunView:
     """Queue a run for the scheduler. The same `Idempotency-Key` and body give the same run again."""
     key = call.headers.get("Idempotency-Key")
     if key is not None and not 0 < len(key) <= LONGEST_KEY:
         raise FlowrunError(f"an Idempotency-Key has 1 to {LONGEST_KEY} characters")
-    run = actions.start(call.workspace, name, body, key)
+    run = detached.start(call.workspace, name, body, key)
     call.answer_headers["Location"] = f"/api/runs/{run['id']}"
     return run
 
@@ -194,40 +194,40 @@ def start_run(call: Call, name: str, body: views.StartBody) -> RunView:
 def cancel_run(call: Call, id: str) -> RunView:
     """Stop a run. It may not have ended yet when this answers."""
     workspace = call.project.written
-    return orders.cancel(workspace, history.existing(workspace, id), observer=actions.unheard, wait=False)
+    return control.cancel(workspace, run_pages.existing(workspace, id), observer=detached.unheard, wait=False)
 
 
 @endpoint("POST", "/api/runs/{id}/retry", 202)
-def retry_run(call: Call, id: str, body: views.RetryBody) -> RunView:
+def retry_run(call: Call, id: str, body: web_types.RetryBody) -> RunView:
     """Start `flowrun retry` in a process of its own."""
-    return actions.retry(call.launcher, call.project.written, id, body)
+    return detached.retry(call.launcher, call.project.written, id, body)
 
 
 @endpoint("POST", "/api/runs/{id}/approve")
-def approve_task(call: Call, id: str, body: views.ApproveBody) -> RunView:
+def approve_task(call: Call, id: str, body: web_types.ApproveBody) -> RunView:
     """Release a task that waits for approval."""
     workspace = call.project.written
-    return orders.approve(workspace, history.existing(workspace, id), body["task"])
+    return control.approve(workspace, run_pages.existing(workspace, id), body["task"])
 
 
 @endpoint("POST", "/api/pause")
-def pause(call: Call, body: views.PauseBody) -> views.PausedView:
+def pause(call: Call, body: web_types.PauseBody) -> web_types.PausedView:
     """Start no more runs of a workflow or a job."""
     return _set_paused(call, body["name"], True)
 
 
 @endpoint("POST", "/api/resume")
-def resume(call: Call, body: views.PauseBody) -> views.PausedView:
+def resume(call: Call, body: web_types.PauseBody) -> web_types.PausedView:
     """End a pause."""
     return _set_paused(call, body["name"], False)
 
 
-def _set_paused(call: Call, name: str, paused: bool) -> views.PausedView:
-    changed = orders.set_paused(call.project.written, name, paused, observer=actions.unheard)
+def _set_paused(call: Call, name: str, paused: bool) -> web_types.PausedView:
+    changed = control.set_paused(call.project.written, name, paused, observer=detached.unheard)
     return {"paused": paused, "changed": changed}
 
 
 @endpoint("POST", "/api/backfill")
-def backfill(call: Call, body: views.BackfillBody) -> views.BackfillView:
+def backfill(call: Call, body: web_types.BackfillBody) -> web_types.BackfillView:
     """Start `flowrun backfill` in a process of its own, or with `dry_run` only list the slots."""
-    return actions.backfill(call.launcher, call.project.written, body)
+    return detached.backfill(call.launcher, call.project.written, body)

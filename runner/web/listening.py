@@ -8,8 +8,8 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from runner.model.errors import FlowrunError
-from runner.operations.dashboard.access import Token, find_token, given_token
-from runner.operations.workspace import Workspace
+from runner.operations.project.workspace import Workspace
+from runner.web.token import Token, find_token, given_token
 
 DEFAULT_ADDRESS = "127.0.0.1:8480"
 

@@ -9,8 +9,7 @@ from prometheus_client.registry import Collector
 from starlette.responses import Response
 
 from runner.model.states import TASK_UNFINISHED, RunState
-from runner.operations.dashboard.figures import Figures
-from runner.operations.dashboard.tally import Total
+from runner.operations.queries.metrics import Figures, Total
 
 
 def exposition(figures: Figures) -> Response:

@@ -8,7 +8,7 @@ from typing import Any
 from msgspec.json import schema, schema_components
 from starlette.responses import Response
 
-from runner.operations.dashboard.views import ErrorView
+from runner.operations.views.web_types import ErrorView
 from runner.web.guards import is_open
 from runner.web.table import ENDPOINTS, Endpoint
 

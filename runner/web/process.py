@@ -9,7 +9,7 @@ from contextlib import suppress
 from math import inf
 
 from runner.model.exit_status import signal_name
-from runner.operations.events import Notice, Observer
+from runner.operations.runtime.events import Notice, Observer
 from runner.timing import format_duration
 from runner.web.listening import Site
 

@@ -9,8 +9,8 @@ from contextlib import closing
 import uvicorn
 
 from runner.model.errors import FlowrunError
-from runner.operations.dashboard.actions import Launcher
-from runner.operations.dashboard.following import FollowedProject
+from runner.operations.commands.detached import Launcher
+from runner.operations.queries.live_project import FollowedProject
 from runner.web.app import make_app
 from runner.web.listening import Order
 

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, TypeVar, get_type_hints
 
-from runner.operations.dashboard.actions import Launcher
-from runner.operations.dashboard.following import FollowedProject, NamedWorkspace
-from runner.operations.dashboard.tally import Tally
+from runner.operations.commands.detached import Launcher
+from runner.operations.queries.live_project import FollowedProject, NamedWorkspace
+from runner.operations.queries.metrics import Tally
 from runner.web.queries import NoQuery
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])

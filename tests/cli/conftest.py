@@ -4,7 +4,7 @@ import pty
 import pytest
 
 from runner.cli.screen import Screen
-from runner.operations.workspace import Workspace
+from runner.operations.project.workspace import Workspace
 
 
 @pytest.fixture

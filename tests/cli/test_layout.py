@@ -7,9 +7,9 @@ from runner.cli.app import COMMANDS, flowrun
 from runner.cli.render.graphs import dot_lines, mermaid_lines
 from runner.cli.render.plan import plan_lines
 from runner.cli.text import uncoloured
-from runner.operations.overview import graph
-from runner.operations.planning.plans import plan
-from runner.operations.planning.request import PlanRequest
+from runner.operations.plan.plan import plan
+from runner.operations.plan.request import PlanRequest
+from runner.operations.queries.status import graph
 
 
 def planned(screen, workspace, days=1):

@@ -5,9 +5,9 @@ import pytest
 from runner.cli.render.plan import plan_lines
 from runner.cli.text import uncoloured
 from runner.model.errors import FlowrunError
-from runner.operations.overview import graph
-from runner.operations.planning.plans import plan
-from runner.operations.planning.request import PlanRequest
+from runner.operations.plan.plan import plan
+from runner.operations.plan.request import PlanRequest
+from runner.operations.queries.status import graph
 
 NIGHTLY = 'schedule: "0 2 * * *"\n'
 ITEMS = NIGHTLY + "tasks: {each: {foreach: [a, b, c, d], max_parallel: 2, run: x}}"

@@ -4,8 +4,8 @@ import pytest
 
 from runner.cli.render.plan_diff import diff_lines
 from runner.model.errors import FlowrunError
-from runner.operations.planning.diffs import plan_diff
-from runner.operations.planning.request import PlanRequest, workspace_for
+from runner.operations.plan.diff import plan_diff
+from runner.operations.plan.request import PlanRequest, workspace_for
 
 TWO_DAYS = PlanRequest("2027-01-04", duration=2 * 86400)
 

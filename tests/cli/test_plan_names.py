@@ -6,8 +6,8 @@ import pytest
 
 from runner.cli.render.plan import plan_lines
 from runner.cli.text import uncoloured
-from runner.operations.planning.plans import plan
-from runner.operations.planning.request import PlanRequest
+from runner.operations.plan.plan import plan
+from runner.operations.plan.request import PlanRequest
 
 
 def text_of(screen, project, **what_if):

@@ -2,9 +2,9 @@ import pytest
 from support import epoch
 
 from runner.model.errors import FlowrunError
-from runner.operations.describing import job_view
-from runner.operations.planning.plans import plan
-from runner.operations.planning.request import PlanRequest, workspace_for
+from runner.operations.plan.plan import plan
+from runner.operations.plan.request import PlanRequest, workspace_for
+from runner.operations.views.build import job_view
 
 MONDAY = "2027-01-04T00:00"
 NIGHTLY = "schedule: 0 2 * * *\ntasks: {t: x}"

@@ -12,9 +12,8 @@ from contextlib import suppress
 import pytest
 from support import Sandbox, is_running, task_of, task_states, wait_for
 
-from runner.operations.dashboard.figures import figures
-from runner.operations.dashboard.tally import Tally
-from runner.operations.workspace import Workspace
+from runner.operations.project.workspace import Workspace
+from runner.operations.queries.metrics import Tally, figures
 
 HOLD = "echo $$ >> pids; until [ -e go ]; do sleep 0.05; done"
 

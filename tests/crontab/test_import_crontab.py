@@ -10,7 +10,7 @@ from support import FLOWRUN
 
 from runner.loading.compiler import compile_workflow
 from runner.model.errors import FlowrunError
-from runner.operations.importing import import_crontab
+from runner.operations.commands.import_crontab import import_crontab
 
 ME = pwd.getpwuid(os.geteuid()).pw_name
 

@@ -10,9 +10,9 @@ from support import epoch, wait_for
 
 from runner import Project
 from runner.middleware import WSGIMiddleware
-from runner.operations.files_being_written import SchedulerWorkspace
-from runner.operations.leading import lead
-from runner.operations.tick_rounds import Tick
+from runner.operations.project.open_files import SchedulerWorkspace
+from runner.operations.runtime.leader import lead
+from runner.operations.runtime.tick_rounds import Tick
 from runner.scheduler.clock import Clock
 
 AT_ONCE = "schedule: {every: 1000d, immediately: true}\n"

@@ -9,7 +9,7 @@ import pytest
 from support import wait_for
 
 from runner import Project
-from runner.operations import tick_rounds
+from runner.operations.runtime import tick_rounds
 from runner.scheduler.reload import debounce
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells that a file is open")

@@ -7,7 +7,7 @@ import pytest
 import watchfiles
 from support import wait_for
 
-from runner.operations.workspace import Workspace
+from runner.operations.project.workspace import Workspace
 from runner.scheduler.reload import debounce
 from runner.scheduler.reload import reloader as reloading
 from runner.scheduler.reload.reloader import Reloader

@@ -3,9 +3,9 @@
 from simulation.world import START, World, ignore
 
 from runner.engine.state.messages import RunRequest
-from runner.operations.requests import RunOptions
-from runner.operations.retrying import reopening
-from runner.operations.running import detach
+from runner.operations.commands.retry import reopening
+from runner.operations.commands.run import detach
+from runner.operations.commands.run_request import RunOptions
 
 MINUTE, HOUR, YEAR = 60, 3600, 365 * 86400
 MIDNIGHT = START // HOUR * HOUR

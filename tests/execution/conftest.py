@@ -12,7 +12,7 @@ from runner.model.definitions import Catalog, Settings, Task, Workflow
 from runner.model.launch import Launch, Printed
 from runner.model.records import Run, TaskRun
 from runner.model.state_paths import Layout
-from runner.operations.project_secrets import ProjectSecrets
+from runner.operations.project.secrets import ProjectSecrets
 
 OWNER_PREAMBLE = """
 import os, resource, signal, sys

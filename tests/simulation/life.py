@@ -7,9 +7,10 @@ from simulation.projects import RENAMED, edited, periods, random_project, watche
 from simulation.world import Crash, World, ignore
 
 from runner.engine.state.messages import RunRequest
-from runner.operations import backfilling, running
-from runner.operations.requests import RunOptions, request_run
-from runner.operations.retrying import reopening
+from runner.operations.commands import backfill as backfilling
+from runner.operations.commands import run as running
+from runner.operations.commands.retry import reopening
+from runner.operations.commands.run_request import RunOptions, request_run
 from runner.store.backends.base import StoreError
 from runner.timing import iso
 

@@ -18,7 +18,7 @@ from runner.engine.state import handled_files
 from runner.engine.tasks import attempts
 from runner.model import renames
 from runner.model.launch import NeverBegan
-from runner.operations import tick_rounds
+from runner.operations.runtime import tick_rounds
 from runner.scheduler import dispatch, loop, peers
 from runner.store import clock_skew
 

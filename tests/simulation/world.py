@@ -22,18 +22,13 @@ from runner.execution.launch.launcher import environment
 from runner.loading import load_project
 from runner.model.records import Order
 from runner.model.state_paths import Layout
-from runner.operations import (
-    backfilling,
-    leading,
-    orders,
-    overview,
-    owning,
-    running,
-    serving,
-    tick_rounds,
-    waiting_files,
-)
-from runner.operations.workspace import Workspace
+from runner.operations.commands import backfill, control
+from runner.operations.commands import run as running
+from runner.operations.commands import up as serving
+from runner.operations.project.workspace import Workspace
+from runner.operations.queries import status, waiting_files
+from runner.operations.runtime import foreground as owning
+from runner.operations.runtime import leader, tick_rounds
 from runner.scheduler import clock, peers
 from runner.scheduler.liveness.file_locks import LocalPresence
 from runner.scheduler.loop import Loop
@@ -147,7 +142,7 @@ class World:
         for module, name, value in (
             *(
                 (module, "time", self.time)
-                for module in (backfilling, clock, leading, orders, overview, owning, running, serving)
+                for module in (backfill, clock, leader, control, status, owning, running, serving)
             ),
             *((module, "LAST_RUNS", 1) for module in (protected, selection)),
             (waiting_files, "FileProbes", lambda: self.folders),
@@ -213,7 +208,7 @@ class World:
 
     def order(self, run, task=""):
         """Approve a task, or cancel a run."""
-        orders._leave(self.workspace, Order(run["id"], task, "by hand"))
+        control._leave(self.workspace, Order(run["id"], task, "by hand"))
         if not task and run["owner"] not in self.owners:
             self.foreground(lambda _: [], [run["id"]])
 
@@ -238,13 +233,13 @@ class World:
             delete.remove_runs(store, [run for group in groups for run in group])
 
     def check_health(self):
-        slack = 5 + (self.cron.interval + overview.TICK_IS_FRESH_FOR + 60 if self.cron else 0)
-        if self.time.elapsed > self.disturbed + slack and overview.status(self.workspace)["healthy"]:
+        slack = 5 + (self.cron.interval + status.TICK_IS_FRESH_FOR + 60 if self.cron else 0)
+        if self.time.elapsed > self.disturbed + slack and status.status(self.workspace)["healthy"]:
             self.oracle.check_nothing_waits(self.folders, self.paused, self.time.time(), slack)
 
     def pause(self, workflow, paused):
         self.disturbed = self.time.elapsed
-        for job in orders.set_paused(self.workspace, self.present(workflow), paused, observer=ignore):
+        for job in control.set_paused(self.workspace, self.present(workflow), paused, observer=ignore):
             job = job.replace(RENAMED, "")
             self.oracle.debts.doubt(job, self.time.time())
             (self.paused.add if paused else self.paused.discard)(job)
@@ -309,7 +304,7 @@ class World:
         require(self.lead.take(owner, command), "two schedulers lead")
         workspace = Workspace(self.workspace.root, self.workspace.state_dir)
         self._read_files(workspace)
-        scheduler = leading.Scheduler(workspace, owner.loop, lock, Absent(), [], ignore)
+        scheduler = leader.Scheduler(workspace, owner.loop, lock, Absent(), [], ignore)
         scheduler.check_clock()
         scheduler.load(first_seen)
         return scheduler

@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from runner.model.state_paths import Layout
-from runner.operations.state_folder import prepare
+from runner.operations.project.state_folder import prepare
 from runner.store.backends import migrate
 from runner.store.connect import open_database
 from runner.store.reader import Reader

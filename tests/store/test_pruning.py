@@ -9,7 +9,7 @@ from runner.model.definitions import Job, Task, Workflow
 from runner.model.job_state import JobState
 from runner.model.records import Changes, EarlierAttempt, Notice, Order, Run, Summary, TaskRun
 from runner.model.state_paths import Layout
-from runner.operations.state_folder import prepare
+from runner.operations.project.state_folder import prepare
 from runner.scheduler.retention.prune import DAY, Limits, Round, clock_is_in_doubt
 from runner.statements.facts import Finding
 from runner.store import last_good

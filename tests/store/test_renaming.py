@@ -8,7 +8,7 @@ from runner.loading import load_project
 from runner.model.job_state import JobState
 from runner.model.records import Changes
 from runner.model.state_paths import Layout
-from runner.operations.planning.past import Past
+from runner.operations.plan.stored_history import Past
 from runner.store.connect import open_database
 from runner.store.rename import carry_over_renames
 from runner.store.writer import Store

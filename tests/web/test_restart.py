@@ -10,7 +10,7 @@ from contextlib import closing
 import httpx
 from support import wait_for
 
-from runner.operations.workspace import Workspace
+from runner.operations.project.workspace import Workspace
 from runner.web.listening import Site
 from runner.web.process import ServerProcess
 

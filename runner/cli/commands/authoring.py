@@ -24,7 +24,7 @@ from runner.cli.text import paint
 @json_option
 def init_command(path: str | None, folder: str | None, state: str | None, as_json: bool) -> None:
     """Write a starter project in DIR, or in ./workflows."""
-    from runner.operations.starter import write_starter
+    from runner.operations.commands.init import write_starter
 
     target = one_path(path, folder)
     files = write_starter(target)
@@ -56,7 +56,7 @@ def validate_command(paths: tuple[str, ...], folder: str | None, state: str | No
 
     Nothing is run. The exit status is 2 if there is an error; warnings leave it 0.
     """
-    from runner.operations.checks import validate
+    from runner.operations.queries.validate import validate
 
     problems, workflows, tasks = validate([*paths, folder] if folder else paths)
     screen = Screen(sys.stdout)
@@ -79,6 +79,6 @@ def validate_command(paths: tuple[str, ...], folder: str | None, state: str | No
 @json_option
 def schema_command(settings: bool, folder: str | None, state: str | None, as_json: bool) -> None:
     """Print the JSON Schema of a workflow file, which gives an editor completion and checks."""
-    from runner.operations.checks import schema_text
+    from runner.operations.queries.validate import schema_text
 
     Screen(sys.stdout).write(schema_text("settings" if settings else "workflow").rstrip().encode() + b"\n")

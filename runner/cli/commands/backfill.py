@@ -10,8 +10,8 @@ from runner.cli.options import command, complete_names, jobs_option, json_option
 from runner.cli.render.words import project_flags
 from runner.cli.text import one_line
 from runner.model.text import counted
-from runner.operations.backfilling import backfill, plan_backfill
-from runner.operations.workspace import Workspace
+from runner.operations.commands.backfill import backfill, plan_backfill
+from runner.operations.project.workspace import Workspace
 
 
 @command(

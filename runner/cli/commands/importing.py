@@ -28,7 +28,7 @@ def crontab_command(file: str, system: bool, folder: str | None, state: str | No
     What cannot be carried over is named on standard error. The exit status is 1 if a line was left out,
     and 2 if there is no job that cron would run.
     """
-    from runner.operations.importing import import_crontab
+    from runner.operations.commands.import_crontab import import_crontab
 
     with open(0 if file == "-" else file, "rb", closefd=file != "-") as stream:
         result = import_crontab(stream, system)

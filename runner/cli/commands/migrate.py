@@ -6,8 +6,8 @@ from runner.cli.options import command, json_option, project_options
 from runner.cli.screen import Screen
 from runner.cli.text import printable
 from runner.model.text import counted
-from runner.operations.moving import move_state
-from runner.operations.workspace import Workspace
+from runner.operations.commands.migrate import move_state
+from runner.operations.project.workspace import Workspace
 
 
 @command(

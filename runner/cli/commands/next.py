@@ -7,8 +7,8 @@ import click
 from runner.cli.options import command, complete_names, json_option, project_options
 from runner.cli.screen import Screen
 from runner.cli.text import one_line, paint
-from runner.operations.upcoming import upcoming
-from runner.operations.workspace import Workspace
+from runner.operations.project.workspace import Workspace
+from runner.operations.queries.next import upcoming
 
 MOST_TIMES = 1_000_000
 

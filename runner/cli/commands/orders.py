@@ -12,9 +12,9 @@ from runner.cli.render import words
 from runner.cli.render.runs import headline
 from runner.cli.screen import Screen
 from runner.cli.text import one_line
-from runner.operations.events import Event, Notice
-from runner.operations.orders import approve, cancel, set_paused
-from runner.operations.workspace import Workspace
+from runner.operations.commands.control import approve, cancel, set_paused
+from runner.operations.project.workspace import Workspace
+from runner.operations.runtime.events import Event, Notice
 
 MOST_JOBS = 8
 

@@ -8,8 +8,8 @@ from runner.cli.options import command, json_option, project_options
 from runner.cli.render.overview import job_lines, status_lines
 from runner.cli.render.words import project_flags
 from runner.cli.screen import Screen
-from runner.operations.overview import list_jobs, status
-from runner.operations.workspace import Workspace
+from runner.operations.project.workspace import Workspace
+from runner.operations.queries.status import list_jobs, status
 
 
 @command(

@@ -10,8 +10,8 @@ from runner.cli.render.plan import plan_lines
 from runner.cli.render.problems import problem_lines
 from runner.cli.screen import Screen
 from runner.model.gc_pause import collector_paused
-from runner.operations.planning.plans import plan
-from runner.operations.planning.request import PlanRequest, workspace_for
+from runner.operations.plan.plan import plan
+from runner.operations.plan.request import PlanRequest, workspace_for
 
 
 @command(
@@ -67,7 +67,7 @@ def plan_command(
         lines = plan_lines(screen, planned)
     else:
         from runner.cli.render.plan_diff import diff_lines
-        from runner.operations.planning.diffs import plan_diff
+        from runner.operations.plan.diff import plan_diff
 
         view = changes = plan_diff(workspace, request, ref)
         lines = diff_lines(changes)

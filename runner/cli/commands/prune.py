@@ -8,8 +8,8 @@ import click
 from runner.cli.options import command, json_option, project_options
 from runner.cli.screen import Screen
 from runner.model.text import counted
-from runner.operations.pruning import PruneView, prune
-from runner.operations.workspace import Workspace
+from runner.operations.commands.prune import PruneView, prune
+from runner.operations.project.workspace import Workspace
 
 
 @command(

@@ -11,9 +11,9 @@ from runner.cli.live.run_report import RunReport
 from runner.cli.options import command, jobs_option, json_option, project_options
 from runner.cli.render.words import command_line, project_flags
 from runner.model.errors import FlowrunError
-from runner.operations.requests import RunOptions
-from runner.operations.running import detach, run
-from runner.operations.workspace import SUFFIXES, Workspace
+from runner.operations.commands.run import detach, run
+from runner.operations.commands.run_request import RunOptions
+from runner.operations.project.workspace import SUFFIXES, Workspace
 
 
 def _complete_target(ctx: Context, param: Parameter, typed: str) -> list["click.shell_completion.CompletionItem"]:
@@ -138,7 +138,7 @@ def retry_command(
     The run keeps its id, slot, parameters and outputs. Runs that it blocked are then retried too, unless a later slot
     of theirs has succeeded. The exit status is 1 unless they all succeed.
     """
-    from runner.operations.retrying import retry
+    from runner.operations.commands.retry import retry
 
     workspace = Workspace(folder, state)
     with channels(as_json=as_json) as (out, err):

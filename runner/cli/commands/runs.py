@@ -8,9 +8,9 @@ from runner.cli.options import command, complete_names, complete_runs, json_opti
 from runner.cli.render.runs import failed_names, history_lines, run_lines
 from runner.cli.render.words import project_flags
 from runner.cli.screen import Screen
-from runner.operations.logs import with_logs
-from runner.operations.runs import history, show
-from runner.operations.workspace import Workspace
+from runner.operations.project.workspace import Workspace
+from runner.operations.queries.logs import with_logs
+from runner.operations.queries.runs import history, show
 
 
 @command(

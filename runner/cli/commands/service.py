@@ -8,8 +8,8 @@ import click
 from runner.cli.options import PATH, command, jobs_option, json_option, one_path, project_options
 from runner.cli.screen import Screen
 from runner.cli.text import one_line
-from runner.operations.service import systemd_unit
-from runner.operations.workspace import Workspace
+from runner.operations.commands.systemd import systemd_unit
+from runner.operations.project.workspace import Workspace
 
 
 @command(

@@ -10,10 +10,10 @@ from runner.cli import exits
 from runner.cli.options import PATH, command, jobs_option, json_option, one_path, project_options
 from runner.cli.screen import Screen
 from runner.model.states import RUN_UNFINISHED
-from runner.operations.events import Event, Observer, ProblemsFound, RunChanged, TaskChanged
-from runner.operations.files_being_written import SchedulerWorkspace
-from runner.operations.ticking import tick
-from runner.operations.workspace import Workspace
+from runner.operations.commands.tick import tick
+from runner.operations.project.open_files import SchedulerWorkspace
+from runner.operations.project.workspace import Workspace
+from runner.operations.runtime.events import Event, Observer, ProblemsFound, RunChanged, TaskChanged
 
 
 @command(

@@ -15,9 +15,9 @@ from runner.cli.options import PATH, command, duration_option, jobs_option, json
 from runner.cli.reaper import leave_reaper_behind
 from runner.cli.render.overview import fact
 from runner.cli.render.words import project_flags
-from runner.operations.events import Event, Observer, SchedulerStarted
-from runner.operations.files_being_written import SchedulerWorkspace
-from runner.operations.serving import up
+from runner.operations.commands.up import up
+from runner.operations.project.open_files import SchedulerWorkspace
+from runner.operations.runtime.events import Event, Observer, SchedulerStarted
 
 if TYPE_CHECKING:
     from runner.web.listening import Site

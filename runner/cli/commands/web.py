@@ -10,7 +10,7 @@ from runner.cli.options import command, json_option, project_options
 from runner.cli.render.overview import fact
 from runner.cli.screen import Screen
 from runner.cli.text import one_line, paint
-from runner.operations.workspace import Workspace
+from runner.operations.project.workspace import Workspace
 from runner.web.listening import Site
 
 

@@ -9,8 +9,8 @@ from runner.cli.options import command, complete_names, json_option, project_opt
 from runner.cli.render.why import why_lines
 from runner.cli.render.words import project_flags
 from runner.cli.screen import Screen
-from runner.operations.why import why
-from runner.operations.workspace import Workspace
+from runner.operations.project.workspace import Workspace
+from runner.operations.why.explain import why
 
 
 @command(

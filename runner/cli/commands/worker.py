@@ -7,8 +7,8 @@ from runner.cli.live.console import channels
 from runner.cli.live.up_report import JsonReport, UpReport
 from runner.cli.options import PATH, command, jobs_option, json_option, one_path, project_options
 from runner.cli.reaper import leave_reaper_behind
-from runner.operations.working import work
-from runner.operations.workspace import Workspace
+from runner.operations.commands.worker import work
+from runner.operations.project.workspace import Workspace
 
 
 @command(

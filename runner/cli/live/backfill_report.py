@@ -10,7 +10,7 @@ from runner.cli.render import words
 from runner.cli.render.runs import tally
 from runner.cli.text import one_line, paint
 from runner.model.text import counted
-from runner.operations.events import Event, Notice, RunChanged, TaskChanged
+from runner.operations.runtime.events import Event, Notice, RunChanged, TaskChanged
 from runner.operations.views import RunView
 
 

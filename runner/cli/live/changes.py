@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from runner.cli.render import words
 from runner.cli.text import one_line, paint
-from runner.operations.events import Notice, RunChanged, TaskChanged
+from runner.operations.runtime.events import Notice, RunChanged, TaskChanged
 
 _RETRYING = paint("↻ retrying", "warn")
 _STARTED = paint("▶ started", "dim")

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from runner.model.states import RUN_UNFINISHED
-from runner.operations.events import Event, RunChanged, TaskChanged
+from runner.operations.runtime.events import Event, RunChanged, TaskChanged
 
 MOST_ITEMS = 20  # of a `foreach` whose items each get their lines
 MOST_CHILDREN = 20  # of one run

@@ -7,7 +7,7 @@ from runner.cli.render import words
 from runner.cli.screen import Screen
 from runner.cli.text import one_line, paint
 from runner.model.states import TASK_UNFINISHED
-from runner.operations.events import TaskChanged
+from runner.operations.runtime.events import TaskChanged
 
 BAR_WIDTH = 24
 MOST_ACTIVE = 5

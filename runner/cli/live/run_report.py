@@ -14,9 +14,9 @@ from runner.cli.render.runs import headline, log_commands, tally
 from runner.cli.text import one_line, paint
 from runner.model.states import RUN_UNFINISHED, TASK_UNFINISHED
 from runner.model.text import counted
-from runner.operations.events import Event, Notice, ProblemsFound, RunChanged, TaskChanged, TaskPrinted
+from runner.operations.project.workspace import Workspace
+from runner.operations.runtime.events import Event, Notice, ProblemsFound, RunChanged, TaskChanged, TaskPrinted
 from runner.operations.views import RunView
-from runner.operations.workspace import Workspace
 
 MOST_FAILURES = 10
 MANY_TASKS = 500  # beyond this, a line for each end is enough
@@ -127,7 +127,7 @@ class RunReport:
             show = words.command_line("show", run["id"], options=self._flags)
             yield f"  … and {len(failures) - MOST_FAILURES:,} more: {show}"
         if all_failures:
-            from runner.operations.logs import with_logs
+            from runner.operations.queries.logs import with_logs
 
             logged = with_logs(self._workspace, run["id"], (failure.task for failure in all_failures))
             yield from log_commands(run["id"], logged, self._flags)

@@ -14,7 +14,7 @@ from runner.cli.render.problems import problem_lines
 from runner.cli.text import one_line, paint
 from runner.model.states import RUN_UNFINISHED
 from runner.model.text import counted
-from runner.operations.events import Event, Notice, ProblemsFound, RunChanged, SchedulerStarted, TaskChanged
+from runner.operations.runtime.events import Event, Notice, ProblemsFound, RunChanged, SchedulerStarted, TaskChanged
 from runner.timing import find_zone, iso
 
 MOST_JOBS = 12

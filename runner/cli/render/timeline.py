@@ -10,7 +10,7 @@ from runner.cli.render import words
 from runner.cli.screen import Screen
 from runner.cli.text import one_line, paint
 from runner.model.text import counted
-from runner.operations.planning.mentions import lookalikes, mentions
+from runner.operations.plan.mentions import lookalikes, mentions
 from runner.operations.views import PlanView, RunView
 from runner.timing import format_duration
 

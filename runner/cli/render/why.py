@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from runner.cli.render import words
 from runner.cli.screen import Screen
 from runner.cli.text import one_line, paint
-from runner.operations.why import Reason, WhyView
+from runner.operations.why.explain import Reason, WhyView
 
 SIGNS = {
     **words.SIGNS,

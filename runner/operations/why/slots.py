@@ -6,10 +6,10 @@ from runner.model.definitions import Job, Workflow
 from runner.model.job_state import JobState
 from runner.model.records import Run
 from runner.model.text import ended_so
-from runner.operations.describing import schedule_of
-from runner.operations.why.answers import Account, Mark, Reason, first_few, reason
-from runner.operations.why.holdups import Holdups
-from runner.operations.why.inquiry import Inquiry
+from runner.operations.views.build import schedule_of
+from runner.operations.why.context import Inquiry
+from runner.operations.why.runs import Holdups
+from runner.operations.why.types import Account, Mark, Reason, first_few, reason
 
 RUNS_BY_HAND_SEARCHED = 1000
 

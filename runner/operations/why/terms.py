@@ -5,8 +5,8 @@ from math import inf
 
 from runner.engine.state.facts import Circumstances
 from runner.execution.launch.launcher import surroundings
-from runner.operations.why.answers import Mark, Reason, reason
-from runner.operations.why.inquiry import Inquiry
+from runner.operations.why.context import Inquiry
+from runner.operations.why.types import Mark, Reason, reason
 from runner.scheduler.probes.files import FileProbes
 from runner.statements import Explanation, Finding, Probe, parse_statement
 

@@ -1,0 +1,1 @@
+"""What changes something. Each module is named after its command."""

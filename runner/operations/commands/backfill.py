@@ -1,0 +1,145 @@
+"""Run the past slots of a range that have not succeeded, oldest first."""
+
+import time
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from functools import partial
+from heapq import merge
+from itertools import groupby
+from math import inf
+from typing import NamedTuple, TypedDict
+
+from runner.engine.state.messages import RunRequest
+from runner.model.definitions import Catalog, Job, Workflow
+from runner.model.errors import FlowrunError
+from runner.model.job_state import MOMENT
+from runner.model.renames import Renames
+from runner.model.text import counted
+from runner.operations.commands.blocked_runs import tell_of_blocked
+from runner.operations.commands.run import live_view
+from runner.operations.project.redaction import redacted
+from runner.operations.project.time_options import read_end, read_time
+from runner.operations.project.workspace import Workspace
+from runner.operations.runtime.events import Notice, Observer
+from runner.operations.runtime.foreground import foreground
+from runner.operations.views import RunView
+from runner.operations.views.build import run_view
+from runner.store.reader import Reader
+from runner.store.rename import former_names
+from runner.store.retention.pruned_slots import PrunedSlots, has_succeeded
+from runner.timing import iso
+
+MOST_SLOTS = 1_000_000
+
+
+class SlotView(TypedDict):
+    job: str
+    slot: str
+
+
+class Backfill(NamedTuple):
+    workflow: Workflow
+    slots: list[tuple[float, Job]]  # to run, oldest first
+    passed_over: int  # slots that have succeeded, or are being run
+    pruned: int  # more that are passed over, since they may have succeeded in runs that were pruned
+    rerun: bool
+    force: bool  # its runs wait for no `when` and no outside need
+
+    def views(self) -> list[SlotView]:
+        return [{"job": job.name, "slot": iso(slot, job.timezone)} for slot, job in self.slots]
+
+    def notices(self) -> list[Notice]:
+        if not self.pruned:
+            return []
+        text = f"{counted(self.pruned, 'slot')} passed over that may have succeeded in runs which have been pruned"
+        return [Notice(time.time(), f"{text}; --rerun runs them", warning=True)]
+
+
+class BackfillResult(NamedTuple):
+    runs: list[RunView]
+    interrupted: bool
+
+
+def plan_backfill(
+    workspace: Workspace, target: str, start: str, end: str, *, rerun: bool, force: bool = False
+) -> Backfill:
+    """A bare date as the end means its whole day. Slots that are not due yet are left to the scheduler."""
+    workflow, jobs = workspace.jobs(target)
+    scheduled = [job for job in jobs if job.rule]
+    if not scheduled:
+        raise FlowrunError(f"'{target}' has no schedule, and so no slots", "`flowrun run --slot` runs it for one time")
+    spans = [(job, read_time(start, job.timezone, "--from"), read_end(end, job.timezone, "--to")) for job in scheduled]
+    if any(last < first for _, first, last in spans):
+        raise FlowrunError("--to is before --from")
+    spans = [(job, first - MOMENT, min(last, time.time())) for job, first, last in spans]
+    if (total := sum(job.schedule.count(after, last) for job, after, last in spans if job.schedule)) > MOST_SLOTS:
+        raise FlowrunError(f"this range holds {total:,} slots; the limit is {MOST_SLOTS:,}", "take it in parts")
+    slots = merge(*(_slots(*span) for span in spans), key=lambda pair: pair[0])
+    with workspace.reading() as store:
+        if store is None:
+            return Backfill(workflow, list(slots), 0, 0, rerun, force)
+        stored = _as_stored(store, workflow, workspace.catalog)
+        undone = [(slot, job) for slot, job in slots if _is_wanted(store, workflow, stored[job.name], slot, rerun)]
+        pruned = {job.name: PrunedSlots(store, stored[job.name].name) for job in scheduled}
+        wanted = [(slot, job) for slot, job in undone if rerun or not pruned[job.name].may_have_succeeded(slot)]
+    return Backfill(workflow, wanted, total - len(undone), len(undone) - len(wanted), rerun, force)
+
+
+@redacted
+def backfill(
+    workspace: Workspace, plan: Backfill, *, jobs: int | None, observer: Observer, with_tasks: bool
+) -> BackfillResult:
+    views: list[RunView] = []
+    observer(plan.notices())
+    if not plan.slots:
+        return BackfillResult(views, False)
+    # Runs are made as they are needed, so that the scheduler's own slots never queue behind many.
+    side_by_side = all(job.overlap == "allow" for job in {job.name: job for _, job in plan.slots}.values())
+    with foreground(workspace, jobs, observer, plan.workflow) as owner:
+        store = owner.loop.store
+        ahead = owner.loop.engine.limits.jobs - 1 if side_by_side else 0
+        for _, together in groupby(plan.slots, key=lambda pair: pair[0]):
+            if owner.interrupted:
+                break
+            owner.begin(partial(_requests, store, plan, list(together)))
+            views += [live_view(store, run, with_tasks=with_tasks) for run in owner.wait(ahead)]
+        views += [live_view(store, run, with_tasks=with_tasks) for run in owner.wait()]
+        views += map(run_view, owner.unfinished.values())
+        good = ((view["job"], view["slot"]) for view in views if view["state"] == "success")
+        mended = ((job, datetime.fromisoformat(slot).timestamp()) for job, slot in good if slot)
+        tell_of_blocked(workspace, store, plan.workflow, mended, observer)
+    return BackfillResult(sorted(views, key=lambda view: int(view["id"])), owner.interrupted)
+
+
+def _slots(job: Job, after: float, until: float) -> Iterator[tuple[float, Job]]:
+    schedule, slot = job.schedule, None
+    while schedule and (slot := schedule.after(after)) is not None and slot <= until:
+        yield slot, job
+        after = slot
+
+
+def _is_wanted(store: Reader, workflow: Workflow, job: Job, slot: float, rerun: bool) -> bool:
+    runs = store.runs_of_slot(job.name, slot)
+    return all(run.ended is not None or run.cause == "backfill" for run in runs) and (
+        rerun or not has_succeeded(store, workflow, job, runs)
+    )
+
+
+def _as_stored(store: Reader, workflow: Workflow, catalog: Catalog) -> dict[str, Job]:
+    """Each job under the name that its runs have, since a rename may not have been taken up yet."""
+    renames = Renames(former_names(store), [workflow], catalog)
+    return {
+        job.name: job._replace(name=next((n for n in renames.stored_names(job.name) if store.run_at(n, inf)), job.name))
+        for job in workflow.jobs
+    }
+
+
+def _requests(store: Reader, plan: Backfill, slots: Sequence[tuple[float, Job]]) -> list[RunRequest]:
+    """Asked again under the lock, since a scheduler or another backfill may have taken a slot meanwhile."""
+    return [
+        RunRequest(plan.workflow, job, slot=slot, cause="backfill", forced=plan.force)
+        for slot, job in slots
+        if _is_wanted(store, plan.workflow, job, slot, plan.rerun)
+        and (plan.rerun or not PrunedSlots(store, job.name).may_have_succeeded(slot))
+        and all(run.ended for run in store.runs_of_slot(job.name, slot))
+    ]

@@ -1,0 +1,126 @@
+"""Cancel, approve, pause and resume, with or without a running scheduler."""
+
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+from runner.engine.state.messages import Shutdown
+from runner.model.errors import FlowrunError, NotFoundError
+from runner.model.job_state import JobState
+from runner.model.records import Changes, Order, Run
+from runner.model.renames import Renames
+from runner.model.states import TASK_UNFINISHED
+from runner.model.text import ended_so, listed
+from runner.operations.project.claim import refuse_if_not_ours
+from runner.operations.project.last_good import with_last_good
+from runner.operations.project.migrated import refuse_if_migrated
+from runner.operations.project.redaction import redacted
+from runner.operations.project.workspace import Workspace
+from runner.operations.queries.runs import find_run, show, tasks_of
+from runner.operations.runtime.events import Observer
+from runner.operations.runtime.foreground import foreground, prepare_state
+from runner.operations.views import RunView
+from runner.scheduler.liveness.base import owner_alive, scheduler_alive
+from runner.store.connect import open_database
+from runner.store.rename import carry_over_renames, former_names
+from runner.store.writer import Store
+
+CANCEL_AWAITED_FOR = 15.0
+LOOK_EVERY = 0.05
+
+
+@contextmanager
+def writing(workspace: Workspace) -> Iterator[Store]:
+    with closing(Store(open_database(workspace.layout))) as store, store.database.writing():
+        refuse_if_migrated(workspace.layout)
+        yield store
+
+
+@redacted
+def cancel(workspace: Workspace, target: str, *, observer: Observer, wait: bool = True) -> RunView:
+    """Returns when the run has ended, or else after a while. With no owner to tell, this process ends it."""
+    run = _unfinished_run(workspace, target, "cancelled")
+    _leave(workspace, Order(run.id, "", "cancelled by hand"))
+    deadline = time.monotonic() + CANCEL_AWAITED_FOR
+    with workspace.reading() as store:
+        is_attended = owner_alive(workspace.layout, store, run.owner)
+    if not is_attended:
+        with foreground(workspace, 1, observer) as owner:
+            owner.loop.post(Shutdown())  # It may have to adopt the run's parents too, and starts nothing for them.
+            owner.loop.turn()
+            while run.id in owner.loop.engine.ledger.runs and not owner.interrupted and time.monotonic() < deadline:
+                owner.loop.turn()
+    while wait and time.monotonic() < deadline and not _has_ended(workspace, run):
+        time.sleep(LOOK_EVERY)
+    return show(workspace, str(run.id))
+
+
+@redacted
+def approve(workspace: Workspace, target: str, task: str) -> RunView:
+    """A task that has not got as far as its approval will not stop there."""
+    run = _unfinished_run(workspace, target, "approved")
+    with workspace.reading() as store:
+        assert store
+        definitions = store.definition(run.definition).tasks
+        records = {each.name: each for each in tasks_of(store, run) if each.item is None}
+    held = [name for name in records if definitions[name].approval is not None]
+    if task not in held:
+        hint = f"those that do: {listed(held)}" if held else ""
+        raise NotFoundError(f"run {run.id} has no task '{task}' that needs approval", hint)
+    if records[task].state not in TASK_UNFINISHED or run.state == "queued":
+        state = "has not begun" if run.state == "queued" else ended_so(records[task].state)
+        raise FlowrunError(f"'{task}' {state} in run {run.id}, so there is nothing to approve")
+    _leave(workspace, Order(run.id, task, "approved"))
+    return show(workspace, str(run.id))
+
+
+@redacted
+def set_paused(workspace: Workspace, target: str, paused: bool, *, observer: Observer) -> list[str]:
+    """The jobs whose state this changed. Unfinished runs go on, and nothing is owed for the time of a pause."""
+    scheduled = with_last_good(workspace)
+    workflow, jobs = scheduled.jobs(target)
+    prepare_state(workspace, observer)
+    with closing(Store(open_database(workspace.layout))) as store:
+        if not scheduler_alive(workspace.layout, store):
+            carry_over_renames(store, [workflow], scheduled.catalog)
+        with store.database.writing():
+            now = max(time.time(), store.latest_time())  # so that a pause never reaches back into what is settled
+            changes, (_, next_run, serial) = Changes(at=now), store.counters()
+            # A running scheduler may not have taken up a rename yet.
+            renames = Renames(former_names(store), [workflow], scheduled.catalog)
+            for job in jobs:
+                stored = list(filter(None, map(store.job_state, renames.stored_names(job.name))))
+                for state in stored or [JobState(job.name, now, now, [], first_serial=serial)]:
+                    if state.paused != paused:
+                        state.paused, state.triggered_serial = paused, serial
+                        state.see(job.rule, workflow.enabled and not paused, now)
+                        changes.jobs[state.name] = state
+            store.save(changes, next_run, serial)
+    return list(dict.fromkeys(map(renames.present_name, changes.jobs)))
+
+
+def _unfinished_run(workspace: Workspace, target: str, done: str) -> Run:
+    refuse_if_not_ours(workspace)
+    with workspace.reading() as store:
+        name = target.removesuffix("/")
+        named = [run for run in (store.unfinished() if store else []) if name in (run.workflow, run.job)]
+        if len(named) > 1 and not name.isdigit():
+            ids = listed([str(run.id) for run in named], 8)
+            raise FlowrunError(f"'{target}' has {len(named):,} unfinished runs", f"name one of them: {ids}")
+        run = named[0] if named and not name.isdigit() else find_run(workspace, store, target)
+    if run.ended is not None:
+        raise FlowrunError(f"run {run.id} has ended already ({run.state}), so it cannot be {done}")
+    return run
+
+
+def _leave(workspace: Workspace, order: Order) -> None:
+    with writing(workspace) as store:
+        if (run := store.run(order.run)) and run.ended is None:
+            _, next_run, serial = store.counters()
+            store.save(Changes(orders=[order]), next_run, serial)
+
+
+def _has_ended(workspace: Workspace, run: Run) -> bool:
+    with workspace.reading() as store:
+        now = store.run(run.id) if store else None
+    return now is None or now.ended is not None

@@ -1,0 +1,62 @@
+"""`tick`: be the scheduler until what is due has been done."""
+
+import signal
+from typing import NamedTuple
+
+from runner.model.errors import FlowrunError
+from runner.operations.commands.run import live_view
+from runner.operations.project.redaction import redacted
+from runner.operations.project.time_options import read_time
+from runner.operations.project.workspace import Workspace
+from runner.operations.runtime.events import Observer
+from runner.operations.runtime.foreground import NOTICES_AWAITED_FOR, warner
+from runner.operations.runtime.leader import lead
+from runner.operations.runtime.tick_rounds import Tick, first_seen_at
+from runner.operations.views import RunView
+from runner.scheduler.clock import Clock
+from runner.scheduler.liveness.base import HANDOVER_TIMEOUT
+from runner.store.backends.lock_waits import beating_in_waits
+
+
+class TickResult(NamedTuple):
+    runs: list[RunView]  # those that it made or went on with
+    busy: bool = False  # another scheduler was at work
+    interrupted: bool = False
+
+
+@redacted
+def tick(
+    workspace: Workspace, *, now: str | None, limit: int | None, jobs: int | None, observer: Observer, with_tasks: bool
+) -> TickResult:
+    if now is not None and workspace.layout.database_url:
+        raise FlowrunError(
+            "--now would put made-up times into the history that $FLOWRUN_DATABASE holds, whatever --state says",
+            "unset it, and give the tick a state of its own with --state",
+        )
+    if now is not None and not workspace.has_own_state:
+        raise FlowrunError(
+            "--now would put made-up times into the project's real history", "give it a state of its own with --state"
+        )
+    start = None if now is None else read_time(now, workspace.typed_zone(), "--now")
+    clock = Clock(start)
+    began = clock.now()
+    with lead(workspace, "tick", jobs, clock, observer, first_seen=first_seen_at(began)) as scheduler:
+        if scheduler is None:
+            if clock.now() > began + HANDOVER_TIMEOUT:
+                warner(observer)("an earlier tick does not answer, so nothing was started; `flowrun status` names it")
+            return TickResult([], busy=True)
+        loop, work = scheduler.loop, Tick(scheduler, began, limit=limit, jobs=jobs)
+        with beating_in_waits(scheduler.beat_while_locked):
+            work.begin()
+            while not scheduler.stops and work.advance():
+                pass
+        views = [live_view(loop.store, run, with_tasks=with_tasks) for run in work.runs.values()]
+        has_current_settings = work.is_leading
+        work.end()
+        if scheduler.stops:
+            scheduler.drain()
+        else:
+            loop.notifier.flush(NOTICES_AWAITED_FOR, lambda: bool(scheduler.stops))
+            if has_current_settings and (settings := scheduler.editions.settings):
+                scheduler.pruner.prune_if_due(settings)
+    return TickResult(views, interrupted=signal.SIGINT in scheduler.stops)

@@ -1,0 +1,236 @@
+"""`up`: be the scheduler until told to stop, through edits, clock changes and a store that fails for a while."""
+
+import signal
+import time
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from math import inf
+from typing import TYPE_CHECKING
+
+from runner.model.definitions import Catalog, Workflow
+from runner.model.errors import FlowrunError
+from runner.model.job_state import JobState
+from runner.model.text import counted
+from runner.operations.project.last_good import with_last_good
+from runner.operations.project.redaction import redacted
+from runner.operations.project.workspace import Workspace
+from runner.operations.runtime.events import Notice, Observer, SchedulerStarted
+from runner.operations.runtime.foreground import warner
+from runner.operations.runtime.leader import Scheduler, lead
+from runner.operations.runtime.outage import Outage
+from runner.operations.runtime.signals import stop_requests
+from runner.operations.views.build import job_view
+from runner.scheduler.clock import Clock
+from runner.scheduler.liveness.base import presence
+from runner.scheduler.notifications.notifier import addresses_in
+from runner.scheduler.reload.reloader import Reloader
+from runner.store.backends.base import DisplacedError, LockedError, StoreError
+from runner.store.backends.lock_waits import beating_in_waits, cancelling_waits, reporting_waits
+
+if TYPE_CHECKING:
+    from runner.scheduler.notifications.address_check import AddressChecker
+
+TRY_AGAIN_AFTER = 1.0
+CHECK_EVERY = 1.0
+
+
+class Service:
+    def __init__(self, scheduler: Scheduler, jobs: int | None) -> None:
+        self.scheduler, self.loop, self._jobs = scheduler, scheduler.loop, jobs
+        self._edits: deque[Catalog] = deque(maxlen=1)
+        self._is_edited = False
+        self._stalled_until: float | None = None
+        self._outage: Outage | None = None
+        self._in_touch = time.monotonic()
+        self._next_check = 0.0
+
+    def edited(self, catalog: Catalog) -> None:
+        """Safe from another thread."""
+        self._edits.append(catalog)
+        self.loop.executor.wake()
+
+    def turn(self, at_most: float) -> None:
+        if self._stalled_until is not None and (left := self._stalled_until - time.monotonic()) > 0:
+            self.loop.idle(min(at_most, left))
+            return
+        try:
+            self._keep_up()
+            self.scheduler.turn(at_most)
+        except StoreError as error:
+            if self._stalled_until is None and not self.scheduler.stops:
+                running = "tasks that are running go on, and work resumes as soon as it can"
+                self.scheduler.say(f"{error.message}; nothing new starts, {running}", warning=True)
+                if not self.loop.store.database.is_shared:  # The disk may be full.
+                    self.scheduler.pruner.hurry()
+                self._outage = Outage(self.loop, self.scheduler.workspace.layout, self._in_touch)
+            if isinstance(error, LockedError):  # The database answers, so this is no outage.
+                self.scheduler.beat_while_locked()
+                self._in_touch = time.monotonic()
+                if self._outage:
+                    self._outage.restart(self._in_touch)
+            elif self._outage and self._outage.is_too_long and (stopped := self._outage.stop_tasks()):
+                why = "another scheduler may soon take over"
+                self.scheduler.say(f"stopping {counted(stopped, 'task')} on this machine: {why}", warning=True)
+            self._stalled_until = time.monotonic() + TRY_AGAIN_AFTER
+        else:
+            self._in_touch = time.monotonic()
+            if self._stalled_until is not None:
+                self._stalled_until = None
+                self.scheduler.say("the database can be written again, so work resumes")
+        if settings := self.scheduler.editions.settings:
+            self.scheduler.pruner.poll(settings)
+
+    def stop(self, *, keep_tasks: bool) -> None:
+        self.scheduler.pruner.release_reserve_if_full()
+        try:
+            self._keep_up()
+            self.scheduler.drain(keep_tasks=keep_tasks)
+        except LockedError as error:
+            self.scheduler.say(f"stopped; {error.message}, so the next start takes up what is unfinished", warning=True)
+
+    def _keep_up(self) -> None:
+        """Whatever leaves the engine at odds with the store is mended one way: a new engine, built from the store."""
+        scheduler, loop = self.scheduler, self.loop
+        is_stale = self._stalled_until is not None
+        if self._edits:
+            scheduler.workspace.catalog, self._is_edited = self._edits.pop(), True
+        if self._is_edited:
+            is_stale |= scheduler.load()
+        if (now := time.monotonic()) >= self._next_check:
+            self._next_check = now + CHECK_EVERY
+            loop.store.database.check_present()
+            is_stale |= scheduler.check_clock()
+        if is_stale:
+            loop.start_afresh()
+        if is_stale or self._is_edited:
+            settings = scheduler.editions.settings or scheduler.workspace.catalog.settings
+            loop.engine.limits.jobs = self._jobs or settings.jobs
+            loop.post(scheduler.project())
+            self._is_edited = False
+
+
+@redacted
+def up(
+    workspace: Workspace,
+    *,
+    jobs: int | None,
+    duration: float | None,
+    observer: Observer,
+    keep_tasks: bool = False,
+    stop: Callable[[], bool] = lambda: False,
+) -> bool:
+    """True if Ctrl-C ended it."""
+    with ExitStack() as stack:
+        signals = stack.enter_context(stop_requests(lambda: None)) if workspace.layout.database_url else []
+        candidate = _Candidate(workspace, jobs, duration, observer, lambda: bool(signals) or stop(), stack)
+        candidate.serve(keep_tasks=keep_tasks)
+    return signal.SIGINT in (*signals, *candidate.stops)
+
+
+class _Candidate:
+    """One `up` from start to end. On PostgreSQL it may lead and stand by in turn, any number of times."""
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        jobs: int | None,
+        duration: float | None,
+        observer: Observer,
+        stop: Callable[[], bool],
+        stack: ExitStack,
+    ) -> None:
+        self._workspace, self._jobs, self._observer, self._stop, self._stack = workspace, jobs, observer, stop, stack
+        self._duration, self._deadline = inf if duration is None else duration, inf
+        self._has_begun = False
+        self._catalog = workspace.catalog
+        self._service: Service | None = None
+        self._checker: AddressChecker | None = None
+        self.stops: list[int] = []  # the signals that came while it led
+
+    def serve(self, *, keep_tasks: bool) -> None:
+        with reporting_waits(lambda text, warning: self._say(text, warning=warning)), cancelling_waits(self._is_over):
+            self._serve(keep_tasks=keep_tasks)
+
+    def _serve(self, *, keep_tasks: bool) -> None:
+        while not self._serve_a_term(keep_tasks=keep_tasks):
+            from runner.operations.runtime.standby import await_vacancy
+
+            if not await_vacancy(self._workspace.layout, self._is_over, self._observer):
+                self._say("stopped")
+                return
+            self._workspace.catalog = self._catalog
+
+    def _serve_a_term(self, *, keep_tasks: bool) -> bool:
+        """True if it led until it was told to stop."""
+        try:
+            with lead(self._workspace, "up", self._jobs, Clock(), self._observer, keep_tasks=keep_tasks) as scheduler:
+                if scheduler:
+                    self._lead(scheduler, keep_tasks=keep_tasks)
+                    return True
+            self._step_back()
+        except DisplacedError:
+            self._say("this scheduler was silent for too long, and was taken for dead; standing by", warning=True)
+        except StoreError as error:
+            if not self._has_begun or self._is_over():
+                raise
+            self._say(f"{error.message}; standing by", warning=True)
+        return False
+
+    def _lead(self, scheduler: Scheduler, *, keep_tasks: bool) -> None:
+        self.stops, loaded = scheduler.stops, self._workspace.catalog
+        self._service = service = Service(scheduler, self._jobs)
+        if self._has_begun:
+            self._say("taking over as the scheduler")
+        self._begin(scheduler.editions.scheduled, scheduler.loop.store.job_states())
+        scheduler.loop.post(scheduler.project())
+        if self._catalog is not loaded:
+            service.edited(self._catalog)
+        with beating_in_waits(scheduler.beat_while_locked):
+            while not self._is_over():
+                service.turn(self._deadline - time.monotonic())
+            service.stop(keep_tasks=keep_tasks)
+
+    def _step_back(self) -> None:
+        workspace = self._workspace
+        with workspace.reading() as store:
+            other, states = presence(workspace.layout, store).last_scheduler(), store.job_states() if store else {}
+        if not workspace.layout.database_url:
+            raise FlowrunError(
+                f"a scheduler is running already on this state{f' (pid {other.pid})' if other else ''}",
+                "`flowrun status` shows what it is doing",
+            )
+        self._begin(with_last_good(workspace).chosen(), states)
+        self._say("standing by" + (f": the scheduler is pid {other.pid} on {other.host}" if other else ""))
+
+    def _begin(self, workflows: Sequence[Workflow], states: Mapping[str, JobState]) -> None:
+        if self._has_begun:
+            return
+        workspace, now = self._workspace, time.time()
+        views = [job_view(flow, job, now, states.get(job.name)) for flow in workflows for job in flow.jobs]
+        self._observer([SchedulerStarted(workspace.root, workspace.state_dir, self._catalog.settings.timezone, views)])
+        self._has_begun, self._deadline = True, time.monotonic() + self._duration
+        self._stack.callback(lambda: self._checker.close() if self._checker else None)
+        self._check_addresses(workflows)
+        reloader = Reloader(workspace.snapshot, workspace.load, self._edited, warner(self._observer))
+        self._stack.callback(reloader.close)
+
+    def _edited(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        if service := self._service:
+            service.edited(catalog)
+        self._check_addresses([each for each in catalog.workflows.values() if self._workspace.covers(each.file)])
+
+    def _check_addresses(self, workflows: Sequence[Workflow]) -> None:
+        if self._checker is None and any(map(addresses_in, workflows)):
+            from runner.scheduler.notifications.address_check import AddressChecker
+
+            self._checker = AddressChecker(self._workspace.root, warner(self._observer))
+        if self._checker:
+            self._checker.check(workflows)
+
+    def _is_over(self) -> bool:
+        return bool(self.stops) or self._stop() or time.monotonic() >= self._deadline
+
+    def _say(self, text: str, *, warning: bool = False) -> None:
+        self._observer([Notice(time.time(), text, warning)])

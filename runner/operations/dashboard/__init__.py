@@ -1,1 +1,0 @@
-"""What the web page and the HTTP API ask for, beyond what the commands do."""

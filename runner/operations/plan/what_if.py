@@ -1,0 +1,103 @@
+"""What a plan supposes about tasks and about the world."""
+
+import ast
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import get_args
+
+from runner.model.definitions import Workflow
+from runner.model.dependencies import statements_of
+from runner.model.errors import FlowrunError, NotFoundError
+from runner.model.text import counted, nearest
+from runner.operations.plan.request import PlanRequest
+from runner.statements import Probe, parse_statement
+from runner.statements.expressions.parser import Source
+from runner.timing import RuleError, format_duration, parse_duration
+
+_WORLD_KINDS = get_args(Probe.__annotations__["kind"])
+_TRUTHS = {"true": True, "false": False}
+
+
+class WhatIf:
+    def __init__(self, request: PlanRequest, workflows: Sequence[Workflow]) -> None:
+        self._workflows = workflows
+        self.takes = dict(map(self._read_takes, request.takes))
+        self.failing = dict.fromkeys(self._task("--fail", name) for name in request.fail)
+        self._assumed = dict(map(self._read_assumption, request.assume))
+
+    def holds(self, term: str) -> bool:
+        """What is said of the term as written goes before what is said of all of its kind."""
+        return self._assumed.get(_plain(term), self._assumed.get(_kind(term), True))
+
+    def in_words(self) -> list[str]:
+        takes = (f"{name} takes {format_duration(seconds)}" for name, seconds in self.takes.items())
+        return [*takes, *(f"{name} fails" for name in self.failing)]
+
+    def _read_takes(self, text: str) -> tuple[str, float]:
+        name, equals, duration = text.rpartition("=")
+        if not equals:
+            raise FlowrunError(f"--takes: '{text}' gives no duration", "write it like --takes sales/load=90m")
+        try:
+            return self._task("--takes", name), parse_duration(duration)
+        except RuleError as error:
+            raise FlowrunError(f"--takes: {error.message}", error.hint) from error
+
+    def _task(self, option: str, name: str) -> str:
+        tasks = {f"{flow.name}/{task.name}": task for flow in self._workflows for task in flow.tasks.values()}
+        group, _, index = name.rpartition("/")
+        if index.isdecimal() and group in tasks and isinstance(items := tasks[group].foreach, list | tuple):
+            if int(index) >= len(items):
+                raise NotFoundError(f"{option}: '{group}' has {counted(len(items), 'item')}, counted from 0")
+            name = f"{group}/{int(index)}"
+            tasks[name] = tasks[group]
+        if name not in tasks:
+            meant = [key for key in tasks if name.removesuffix("/") in key.split("/")]
+            hint = f"name it as WORKFLOW/TASK, such as '{meant[0]}'" if meant else nearest(name, list(tasks), "task")
+            raise NotFoundError(f"{option}: this plan has no task '{name}'", hint)
+        if tasks[name].is_join:
+            raise FlowrunError(f"{option}: '{name}' runs nothing of its own", "name one of the tasks that it needs")
+        if called := tasks[name].workflow:
+            raise FlowrunError(f"{option}: '{name}' runs nothing of its own", f"name one of the tasks of '{called}'")
+        return name
+
+    def _read_assumption(self, text: str) -> tuple[str, bool]:
+        term, _, truth = text.rpartition("=")
+        value = _TRUTHS.get(truth.strip().lower())
+        if value is None or not term:
+            hint = "write it like --assume file_exists=false"
+            raise FlowrunError(f"--assume: '{text}' does not end in =true or =false", hint)
+        terms = list(dict.fromkeys(world_terms(self._workflows)))
+        known = [*dict.fromkeys(map(_kind, terms)), *terms]
+        if _plain(term) not in map(_plain, known):
+            raise NotFoundError(f"--assume: this plan has no world term '{term}'", nearest(term, known, "world term"))
+        return _plain(term), value
+
+
+def world_terms(workflows: Iterable[Workflow]) -> Iterator[str]:
+    """As written."""
+    for text in dict.fromkeys(text for flow in workflows for job in flow.jobs for text in statements_of(flow, job)):
+        source = Source(text)
+        for node in ast.walk(source.tree):
+            if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id in _WORLD_KINDS:
+                yield source.text(node)
+
+
+def guesses(workflows: Iterable[Workflow]) -> Iterator[str]:
+    """What a plan takes to be so, because only a real run has outputs and people to approve it."""
+    for workflow in workflows:
+        for task in workflow.tasks.values():
+            if task.approval is not None:
+                yield f"{workflow.name}/{task.name} is approved at once"
+            if isinstance(task.foreach, str) and re.search(r"\boutputs\b", task.foreach):
+                yield f"{workflow.name}/{task.name} has one item"
+        for text in dict.fromkeys(text for job in workflow.jobs for text in statements_of(workflow, job)):
+            if any(kind == "outputs" for kind, _ in parse_statement(text).references):
+                yield text
+
+
+def _kind(term: str) -> str:
+    return term.partition("(")[0].strip()
+
+
+def _plain(term: str) -> str:
+    return re.sub(r"""[\s'"]""", "", term)

@@ -1,1 +1,0 @@
-"""The dry run, and what an edit would change in it."""

@@ -1,0 +1,71 @@
+"""A scheduler loads no file that is open for writing, since half of a command is valid YAML."""
+
+import os
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+from runner.loading import load_settings
+from runner.loading.discovery import SETTINGS_FILE
+from runner.loading.snapshot import Snapshot, stamp_of
+from runner.model.definitions import Settings
+from runner.model.errors import InvalidProjectError, Problem
+from runner.operations.project.json_files import read_json, write_json
+from runner.operations.project.workspace import Workspace
+from runner.scheduler.open_files import is_open_for_writing
+from runner.scheduler.reload.debounce import WARN_IF_OPEN_FOR, still_open
+
+
+class SchedulerWorkspace(Workspace):
+    """Such a file counts as one that cannot be read, so its last good version stands."""
+
+    def __init__(
+        self, path: str | None = None, state: str | None = None, made: Mapping[str, Mapping[str, Any]] = {}
+    ) -> None:
+        super().__init__(path, state, made)
+        self.snapshot = Snapshot(self.root, is_open_for_writing)
+
+    @cached_property
+    def settings(self) -> Settings:
+        """Half of them could name the wrong state."""
+        path = os.path.join(self.root, SETTINGS_FILE)
+        stamp, settings = stamp_of(path), load_settings(self.root)
+        if is_open_for_writing(path) or stamp_of(path) != stamp:
+            raise InvalidProjectError([Problem("error", path, 1, 1, "it is still being written", "try again")])
+        return settings
+
+
+def read_again(workspace: Workspace) -> None:
+    workspace.snapshot = Snapshot(workspace.root, is_open_for_writing)
+    workspace.catalog = workspace.load()
+
+
+def left_open(workspace: Workspace) -> list[str]:
+    """A complaint for each file of the loaded project that has been open, and unchanged, for a while."""
+    complaints = []
+    for path in sorted(filter(is_open_for_writing, workspace.snapshot.entries)):
+        with suppress(OSError):
+            if time.time() - os.stat(path).st_mtime >= WARN_IF_OPEN_FOR:
+                complaints.append(still_open(path))
+    return complaints
+
+
+class Waits:
+    """Since when each workflow file has had to wait. It is kept in the state folder, for the next tick."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace, self._path = workspace, os.path.join(workspace.state_dir, "open-files.json")
+        self.began = 0.0  # of the latest wait that goes on
+
+    def update(self, now: float, first_seen: float | None) -> dict[str, float]:
+        """Call after a load. Returns the files whose wait is over, each with the time from which it owes slots."""
+        before, root = read_json(self._path) or {}, self._workspace.root
+        waiting = (path.removeprefix(root + os.sep) for path in self._workspace.snapshot.waiting)
+        after = {file: before.get(file, [first_seen or now, now]) for file in waiting}
+        self.began = max((min(began, now) for _, began in after.values()), default=0.0)
+        if after != before:
+            with suppress(OSError):
+                write_json(self._path, after)
+        return {os.path.join(root, file): min(before[file][0], now) for file in before.keys() - after.keys()}

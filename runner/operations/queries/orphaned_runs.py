@@ -1,0 +1,61 @@
+"""A run whose owner has gone, as it is in fact. The store learns of it only when the next scheduler adopts it."""
+
+from collections.abc import Sequence
+
+from runner.engine.tasks.attempts import final_failure, may_retry, read_ending
+from runner.execution.executor import CLUSTER
+from runner.execution.supervisor.journal import Findings
+from runner.execution.supervisor_client.files import SupervisorFiles, supervisor_alive
+from runner.execution.supervisor_client.recovery import recorded_fate
+from runner.model.definitions import Task
+from runner.model.launch import Ended, NeverBegan
+from runner.model.records import Run, TaskRun
+from runner.model.state_paths import Layout
+from runner.operations.views.build import task_name
+from runner.store.reader import Reader
+
+UNRECORDED = "the next scheduler will record this"
+
+
+def correct(layout: Layout, store: Reader, run: Run, tasks: Sequence[TaskRun]) -> None:
+    """Change these copies, so that nothing is said to be running without a process."""
+    running = [task for task in tasks if task.state == "running"]
+    workflow = store.definition(run.definition)
+    if on_workers := {task.attempt_id: task for task in running if task.supervisor == CLUSTER}:
+        from runner.store.cluster.attempts import news
+
+        for attempt, _, outcome in news(store.database, on_workers):
+            if outcome:
+                _conclude(run, on_workers[attempt], workflow.tasks[task_name(on_workers[attempt])], outcome)
+    for name in {task.supervisor for task in running if task.supervisor} - {CLUSTER}:
+        is_alive = supervisor_alive(layout.supervisors, name)
+        findings = Findings(SupervisorFiles(layout.supervisors, name).journal)
+        for task in (task for task in running if task.supervisor == name):
+            fate = recorded_fate(findings, task.attempt_id)
+            if fate or not is_alive:
+                _conclude(run, task, workflow.tasks[task_name(task)], fate)
+    if any(task.supervisor and task.state == "running" for task in running):
+        run.reason = "its tasks go on without a scheduler"
+        return
+    run.state, run.reason = "queued", "it has begun, and goes on when a scheduler is next at work"
+    for task in running:
+        if task.state == "running":  # a `foreach`, or a call of another workflow
+            task.state, task.reason = "waiting", "waiting for a scheduler"
+
+
+def _conclude(run: Run, task: TaskRun, definition: Task, fate: Ended | NeverBegan | None) -> None:
+    if isinstance(fate, NeverBegan):
+        task.state, task.reason = "waiting", "it had not begun when its owner went away"
+        return
+    if fate:
+        task.exit_code, task.ended = fate.code, fate.at
+    else:
+        fate = Ended(task.attempt_id, 0.0, error="lost: its supervisor process is gone")
+    state, reason, output = read_ending(run, task, definition, fate)
+    if state != "failed":
+        task.state, task.reason = state, f"{reason}; {UNRECORDED}"
+        task.output = None if definition.output == "secret" else output
+    elif may_retry(run, task, definition, fate):
+        task.state, task.reason = "waiting", f"attempt {task.attempts} failed: {reason}; the next scheduler will retry"
+    else:
+        task.state, task.reason = state, f"{final_failure(task, definition, reason)}; {UNRECORDED}"

@@ -1,0 +1,154 @@
+"""Past and present runs."""
+
+from collections.abc import Sequence
+from contextlib import nullcontext
+
+from runner.engine.state.outcomes import outcome
+from runner.model.definitions import Job
+from runner.model.errors import NotFoundError
+from runner.model.records import Run, TaskRun
+from runner.model.states import TASK_UNFINISHED
+from runner.operations.project.redaction import redacted
+from runner.operations.project.workspace import Workspace
+from runner.operations.views import RunView
+from runner.operations.views.build import run_view
+from runner.scheduler.liveness.base import ABANDONED, abandoned, owner_alive
+from runner.store import orders
+from runner.store.reader import Reader
+
+
+@redacted
+def history(workspace: Workspace, name: str | None, limit: int, *, with_tasks: bool) -> list[RunView]:
+    with workspace.reading() as store:
+        runs = store.runs(name and name.removesuffix("/"), limit) if store else []
+        runs = [as_it_stands(workspace, run, store) for run in runs]
+        if store and runs:
+            return [present_view(workspace, store, run, with_tasks=with_tasks) for run in runs]
+    if name is None:
+        return []
+    # It may be a file, or a name that is simply wrong.
+    known = workspace.name_of(name)
+    return [] if known == name else history(workspace, known, limit, with_tasks=with_tasks)
+
+
+@redacted
+def show(workspace: Workspace, run: str) -> RunView:
+    with workspace.reading() as store:
+        found = find_run(workspace, store, run)
+        assert store
+        return present_view(workspace, store, found, with_tasks=True)
+
+
+def run_id(workspace: Workspace, target: str) -> str:
+    with workspace.reading() as store:
+        return str(find_run(workspace, store, target).id)
+
+
+def as_it_stands(workspace: Workspace, run: Run, store: Reader | None = None) -> Run:
+    """An abandoned run is as good as cancelled, though the store says so only once another owner has come by."""
+    if run.ended is not None or run.detached:
+        return run
+    with nullcontext(store) if store or not workspace.layout.database_url else workspace.reading() as view:
+        is_abandoned = abandoned(workspace.layout, view, run)
+    if is_abandoned:
+        run.state, run.reason = "cancelled", ABANDONED
+    return run
+
+
+def find_run(workspace: Workspace, store: Reader | None, target: str) -> Run:
+    """A run by its id, or the latest that started by the name of its workflow or job."""
+    return as_it_stands(workspace, _find_run(workspace, store, target), store)
+
+
+def _find_run(workspace: Workspace, store: Reader | None, target: str) -> Run:
+    is_id = target.isascii() and target.isdigit() and len(target) < 20
+    if store and is_id and (run := store.run(int(target))):
+        return run
+    if store and (run := store.last_started(target.removesuffix("/"))):
+        return run
+    if is_id and target not in workspace.catalog.workflows:
+        raise NotFoundError(f"no run {target}", "`flowrun history` lists the runs")
+    name = workspace.name_of(target)
+    if store and (run := store.last_started(name)):
+        return run
+    raise NotFoundError(f"'{target}' has not run yet", f"`flowrun run {target}` runs it now")
+
+
+def find_run_to_retry(workspace: Workspace, store: Reader | None, target: str) -> Run:
+    """By a name, a failure goes before later partial runs that have not made it good."""
+    run = find_run(workspace, store, target)
+    if store is None or str(run.id) == target:
+        return run
+    return _unrepaired(store, store.definition(run.definition).job(run.job), run) or run
+
+
+def last_run(store: Reader, job: Job) -> Run | None:
+    """The job's latest run, unless that is partial and leaves an earlier failure as it is."""
+    latest = store.last_started(job.name, job_only=True)
+    return latest and (_unrepaired(store, job, latest) or latest)
+
+
+def _unrepaired(store: Reader, job: Job, latest: Run) -> Run | None:
+    if not latest.is_partial(job):
+        return None
+    repaired: set[tuple[float | None, str]] = set()  # by slot; a run without one counts for any
+    run: Run | None = latest
+    while run:
+        tasks = [task for task in store.tasks(run.id) if task.item is None]
+        if run.state == "failed":
+            definitions = store.definition(run.definition).tasks
+            failed = (task.name for task in tasks if outcome(task.state, definitions.get(task.name)) == "failure")
+            if any(repaired.isdisjoint([(None, name), (run.slot, name)]) for name in failed):
+                return run
+        repaired.update((run.slot, task.name) for task in tasks if task.state == "success")
+        run = store.started_before(job.name, run.id) if run.is_partial(job) else None
+    return None
+
+
+def present_view(workspace: Workspace, store: Reader, run: Run, *, with_tasks: bool) -> RunView:
+    """With what has become of its processes since its owner went away."""
+    tasks = unattended_tasks(workspace, store, run)
+    return stored_view(store, run, tasks) if with_tasks else run_view(run)
+
+
+def unattended_tasks(workspace: Workspace, store: Reader, run: Run) -> list[TaskRun] | None:
+    """If its owner has gone, its tasks as they are in fact. `run` is corrected too."""
+    if run.state != "running" or owner_alive(workspace.layout, store, run.owner):
+        return None
+    from runner.operations.queries.orphaned_runs import correct
+
+    tasks = tasks_of(store, run)
+    correct(workspace.layout, store, run, tasks)
+    return tasks
+
+
+def note_approvals(store: Reader, run: Run, tasks: Sequence[TaskRun]) -> None:
+    """Mark in these copies the approvals that the run's owner has yet to take up."""
+    if run.ended is not None or not tasks:
+        return
+    given = {order.task for _, order in orders.waiting(store.database) if order.run == run.id}
+    for task in tasks:
+        if task.name in given and not task.approved:
+            task.approved = True
+            if task.state == "waiting" and task.cleared:
+                task.reason = "approved, and yet to be started"
+
+
+def stored_view(store: Reader, run: Run, tasks: list[TaskRun] | None = None) -> RunView:
+    tasks = tasks or tasks_of(store, run)
+    return run_view(run, tasks, store.earlier_attempts(run.id), store.definition(run.definition))
+
+
+def tasks_of(store: Reader, run: Run) -> list[TaskRun]:
+    if (tasks := store.tasks(run.id)) or run.state != "queued":
+        for task in tasks if run.state == "cancelled" else ():
+            if task.state in TASK_UNFINISHED:
+                task.state, task.reason = "cancelled", run.reason
+        note_approvals(store, run, tasks)
+        if not store.database.is_shared:
+            return tasks
+        from runner.operations.queries.remote_tasks import with_places
+
+        return with_places(store, tasks)
+    names = run.task_names(store.definition(run.definition))
+    return [TaskRun(run.id, name, number, reason="its run has not begun") for number, name in enumerate(names)]

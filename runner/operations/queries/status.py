@@ -1,0 +1,216 @@
+"""A project at a glance: its jobs, its health and its graphs."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from heapq import nsmallest
+from math import inf
+from typing import NamedTuple
+
+from runner.model.definitions import Job, Workflow
+from runner.model.errors import FlowrunError
+from runner.model.job_state import JobState
+from runner.model.records import Run
+from runner.model.text import counted
+from runner.operations.project.claim import refuse_if_not_ours
+from runner.operations.project.last_good import with_last_good
+from runner.operations.project.open_files import left_open
+from runner.operations.project.redaction import redacted
+from runner.operations.project.workspace import Workspace
+from runner.operations.queries.lock_status import lock_complaints, stopped_owners
+from runner.operations.queries.runs import as_it_stands, last_run, note_approvals, present_view
+from runner.operations.views import ApprovalView, GraphView, JobView, PoolView, SchedulerView, StatusView, WorkerView
+from runner.operations.views.build import awaited_approval, job_view, next_run, node_views, run_view
+from runner.scheduler.liveness.base import SchedulerInfo, abandoned, presence
+from runner.store.reader import Reader
+from runner.timing import format_duration, iso
+
+STALLED_AFTER = 30.0
+TICK_IS_FRESH_FOR = 300.0
+TICK_IS_STALE_AFTER = 3900.0  # an hourly one, with time to spare
+UPCOMING = 5
+
+
+def names(workspace: Workspace) -> list[str]:
+    return list(workspace.catalog.workflows)
+
+
+class _KnownJob(NamedTuple):
+    workflow: Workflow
+    job: Job
+    state: JobState | None
+    last: Run | None
+
+
+@redacted
+def list_jobs(workspace: Workspace) -> list[JobView]:
+    now, workspace = time.time(), with_last_good(workspace)
+    with workspace.reading() as store:
+        return [_describe(workspace, store, known, now) for known in _known_jobs(workspace, store)]
+
+
+def _known_jobs(workspace: Workspace, store: Reader | None) -> list[_KnownJob]:
+    states = store.job_states() if store else {}
+    return [
+        _KnownJob(workflow, job, states.get(job.name), last_run(store, job) if store else None)
+        for workflow in workspace.chosen()
+        for job in workflow.jobs
+    ]
+
+
+def _describe(workspace: Workspace, store: Reader | None, known: _KnownJob, now: float) -> JobView:
+    workflow, job, state, last = known
+    view = job_view(workflow, job, now, state, last)
+    if store and last and last.ended is None:
+        view["last"] = present_view(workspace, store, as_it_stands(workspace, last, store), with_tasks=False)
+    return view
+
+
+def _soonest(jobs: Sequence[_KnownJob], now: float) -> list[_KnownJob]:
+    times = ((next_run(each.workflow, each.job, now, each.state, each.last), at) for at, each in enumerate(jobs))
+    return [jobs[at] for _, at in nsmallest(UPCOMING, (pair for pair in times if pair[0] is not None))]
+
+
+@redacted
+def status(workspace: Workspace) -> StatusView:
+    scheduled, zone = with_last_good(workspace), workspace.catalog.settings.timezone
+    with workspace.reading() as store:
+        now, jobs = time.time(), _known_jobs(scheduled, store)
+        upcoming = [_describe(scheduled, store, known, now) for known in _soonest(jobs, now)]
+        unfinished = [run for run in store.unfinished() if not abandoned(workspace.layout, store, run)] if store else []
+        late = [run for run in unfinished if store and _late_from(store, run) < now]
+        approvals = [each for run in unfinished if store for each in _approvals(store, run)]
+        pools = pools_in_use(store) if store else []
+        views = [present_view(workspace, store, run, with_tasks=False) for run in unfinished if store]
+        info = acting_scheduler(workspace, store, now)
+        others = presence(workspace.layout, store)
+        last, standbys = info or others.last_scheduler(), others.standbys()
+        workers, unserved = _workers(store)
+        unreadable = _unreadable_files(scheduled, store, jobs, now)
+        stalls = lock_complaints(store) + stopped_owners(workspace.layout, unfinished)
+        stalls += unserved + unreadable + left_open(workspace)
+    complaints = []
+    scheduler: SchedulerView | None = None
+    if info:
+        scheduler = {
+            "command": info.command,
+            "host": info.host,
+            "pid": info.pid,
+            "since": iso(info.since, zone),
+            "heartbeat": iso(info.heartbeat, zone),
+            "running": info.alive,
+        }
+        if info.alive and (silence := now - info.heartbeat) > STALLED_AFTER:
+            complaints.append(f"the scheduler (pid {info.pid}) has made no progress for {format_duration(silence)}")
+    elif last and last.command == "tick":
+        complaints.append(
+            f"no scheduler is running, and no tick has for {format_duration((now - last.heartbeat) // 1)}"
+        )
+    else:
+        complaints.append("no scheduler is running")
+    try:
+        refuse_if_not_ours(workspace)
+    except FlowrunError as error:
+        complaints.append(error.message)
+    complaints += stalls + _lateness(late)
+    if broken := sorted(workspace.catalog.broken):
+        complaints.append(f"errors in {counted(len(broken), 'file')}")
+    return {
+        "healthy": not complaints,
+        "complaints": complaints,
+        "stalls": stalls,
+        "project": workspace.root,
+        "state": workspace.state_dir,
+        "scheduler": scheduler,
+        "database": store.database.name if store and store.database.is_shared else None,
+        "standbys": [{"host": each.host, "pid": each.pid, "since": iso(each.since, zone)} for each in standbys],
+        "workers": workers,
+        "broken": broken,
+        "job_count": len(jobs),
+        "unfinished": views,
+        "late": [str(run.id) for run in late],
+        "approvals": approvals,
+        "pools": pools,
+        "paused": [each.job.name for each in jobs if each.state and each.state.paused],
+        "failing": [run_view(each.last) for each in jobs if each.last and each.last.state == "failed"],
+        "upcoming": upcoming,
+    }
+
+
+def acting_scheduler(workspace: Workspace, store: Reader | None, now: float) -> SchedulerInfo | None:
+    """One that is running, or a `tick` that has run lately: just now, or a while ago if nothing is overdue."""
+    info = presence(workspace.layout, store).last_scheduler()
+    if info is None or info.alive:
+        return info
+    if info.command != "tick" or now - info.heartbeat > TICK_IS_STALE_AFTER:
+        return None
+    if store and now - info.heartbeat > TICK_IS_FRESH_FOR:
+        states = store.job_states()
+        known = (states.get(job.name) for workflow in workspace.chosen() for job in workflow.jobs)
+        if any((state.slot_after(state.cursor) or inf) < now - TICK_IS_FRESH_FOR for state in known if state):
+            return None
+        from runner.operations.queries.waiting_files import oldest_waiting_file
+
+        if oldest_waiting_file(workspace, store, states, now) < now - TICK_IS_FRESH_FOR:
+            return None
+    return info
+
+
+def pools_in_use(store: Reader) -> list[PoolView]:
+    pools: dict[str, PoolView] = {}
+    for (run_id, name), places in sorted(Counter(store.pool_holders()).items()):
+        run = store.run(run_id)
+        assert run
+        workflow = store.definition(run.definition)
+        records = (store.task(run_id, task.name) for task in workflow.tasks.values() if task.pool == name)
+        tasks = [record.name for record in records if record and record.state == "running"]
+        pool = pools.setdefault(name, {"name": name, "size": workflow.pools[name], "holders": []})
+        pool["holders"].append({"run": str(run_id), "job": run.job, "tasks": tasks, "places": places})
+    return list(pools.values())
+
+
+def _unreadable_files(workspace: Workspace, store: Reader | None, jobs: Sequence[_KnownJob], now: float) -> list[str]:
+    states = {each.job.name: each.state for each in jobs if each.state and each.job.trigger}
+    if not (store and states):
+        return []
+    from runner.operations.queries.waiting_files import unreadable_files
+
+    return list(unreadable_files(workspace, store, states, now))
+
+
+def _workers(store: Reader | None) -> tuple[list[WorkerView], list[str]]:
+    if not (store and store.database.is_shared):
+        return [], []
+    from runner.operations.queries.workers import worker_status
+
+    return worker_status(store)
+
+
+def _approvals(store: Reader, run: Run) -> Iterator[ApprovalView]:
+    tasks = store.definition(run.definition).tasks
+    records = [
+        record for name, task in tasks.items() if task.approval is not None and (record := store.task(run.id, name))
+    ]
+    note_approvals(store, run, records)
+    for record in records:
+        if (text := awaited_approval(record, tasks[record.name])) is not None:
+            yield {"run": str(run.id), "job": run.job, "task": record.name, "text": text}
+
+
+def _late_from(store: Reader, run: Run) -> float:
+    notify = store.definition(run.definition).notify_of(run.job)
+    return inf if notify is None or notify.late is None or run.is_rerun else run.due + notify.late
+
+
+def _lateness(runs: Sequence[Run]) -> list[str]:
+    if len(runs) > 1:
+        return [f"{len(runs):,} runs are late, the oldest being run {runs[0].id} of '{runs[0].job}'"]
+    return [f"run {run.id} of '{run.job}' is late" for run in runs]
+
+
+@redacted
+def graph(workspace: Workspace, name: str | None) -> list[GraphView]:
+    if name is None:
+        workspace.require_workflows()
+    workflows = workspace.chosen() if name is None else [workspace.workflow(name)]
+    return [{"workflow": workflow.name, "tasks": node_views(workflow, workflow.tasks, {})} for workflow in workflows]

@@ -1,0 +1,56 @@
+"""For `status`: the jobs that files should start, where those files are being left to wait."""
+
+from collections.abc import Iterator, Mapping
+from math import inf
+
+from runner.engine.jobs.trigger_state import grounds_to_start
+from runner.engine.state.facts import Circumstances
+from runner.engine.state.history import Memory
+from runner.engine.state.state import Ledger
+from runner.execution.launch.launcher import environment, surroundings
+from runner.model.definitions import Job, Workflow
+from runner.model.job_state import JobState
+from runner.model.records import job_key
+from runner.operations.project.workspace import Workspace
+from runner.scheduler.probes.files import FileProbes
+from runner.statements import parse_statement
+from runner.store.reader import Reader
+
+
+def oldest_waiting_file(workspace: Workspace, store: Reader, states: Mapping[str, JobState], now: float) -> float:
+    """When the first file arrived that a scheduler would start a run for."""
+    busy, oldest = {run.workflow for run in store.unfinished()}, inf
+    for workflow, job, state in _triggered_jobs(workspace, states):
+        if workflow.name not in busy:
+            facts = _look_at_files(workspace, store, workflow, job, now)
+            grounds = grounds_to_start(facts, parse_statement(job.trigger or "").branches(facts), state)
+            oldest = min(oldest, grounds.oldest_file if grounds else inf)
+    return oldest
+
+
+def unreadable_files(workspace: Workspace, store: Reader, states: Mapping[str, JobState], now: float) -> Iterator[str]:
+    """The scheduler's word is checked, since it may have stopped looking for now."""
+    for workflow, job, _ in _triggered_jobs(workspace, states):
+        errors = {term: finding.error for term, (_, finding) in store.findings(job_key(job.name)).items()}
+        findings = _look_at_files(workspace, store, workflow, job, now).findings if any(errors.values()) else {}
+        for probe, finding in findings.items():
+            if finding.error and errors.get(probe.text):
+                yield f"'{job.name}' cannot look for its files: {errors[probe.text]}"
+
+
+def _triggered_jobs(workspace: Workspace, states: Mapping[str, JobState]) -> Iterator[tuple[Workflow, Job, JobState]]:
+    for workflow in workspace.chosen():
+        for job in workflow.jobs if workflow.enabled else ():
+            if job.trigger and (state := states.get(job.name)) and not state.paused:
+                yield workflow, job, state
+
+
+def _look_at_files(workspace: Workspace, store: Reader, workflow: Workflow, job: Job, now: float) -> Circumstances:
+    memory = Memory(Ledger("", environment), store)
+    memory.workflows = workspace.catalog.workflows
+    facts = Circumstances(memory, workflow, job)
+    facts.now = now
+    for probe in parse_statement(job.trigger or "").branches(facts).answer.probes:
+        if probe.is_about_files:
+            facts.findings[probe] = FileProbes().look(probe, surroundings(workflow, facts.definition).cwd)
+    return facts

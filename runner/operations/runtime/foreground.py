@@ -1,0 +1,165 @@
+"""What every command that owns runs does first and last."""
+
+import signal
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from runner.engine.state.live import LiveRun
+from runner.engine.state.messages import Cancellation, Workflows
+from runner.model.definitions import Catalog, Settings, Workflow
+from runner.model.records import Run
+from runner.model.state_paths import Layout
+from runner.operations.project.claim import claim_state
+from runner.operations.project.last_good import settings_in_force, with_last_good
+from runner.operations.project.migrated import refuse_if_migrated
+from runner.operations.project.state_folder import prepare
+from runner.operations.project.workspace import Workspace
+from runner.operations.runtime.events import Notice, Observer
+from runner.operations.runtime.outage import Outage
+from runner.operations.runtime.reporter import Reporter
+from runner.operations.runtime.signals import stop_requests
+from runner.scheduler.bootstrap import open_loop
+from runner.scheduler.clock import Clock
+from runner.scheduler.liveness.base import scheduler_alive
+from runner.scheduler.loop import Decision, Loop
+from runner.store.backends.base import StoreError
+from runner.store.reader import Reader
+from runner.store.rename import carry_over_renames, is_rename_pending
+
+NOTICES_AWAITED_FOR = 30.0
+TRY_AGAIN_AFTER = 0.25
+RENAME_TIMEOUT = 70.0  # A tick with a long task reads the files once a minute.
+
+
+def prepare_state(workspace: Workspace, observer: Observer) -> Settings:
+    """Make the state ready for writing, and return the settings that are in force. Raises if it is not ours to use."""
+    refuse_if_migrated(workspace.layout)
+    is_new = prepare(workspace.layout, workspace.root)
+    claim_state(workspace)
+    if is_new:
+        observer([Notice(time.time(), f"creating new state in {workspace.state_dir}")])
+    return settings_in_force(workspace) or workspace.catalog.settings
+
+
+def warner(observer: Observer) -> Callable[[str], None]:
+    return lambda text: observer([Notice(time.time(), text, warning=True)])
+
+
+def apply_renames(
+    layout: Layout,
+    store: Reader,
+    workflow: Workflow,
+    catalog: Catalog,
+    observer: Observer,
+    is_stopped: Callable[[], bool] = lambda: False,
+) -> None:
+    """Before a run is made. A scheduler that has the old name would start runs beside it, so that goes first."""
+    deadline, workflows = None, {**catalog.workflows, workflow.name: workflow}.values()
+    while scheduler_alive(layout, store):
+        if is_stopped() or not is_rename_pending(store, [workflow], catalog):
+            return
+        if deadline is None:
+            deadline = time.monotonic() + RENAME_TIMEOUT
+            observer([Notice(time.time(), f"waiting for the scheduler to take up the rename of '{workflow.name}'")])
+        elif time.monotonic() > deadline:  # It does not schedule this workflow.
+            workflows = {workflow.name: workflow}.values()
+            break
+        time.sleep(TRY_AGAIN_AFTER)
+    carry_over_renames(store, workflows, catalog)
+
+
+class Foreground:
+    """A process that owns runs only for as long as it lasts. A signal cancels them; a second one ends the wait."""
+
+    def __init__(self, loop: Loop, layout: Layout, project: Workflows, stops: list[int], observer: Observer) -> None:
+        self.loop, self._layout, self._project, self._stops, self._observer = loop, layout, project, stops, observer
+        self.unfinished: dict[int, Run] = {}
+        self._successors: dict[int, Run] = {}  # as they were read again after an outage or a rename
+        self._engine = loop.engine
+        loop.post(project)
+
+    @property
+    def interrupted(self) -> bool:
+        return bool(self._stops)
+
+    def begin(self, decide: Decision) -> list[LiveRun]:
+        """The runs that the decision made or reopened."""
+        changes = self.loop.turn(decide=decide)
+        made = (r for r in changes.records if isinstance(r, LiveRun) and r.id in changes.definitions)
+        runs = sorted((run for run in made if run.parent_run is None or run.reopened), key=lambda run: run.id)
+        for run in runs:
+            self.unfinished[run.id] = run
+            self._successors.pop(run.id, None)
+        return runs
+
+    def latest(self, run: Run) -> Run:
+        return self._successors.get(run.id, run)
+
+    def wait(self, leaving: int = 0) -> list[Run]:
+        """Go on until at most `leaving` of our runs are unfinished, and return those that ended."""
+        ended: list[Run] = []
+        while True:
+            self._find_runs_again()
+            ended += [self.unfinished.pop(run.id) for run in list(self.unfinished.values()) if run.ended is not None]
+            if len(self.unfinished) <= (0 if self._stops else leaving) or len(self._stops) > 1:
+                return ended
+            for run in self.unfinished.values() if self._stops else ():
+                if not run.ending:
+                    self.loop.post(Cancellation(run.id, f"interrupted by {signal.Signals(self._stops[0]).name}"))
+            in_touch = time.monotonic()
+            try:
+                self.loop.turn()
+            except StoreError as error:
+                if not self._layout.database_url:
+                    raise
+                self._outlast(error, Outage(self.loop, self._layout, in_touch))
+
+    def _outlast(self, error: StoreError, outage: Outage) -> None:
+        """Take our runs up again from the store as soon as it answers, or raise."""
+        loop = self.loop
+        self._observer([Notice(time.time(), f"{error.message}; tasks go on while it is tried again", warning=True)])
+        while True:
+            loop.idle(TRY_AGAIN_AFTER)
+            try:
+                loop.start_afresh()
+                loop.post(self._project)
+                loop.turn(0)
+                self._find_runs_again()
+                return
+            except StoreError:
+                if outage.is_too_long or self._stops:
+                    raise
+
+    def _find_runs_again(self) -> None:
+        """A new engine has copies of its own."""
+        engine, store = self.loop.engine, self.loop.store
+        if engine is not self._engine:
+            found = {run_id: engine.ledger.runs.get(run_id) or store.run(run_id) for run_id in self.unfinished}
+            self.unfinished, self._engine = {run_id: run for run_id, run in found.items() if run}, engine
+            self._successors.update(self.unfinished)
+
+
+@contextmanager
+def foreground(
+    workspace: Workspace, jobs: int | None, observer: Observer, workflow: Workflow | None = None
+) -> Iterator[Foreground]:
+    """`workflow` is one that may have come from a file which the project passes over."""
+    jobs = jobs or workspace.settings.jobs
+    if workflow or workspace.is_project():
+        prepare_state(workspace, observer)
+    else:  # A stored run can be retried or cancelled from a folder that is no project, which must not claim the state.
+        prepare(workspace.layout, workspace.root)
+    reporter = Reporter(observer, adopted_too=False)
+    with (
+        open_loop(workspace.layout, jobs, Clock(), reporter, warner(observer), leading=False) as loop,
+        stop_requests(loop.executor.wake) as stops,
+    ):
+        refuse_if_migrated(workspace.layout)  # From here on, `migrate` sees that this process is at work.
+        own = {workflow.name: workflow} if workflow else {}
+        catalog = with_last_good(workspace).catalog
+        project = Workflows({**catalog.workflows, **own})
+        if workflow:
+            apply_renames(workspace.layout, loop.store, workflow, catalog, observer, lambda: bool(stops))
+        yield Foreground(loop, workspace.layout, project, stops, observer)
+        loop.notifier.flush(NOTICES_AWAITED_FOR, lambda: len(stops) > 1)

@@ -1,0 +1,122 @@
+"""Why something is not running now, or what became of a slot. It reads the store and the files, and no more."""
+
+import os
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from runner.model.definitions import Job, Workflow
+from runner.model.errors import InvalidProjectError, Problem
+from runner.model.text import counted
+from runner.operations.project.last_good import with_last_good
+from runner.operations.project.redaction import redacted
+from runner.operations.project.time_options import read_time
+from runner.operations.project.workspace import Workspace
+from runner.operations.queries.status import STALLED_AFTER
+from runner.operations.why.context import Inquiry
+from runner.operations.why.jobs import Present, starts_itself
+from runner.operations.why.slots import SlotFates
+from runner.operations.why.types import MOST_SHOWN, Account, Reason, WhyView, first_few, reason
+from runner.timing import iso
+
+__all__ = ["Reason", "WhyView", "why"]
+
+MOST_JOBS_IN_FULL = 3
+
+
+@redacted
+def why(workspace: Workspace, target: str, at: str | None = None) -> WhyView:
+    workspace = with_last_good(workspace)
+    with workspace.reading() as store:
+        inquiry = Inquiry(workspace, store, time.time())
+        try:
+            workflow, task = workspace.locate(target)
+        except InvalidProjectError as error:
+            return _about_broken(inquiry, target, error.problems, at)
+        return _about(inquiry, workflow, task.name if task else "", at)
+
+
+def _about(inquiry: Inquiry, workflow: Workflow, task: str, at: str | None) -> WhyView:
+    name = f"{workflow.name}/{task}" if task else workflow.name
+    jobs = [workflow.job_of(task)] if task else workflow.jobs
+    present = Present(inquiry)
+    if at is None:
+        asked, obstacles = None, list(_obstacles(inquiry, workflow, jobs))
+        accounts = [present.account(workflow, job, task) for job in jobs]
+    else:
+        fates = SlotFates(inquiry, present.holdups)
+        asked, obstacles = iso(read_time(at, jobs[0].timezone, "--at"), jobs[0].timezone), []
+        accounts = [fates.account(workflow, job, task, read_time(at, job.timezone, "--at")) for job in jobs]
+    account = accounts[0] if len(jobs) == 1 else _summary(jobs, accounts, "without a run" if at else "not due")
+    return {
+        "name": name,
+        "at": asked,
+        "headline": f"'{name}' {account.verdict}.",
+        "reasons": obstacles + account.reasons,
+    }
+
+
+def _summary(jobs: Sequence[Job], accounts: Sequence[Account], idle: str) -> Account:
+    """Those that need attention come first. `idle` is the word for the others."""
+    pairs = sorted(zip(jobs, accounts, strict=True), key=lambda pair: pair[1].mark in (None, "success"))
+
+    def explain(pair: tuple[Job, Account]) -> Reason:
+        job, account = pair
+        parts = account.reasons if len(jobs) <= MOST_JOBS_IN_FULL else []
+        return reason("job", account.mark, f"'{job.name}' {account.verdict}", parts=parts)
+
+    reasons = first_few(pairs, explain, "jobs")
+    if len(jobs) > MOST_JOBS_IN_FULL:
+        reasons.append(reason("note", None, f"`flowrun why {jobs[0].workflow}/TASK` tells more about one"))
+    if len({account.verdict for account in accounts}) == 1:
+        return Account(accounts[0].verdict, reasons)
+    words = {None: idle, "problem": "unable to start", "success": "succeeded"}
+    counts = Counter(words.get(account.mark) or account.mark for _, account in pairs)
+    return Account(f"has {len(jobs):,} jobs: " + ", ".join(f"{n:,} {state}" for state, n in counts.items()), reasons)
+
+
+def _obstacles(inquiry: Inquiry, workflow: Workflow, jobs: Sequence[Job]) -> Iterator[Reason]:
+    catalog, scheduler = inquiry.workspace.catalog, inquiry.scheduler
+    yield from _errors(inquiry, [each for each in catalog.problems if catalog.broken.get(each.file) == ""])
+    if workflow.file in catalog.broken:
+        errors = _errors(inquiry, [each for each in catalog.problems if each.file == workflow.file])
+        yield reason("workflow", "problem", "its file has errors, so its last good version runs", parts=list(errors))
+    if not workflow.enabled:
+        file = os.path.relpath(workflow.file, catalog.root)
+        yield reason("workflow", "problem", "the workflow is disabled", f"{file} has `enabled: false`")
+    elif not any(starts_itself(job) and not inquiry.is_paused(job) for job in jobs):
+        return
+    elif scheduler is None:
+        yield reason("scheduler", "problem", "no scheduler is running", "`flowrun up` starts one")
+    elif scheduler.alive and inquiry.now - scheduler.heartbeat > STALLED_AFTER:
+        text = f"the scheduler (pid {scheduler.pid}) has made no progress since"
+        yield inquiry.dated("scheduler", "problem", text, scheduler.heartbeat, workflow.timezone)
+
+
+def _about_broken(inquiry: Inquiry, target: str, problems: Sequence[Problem], at: str | None) -> WhyView:
+    """Its history is told by the definition that its last run had."""
+    store, errors = inquiry.store, list(_errors(inquiry, problems))
+    name = inquiry.workspace.catalog.broken.get(problems[0].file) or target
+    headline = f"'{name}' cannot be loaded, because its file has errors."
+    runs = store.runs(name, 1) if store else []
+    if not runs:
+        zone = inquiry.workspace.catalog.settings.timezone
+        asked = None if at is None else iso(read_time(at, zone, "--at"), zone)
+        return {"name": name, "at": asked, "headline": headline, "reasons": errors}
+    workflow, task = inquiry.definition(runs[0]), target.partition("/")[2]
+    view = _about(inquiry, workflow, task if task in workflow.tasks else "", at)
+    if at is None:
+        earlier = reason("workflow", None, "as it was when it last ran", view["headline"], view["reasons"])
+        return {**view, "headline": headline, "reasons": [*errors, earlier]}
+    return {**view, "reasons": [*view["reasons"], *errors]}
+
+
+def _errors(inquiry: Inquiry, problems: Sequence[Problem]) -> Iterator[Reason]:
+    def explain(error: Problem) -> Reason:
+        return reason("file", "problem", f"line {error.line}: {error.message}", error.hint)
+
+    errors = [problem for problem in problems if problem.severity == "error"]
+    for file in list(dict.fromkeys(error.file for error in errors))[:MOST_SHOWN]:
+        own = [error for error in errors if error.file == file]
+        text = f"{os.path.relpath(file, inquiry.workspace.root)} has {counted(len(own), 'error')}"
+        yield reason("file", "problem", text, parts=first_few(own, explain, "errors"))
