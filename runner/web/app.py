@@ -22,9 +22,9 @@ from runner.operations.commands.run import KeyReusedError
 from runner.operations.queries.live_project import FollowedProject
 from runner.operations.queries.metrics import Tally
 from runner.web import endpoints  # noqa: F401 (fills the table)
-from runner.web.guards import Guards, json_response, refusal
-from runner.web.queries import NoQuery
-from runner.web.table import ENDPOINTS, Call, Endpoint
+from runner.web.requests import NoQuery
+from runner.web.routing import ENDPOINTS, Call, Endpoint
+from runner.web.security import Guards, json_response, refusal
 from runner.web.wording import in_api_words
 
 STATIC = os.path.join(os.path.dirname(__file__), "static")

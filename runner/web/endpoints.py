@@ -18,10 +18,10 @@ from runner.operations.queries.runs import show
 from runner.operations.views import GraphView, PlanView, RunView, StatusView, web_types
 from runner.operations.why.explain import WhyView, why
 from runner.timing import RuleError, parse_duration
-from runner.web import queries
+from runner.web import requests
 from runner.web.metrics import exposition
 from runner.web.openapi import description
-from runner.web.table import Call, endpoint
+from runner.web.routing import Call, endpoint
 
 PAGE = 50
 LOG_WINDOW = 2**18
@@ -66,18 +66,18 @@ def get_problems(call: Call) -> web_types.ProblemsView:
 
 
 @endpoint("GET", "/api/jobs")
-def get_jobs(call: Call, query: queries.JobsQuery) -> web_types.JobsView:
+def get_jobs(call: Call, query: requests.JobsQuery) -> web_types.JobsView:
     """Jobs by name, with their recent runs."""
     return jobs.jobs(call.workspace, _selection(query))
 
 
 @endpoint("GET", "/api/timeline")
-def get_timeline(call: Call, query: queries.TimelineQuery) -> web_types.TimelineView:
+def get_timeline(call: Call, query: requests.TimelineQuery) -> web_types.TimelineView:
     """Each job's past runs and simulated future. `from` and `to` may be epoch seconds."""
     return timeline.timeline(call.workspace, query.get("from"), query.get("to"), _selection(query))
 
 
-def _selection(query: queries.JobsQuery) -> jobs.Selection:
+def _selection(query: requests.JobsQuery) -> jobs.Selection:
     return jobs.Selection(query.get("q", ""), query.get("tag", ""), query.get("limit", PAGE), query.get("offset", 0))
 
 
@@ -94,7 +94,7 @@ def get_source(call: Call, name: str) -> web_types.SourceView:
 
 
 @endpoint("GET", "/api/workflows/{name}/grid")
-def get_grid(call: Call, name: str, query: queries.GridQuery) -> web_types.GridView:
+def get_grid(call: Call, name: str, query: requests.GridQuery) -> web_types.GridView:
     """A workflow's tasks by its latest runs."""
     workspace, first = call.workspace, query.get("task_offset", 0)
     tasks = slice(first, first + query.get("task_limit", 100))
@@ -102,13 +102,13 @@ def get_grid(call: Call, name: str, query: queries.GridQuery) -> web_types.GridV
 
 
 @endpoint("GET", "/api/why")
-def get_why(call: Call, query: queries.WhyQuery) -> WhyView:
+def get_why(call: Call, query: requests.WhyQuery) -> WhyView:
     """Why something is not running, or what became of a slot, as `flowrun why`."""
     return why(call.project.written, query["target"], query.get("at"))
 
 
 @endpoint("GET", "/api/plan")
-def get_plan(call: Call, query: queries.PlanQuery) -> PlanView:
+def get_plan(call: Call, query: requests.PlanQuery) -> PlanView:
     """What would run and when, as `flowrun plan`."""
     workspace = call.workspace
     if "name" in query:
@@ -124,14 +124,14 @@ def get_plan(call: Call, query: queries.PlanQuery) -> PlanView:
 
 
 @endpoint("GET", "/api/next")
-def get_next(call: Call, query: queries.NextQuery) -> UpcomingView:
+def get_next(call: Call, query: requests.NextQuery) -> UpcomingView:
     """The next times of a job or a rule, as `flowrun next`."""
     count, previous = query.get("n", 5), query.get("previous", False)
     return upcoming(call.workspace, query["target"], count, query.get("from"), query.get("tz"), previous=previous)
 
 
 @endpoint("GET", "/api/runs")
-def get_runs(call: Call, query: queries.RunsQuery) -> list[RunView]:
+def get_runs(call: Call, query: requests.RunsQuery) -> list[RunView]:
     """Runs, newest first, as `flowrun history`. A `Link` header names the next page."""
     chosen = query.get("name", ""), query.get("state"), query.get("before"), query.get("limit", PAGE)
     runs, has_more = run_pages.runs(call.workspace, *chosen, with_tasks=query.get("tasks", True))
@@ -142,7 +142,7 @@ def get_runs(call: Call, query: queries.RunsQuery) -> list[RunView]:
 
 
 @endpoint("GET", "/api/runs/{id}")
-def get_run(call: Call, id: str, query: queries.RunQuery) -> RunView:
+def get_run(call: Call, id: str, query: requests.RunQuery) -> RunView:
     """One run, as `flowrun show`. With a cap it also has `item_counts` and `cut_outputs`."""
     run = show(call.project.written, run_pages.existing(call.project.written, id))
     return run_pages.capped(run, query.get("items"), query.get("output")) if query else run
@@ -155,21 +155,21 @@ def get_run_graph(call: Call, id: str) -> GraphView:
 
 
 @endpoint("GET", "/api/runs/{id}/log")
-def get_log(call: Call, id: str, query: queries.LogQuery) -> web_types.LogView:
+def get_log(call: Call, id: str, query: requests.LogQuery) -> web_types.LogView:
     """A window of an attempt's log. To follow it, ask again from `next`."""
     log = log_pages.find_log(call.project.written, id, query["task"], query.get("attempt"))
     return log_pages.window(log, query.get("offset", 0), max(query.get("limit", LOG_WINDOW), LONGEST_CHARACTER))
 
 
 @endpoint("GET", "/api/runs/{id}/log/search")
-def search_log(call: Call, id: str, query: queries.SearchQuery) -> web_types.LogSearchView:
+def search_log(call: Call, id: str, query: requests.SearchQuery) -> web_types.LogSearchView:
     """The first lines of an attempt's log that hold a text, in any letter case."""
     log = log_pages.find_log(call.project.written, id, query["task"], query.get("attempt"))
     return log_pages.search(log, query["q"])
 
 
 @endpoint("GET", "/api/runs/{id}/log/download")
-def download_log(call: Call, id: str, query: queries.DownloadQuery) -> Response:
+def download_log(call: Call, id: str, query: requests.DownloadQuery) -> Response:
     """What was printed, byte for byte: by every task and attempt, unless one is named."""
     workspace = call.project.written
     run = run_pages.existing(workspace, id)

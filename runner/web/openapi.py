@@ -9,8 +9,8 @@ from msgspec.json import schema, schema_components
 from starlette.responses import Response
 
 from runner.operations.views.web_types import ErrorView
-from runner.web.guards import is_open
-from runner.web.table import ENDPOINTS, Endpoint
+from runner.web.routing import ENDPOINTS, Endpoint
+from runner.web.security import is_open
 
 
 @cache

@@ -11,7 +11,7 @@ from math import inf
 from runner.model.exit_status import signal_name
 from runner.operations.runtime.events import Notice, Observer
 from runner.timing import format_duration
-from runner.web.listening import Site
+from runner.web.site import Site
 
 FIRST_DELAY = 1.0
 MAX_DELAY = 60.0

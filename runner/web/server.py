@@ -12,7 +12,7 @@ from runner.model.errors import FlowrunError
 from runner.operations.commands.detached import Launcher
 from runner.operations.queries.live_project import FollowedProject
 from runner.web.app import make_app
-from runner.web.listening import Order
+from runner.web.site import Order
 
 NICENESS = 10
 PATIENCE_AT_CLOSE = 1

@@ -19,7 +19,7 @@ from runner import Project
 from runner.cli.app import COMMANDS, flowrun
 from runner.model.errors import FlowrunError
 from runner.web import endpoints  # noqa: F401 (fills the table)
-from runner.web.table import ENDPOINTS
+from runner.web.routing import ENDPOINTS
 
 MARK = "zqx"  # in each secret, twice, so that a cut one is found too
 TOKEN = "token-for-tests"

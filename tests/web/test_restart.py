@@ -11,8 +11,8 @@ import httpx
 from support import wait_for
 
 from runner.operations.project.workspace import Workspace
-from runner.web.listening import Site
 from runner.web.process import ServerProcess
+from runner.web.site import Site
 
 
 def start_up(box):

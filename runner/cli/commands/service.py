@@ -45,7 +45,7 @@ def service_command(
     if web and path is None and ":" not in web and not web.isdigit() and os.path.exists(web):  # `--web DIR`
         path, web = web, ""
     if web:
-        from runner.web.listening import parse_address
+        from runner.web.site import parse_address
 
         parse_address(web)  # A unit with a wrong one would restart without end.
     path = one_path(path, folder)

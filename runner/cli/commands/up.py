@@ -20,8 +20,8 @@ from runner.operations.project.open_files import SchedulerWorkspace
 from runner.operations.runtime.events import Event, Observer, SchedulerStarted
 
 if TYPE_CHECKING:
-    from runner.web.listening import Site
     from runner.web.process import ServerProcess
+    from runner.web.site import Site
 
 
 @command(
@@ -74,8 +74,8 @@ def up_command(
         )
         server = None
         if web is not None:
-            from runner.web.listening import Site
             from runner.web.process import ServerProcess
+            from runner.web.site import Site
 
             site = stack.enter_context(closing(Site(workspace, one_path(path, folder), web)))
             server = stack.enter_context(closing(ServerProcess(site, report)))

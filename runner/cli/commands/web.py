@@ -11,7 +11,7 @@ from runner.cli.render.overview import fact
 from runner.cli.screen import Screen
 from runner.cli.text import one_line, paint
 from runner.operations.project.workspace import Workspace
-from runner.web.listening import Site
+from runner.web.site import Site
 
 
 @command(

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar, get_type_hints
 from runner.operations.commands.detached import Launcher
 from runner.operations.queries.live_project import FollowedProject, NamedWorkspace
 from runner.operations.queries.metrics import Tally
-from runner.web.queries import NoQuery
+from runner.web.requests import NoQuery
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 
