@@ -18,8 +18,8 @@ from typing import Any, Generic, TypeVar
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from runner.api import Project
-from runner.api.telling import hints_in_errors
-from runner.api.values import Duration, Path, absolute, optional_count, seconds
+from runner.api.convert import Duration, Path, absolute, optional_count, seconds
+from runner.api.events import hints_in_errors
 from runner.model.errors import FlowrunError
 from runner.operations.project.state_folder import prepare
 from runner.operations.project.workspace import Workspace

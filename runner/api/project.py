@@ -9,9 +9,9 @@ from functools import partial
 from itertools import groupby
 from typing import TYPE_CHECKING, Any, TypedDict
 
-from runner.api.functions import plain_definition, require_guarded_call
-from runner.api.telling import hints_in_errors, tell
-from runner.api.values import Duration, Path, Time, absolute, optional_count, optional_time, plain, seconds, time_text
+from runner.api.callables import plain_definition, require_guarded_call
+from runner.api.convert import Duration, Path, Time, absolute, optional_count, optional_time, plain, seconds, time_text
+from runner.api.events import hints_in_errors, tell
 from runner.model.errors import FlowrunError, InvalidProjectError, NotFoundError
 from runner.model.text import nearest
 from runner.operations.commands import backfill as backfilling

@@ -12,7 +12,7 @@ from functools import cache
 from types import ModuleType
 from typing import Any
 
-from runner.api.values import plain
+from runner.api.convert import plain
 from runner.model.errors import FlowrunError
 
 _AT_THE_TOP = "define it with 'def' at the top level of a module, and pass its values in 'args'"
