@@ -11,10 +11,10 @@ from typing import NoReturn
 
 import click
 
-from runner.cli import exits
+from runner.cli import exit_codes
+from runner.cli.ansi import paint, printable
 from runner.cli.options import Group
-from runner.cli.screen import Screen, prepare_streams, say
-from runner.cli.text import paint, printable
+from runner.cli.terminal import Screen, prepare_streams, say
 from runner.model.errors import FlowrunError, InvalidProjectError
 from runner.operations.runtime.signals import sharing_the_lock
 
@@ -38,22 +38,22 @@ SECTIONS = {
         "retry": ("run", "Run again what did not succeed in a run."),
     },
     "Step in": {
-        "approve": ("orders", "Release a task that waits for approval."),
-        "cancel": ("orders", "Stop a run."),
-        "pause": ("orders", "Start no more runs of a workflow or a job."),
-        "resume": ("orders", "End a pause."),
+        "approve": ("control", "Release a task that waits for approval."),
+        "cancel": ("control", "Stop a run."),
+        "pause": ("control", "Start no more runs of a workflow or a job."),
+        "resume": ("control", "End a pause."),
         "prune": ("prune", "Delete the history that retention does not keep."),
     },
     "See what happened": {
-        "status": ("overview", "Say whether all is well."),
-        "list": ("overview", "List jobs with their last and next run."),
-        "history": ("runs", "List past runs, newest first."),
-        "show": ("runs", "Show one run and its tasks."),
+        "status": ("status", "Say whether all is well."),
+        "list": ("status", "List jobs with their last and next run."),
+        "history": ("history", "List past runs, newest first."),
+        "show": ("history", "Show one run and its tasks."),
         "logs": ("logs", "Print what a run's tasks wrote."),
         "why": ("why", "Say why something is not running, or did not run."),
     },
     "Set up": {
-        "import": ("importing", "Turn a crontab into a workflow."),
+        "import": ("import_crontab", "Turn a crontab into a workflow."),
         "service": ("service", "Print a systemd unit for the scheduler."),
         "migrate": ("migrate", "Move the state from SQLite to PostgreSQL."),
         "completion": ("completion", "Print the shell completion script."),
@@ -119,9 +119,9 @@ def main() -> NoReturn:
     try:
         status = _dispatch()
     except (click.Abort, KeyboardInterrupt):
-        status = exits.INTERRUPTED
+        status = exit_codes.INTERRUPTED
     except BrokenPipeError:
-        status = exits.FINE
+        status = exit_codes.FINE
     outcome.append(status)
     sys.exit(status)
 
@@ -139,7 +139,7 @@ def _dispatch() -> int:
     try:
         with sharing_the_lock(say):
             status: int | None = flowrun.main(prog_name="flowrun", standalone_mode=False)
-        return status or exits.FINE
+        return status or exit_codes.FINE
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
     except click.UsageError as error:
@@ -154,7 +154,7 @@ def _dispatch() -> int:
         _complain(error.message, error.hint)
     except OSError as error:
         _complain(f"{error.filename}: {os.strerror(error.errno)}" if error.filename and error.errno else str(error))
-    return exits.BAD_INPUT
+    return exit_codes.BAD_INPUT
 
 
 def _complain(message: str, hint: str = "") -> None:

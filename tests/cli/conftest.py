@@ -3,7 +3,7 @@ import pty
 
 import pytest
 
-from runner.cli.screen import Screen
+from runner.cli.terminal import Screen
 from runner.operations.project.workspace import Workspace
 
 

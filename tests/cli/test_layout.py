@@ -3,10 +3,10 @@ import sys
 
 import pytest
 
+from runner.cli.ansi import uncoloured
 from runner.cli.app import COMMANDS, flowrun
 from runner.cli.render.graphs import dot_lines, mermaid_lines
 from runner.cli.render.plan import plan_lines
-from runner.cli.text import uncoloured
 from runner.operations.plan.plan import plan
 from runner.operations.plan.request import PlanRequest
 from runner.operations.queries.status import graph

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from runner.cli.ansi import uncoloured
 from runner.cli.render.plan import plan_lines
-from runner.cli.text import uncoloured
 from runner.model.errors import FlowrunError
 from runner.operations.plan.plan import plan
 from runner.operations.plan.request import PlanRequest

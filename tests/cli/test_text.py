@@ -1,9 +1,9 @@
 import pytest
 
-from runner.cli.render.output import LONGEST_LINE, TaskOutput
+from runner.cli.ansi import one_line, only_colour, paint, uncoloured
+from runner.cli.render.formatting import SIGNS, command_line
 from runner.cli.render.problems import problem_lines
-from runner.cli.render.words import SIGNS, command_line
-from runner.cli.text import one_line, only_colour, paint, uncoloured
+from runner.cli.render.task_output import LONGEST_LINE, TaskOutput
 from runner.model.errors import Problem
 
 

@@ -4,12 +4,12 @@ import sys
 
 import click
 
-from runner.cli import exits
+from runner.cli import exit_codes
+from runner.cli.ansi import paint
 from runner.cli.options import PATH, command, json_option, one_path, project_options
-from runner.cli.render import words
+from runner.cli.render import formatting
 from runner.cli.render.problems import problem_lines, verdict
-from runner.cli.screen import Screen
-from runner.cli.text import paint
+from runner.cli.terminal import Screen
 
 
 @command(
@@ -33,10 +33,10 @@ def init_command(path: str | None, folder: str | None, state: str | None, as_jso
         return screen.show_json({"files": files})
     where = [target] if target else []
     steps = [
-        (words.command_line("plan", *where), paint("see what would run, and when", "dim")),
-        (words.command_line("up", *where), paint("run it", "dim")),
+        (formatting.command_line("plan", *where), paint("see what would run, and when", "dim")),
+        (formatting.command_line("up", *where), paint("run it", "dim")),
     ]
-    written = (f"{words.SIGNS['success']} wrote {words.path(file)}" for file in files)
+    written = (f"{formatting.SIGNS['success']} wrote {formatting.path(file)}" for file in files)
     return screen.show([*written, "", paint("Next", "bold"), *screen.table(steps, indent="  ")])
 
 
@@ -64,7 +64,7 @@ def validate_command(paths: tuple[str, ...], folder: str | None, state: str | No
         screen.show_json({"problems": [p._asdict() for p in problems], "workflows": workflows, "tasks": tasks})
     else:
         screen.show([*problem_lines(screen, problems), verdict(problems, workflows, tasks)])
-    return exits.after_check(problems)
+    return exit_codes.after_check(problems)
 
 
 @command(

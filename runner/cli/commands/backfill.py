@@ -2,13 +2,13 @@
 
 import click
 
-from runner.cli import exits
+from runner.cli import exit_codes
+from runner.cli.ansi import one_line
 from runner.cli.live.backfill_report import BackfillReport
-from runner.cli.live.changes import describe_notice
 from runner.cli.live.console import channels
+from runner.cli.live.event_lines import describe_notice
 from runner.cli.options import command, complete_names, jobs_option, json_option, project_options
-from runner.cli.render.words import project_flags
-from runner.cli.text import one_line
+from runner.cli.render.formatting import project_flags
 from runner.model.text import counted
 from runner.operations.commands.backfill import backfill, plan_backfill
 from runner.operations.project.workspace import Workspace
@@ -59,10 +59,10 @@ def backfill_command(
             err.show(map(describe_notice, plan.notices()))
             slots = plan.views()
             out.conclude(slots if as_json else None, (f"{each['slot']}  {one_line(each['job'])}" for each in slots))
-            return exits.FINE
+            return exit_codes.FINE
         report = BackfillReport(err if as_json else out, err, len(plan.slots), project_flags(folder, state))
         runs, interrupted = backfill(workspace, plan, jobs=jobs, observer=report, with_tasks=as_json)
         report.conclude(runs)
         if as_json:
             out.conclude(runs)
-    return exits.after_runs(all(run["state"] in ("success", "skipped") for run in runs), interrupted)
+    return exit_codes.after_runs(all(run["state"] in ("success", "skipped") for run in runs), interrupted)

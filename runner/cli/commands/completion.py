@@ -6,7 +6,7 @@ import click
 from click.shell_completion import get_completion_class
 
 from runner.cli.options import command
-from runner.cli.screen import Screen
+from runner.cli.terminal import Screen
 
 
 @command(

@@ -6,7 +6,7 @@ import click
 
 from runner.cli.options import command, complete_names, json_option, project_options
 from runner.cli.render.graphs import dot_lines, mermaid_lines, text_lines
-from runner.cli.screen import Screen
+from runner.cli.terminal import Screen
 from runner.operations.project.workspace import Workspace
 from runner.operations.queries.status import graph
 

@@ -10,8 +10,8 @@ from itertools import chain, islice
 import click
 
 from runner.cli.options import command, complete_runs, complete_tasks, json_option, project_options
-from runner.cli.render.output import TaskOutput
-from runner.cli.screen import Screen, say
+from runner.cli.render.task_output import TaskOutput
+from runner.cli.terminal import Screen, say
 from runner.operations.project.workspace import Workspace
 from runner.operations.queries.logs import LogChunk, read_logs
 from runner.operations.queries.runs import run_id

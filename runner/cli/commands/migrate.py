@@ -2,9 +2,9 @@
 
 import sys
 
+from runner.cli.ansi import printable
 from runner.cli.options import command, json_option, project_options
-from runner.cli.screen import Screen
-from runner.cli.text import printable
+from runner.cli.terminal import Screen
 from runner.model.text import counted
 from runner.operations.commands.migrate import move_state
 from runner.operations.project.workspace import Workspace

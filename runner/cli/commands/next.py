@@ -4,9 +4,9 @@ import sys
 
 import click
 
+from runner.cli.ansi import one_line, paint
 from runner.cli.options import command, complete_names, json_option, project_options
-from runner.cli.screen import Screen
-from runner.cli.text import one_line, paint
+from runner.cli.terminal import Screen
 from runner.operations.project.workspace import Workspace
 from runner.operations.queries.next import upcoming
 

@@ -4,11 +4,11 @@ import sys
 
 import click
 
-from runner.cli import exits
+from runner.cli import exit_codes
 from runner.cli.options import PATH, command, duration_option, json_option, project_options
 from runner.cli.render.plan import plan_lines
 from runner.cli.render.problems import problem_lines
-from runner.cli.screen import Screen
+from runner.cli.terminal import Screen
 from runner.model.gc_pause import collector_paused
 from runner.operations.plan.plan import plan
 from runner.operations.plan.request import PlanRequest, workspace_for
@@ -77,4 +77,4 @@ def plan_command(
         screen.show_json(view)
     else:
         screen.show(lines)
-    return exits.after_check(problems)
+    return exit_codes.after_check(problems)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import click
 
 from runner.cli.options import command, json_option, project_options
-from runner.cli.screen import Screen
+from runner.cli.terminal import Screen
 from runner.model.text import counted
 from runner.operations.commands.prune import PruneView, prune
 from runner.operations.project.workspace import Workspace

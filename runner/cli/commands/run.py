@@ -5,11 +5,11 @@ import os
 import click
 from click.core import Context, Parameter
 
-from runner.cli import exits, options
+from runner.cli import exit_codes, options
 from runner.cli.live.console import channels
 from runner.cli.live.run_report import RunReport
 from runner.cli.options import command, jobs_option, json_option, project_options
-from runner.cli.render.words import command_line, project_flags
+from runner.cli.render.formatting import command_line, project_flags
 from runner.model.errors import FlowrunError
 from runner.operations.commands.run import detach, run
 from runner.operations.commands.run_request import RunOptions
@@ -102,12 +102,12 @@ def run_command(
             view = detach(workspace, target, wanted, observer=report)
             err.show([f"Queued. To follow it: {command_line('logs', view['id'], options=['-f', *flags])}"])
             out.conclude(view if as_json else None, [view["id"]])
-            return exits.FINE
+            return exit_codes.FINE
         view, interrupted = run(workspace, target, wanted, jobs=jobs, observer=report, with_tasks=as_json)
         report.conclude([view])
         if as_json:
             out.conclude(view)
-    return exits.after_runs(view["state"] in ("success", "skipped"), interrupted)
+    return exit_codes.after_runs(view["state"] in ("success", "skipped"), interrupted)
 
 
 @command(
@@ -148,4 +148,4 @@ def retry_command(
         report.conclude(runs)
         if as_json:
             out.conclude({**result.run, "reopened": result.reopened})
-    return exits.after_runs(all(each["state"] in ("success", "skipped") for each in runs), result.interrupted)
+    return exit_codes.after_runs(all(each["state"] in ("success", "skipped") for each in runs), result.interrupted)

@@ -5,9 +5,9 @@ import sys
 
 import click
 
+from runner.cli.ansi import one_line
 from runner.cli.options import PATH, command, jobs_option, json_option, one_path, project_options
-from runner.cli.screen import Screen
-from runner.cli.text import one_line
+from runner.cli.terminal import Screen
 from runner.operations.commands.systemd import systemd_unit
 from runner.operations.project.workspace import Workspace
 

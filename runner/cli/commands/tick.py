@@ -6,9 +6,9 @@ from contextlib import ExitStack
 
 import click
 
-from runner.cli import exits
+from runner.cli import exit_codes
 from runner.cli.options import PATH, command, jobs_option, json_option, one_path, project_options
-from runner.cli.screen import Screen
+from runner.cli.terminal import Screen
 from runner.model.states import RUN_UNFINISHED
 from runner.operations.commands.tick import tick
 from runner.operations.project.open_files import SchedulerWorkspace
@@ -60,7 +60,7 @@ def tick_command(
         Screen(sys.stdout).show_json(result.runs)
     elif result.busy and sys.stderr.isatty():
         Screen(sys.stderr).show(["Another scheduler is at work, so there is nothing to do."])
-    return exits.after_runs(all(run["state"] != "failed" for run in result.runs), result.interrupted)
+    return exit_codes.after_runs(all(run["state"] != "failed" for run in result.runs), result.interrupted)
 
 
 def _news(events: Sequence[Event]) -> list[Event]:
@@ -85,7 +85,7 @@ def _open_report(
     """Only once there is something to say, which spares an idle tick the imports and the threads."""
     from runner.cli.live.console import channels
     from runner.cli.live.up_report import UpReport
-    from runner.cli.render.words import project_flags
+    from runner.cli.render.formatting import project_flags
 
     out, err = stack.enter_context(channels(as_json=as_json))
     return UpReport(err if as_json else out, err, workspace.catalog.settings.timezone, project_flags(folder, state))

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 
 import click
 
-from runner.cli import exits
+from runner.cli import exit_codes
 from runner.cli.live.console import Channel, channels
 from runner.cli.live.up_report import JsonReport, UpReport
 from runner.cli.options import PATH, command, duration_option, jobs_option, json_option, one_path, project_options
-from runner.cli.reaper import leave_reaper_behind
-from runner.cli.render.overview import fact
-from runner.cli.render.words import project_flags
+from runner.cli.pid1 import leave_reaper_behind
+from runner.cli.render.formatting import project_flags
+from runner.cli.render.status import fact
 from runner.operations.commands.up import up
 from runner.operations.project.open_files import SchedulerWorkspace
 from runner.operations.runtime.events import Event, Observer, SchedulerStarted
@@ -90,7 +90,7 @@ def up_command(
         interrupted = up(
             workspace, jobs=jobs, duration=duration, observer=report, keep_tasks=keep_tasks, stop=check_server
         )
-    return exits.INTERRUPTED if interrupted else exits.FINE
+    return exit_codes.INTERRUPTED if interrupted else exit_codes.FINE
 
 
 def _with_site(report: Observer, site: "Site", server: "ServerProcess", out: Channel, err: Channel) -> Observer:

@@ -6,10 +6,10 @@ from contextlib import closing
 
 import click
 
+from runner.cli.ansi import one_line, paint
 from runner.cli.options import command, json_option, project_options
-from runner.cli.render.overview import fact
-from runner.cli.screen import Screen
-from runner.cli.text import one_line, paint
+from runner.cli.render.status import fact
+from runner.cli.terminal import Screen
 from runner.operations.project.workspace import Workspace
 from runner.web.site import Site
 

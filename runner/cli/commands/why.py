@@ -6,9 +6,9 @@ import time
 import click
 
 from runner.cli.options import command, complete_names, json_option, project_options
+from runner.cli.render.formatting import project_flags
 from runner.cli.render.why import why_lines
-from runner.cli.render.words import project_flags
-from runner.cli.screen import Screen
+from runner.cli.terminal import Screen
 from runner.operations.project.workspace import Workspace
 from runner.operations.why.explain import why
 

@@ -2,11 +2,11 @@
 
 import click
 
-from runner.cli import exits
+from runner.cli import exit_codes
 from runner.cli.live.console import channels
 from runner.cli.live.up_report import JsonReport, UpReport
 from runner.cli.options import PATH, command, jobs_option, json_option, one_path, project_options
-from runner.cli.reaper import leave_reaper_behind
+from runner.cli.pid1 import leave_reaper_behind
 from runner.operations.commands.worker import work
 from runner.operations.project.workspace import Workspace
 
@@ -39,4 +39,4 @@ def worker_command(
     with channels(as_json=as_json) as (out, err):
         report = JsonReport(out, timezone) if as_json else UpReport(out, err, timezone, ())
         interrupted = work(workspace, queues, jobs, observer=report)
-    return exits.INTERRUPTED if interrupted else exits.FINE
+    return exit_codes.INTERRUPTED if interrupted else exit_codes.FINE

@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from runner.cli.live import changes
+from runner.cli.ansi import one_line, paint
+from runner.cli.live import event_lines
 from runner.cli.live.console import Channel
 from runner.cli.live.progress import Progress
-from runner.cli.render import words
+from runner.cli.render import formatting
 from runner.cli.render.runs import tally
-from runner.cli.text import one_line, paint
 from runner.model.text import counted
 from runner.operations.runtime.events import Event, Notice, RunChanged, TaskChanged
 from runner.operations.views import RunView
@@ -35,20 +35,20 @@ class BackfillReport:
             elif isinstance(event, RunChanged) and event.parent is None and event.state != "running":
                 self._run_changed(event)
             elif isinstance(event, Notice):
-                self._messages.show([changes.describe_notice(event)])
+                self._messages.show([event_lines.describe_notice(event)])
 
     def _task_changed(self, change: TaskChanged) -> None:
         self._progress.record(f"#{change.run} ", change)
         if change.approval is not None or change.held:
-            line = f"{one_line(change.job)} #{change.run} {one_line(change.task)}  {changes.describe_task(change)}"
-            self._messages.show([line, *changes.approval_command(change, self._flags)])
+            line = f"{one_line(change.job)} #{change.run} {one_line(change.task)}  {event_lines.describe_task(change)}"
+            self._messages.show([line, *event_lines.approval_command(change, self._flags)])
 
     def _run_changed(self, change: RunChanged) -> None:
         channel = self._messages if change.state == "queued" else self._results
         self._progress.done += change.state != "queued"
         self._progress.failed += change.state == "failed"
-        lead = f"{words.timestamp(change.slot)}  {paint(one_line(change.job), 'bold')} #{change.run}  "
-        channel.show(channel.screen.wrap(changes.describe_run(change), lead))
+        lead = f"{formatting.timestamp(change.slot)}  {paint(one_line(change.job), 'bold')} #{change.run}  "
+        channel.show(channel.screen.wrap(event_lines.describe_run(change), lead))
 
     def conclude(self, runs: Sequence[RunView]) -> None:
         self._messages.writer.set_footer(None)
@@ -56,8 +56,8 @@ class BackfillReport:
             return
         left = self._progress.total - len(runs)
         states = tally(Counter(run["state"] for run in runs))
-        lines = ["", words.dotted(counted(len(runs), "slot"), states, f"{left:,} not run" if left else "")]
+        lines = ["", formatting.dotted(counted(len(runs), "slot"), states, f"{left:,} not run" if left else "")]
         if failed := next((run for run in runs if run["state"] == "failed"), None):
-            show = words.command_line("show", failed["id"], options=self._flags)
+            show = formatting.command_line("show", failed["id"], options=self._flags)
             lines.append(f"{paint('First failure:', 'dim')} {show}")
         self._results.show(lines, essential=True)

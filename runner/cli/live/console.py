@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from runner.cli.ansi import paint
 from runner.cli.live.writer import Writer
-from runner.cli.screen import Screen
-from runner.cli.text import paint
+from runner.cli.terminal import Screen
 from runner.model.text import counted
 
 

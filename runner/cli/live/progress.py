@@ -3,9 +3,9 @@
 import time
 from itertools import islice
 
-from runner.cli.render import words
-from runner.cli.screen import Screen
-from runner.cli.text import one_line, paint
+from runner.cli.ansi import one_line, paint
+from runner.cli.render import formatting
+from runner.cli.terminal import Screen
 from runner.model.states import TASK_UNFINISHED
 from runner.operations.runtime.events import TaskChanged
 
@@ -40,7 +40,7 @@ class Progress:
         partly = sum(1 - each.items_left / each.items for each in items.values()) if of_tasks else 0
         filled = min(int(BAR_WIDTH * (self.done + partly) / max(self.total, 1)), BAR_WIDTH)
         bar = paint("━" * filled, "good") + paint("─" * (BAR_WIDTH - filled), "dim")
-        summary = words.dotted(
+        summary = formatting.dotted(
             f"{self.done:,} of {self.total:,}" + ("" if of_tasks else " slots"),
             f"{len(active):,} under way" if len(active) > MOST_ACTIVE else "",
             paint(f"{self.failed:,} failed", "bad") if self.failed else "",
@@ -53,13 +53,13 @@ class Progress:
 
 
 def _line(label: str, change: TaskChanged, latest: TaskChanged | None) -> str:
-    note = words.dotted(
+    note = formatting.dotted(
         f"{latest.items - latest.items_left:,} of {latest.items:,} items" if latest else "",
         "" if change.approval is None else "needs approval",
         paint(_elapsed(time.time() - change.at), "dim"),
     )
-    return f"{words.SIGNS[change.state]} {one_line(label)}  {note}"
+    return f"{formatting.SIGNS[change.state]} {one_line(label)}  {note}"
 
 
 def _elapsed(seconds: float) -> str:
-    return words.took(max(int(seconds), 0))
+    return formatting.took(max(int(seconds), 0))

@@ -3,15 +3,15 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from runner.cli.live import changes
+from runner.cli.ansi import one_line, paint
+from runner.cli.live import event_lines
 from runner.cli.live.console import Channel
-from runner.cli.live.crowds import Crowds
 from runner.cli.live.progress import Progress
-from runner.cli.render import words
-from runner.cli.render.output import TaskOutput
+from runner.cli.live.throttle import Crowds
+from runner.cli.render import formatting
 from runner.cli.render.problems import problem_lines
 from runner.cli.render.runs import headline, log_commands, tally
-from runner.cli.text import one_line, paint
+from runner.cli.render.task_output import TaskOutput
 from runner.model.states import RUN_UNFINISHED, TASK_UNFINISHED
 from runner.model.text import counted
 from runner.operations.project.workspace import Workspace
@@ -52,7 +52,7 @@ class RunReport:
                 if is_shown:
                     self._run_changed(event)
             elif isinstance(event, Notice):
-                self._messages.show([changes.describe_notice(event)])
+                self._messages.show([event_lines.describe_notice(event)])
             elif isinstance(event, ProblemsFound):
                 self._messages.show(problem_lines(self._messages.screen, event.problems))
 
@@ -77,7 +77,7 @@ class RunReport:
         prefix = self._prefix(change.run)
         name = prefix + change.task
         label = self._output.label(name) if is_shown else ""
-        if not changes.is_news(change):
+        if not event_lines.is_news(change):
             return
         self._progress.record(prefix, change)
         if change.state not in TASK_UNFINISHED and change.run in self._ended:
@@ -87,8 +87,8 @@ class RunReport:
         elif self._is_live:
             return
         if is_shown:
-            lines = self._messages.screen.wrap(changes.describe_task(change), f"{label} ")
-            self._messages.show(lines + changes.approval_command(change, self._flags))
+            lines = self._messages.screen.wrap(event_lines.describe_task(change), f"{label} ")
+            self._messages.show(lines + event_lines.approval_command(change, self._flags))
 
     def _count(self, change: TaskChanged) -> None:
         if change.state == "failed":
@@ -100,11 +100,11 @@ class RunReport:
 
     def _run_changed(self, change: RunChanged) -> None:
         if change.state == "running":
-            what = words.dotted(
+            what = formatting.dotted(
                 counted(change.task_count, "task"), f"called by #{change.parent}" if change.parent else ""
             )
         elif change.state in RUN_UNFINISHED or change.run not in self._ended:
-            what = changes.describe_run(change)
+            what = event_lines.describe_run(change)
         else:
             return
         self._messages.show([f"{paint(one_line(change.job), 'bold')} #{change.run}  {what}"])
@@ -118,13 +118,15 @@ class RunReport:
         screen, all_failures = self._results.screen, self._failures[run["id"]]
         failures = [failure for failure in all_failures if failure.item_of is None]
         yield ""
-        yield from screen.wrap(words.dotted(headline(run), tally(self._ended[run["id"]])))
+        yield from screen.wrap(formatting.dotted(headline(run), tally(self._ended[run["id"]])))
         if run["state"] != "success" and (run["state"] != "failed" or not failures):
             yield from screen.wrap(one_line(run["reason"]), "  ")
-        rows = [(f"{words.SIGNS['failed']} {one_line(f.task)}", one_line(f.reason)) for f in failures[:MOST_FAILURES]]
+        rows = [
+            (f"{formatting.SIGNS['failed']} {one_line(f.task)}", one_line(f.reason)) for f in failures[:MOST_FAILURES]
+        ]
         yield from screen.table(rows, indent="  ")
         if len(failures) > MOST_FAILURES:
-            show = words.command_line("show", run["id"], options=self._flags)
+            show = formatting.command_line("show", run["id"], options=self._flags)
             yield f"  … and {len(failures) - MOST_FAILURES:,} more: {show}"
         if all_failures:
             from runner.operations.queries.logs import with_logs

@@ -5,13 +5,13 @@ import time
 from collections.abc import Iterator, Sequence
 from datetime import datetime, tzinfo
 
-from runner.cli.live import changes
+from runner.cli.ansi import one_line, paint
+from runner.cli.live import event_lines
 from runner.cli.live.console import Channel
-from runner.cli.live.crowds import Crowds
-from runner.cli.render import words
-from runner.cli.render.overview import fact, upcoming_lines
+from runner.cli.live.throttle import Crowds
+from runner.cli.render import formatting
 from runner.cli.render.problems import problem_lines
-from runner.cli.text import one_line, paint
+from runner.cli.render.status import fact, upcoming_lines
 from runner.model.states import RUN_UNFINISHED
 from runner.model.text import counted
 from runner.operations.runtime.events import Event, Notice, ProblemsFound, RunChanged, SchedulerStarted, TaskChanged
@@ -44,15 +44,17 @@ class UpReport:
             if not is_shown:
                 continue
             if isinstance(event, TaskChanged):
-                if changes.is_news(event) and not self._repeats_its_run(event):
+                if event_lines.is_news(event) and not self._repeats_its_run(event):
                     name = f"{one_line(event.job)} #{event.run}"
-                    self._log(event.at, f"{paint(name, 'dim')} {one_line(event.task)}  {changes.describe_task(event)}")
+                    self._log(
+                        event.at, f"{paint(name, 'dim')} {one_line(event.task)}  {event_lines.describe_task(event)}"
+                    )
                     if event.approval is not None:
-                        self._results.show(changes.approval_command(event, self._flags))
+                        self._results.show(event_lines.approval_command(event, self._flags))
             elif isinstance(event, RunChanged):
                 self._run_changed(event)
             elif isinstance(event, Notice):
-                self._log(event.at, changes.describe_notice(event), self._messages)
+                self._log(event.at, event_lines.describe_notice(event), self._messages)
             elif isinstance(event, ProblemsFound):
                 self._messages.show(problem_lines(self._messages.screen, event.problems))
             elif isinstance(event, SchedulerStarted):
@@ -67,7 +69,7 @@ class UpReport:
             self._single_task_runs.add(change.run)
         else:
             self._single_task_runs.discard(change.run)
-        self._log(change.at, f"{paint(one_line(change.job), 'bold')} #{change.run}  {changes.describe_run(change)}")
+        self._log(change.at, f"{paint(one_line(change.job), 'bold')} #{change.run}  {event_lines.describe_run(change)}")
 
     def _log(self, at: float, text: str, channel: Channel | None = None) -> None:
         if int(at) != self._second:
@@ -80,14 +82,14 @@ class UpReport:
         moment = datetime.fromtimestamp(second, self._zone)
         is_terminal = self._results.screen.is_terminal
         if is_terminal and moment.date() != self._day:
-            self._results.show([paint(words.day(moment), "accent")])
+            self._results.show([paint(formatting.day(moment), "accent")])
         self._second, self._day = second, moment.date()
         self._stamp = paint(f"{moment:%H:%M:%S}", "dim") if is_terminal else moment.isoformat()
 
     def _banner(self, started: SchedulerStarted) -> Iterator[str]:
         jobs = started.jobs
         size = counted(len(jobs), "job"), counted(sum(job["task_count"] for job in jobs), "task")
-        yield fact("Project", words.dotted(one_line(started.project), *size))
+        yield fact("Project", formatting.dotted(one_line(started.project), *size))
         yield fact("State", one_line(started.state))
         yield ""
         if jobs:

@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Callable
 
-from runner.cli.screen import write_some
+from runner.cli.terminal import write_some
 
 CAPACITY = 32 * 1024 * 1024
 PATIENCE = 3.0  # seconds without a byte taken before `close` gives up

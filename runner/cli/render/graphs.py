@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from runner.cli.ansi import one_line, paint, shorten
 from runner.cli.render import stages
-from runner.cli.screen import Screen
-from runner.cli.text import one_line, paint, shorten
+from runner.cli.terminal import Screen
 from runner.operations.views import GraphView, NodeView
 
 LONGEST_RULE = 60

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
-from runner.cli.render import stages, words
+from runner.cli.ansi import one_line, paint, shorten
+from runner.cli.render import formatting, stages
 from runner.cli.render.timeline import RunNames, timeline_lines
-from runner.cli.screen import Screen
-from runner.cli.text import one_line, paint, shorten
+from runner.cli.terminal import Screen
 from runner.model.text import counted
 from runner.operations.views import PlannedJobView, PlanView
 from runner.timing import find_zone
@@ -27,7 +27,7 @@ def plan_lines(screen: Screen, plan: PlanView) -> Iterator[str]:
     zone = find_zone(plan["timezone"])
     start, end = (datetime.fromisoformat(time).astimezone(zone) for time in (plan["from"], plan["to"]))
     jobs = plan["jobs"]
-    span = f"{words.day(start)} {start:%H:%M} → {words.day(end, start.year)} {end:%H:%M}"
+    span = f"{formatting.day(start)} {start:%H:%M} → {formatting.day(end, start.year)} {end:%H:%M}"
     yield from screen.wrap(f"{span} {paint('(' + plan['timezone'] + ')', 'dim')}", paint("Plan", "bold") + "  ")
     yield from _suppositions(screen, plan)
     yield ""
@@ -51,35 +51,39 @@ def _suppositions(screen: Screen, plan: PlanView) -> Iterator[str]:
         yield from screen.wrap(one_line(", ".join(plan["what_if"])), paint("  what if        ", "warn"))
     for value, label in ((True, "  assumed true   "), (False, "  assumed false  ")):
         if terms := [each["term"] for each in plan["assumed"] if each["value"] is value]:
-            yield from screen.wrap(words.some(terms, MOST_TERMS), paint(label, "warn"))
+            yield from screen.wrap(formatting.some(terms, MOST_TERMS), paint(label, "warn"))
 
 
 def _job_in_full(screen: Screen, job: PlannedJobView) -> Iterator[str]:
-    yield f"{paint(one_line(job['name']), 'bold')}  {paint(words.path(job['file']), 'dim')}"
+    yield f"{paint(one_line(job['name']), 'bold')}  {paint(formatting.path(job['file']), 'dim')}"
     if job["description"]:
         yield from screen.wrap(shorten(one_line(job["description"]), 300), "  ")
-    yield from screen.wrap(words.dotted(words.rule(job), _OVERLAP.get(job["overlap"], "")), paint("  starts ", "dim"))
+    yield from screen.wrap(
+        formatting.dotted(formatting.rule(job), _OVERLAP.get(job["overlap"], "")), paint("  starts ", "dim")
+    )
     for note in job["notes"]:
         yield from screen.wrap(one_line(note), paint("  note   ", "warn"))
     limit = f"at most {job['max_parallel']} at once" if job["max_parallel"] else ""
-    yield from screen.wrap(words.dotted(stages.shape(job["tasks"]), limit), paint("  order  ", "dim"))
+    yield from screen.wrap(formatting.dotted(stages.shape(job["tasks"]), limit), paint("  order  ", "dim"))
     yield from stages.stage_lines(screen, job["tasks"])
     if len(job["tasks"]) > stages.MOST_IN_FULL:
-        yield paint(f"  Every task: {words.command_line('graph', job['workflow'])}", "dim")
+        yield paint(f"  Every task: {formatting.command_line('graph', job['workflow'])}", "dim")
 
 
 def _jobs_in_brief(screen: Screen, jobs: Sequence[PlannedJobView]) -> Iterator[str]:
     shown = jobs[:MOST_JOBS]
     width = min(max(screen.measure(one_line(job["name"])) for job in shown), 28)
     for job in shown:
-        yield from screen.wrap(words.rule(job), screen.pad(paint(one_line(job["name"]), "bold"), width) + "  ")
+        yield from screen.wrap(formatting.rule(job), screen.pad(paint(one_line(job["name"]), "bold"), width) + "  ")
         for note in job["notes"]:
             yield from screen.wrap(paint(one_line(note), "warn"), " " * (width + 2))
         if len(job["tasks"]) > 1:
             yield from screen.wrap(paint(stages.flow(job["tasks"]), "dim"), " " * (width + 2))
         outside = list(dict.fromkeys(need for task in job["tasks"] for need in task["outside_needs"]))
         if unsaid := [need for need in outside if need not in job["rule"]]:
-            yield from screen.wrap(paint(f"needs {words.some(unsaid, stages.MOST_NEEDS)}", "dim"), " " * (width + 2))
+            yield from screen.wrap(
+                paint(f"needs {formatting.some(unsaid, stages.MOST_NEEDS)}", "dim"), " " * (width + 2)
+            )
     if len(jobs) > len(shown):
         yield f"… and {counted(len(jobs) - len(shown), 'more job')}"
     yield ""

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
-from runner.cli.render import words
-from runner.cli.text import one_line, shorten
+from runner.cli.ansi import one_line, shorten
+from runner.cli.render import formatting
 from runner.model.text import counted
 from runner.operations.views import JobChangeView, PlanDiffView
 
@@ -65,7 +65,7 @@ def _some(items: Sequence[str]) -> str:
 
 def _time(text: str, this_year: int) -> str:
     moment = datetime.fromisoformat(text)
-    return f"{words.day(moment, this_year)} {words.clock(moment)}"
+    return f"{formatting.day(moment, this_year)} {formatting.clock(moment)}"
 
 
 def _code(text: str) -> str:

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from runner.cli.render import words
-from runner.cli.screen import Screen
-from runner.cli.text import Style, one_line, paint, printable
+from runner.cli.ansi import Style, one_line, paint, printable
+from runner.cli.render import formatting
+from runner.cli.terminal import Screen
 from runner.model.errors import Problem
 from runner.model.text import counted
 
@@ -14,7 +14,7 @@ WIDEST_EXCERPT = 110
 def problem_lines(screen: Screen, problems: Sequence[Problem]) -> Iterator[str]:
     for problem in problems:
         style: Style = "bad" if problem.severity == "error" else "warn"
-        place = paint(f"{words.path(problem.file)}:{problem.line}:{problem.column}:", "bold")
+        place = paint(f"{formatting.path(problem.file)}:{problem.line}:{problem.column}:", "bold")
         label = paint("warning: ", style) if problem.severity == "warning" else ""
         yield f"{place} {label}{one_line(problem.message)}"
         if problem.source.strip():
@@ -47,6 +47,6 @@ def verdict(problems: Sequence[Problem], workflows: int, tasks: int) -> str:
     tail = f", {counted(warnings, 'warning')}" if warnings else ""
     if errors:
         files = counted(len({error.file for error in errors}), "file")
-        return f"{words.SIGNS['failed']} {counted(len(errors), 'error')} in {files}{tail}"
+        return f"{formatting.SIGNS['failed']} {counted(len(errors), 'error')} in {files}{tail}"
     checked = f"{counted(workflows, 'workflow')}, {counted(tasks, 'task')}"
-    return f"{words.SIGNS['success']} {checked}: no errors{tail}"
+    return f"{formatting.SIGNS['success']} {checked}: no errors{tail}"

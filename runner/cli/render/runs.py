@@ -4,10 +4,10 @@ import json
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from runner.cli.render import words
-from runner.cli.render.overview import fact
-from runner.cli.screen import Screen
-from runner.cli.text import one_line, paint, shorten
+from runner.cli.ansi import one_line, paint, shorten
+from runner.cli.render import formatting
+from runner.cli.render.status import fact
+from runner.cli.terminal import Screen
 from runner.model.text import counted
 from runner.operations.views import RunView, TaskView
 
@@ -33,9 +33,9 @@ def history_lines(screen: Screen, runs: Sequence[RunView]) -> Iterator[str]:
         (
             run["id"],
             one_line(run["job"]),
-            words.timestamp(run["slot"] or run["created"]),
-            words.STATES[run["state"]],
-            words.took(run["seconds"]),
+            formatting.timestamp(run["slot"] or run["created"]),
+            formatting.STATES[run["state"]],
+            formatting.took(run["seconds"]),
             _note(run),
         )
         for run in runs
@@ -44,7 +44,7 @@ def history_lines(screen: Screen, runs: Sequence[RunView]) -> Iterator[str]:
 
 
 def _note(run: RunView) -> str:
-    return words.dotted(
+    return formatting.dotted(
         paint(_cause(run), "dim") if run["cause"] != "schedule" else "",
         one_line(run["reason"]) if run["state"] not in ("success", "running") else "",
     )
@@ -55,12 +55,12 @@ def _cause(run: RunView) -> str:
 
 
 def headline(run: RunView) -> str:
-    length = f" in {words.took(run['seconds'])}" if run["seconds"] is not None else ""
-    return f"{paint(one_line(run['job']), 'bold')} #{run['id']}  {words.STATES[run['state']]}{length}"
+    length = f" in {formatting.took(run['seconds'])}" if run["seconds"] is not None else ""
+    return f"{paint(one_line(run['job']), 'bold')} #{run['id']}  {formatting.STATES[run['state']]}{length}"
 
 
 def tally(states: Mapping[str, int]) -> str:
-    return ", ".join(f"{states[state]:,} {state}" for state in words.STATES if states.get(state))
+    return ", ".join(f"{states[state]:,} {state}" for state in formatting.STATES if states.get(state))
 
 
 def failed_names(run: RunView) -> Iterator[str]:
@@ -72,15 +72,15 @@ def run_lines(
 ) -> Iterator[str]:
     """`logged` are the failed tasks whose logs are worth pointing to."""
     yield headline(run)
-    slot = words.timestamp(run["slot"])
+    slot = formatting.timestamp(run["slot"])
     if run["slots"] > 1:
-        slot += f" to {words.timestamp(run['last_slot'])} ({counted(run['slots'], 'slot')})"
+        slot += f" to {formatting.timestamp(run['last_slot'])} ({counted(run['slots'], 'slot')})"
     facts = {
         "Reason": one_line(run["reason"]),
         "Slot": slot,
         "Params": ", ".join(f"{one_line(name)}={_value(value)}" for name, value in run["params"].items()),
-        "Started": words.dotted(words.timestamp(run["started"]), _cause(run)) if run["started"] else "",
-        "Ended": words.timestamp(run["ended"]),
+        "Started": formatting.dotted(formatting.timestamp(run["started"]), _cause(run)) if run["started"] else "",
+        "Ended": formatting.timestamp(run["ended"]),
         "Tasks": tally(Counter(task["state"] for task in run["tasks"])),
     }
     for label, value in facts.items():
@@ -97,13 +97,13 @@ def run_lines(
 def _ways_on(run: RunView, flags: Sequence[str], all_items: bool) -> Iterator[str]:
     tasks = run["tasks"]
     if not all_items and any(len(_troubled(task)) < len(task["items"]) for task in tasks):
-        yield paint("Items: ", "dim") + words.command_line("show", run["id"], options=["--items", *flags])
+        yield paint("Items: ", "dim") + formatting.command_line("show", run["id"], options=["--items", *flags])
     children = (each["child"] for task in tasks for each in (task, *_troubled(task)) if each["state"] != "success")
     for child in list(filter(None, children))[:MOST_LOG_COMMANDS]:
-        yield paint("Child: ", "dim") + words.command_line("show", child, options=flags)
+        yield paint("Child: ", "dim") + formatting.command_line("show", child, options=flags)
     for task in tasks:
         if task["approval"] is not None:
-            yield paint("Approve: ", "dim") + words.approval_command(run["id"], task["name"], flags)
+            yield paint("Approve: ", "dim") + formatting.approval_command(run["id"], task["name"], flags)
 
 
 def _troubled(task: TaskView) -> list[TaskView]:
@@ -132,13 +132,13 @@ def _task_rows(task: TaskView, *, is_item: bool = False) -> Iterator[tuple[str, 
     if task["state"] == "success":
         output = "" if task["output"] is None else f"{paint('→', 'dim')} {_value(task['output'])}"
         outcome = f"run {task['child']}" if task["child"] else output
-        outcome = words.dotted(outcome, words.remark(task["reason"]))
-    note = words.dotted(_value(task["item"]) if is_item else "", attempt, outcome)
+        outcome = formatting.dotted(outcome, formatting.remark(task["reason"]))
+    note = formatting.dotted(_value(task["item"]) if is_item else "", attempt, outcome)
     yield (
         ("  " if is_item else "") + one_line(task["name"]),
-        words.STATES[task["state"]],
+        formatting.STATES[task["state"]],
         _clock(task["started"]),
-        words.took(task["seconds"]),
+        formatting.took(task["seconds"]),
         note,
     )
     for earlier in reversed(task["earlier_attempts"]):
@@ -147,9 +147,9 @@ def _task_rows(task: TaskView, *, is_item: bool = False) -> Iterator[tuple[str, 
 
 
 def _clock(time: str | None) -> str:
-    return words.timestamp(time)[11:19]
+    return formatting.timestamp(time)[11:19]
 
 
 def log_commands(run: str, tasks: Sequence[str], flags: Sequence[str]) -> Iterator[str]:
     for index, task in enumerate(tasks[:MOST_LOG_COMMANDS]):
-        yield paint("     " if index else "Log: ", "dim") + words.command_line("logs", run, task, options=flags)
+        yield paint("     " if index else "Log: ", "dim") + formatting.command_line("logs", run, task, options=flags)

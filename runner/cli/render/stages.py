@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from runner.cli.render import words
-from runner.cli.screen import Screen
-from runner.cli.text import one_line, paint, shorten, uncoloured
+from runner.cli.ansi import one_line, paint, shorten, uncoloured
+from runner.cli.render import formatting
+from runner.cli.terminal import Screen
 from runner.model.text import counted
 from runner.operations.views import NodeView
 
@@ -67,7 +67,7 @@ def _detail(screen: Screen, stages: list[list[NodeView]], most_needs: int, *, wi
 
 def _facts(task: NodeView, most_needs: int) -> str:
     usual = task["usual_seconds"] or 0
-    return words.dotted(_waits(task, most_needs), f"~{words.took(usual)}" if usual >= 1 else "")
+    return formatting.dotted(_waits(task, most_needs), f"~{formatting.took(usual)}" if usual >= 1 else "")
 
 
 def _waits(task: NodeView, most_needs: int) -> str:
@@ -76,7 +76,7 @@ def _waits(task: NodeView, most_needs: int) -> str:
     phrase = _UPON[task["upon"]]
     if len(task["needs"]) == 1:
         phrase = "if {} fails" if task["upon"].endswith("_failure") else phrase.replace("any of ", "")
-    return phrase.format(paint(words.some(task["needs"], most_needs), "accent"))
+    return phrase.format(paint(formatting.some(task["needs"], most_needs), "accent"))
 
 
 def _conditions(task: NodeView, *, with_rule: bool) -> Iterator[str]:
@@ -85,7 +85,7 @@ def _conditions(task: NodeView, *, with_rule: bool) -> Iterator[str]:
     if with_rule and task["rule"] and task["rule"] not in written:
         yield f"{paint('starts', 'dim')} {one_line(task['rule'])}"
     if others := [need for need in task["outside_needs"] if "/" not in need]:
-        yield paint(f"{words.some(others, MOST_NEEDS)}: in another job", "dim")
+        yield paint(f"{formatting.some(others, MOST_NEEDS)}: in another job", "dim")
     if task["needs_previous"]:
         yield "after its own success in the previous slot"
     for key, text in task["statements"].items():
@@ -97,7 +97,7 @@ def _conditions(task: NodeView, *, with_rule: bool) -> Iterator[str]:
     if task["pool"] is not None:
         yield f"{paint('pool', 'dim')} {one_line(task['pool'])}, {task['pool_size']} at once"
     if task["wait"] is not None and (task["outside_needs"] or task["needs_previous"] or "when" in task["statements"]):
-        yield paint(f"waits at most {words.took(task['wait'])}", "dim")
+        yield paint(f"waits at most {formatting.took(task['wait'])}", "dim")
 
 
 def _about(task: NodeView) -> str:
@@ -111,7 +111,7 @@ def _summary(screen: Screen, stages: list[list[NodeView]]) -> Iterator[str]:
     def row(number: int) -> tuple[str, str, str]:
         stage = stages[number - 1]
         label = paint(str(number).rjust(len(str(len(stages)))), "dim")
-        return label, counted(len(stage), "task"), words.some([task["name"] for task in stage], 3)
+        return label, counted(len(stage), "task"), formatting.some([task["name"] for task in stage], 3)
 
     if len(stages) <= MOST_STAGES:
         return screen.table(map(row, range(1, len(stages) + 1)), indent="  ")
@@ -123,7 +123,7 @@ def _summary(screen: Screen, stages: list[list[NodeView]]) -> Iterator[str]:
 def flow(tasks: Sequence[NodeView]) -> str:
     """The order in one line, such as `extract → clean, check → load`."""
     stages = by_stage(tasks)
-    steps = [words.some([task["name"] for task in stage], 3) for stage in stages]
+    steps = [formatting.some([task["name"] for task in stage], 3) for stage in stages]
     if len(steps) > 6:
         steps[3:-1] = [f"{len(steps) - 4:,} more steps"]
     return " → ".join(steps)

@@ -6,9 +6,9 @@ from datetime import date, datetime, tzinfo
 from itertools import pairwise
 from typing import NamedTuple
 
-from runner.cli.render import words
-from runner.cli.screen import Screen
-from runner.cli.text import one_line, paint
+from runner.cli.ansi import one_line, paint
+from runner.cli.render import formatting
+from runner.cli.terminal import Screen
 from runner.model.text import counted
 from runner.operations.plan.mentions import lookalikes, mentions
 from runner.operations.views import PlanView, RunView
@@ -51,10 +51,8 @@ class RunNames:
         for match in reversed(mentions(text, self._job_names)):
             if match[2] in self._slots:
                 slot = datetime.fromisoformat(self._slots[match[2]]).astimezone(self._zone)
-                day = "" if slot.date() == today else f"{words.day(slot, slot.year)} "
-                text = (
-                    f"{text[: match.start()]}{match[1] or 'the '}run of {day}{words.clock(slot)}{text[match.end() :]}"
-                )
+                day = "" if slot.date() == today else f"{formatting.day(slot, slot.year)} "
+                text = f"{text[: match.start()]}{match[1] or 'the '}run of {day}{formatting.clock(slot)}{text[match.end() :]}"
         return text
 
 
@@ -78,12 +76,13 @@ def timeline_lines(screen: Screen, plan: PlanView, start: datetime, end: datetim
     shown = _first_blocks(blocks)
     sections = [(_title(block, start.year), block.rows) for block in shown]
     if rest := [slot for block in blocks[len(shown) :] for slots in block.days for slot in slots]:
-        title = f"{words.day(rest[0].at, start.year)} – {words.day(rest[-1].at, start.year)}, in all"
+        title = f"{formatting.day(rest[0].at, start.year)} – {formatting.day(rest[-1].at, start.year)}, in all"
         sections.append((title, [Row("", job, _tally(slots)) for job, slots in _by_job(rest).items()]))
     yield from _sections(screen, sections)
     if later:
         rows = [
-            _row([slot])._replace(time=f"{words.day(slot.at, start.year)} {words.clock(slot.at)}") for slot in later
+            _row([slot])._replace(time=f"{formatting.day(slot.at, start.year)} {formatting.clock(slot.at)}")
+            for slot in later
         ]
         yield from _sections(screen, [("First runs after that", rows)])
 
@@ -97,7 +96,7 @@ def _sections(screen: Screen, sections: Sequence[tuple[str, list[Row]]]) -> Iter
     for title, lines in merged:
         yield f"  {paint(title, 'accent')}"
         for (time, note), jobs in lines[:MOST_ROWS]:
-            names = screen.pad(words.some(jobs, MOST_NAMES), job_width)
+            names = screen.pad(formatting.some(jobs, MOST_NAMES), job_width)
             lead = f"    {time.ljust(time_width)}  "
             each = f"each {note}" if len(jobs) > 1 and note[:1].isdigit() else note
             whole = f"{names}  {each}".rstrip()
@@ -143,7 +142,7 @@ def _first_blocks(blocks: list[Block]) -> list[Block]:
 
 
 def _title(block: Block, this_year: int) -> str:
-    first, last = (words.day(block.days[index][0].at, this_year) for index in (0, -1))
+    first, last = (formatting.day(block.days[index][0].at, this_year) for index in (0, -1))
     return first if len(block.days) == 1 else f"{first} – {last}, each day"
 
 
@@ -159,20 +158,20 @@ def _row(slots: Sequence[Slot]) -> Row:
     if len(slots) > 1:
         gaps = {after.own - before.own for before, after in pairwise(slots)}
         pace = paint(f"every {format_duration(gaps.pop().total_seconds())}", "dim") if len(gaps) == 1 else ""
-        return Row(f"{first.at:%H:%M}–{slots[-1].at:%H:%M}", run["job"], words.dotted(_tally(slots), pace))
+        return Row(f"{first.at:%H:%M}–{slots[-1].at:%H:%M}", run["job"], formatting.dotted(_tally(slots), pace))
     abroad = first.own.utcoffset() != first.at.utcoffset()
     weekday = f"{first.own:%a} " if first.own.date() != first.at.date() else ""
-    local = f"{weekday}{words.clock(first.own)} in {run['timezone']}" if abroad else ""
+    local = f"{weekday}{formatting.clock(first.own)} in {run['timezone']}" if abroad else ""
     if run["state"] == "success":
-        outcome = paint(f"takes ~{words.took(run['seconds'])}", "dim") if (run["seconds"] or 0) >= 1 else ""
+        outcome = paint(f"takes ~{formatting.took(run['seconds'])}", "dim") if (run["seconds"] or 0) >= 1 else ""
     else:
-        outcome = f"{words.STATES[run['state']]}: {one_line(run['reason'])}"
+        outcome = f"{formatting.STATES[run['state']]}: {one_line(run['reason'])}"
     started = datetime.fromisoformat(run["started"]).astimezone(first.at.tzinfo) if run["started"] else first.at
     later = "" if started.date() == first.at.date() else f"{started:%a} "
-    delay = f"starts at {later}{words.clock(started)}" if (started - first.own).total_seconds() >= 1 else ""
+    delay = f"starts at {later}{formatting.clock(started)}" if (started - first.own).total_seconds() >= 1 else ""
     called = paint("called by another run", "dim") if run["parent"] else ""
-    note = words.dotted(paint(local and f"({local})", "dim"), called, delay, outcome)
-    return Row(words.clock(first.at), run["job"], note)
+    note = formatting.dotted(paint(local and f"({local})", "dim"), called, delay, outcome)
+    return Row(formatting.clock(first.at), run["job"], note)
 
 
 def _tally(slots: Sequence[Slot]) -> str:

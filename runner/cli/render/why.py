@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 
-from runner.cli.render import words
-from runner.cli.screen import Screen
-from runner.cli.text import one_line, paint
+from runner.cli.ansi import one_line, paint
+from runner.cli.render import formatting
+from runner.cli.terminal import Screen
 from runner.operations.why.explain import Reason, WhyView
 
 SIGNS = {
-    **words.SIGNS,
-    "true": words.SIGNS["success"],
-    "false": words.SIGNS["failed"],
+    **formatting.SIGNS,
+    "true": formatting.SIGNS["success"],
+    "false": formatting.SIGNS["failed"],
     "unknown": paint("?", "warn"),
     "problem": paint("!", "bad"),
 }
@@ -27,14 +27,14 @@ def _branches(screen: Screen, reasons: Sequence[Reason], trunk: str, now: float,
         sign = SIGNS.get(reason["state"] or "") or paint("→" if reason["kind"] == "next" else "·", "accent")
         lead = f"{paint(trunk + fork, 'dim')}{sign} "
         under = paint(trunk + below + ("│ " if reason["parts"] else "  "), "dim")
-        text = one_line(reason["text"]) + (f" ({words.relative(reason['time'], now)})" if reason["time"] else "")
+        text = one_line(reason["text"]) + (f" ({formatting.relative(reason['time'], now)})" if reason["time"] else "")
         note = paint(one_line(reason["note"]), "dim")
-        whole = words.dotted(text, note)
+        whole = formatting.dotted(text, note)
         indent = screen.measure(lead)
         for paragraph in [whole] if indent + screen.measure(whole) <= screen.width else filter(None, [text, note]):
             for line in screen.wrap(paragraph, " " * indent):
                 yield lead + line[indent:]
                 lead = under
         if reason["command"]:  # never wrapped, so that it can be pasted
-            yield under + paint(words.command_line(*reason["command"], options=flags), "accent")
+            yield under + paint(formatting.command_line(*reason["command"], options=flags), "accent")
         yield from _branches(screen, reason["parts"], trunk + below, now, flags)

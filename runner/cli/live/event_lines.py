@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from runner.cli.render import words
-from runner.cli.text import one_line, paint
+from runner.cli.ansi import one_line, paint
+from runner.cli.render import formatting
 from runner.operations.runtime.events import Notice, RunChanged, TaskChanged
 
 _RETRYING = paint("↻ retrying", "warn")
@@ -18,20 +18,20 @@ def is_news(change: TaskChanged) -> bool:
 
 def approval_command(change: TaskChanged, flags: Sequence[str]) -> list[str]:
     """On a line of its own and never wrapped, so that it can be pasted."""
-    return [] if change.approval is None else [f"  {words.approval_command(change.run, change.task, flags)}"]
+    return [] if change.approval is None else [f"  {formatting.approval_command(change.run, change.task, flags)}"]
 
 
 def describe_task(change: TaskChanged) -> str:
     if change.approval is not None:
-        return f"{words.STATES['waiting']} for approval: {one_line(change.approval)}"
+        return f"{formatting.STATES['waiting']} for approval: {one_line(change.approval)}"
     if change.state == "running":
         if change.items and change.item_of is None:
             return f"{_STARTED} {one_line(change.reason)}"
         return _STARTED if change.attempts <= 1 else f"{_STARTED} attempt {change.attempts}"
     if change.queue is not None:
-        return f"{words.STATES['waiting']} for a worker of the queue '{one_line(change.queue)}'"
+        return f"{formatting.STATES['waiting']} for a worker of the queue '{one_line(change.queue)}'"
     if change.held:
-        return f"{words.SIGNS['waiting']} {one_line(change.reason)}"
+        return f"{formatting.SIGNS['waiting']} {one_line(change.reason)}"
     if change.state == "waiting":
         return f"{_RETRYING}: {one_line(change.reason)}"
     return _outcome(change)
@@ -45,12 +45,12 @@ def describe_run(change: RunChanged) -> str:
 
 
 def _outcome(change: RunChanged | TaskChanged) -> str:
-    text = words.STATES[change.state]
+    text = formatting.STATES[change.state]
     if change.seconds is not None:
-        text += f" in {words.took(change.seconds)}"
+        text += f" in {formatting.took(change.seconds)}"
     is_group = isinstance(change, TaskChanged) and change.items and change.item_of is None
     is_plain = change.state == "success" and not is_group
-    reason = words.remark(change.reason) if is_plain else one_line(change.reason)
+    reason = formatting.remark(change.reason) if is_plain else one_line(change.reason)
     return f"{text}: {reason}" if reason else text
 
 

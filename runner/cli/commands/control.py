@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 import click
 
-from runner.cli import exits, options
-from runner.cli.live.changes import describe_notice
+from runner.cli import exit_codes, options
+from runner.cli.ansi import one_line
+from runner.cli.live.event_lines import describe_notice
 from runner.cli.options import command, json_option, project_options
-from runner.cli.render import words
+from runner.cli.render import formatting
 from runner.cli.render.runs import headline
-from runner.cli.screen import Screen
-from runner.cli.text import one_line
+from runner.cli.terminal import Screen
 from runner.operations.commands.control import approve, cancel, set_paused
 from runner.operations.project.workspace import Workspace
 from runner.operations.runtime.events import Event, Notice
@@ -38,8 +38,8 @@ def cancel_command(target: str, folder: str | None, state: str | None, as_json: 
     _answer(run if as_json else None, headline(run))
     if run["ended"] is None:
         Screen(sys.stderr).show(["It has not ended yet. The process that owns it will cancel it when it can."])
-        return exits.FAILED
-    return exits.FINE
+        return exit_codes.FAILED
+    return exit_codes.FINE
 
 
 @command(
@@ -98,7 +98,7 @@ def resume_command(target: str, folder: str | None, state: str | None, as_json: 
 def _set_paused(workspace: Workspace, target: str, paused: bool, as_json: bool) -> None:
     changed = set_paused(workspace, target, paused, observer=_show_notices)
     if changed:
-        text = f"{'Paused' if paused else 'Resumed'} {words.some(changed, MOST_JOBS)}."
+        text = f"{'Paused' if paused else 'Resumed'} {formatting.some(changed, MOST_JOBS)}."
     else:
         text = f"'{one_line(target)}' {'is paused already' if paused else 'is not paused'}."
     _answer({"paused": paused, "changed": changed} if as_json else None, text)

@@ -4,10 +4,10 @@ import sys
 
 import click
 
-from runner.cli import exits
+from runner.cli import exit_codes
+from runner.cli.ansi import one_line, paint
 from runner.cli.options import Group, command, json_option, project_options
-from runner.cli.screen import Screen
-from runner.cli.text import one_line, paint
+from runner.cli.terminal import Screen
 from runner.model.errors import FlowrunError
 
 
@@ -47,7 +47,7 @@ def crontab_command(file: str, system: bool, folder: str | None, state: str | No
         screen.show_json({**result._asdict(), "notes": [note._asdict() for note in result.notes]})
     else:
         screen.write(result.workflow.encode())
-    return exits.FAILED if result.left_out else exits.FINE
+    return exit_codes.FAILED if result.left_out else exit_codes.FINE
 
 
 import_command = Group(

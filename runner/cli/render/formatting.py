@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from datetime import datetime
 
-from runner.cli.text import Style, one_line, paint, shorten
+from runner.cli.ansi import Style, one_line, paint, shorten
 from runner.operations.views import JobView
 from runner.timing import format_duration
 

@@ -5,9 +5,9 @@ import sys
 import click
 
 from runner.cli.options import command, complete_names, complete_runs, json_option, project_options
+from runner.cli.render.formatting import project_flags
 from runner.cli.render.runs import failed_names, history_lines, run_lines
-from runner.cli.render.words import project_flags
-from runner.cli.screen import Screen
+from runner.cli.terminal import Screen
 from runner.operations.project.workspace import Workspace
 from runner.operations.queries.logs import with_logs
 from runner.operations.queries.runs import history, show

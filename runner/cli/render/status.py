@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from runner.cli.render import words
-from runner.cli.screen import Screen
-from runner.cli.text import one_line, paint
+from runner.cli.ansi import one_line, paint
+from runner.cli.render import formatting
+from runner.cli.terminal import Screen
 from runner.model.text import counted
 from runner.operations.views import JobView, PoolView, RunView, StatusView, WorkerView
 
@@ -16,9 +16,9 @@ def job_lines(screen: Screen, jobs: Sequence[JobView], now: float) -> Iterator[s
     rows = (
         (
             paint(one_line(job["name"]), "bold"),
-            f"{words.STATES[job['last']['state']]} {paint(_age(job['last'], now), 'dim')}" if job["last"] else "–",
-            words.relative(job["next"], now) if job["next"] else "–",
-            words.rule(job),  # last, since it can be of any length
+            f"{formatting.STATES[job['last']['state']]} {paint(_age(job['last'], now), 'dim')}" if job["last"] else "–",
+            formatting.relative(job["next"], now) if job["next"] else "–",
+            formatting.rule(job),  # last, since it can be of any length
         )
         for job in jobs
     )
@@ -27,7 +27,7 @@ def job_lines(screen: Screen, jobs: Sequence[JobView], now: float) -> Iterator[s
 
 def upcoming_lines(screen: Screen, jobs: Sequence[JobView], now: float) -> Iterator[str]:
     rows = (
-        (one_line(job["name"]), words.relative(job["next"], now) if job["next"] else "–", words.rule(job))
+        (one_line(job["name"]), formatting.relative(job["next"], now) if job["next"] else "–", formatting.rule(job))
         for job in jobs
     )
     return screen.table(rows, indent="  ")
@@ -41,12 +41,12 @@ def status_lines(screen: Screen, status: StatusView, now: float, flags: Sequence
     scheduler = status["scheduler"]
     at_work = "not running"
     if scheduler and not scheduler["running"]:
-        at_work = words.dotted("tick", f"last run: {words.relative(scheduler['heartbeat'], now)}")
+        at_work = formatting.dotted("tick", f"last run: {formatting.relative(scheduler['heartbeat'], now)}")
     elif scheduler:
-        since = words.relative(scheduler["since"], now)
+        since = formatting.relative(scheduler["since"], now)
         process = f"pid {scheduler['pid']}" + (f" on {one_line(scheduler['host'])}" if status["database"] else "")
-        at_work = words.dotted(one_line(scheduler["command"]), process, f"started {since}")
-    yield fact("Project", words.dotted(one_line(status["project"]), counted(status["job_count"], "job")))
+        at_work = formatting.dotted(one_line(scheduler["command"]), process, f"started {since}")
+    yield fact("Project", formatting.dotted(one_line(status["project"]), counted(status["job_count"], "job")))
     yield fact("State", one_line(status["state"]))
     if status["database"]:
         yield fact("Database", one_line(status["database"]))
@@ -54,7 +54,7 @@ def status_lines(screen: Screen, status: StatusView, now: float, flags: Sequence
     for standby in status["standbys"]:
         yield fact("Standby", f"pid {standby['pid']} on {one_line(standby['host'])}")
     if status["paused"]:
-        yield from screen.wrap(words.some(status["paused"], MOST_RUNS), fact("Paused", ""))
+        yield from screen.wrap(formatting.some(status["paused"], MOST_RUNS), fact("Paused", ""))
     if status["workers"]:
         yield from ("", paint("Workers", "bold"))
         yield from screen.table((_worker_row(worker, now) for worker in status["workers"]), indent="  ")
@@ -68,7 +68,7 @@ def status_lines(screen: Screen, status: StatusView, now: float, flags: Sequence
                 yield paint(f"  … and {len(runs) - MOST_RUNS:,} more", "dim")
     if status["broken"]:
         yield from ("", f"{paint('Broken files', 'bold')}  {paint('flowrun validate says why', 'dim')}")
-        yield from (f"  {words.path(file)}" for file in status["broken"])
+        yield from (f"  {formatting.path(file)}" for file in status["broken"])
     if status["upcoming"]:
         yield from ("", paint("Next", "bold"))
         yield from upcoming_lines(screen, status["upcoming"], now)
@@ -79,7 +79,7 @@ def _waits(screen: Screen, status: StatusView, flags: Sequence[str]) -> Iterator
         yield from ("", paint("Waiting for approval", "bold"))
         for each in approvals[:MOST_RUNS]:
             yield from screen.wrap(one_line(f"{each['job']} #{each['run']} {each['task']}: {each['text']}"), "  ")
-            yield f"    {words.approval_command(each['run'], each['task'], flags)}"
+            yield f"    {formatting.approval_command(each['run'], each['task'], flags)}"
         if len(approvals) > MOST_RUNS:
             yield paint(f"  … and {len(approvals) - MOST_RUNS:,} more", "dim")
     if status["pools"]:
@@ -90,17 +90,17 @@ def _waits(screen: Screen, status: StatusView, flags: Sequence[str]) -> Iterator
 def _worker_row(worker: WorkerView, now: float) -> tuple[str, ...]:
     state: str = worker["state"]
     if state == "silent":
-        state = f"{paint(state, 'bad')}, last heard {words.relative(worker['heartbeat'], now)}"
+        state = f"{paint(state, 'bad')}, last heard {formatting.relative(worker['heartbeat'], now)}"
     elif state == "failing":
         state = paint(state, "bad")
-    queues = words.some(worker["queues"], MOST_HOLDERS) if worker["queues"] else "every queue"
+    queues = formatting.some(worker["queues"], MOST_HOLDERS) if worker["queues"] else "every queue"
     return one_line(worker["name"]), state, f"{worker['running']:,} of {worker['jobs']:,}", queues
 
 
 def _pool_row(pool: PoolView) -> tuple[str, ...]:
-    holders = [f"{each['job']} #{each['run']} ({words.some(each['tasks'], 2)})" for each in pool["holders"]]
+    holders = [f"{each['job']} #{each['run']} ({formatting.some(each['tasks'], 2)})" for each in pool["holders"]]
     used = sum(each["places"] for each in pool["holders"])
-    return one_line(pool["name"]), f"{used:,} of {pool['size']:,}", words.some(holders, MOST_HOLDERS)
+    return one_line(pool["name"]), f"{used:,} of {pool['size']:,}", formatting.some(holders, MOST_HOLDERS)
 
 
 def fact(label: str, value: str) -> str:
@@ -111,11 +111,11 @@ def _run_row(run: RunView, now: float, is_late: bool) -> tuple[str, ...]:
     name = f"{one_line(run['job'])} {paint('#' + run['id'], 'dim')}"
     return (
         name,
-        words.STATES[run["state"]],
+        formatting.STATES[run["state"]],
         _age(run, now),
-        words.dotted(paint("late", "bad") if is_late else "", one_line(run["reason"])),
+        formatting.dotted(paint("late", "bad") if is_late else "", one_line(run["reason"])),
     )
 
 
 def _age(run: RunView, now: float) -> str:
-    return words.relative(run["started"] or run["created"], now)
+    return formatting.relative(run["started"] or run["created"], now)

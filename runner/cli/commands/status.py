@@ -3,11 +3,11 @@
 import sys
 import time
 
-from runner.cli import exits
+from runner.cli import exit_codes
 from runner.cli.options import command, json_option, project_options
-from runner.cli.render.overview import job_lines, status_lines
-from runner.cli.render.words import project_flags
-from runner.cli.screen import Screen
+from runner.cli.render.formatting import project_flags
+from runner.cli.render.status import job_lines, status_lines
+from runner.cli.terminal import Screen
 from runner.operations.project.workspace import Workspace
 from runner.operations.queries.status import list_jobs, status
 
@@ -57,4 +57,4 @@ def status_command(folder: str | None, state: str | None, as_json: bool) -> int:
         screen.show_json(view)
     else:
         screen.show(status_lines(screen, view, time.time(), project_flags(folder, state)))
-    return exits.FINE if view["healthy"] else exits.FAILED
+    return exit_codes.FINE if view["healthy"] else exit_codes.FAILED

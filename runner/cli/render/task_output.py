@@ -1,7 +1,7 @@
 """Tasks' output for display: whole lines, each after its task's name."""
 
-from runner.cli.screen import Screen
-from runner.cli.text import RESET, one_line, only_colour, paint, shorten
+from runner.cli.ansi import RESET, one_line, only_colour, paint, shorten
+from runner.cli.terminal import Screen
 
 LONGEST_LINE = 64 * 1024
 LONGEST_LABEL = 32

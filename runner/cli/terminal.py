@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, TextIO
 
-from runner.cli.text import paint, printable, uncoloured
+from runner.cli.ansi import paint, printable, uncoloured
 
 if TYPE_CHECKING:
     from rich.console import Console
