@@ -4,11 +4,11 @@ from support import epoch
 
 from runner.engine.engine import Engine
 from runner.engine.state.messages import RunRequest, Workflows
-from runner.execution.simulated import Fate
+from runner.execution.simulated import SimulatedExit
 from runner.loading import load_project
 from runner.model.history import NoHistory
 from runner.scheduler.simulation import Simulation
-from runner.statements import Finding
+from runner.statements import ProbeResult
 
 START = epoch("2027-01-04T00:00")  # a Monday
 MINUTE, HOUR, DAY = 60, 3600, 86400
@@ -60,12 +60,12 @@ class Rig:
 
     def _simulation(self, start):
         engine = Engine("test", self.jobs, NoHistory(), lambda *_: {})
-        return Simulation(engine, start, self._fate, lambda ask: self.world.get(ask.probe.target, Finding()))
+        return Simulation(engine, start, self._fate, lambda ask: self.world.get(ask.probe.target, ProbeResult()))
 
     def _fate(self, workflow, task):
         codes = self.codes.get(f"{workflow}/{task.name}", self.codes.get(task.name, 0))
         code = codes if isinstance(codes, int) else codes[min(task.attempts, len(codes)) - 1]
-        return Fate(self.takes.get(f"{workflow}/{task.name}", self.takes.get(task.name, 0)), code)
+        return SimulatedExit(self.takes.get(f"{workflow}/{task.name}", self.takes.get(task.name, 0)), code)
 
 
 def states(run):

@@ -14,7 +14,7 @@ import click
 from runner.cli import exit_codes
 from runner.cli.ansi import paint, printable
 from runner.cli.options import Group
-from runner.cli.terminal import Screen, prepare_streams, say
+from runner.cli.terminal import Terminal, prepare_streams, say
 from runner.model.errors import FlowrunError, InvalidProjectError
 from runner.operations.runtime.signals import sharing_the_lock
 
@@ -147,7 +147,7 @@ def _dispatch() -> int:
     except InvalidProjectError as error:
         from runner.cli.render.problems import problem_lines
 
-        screen = Screen(sys.stderr)
+        screen = Terminal(sys.stderr)
         screen.show(problem_lines(screen, error.problems))
         _show_if_json(error.message, error.hint, problems=[problem._asdict() for problem in error.problems])
     except FlowrunError as error:
@@ -161,11 +161,11 @@ def _complain(message: str, hint: str = "") -> None:
     lines = [f"{paint('error:', 'bad')} {printable(message)}"]
     if hint:
         lines.append(f"{paint('hint:', 'accent')} {printable(hint)}")
-    Screen(sys.stderr).show(lines)
+    Terminal(sys.stderr).show(lines)
     _show_if_json(message, hint)
 
 
 def _show_if_json(message: str, hint: str, **details: object) -> None:
     """The arguments are looked at as typed, since it may be they that could not be parsed."""
     if "--json" in takewhile(lambda argument: argument != "--", sys.argv[1:]):
-        Screen(sys.stdout).show_json({"error": message, "hint": hint, **details})
+        Terminal(sys.stdout).show_json({"error": message, "hint": hint, **details})

@@ -39,7 +39,7 @@ def prepare_streams() -> None:
 
 def say(text: str, warning: bool) -> None:
     """On standard error, at once."""
-    Screen(sys.stderr).show([(paint("warning: ", "warn") if warning else "") + printable(text)])
+    Terminal(sys.stderr).show([(paint("warning: ", "warn") if warning else "") + printable(text)])
 
 
 def _look_alike(error: UnicodeError) -> tuple[str, int]:
@@ -48,7 +48,7 @@ def _look_alike(error: UnicodeError) -> tuple[str, int]:
     return _LOOK_ALIKES.get(character) or ascii(character)[1:-1], error.start + 1
 
 
-class Screen:
+class Terminal:
     def __init__(self, stream: TextIO) -> None:
         self.stream = stream
         self.is_terminal = stream.isatty()

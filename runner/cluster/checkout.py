@@ -3,9 +3,9 @@
 import os
 from shutil import rmtree
 
-from runner.engine.state.facts import Circumstances
-from runner.engine.state.history import Memory
-from runner.engine.state.state import Ledger
+from runner.engine.state.facts import StatementFacts
+from runner.engine.state.history import HistoryCache
+from runner.engine.state.state import EngineState
 from runner.execution.launch.launcher import Launcher, LaunchRefused, environment
 from runner.execution.scratch import Scratch, folders_set_aside
 from runner.loading.from_code import stand_in_path
@@ -40,13 +40,13 @@ class Checkout:
             raise LaunchRefused("its run no longer has it")
         workflow = self._definition(store, run)
         task = workflow.tasks[record.name.partition("/")[0]]
-        memory = Memory(Ledger("", environment), store)
+        memory = HistoryCache(EngineState("", environment), store)
         memory.workflows = {workflow.name: workflow}
         job = workflow.job(run.job) if run.only is None else workflow.job_of(task.name)
         has_secrets = any(each.output == "secret" for each in workflow.tasks.values())
         secrets = attempts.secret_outputs(store.database, run.id) if has_secrets else []
         Scratch(self._layout).provide(run)  # afresh, since a run that we saw end may have been retried
-        facts = Circumstances(memory, workflow, job, run, record)
+        facts = StatementFacts(memory, workflow, job, run, record)
         return self._launcher.launch(workflow, run, task, record, facts, secrets)
 
     def clear_scratch(self, store: Reader) -> None:

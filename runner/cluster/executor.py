@@ -5,10 +5,10 @@ from collections import deque
 from collections.abc import Sequence
 from functools import cached_property
 
-from runner.cluster.log_upload import LogCourier, Outbox
-from runner.cluster.monitor import News, Watcher
+from runner.cluster.log_upload import LogFolder, LogUploader
+from runner.cluster.monitor import News, RemoteMonitor
 from runner.cluster.queue_schema import prepare_queues
-from runner.execution.executor import CLUSTER, Whereabouts
+from runner.execution.executor import CLUSTER, RemoteStatus
 from runner.execution.local import Event, LocalExecutor
 from runner.model.definitions import Task
 from runner.model.launch import Ended, Launch, NeverBegan
@@ -25,14 +25,14 @@ class ClusterExecutor:
         self._local, self._layout, self._store = local, layout, store
         self.name = local.name
         prepare_queues(store.database)
-        self._outbox = Outbox(layout)
+        self._outbox = LogFolder(layout)
         self._outbox.sweep()
         self._news: deque[Event] = deque()
-        self._moves: deque[Whereabouts] = deque()
+        self._moves: deque[RemoteStatus] = deque()
         self._remote: set[str] = set()  # attempts that have a row
         self._logged: set[str] = set()  # local attempts that may have a file in the outbox
         self._restarted: list[str] = []
-        self._courier = LogCourier(layout, self._outbox, lambda end: self._take([end]))
+        self._courier = LogUploader(layout, self._outbox, lambda end: self._take([end]))
 
     def stage(
         self,
@@ -60,7 +60,7 @@ class ClusterExecutor:
             if attempt in self._remote:
                 remote.order_stop(database, attempt, why, time.time())
 
-    def whereabouts(self) -> list[Whereabouts]:
+    def whereabouts(self) -> list[RemoteStatus]:
         return [self._moves.popleft() for _ in range(len(self._moves))]
 
     def start(self, launch: Launch) -> None:
@@ -116,14 +116,14 @@ class ClusterExecutor:
             self._watcher.close()
 
     @cached_property
-    def _watcher(self) -> Watcher:
+    def _watcher(self) -> RemoteMonitor:
         """It takes a connection, which an owner without remote attempts can do without."""
-        return Watcher(self._layout, self._take, follow=self._local.follows)
+        return RemoteMonitor(self._layout, self._take, follow=self._local.follows)
 
     def _take(self, news: Sequence[News]) -> None:
         """Safe from another thread."""
         for item in news:
-            if isinstance(item, Whereabouts):
+            if isinstance(item, RemoteStatus):
                 self._moves.append(item)
             else:
                 self._news.append(item)

@@ -13,14 +13,14 @@ from runner.model.launch import Ended
 from runner.model.state_paths import Layout
 from runner.store.backends.base import Database
 from runner.store.cluster import logs
-from runner.store.connect import connect_shared
+from runner.store.connect import connect_postgres
 
 SHIP_EVERY = 0.1
-MOST_PIECES_A_TURN = 8  # so that one flood holds up neither other logs nor a heartbeat
+MAX_PIECES_A_TURN = 8  # so that one flood holds up neither other logs nor a heartbeat
 LEFTOVERS_KEPT_FOR = 7 * 86400.0
 
 
-class Outbox:
+class LogFolder:
     """The folder in which logs lie until they have been shipped."""
 
     def __init__(self, layout: Layout) -> None:
@@ -41,7 +41,7 @@ class Outbox:
                     os.unlink(entry.path)
 
 
-class Shipment:
+class LogUpload:
     """One log on its way."""
 
     __slots__ = ("_cut", "_cut_at", "_key", "_path", "_shipped")
@@ -56,10 +56,10 @@ class Shipment:
         return os.path.exists(self._path)
 
     def ship(self, database: Database) -> int:
-        """How many pieces went. There may be more if that is MOST_PIECES_A_TURN."""
+        """How many pieces went. There may be more if that is MAX_PIECES_A_TURN."""
         with logs.open_file(self._path) as file:
             read_at, pieces = partial(logs.read_now, file), 0
-            while pieces < MOST_PIECES_A_TURN:
+            while pieces < MAX_PIECES_A_TURN:
                 start, cut = self._shipped, self._cut
                 if start < self._cut_at:
                     data = read_at(min(logs.PIECE, self._cut_at - start), start)
@@ -76,12 +76,12 @@ class Shipment:
         return pieces
 
 
-class LogCourier:
+class LogUploader:
     """An attempt's end is held back until its log is whole, so that whoever learns of the end can read it all."""
 
-    def __init__(self, layout: Layout, outbox: Outbox, deliver: Callable[[Ended], None]) -> None:
+    def __init__(self, layout: Layout, outbox: LogFolder, deliver: Callable[[Ended], None]) -> None:
         self._layout, self._outbox, self._deliver = layout, outbox, deliver
-        self._shipments: dict[str, Shipment] = {}
+        self._shipments: dict[str, LogUpload] = {}
         self._ends: dict[str, Ended] = {}
         self._database: Database | None = None
         self._has_work, self._hurry = threading.Event(), threading.Event()
@@ -89,7 +89,7 @@ class LogCourier:
         threading.Thread(target=self._work, name="log courier", daemon=True).start()
 
     def follow(self, attempt: str) -> None:
-        self._shipments.setdefault(attempt, Shipment(attempt, self._outbox.path(attempt)))
+        self._shipments.setdefault(attempt, LogUpload(attempt, self._outbox.path(attempt)))
         self._has_work.set()
 
     def forget(self, attempt: str) -> None:
@@ -125,8 +125,8 @@ class LogCourier:
             end = self._ends.get(attempt)  # looked at first, so that the file is complete when it is read
             if not shipment.has_begun and end is None:
                 continue
-            self._database = self._database or connect_shared(self._layout)
-            if shipment.ship(self._database) == MOST_PIECES_A_TURN:
+            self._database = self._database or connect_postgres(self._layout)
+            if shipment.ship(self._database) == MAX_PIECES_A_TURN:
                 self._hurry.set()
             elif end:
                 self.forget(attempt)

@@ -8,7 +8,7 @@ from functools import partial
 import psycopg
 
 from runner.cluster.remote_status import locate
-from runner.execution.executor import Whereabouts
+from runner.execution.executor import RemoteStatus
 from runner.execution.log_tail import LogFollower
 from runner.model.errors import FlowrunError
 from runner.model.launch import Ended, NeverBegan, Printed
@@ -16,14 +16,14 @@ from runner.model.state_paths import Layout
 from runner.store.backends.postgres import PostgresDatabase
 from runner.store.cluster import attempts as remote
 from runner.store.cluster import logs
-from runner.store.cluster.attempts import Worker
-from runner.store.connect import connect_shared
+from runner.store.cluster.attempts import WorkerRow
+from runner.store.connect import connect_postgres
 
 POLL_EVERY = 0.25  # in case a notification is lost, as all are behind a pooler
 CHECK_EVERY = 1.0
 OFFER_AGAIN_AFTER = 2  # checks in a row at which an unclaimed attempt had no job waiting
 
-News = Ended | NeverBegan | Printed | Whereabouts
+News = Ended | NeverBegan | Printed | RemoteStatus
 
 
 class _Followed:
@@ -32,10 +32,10 @@ class _Followed:
     def __init__(self) -> None:
         self.log, self.printed = LogFollower(), 0
         self.checks = self.unoffered = 0
-        self.told: Whereabouts | None = None
+        self.told: RemoteStatus | None = None
 
 
-class Watcher:
+class RemoteMonitor:
     def __init__(self, layout: Layout, deliver: Callable[[Sequence[News]], None], *, follow: bool) -> None:
         self._layout, self._deliver, self._follow = layout, deliver, follow
         self._awaited: dict[str, _Followed] = {}
@@ -59,7 +59,7 @@ class Watcher:
     def _work(self) -> None:
         while not self._closed.is_set():
             try:
-                database = connect_shared(self._layout)
+                database = connect_postgres(self._layout)
                 try:
                     self._listen(database)
                 finally:
@@ -106,7 +106,7 @@ class Watcher:
             workers = {worker.name: worker for worker in remote.workers(database)}
         # One that slept for so long that its row was removed may yet have claimed something as it woke.
         busy = [
-            workers.setdefault(name, Worker(name, "unknown", 0, (), 0, self._layout.lease))
+            workers.setdefault(name, WorkerRow(name, "unknown", 0, (), 0, self._layout.lease))
             for name in {standing.worker for standing in standings if standing.worker}
         ]
         self._time_silences(database, busy, passed)
@@ -126,7 +126,7 @@ class Watcher:
         if moved:
             self._deliver(moved)
 
-    def _time_silences(self, database: PostgresDatabase, busy: Sequence[Worker], passed: float) -> None:
+    def _time_silences(self, database: PostgresDatabase, busy: Sequence[WorkerRow], passed: float) -> None:
         """On our own clock and only while we watch, so no setting of a clock and no outage can shorten it."""
         before, self._silences = self._silences, {}
         for worker in busy:

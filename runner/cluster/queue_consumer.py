@@ -19,7 +19,7 @@ from runner.store.cluster.attempts import FETCH_JOB, JOB_NAME
 # Also the delay when a notification comes in the middle of a fetch, which makes Procrastinate overlook it.
 POLL_EVERY = 0.25
 FORGET_WORKERS_AFTER = 86400.0  # One that is forgotten while it lives cannot fetch any more.
-MOST_CONNECTIONS = 2
+MAX_CONNECTIONS = 2
 LISTEN_AGAIN_AFTER = 5.0
 
 # Their messages would repeat ours, with tracebacks and the database's address.
@@ -50,7 +50,7 @@ class _Jobs(JobManager):
             await asyncio.sleep(LISTEN_AGAIN_AFTER)
 
 
-class Carrier:
+class QueueConsumer:
     """An outage ends it, or silently ends its LISTEN, so it is used once and then replaced. Attempts outlive it."""
 
     def __init__(
@@ -111,7 +111,7 @@ class Carrier:
             connection_class=Connection,
             kwargs=self._options,
             min_size=1,
-            max_size=MOST_CONNECTIONS,
+            max_size=MAX_CONNECTIONS,
             open=False,
             configure=_configure,
             timeout=5,

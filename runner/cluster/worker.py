@@ -12,8 +12,8 @@ from functools import cache
 from typing import NamedTuple
 
 from runner.cluster.checkout import Checkout
-from runner.cluster.log_upload import MOST_PIECES_A_TURN, SHIP_EVERY, Outbox, Shipment
-from runner.cluster.queue_consumer import MOST_CONNECTIONS, Carrier, Offer
+from runner.cluster.log_upload import MAX_PIECES_A_TURN, SHIP_EVERY, LogFolder, LogUpload
+from runner.cluster.queue_consumer import MAX_CONNECTIONS, Offer, QueueConsumer
 from runner.execution.launch.launcher import LaunchRefused
 from runner.execution.local import LocalExecutor
 from runner.execution.supervisor.protocol import CUT_OFF
@@ -38,7 +38,7 @@ TIDY_EVERY = 60.0
 LOOK_WHILE_STARTING_EVERY = 0.01
 
 
-class Progress(NamedTuple):
+class AttemptProgress(NamedTuple):
     job: str
     run: int
     task: str
@@ -53,7 +53,7 @@ class _Held:
 
     __slots__ = ("began", "fate", "is_stopped", "is_unannounced", "offer", "progress", "shipment")
 
-    def __init__(self, offer: Offer, progress: Progress, shipment: Shipment) -> None:
+    def __init__(self, offer: Offer, progress: AttemptProgress, shipment: LogUpload) -> None:
         self.offer, self.progress, self.shipment = offer, progress, shipment
         self.began = time.monotonic()
         self.fate: Ended | NeverBegan | None = None
@@ -69,17 +69,17 @@ class Worker:
         checkout: Checkout,
         queues: Sequence[str],
         jobs: int,
-        report: Callable[[Progress], None],
+        report: Callable[[AttemptProgress], None],
         say: Callable[[str, bool], None],
     ) -> None:
         self._database, self._store, self._executor, self._checkout = database, Reader(database), executor, checkout
         self._report, self._say = report, say
         patience = layout.lease * PATIENCE_IN_LEASES
-        self.me = attempts.Worker(os.urandom(8).hex(), os.uname().nodename, os.getpid(), queues, jobs, patience)
-        self._outbox = Outbox(layout)
+        self.me = attempts.WorkerRow(os.urandom(8).hex(), os.uname().nodename, os.getpid(), queues, jobs, patience)
+        self._outbox = LogFolder(layout)
         self._offers: deque[Offer] = deque()
         self._held: dict[str, _Held] = {}
-        self._carrier: Carrier | None = None
+        self._carrier: QueueConsumer | None = None
         self._due = dict.fromkeys(("beat", "carrier", "stops", "logs", "tidy"), 0.0)
         self._deadline = 0.0
         self._is_starting = True  # It is not listed until it knows whether it can fetch.
@@ -151,7 +151,7 @@ class Worker:
             self._checkout.clear_scratch(self._store)
             self._outbox.sweep()
 
-    def _beat(self, me: attempts.Worker) -> None:
+    def _beat(self, me: attempts.WorkerRow) -> None:
         sent = time.monotonic()
         attempts.beat(self._database, me)
         self.me, self._deadline = me, sent + me.patience * KILL_AFTER
@@ -160,7 +160,9 @@ class Worker:
 
     def _replace_carrier_if_ended(self) -> None:
         if not (self.me.draining or (self._carrier and self._carrier.thread.is_alive())) and self._is_due("carrier", 1):
-            self._carrier = Carrier(self._database.connect_options, self.me.queues, self.me.jobs, self._take_offer)
+            self._carrier = QueueConsumer(
+                self._database.connect_options, self.me.queues, self.me.jobs, self._take_offer
+            )
 
     def _check_carrier(self) -> None:
         """Record and say it whenever the worker begins or ceases to fetch from its queues."""
@@ -184,7 +186,7 @@ class Worker:
                 False,
             )
         else:
-            needs = f"a worker uses up to {MOST_CONNECTIONS + 2} connections"
+            needs = f"a worker uses up to {MAX_CONNECTIONS + 2} connections"
             self._say(f"worker {me.label} cannot fetch from its queues: {error}; {needs}, and it keeps trying", True)
 
     def _is_due(self, duty: str, every: float) -> bool:
@@ -230,10 +232,10 @@ class Worker:
         except LaunchRefused as error:
             refusal = str(error)
         path = self._outbox.path(attempt)
-        progress = Progress(
+        progress = AttemptProgress(
             run.job if run else "", assignment.run, assignment.task, key_of(attempt)[2], definition=task
         )
-        self._held[attempt] = _Held(offer, progress, Shipment(attempt, path))
+        self._held[attempt] = _Held(offer, progress, LogUpload(attempt, path))
         # After so long a wait for the database, the supervisor would kill it at once.
         if refusal is not None or time.monotonic() >= self._deadline:
             self._conclude(NeverBegan(attempt) if refusal is None else Ended(attempt, time.time(), error=refusal))
@@ -263,7 +265,7 @@ class Worker:
                 continue
             pieces = held.shipment.ship(self._database)
             held.is_unannounced |= pieces > 0
-            if pieces == MOST_PIECES_A_TURN:
+            if pieces == MAX_PIECES_A_TURN:
                 self._is_behind = True
             elif held.fate:
                 fates.append(held.fate)

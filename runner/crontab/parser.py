@@ -15,7 +15,7 @@ _ASSIGNMENT = re.compile(r"""(?:"([^"=]+)"|'([^'=]+)'|([^ \t="']+))[ \t]*=(.*)""
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 _LONGEST_DELAY = 24 * 60
 _LONGEST_LINE = 131_072  # as much as Linux passes in one argument
-_MOST_VARIABLES = 1000
+_MAX_VARIABLES = 1000
 _MAIL_VARIABLES = ("MAILTO", "MAILFROM")
 
 
@@ -25,7 +25,7 @@ class Note(NamedTuple):
     hint: str = ""
 
 
-class Job(NamedTuple):
+class CronJob(NamedTuple):
     line: int
     rule: str
     command: str
@@ -44,7 +44,7 @@ class LeftOut(NamedTuple):
 
 
 class Crontab(NamedTuple):
-    jobs: list[Job]
+    jobs: list[CronJob]
     left_out: list[LeftOut]
     notes: list[Note]
 
@@ -97,8 +97,8 @@ class _Reader:
         if name == "LOGNAME":
             self._warn("LOGNAME is dropped, since cron does not let a crontab change it")
             return
-        if name not in self._variables and len(self._variables) >= _MOST_VARIABLES:
-            raise RuleError(f"more than {_MOST_VARIABLES} variables", "have the commands read them from a file")
+        if name not in self._variables and len(self._variables) >= _MAX_VARIABLES:
+            raise RuleError(f"more than {_MAX_VARIABLES} variables", "have the commands read them from a file")
         if name in _MAIL_VARIABLES and value:
             self._warn(f"{name} is only a variable here: output is not mailed", "'flowrun logs' shows it")
         elif name == "RANDOM_DELAY" and _delay(value) is None:
@@ -109,7 +109,7 @@ class _Reader:
             self._warn(f"as in cron, the value of {quoted(name)} is taken as written: '$', '~' and '#' are plain text")
         self._variables = {**self._variables, name: value}
 
-    def _job(self, line: str) -> Job:
+    def _job(self, line: str) -> CronJob:
         # In cronie, a '-' before the time only keeps the job out of the system log.
         line = line.removeprefix("-")
         times = 1 if line.startswith("@") else 5
@@ -130,7 +130,9 @@ class _Reader:
         timezone = self._timezone()
         self._warn_of_surprises(text, command, given)
         jitter = 0 if rule == "@reboot" else _delay(self._variables.get("RANDOM_DELAY", "")) or 0
-        return Job(self._number, rule, command, given, description(self._comments), self._variables, timezone, jitter)
+        return CronJob(
+            self._number, rule, command, given, description(self._comments), self._variables, timezone, jitter
+        )
 
     def _check_paths(self) -> None:
         for name in ("SHELL", "HOME"):

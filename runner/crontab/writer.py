@@ -10,7 +10,7 @@ import yaml
 
 from runner.crontab.commands import fits_env, shell_and_run
 from runner.crontab.environment import ENV_FILES, Environment
-from runner.crontab.parser import Crontab, Job, LeftOut
+from runner.crontab.parser import CronJob, Crontab, LeftOut
 from runner.crontab.task_names import task_names
 
 _HEAD = """\
@@ -56,7 +56,7 @@ def workflow_text(crontab: Crontab, environment: Environment) -> str:
     return _HEAD + head + "\ntasks:\n" + indent("\n".join(body), "  ", lambda s: s != "\n")
 
 
-def _task(job: Job) -> dict[str, Any]:
+def _task(job: CronJob) -> dict[str, Any]:
     shell, run = shell_and_run(job.command, job.input, job.variables)
     rule = _Rule(job.rule)
     return {

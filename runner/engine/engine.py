@@ -6,17 +6,17 @@ from typing import Any
 
 from runner.engine.conditions.concurrency import Limits
 from runner.engine.conditions.gates import Gates
-from runner.engine.conditions.watches import Questions
-from runner.engine.jobs.registry import Roster
-from runner.engine.jobs.slots import Slots
+from runner.engine.conditions.watches import OpenProbes
+from runner.engine.jobs.registry import JobRegistry
+from runner.engine.jobs.slots import SlotScheduler
 from runner.engine.jobs.triggers import Triggers
-from runner.engine.runs.advance import Progress
+from runner.engine.runs.advance import RunAdvancer
 from runner.engine.runs.child_runs import Children
-from runner.engine.runs.notifications import Notices
-from runner.engine.runs.overlap import Admission
-from runner.engine.runs.submit import Ownership
+from runner.engine.runs.notifications import NotificationRules
+from runner.engine.runs.overlap import OverlapPolicy
+from runner.engine.runs.submit import RunSubmitter
 from runner.engine.state.handled_files import conclude_files
-from runner.engine.state.history import Memory
+from runner.engine.state.history import HistoryCache
 from runner.engine.state.listeners import OTHERS
 from runner.engine.state.messages import (
     Approval,
@@ -33,24 +33,24 @@ from runner.engine.state.messages import (
     Step,
     Workflows,
 )
-from runner.engine.state.state import Environment, Ledger
+from runner.engine.state.state import EngineState, Environment
 from runner.model.history import History
 from runner.model.launch import Ended, NeverBegan
 
 
 class Engine:
     def __init__(self, owner: str, jobs: int, history: History, environment: Environment) -> None:
-        self.ledger = ledger = Ledger(owner, environment)
-        self.memory = Memory(ledger, history)
-        self.questions = Questions(ledger)
+        self.ledger = ledger = EngineState(owner, environment)
+        self.memory = HistoryCache(ledger, history)
+        self.questions = OpenProbes(ledger)
         self.limits = Limits(ledger, jobs)
         self.gates = Gates(ledger, self.memory, self.questions, self.limits)
-        self.progress = Progress(ledger, self.limits, self.gates, Notices(ledger, self.memory))
-        self.admission = Admission(ledger, self.progress)
-        self.ownership = Ownership(ledger, self.admission)
+        self.progress = RunAdvancer(ledger, self.limits, self.gates, NotificationRules(ledger, self.memory))
+        self.admission = OverlapPolicy(ledger, self.progress)
+        self.ownership = RunSubmitter(ledger, self.admission)
         self.progress.attempts.children = Children(ledger, self.gates, self.progress.attempts, self.ownership)
-        self.roster = Roster(ledger, self.memory)
-        self.slots = Slots(ledger, self.roster, self.admission, jobs)
+        self.roster = JobRegistry(ledger, self.memory)
+        self.slots = SlotScheduler(ledger, self.roster, self.admission, jobs)
         self.triggers = Triggers(ledger, self.memory, self.questions, self.admission, self.roster)
         self.roster.starters = [self.slots, self.triggers]
         ledger.run_watchers.append(partial(conclude_files, self.memory))
@@ -87,7 +87,7 @@ class Engine:
         while True:
             for task in self.limits.startable():
                 self.progress.start(task)
-            if not (ledger.second_looks or ledger.agenda):
+            if not (ledger.deferred or ledger.pending):
                 break
             ledger.settle()
         return ledger.take_step()
@@ -98,7 +98,7 @@ class Engine:
 
     def has_work(self, until: float) -> bool:
         """Whether a process or a probe is out, or an attempt is due or a file settles by then."""
-        if self.ledger.attempts or self.questions.open or self.ledger.agenda:
+        if self.ledger.attempts or self.questions.open or self.ledger.pending:
             return True
         if any(settled <= until for settled in self.questions.settling.values()):
             return True

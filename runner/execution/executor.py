@@ -39,7 +39,7 @@ CLAIMED = "on the worker "
 SILENT = "nothing is heard from its worker "
 
 
-class Whereabouts(NamedTuple):
+class RemoteStatus(NamedTuple):
     attempt: str
     place: Place
     reason: str
@@ -57,5 +57,5 @@ class Remote(Protocol):
     ) -> None:
         """`committed` are the attempts whose fates this transaction takes in."""
 
-    def whereabouts(self) -> list[Whereabouts]:
+    def whereabouts(self) -> list[RemoteStatus]:
         """What has changed since it was last asked."""

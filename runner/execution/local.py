@@ -19,7 +19,7 @@ Event = Ended | NeverBegan | Printed
 
 _RECONNECT_EVERY = 0.05
 _LONGEST_WAIT = 3600.0
-_MOST_FALSE_STARTS = 3
+_MAX_FALSE_STARTS = 3
 _PATIENCE_AT_CLOSE = 2.0
 
 
@@ -207,7 +207,7 @@ class LocalExecutor:
             self._start_supervisor()
         except OSError as error:
             return str(error)
-        return "it exits at once; check flowrun's installation" if self._false_starts >= _MOST_FALSE_STARTS else None
+        return "it exits at once; check flowrun's installation" if self._false_starts >= _MAX_FALSE_STARTS else None
 
     def _drop(self, link: _Link) -> None:
         del self._links[link.files.name]

@@ -11,12 +11,12 @@ from runner.model.launch import Ended
 from runner.model.records import TaskRun
 
 
-class Fate(NamedTuple):
+class SimulatedExit(NamedTuple):
     seconds: float = 0.0
     code: int = 0
 
 
-Fates = Callable[[str, TaskRun], Fate]  # of a workflow's task
+Fates = Callable[[str, TaskRun], SimulatedExit]  # of a workflow's task
 
 
 class SimulatedExecutor:

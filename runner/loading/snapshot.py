@@ -16,7 +16,7 @@ Stamp = tuple[int, ...]  # differs whenever the content may
 ABSENT: Stamp = ()
 UNSURE: Stamp = (0,)  # equals no real stamp, so the file is looked at again
 _UNFINISHED = errno.EBUSY, "it is still being written"
-_MOST_READS = 3
+_MAX_READS = 3
 
 
 class Entry(NamedTuple):
@@ -97,7 +97,7 @@ def read_entry(path: str) -> Entry:
 
 
 def _read_whole(path: str, is_open: Callable[[str], bool]) -> Entry:
-    for _ in range(_MOST_READS):
+    for _ in range(_MAX_READS):
         entry = read_entry(path)
         if is_open(path):
             break

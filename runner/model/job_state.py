@@ -12,7 +12,7 @@ ON_TIME = 60.0  # how old a slot may be and not be late
 SETTLED_ERAS_KEPT = 20
 
 
-class Era(NamedTuple):
+class RuleVersion(NamedTuple):
     """A rule that applies after `since`, until the next era begins. Without a rule nothing is owed."""
 
     since: float
@@ -26,7 +26,7 @@ class JobState:
     name: str
     first_seen: float
     cursor: float  # every slot up to here is accounted for
-    eras: list[Era]
+    eras: list[RuleVersion]
     written: str | None = None  # the rule as its file has it
     written_at: float = 0.0  # when that was first seen, which is where a `limit` counts from
     ran_immediately: bool = False
@@ -59,14 +59,14 @@ class JobState:
         if self.eras and self.eras[-1].rule == rule:
             return False
         self.eras = [era for era in self.eras if era.since < now]
-        self.eras.append(Era(now, rule))
+        self.eras.append(RuleVersion(now, rule))
         while len(self.eras) > SETTLED_ERAS_KEPT and self.eras[1].since <= self.cursor:
             del self.eras[0]
         return True
 
     def filled(self, rule: str | None) -> "JobState":
         """A copy in which `rule` governs all the time in which nothing was owed."""
-        eras = [Era(-inf, rule), *(Era(since, own or rule) for since, own in self.eras)]
+        eras = [RuleVersion(-inf, rule), *(RuleVersion(since, own or rule) for since, own in self.eras)]
         return JobState(self.name, self.first_seen, self.cursor, eras)
 
     def slot_after(self, moment: float) -> float | None:

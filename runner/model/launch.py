@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 
-class Surroundings(NamedTuple):
+class ProcessContext(NamedTuple):
     """Where, and with what, a task or a probe runs."""
 
     cwd: str

@@ -14,7 +14,7 @@ from runner.model.text import nearest
 from runner.statements import as_json, as_text
 
 _DEEPEST = 64
-_LARGEST_VARIABLE = 128 * 1024  # Linux's limit for NAME=VALUE and the NUL that ends it
+_MAX_VARIABLE = 128 * 1024  # Linux's limit for NAME=VALUE and the NUL that ends it
 _BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
 
 
@@ -26,10 +26,10 @@ def resolve_params(workflow: Workflow, given: Mapping[str, Any]) -> dict[str, An
         raise FlowrunError(message, f"give one, as in -p {name}=VALUE, or declare a default")
     values = {name: values.get(name, param.default) for name, param in workflow.params.items()}
     for name, value in values.items():
-        if (size := len(f"{name}={as_text(value)}".encode(errors="replace"))) >= _LARGEST_VARIABLE:
+        if (size := len(f"{name}={as_text(value)}".encode(errors="replace"))) >= _MAX_VARIABLE:
             raise FlowrunError(
                 f"the parameter {name!r} of {workflow.name!r} is too large for a task's environment ({size:,} bytes)",
-                f"the limit is {_LARGEST_VARIABLE // 1024} KiB; pass the path of a file instead",
+                f"the limit is {_MAX_VARIABLE // 1024} KiB; pass the path of a file instead",
             )
     return values
 

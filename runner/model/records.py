@@ -10,9 +10,9 @@ from typing import Any, Literal, NamedTuple
 from runner.model.definitions import Job, Workflow
 from runner.model.job_state import JobState
 from runner.model.states import Cause, NoticeEvent, Outcome, RunState, TaskState
-from runner.statements.facts import Finding
+from runner.statements.facts import ProbeResult
 
-MOST_OUTPUT_BYTES = 4 * 2**20
+MAX_OUTPUT_BYTES = 4 * 2**20
 
 
 @dataclass(slots=True, eq=False)
@@ -146,7 +146,7 @@ class Order(NamedTuple):
     reason: str
 
 
-class Notice(NamedTuple):
+class Notification(NamedTuple):
     run: int
     event: NoticeEvent
     at: float
@@ -212,9 +212,9 @@ class Changes:
     attempts: list[EarlierAttempt] = field(default_factory=list)
     jobs: dict[str, JobState] = field(default_factory=dict)
     summaries: dict[str, Summary] = field(default_factory=dict)
-    findings: dict[tuple[str, str], tuple[float, Finding]] = field(default_factory=dict)  # by carrier and term
+    findings: dict[tuple[str, str], tuple[float, ProbeResult]] = field(default_factory=dict)  # by carrier and term
     orders: list[Order] = field(default_factory=list)
-    notices: list[Notice] = field(default_factory=list)
+    notices: list[Notification] = field(default_factory=list)
     dropped: list[tuple[int, str]] = field(default_factory=list)  # tasks that their run no longer has
     lost_scratch: list[Run] = field(default_factory=list)  # whose scratch files are about to be removed
     erased_secrets: dict[TaskRun, bool] = field(default_factory=dict)  # each with whether it changed otherwise too

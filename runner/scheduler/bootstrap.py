@@ -13,12 +13,12 @@ from runner.execution.local import LocalExecutor, forget_supervisors
 from runner.model.records import Changes
 from runner.model.state_paths import Layout
 from runner.scheduler.clock import Clock
-from runner.scheduler.liveness.base import Lead, new_name, presence
+from runner.scheduler.liveness.base import LeaderLock, liveness, new_name
 from runner.scheduler.liveness.file_locks import Owner
 from runner.scheduler.loop import Loop, Report
 from runner.scheduler.notifications.notifier import Notifier
 from runner.scheduler.peers import Peers
-from runner.store.connect import open_database, open_shared
+from runner.store.connect import open_database, open_postgres
 from runner.store.writer import Store
 
 IDS_LOOKED_AT = 100  # A run that printed nothing has no folder.
@@ -33,7 +33,7 @@ def open_loop(
     warn: Callable[[str], None],
     *,
     leading: bool,
-    lock: Lead | None = None,
+    lock: LeaderLock | None = None,
     keep_tasks: bool = False,
 ) -> Iterator[Loop]:
     """A leading loop is the scheduler's, which holds `lock`: it adopts scheduled runs.
@@ -42,7 +42,7 @@ def open_loop(
     """
     with ExitStack() as stack:
         if layout.database_url:
-            owner, store, executor = _join_shared(stack, layout, lock, outlive_owner=keep_tasks, follow=not leading)
+            owner, store, executor = _join_postgres(stack, layout, lock, outlive_owner=keep_tasks, follow=not leading)
         else:
             owner, store, executor = _join_local(stack, layout, leading=leading)
         _pass_over_used_ids(store, layout)
@@ -50,7 +50,7 @@ def open_loop(
             with store.database.writing():
                 runs = store.unfinished()
                 forget_supervisors(layout.supervisors, {name for run in runs for name in store.supervisors(run.id)})
-                presence(layout, store).forget_departed(0)
+                liveness(layout, store).forget_departed(0)
         notifier = stack.enter_context(closing(Notifier(layout, store, warn)))
         peers = Peers(store, layout, executor, owner, leading=leading)
         engine = Engine(owner, jobs, store, partial(environment, layout=layout))
@@ -66,10 +66,10 @@ def _join_local(stack: ExitStack, layout: Layout, *, leading: bool) -> tuple[str
     return owner.name, stack.enter_context(closing(Store(open_database(layout)))), executor
 
 
-def _join_shared(
-    stack: ExitStack, layout: Layout, lock: Lead | None, *, outlive_owner: bool, follow: bool
+def _join_postgres(
+    stack: ExitStack, layout: Layout, lock: LeaderLock | None, *, outlive_owner: bool, follow: bool
 ) -> tuple[str, Store, Executor]:
-    database = stack.enter_context(closing(open_shared(layout)))  # first, as it tells of a missing extra
+    database = stack.enter_context(closing(open_postgres(layout)))  # first, as it tells of a missing extra
     from runner.cluster.executor import ClusterExecutor
     from runner.scheduler.liveness.folder_claim import claim_folder
     from runner.scheduler.liveness.heartbeat import SharedOwner

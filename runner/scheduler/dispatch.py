@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 
 from runner.engine.engine import Engine
 from runner.engine.state.live import LiveTask
-from runner.engine.state.messages import Ask, Event, Probed, Start, Step, Stop
-from runner.execution.executor import CLUSTER, Executor, Remote, Whereabouts
+from runner.engine.state.messages import Event, Probed, Start, StartProbe, Step, Stop
+from runner.execution.executor import CLUSTER, Executor, Remote, RemoteStatus
 from runner.execution.launch.launcher import Launcher, LaunchRefused
 from runner.execution.scratch import Scratch
 from runner.model.launch import Ended
@@ -14,7 +14,7 @@ from runner.model.records import Run
 from runner.model.state_paths import Layout
 from runner.scheduler.clock import Clock
 from runner.scheduler.probes.prober import Prober
-from runner.statements import Finding
+from runner.statements import ProbeResult
 
 HEAD_START = 8  # orders that go out while the rest of a large step are being prepared
 
@@ -29,10 +29,10 @@ class Dispatcher:
         self._scratch = Scratch(layout)
         self.prober = Prober(executor, self._found)
 
-    def whereabouts(self) -> Sequence[Whereabouts]:
+    def whereabouts(self) -> Sequence[RemoteStatus]:
         return self._remote.whereabouts() if self._remote else ()
 
-    def describe(self, moves: Sequence[Whereabouts]) -> None:
+    def describe(self, moves: Sequence[RemoteStatus]) -> None:
         """Before a step: where a remote attempt is becomes its task's reason, for whoever reads the store."""
         ledger = self.engine.ledger
         for attempt, place, reason in moves:
@@ -61,7 +61,7 @@ class Dispatcher:
             if isinstance(order, Start):
                 if order.task.supervisor != CLUSTER:
                     self._start(order.task)
-            elif isinstance(order, Ask):
+            elif isinstance(order, StartProbe):
                 self._ask(order)
             else:
                 self._executor.stop(order.attempt, order.why)
@@ -70,24 +70,24 @@ class Dispatcher:
             self._scratch.clear(run)
 
     def _start(self, task: LiveTask) -> None:
-        run = task.parent
+        run = task.live_run
         self._scratch.provide(run)
         secrets = [json.loads(holder.secret) for holder in run.secret_holders if holder.secret and not holder.instances]
         try:
             facts = self.engine.gates.facts(task)
-            self._executor.start(self._launcher.launch(run.flow, run, task.definition, task, facts, secrets))
+            self._executor.start(self._launcher.launch(run.workflow_def, run, task.definition, task, facts, secrets))
         except LaunchRefused as refusal:
             self._post(Ended(task.attempt_id, self._clock.now(), error=str(refusal)))
 
-    def _ask(self, order: Ask) -> None:
+    def _ask(self, order: StartProbe) -> None:
         try:
             surroundings = self._launcher.surroundings(order.workflow, order.task, order.facts, order.probe)
         except LaunchRefused as refusal:
-            self._found(order.question, Finding(error=str(refusal)))
+            self._found(order.question, ProbeResult(error=str(refusal)))
         else:
             self.prober.start(order.question, order.probe, surroundings)
 
-    def _found(self, question: int, finding: Finding) -> None:
+    def _found(self, question: int, finding: ProbeResult) -> None:
         if offset := self._clock.offset:
             files = {path: match._replace(arrived=match.arrived + offset) for path, match in finding.files.items()}
             finding = finding._replace(files=files)

@@ -6,7 +6,7 @@ from functools import partial
 
 from runner.engine.engine import Engine
 from runner.engine.state.messages import ClockSetBack, Downtime, Event, Workflows
-from runner.execution.executor import Executor, Whereabouts
+from runner.execution.executor import Executor, RemoteStatus
 from runner.model.launch import Ended, NeverBegan, Printed
 from runner.model.records import Changes, TaskRun
 from runner.model.state_paths import Layout
@@ -41,7 +41,7 @@ class Loop:
         self.engine, self.store, self.executor, self.peers = engine, store, executor, peers
         self.notifier, self.clock, self._report = notifier, clock, report
         self._dispatcher = Dispatcher(engine, executor, layout, clock, self.post)
-        engine.limits.has_workers = store.database.is_shared
+        engine.limits.has_workers = store.database.is_postgres
         self._inbox: deque[Event] = deque()
         self._revision = -1
         self._former_names: dict[str, str] | None = None
@@ -127,7 +127,7 @@ class Loop:
         return self.turn(0, decide)
 
     def _pass(
-        self, events: list[Event], fates: Sequence[str], moves: Sequence[Whereabouts], decide: Decision | None
+        self, events: list[Event], fates: Sequence[str], moves: Sequence[RemoteStatus], decide: Decision | None
     ) -> Changes | None:
         """None, with nothing done, if the engine has its runs under names that another process has changed."""
         ledger = self.engine.ledger

@@ -11,7 +11,7 @@ from runner.execution.supervisor_client.files import SupervisorFiles, supervisor
 from runner.model.launch import Ended
 from runner.model.records import Run
 from runner.model.state_paths import Layout
-from runner.scheduler.liveness.base import ABANDONED, presence
+from runner.scheduler.liveness.base import ABANDONED, liveness
 from runner.store import handover, orders
 from runner.store.reader import Reader
 
@@ -24,7 +24,7 @@ class Peers:
         self.store, self.layout, self.executor, self.owner, self.leading = store, layout, executor, owner, leading
         self.left_alone: Collection[str] = ()  # workflows of the project that this scheduler was not asked to run
         self._is_scheduler = leading
-        self._presence = presence(layout, store)
+        self._presence = liveness(layout, store)
         self._disowned = False
         self._seen: dict[int, ForeignRun] = {}
         self._live_owners: set[str] = set()

@@ -4,16 +4,16 @@ from collections.abc import Callable, Iterable, Sequence
 from math import inf
 
 from runner.engine.engine import Engine
-from runner.engine.state.messages import Ask, Event, Orphan, Probed, Start
+from runner.engine.state.messages import Event, Orphan, Probed, Start, StartProbe
 from runner.execution.simulated import Fates, SimulatedExecutor
 from runner.model.errors import FlowrunError
-from runner.statements import Finding
+from runner.statements import ProbeResult
 
-MOST_TASK_RUNS = 1_000_000
+MAX_TASK_RUNS = 1_000_000
 
 
 class Simulation:
-    def __init__(self, engine: Engine, start: float, fates: Fates, world: Callable[[Ask], Finding]) -> None:
+    def __init__(self, engine: Engine, start: float, fates: Fates, world: Callable[[StartProbe], ProbeResult]) -> None:
         self.now = start
         self.engine, self.executor, self.world = engine, SimulatedExecutor(fates), world
         self.runs = engine.memory.recent  # Nothing is committed, so nothing is forgotten.
@@ -27,16 +27,16 @@ class Simulation:
                 if isinstance(order, Start):
                     task = order.task
                     self._attempts += 1
-                    self.executor.start(task.parent.workflow, task.definition, task, self.now)
-                elif isinstance(order, Ask):
+                    self.executor.start(task.live_run.workflow, task.definition, task, self.now)
+                elif isinstance(order, StartProbe):
                     answers.append(Probed(order.question, self.world(order), lasting=self.now >= self.world_settles))
                 else:
                     self.executor.stop(order.attempt, order.why, self.now)
             if not (events := answers):
                 break
-        if max(self._attempts, len(self.runs)) > MOST_TASK_RUNS:
+        if max(self._attempts, len(self.runs)) > MAX_TASK_RUNS:
             raise FlowrunError(
-                f"this plan holds more than {MOST_TASK_RUNS:,} task runs", "plan a shorter time with --for, or one file"
+                f"this plan holds more than {MAX_TASK_RUNS:,} task runs", "plan a shorter time with --for, or one file"
             )
 
     def adopt(self, orphans: Sequence[Orphan]) -> None:

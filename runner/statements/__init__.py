@@ -7,7 +7,17 @@ Every run imports this package, so the parser and the terms are loaded only when
 from functools import lru_cache
 
 from runner.statements.errors import EvaluationError, StatementError
-from runner.statements.facts import Activity, Answer, Clause, Explanation, Facts, FileMatch, Finding, Probe, Reference
+from runner.statements.facts import (
+    Activity,
+    Answer,
+    Clause,
+    Explanation,
+    Facts,
+    FileMatch,
+    Probe,
+    ProbeResult,
+    Reference,
+)
 from runner.statements.statement import Expression, Statement, Template
 from runner.statements.values import as_json, as_text
 
@@ -20,8 +30,8 @@ __all__ = [
     "Expression",
     "Facts",
     "FileMatch",
-    "Finding",
     "Probe",
+    "ProbeResult",
     "Reference",
     "Statement",
     "StatementError",

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from runner.statements.facts import Answer, Facts, Probe
 from runner.statements.logic import Choice, Condition, Junction, Not, Term, resting_on
-from runner.statements.terms.external import Files
+from runner.statements.terms.external import FileTerm
 from runner.statements.terms.history import Running
 
 
@@ -41,7 +41,7 @@ def _follow(condition: Condition, facts: Facts) -> tuple[Answer, list[TrueTerm],
         parts = [condition.branches[test]]
     else:
         paced = isinstance(condition, Term) and condition.paced
-        files = answer.probes[0] if answer.value and isinstance(condition, Files) else None
+        files = answer.probes[0] if answer.value and isinstance(condition, FileTerm) else None
         is_guard = isinstance(condition, Not) and all(isinstance(each, Running) for each in _terms(condition.part))
         true_terms = [TrueTerm(condition.text, paced, files, is_guard)] if answer.value else []
         return answer, true_terms, [each.text for each in _terms(condition)]

@@ -3,27 +3,27 @@
 import ast
 
 from runner.statements.expressions.compiler import Compiler, Value
-from runner.statements.expressions.parser import Source
+from runner.statements.expressions.parser import ExpressionText
 from runner.statements.logic import Choice, Condition, Junction, Not, Term, Test
 from runner.statements.statement import Statement
-from runner.statements.terms.arguments import Call
-from runner.statements.terms.external import Files
+from runner.statements.terms.arguments import TermCall
+from runner.statements.terms.external import FileTerm
 from runner.statements.terms.registry import TERMS
 
 
 def compile_statement(text: str) -> Statement:
-    source = Source(text)
+    source = ExpressionText(text)
     compiler = _StatementCompiler(source)
     root = compiler.condition(source.tree, nested=False)
     references = tuple(dict.fromkeys(compiler.references))
     can_change = bool(compiler.terms) or any(kind == "states" for kind, _ in references)
     warnings = [term.warning for term in compiler.terms if term.warning]
-    file_terms = sum(isinstance(term, Files) for term in compiler.terms)
+    file_terms = sum(isinstance(term, FileTerm) for term in compiler.terms)
     return Statement(root, references, warnings, can_change=can_change, file_terms=file_terms)
 
 
 class _StatementCompiler(Compiler):
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: ExpressionText) -> None:
         super().__init__(source, TERMS)
         self.terms: list[Term] = []
         self._in_term = False
@@ -63,7 +63,7 @@ class _StatementCompiler(Compiler):
     def _term(self, name: str, node: ast.Call) -> Term:
         build, usage = TERMS[name]
         self._in_term = True
-        term = build(Call(name, usage, node, self))
+        term = build(TermCall(name, usage, node, self))
         self._in_term = False
         self.terms.append(term)
         return term

@@ -48,7 +48,7 @@ def digest(text: str) -> str:
     return blake2b(text.encode(errors="surrogatepass"), digest_size=10).hexdigest()
 
 
-class Finding(NamedTuple):
+class ProbeResult(NamedTuple):
     """A probe's answer. With an error, it is unknown."""
 
     holds: bool = False
@@ -76,10 +76,10 @@ class Facts(Protocol):
     def activity(self, name: str) -> Activity:
         """Of `task`, `workflow/task` or `workflow/`. The caller will look again when that changes."""
 
-    def finding(self, probe: Probe) -> Finding | None:
+    def finding(self, probe: Probe) -> ProbeResult | None:
         """None until the world has answered."""
 
-    def new_files(self, probe: Probe, finding: Finding) -> Sequence[FileMatch]:
+    def new_files(self, probe: Probe, finding: ProbeResult) -> Sequence[FileMatch]:
         """The files whose present version whatever carries the statement has yet to handle."""
 
     def value(self, root: str, key: str | None) -> Any:

@@ -4,7 +4,7 @@ import re
 
 from runner.statements.errors import StatementError
 from runner.statements.expressions.compiler import Compiler
-from runner.statements.expressions.parser import LONGEST, STRING, Source
+from runner.statements.expressions.parser import LONGEST, STRING, ExpressionText
 from runner.statements.facts import Reference
 from runner.statements.statement import Expression, Template
 from runner.statements.terms.registry import TERMS
@@ -20,7 +20,7 @@ def compile_template(text: str) -> Template:
     while (opening := text.find(_OPENING, position)) >= 0:
         start = opening + len(_OPENING)
         end = _closing(text, start)
-        source = Source(text[start:end], start)
+        source = ExpressionText(text[start:end], start)
         compiler = Compiler(source, TERMS)
         parts += text[position:opening], Expression(text[start:end].strip(), compiler.value(source.tree))
         references += compiler.references
@@ -35,6 +35,6 @@ def _closing(text: str, start: int) -> int:
             return token.start()
         depth += {"{": 1, "}": -1}.get(token[0], 0)
     if (end := text.find("}}", start)) >= 0:
-        Source(text[start:end], start)  # It can say what is wrong: the length, a quote or a brace.
+        ExpressionText(text[start:end], start)  # It can say what is wrong: the length, a quote or a brace.
     hint = "end it with }}; for the characters themselves, write ${{ '${{' }}"
     raise StatementError("this ${{ is never closed", hint, start - len(_OPENING))

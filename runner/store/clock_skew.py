@@ -2,7 +2,7 @@
 
 from math import inf
 
-from runner.model.job_state import ON_TIME, Era
+from runner.model.job_state import ON_TIME, RuleVersion
 from runner.model.records import Changes
 from runner.store.writer import Store
 
@@ -57,7 +57,7 @@ def _rewind_jobs(store: Store, now: float, settled: float) -> None:
         state.first_seen, state.cursor = min(state.first_seen, now), state.cursor if state.cursor <= now else settled
         state.written_at = min(state.written_at, now)
         if state.eras and state.eras[-1].since > now:
-            state.eras = [*(era for era in state.eras if era.since < now), Era(now, state.eras[-1].rule)]
+            state.eras = [*(era for era in state.eras if era.since < now), RuleVersion(now, state.eras[-1].rule)]
         if state.triggered is not None and state.triggered > now:
             state.triggered, state.holds_until = None, now
     _, next_run, serial = store.counters()

@@ -19,8 +19,8 @@ def open_database(layout: Layout) -> Database:
     return _migrated(_connect(layout, writable=True))
 
 
-def open_shared(layout: Layout) -> "PostgresDatabase":
-    return _migrated(connect_shared(layout))
+def open_postgres(layout: Layout) -> "PostgresDatabase":
+    return _migrated(connect_postgres(layout))
 
 
 def open_reader(layout: Layout) -> Reader | None:
@@ -45,7 +45,7 @@ def may_exist(layout: Layout) -> bool:
     return bool(layout.database_url) or os.path.exists(layout.database)
 
 
-def connect_shared(layout: Layout) -> "PostgresDatabase":
+def connect_postgres(layout: Layout) -> "PostgresDatabase":
     """One more connection to PostgreSQL. It leaves the schema as it is."""
     try:
         from runner.store.backends.postgres import PostgresDatabase
@@ -58,7 +58,7 @@ def connect_shared(layout: Layout) -> "PostgresDatabase":
 
 def _connect(layout: Layout, *, writable: bool) -> Database:
     if layout.database_url:
-        return connect_shared(layout)
+        return connect_postgres(layout)
     database = SqliteDatabase(layout.database, writable=writable)
     database.secrets = layout.secrets
     return database

@@ -10,13 +10,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 from zlib import crc32
 
-from runner.model.records import Notice
+from runner.model.records import Notification
 from runner.model.states import NoticeEvent
 from runner.store.backends.base import Database
 
 # The process that made a letter has the first try, since the address may name a variable that only it has.
 RESERVED_FOR = 5.0
-MOST_FAILURES = 5
+MAX_FAILURES = 5
 _BEFORE_PART = "\x1f"  # In the column `url`, so that each part has a queue of its own.
 
 
@@ -30,7 +30,7 @@ class Failure(NamedTuple):
     run: int  # the letter's, or one that a `workflow` task of it started
 
 
-class Letter(NamedTuple):
+class OutboxEntry(NamedTuple):
     id: str  # sorts by age
     workflow: str
     run: int
@@ -44,7 +44,7 @@ class Letter(NamedTuple):
     part: str = ""  # which URL it is for, if its address holds several
 
 
-def add(database: Database, notices: Iterable[Notice]) -> None:
+def add(database: Database, notices: Iterable[Notification]) -> None:
     sql = """
         INSERT INTO outbox (id, run, event, happened, url, reason, failures, created, tries, maker, due)
         VALUES (?, ?, ?, ?, ?, ?, ?, ?, 0, ?, ?)"""
@@ -62,7 +62,7 @@ def is_empty(database: Database) -> bool:
     return not database.rows("SELECT 1 FROM outbox LIMIT 1")
 
 
-def due(database: Database, now: float, *, of_others_too: bool) -> list[Letter]:
+def due(database: Database, now: float, *, of_others_too: bool) -> list[OutboxEntry]:
     """The oldest letter that this process may try now, for each address of each workflow."""
     sql = """
         SELECT outbox.id, workflow, run, event, happened, url, outbox.reason, outbox.created, tries, maker
@@ -72,20 +72,20 @@ def due(database: Database, now: float, *, of_others_too: bool) -> list[Letter]:
         ) ORDER BY outbox.id"""
     letters, this_process = [], _this_process()
     for *fields, maker in database.rows(sql, [this_process, now, of_others_too, now]):
-        letter = Letter(*fields)
+        letter = OutboxEntry(*fields)
         url, _, part = letter.url.partition(_BEFORE_PART)
         letters.append(letter._replace(url=url, is_own=maker == this_process, part=part))
     return letters
 
 
-def failures(database: Database, letter: Letter) -> tuple[list[Failure], int]:
+def failures(database: Database, letter: OutboxEntry) -> tuple[list[Failure], int]:
     """The first few, and how many there were."""
     first, total = json.loads(database.rows("SELECT failures FROM outbox WHERE id = ?", [letter.id])[0][0])
     # Those of version 0.1.0 name no run.
     return [Failure._make([*each, letter.run][:5]) for each in first], total
 
 
-def claim(database: Database, letter: Letter, until: float) -> Letter | None:
+def claim(database: Database, letter: OutboxEntry, until: float) -> OutboxEntry | None:
     """None if another process has claimed it since it was read."""
     if not database.rows("SELECT 1 FROM outbox WHERE id = ? AND tries = ?", [letter.id, letter.tries]):
         return None
@@ -93,7 +93,7 @@ def claim(database: Database, letter: Letter, until: float) -> Letter | None:
     return letter._replace(tries=letter.tries + 1)
 
 
-def split(database: Database, claimed: Letter, parts: Sequence[str]) -> None:
+def split(database: Database, claimed: OutboxEntry, parts: Sequence[str]) -> None:
     """Replace it with one letter for each part."""
     sql = """
         INSERT INTO outbox (id, run, event, happened, url, reason, failures, created, tries, maker, due)
@@ -104,11 +104,11 @@ def split(database: Database, claimed: Letter, parts: Sequence[str]) -> None:
     remove(database, claimed)
 
 
-def put_off(database: Database, claimed: Letter, until: float) -> None:
+def put_off(database: Database, claimed: OutboxEntry, until: float) -> None:
     database.rows("UPDATE outbox SET due = ? WHERE id = ? AND tries = ?", [until, claimed.id, claimed.tries])
 
 
-def remove(database: Database, letter: Letter) -> None:
+def remove(database: Database, letter: OutboxEntry) -> None:
     database.rows("DELETE FROM outbox WHERE id = ?", [letter.id])
 
 
@@ -119,7 +119,7 @@ def _this_process() -> int:
 
 def _find_failures(database: Database, run: int, names: Sequence[str]) -> tuple[list[Failure], int]:
     found = list(_failures_in(database, run, set(names), "")) if names else []
-    return found[:MOST_FAILURES], len(found)
+    return found[:MAX_FAILURES], len(found)
 
 
 def _failures_in(database: Database, run: int, wanted: set[str] | None, prefix: str) -> Iterator[Failure]:

@@ -9,12 +9,12 @@ from runner.model import codec
 from runner.model.definitions import Workflow
 from runner.model.job_state import JobState
 from runner.model.records import EarlierAttempt, Run, Summary, TaskRun
-from runner.statements.facts import Finding
+from runner.statements.facts import ProbeResult
 from runner.store.backends.base import Database
 from runner.store.project_paths import brought_home
 from runner.store.tables import ATTEMPTS, JOBS, RUNS, SUMMARIES, TASKS, Record, Table
 
-LARGEST_ID = 2**63 - 1
+MAX_ID = 2**63 - 1
 
 
 class Counters(NamedTuple):
@@ -46,12 +46,12 @@ class Reader:
     def summaries_since(self, serial: int) -> list[Summary]:
         return self.records(SUMMARIES, "WHERE serial > ?", [serial])
 
-    def findings(self, carrier: str) -> dict[str, tuple[float, Finding]]:
+    def findings(self, carrier: str) -> dict[str, tuple[float, ProbeResult]]:
         """By term: since when it has given this answer."""
         rows = self.database.rows("SELECT term, since, finding FROM findings WHERE carrier = ?", [carrier])
         unseal = self.database.secrets.unseal
         answers = ((unseal(term, is_json=False), since, json.loads(finding)) for term, since, finding in rows)
-        return {term: (since, Finding(answer["holds"], answer["error"])) for term, since, answer in answers}
+        return {term: (since, ProbeResult(answer["holds"], answer["error"])) for term, since, answer in answers}
 
     def run_at(self, job: str, slot: float) -> Run | None:
         return _first(self._runs("WHERE job = ? AND slot <= ? ORDER BY slot DESC, id DESC LIMIT 1", job, slot))
@@ -73,11 +73,11 @@ class Reader:
         return {state.name: state for state in self.records(JOBS)}
 
     def run(self, run_id: int) -> Run | None:
-        return _first(self._runs("WHERE id = ?", run_id)) if run_id <= LARGEST_ID else None
+        return _first(self._runs("WHERE id = ?", run_id)) if run_id <= MAX_ID else None
 
     def runs(self, name: str | None, limit: int) -> list[Run]:
         """The newest runs of a workflow, of a job (`workflow/task`) or of all."""
-        limit = min(limit, LARGEST_ID)
+        limit = min(limit, MAX_ID)
         if name is None:
             return self._runs("ORDER BY id DESC LIMIT ?", limit)
         return self._runs(f"WHERE {_name_column(name)} = ? ORDER BY id DESC LIMIT ?", name, limit)

@@ -25,7 +25,7 @@ def release(store: Reader, runs: Sequence[Run], kind: Kind) -> list[Run]:
     with database.writing():
         unchanged = [run for run in runs if is_unchanged(store, run.id, run.ended)]
         note(database, unchanged, kind)
-        if kind == "logs" and database.is_shared:
+        if kind == "logs" and database.is_postgres:
             logs.remove(database, [run.id for run in unchanged])
     return unchanged
 

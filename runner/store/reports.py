@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from runner.model.records import Run
 from runner.model.states import RunState, TaskState
-from runner.store.reader import LARGEST_ID, Reader
+from runner.store.reader import MAX_ID, Reader
 from runner.store.tables import RUNS
 
 # Where a run lies on a time axis. `runs_by_time` indexes the first of these.
@@ -39,7 +39,7 @@ def runs_before(store: Reader, name: str | None, state: RunState | None, before:
     clauses = "".join(f" AND {column} = ?" for column in wanted)
     if state not in (None, "success") and not name:
         clauses += " AND state <> 'success'"  # which lets it use the partial index
-    values = [min(before or LARGEST_ID, LARGEST_ID), *wanted.values(), limit]
+    values = [min(before or MAX_ID, MAX_ID), *wanted.values(), limit]
     return store.records(RUNS, f"WHERE id < ?{clauses} ORDER BY id DESC LIMIT ?", values)
 
 

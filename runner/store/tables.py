@@ -7,7 +7,7 @@ from functools import partial
 from operator import attrgetter
 from typing import Any, Generic, TypeVar
 
-from runner.model.job_state import Era, JobState
+from runner.model.job_state import JobState, RuleVersion
 from runner.model.records import EarlierAttempt, FileUse, Run, Summary, TaskRun
 from runner.secrets.gate import Gate
 from runner.secrets.placeholders import PREFIX
@@ -75,7 +75,7 @@ class Table(Generic[Record]):
 
 def _job_state(*values: Any) -> JobState:
     state = JobState(*values)
-    state.eras = [Era(*era) for era in state.eras]
+    state.eras = [RuleVersion(*era) for era in state.eras]
     return state
 
 

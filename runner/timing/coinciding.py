@@ -3,14 +3,14 @@
 from collections.abc import Hashable, Sequence
 from heapq import nsmallest
 
-from runner.timing.calendar.timeset import DAY, Slots, lowest_bit
+from runner.timing.calendar.timeset import DAY, TimeSet, lowest_bit
 
 _WINDOW = 28 * DAY  # whole weeks, so that most windows look like an earlier one and need no scan
 _MAX_WINDOWS = 13 * 45  # A date falls on each weekday within 40 years.
 _MAX_STEPS = 100_000  # each a look at one set, for one window or one day
 
 
-def first_meeting(sets: Sequence[Slots], start: int) -> int | None:
+def first_meeting(sets: Sequence[TimeSet], start: int) -> int | None:
     """The first slot from `start` on that is in two of the sets.
 
     The search covers 45 years, not counting time in which only one set has slots, and less for very many sets.
@@ -37,13 +37,13 @@ def first_meeting(sets: Sequence[Slots], start: int) -> int | None:
     return None
 
 
-def _earliest_possible(sets: Sequence[Slots], start: int) -> int | None:
+def _earliest_possible(sets: Sequence[TimeSet], start: int) -> int | None:
     """No two sets can meet before two of them have had a slot."""
     firsts = nsmallest(2, (slot for slots in sets if (slot := slots.first(start)) is not None))
     return firsts[1] if len(firsts) == 2 else None
 
 
-def _shared_bits(sets: Sequence[Slots], start: int, stop: int) -> int:
+def _shared_bits(sets: Sequence[TimeSet], start: int, stop: int) -> int:
     seen = shared = 0
     for slots in sets:
         if bits := slots.bits(start, stop):

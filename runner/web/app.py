@@ -17,31 +17,31 @@ from starlette.types import ASGIApp
 
 from runner.model.errors import FlowrunError, InvalidProjectError, NotFoundError
 from runner.model.text import nearest
-from runner.operations.commands.detached import Launcher, StoreError
+from runner.operations.commands.detached import DetachedCommands, StoreError
 from runner.operations.commands.run import KeyReusedError
 from runner.operations.queries.live_project import FollowedProject
-from runner.operations.queries.metrics import Tally
+from runner.operations.queries.metrics import RunCounter
 from runner.web import endpoints  # noqa: F401 (fills the table)
 from runner.web.requests import NoQuery
-from runner.web.routing import ENDPOINTS, Call, Endpoint
-from runner.web.security import Guards, json_response, refusal
+from runner.web.routing import ENDPOINTS, Endpoint, RequestContext
+from runner.web.security import SecurityMiddleware, json_response, refusal
 from runner.web.wording import in_api_words
 
 STATIC = os.path.join(os.path.dirname(__file__), "static")
-LARGEST_BODY = 2**20
+MAX_BODY = 2**20
 _STATUSES = {NotFoundError: 404, InvalidProjectError: 409, KeyReusedError: 422, StoreError: 503}
 _HINTS = {404: "/api/openapi.json lists the endpoints", 405: "/api/openapi.json lists the endpoints"}
 
 
-def make_app(project: FollowedProject, launcher: Launcher, token: str, hosts: Iterable[str]) -> ASGIApp:
-    files, tally = StaticFiles(directory=STATIC), Tally()
+def make_app(project: FollowedProject, launcher: DetachedCommands, token: str, hosts: Iterable[str]) -> ASGIApp:
+    files, tally = StaticFiles(directory=STATIC), RunCounter()
 
     async def page(request: Request) -> Response:
         return await files.get_response("index.html", request.scope)
 
     async def answer(endpoint: Endpoint, request: Request) -> Response:
         body = await _read_body(request) if endpoint.method == "POST" else b""
-        call = Call(project, launcher, tally, request.headers, {})
+        call = RequestContext(project, launcher, tally, request.headers, {})
         return await run_in_threadpool(_carry_out, endpoint, call, request, body)
 
     routes = [Route(each.path, partial(answer, each), methods=[each.method]) for each in ENDPOINTS]
@@ -50,22 +50,22 @@ def make_app(project: FollowedProject, launcher: Launcher, token: str, hosts: It
         exception_handlers=dict.fromkeys((FlowrunError, HTTPException, ClientDisconnect, Exception), _explain),
     )
     app.router.redirect_slashes = False
-    return Guards(app, token, hosts)
+    return SecurityMiddleware(app, token, hosts)
 
 
 async def _read_body(request: Request) -> bytes:
     body = bytearray()
-    too_large = HTTPException(413, f"the body is larger than {LARGEST_BODY // 2**20} MiB")
-    if int(request.headers.get("content-length", 0)) > LARGEST_BODY:
+    too_large = HTTPException(413, f"the body is larger than {MAX_BODY // 2**20} MiB")
+    if int(request.headers.get("content-length", 0)) > MAX_BODY:
         raise too_large
     async for chunk in request.stream():
         body += chunk
-        if len(body) > LARGEST_BODY:
+        if len(body) > MAX_BODY:
             raise too_large
     return bytes(body)
 
 
-def _carry_out(endpoint: Endpoint, call: Call, request: Request, body: bytes) -> Response:
+def _carry_out(endpoint: Endpoint, call: RequestContext, request: Request, body: bytes) -> Response:
     arguments = dict(request.path_params)
     query = _checked(_query_of(request), endpoint.query, "query")
     if endpoint.query is not NoQuery:

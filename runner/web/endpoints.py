@@ -21,7 +21,7 @@ from runner.timing import RuleError, parse_duration
 from runner.web import requests
 from runner.web.metrics import exposition
 from runner.web.openapi import description
-from runner.web.routing import Call, endpoint
+from runner.web.routing import RequestContext, endpoint
 
 PAGE = 50
 LOG_WINDOW = 2**18
@@ -30,71 +30,71 @@ LONGEST_KEY = 255
 
 
 @endpoint("GET", "/healthz")
-def get_health(call: Call) -> web_types.HealthView:
+def get_health(call: RequestContext) -> web_types.HealthView:
     """Whether this server answers. /api/status tells about the scheduler."""
     return {"ok": True}
 
 
 @endpoint("GET", "/metrics")
-def get_metrics(call: Call) -> Response:
+def get_metrics(call: RequestContext) -> Response:
     """Metrics for Prometheus."""
     return exposition(figures(call.workspace, call.tally))
 
 
 @endpoint("GET", "/api/openapi.json")
-def get_description(call: Call) -> dict[str, Any]:
+def get_description(call: RequestContext) -> dict[str, Any]:
     """This description."""
     return description()
 
 
 @endpoint("GET", "/api/revision")
-def get_revision(call: Call) -> web_types.RevisionView:
+def get_revision(call: RequestContext) -> web_types.RevisionView:
     """A value that changes when anything else may have. It is cheap enough to poll."""
     return call.project.revision()
 
 
 @endpoint("GET", "/api/status")
-def get_status(call: Call) -> StatusView:
+def get_status(call: RequestContext) -> StatusView:
     """Whether all is well, as `flowrun status`."""
     return status.status(call.project.written)
 
 
 @endpoint("GET", "/api/problems")
-def get_problems(call: Call) -> web_types.ProblemsView:
+def get_problems(call: RequestContext) -> web_types.ProblemsView:
     """Mistakes in the project's files, errors first."""
     return workflows.problems(call.project.written)
 
 
 @endpoint("GET", "/api/jobs")
-def get_jobs(call: Call, query: requests.JobsQuery) -> web_types.JobsView:
+def get_jobs(call: RequestContext, query: requests.JobsQuery) -> web_types.JobsView:
     """Jobs by name, with their recent runs."""
     return jobs.jobs(call.workspace, _selection(query))
 
 
 @endpoint("GET", "/api/timeline")
-def get_timeline(call: Call, query: requests.TimelineQuery) -> web_types.TimelineView:
+def get_timeline(call: RequestContext, query: requests.TimelineQuery) -> web_types.TimelineView:
     """Each job's past runs and simulated future. `from` and `to` may be epoch seconds."""
     return timeline.timeline(call.workspace, query.get("from"), query.get("to"), _selection(query))
 
 
-def _selection(query: requests.JobsQuery) -> jobs.Selection:
-    return jobs.Selection(query.get("q", ""), query.get("tag", ""), query.get("limit", PAGE), query.get("offset", 0))
+def _selection(query: requests.JobsQuery) -> jobs.JobFilter:
+    return jobs.JobFilter(query.get("q", ""), query.get("tag", ""), query.get("limit", PAGE), query.get("offset", 0))
 
 
 @endpoint("GET", "/api/workflows/{name}")
-def get_workflow(call: Call, name: str) -> web_types.WorkflowView:
+def get_workflow(call: RequestContext, name: str) -> web_types.WorkflowView:
     """A workflow's jobs, graph and parameters."""
     return workflows.workflow_view(call.workspace, name)
 
 
 @endpoint("GET", "/api/workflows/{name}/source")
-def get_source(call: Call, name: str) -> web_types.SourceView:
+def get_source(call: RequestContext, name: str) -> web_types.SourceView:
     """A workflow's file, with credentials masked."""
     return masked_source.source(call.workspace, name)
 
 
 @endpoint("GET", "/api/workflows/{name}/grid")
-def get_grid(call: Call, name: str, query: requests.GridQuery) -> web_types.GridView:
+def get_grid(call: RequestContext, name: str, query: requests.GridQuery) -> web_types.GridView:
     """A workflow's tasks by its latest runs."""
     workspace, first = call.workspace, query.get("task_offset", 0)
     tasks = slice(first, first + query.get("task_limit", 100))
@@ -102,13 +102,13 @@ def get_grid(call: Call, name: str, query: requests.GridQuery) -> web_types.Grid
 
 
 @endpoint("GET", "/api/why")
-def get_why(call: Call, query: requests.WhyQuery) -> WhyView:
+def get_why(call: RequestContext, query: requests.WhyQuery) -> WhyView:
     """Why something is not running, or what became of a slot, as `flowrun why`."""
     return why(call.project.written, query["target"], query.get("at"))
 
 
 @endpoint("GET", "/api/plan")
-def get_plan(call: Call, query: requests.PlanQuery) -> PlanView:
+def get_plan(call: RequestContext, query: requests.PlanQuery) -> PlanView:
     """What would run and when, as `flowrun plan`."""
     workspace = call.workspace
     if "name" in query:
@@ -124,14 +124,14 @@ def get_plan(call: Call, query: requests.PlanQuery) -> PlanView:
 
 
 @endpoint("GET", "/api/next")
-def get_next(call: Call, query: requests.NextQuery) -> UpcomingView:
+def get_next(call: RequestContext, query: requests.NextQuery) -> UpcomingView:
     """The next times of a job or a rule, as `flowrun next`."""
     count, previous = query.get("n", 5), query.get("previous", False)
     return upcoming(call.workspace, query["target"], count, query.get("from"), query.get("tz"), previous=previous)
 
 
 @endpoint("GET", "/api/runs")
-def get_runs(call: Call, query: requests.RunsQuery) -> list[RunView]:
+def get_runs(call: RequestContext, query: requests.RunsQuery) -> list[RunView]:
     """Runs, newest first, as `flowrun history`. A `Link` header names the next page."""
     chosen = query.get("name", ""), query.get("state"), query.get("before"), query.get("limit", PAGE)
     runs, has_more = run_pages.runs(call.workspace, *chosen, with_tasks=query.get("tasks", True))
@@ -142,34 +142,34 @@ def get_runs(call: Call, query: requests.RunsQuery) -> list[RunView]:
 
 
 @endpoint("GET", "/api/runs/{id}")
-def get_run(call: Call, id: str, query: requests.RunQuery) -> RunView:
+def get_run(call: RequestContext, id: str, query: requests.RunQuery) -> RunView:
     """One run, as `flowrun show`. With a cap it also has `item_counts` and `cut_outputs`."""
     run = show(call.project.written, run_pages.existing(call.project.written, id))
     return run_pages.capped(run, query.get("items"), query.get("output")) if query else run
 
 
 @endpoint("GET", "/api/runs/{id}/graph")
-def get_run_graph(call: Call, id: str) -> GraphView:
+def get_run_graph(call: RequestContext, id: str) -> GraphView:
     """A run's tasks, by the definition that it began with."""
     return run_pages.run_graph(call.project.written, id)
 
 
 @endpoint("GET", "/api/runs/{id}/log")
-def get_log(call: Call, id: str, query: requests.LogQuery) -> web_types.LogView:
+def get_log(call: RequestContext, id: str, query: requests.LogQuery) -> web_types.LogPageView:
     """A window of an attempt's log. To follow it, ask again from `next`."""
     log = log_pages.find_log(call.project.written, id, query["task"], query.get("attempt"))
     return log_pages.window(log, query.get("offset", 0), max(query.get("limit", LOG_WINDOW), LONGEST_CHARACTER))
 
 
 @endpoint("GET", "/api/runs/{id}/log/search")
-def search_log(call: Call, id: str, query: requests.SearchQuery) -> web_types.LogSearchView:
+def search_log(call: RequestContext, id: str, query: requests.SearchQuery) -> web_types.LogSearchView:
     """The first lines of an attempt's log that hold a text, in any letter case."""
     log = log_pages.find_log(call.project.written, id, query["task"], query.get("attempt"))
     return log_pages.search(log, query["q"])
 
 
 @endpoint("GET", "/api/runs/{id}/log/download")
-def download_log(call: Call, id: str, query: requests.DownloadQuery) -> Response:
+def download_log(call: RequestContext, id: str, query: requests.DownloadQuery) -> Response:
     """What was printed, byte for byte: by every task and attempt, unless one is named."""
     workspace = call.project.written
     run = run_pages.existing(workspace, id)
@@ -180,7 +180,7 @@ def download_log(call: Call, id: str, query: requests.DownloadQuery) -> Response
 
 
 @endpoint("POST", "/api/workflows/{name}/runs", 201, header="Idempotency-Key")
-def start_run(call: Call, name: str, body: web_types.StartBody) -> RunView:
+def start_run(call: RequestContext, name: str, body: web_types.StartBody) -> RunView:
     """Queue a run for the scheduler. The same `Idempotency-Key` and body give the same run again."""
     key = call.headers.get("Idempotency-Key")
     if key is not None and not 0 < len(key) <= LONGEST_KEY:
@@ -191,43 +191,43 @@ def start_run(call: Call, name: str, body: web_types.StartBody) -> RunView:
 
 
 @endpoint("POST", "/api/runs/{id}/cancel", 202)
-def cancel_run(call: Call, id: str) -> RunView:
+def cancel_run(call: RequestContext, id: str) -> RunView:
     """Stop a run. It may not have ended yet when this answers."""
     workspace = call.project.written
     return control.cancel(workspace, run_pages.existing(workspace, id), observer=detached.unheard, wait=False)
 
 
 @endpoint("POST", "/api/runs/{id}/retry", 202)
-def retry_run(call: Call, id: str, body: web_types.RetryBody) -> RunView:
+def retry_run(call: RequestContext, id: str, body: web_types.RetryBody) -> RunView:
     """Start `flowrun retry` in a process of its own."""
     return detached.retry(call.launcher, call.project.written, id, body)
 
 
 @endpoint("POST", "/api/runs/{id}/approve")
-def approve_task(call: Call, id: str, body: web_types.ApproveBody) -> RunView:
+def approve_task(call: RequestContext, id: str, body: web_types.ApproveBody) -> RunView:
     """Release a task that waits for approval."""
     workspace = call.project.written
     return control.approve(workspace, run_pages.existing(workspace, id), body["task"])
 
 
 @endpoint("POST", "/api/pause")
-def pause(call: Call, body: web_types.PauseBody) -> web_types.PausedView:
+def pause(call: RequestContext, body: web_types.PauseBody) -> web_types.PausedView:
     """Start no more runs of a workflow or a job."""
     return _set_paused(call, body["name"], True)
 
 
 @endpoint("POST", "/api/resume")
-def resume(call: Call, body: web_types.PauseBody) -> web_types.PausedView:
+def resume(call: RequestContext, body: web_types.PauseBody) -> web_types.PausedView:
     """End a pause."""
     return _set_paused(call, body["name"], False)
 
 
-def _set_paused(call: Call, name: str, paused: bool) -> web_types.PausedView:
+def _set_paused(call: RequestContext, name: str, paused: bool) -> web_types.PausedView:
     changed = control.set_paused(call.project.written, name, paused, observer=detached.unheard)
     return {"paused": paused, "changed": changed}
 
 
 @endpoint("POST", "/api/backfill")
-def backfill(call: Call, body: web_types.BackfillBody) -> web_types.BackfillView:
+def backfill(call: RequestContext, body: web_types.BackfillBody) -> web_types.BackfillView:
     """Start `flowrun backfill` in a process of its own, or with `dry_run` only list the slots."""
     return detached.backfill(call.launcher, call.project.written, body)

@@ -9,15 +9,15 @@ from prometheus_client.registry import Collector
 from starlette.responses import Response
 
 from runner.model.states import TASK_UNFINISHED, RunState
-from runner.operations.queries.metrics import Figures, Total
+from runner.operations.queries.metrics import Metrics, Total
 
 
-def exposition(figures: Figures) -> Response:
+def exposition(figures: Metrics) -> Response:
     return Response(generate_latest(_Collector(figures)), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
 class _Collector(Collector):
-    def __init__(self, figures: Figures) -> None:
+    def __init__(self, figures: Metrics) -> None:
         self._figures = figures
 
     def collect(self) -> Iterator[Metric]:

@@ -3,18 +3,18 @@
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, TypeVar, get_type_hints
 
-from runner.operations.commands.detached import Launcher
+from runner.operations.commands.detached import DetachedCommands
 from runner.operations.queries.live_project import FollowedProject, NamedWorkspace
-from runner.operations.queries.metrics import Tally
+from runner.operations.queries.metrics import RunCounter
 from runner.web.requests import NoQuery
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 
 
-class Call(NamedTuple):
+class RequestContext(NamedTuple):
     project: FollowedProject
-    launcher: Launcher
-    tally: Tally
+    launcher: DetachedCommands
+    tally: RunCounter
     headers: Mapping[str, str]
     answer_headers: dict[str, str]
 

@@ -36,7 +36,7 @@ def is_open(path: str) -> bool:
     return path in ("/", "/healthz") or path.startswith("/static/")
 
 
-class Guards:
+class SecurityMiddleware:
     def __init__(self, app: ASGIApp, token: str, hosts: Iterable[str]) -> None:
         """`hosts` are the names by which it is reached, beside localhost."""
         self._app, self._token = app, token.encode()

@@ -9,10 +9,10 @@ from contextlib import closing
 import uvicorn
 
 from runner.model.errors import FlowrunError
-from runner.operations.commands.detached import Launcher
+from runner.operations.commands.detached import DetachedCommands
 from runner.operations.queries.live_project import FollowedProject
 from runner.web.app import make_app
-from runner.web.site import Order
+from runner.web.site import ServerConfig
 
 NICENESS = 10
 PATIENCE_AT_CLOSE = 1
@@ -29,9 +29,9 @@ class _Server(uvicorn.Server):
         return await super().on_tick(counter)
 
 
-def serve(listener: socket.socket, order: Order) -> None:
+def serve(listener: socket.socket, order: ServerConfig) -> None:
     """Until a signal ends it."""
-    launcher = Launcher()
+    launcher = DetachedCommands()
     os.nice(NICENESS)
     # Without this a small answer waits 40 ms for an acknowledgement. Connections inherit it.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -55,7 +55,7 @@ def _warn(text: str) -> None:
 
 if __name__ == "__main__":
     try:
-        serve(socket.socket(fileno=int(sys.argv[1])), Order(*json.load(sys.stdin)))
+        serve(socket.socket(fileno=int(sys.argv[1])), ServerConfig(*json.load(sys.stdin)))
     except KeyboardInterrupt:
         pass
     except FlowrunError as error:

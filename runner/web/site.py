@@ -14,7 +14,7 @@ from runner.web.token import Token, find_token, given_token
 DEFAULT_ADDRESS = "127.0.0.1:8480"
 
 
-class Order(NamedTuple):
+class ServerConfig(NamedTuple):
     """What a server is to serve."""
 
     path: str | None
@@ -35,11 +35,11 @@ class Site:
         self.listener = _listen(self._host, port)
         self._ip, self._port = ipaddress.ip_address(self.listener.getsockname()[0]), self.listener.getsockname()[1]
 
-    def order(self) -> Order:
+    def order(self) -> ServerConfig:
         hosts = [self._host, *map(str, self._settings.get("hosts") or ())]
         if self._ip.is_unspecified:
             hosts.append(socket.gethostname())
-        return Order(self._path, self._workspace.state_dir, self._token().value, hosts)
+        return ServerConfig(self._path, self._workspace.state_dir, self._token().value, hosts)
 
     def link(self) -> str:
         host = self._host if not self._ip.is_unspecified else "127.0.0.1" if self._ip.version == 4 else "::1"

@@ -3,7 +3,7 @@ import pty
 
 import pytest
 
-from runner.cli.terminal import Screen
+from runner.cli.terminal import Terminal
 from runner.operations.project.workspace import Workspace
 
 
@@ -15,14 +15,14 @@ def terminal(monkeypatch):
     monkeypatch.delenv("NO_COLOR", raising=False)
     leader, follower = pty.openpty()
     with open(follower, "w", encoding="utf-8") as stream:
-        yield Screen(stream)
+        yield Terminal(stream)
     os.close(leader)
 
 
 @pytest.fixture
 def plain(tmp_path):
     with open(tmp_path / "screen", "w", encoding="utf-8") as stream:
-        yield Screen(stream)
+        yield Terminal(stream)
 
 
 @pytest.fixture

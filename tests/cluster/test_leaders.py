@@ -16,7 +16,7 @@ from runner.api import TaskPrinted
 from runner.model.state_paths import Layout
 from runner.scheduler.liveness.base import take_the_lead
 from runner.store.cluster import leases
-from runner.store.connect import open_shared
+from runner.store.connect import open_postgres
 
 EVERY_SECOND = """
     schedule: "* * * * * *"
@@ -125,7 +125,7 @@ def test_the_tasks_of_any_frozen_owner_are_gone_before_it_is_taken_for_dead(box,
     owner = host("a", *command)
     [pid] = wait_for(lambda: box.read("pids"))
     owner.send_signal(signal.SIGSTOP)
-    with closing(open_shared(Layout(str(box.state), postgres, lease=2))) as database:
+    with closing(open_postgres(Layout(str(box.state), postgres, lease=2))) as database:
         wait_for(lambda: not any(leases.owners(database).values()))
     assert not is_running(pid)
 

@@ -13,7 +13,7 @@ import pytest
 from support import Sandbox, is_running, task_of, task_states, wait_for
 
 from runner.operations.project.workspace import Workspace
-from runner.operations.queries.metrics import Tally, figures
+from runner.operations.queries.metrics import RunCounter, figures
 
 HOLD = "echo $$ >> pids; until [ -e go ]; do sleep 0.05; done"
 
@@ -168,7 +168,7 @@ def test_everything_says_so_while_no_worker_serves_a_queue(box, worker, postgres
     assert words in box.flowrun("why", "w").stdout
     assert task_states(box.json("show", 1)) == task_states(box.history()[0]) == {"t": "waiting"}
     assert task_of(box.json("show", 1), "t")["started"] is None
-    assert figures(Workspace(str(box.folder), str(box.state)), Tally()).tasks == {"running": 0, "waiting": 1}
+    assert figures(Workspace(str(box.folder), str(box.state)), RunCounter()).tasks == {"running": 0, "waiting": 1}
     assert re.search(f"{words}.*Workers.*serving +0 of 32 +cpu", box.flowrun("status", status=1).stdout, re.S)
     host, follower = worker("one", "-q", "gpu"), box.start("logs", 1, "t", "-f", stdout=subprocess.PIPE)
     assert follower.stdout.readline() == b"early\n"

@@ -4,7 +4,7 @@ import pytest
 from fake_time import HOUR, MINUTE, START, Rig
 
 from runner.engine.state.messages import Cancellation
-from runner.engine.state.state import Ledger
+from runner.engine.state.state import EngineState
 
 HOURLY = "schedule: '30 * * * *'\ntimezone: UTC\n"
 TEAM, OWNER = "json://localhost/team", "json://localhost/owner"
@@ -12,13 +12,13 @@ TEAM, OWNER = "json://localhost/team", "json://localhost/owner"
 
 @pytest.fixture
 def told(monkeypatch):
-    notices, take_step = [], Ledger.take_step
+    notices, take_step = [], EngineState.take_step
 
     def listening(ledger):
         notices.extend(ledger.changes.notices)
         return take_step(ledger)
 
-    monkeypatch.setattr(Ledger, "take_step", listening)
+    monkeypatch.setattr(EngineState, "take_step", listening)
     return notices
 
 

@@ -18,7 +18,7 @@ def stored(run):
 def retried(rig, run, start=None):
     record, tasks = stored(run)
     rig.simulation.engine.memory.forget_ended()
-    rig.send(Reopening(record, run.flow, tasks, start))
+    rig.send(Reopening(record, run.workflow_def, tasks, start))
     rig.simulation.run_until(rig.simulation.now + HOUR)
     return rig.simulation.runs[run.id]
 
@@ -71,7 +71,7 @@ def test_a_failing_child_is_retried_and_a_slow_one_times_out(box):
 def test_cancelling_reaches_a_child_also_after_a_restart(box):
     rig = Rig(box, "tasks: {each: {foreach: [1], workflow: child}}", child="tasks: {t: {approval: ok, run: x}}")
     rig.by_hand(seconds=1)
-    orphans = [Orphan(record, run.flow, tasks) for run in rig.runs() for record, tasks in [stored(run)]]
+    orphans = [Orphan(record, run.workflow_def, tasks) for run in rig.runs() for record, tasks in [stored(run)]]
     rig.restart_at(5).send(*orphans).send(Cancellation(1, "enough")).until(6)
     assert [run.state for run in rig.runs()] == ["cancelled", "cancelled"]
 

@@ -6,7 +6,7 @@ from fake_time import DAY, HOUR, MINUTE, START, Rig, starts, states
 from runner.engine.state.live import stored_fields
 from runner.engine.state.messages import Reopening
 from runner.model.records import Run, TaskRun
-from runner.statements import Finding
+from runner.statements import ProbeResult
 
 
 def begun(rig, job="w"):
@@ -79,7 +79,7 @@ def test_if_reads_states_and_fails_when_unknown(box):
           broken: {if: "not command('probe')", run: x}
     """
     rig = Rig(box, text, codes={"a": 1})
-    rig.world["probe"] = Finding(error="it timed out")
+    rig.world["probe"] = ProbeResult(error="it timed out")
     run = rig.by_hand()
     assert states(run) == {"a": "failed", "fallback": "success", "unneeded": "skipped", "broken": "failed"}
     assert "it timed out" in run.tasks["broken"].reason
@@ -128,5 +128,5 @@ def test_a_run_that_waited_for_its_when_does_not_begin_beside_a_retry(box):
     rig.takes["t"] = 20 * MINUTE
     rig.simulation.engine.memory.forget_ended()
     stored = [TaskRun(first.id, "t", 0, "failed", attempts=1)]
-    rig.send(Reopening(Run(*stored_fields(first)[: len(fields(Run))]), first.flow, stored))
+    rig.send(Reopening(Run(*stored_fields(first)[: len(fields(Run))]), first.workflow_def, stored))
     assert rig.until(2.9 * HOUR) and second.started - START == 2 * HOUR + 35 * MINUTE

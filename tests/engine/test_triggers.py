@@ -11,7 +11,7 @@ from fake_time import DAY, HOUR, MINUTE, START, Rig, states
 from runner.engine.state.live import stored_fields
 from runner.engine.state.messages import Cancellation, Reopening, RunRequest
 from runner.model.records import Run, TaskRun
-from runner.statements import FileMatch, Finding
+from runner.statements import FileMatch, ProbeResult
 
 NOTIFY = "\nnotify: json://alerts"
 
@@ -41,7 +41,7 @@ class Folder(Rig):
     def _answer(self, ask):
         target = ask.probe.target
         files = {name: match for name, match in self.files.items() if target == "f" or fnmatch(name, target)}
-        return Finding(files=files) if ask.probe.is_about_files else self.world.get(target, Finding())
+        return ProbeResult(files=files) if ask.probe.is_about_files else self.world.get(target, ProbeResult())
 
     def _run_changed(self, run):
         if run.ended is not None:
@@ -183,7 +183,7 @@ def test_a_run_by_hand_uses_up_the_statement_that_it_waited_for(box, text, state
     rig = Folder(box, text.format(statement))
     workflow = rig.catalog.workflows["w"]
     rig.send(RunRequest(workflow, workflow.as_one_job())).until(HOUR - 3).deliver("a")
-    rig.world["ready"] = Finding(True)
+    rig.world["ready"] = ProbeResult(True)
     assert [(run.cause, run.state) for run in rig.until(2 * HOUR).runs()] == [("hand", "success")]
 
 
@@ -304,7 +304,7 @@ def test_a_retry_of_the_first_failed_run_ends_the_streak(box):
     first, count = rig.runs()[0], len(rig.runs())
     del rig.simulation.engine.memory.recent[first.id]
     stored = Run(*stored_fields(first)[: len(fields(Run))])
-    rig.send(Reopening(stored, first.flow, [TaskRun(first.id, "t", 0, "failed", attempts=1)]))
+    rig.send(Reopening(stored, first.workflow_def, [TaskRun(first.id, "t", 0, "failed", attempts=1)]))
     assert [run.state for run in rig.until(HOUR).runs()] == ["success"] + ["failed"] * (count - 1)
 
 

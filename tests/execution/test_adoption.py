@@ -177,7 +177,7 @@ def test_a_damaged_journal_never_says_that_an_attempt_did_not_begin(tmp_path):
     whole = (tmp_path / "dead.journal").read_bytes()
     for position in range(len(whole)):
         (tmp_path / "dead.journal").write_bytes(whole[:position] + bytes([whole[position] ^ 1]) + whole[position + 1 :])
-        assert not journal.Findings(files.journal).complete
+        assert not journal.JournalContents(files.journal).complete
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from runner.execution.local import LocalExecutor
-from runner.model.launch import Surroundings
+from runner.model.launch import ProcessContext
 from runner.scheduler.probes.prober import Prober
-from runner.statements.facts import Finding, Probe
+from runner.statements.facts import Probe, ProbeResult
 
 
 def is_true(finding):
@@ -27,7 +27,7 @@ def ask(tmp_path):
 
     def ask(*probes, enough=None):
         for number, each in enumerate(probes):
-            prober.start(number, each, Surroundings(str(tmp_path), {"A": "1"}, ["sh", "-c"], None))
+            prober.start(number, each, ProcessContext(str(tmp_path), {"A": "1"}, ["sh", "-c"], None))
         executor.release()
         while len(answers) < (enough or len(probes)):
             assert all(prober.absorb(item) for item in executor.poll(1))
@@ -65,7 +65,7 @@ def server(monkeypatch):
 
 def check(finding, expected):
     if isinstance(expected, bool):
-        assert finding == Finding(expected)
+        assert finding == ProbeResult(expected)
     else:
         assert expected in finding.error
 
@@ -105,7 +105,7 @@ def test_a_refused_connection_is_false(ask, monkeypatch):
     monkeypatch.setenv("no_proxy", "*")
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
-        assert ask(probe("http_ok", f"http://127.0.0.1:{deaf.getsockname()[1]}/"))[0] == Finding(False)
+        assert ask(probe("http_ok", f"http://127.0.0.1:{deaf.getsockname()[1]}/"))[0] == ProbeResult(False)
 
 
 def test_hung_probes_delay_no_other(ask, server):

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
-from runner.statements import FileMatch, Finding
+from runner.statements import FileMatch, ProbeResult
 
 
 @dataclass(eq=False)
@@ -35,7 +35,7 @@ class Folders:
             name: FileMatch(name, str(file.version), file.arrived, is_settled=waits[name] <= 0)
             for name, file in self.files[probe.target].items()
         }
-        return Finding(files=matches, settles_in=min(max([0, *waits.values()]), probe.settle) or None)
+        return ProbeResult(files=matches, settles_in=min(max([0, *waits.values()]), probe.settle) or None)
 
     def begin(self, process, batch):
         """A process sees the complete files, and takes that many of the oldest."""

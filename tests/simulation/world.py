@@ -30,7 +30,7 @@ from runner.operations.queries import status, waiting_files
 from runner.operations.runtime import foreground as owning
 from runner.operations.runtime import leader, tick_rounds
 from runner.scheduler import clock, peers
-from runner.scheduler.liveness.file_locks import LocalPresence
+from runner.scheduler.liveness.file_locks import FileLockLiveness
 from runner.scheduler.loop import Loop
 from runner.store.backends.base import StoreError
 from runner.store.backends.sqlite import SqliteDatabase
@@ -39,7 +39,7 @@ from runner.store.retention import delete, protected, selection
 from runner.store.writer import Store
 
 START = 1_799_020_800.0 + 7  # just after midnight on Monday 2027-01-04
-MOST_TURNS = 20_000
+MAX_TURNS = 20_000
 
 
 class Crash(BaseException):
@@ -146,8 +146,8 @@ class World:
             ),
             *((module, "LAST_RUNS", 1) for module in (protected, selection)),
             (waiting_files, "FileProbes", lambda: self.folders),
-            (LocalPresence, "last_scheduler", lambda _: self.lead.last_scheduler()),
-            (LocalPresence, "living", lambda _, names: self.owners.keys() & names),
+            (FileLockLiveness, "last_scheduler", lambda _: self.lead.last_scheduler()),
+            (FileLockLiveness, "living", lambda _, names: self.owners.keys() & names),
             (peers, "supervisor_alive", lambda _, name: self.machine.is_alive(name)),
         ):
             stack.enter_context(patch.object(module, name, value))
@@ -168,7 +168,7 @@ class World:
             with self._mortal(owner):
                 scheduler = self._lead(owner, "up", Absent())
                 owner.loop.post(scheduler.project())
-                owner.service = serving.Service(scheduler, self.jobs)
+                owner.service = serving.Daemon(scheduler, self.jobs)
 
     def stop(self, *, keep_tasks):
         if self.cron:
@@ -304,7 +304,7 @@ class World:
         require(self.lead.take(owner, command), "two schedulers lead")
         workspace = Workspace(self.workspace.root, self.workspace.state_dir)
         self._read_files(workspace)
-        scheduler = leader.Scheduler(workspace, owner.loop, lock, Absent(), [], ignore)
+        scheduler = leader.Leader(workspace, owner.loop, lock, Absent(), [], ignore)
         scheduler.check_clock()
         scheduler.load(first_seen)
         return scheduler
@@ -320,7 +320,7 @@ class World:
         if owner.name not in self.owners:
             return
         self._turns += 1
-        require(self._turns < MOST_TURNS, "it spins")
+        require(self._turns < MAX_TURNS, "it spins")
         with self._mortal(owner):
             if not owner.turn():
                 self.kill(owner)

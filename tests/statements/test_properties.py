@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from runner.statements import Activity, EvaluationError, Finding, StatementError, parse_statement, parse_template
+from runner.statements import Activity, EvaluationError, ProbeResult, StatementError, parse_statement, parse_template
 
 TERMS = [
     *("time_between('02:15', '02:45')", "time_between('22:00', '02:30')", "during(hours='2, 9-17')"),
@@ -41,7 +41,7 @@ def random_statement(dice, depth):
 @pytest.mark.parametrize(("timezone", "change"), CLOCK_CHANGES)
 def test_nothing_changes_before_changes_at(facts, timezone, change):
     dice = random.Random(timezone + change)
-    known = facts(timezone=timezone, findings={"yes": Finding(True), "no": Finding(False)})
+    known = facts(timezone=timezone, findings={"yes": ProbeResult(True), "no": ProbeResult(False)})
     for _ in range(300):
         text = random_statement(dice, dice.randrange(3))
         statement = parse_statement(text)

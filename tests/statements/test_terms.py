@@ -1,6 +1,6 @@
 import pytest
 
-from runner.statements import FileMatch, Finding, Probe, parse_statement
+from runner.statements import FileMatch, Probe, ProbeResult, parse_statement
 
 # statement | now | last start | value | next change. Berlin's clocks change on 03-28 and 10-31.
 TIMES = """
@@ -103,7 +103,7 @@ def test_history(facts, text, value, change):
     ],
 )
 def test_only_open_questions_are_probed(facts, text, value, probed):
-    findings = {"yes": Finding(True), "no": Finding(False), "broken": Finding(error="it timed out")}
+    findings = {"yes": ProbeResult(True), "no": ProbeResult(False), "broken": ProbeResult(error="it timed out")}
     answer = parse_statement(text).evaluate(facts(findings=findings))
     assert (answer.value, [probe.target for probe in answer.probes]) == (value, probed.split())
     assert answer.error == ("command('broken'): it timed out" if text.startswith("not") else None)
@@ -111,7 +111,7 @@ def test_only_open_questions_are_probed(facts, text, value, probed):
 
 
 def test_probing_ends_with_the_window(facts):
-    answer = parse_statement("during(hours=10) and command('no')").evaluate(facts(findings={"no": Finding()}))
+    answer = parse_statement("during(hours=10) and command('no')").evaluate(facts(findings={"no": ProbeResult()}))
     assert (answer.changes_at, answer.holdup) == (facts.at("2027-01-04T11:00"), "command('no')")
 
 
@@ -125,7 +125,7 @@ def test_a_probe_carries_its_values(facts):
 @pytest.mark.parametrize(("settled", "value"), [([], False), ([False], None), ([False, True], True)])
 def test_a_file_that_is_being_written_makes_neither_a_term_nor_its_negation_true(facts, settled, value):
     files = {str(number): FileMatch("f", "1", 0.0, each) for number, each in enumerate(settled)}
-    known = facts(findings={"f": Finding(files=files)})
+    known = facts(findings={"f": ProbeResult(files=files)})
     assert parse_statement("file_exists('f')").evaluate(known).value is value
     assert parse_statement("not file_exists('f')").evaluate(known).value is (None if value is None else not value)
 
@@ -149,7 +149,7 @@ def test_how_long_a_file_must_settle(facts, clause, text, settle):
 
 
 def test_a_path_made_from_values_is_not_shown(facts):
-    known = facts(findings={"hunter2": Finding(files={"key": FileMatch("hunter2", "1", 0.0)})})
+    known = facts(findings={"hunter2": ProbeResult(files={"key": FileMatch("hunter2", "1", 0.0)})})
     assert parse_statement("file_exists(env.TOKEN)").explain(known).note == "a file matches"
 
 

@@ -10,7 +10,7 @@ from support import wait_for
 from runner.model.state_paths import Layout
 from runner.store.backends.base import DisplacedError, StoreError
 from runner.store.cluster import leases
-from runner.store.connect import open_shared
+from runner.store.connect import open_postgres
 
 KEEP = "INSERT INTO last_good (file, definition) VALUES (?, ?)"
 
@@ -20,7 +20,7 @@ def connect(postgres, tmp_path):
     opened = []
 
     def one_more(lease=15.0):
-        opened.append(database := open_shared(Layout(str(tmp_path), postgres, lease)))
+        opened.append(database := open_postgres(Layout(str(tmp_path), postgres, lease)))
         return database
 
     yield one_more
@@ -45,7 +45,7 @@ def test_text_stays_text(connect, text, stored):
 
 def test_names_sort_by_their_bytes_whatever_the_databases_locale(postgres_server, tmp_path):
     url = postgres_server.new_database("TEMPLATE template0 LOCALE_PROVIDER icu ICU_LOCALE 'en-u-ka-shifted'")
-    with closing(open_shared(Layout(str(tmp_path), url))) as database:
+    with closing(open_postgres(Layout(str(tmp_path), url))) as database:
         database.many(KEEP, [[name, ""] for name in ("w/t", "w-x/t", "W/t", "w_/t")])
         assert database.rows("SELECT file FROM last_good WHERE file >= ? AND file < ?", ["w/", "w0"]) == [("w/t",)]
 

@@ -7,11 +7,11 @@ import pytest
 
 from runner.model.definitions import Job, Task, Workflow
 from runner.model.job_state import JobState
-from runner.model.records import Changes, EarlierAttempt, Notice, Order, Run, Summary, TaskRun
+from runner.model.records import Changes, EarlierAttempt, Notification, Order, Run, Summary, TaskRun
 from runner.model.state_paths import Layout
 from runner.operations.project.state_folder import prepare
-from runner.scheduler.retention.prune import DAY, Limits, Round, clock_is_in_doubt
-from runner.statements.facts import Finding
+from runner.scheduler.retention.prune import DAY, PruneRun, RetentionLimits, clock_is_in_doubt
+from runner.statements.facts import ProbeResult
 from runner.store import last_good
 from runner.store.backends import disk
 from runner.store.backends.base import StoreError
@@ -65,8 +65,10 @@ class State:
         Path(self.layout.scratch(run_id), "file").write_bytes(os.urandom(size))
 
     def prune(self, dry_run=False, rest=lambda _: None, deleted=(), **limits):
-        limits = Limits(**limits)
-        done = Round(self.layout, self.store, limits, NOW, dry_run=dry_run, rest=rest, is_deleted=deleted.__contains__)
+        limits = RetentionLimits(**limits)
+        done = PruneRun(
+            self.layout, self.store, limits, NOW, dry_run=dry_run, rest=rest, is_deleted=deleted.__contains__
+        )
         done.apply(survey=True)
         return done
 
@@ -115,7 +117,7 @@ def test_limits(state, limits, first_left):
         pytest.param([run(5, state="success")], {}, {5}, id="last-success-of-the-job"),
         pytest.param([run(5, slot=1e6)], {}, {5}, id="latest-slot-behind-a-backfill"),
         pytest.param([], {"summaries": {"": Summary("w/t", ended_run=5, success_slot=420.0)}}, {5, 7}, id="summary"),
-        pytest.param([], {"notices": [Notice(5, "failure", 0, ["url"], "", [])]}, {5}, id="unsent-notice"),
+        pytest.param([], {"notices": [Notification(5, "failure", 0, ["url"], "", [])]}, {5}, id="unsent-notice"),
         pytest.param([], {"jobs": {"w": JobState("w", 0, 28 * 60, [])}}, {29, 30}, id="beyond-the-cursor"),
         pytest.param(
             [run(n, state="skipped", started=None) for n in LAST_20], {}, set(range(11, 31)), id="crowd-of-skips"
@@ -161,7 +163,7 @@ def test_the_job_with_the_most_logs_loses_its_own(state):
     state.save(run(60, "v"), run(61, "v"))
     database = state.store.database
     for run_id, size in ((1, 1000), (2, 1000), (60, 1_500_000), (61, 1_000_000)):
-        if database.is_shared:
+        if database.is_postgres:
             logs.write(database, (run_id, 0, 1), 0, os.urandom(size))
         else:
             state.log(run_id, size)
@@ -280,7 +282,7 @@ def test_what_nothing_refers_to_is_removed(state):
         run(50, state="running", ended=None, owner="needed"),
         attempts=[EarlierAttempt(run_id, "t", 1, "", 1, 0, 0) for run_id in (1, 49)],
         orders=[Order(49, "", ""), Order(50, "", "")],
-        findings={("w/t", term): (0.0, Finding()) for term in ("live()", "edited()")},
+        findings={("w/t", term): (0.0, ProbeResult()) for term in ("live()", "edited()")},
     )
     for name in ("needed", "dead"):
         Path(state.layout.owners, name).touch()
@@ -304,7 +306,7 @@ def test_the_clock_is_in_doubt_after_a_leap(state):
     ("text", "size"), [("5GiB", 5 * 2**30), ("1.5 MB", 1_500_000), ("2k", 2000), ("null", None), ("", None)]
 )
 def test_sizes(text, size):
-    assert Limits.of({"size": text}).size == size
+    assert RetentionLimits.of({"size": text}).size == size
 
 
 def test_a_network_file_system_is_refused(tmp_path, monkeypatch):

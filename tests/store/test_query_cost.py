@@ -3,7 +3,7 @@
 import pytest
 
 from runner.model.definitions import Job, Task, Workflow
-from runner.model.records import Changes, Notice, Order, Run, TaskRun
+from runner.model.records import Changes, Notification, Order, Run, TaskRun
 from runner.model.state_paths import Layout
 from runner.store import orders, outbox
 from runner.store.connect import open_database
@@ -26,7 +26,7 @@ QUESTIONS = {
     "orders": lambda store: orders.waiting(store.database),
     "outbox": lambda store: outbox.due(store.database, 1e12, of_others_too=True),
     "in_use": protected.in_use,
-    "kept": lambda store: protected.Kept(store).holds(0, "w"),
+    "kept": lambda store: protected.ProtectedRuns(store).holds(0, "w"),
 }
 
 
@@ -40,7 +40,7 @@ def stores(tmp_path_factory):
             run.state, run.started = "success", run.slot
         tasks = [TaskRun(run.id, "t", 0, "success") for run in runs[:count]]
         changes = Changes(dict.fromkeys(runs + tasks), {run.id: FLOW for run in runs}, orders=[Order(1, "", "")])
-        changes.notices = [Notice(1, "success", 0, ["url"], "", [])]
+        changes.notices = [Notification(1, "success", 0, ["url"], "", [])]
         store = Store(open_database(Layout(str(tmp_path_factory.mktemp("state")))))
         with store.database.writing():
             store.save(changes, len(runs) + 1, 0)

@@ -8,7 +8,7 @@ from runner.loading import load_project
 from runner.model.job_state import JobState
 from runner.model.records import Changes
 from runner.model.state_paths import Layout
-from runner.operations.plan.stored_history import Past
+from runner.operations.plan.stored_history import StoredHistory
 from runner.store.connect import open_database
 from runner.store.rename import carry_over_renames
 from runner.store.writer import Store
@@ -53,7 +53,7 @@ def test_a_pause_ends_up_with(box, any_database, edits, expected):
                 box.write(f"{name}.yaml", text)
             catalog = load_project(str(box.folder))
             jobs = [job.name for workflow in catalog.workflows.values() for job in workflow.jobs]
-            past = Past(store, layout, catalog.workflows, catalog)
+            past = StoredHistory(store, layout, catalog.workflows, catalog)
             foreseen = [job for job in jobs if past.job_state(job)]
             carry_over_renames(store, catalog.workflows.values(), catalog)
             assert foreseen == [job for job in jobs if store.job_state(job)]

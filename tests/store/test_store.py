@@ -5,8 +5,8 @@ import pytest
 
 from runner.model.codec import encode
 from runner.model.definitions import Job, Retry, Task, Workflow
-from runner.model.job_state import Era, JobState
-from runner.model.records import Changes, Notice, Run, Summary, TaskRun
+from runner.model.job_state import JobState, RuleVersion
+from runner.model.records import Changes, Notification, Run, Summary, TaskRun
 from runner.model.state_paths import Layout
 from runner.store import clock_skew, idempotency, outbox, reports
 from runner.store.backends.base import StoreError
@@ -35,7 +35,11 @@ def scheduled(run_id, slot=60.0):
 
 
 def test_records_come_back_as_they_were_saved(layout):
-    run, task, job = scheduled(1), TaskRun(1, "t", 0, "failed", "why", 2, 3), JobState("w", 1, 2, [Era(1, None)])
+    run, task, job = (
+        scheduled(1),
+        TaskRun(1, "t", 0, "failed", "why", 2, 3),
+        JobState("w", 1, 2, [RuleVersion(1, None)]),
+    )
     save(Store(open_database(layout)), run, task, jobs={"w": job})
     reader = open_reader(layout)
     assert astuple(reader.run(1)) == astuple(run)
@@ -72,7 +76,7 @@ def test_the_web_pages_questions(layout):
 
 def test_a_letter_is_claimed_once(layout):
     store = Store(open_database(layout))
-    save(store, scheduled(1), notices=[Notice(1, "failure", 0, ["url"], "", ["t"])])
+    save(store, scheduled(1), notices=[Notification(1, "failure", 0, ["url"], "", ["t"])])
     [letter] = outbox.due(store.database, 0.0, of_others_too=False)
     with store.database.writing():
         assert outbox.claim(store.database, letter, 5.0) and not outbox.claim(store.database, letter, 5.0)
@@ -80,7 +84,7 @@ def test_a_letter_is_claimed_once(layout):
 
 def test_times_in_the_future_are_brought_back(layout):
     store = Store(open_database(layout))
-    save(store, scheduled(1, 9000.0), jobs={"w": JobState("w", 1, 9000, [Era(1, None)])}, at=9000.0)
+    save(store, scheduled(1, 9000.0), jobs={"w": JobState("w", 1, 9000, [RuleVersion(1, None)])}, at=9000.0)
     with store.database.writing():
         assert clock_skew.reconcile(store, 1000.0) == 8000
     assert store.job_state("w").cursor < store.latest_time() == 1000

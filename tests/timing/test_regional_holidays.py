@@ -8,7 +8,7 @@ import pytest
 
 from runner.timing import Schedule, find_calendar
 
-CLOSED_IN_MOST_REGIONS = {
+CLOSED_IN_MAX_REGIONS = {
     "GB": date(2027, 3, 29),
     "UK": date(2027, 3, 29),
     "AU": date(2027, 12, 27),
@@ -20,7 +20,7 @@ CLOSED_IN_MOST_REGIONS = {
 }
 
 
-@pytest.mark.parametrize(("code", "day"), CLOSED_IN_MOST_REGIONS.items())
+@pytest.mark.parametrize(("code", "day"), CLOSED_IN_MAX_REGIONS.items())
 def test_the_warning_names_regions_that_have_the_holiday(code, day):
     [(message, hint)] = Schedule.parse({"calendar": code}).warnings
     closed = [not find_calendar(region).is_open(day) for region in re.findall(r"[A-Z]{2}-\w+(?: [A-Z]\w+)?", hint)]

@@ -14,7 +14,7 @@ from runner.operations.queries.masked_source import source
 
 def log_of(tmp_path, data, growing=False):
     (tmp_path / "log").write_bytes(data)
-    return log_pages.Log(TaskRun(1, "a", 0, attempts=1), 1, str(tmp_path / "log"), growing)
+    return log_pages.LogFile(TaskRun(1, "a", 0, attempts=1), 1, str(tmp_path / "log"), growing)
 
 
 @pytest.mark.parametrize("limit", [4, 5, 17, 1000])

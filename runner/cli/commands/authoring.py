@@ -9,7 +9,7 @@ from runner.cli.ansi import paint
 from runner.cli.options import PATH, command, json_option, one_path, project_options
 from runner.cli.render import formatting
 from runner.cli.render.problems import problem_lines, verdict
-from runner.cli.terminal import Screen
+from runner.cli.terminal import Terminal
 
 
 @command(
@@ -28,7 +28,7 @@ def init_command(path: str | None, folder: str | None, state: str | None, as_jso
 
     target = one_path(path, folder)
     files = write_starter(target)
-    screen = Screen(sys.stdout)
+    screen = Terminal(sys.stdout)
     if as_json:
         return screen.show_json({"files": files})
     where = [target] if target else []
@@ -59,7 +59,7 @@ def validate_command(paths: tuple[str, ...], folder: str | None, state: str | No
     from runner.operations.queries.validate import validate
 
     problems, workflows, tasks = validate([*paths, folder] if folder else paths)
-    screen = Screen(sys.stdout)
+    screen = Terminal(sys.stdout)
     if as_json:
         screen.show_json({"problems": [p._asdict() for p in problems], "workflows": workflows, "tasks": tasks})
     else:
@@ -81,4 +81,4 @@ def schema_command(settings: bool, folder: str | None, state: str | None, as_jso
     """Print the JSON Schema of a workflow file, which gives an editor completion and checks."""
     from runner.operations.queries.validate import schema_text
 
-    Screen(sys.stdout).write(schema_text("settings" if settings else "workflow").rstrip().encode() + b"\n")
+    Terminal(sys.stdout).write(schema_text("settings" if settings else "workflow").rstrip().encode() + b"\n")

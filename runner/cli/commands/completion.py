@@ -6,7 +6,7 @@ import click
 from click.shell_completion import get_completion_class
 
 from runner.cli.options import command
-from runner.cli.terminal import Screen
+from runner.cli.terminal import Terminal
 
 
 @command(
@@ -23,4 +23,4 @@ def completion_command(shell: str) -> None:
     completer = get_completion_class(shell)
     assert completer is not None
     root = click.get_current_context().find_root().command
-    Screen(sys.stdout).show([completer(root, {}, "flowrun", "_FLOWRUN_COMPLETE").source()])
+    Terminal(sys.stdout).show([completer(root, {}, "flowrun", "_FLOWRUN_COMPLETE").source()])

@@ -11,12 +11,12 @@ from runner.cli.live.event_lines import describe_notice
 from runner.cli.options import command, json_option, project_options
 from runner.cli.render import formatting
 from runner.cli.render.runs import headline
-from runner.cli.terminal import Screen
+from runner.cli.terminal import Terminal
 from runner.operations.commands.control import approve, cancel, set_paused
 from runner.operations.project.workspace import Workspace
 from runner.operations.runtime.events import Event, Notice
 
-MOST_JOBS = 8
+MAX_JOBS = 8
 
 
 @command(
@@ -37,7 +37,7 @@ def cancel_command(target: str, folder: str | None, state: str | None, as_json: 
     run = cancel(Workspace(folder, state), target, observer=_show_notices)
     _answer(run if as_json else None, headline(run))
     if run["ended"] is None:
-        Screen(sys.stderr).show(["It has not ended yet. The process that owns it will cancel it when it can."])
+        Terminal(sys.stderr).show(["It has not ended yet. The process that owns it will cancel it when it can."])
         return exit_codes.FAILED
     return exit_codes.FINE
 
@@ -98,14 +98,14 @@ def resume_command(target: str, folder: str | None, state: str | None, as_json: 
 def _set_paused(workspace: Workspace, target: str, paused: bool, as_json: bool) -> None:
     changed = set_paused(workspace, target, paused, observer=_show_notices)
     if changed:
-        text = f"{'Paused' if paused else 'Resumed'} {formatting.some(changed, MOST_JOBS)}."
+        text = f"{'Paused' if paused else 'Resumed'} {formatting.some(changed, MAX_JOBS)}."
     else:
         text = f"'{one_line(target)}' {'is paused already' if paused else 'is not paused'}."
     _answer({"paused": paused, "changed": changed} if as_json else None, text)
 
 
 def _answer(value: object, text: str) -> None:
-    screen = Screen(sys.stdout)
+    screen = Terminal(sys.stdout)
     if value is None:
         screen.show([text])
     else:
@@ -113,4 +113,4 @@ def _answer(value: object, text: str) -> None:
 
 
 def _show_notices(events: Sequence[Event]) -> None:
-    Screen(sys.stderr).show([describe_notice(event) for event in events if isinstance(event, Notice)])
+    Terminal(sys.stderr).show([describe_notice(event) for event in events if isinstance(event, Notice)])

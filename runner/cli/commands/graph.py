@@ -6,7 +6,7 @@ import click
 
 from runner.cli.options import command, complete_names, json_option, project_options
 from runner.cli.render.graphs import dot_lines, mermaid_lines, text_lines
-from runner.cli.terminal import Screen
+from runner.cli.terminal import Terminal
 from runner.operations.project.workspace import Workspace
 from runner.operations.queries.status import graph
 
@@ -32,7 +32,7 @@ from runner.operations.queries.status import graph
 def graph_command(name: str | None, notation: str, folder: str | None, state: str | None, as_json: bool) -> None:
     """Show the dependency graph of one workflow, or of all."""
     graphs = graph(Workspace(folder, state), name)
-    screen = Screen(sys.stdout)
+    screen = Terminal(sys.stdout)
     if as_json:
         screen.show_json(graphs)
     elif notation == "text":

@@ -7,7 +7,7 @@ import click
 from runner.cli.options import command, complete_names, complete_runs, json_option, project_options
 from runner.cli.render.formatting import project_flags
 from runner.cli.render.runs import failed_names, history_lines, run_lines
-from runner.cli.terminal import Screen
+from runner.cli.terminal import Terminal
 from runner.operations.project.workspace import Workspace
 from runner.operations.queries.logs import with_logs
 from runner.operations.queries.runs import history, show
@@ -30,13 +30,13 @@ from runner.operations.queries.runs import history, show
 def history_command(name: str | None, limit: int, folder: str | None, state: str | None, as_json: bool) -> None:
     """List past runs, newest first, with the slots that were skipped or missed and why."""
     runs = history(Workspace(folder, state), name, limit, with_tasks=as_json)
-    screen = Screen(sys.stdout)
+    screen = Terminal(sys.stdout)
     if as_json:
         screen.show_json(runs)
     elif runs:
         screen.show(history_lines(screen, runs))
     else:
-        Screen(sys.stderr).show(["There are no runs yet."])
+        Terminal(sys.stderr).show(["There are no runs yet."])
 
 
 @command(
@@ -55,7 +55,7 @@ def show_command(target: str, all_items: bool, folder: str | None, state: str | 
     """Show one run: what became of each task, and why."""
     workspace = Workspace(folder, state)
     run = show(workspace, target)
-    screen = Screen(sys.stdout)
+    screen = Terminal(sys.stdout)
     if as_json:
         screen.show_json(run)
     else:

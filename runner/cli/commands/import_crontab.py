@@ -7,7 +7,7 @@ import click
 from runner.cli import exit_codes
 from runner.cli.ansi import one_line, paint
 from runner.cli.options import Group, command, json_option, project_options
-from runner.cli.terminal import Screen
+from runner.cli.terminal import Terminal
 from runner.model.errors import FlowrunError
 
 
@@ -39,10 +39,10 @@ def crontab_command(file: str, system: bool, folder: str | None, state: str | No
         messages.append(f"{place}{paint('warning:', 'warn')} {one_line(note.message)}")
         if note.hint:
             messages.append(f"  {paint('hint:', 'accent')} {one_line(note.hint)}")
-    Screen(sys.stderr).show(messages)
+    Terminal(sys.stderr).show(messages)
     if result.workflow is None:
         raise FlowrunError(f"{source} has no job to import", "a job looks like this: 30 2 * * * ./backup.sh")
-    screen = Screen(sys.stdout)
+    screen = Terminal(sys.stdout)
     if as_json:
         screen.show_json({**result._asdict(), "notes": [note._asdict() for note in result.notes]})
     else:

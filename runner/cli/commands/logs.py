@@ -11,7 +11,7 @@ import click
 
 from runner.cli.options import command, complete_runs, complete_tasks, json_option, project_options
 from runner.cli.render.task_output import TaskOutput
-from runner.cli.terminal import Screen, say
+from runner.cli.terminal import Terminal, say
 from runner.operations.project.workspace import Workspace
 from runner.operations.queries.logs import LogChunk, read_logs
 from runner.operations.queries.runs import run_id
@@ -50,7 +50,7 @@ def logs_command(
     workspace = Workspace(folder, state)
     run = run_id(workspace, target)
     chunks = read_logs(workspace, run, task, attempt=attempt, follow=follow, warn=lambda text: say(text, True))
-    screen = Screen(sys.stdout)
+    screen = Terminal(sys.stdout)
     pieces: Iterable[bytes]
     if as_json:
         pieces = (piece + b"\n" for piece in _objects(chunks)) if follow else _array(_objects(chunks))

@@ -4,7 +4,7 @@ import sys
 
 from runner.cli.ansi import printable
 from runner.cli.options import command, json_option, project_options
-from runner.cli.terminal import Screen
+from runner.cli.terminal import Terminal
 from runner.model.text import counted
 from runner.operations.commands.migrate import move_state
 from runner.operations.project.workspace import Workspace
@@ -26,11 +26,11 @@ def migrate_command(folder: str | None, state: str | None, as_json: bool) -> Non
     Stop the scheduler first. The SQLite state can still be read afterwards, but refuses to make runs.
     """
     view = move_state(Workspace(folder, state))
-    screen = Screen(sys.stdout)
+    screen = Terminal(sys.stdout)
     if as_json:
         screen.show_json(view)
         return
     moved = f"{counted(view['jobs'], 'job')}, {counted(view['runs'], 'run')} and {counted(view['logs'], 'log')}"
     screen.show([printable(f"Copied {moved} into {view['target']}.")])
     advice = "Set $FLOWRUN_DATABASE for every command from now on. Without it, they can only read the old state in"
-    Screen(sys.stderr).show([printable(f"{advice} {view['source']}.")])
+    Terminal(sys.stderr).show([printable(f"{advice} {view['source']}.")])

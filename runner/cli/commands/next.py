@@ -6,11 +6,11 @@ import click
 
 from runner.cli.ansi import one_line, paint
 from runner.cli.options import command, complete_names, json_option, project_options
-from runner.cli.terminal import Screen
+from runner.cli.terminal import Terminal
 from runner.operations.project.workspace import Workspace
 from runner.operations.queries.next import upcoming
 
-MOST_TIMES = 1_000_000
+MAX_TIMES = 1_000_000
 
 
 @command(
@@ -23,7 +23,7 @@ MOST_TIMES = 1_000_000
     """,
 )
 @click.argument("target", metavar="RULE|NAME", shell_complete=complete_names)
-@click.option("-n", "count", type=click.IntRange(1, MOST_TIMES), default=5, metavar="N", help="How many. [default: 5]")
+@click.option("-n", "count", type=click.IntRange(1, MAX_TIMES), default=5, metavar="N", help="How many. [default: 5]")
 @click.option("--from", "start", metavar="TIME", help="Count from this time. [default: now]")
 @click.option("--tz", "timezone", metavar="ZONE", help="The zone of a RULE, or the one to show a job's times in.")
 @click.option("--previous", is_flag=True, help="Go backwards.")
@@ -41,7 +41,7 @@ def next_command(
 ) -> None:
     """Print the next times of a job, or of anything that `schedule` accepts, and say the rule in words."""
     view = upcoming(Workspace(folder, state), target, count, start, timezone, previous=previous)
-    screen, messages = Screen(sys.stdout), Screen(sys.stderr)
+    screen, messages = Terminal(sys.stdout), Terminal(sys.stderr)
     if as_json:
         screen.show_json(view)
         return

@@ -8,7 +8,7 @@ from runner.cli import exit_codes
 from runner.cli.options import PATH, command, duration_option, json_option, project_options
 from runner.cli.render.plan import plan_lines
 from runner.cli.render.problems import problem_lines
-from runner.cli.terminal import Screen
+from runner.cli.terminal import Terminal
 from runner.model.gc_pause import collector_paused
 from runner.operations.plan.plan import plan
 from runner.operations.plan.request import PlanRequest, workspace_for
@@ -60,7 +60,7 @@ def plan_command(
         raise click.UsageError("give either --to or --for, not both")
     workspace = workspace_for(target, folder, state)
     request = PlanRequest(start, end, duration, takes, fail, assume)
-    messages, screen = Screen(sys.stderr), Screen(sys.stdout)
+    messages, screen = Terminal(sys.stderr), Terminal(sys.stdout)
     view: object
     if ref is None:
         view = planned = plan(workspace, request, with_tasks=as_json)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import click
 
 from runner.cli.options import command, json_option, project_options
-from runner.cli.terminal import Screen
+from runner.cli.terminal import Terminal
 from runner.model.text import counted
 from runner.operations.commands.prune import PruneView, prune
 from runner.operations.project.workspace import Workspace
@@ -31,12 +31,12 @@ def prune_command(dry_run: bool, force: bool, folder: str | None, state: str | N
     20 runs are kept unless the job has been deleted, and so are those that rules depend on.
     """
     view = prune(Workspace(folder, state), dry_run=dry_run, force=force)
-    screen = Screen(sys.stdout)
+    screen = Terminal(sys.stdout)
     if as_json:
         screen.show_json(view)
     else:
         screen.show([_summary(view)])
-    Screen(sys.stderr).show(_remarks(view))
+    Terminal(sys.stderr).show(_remarks(view))
 
 
 def _summary(view: PruneView) -> str:

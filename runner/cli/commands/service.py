@@ -7,7 +7,7 @@ import click
 
 from runner.cli.ansi import one_line
 from runner.cli.options import PATH, command, jobs_option, json_option, one_path, project_options
-from runner.cli.terminal import Screen
+from runner.cli.terminal import Terminal
 from runner.operations.commands.systemd import systemd_unit
 from runner.operations.project.workspace import Workspace
 
@@ -52,11 +52,11 @@ def service_command(
     system = os.geteuid() == 0 if system is None else system
     unit = systemd_unit(Workspace(path, state), path, jobs, system=system, web=web)
     if as_json:
-        Screen(sys.stdout).show_json(unit._asdict())
+        Terminal(sys.stdout).show_json(unit._asdict())
         return
-    Screen(sys.stdout).write(os.fsencode(unit.text))
+    Terminal(sys.stdout).write(os.fsencode(unit.text))
     advice = [f"save this as {unit.name}, then:", *(f"  {step}" for step in unit.install)]
     if unit.secrets:
         names = ", ".join(unit.secrets)
         advice.append(one_line(f"unless an env_file sets them, put {names} in {unit.environment_file}, with mode 600"))
-    Screen(sys.stderr).show(advice)
+    Terminal(sys.stderr).show(advice)

@@ -7,7 +7,7 @@ from runner.cli import exit_codes
 from runner.cli.options import command, json_option, project_options
 from runner.cli.render.formatting import project_flags
 from runner.cli.render.status import job_lines, status_lines
-from runner.cli.terminal import Screen
+from runner.cli.terminal import Terminal
 from runner.operations.project.workspace import Workspace
 from runner.operations.queries.status import list_jobs, status
 
@@ -25,7 +25,7 @@ def list_command(folder: str | None, state: str | None, as_json: bool) -> None:
     """List the jobs, each with its rule, its last run and its next."""
     workspace = Workspace(folder, state)
     jobs = list_jobs(workspace)
-    screen, messages = Screen(sys.stdout), Screen(sys.stderr)
+    screen, messages = Terminal(sys.stdout), Terminal(sys.stderr)
     if as_json:
         screen.show_json(jobs)
     else:
@@ -52,7 +52,7 @@ def status_command(folder: str | None, state: str | None, as_json: bool) -> int:
     late, or work is held up by a lock, a worker or an unreadable folder.
     """
     view = status(Workspace(folder, state))
-    screen = Screen(sys.stdout)
+    screen = Terminal(sys.stdout)
     if as_json:
         screen.show_json(view)
     else:

@@ -8,7 +8,7 @@ import click
 
 from runner.cli import exit_codes
 from runner.cli.options import PATH, command, jobs_option, json_option, one_path, project_options
-from runner.cli.terminal import Screen
+from runner.cli.terminal import Terminal
 from runner.model.states import RUN_UNFINISHED
 from runner.operations.commands.tick import tick
 from runner.operations.project.open_files import SchedulerWorkspace
@@ -57,9 +57,9 @@ def tick_command(
 
         result = tick(workspace, now=now, limit=limit, jobs=jobs, observer=observe, with_tasks=as_json)
     if as_json:
-        Screen(sys.stdout).show_json(result.runs)
+        Terminal(sys.stdout).show_json(result.runs)
     elif result.busy and sys.stderr.isatty():
-        Screen(sys.stderr).show(["Another scheduler is at work, so there is nothing to do."])
+        Terminal(sys.stderr).show(["Another scheduler is at work, so there is nothing to do."])
     return exit_codes.after_runs(all(run["state"] != "failed" for run in result.runs), result.interrupted)
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from runner.cli import exit_codes
-from runner.cli.live.console import Channel, channels
+from runner.cli.live.console import OutputStream, channels
 from runner.cli.live.up_report import JsonReport, UpReport
 from runner.cli.options import PATH, command, duration_option, jobs_option, json_option, one_path, project_options
 from runner.cli.pid1 import leave_reaper_behind
@@ -93,7 +93,9 @@ def up_command(
     return exit_codes.INTERRUPTED if interrupted else exit_codes.FINE
 
 
-def _with_site(report: Observer, site: "Site", server: "ServerProcess", out: Channel, err: Channel) -> Observer:
+def _with_site(
+    report: Observer, site: "Site", server: "ServerProcess", out: OutputStream, err: OutputStream
+) -> Observer:
     """The server starts only once this process is sure to be the scheduler."""
     from runner.cli.commands.web import warning_lines
 

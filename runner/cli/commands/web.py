@@ -9,7 +9,7 @@ import click
 from runner.cli.ansi import one_line, paint
 from runner.cli.options import command, json_option, project_options
 from runner.cli.render.status import fact
-from runner.cli.terminal import Screen
+from runner.cli.terminal import Terminal
 from runner.operations.project.workspace import Workspace
 from runner.web.site import Site
 
@@ -38,10 +38,10 @@ def web_command(address: str | None, folder: str | None, state: str | None, as_j
     with closing(Site(workspace, folder, address)) as site:
         facts = {"Project": workspace.root, "State": workspace.state_dir, "Web": site.link()}
         if as_json:
-            Screen(sys.stdout).show_json({name.lower(): text for name, text in facts.items()})
+            Terminal(sys.stdout).show_json({name.lower(): text for name, text in facts.items()})
         else:
-            Screen(sys.stdout).show([fact(name, one_line(text)) for name, text in facts.items()])
-        Screen(sys.stderr).show(warning_lines(site))
+            Terminal(sys.stdout).show([fact(name, one_line(text)) for name, text in facts.items()])
+        Terminal(sys.stderr).show(warning_lines(site))
         serve(site.listener, site.order())
 
 

@@ -8,7 +8,7 @@ import click
 from runner.cli.options import command, complete_names, json_option, project_options
 from runner.cli.render.formatting import project_flags
 from runner.cli.render.why import why_lines
-from runner.cli.terminal import Screen
+from runner.cli.terminal import Terminal
 from runner.operations.project.workspace import Workspace
 from runner.operations.why.explain import why
 
@@ -31,7 +31,7 @@ def why_command(target: str, at: str | None, folder: str | None, state: str | No
     It works with or without a scheduler, runs nothing and changes nothing.
     """
     view = why(Workspace(folder, state), target, at)
-    screen = Screen(sys.stdout)
+    screen = Terminal(sys.stdout)
     if as_json:
         screen.show_json(view)
     else:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from runner.cli.ansi import one_line, paint
 from runner.cli.live import event_lines
-from runner.cli.live.console import Channel
+from runner.cli.live.console import OutputStream
 from runner.cli.live.progress import Progress
 from runner.cli.render import formatting
 from runner.cli.render.runs import tally
@@ -17,7 +17,7 @@ from runner.operations.views import RunView
 class BackfillReport:
     """An observer. What tasks print is left to their logs."""
 
-    def __init__(self, results: Channel, messages: Channel, slots: int, flags: Sequence[str]) -> None:
+    def __init__(self, results: OutputStream, messages: OutputStream, slots: int, flags: Sequence[str]) -> None:
         self._results, self._messages, self._flags = results, messages, flags
         self._progress = progress = Progress(slots)
         # A file cannot tear the footer, but a pipe may lead back to the terminal.

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 from runner.cli.ansi import paint
 from runner.cli.live.writer import Writer
-from runner.cli.terminal import Screen
+from runner.cli.terminal import Terminal
 from runner.model.text import counted
 
 
-class Channel(NamedTuple):
-    screen: Screen
+class OutputStream(NamedTuple):
+    screen: Terminal
     writer: Writer
 
     def show(self, lines: Iterable[str], *, essential: bool = False) -> None:
@@ -26,9 +26,9 @@ class Channel(NamedTuple):
 
 
 @contextmanager
-def channels(*, as_json: bool) -> Iterator[tuple[Channel, Channel]]:
+def channels(*, as_json: bool) -> Iterator[tuple[OutputStream, OutputStream]]:
     """Standard output and standard error. Where both lead to one place they share a writer, to keep their order."""
-    out_screen, err_screen = Screen(sys.stdout), Screen(sys.stderr)
+    out_screen, err_screen = Terminal(sys.stdout), Terminal(sys.stderr)
 
     def in_words(lines: int) -> bytes:
         return err_screen.encode([paint(f"… {counted(lines, 'line')} dropped: the reader fell behind", "warn")])
@@ -40,7 +40,7 @@ def channels(*, as_json: bool) -> Iterator[tuple[Channel, Channel]]:
     shared = os.path.sameopenfile(sys.stdout.fileno(), sys.stderr.fileno())
     err = out if shared else Writer(sys.stderr.fileno(), in_words)
     try:
-        yield Channel(out_screen, out), Channel(err_screen, err)
+        yield OutputStream(out_screen, out), OutputStream(err_screen, err)
     finally:
         lost = out.close()
         if not shared:

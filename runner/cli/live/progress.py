@@ -5,12 +5,12 @@ from itertools import islice
 
 from runner.cli.ansi import one_line, paint
 from runner.cli.render import formatting
-from runner.cli.terminal import Screen
+from runner.cli.terminal import Terminal
 from runner.model.states import TASK_UNFINISHED
 from runner.operations.runtime.events import TaskChanged
 
 BAR_WIDTH = 24
-MOST_ACTIVE = 5
+MAX_ACTIVE = 5
 
 
 class Progress:
@@ -34,7 +34,7 @@ class Progress:
         if change.items and label in self._active:
             self._items[label] = change
 
-    def footer(self, screen: Screen, *, of_tasks: bool) -> bytes:
+    def footer(self, screen: Terminal, *, of_tasks: bool) -> bytes:
         """Called on the writer's thread, so it works on copies."""
         active, items = self._active.copy(), self._items.copy()
         partly = sum(1 - each.items_left / each.items for each in items.values()) if of_tasks else 0
@@ -42,11 +42,11 @@ class Progress:
         bar = paint("━" * filled, "good") + paint("─" * (BAR_WIDTH - filled), "dim")
         summary = formatting.dotted(
             f"{self.done:,} of {self.total:,}" + ("" if of_tasks else " slots"),
-            f"{len(active):,} under way" if len(active) > MOST_ACTIVE else "",
+            f"{len(active):,} under way" if len(active) > MAX_ACTIVE else "",
             paint(f"{self.failed:,} failed", "bad") if self.failed else "",
             _elapsed(time.monotonic() - self._began),
         )
-        lines = [_line(label, change, items.get(label)) for label, change in islice(active.items(), MOST_ACTIVE)]
+        lines = [_line(label, change, items.get(label)) for label, change in islice(active.items(), MAX_ACTIVE)]
         # A line that wrapped would throw off the count of lines to erase.
         width = screen.width - 1
         return screen.encode(screen.crop(line, width) for line in [*lines, f"{bar} {summary}"])

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from runner.cli.ansi import one_line, paint
 from runner.cli.live import event_lines
-from runner.cli.live.console import Channel
+from runner.cli.live.console import OutputStream
 from runner.cli.live.progress import Progress
-from runner.cli.live.throttle import Crowds
+from runner.cli.live.throttle import ForeachThrottle
 from runner.cli.render import formatting
 from runner.cli.render.problems import problem_lines
 from runner.cli.render.runs import headline, log_commands, tally
@@ -18,7 +18,7 @@ from runner.operations.project.workspace import Workspace
 from runner.operations.runtime.events import Event, Notice, ProblemsFound, RunChanged, TaskChanged, TaskPrinted
 from runner.operations.views import RunView
 
-MOST_FAILURES = 10
+MAX_FAILURES = 10
 MANY_TASKS = 500  # beyond this, a line for each end is enough
 
 
@@ -28,9 +28,11 @@ class RunReport:
     The tasks of every run but the first carry its number.
     """
 
-    def __init__(self, results: Channel, messages: Channel, workspace: Workspace, flags: Sequence[str]) -> None:
+    def __init__(
+        self, results: OutputStream, messages: OutputStream, workspace: Workspace, flags: Sequence[str]
+    ) -> None:
         self._results, self._messages, self._workspace, self._flags = results, messages, workspace, flags
-        self._output, self._progress, self._crowds = TaskOutput(results.screen), Progress(), Crowds()
+        self._output, self._progress, self._crowds = TaskOutput(results.screen), Progress(), ForeachThrottle()
         self._first = ""
         self._ended: defaultdict[str, Counter[str]] = defaultdict(Counter)  # by run, for those that no other called
         self._failures: defaultdict[str, list[TaskChanged]] = defaultdict(list)
@@ -122,12 +124,12 @@ class RunReport:
         if run["state"] != "success" and (run["state"] != "failed" or not failures):
             yield from screen.wrap(one_line(run["reason"]), "  ")
         rows = [
-            (f"{formatting.SIGNS['failed']} {one_line(f.task)}", one_line(f.reason)) for f in failures[:MOST_FAILURES]
+            (f"{formatting.SIGNS['failed']} {one_line(f.task)}", one_line(f.reason)) for f in failures[:MAX_FAILURES]
         ]
         yield from screen.table(rows, indent="  ")
-        if len(failures) > MOST_FAILURES:
+        if len(failures) > MAX_FAILURES:
             show = formatting.command_line("show", run["id"], options=self._flags)
-            yield f"  … and {len(failures) - MOST_FAILURES:,} more: {show}"
+            yield f"  … and {len(failures) - MAX_FAILURES:,} more: {show}"
         if all_failures:
             from runner.operations.queries.logs import with_logs
 

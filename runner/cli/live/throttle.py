@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from runner.model.states import RUN_UNFINISHED
 from runner.operations.runtime.events import Event, RunChanged, TaskChanged
 
-MOST_ITEMS = 20  # of a `foreach` whose items each get their lines
-MOST_CHILDREN = 20  # of one run
-MOST_TROUBLES = 10  # lines about failures among the items of a larger one
+MAX_ITEMS = 20  # of a `foreach` whose items each get their lines
+MAX_CHILDREN = 20  # of one run
+MAX_TROUBLES = 10  # lines about failures among the items of a larger one
 
 
-class Crowds:
+class ForeachThrottle:
     """What is left out is summed up when the `foreach` ends. Approvals are never left out."""
 
     def __init__(self) -> None:
@@ -25,7 +25,7 @@ class Crowds:
         for run in runs:
             if run.parent and run.run not in self._is_quiet:
                 self._children[run.parent] += 1
-                self._is_quiet[run.run] = self._is_quiet.get(run.parent) or self._children[run.parent] > MOST_CHILDREN
+                self._is_quiet[run.run] = self._is_quiet.get(run.parent) or self._children[run.parent] > MAX_CHILDREN
         for event in events:
             if isinstance(event, TaskChanged):
                 yield event, self._is_shown(event)
@@ -39,10 +39,10 @@ class Crowds:
     def _is_shown(self, change: TaskChanged) -> bool:
         if self._is_quiet.get(change.run):
             return change.approval is not None
-        if change.item_of is None or change.items <= MOST_ITEMS:
+        if change.item_of is None or change.items <= MAX_ITEMS:
             return True
         if change.state != "failed" and not change.retrying:
             return False
         troubles = self._troubles[change.run]
         troubles[change.item_of] += 1
-        return troubles[change.item_of] <= MOST_TROUBLES
+        return troubles[change.item_of] <= MAX_TROUBLES

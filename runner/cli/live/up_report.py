@@ -7,8 +7,8 @@ from datetime import datetime, tzinfo
 
 from runner.cli.ansi import one_line, paint
 from runner.cli.live import event_lines
-from runner.cli.live.console import Channel
-from runner.cli.live.throttle import Crowds
+from runner.cli.live.console import OutputStream
+from runner.cli.live.throttle import ForeachThrottle
 from runner.cli.render import formatting
 from runner.cli.render.problems import problem_lines
 from runner.cli.render.status import fact, upcoming_lines
@@ -17,7 +17,7 @@ from runner.model.text import counted
 from runner.operations.runtime.events import Event, Notice, ProblemsFound, RunChanged, SchedulerStarted, TaskChanged
 from runner.timing import find_zone, iso
 
-MOST_JOBS = 12
+MAX_JOBS = 12
 
 _EVENT_NAMES: dict[type, str] = {
     SchedulerStarted: "started",
@@ -31,9 +31,9 @@ _EVENT_NAMES: dict[type, str] = {
 class UpReport:
     """An observer for people."""
 
-    def __init__(self, results: Channel, messages: Channel, timezone: str, flags: Sequence[str]) -> None:
+    def __init__(self, results: OutputStream, messages: OutputStream, timezone: str, flags: Sequence[str]) -> None:
         self._results, self._messages, self._flags = results, messages, flags
-        self._crowds = Crowds()
+        self._crowds = ForeachThrottle()
         self._zone: tzinfo = find_zone(timezone)
         self._second, self._stamp = 0, ""
         self._day = datetime.now(self._zone).date()
@@ -71,7 +71,7 @@ class UpReport:
             self._single_task_runs.discard(change.run)
         self._log(change.at, f"{paint(one_line(change.job), 'bold')} #{change.run}  {event_lines.describe_run(change)}")
 
-    def _log(self, at: float, text: str, channel: Channel | None = None) -> None:
+    def _log(self, at: float, text: str, channel: OutputStream | None = None) -> None:
         if int(at) != self._second:
             self._set_clock(int(at))
         channel = channel or self._results
@@ -95,9 +95,9 @@ class UpReport:
         if jobs:
             soonest = sorted(jobs, key=lambda job: datetime.fromisoformat(job["next"] or "9999-01-01T00:00Z"))
             yield paint("Next", "bold")
-            yield from upcoming_lines(self._results.screen, soonest[:MOST_JOBS], time.time())
-            if len(jobs) > MOST_JOBS:
-                yield paint(f"  … and {len(jobs) - MOST_JOBS:,} more; flowrun list has them all", "dim")
+            yield from upcoming_lines(self._results.screen, soonest[:MAX_JOBS], time.time())
+            if len(jobs) > MAX_JOBS:
+                yield paint(f"  … and {len(jobs) - MAX_JOBS:,} more; flowrun list has them all", "dim")
             yield ""
         if self._results.screen.is_terminal:
             yield paint(f"Times are in {started.timezone}. Ctrl-C stops.", "dim")
@@ -106,7 +106,7 @@ class UpReport:
 class JsonReport:
     """An observer for programs: one object a line, with the event's fields and its kind as `event`."""
 
-    def __init__(self, results: Channel, timezone: str) -> None:
+    def __init__(self, results: OutputStream, timezone: str) -> None:
         self._writer = results.writer
         self._zone = timezone
 

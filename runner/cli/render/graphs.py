@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from runner.cli.ansi import one_line, paint, shorten
 from runner.cli.render import stages
-from runner.cli.terminal import Screen
+from runner.cli.terminal import Terminal
 from runner.operations.views import GraphView, NodeView
 
 LONGEST_RULE = 60
@@ -46,7 +46,7 @@ class Drawing:
             yield Edge(target, target, "previous slot")
 
 
-def text_lines(screen: Screen, graphs: Sequence[GraphView]) -> Iterator[str]:
+def text_lines(screen: Terminal, graphs: Sequence[GraphView]) -> Iterator[str]:
     for index, graph in enumerate(graphs):
         if index:
             yield ""

@@ -6,15 +6,15 @@ from datetime import datetime
 from runner.cli.ansi import one_line, paint, shorten
 from runner.cli.render import formatting, stages
 from runner.cli.render.timeline import RunNames, timeline_lines
-from runner.cli.terminal import Screen
+from runner.cli.terminal import Terminal
 from runner.model.text import counted
 from runner.operations.views import PlannedJobView, PlanView
 from runner.timing import find_zone
 
-MOST_IN_FULL = 6
-MOST_JOBS = 100
-MOST_WARNINGS = 10
-MOST_TERMS = 8
+MAX_IN_FULL = 6
+MAX_JOBS = 100
+MAX_WARNINGS = 10
+MAX_TERMS = 8
 
 _OVERLAP = {
     "queue": "waits for an unfinished run",
@@ -23,7 +23,7 @@ _OVERLAP = {
 }
 
 
-def plan_lines(screen: Screen, plan: PlanView) -> Iterator[str]:
+def plan_lines(screen: Terminal, plan: PlanView) -> Iterator[str]:
     zone = find_zone(plan["timezone"])
     start, end = (datetime.fromisoformat(time).astimezone(zone) for time in (plan["from"], plan["to"]))
     jobs = plan["jobs"]
@@ -31,7 +31,7 @@ def plan_lines(screen: Screen, plan: PlanView) -> Iterator[str]:
     yield from screen.wrap(f"{span} {paint('(' + plan['timezone'] + ')', 'dim')}", paint("Plan", "bold") + "  ")
     yield from _suppositions(screen, plan)
     yield ""
-    if len(jobs) <= MOST_IN_FULL:
+    if len(jobs) <= MAX_IN_FULL:
         for job in jobs:
             yield from _job_in_full(screen, job)
             yield ""
@@ -40,21 +40,21 @@ def plan_lines(screen: Screen, plan: PlanView) -> Iterator[str]:
         yield ""
     yield from timeline_lines(screen, plan, start, end)
     names = RunNames(plan, zone)
-    for warning in plan["warnings"][:MOST_WARNINGS]:
+    for warning in plan["warnings"][:MAX_WARNINGS]:
         yield from screen.wrap(one_line(names.put_into(warning)), paint("warning: ", "warn"))
-    if len(plan["warnings"]) > MOST_WARNINGS:
-        yield paint(f"… and {counted(len(plan['warnings']) - MOST_WARNINGS, 'more warning')}", "warn")
+    if len(plan["warnings"]) > MAX_WARNINGS:
+        yield paint(f"… and {counted(len(plan['warnings']) - MAX_WARNINGS, 'more warning')}", "warn")
 
 
-def _suppositions(screen: Screen, plan: PlanView) -> Iterator[str]:
+def _suppositions(screen: Terminal, plan: PlanView) -> Iterator[str]:
     if plan["what_if"]:
         yield from screen.wrap(one_line(", ".join(plan["what_if"])), paint("  what if        ", "warn"))
     for value, label in ((True, "  assumed true   "), (False, "  assumed false  ")):
         if terms := [each["term"] for each in plan["assumed"] if each["value"] is value]:
-            yield from screen.wrap(formatting.some(terms, MOST_TERMS), paint(label, "warn"))
+            yield from screen.wrap(formatting.some(terms, MAX_TERMS), paint(label, "warn"))
 
 
-def _job_in_full(screen: Screen, job: PlannedJobView) -> Iterator[str]:
+def _job_in_full(screen: Terminal, job: PlannedJobView) -> Iterator[str]:
     yield f"{paint(one_line(job['name']), 'bold')}  {paint(formatting.path(job['file']), 'dim')}"
     if job["description"]:
         yield from screen.wrap(shorten(one_line(job["description"]), 300), "  ")
@@ -66,12 +66,12 @@ def _job_in_full(screen: Screen, job: PlannedJobView) -> Iterator[str]:
     limit = f"at most {job['max_parallel']} at once" if job["max_parallel"] else ""
     yield from screen.wrap(formatting.dotted(stages.shape(job["tasks"]), limit), paint("  order  ", "dim"))
     yield from stages.stage_lines(screen, job["tasks"])
-    if len(job["tasks"]) > stages.MOST_IN_FULL:
+    if len(job["tasks"]) > stages.MAX_IN_FULL:
         yield paint(f"  Every task: {formatting.command_line('graph', job['workflow'])}", "dim")
 
 
-def _jobs_in_brief(screen: Screen, jobs: Sequence[PlannedJobView]) -> Iterator[str]:
-    shown = jobs[:MOST_JOBS]
+def _jobs_in_brief(screen: Terminal, jobs: Sequence[PlannedJobView]) -> Iterator[str]:
+    shown = jobs[:MAX_JOBS]
     width = min(max(screen.measure(one_line(job["name"])) for job in shown), 28)
     for job in shown:
         yield from screen.wrap(formatting.rule(job), screen.pad(paint(one_line(job["name"]), "bold"), width) + "  ")
@@ -82,7 +82,7 @@ def _jobs_in_brief(screen: Screen, jobs: Sequence[PlannedJobView]) -> Iterator[s
         outside = list(dict.fromkeys(need for task in job["tasks"] for need in task["outside_needs"]))
         if unsaid := [need for need in outside if need not in job["rule"]]:
             yield from screen.wrap(
-                paint(f"needs {formatting.some(unsaid, stages.MOST_NEEDS)}", "dim"), " " * (width + 2)
+                paint(f"needs {formatting.some(unsaid, stages.MAX_NEEDS)}", "dim"), " " * (width + 2)
             )
     if len(jobs) > len(shown):
         yield f"… and {counted(len(jobs) - len(shown), 'more job')}"

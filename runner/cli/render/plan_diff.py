@@ -10,8 +10,8 @@ from runner.cli.render import formatting
 from runner.model.text import counted
 from runner.operations.views import JobChangeView, PlanDiffView
 
-MOST_LISTED = 4
-MOST_JOBS = 100
+MAX_LISTED = 4
+MAX_JOBS = 100
 LONGEST_TEXT = 400
 
 
@@ -23,11 +23,11 @@ def diff_lines(diff: PlanDiffView) -> Iterator[str]:
     tally = [f"{kinds[kind]:,} {kind}" for kind in ("added", "changed", "removed") if kinds[kind]]
     yield f"Jobs: {', '.join(tally)}, {diff['unchanged']:,} unchanged." if jobs else "No job or firing changes."
     yield f"Firings from {_time(diff['from'], 0)} to {_time(diff['to'], year)}, in {_code(diff['timezone'])}."
-    for job in jobs[:MOST_JOBS]:
+    for job in jobs[:MAX_JOBS]:
         yield from ("", f"**{job['change'].capitalize()}** {_code(job['job'])}", "")
         yield from (f"- {line}" for line in _details(job, year))
-    if len(jobs) > MOST_JOBS:
-        yield from ("", f"… and {counted(len(jobs) - MOST_JOBS, 'more job')}; `--json` has them all.")
+    if len(jobs) > MAX_JOBS:
+        yield from ("", f"… and {counted(len(jobs) - MAX_JOBS, 'more job')}; `--json` has them all.")
     assumed = [f"{each['term']} is {str(each['value']).lower()}" for each in diff["assumed"]] if jobs else []
     for title, items in (
         ("Warnings", diff["warnings"]),
@@ -36,7 +36,7 @@ def diff_lines(diff: PlanDiffView) -> Iterator[str]:
     ):
         if items:
             yield from ("", f"**{title}**", "")
-            yield from (f"- {_code(item)}" for item in items[:MOST_JOBS])
+            yield from (f"- {_code(item)}" for item in items[:MAX_JOBS])
 
 
 def _details(job: JobChangeView, year: int) -> Iterator[str]:
@@ -60,7 +60,7 @@ def _details(job: JobChangeView, year: int) -> Iterator[str]:
 
 
 def _some(items: Sequence[str]) -> str:
-    return ", ".join(items if len(items) <= MOST_LISTED else [*items[: MOST_LISTED - 2], "…", items[-1]])
+    return ", ".join(items if len(items) <= MAX_LISTED else [*items[: MAX_LISTED - 2], "…", items[-1]])
 
 
 def _time(text: str, this_year: int) -> str:

@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 
 from runner.cli.ansi import Style, one_line, paint, printable
 from runner.cli.render import formatting
-from runner.cli.terminal import Screen
+from runner.cli.terminal import Terminal
 from runner.model.errors import Problem
 from runner.model.text import counted
 
 WIDEST_EXCERPT = 110
 
 
-def problem_lines(screen: Screen, problems: Sequence[Problem]) -> Iterator[str]:
+def problem_lines(screen: Terminal, problems: Sequence[Problem]) -> Iterator[str]:
     for problem in problems:
         style: Style = "bad" if problem.severity == "error" else "warn"
         place = paint(f"{formatting.path(problem.file)}:{problem.line}:{problem.column}:", "bold")

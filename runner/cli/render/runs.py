@@ -7,12 +7,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from runner.cli.ansi import one_line, paint, shorten
 from runner.cli.render import formatting
 from runner.cli.render.status import fact
-from runner.cli.terminal import Screen
+from runner.cli.terminal import Terminal
 from runner.model.text import counted
 from runner.operations.views import RunView, TaskView
 
-MOST_LOG_COMMANDS = 5
-MOST_ITEMS = 10
+MAX_LOG_COMMANDS = 5
+MAX_ITEMS = 10
 LONGEST_VALUE = 60
 
 _CAUSES = {
@@ -28,7 +28,7 @@ _CAUSES = {
 }
 
 
-def history_lines(screen: Screen, runs: Sequence[RunView]) -> Iterator[str]:
+def history_lines(screen: Terminal, runs: Sequence[RunView]) -> Iterator[str]:
     rows = (
         (
             run["id"],
@@ -68,7 +68,7 @@ def failed_names(run: RunView) -> Iterator[str]:
 
 
 def run_lines(
-    screen: Screen, run: RunView, logged: Sequence[str], flags: Sequence[str], *, all_items: bool
+    screen: Terminal, run: RunView, logged: Sequence[str], flags: Sequence[str], *, all_items: bool
 ) -> Iterator[str]:
     """`logged` are the failed tasks whose logs are worth pointing to."""
     yield headline(run)
@@ -99,7 +99,7 @@ def _ways_on(run: RunView, flags: Sequence[str], all_items: bool) -> Iterator[st
     if not all_items and any(len(_troubled(task)) < len(task["items"]) for task in tasks):
         yield paint("Items: ", "dim") + formatting.command_line("show", run["id"], options=["--items", *flags])
     children = (each["child"] for task in tasks for each in (task, *_troubled(task)) if each["state"] != "success")
-    for child in list(filter(None, children))[:MOST_LOG_COMMANDS]:
+    for child in list(filter(None, children))[:MAX_LOG_COMMANDS]:
         yield paint("Child: ", "dim") + formatting.command_line("show", child, options=flags)
     for task in tasks:
         if task["approval"] is not None:
@@ -107,7 +107,7 @@ def _ways_on(run: RunView, flags: Sequence[str], all_items: bool) -> Iterator[st
 
 
 def _troubled(task: TaskView) -> list[TaskView]:
-    return [item for item in task["items"] if item["state"] == "failed"][:MOST_ITEMS]
+    return [item for item in task["items"] if item["state"] == "failed"][:MAX_ITEMS]
 
 
 def _item_rows(task: TaskView, all_items: bool) -> Iterator[tuple[str, ...]]:
@@ -151,5 +151,5 @@ def _clock(time: str | None) -> str:
 
 
 def log_commands(run: str, tasks: Sequence[str], flags: Sequence[str]) -> Iterator[str]:
-    for index, task in enumerate(tasks[:MOST_LOG_COMMANDS]):
+    for index, task in enumerate(tasks[:MAX_LOG_COMMANDS]):
         yield paint("     " if index else "Log: ", "dim") + formatting.command_line("logs", run, task, options=flags)

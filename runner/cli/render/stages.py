@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from runner.cli.ansi import one_line, paint, shorten, uncoloured
 from runner.cli.render import formatting
-from runner.cli.terminal import Screen
+from runner.cli.terminal import Terminal
 from runner.model.text import counted
 from runner.operations.views import NodeView
 
-MOST_IN_FULL = 40
-MOST_STAGES = 12
-MOST_NEEDS = 6
+MAX_IN_FULL = 40
+MAX_STAGES = 12
+MAX_NEEDS = 6
 LONGEST_ACTION = 70
 WIDEST_FACTS = 36
 
@@ -32,15 +32,15 @@ def by_stage(tasks: Sequence[NodeView]) -> list[list[NodeView]]:
     return [stages[number] for number in sorted(stages)]
 
 
-def stage_lines(screen: Screen, tasks: Sequence[NodeView], *, in_full: bool = False) -> Iterator[str]:
+def stage_lines(screen: Terminal, tasks: Sequence[NodeView], *, in_full: bool = False) -> Iterator[str]:
     """A line a task, or for a big graph a line a stage, unless it is wanted `in_full`."""
     stages = by_stage(tasks)
-    if len(tasks) > MOST_IN_FULL and not in_full:
+    if len(tasks) > MAX_IN_FULL and not in_full:
         return _summary(screen, stages)
-    return _detail(screen, stages, len(tasks) + MOST_NEEDS if in_full else MOST_NEEDS, with_rules=in_full)
+    return _detail(screen, stages, len(tasks) + MAX_NEEDS if in_full else MAX_NEEDS, with_rules=in_full)
 
 
-def _detail(screen: Screen, stages: list[list[NodeView]], most_needs: int, *, with_rules: bool) -> Iterator[str]:
+def _detail(screen: Terminal, stages: list[list[NodeView]], most_needs: int, *, with_rules: bool) -> Iterator[str]:
     digits = len(str(len(stages)))
     longest = max((screen.measure(one_line(task["name"])) for stage in stages for task in stage), default=0)
     facts = {task["name"]: _facts(task, most_needs) for stage in stages for task in stage}
@@ -85,7 +85,7 @@ def _conditions(task: NodeView, *, with_rule: bool) -> Iterator[str]:
     if with_rule and task["rule"] and task["rule"] not in written:
         yield f"{paint('starts', 'dim')} {one_line(task['rule'])}"
     if others := [need for need in task["outside_needs"] if "/" not in need]:
-        yield paint(f"{formatting.some(others, MOST_NEEDS)}: in another job", "dim")
+        yield paint(f"{formatting.some(others, MAX_NEEDS)}: in another job", "dim")
     if task["needs_previous"]:
         yield "after its own success in the previous slot"
     for key, text in task["statements"].items():
@@ -107,13 +107,13 @@ def _about(task: NodeView) -> str:
     return shorten(f"{one_line(first)}{' …' if more else ''}", LONGEST_ACTION) if first else ""
 
 
-def _summary(screen: Screen, stages: list[list[NodeView]]) -> Iterator[str]:
+def _summary(screen: Terminal, stages: list[list[NodeView]]) -> Iterator[str]:
     def row(number: int) -> tuple[str, str, str]:
         stage = stages[number - 1]
         label = paint(str(number).rjust(len(str(len(stages)))), "dim")
         return label, counted(len(stage), "task"), formatting.some([task["name"] for task in stage], 3)
 
-    if len(stages) <= MOST_STAGES:
+    if len(stages) <= MAX_STAGES:
         return screen.table(map(row, range(1, len(stages) + 1)), indent="  ")
     between = stages[5:-2]
     gap = paint("…", "dim"), counted(sum(map(len, between)), "task"), paint(f"in {len(between):,} steps", "dim")

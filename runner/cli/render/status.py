@@ -4,15 +4,15 @@ from collections.abc import Iterator, Sequence
 
 from runner.cli.ansi import one_line, paint
 from runner.cli.render import formatting
-from runner.cli.terminal import Screen
+from runner.cli.terminal import Terminal
 from runner.model.text import counted
 from runner.operations.views import JobView, PoolView, RunView, StatusView, WorkerView
 
-MOST_RUNS = 15
-MOST_HOLDERS = 4
+MAX_RUNS = 15
+MAX_HOLDERS = 4
 
 
-def job_lines(screen: Screen, jobs: Sequence[JobView], now: float) -> Iterator[str]:
+def job_lines(screen: Terminal, jobs: Sequence[JobView], now: float) -> Iterator[str]:
     rows = (
         (
             paint(one_line(job["name"]), "bold"),
@@ -25,7 +25,7 @@ def job_lines(screen: Screen, jobs: Sequence[JobView], now: float) -> Iterator[s
     return screen.table(rows, header=("JOB", "LAST RUN", "NEXT", "WHEN"))
 
 
-def upcoming_lines(screen: Screen, jobs: Sequence[JobView], now: float) -> Iterator[str]:
+def upcoming_lines(screen: Terminal, jobs: Sequence[JobView], now: float) -> Iterator[str]:
     rows = (
         (one_line(job["name"]), formatting.relative(job["next"], now) if job["next"] else "–", formatting.rule(job))
         for job in jobs
@@ -33,7 +33,7 @@ def upcoming_lines(screen: Screen, jobs: Sequence[JobView], now: float) -> Itera
     return screen.table(rows, indent="  ")
 
 
-def status_lines(screen: Screen, status: StatusView, now: float, flags: Sequence[str]) -> Iterator[str]:
+def status_lines(screen: Terminal, status: StatusView, now: float, flags: Sequence[str]) -> Iterator[str]:
     yield paint("✓ Healthy", "good") if status["healthy"] else paint("✗ Not healthy", "bad")
     for complaint in status["complaints"]:
         yield from screen.wrap(one_line(complaint), "  - ")
@@ -54,7 +54,7 @@ def status_lines(screen: Screen, status: StatusView, now: float, flags: Sequence
     for standby in status["standbys"]:
         yield fact("Standby", f"pid {standby['pid']} on {one_line(standby['host'])}")
     if status["paused"]:
-        yield from screen.wrap(formatting.some(status["paused"], MOST_RUNS), fact("Paused", ""))
+        yield from screen.wrap(formatting.some(status["paused"], MAX_RUNS), fact("Paused", ""))
     if status["workers"]:
         yield from ("", paint("Workers", "bold"))
         yield from screen.table((_worker_row(worker, now) for worker in status["workers"]), indent="  ")
@@ -63,9 +63,9 @@ def status_lines(screen: Screen, status: StatusView, now: float, flags: Sequence
     for title, runs in (("Unfinished", status["unfinished"]), ("Failing", status["failing"])):
         if runs:
             yield from ("", paint(title, "bold"))
-            yield from screen.table((_run_row(run, now, run["id"] in late) for run in runs[:MOST_RUNS]), indent="  ")
-            if len(runs) > MOST_RUNS:
-                yield paint(f"  … and {len(runs) - MOST_RUNS:,} more", "dim")
+            yield from screen.table((_run_row(run, now, run["id"] in late) for run in runs[:MAX_RUNS]), indent="  ")
+            if len(runs) > MAX_RUNS:
+                yield paint(f"  … and {len(runs) - MAX_RUNS:,} more", "dim")
     if status["broken"]:
         yield from ("", f"{paint('Broken files', 'bold')}  {paint('flowrun validate says why', 'dim')}")
         yield from (f"  {formatting.path(file)}" for file in status["broken"])
@@ -74,14 +74,14 @@ def status_lines(screen: Screen, status: StatusView, now: float, flags: Sequence
         yield from upcoming_lines(screen, status["upcoming"], now)
 
 
-def _waits(screen: Screen, status: StatusView, flags: Sequence[str]) -> Iterator[str]:
+def _waits(screen: Terminal, status: StatusView, flags: Sequence[str]) -> Iterator[str]:
     if approvals := status["approvals"]:
         yield from ("", paint("Waiting for approval", "bold"))
-        for each in approvals[:MOST_RUNS]:
+        for each in approvals[:MAX_RUNS]:
             yield from screen.wrap(one_line(f"{each['job']} #{each['run']} {each['task']}: {each['text']}"), "  ")
             yield f"    {formatting.approval_command(each['run'], each['task'], flags)}"
-        if len(approvals) > MOST_RUNS:
-            yield paint(f"  … and {len(approvals) - MOST_RUNS:,} more", "dim")
+        if len(approvals) > MAX_RUNS:
+            yield paint(f"  … and {len(approvals) - MAX_RUNS:,} more", "dim")
     if status["pools"]:
         yield from ("", paint("Pools in use", "bold"))
         yield from screen.table(map(_pool_row, status["pools"]), indent="  ")
@@ -93,14 +93,14 @@ def _worker_row(worker: WorkerView, now: float) -> tuple[str, ...]:
         state = f"{paint(state, 'bad')}, last heard {formatting.relative(worker['heartbeat'], now)}"
     elif state == "failing":
         state = paint(state, "bad")
-    queues = formatting.some(worker["queues"], MOST_HOLDERS) if worker["queues"] else "every queue"
+    queues = formatting.some(worker["queues"], MAX_HOLDERS) if worker["queues"] else "every queue"
     return one_line(worker["name"]), state, f"{worker['running']:,} of {worker['jobs']:,}", queues
 
 
 def _pool_row(pool: PoolView) -> tuple[str, ...]:
     holders = [f"{each['job']} #{each['run']} ({formatting.some(each['tasks'], 2)})" for each in pool["holders"]]
     used = sum(each["places"] for each in pool["holders"])
-    return one_line(pool["name"]), f"{used:,} of {pool['size']:,}", formatting.some(holders, MOST_HOLDERS)
+    return one_line(pool["name"]), f"{used:,} of {pool['size']:,}", formatting.some(holders, MAX_HOLDERS)
 
 
 def fact(label: str, value: str) -> str:

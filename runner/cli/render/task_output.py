@@ -1,7 +1,7 @@
 """Tasks' output for display: whole lines, each after its task's name."""
 
 from runner.cli.ansi import RESET, one_line, only_colour, paint, shorten
-from runner.cli.terminal import Screen
+from runner.cli.terminal import Terminal
 
 LONGEST_LINE = 64 * 1024
 LONGEST_LABEL = 32
@@ -11,7 +11,7 @@ KEPT_END = 7
 class TaskOutput:
     """Holds each task's unfinished line, so that tasks which run side by side never share one."""
 
-    def __init__(self, screen: Screen, *, labelled: bool = True) -> None:
+    def __init__(self, screen: Terminal, *, labelled: bool = True) -> None:
         self._screen = screen
         self._labelled = labelled
         self._unfinished: dict[str, bytes] = {}

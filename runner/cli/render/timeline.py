@@ -8,16 +8,16 @@ from typing import NamedTuple
 
 from runner.cli.ansi import one_line, paint
 from runner.cli.render import formatting
-from runner.cli.terminal import Screen
+from runner.cli.terminal import Terminal
 from runner.model.text import counted
 from runner.operations.plan.mentions import lookalikes, mentions
 from runner.operations.views import PlanView, RunView
 from runner.timing import format_duration
 
-MOST_UNFOLDED = 3  # runs of one job in a day
-MOST_ROWS = 80  # in a block
-MOST_NAMES = 12  # in a row
-MOST_BLOCKS = 14
+MAX_UNFOLDED = 3  # runs of one job in a day
+MAX_ROWS = 80  # in a block
+MAX_NAMES = 12  # in a row
+MAX_BLOCKS = 14
 ENOUGH_ROWS = 120  # no block begins after these
 
 
@@ -56,7 +56,7 @@ class RunNames:
         return text
 
 
-def timeline_lines(screen: Screen, plan: PlanView, start: datetime, end: datetime) -> Iterator[str]:
+def timeline_lines(screen: Terminal, plan: PlanView, start: datetime, end: datetime) -> Iterator[str]:
     days: dict[date, list[Slot]] = {}
     later: list[Slot] = []
     names = RunNames(plan, start.tzinfo)
@@ -87,16 +87,16 @@ def timeline_lines(screen: Screen, plan: PlanView, start: datetime, end: datetim
         yield from _sections(screen, [("First runs after that", rows)])
 
 
-def _sections(screen: Screen, sections: Sequence[tuple[str, list[Row]]]) -> Iterator[str]:
+def _sections(screen: Terminal, sections: Sequence[tuple[str, list[Row]]]) -> Iterator[str]:
     merged = [(title, list(_merge(rows).items())) for title, rows in sections]
-    visible = [line for _, lines in merged for line in lines[:MOST_ROWS]]
+    visible = [line for _, lines in merged for line in lines[:MAX_ROWS]]
     time_width = max((len(time) for (time, _), _ in visible), default=0)
     alone = (screen.measure(one_line(jobs[0])) for _, jobs in visible if len(jobs) == 1)
     job_width = min(max(alone, default=0), 28)
     for title, lines in merged:
         yield f"  {paint(title, 'accent')}"
-        for (time, note), jobs in lines[:MOST_ROWS]:
-            names = screen.pad(formatting.some(jobs, MOST_NAMES), job_width)
+        for (time, note), jobs in lines[:MAX_ROWS]:
+            names = screen.pad(formatting.some(jobs, MAX_NAMES), job_width)
             lead = f"    {time.ljust(time_width)}  "
             each = f"each {note}" if len(jobs) > 1 and note[:1].isdigit() else note
             whole = f"{names}  {each}".rstrip()
@@ -105,8 +105,8 @@ def _sections(screen: Screen, sections: Sequence[tuple[str, list[Row]]]) -> Iter
             else:
                 yield from screen.wrap(names.rstrip(), lead)
                 yield from screen.wrap(each, " " * (len(lead) + 2))
-        if len(lines) > MOST_ROWS:
-            yield paint(f"    … and {len(lines) - MOST_ROWS:,} more; --json has them all", "dim")
+        if len(lines) > MAX_ROWS:
+            yield paint(f"    … and {len(lines) - MAX_ROWS:,} more; --json has them all", "dim")
 
 
 def _merge(rows: Sequence[Row]) -> dict[tuple[str, str], list[str]]:
@@ -122,7 +122,7 @@ def _blocks(days: dict[date, list[Slot]]) -> list[Block]:
     for today, slots in days.items():
         groups: list[list[Slot]] = []
         for own in _by_job(slots).values():
-            groups += [own] if len(own) > MOST_UNFOLDED else [[slot] for slot in own]
+            groups += [own] if len(own) > MAX_UNFOLDED else [[slot] for slot in own]
         groups.sort(key=lambda group: (group[0].own, len(group) == 1))
         rows = [_row(group) for group in groups]
         if blocks and blocks[-1].rows == rows and (today - blocks[-1].days[-1][0].at.date()).days == 1:
@@ -135,9 +135,9 @@ def _blocks(days: dict[date, list[Slot]]) -> list[Block]:
 def _first_blocks(blocks: list[Block]) -> list[Block]:
     rows = 0
     for index, block in enumerate(blocks[:-1]):
-        if index == MOST_BLOCKS or rows > ENOUGH_ROWS:
+        if index == MAX_BLOCKS or rows > ENOUGH_ROWS:
             return blocks[:index]
-        rows += min(len(_merge(block.rows)), MOST_ROWS)
+        rows += min(len(_merge(block.rows)), MAX_ROWS)
     return blocks
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from runner.cli.ansi import one_line, paint
 from runner.cli.render import formatting
-from runner.cli.terminal import Screen
+from runner.cli.terminal import Terminal
 from runner.operations.why.explain import Reason, WhyView
 
 SIGNS = {
@@ -16,12 +16,14 @@ SIGNS = {
 }
 
 
-def why_lines(screen: Screen, view: WhyView, now: float, flags: Sequence[str]) -> Iterator[str]:
+def why_lines(screen: Terminal, view: WhyView, now: float, flags: Sequence[str]) -> Iterator[str]:
     yield from screen.wrap(paint(one_line(view["headline"]), "bold"))
     yield from _branches(screen, view["reasons"], "", now, flags)
 
 
-def _branches(screen: Screen, reasons: Sequence[Reason], trunk: str, now: float, flags: Sequence[str]) -> Iterator[str]:
+def _branches(
+    screen: Terminal, reasons: Sequence[Reason], trunk: str, now: float, flags: Sequence[str]
+) -> Iterator[str]:
     for place, reason in enumerate(reasons, 1):
         fork, below = ("└─ ", "   ") if place == len(reasons) else ("├─ ", "│  ")
         sign = SIGNS.get(reason["state"] or "") or paint("→" if reason["kind"] == "next" else "·", "accent")

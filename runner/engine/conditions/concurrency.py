@@ -11,12 +11,12 @@ from itertools import count
 from math import inf
 
 from runner.engine.state.live import Limit, LiveTask, Ticket
-from runner.engine.state.state import Ledger
+from runner.engine.state.state import EngineState
 from runner.model.definitions import Workflow
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class Lane:
+class ReadyQueue:
     """One workflow's ready tasks."""
 
     ready: list[Ticket] = field(default_factory=list)
@@ -26,7 +26,7 @@ class Lane:
 
 
 class Limits:
-    def __init__(self, ledger: Ledger, jobs: int) -> None:
+    def __init__(self, ledger: EngineState, jobs: int) -> None:
         self.ledger, self.jobs = ledger, jobs
         self.running = 0
         self.running_elsewhere = 0  # the part of `running` that earlier ticks have
@@ -34,8 +34,8 @@ class Limits:
         self.has_workers = False  # then `jobs` counts for each queue apart, so that an unserved one holds up no other
         self._queues: dict[str, Limit] = {}
         self._pools: dict[str, Limit] = {}
-        self._lanes: dict[str, Lane] = {}
-        self._turns: list[tuple[bool, int, int, int, int, Lane]] = []
+        self._lanes: dict[str, ReadyQueue] = {}
+        self._turns: list[tuple[bool, int, int, int, int, ReadyQueue]] = []
         self._serial = count(1)
         self._unexplained: list[LiveTask] = []
 
@@ -110,7 +110,7 @@ class Limits:
     def _runs_here(self, task: LiveTask) -> bool:
         return task.definition.workflow is None and not (self.has_workers and task.definition.queue)
 
-    def _first_with_room(self, lane: Lane) -> LiveTask | None:
+    def _first_with_room(self, lane: ReadyQueue) -> LiveTask | None:
         while lane.ready:
             ticket = heappop(lane.ready)
             task = ticket[-1]
@@ -141,7 +141,7 @@ class Limits:
         if lane.ready[0] is ticket:
             self._offer(lane)
 
-    def _offer(self, lane: Lane) -> None:
+    def _offer(self, lane: ReadyQueue) -> None:
         if not lane.ready:
             return
         lane.entry = next(self._serial)
@@ -149,9 +149,9 @@ class Limits:
         if len(self._turns) > 64 + 2 * len(self._lanes):
             self._turns[:] = sorted(turn for turn in self._turns if turn[-2] == turn[-1].entry)
 
-    def _lane(self, task: LiveTask) -> Lane:
-        name = task.parent.workflow
-        return self._lanes.get(name) or self._lanes.setdefault(name, Lane())
+    def _lane(self, task: LiveTask) -> ReadyQueue:
+        name = task.live_run.workflow
+        return self._lanes.get(name) or self._lanes.setdefault(name, ReadyQueue())
 
     def _holdup(self, task: LiveTask) -> str:
         if self.ledger.stopping:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from runner.engine.state.history import Memory
+from runner.engine.state.history import HistoryCache
 from runner.engine.state.live import LiveRun
 from runner.engine.state.messages import ForeignRun
 from runner.engine.state.outcomes import combined, outcome, run_outcome
@@ -14,11 +14,11 @@ from runner.model.states import RUN_UNFINISHED, Outcome
 from runner.model.text import ended_so
 from runner.timing import iso
 
-MOST_STAND_INS = 1000
+MAX_STAND_INS = 1000
 OVERDUE_AFTER = 60.0  # by when even a `tick` would have started a slot
 
 
-class Standing(NamedTuple):
+class NeedStatus(NamedTuple):
     outcome: Outcome | None  # None: not yet
     words: str  # to follow the need's name: "which failed in run 7"
     keys: Sequence[str] = ()  # whose change could settle it
@@ -33,29 +33,29 @@ class Skipped(NamedTuple):
     serial: int  # of the task's latest success or failure, since a newer one may lie in the stretch
 
 
-class Outside:
-    def __init__(self, memory: Memory) -> None:
+class ExternalNeeds:
+    def __init__(self, memory: HistoryCache) -> None:
         self.memory = memory
         # A plan says which of a job's slots it leaves out, and those are taken to have gone well.
         self.presumed: Callable[[str, float], bool] = lambda job, slot: False
         self._skipped: dict[str, Skipped] = {}  # by task, so that a long stretch is walked only once
 
-    def need(self, run: Run, name: str) -> Standing:
+    def need(self, run: Run, name: str) -> NeedStatus:
         home, _, task = (name if "/" in name else task_key(run.workflow, name)).partition("/")
         workflow = self.memory.workflows.get(home)
         if workflow is None:
-            return Standing(None, "whose workflow is not loaded")
+            return NeedStatus(None, "whose workflow is not loaded")
         if task and task not in workflow.tasks:
-            return Standing("failure", "which no longer exists")
+            return NeedStatus("failure", "which no longer exists")
         jobs = [workflow.job_of(task)] if task else workflow.jobs
         parts = [self._in_job(run, workflow, job, task) for job in jobs]
         result = combined([part.outcome for part in parts])
         keys = [name if "/" in name else task_key(home, task), *(job_key(job.name) for job in jobs)]
         return next(part for part in parts if part.outcome == result)._replace(keys=keys)
 
-    def previous(self, run: Run, workflow: Workflow, task: str) -> Standing:
+    def previous(self, run: Run, workflow: Workflow, task: str) -> NeedStatus:
         """For `needs_previous`: the task in the latest earlier slot in which it was not skipped."""
-        standing = Standing("success", "which had no previous slot")
+        standing = NeedStatus("success", "which had no previous slot")
         job, key = workflow.job_of(task), task_key(workflow.name, task)
         if run.slot is None:
             return standing
@@ -78,7 +78,7 @@ class Outside:
             skipped = self._skipped[key] = Skipped(before, skipped.last if skipped else slot, serial)
         return standing._replace(keys=[key, job_key(job.name)])
 
-    def _in_job(self, run: Run, workflow: Workflow, job: Job, task: str) -> Standing:
+    def _in_job(self, run: Run, workflow: Workflow, job: Job, task: str) -> NeedStatus:
         memory, state = self.memory, self.memory.job_state(job.name)
         slot = _last_slot(job, state, run.nominal_slot) if job.rule else None
         latest = self._latest(workflow, job, task) if run.slot is None or not job.rule else None
@@ -87,7 +87,7 @@ class Outside:
             return self._in_run(latest, workflow, task, asker=run)
         if not job.rule:
             will_start = (job.trigger or job.follows_needs) and workflow.enabled and run.cause != "hand"
-            return Standing(None if will_start else "failure", "which has never run")
+            return NeedStatus(None if will_start else "failure", "which has never run")
         standing = self._in_slot(run, workflow, job, task, run.nominal_slot, slot)
         is_overdue = slot is not None and job.due(slot) < memory.ledger.now - OVERDUE_AFTER
         is_idle = not memory.live[workflow.name] and all(r.workflow != workflow.name for r in memory.foreign.values())
@@ -99,7 +99,7 @@ class Outside:
             and is_idle
             and not self._has_record(job, run.nominal_slot, slot)
         ):
-            return Standing("failure", f"{standing.words}, and no scheduler is starting it")
+            return NeedStatus("failure", f"{standing.words}, and no scheduler is starting it")
         return standing
 
     def _has_record(self, job: Job, moment: float, slot: float | None) -> bool:
@@ -107,7 +107,7 @@ class Outside:
 
     def _in_slot(
         self, asker: Run, workflow: Workflow, job: Job, task: str, moment: float, slot: float | None
-    ) -> Standing:
+    ) -> NeedStatus:
         """Each task stands as the newest run that had it left it. `slot` is the last that was due by `moment`."""
         partial_runs, whole = self.memory.runs_of_slot(job, moment, slot)
         names = [task] if task else job.tasks
@@ -117,7 +117,7 @@ class Outside:
             if whole and _covers(whole, slot):
                 rest = self._in_run(whole, workflow, task, asker)
             elif slot is None:
-                rest = Standing("failure", "which has had no slot yet")
+                rest = NeedStatus("failure", "which has had no slot yet")
             else:
                 rest = self._without_run(job, self.memory.job_state(job.name), slot)
             if not parts:
@@ -140,25 +140,25 @@ class Outside:
         ids += [memory.summary(task_key(workflow.name, task)).ended_run or 0] if task else []
         return memory.run(max(ids)) if max(ids) else None
 
-    def _without_run(self, job: Job, state: JobState | None, slot: float) -> Standing:
+    def _without_run(self, job: Job, state: JobState | None, slot: float) -> NeedStatus:
         at = f"whose slot {iso(slot, job.timezone)}"
         if state is None or slot <= state.first_seen:
-            return Standing("failure", f"{at} was never owed, since no scheduler had seen it by then")
+            return NeedStatus("failure", f"{at} was never owed, since no scheduler had seen it by then")
         if state.last_slot(slot) != slot:
-            return Standing("failure", f"{at} fell while it was paused or disabled")
+            return NeedStatus("failure", f"{at} fell while it was paused or disabled")
         if self.presumed(job.name, slot):
-            return Standing("success", f"{at} is taken to succeed")
+            return NeedStatus("success", f"{at} is taken to succeed")
         if slot > state.cursor:
-            return Standing(None, f"{at} has not begun")
-        return Standing("failure", f"{at} is no longer on record")
+            return NeedStatus(None, f"{at} has not begun")
+        return NeedStatus("failure", f"{at} is no longer on record")
 
-    def _in_run(self, run: Run, workflow: Workflow, task: str, asker: Run) -> Standing:
-        for _ in range(MOST_STAND_INS):
+    def _in_run(self, run: Run, workflow: Workflow, task: str, asker: Run) -> NeedStatus:
+        for _ in range(MAX_STAND_INS):
             stand_in = self.memory.run(run.stand_in) if run.stand_in else None
             if run.stand_in_slot is not None:
                 stand_in = self.memory.run_at(run.job, run.stand_in_slot)
                 if stand_in is None or stand_in.id == run.id:
-                    return Standing(None, "whose catch-up run has not begun")
+                    return NeedStatus(None, "whose catch-up run has not begun")
             done = (record := self._task(run, workflow, task)) and record.state == "success"
             if stand_in is None or stand_in.id == asker.id or done:
                 break
@@ -166,12 +166,12 @@ class Outside:
         where = f"in run {run.id}"
         if record := self._task(run, workflow, task):
             result = outcome(record.state, workflow.tasks[task])
-            return Standing(result, f"which {ended_so(record.state)} {where}", run=run.id)
+            return NeedStatus(result, f"which {ended_so(record.state)} {where}", run=run.id)
         if run.state in RUN_UNFINISHED:
-            return Standing(None, f"whose run {run.id} is {run.state}")
+            return NeedStatus(None, f"whose run {run.id} is {run.state}")
         if task and run.started is not None:
-            return Standing("failure", f"which had no part {where}")
-        return Standing(run_outcome(run) or "failure", f"whose run {run.id} {ended_so(run.state)}", run=run.id)
+            return NeedStatus("failure", f"which had no part {where}")
+        return NeedStatus(run_outcome(run) or "failure", f"whose run {run.id} {ended_so(run.state)}", run=run.id)
 
     def _task(self, run: Run, workflow: Workflow, task: str) -> TaskRun | None:
         if not task:

@@ -4,14 +4,14 @@ from collections.abc import Callable
 from functools import partial
 
 from runner.engine.conditions.concurrency import Limits
-from runner.engine.conditions.external_needs import Outside, Standing
-from runner.engine.conditions.watches import Questions, Watch
+from runner.engine.conditions.external_needs import ExternalNeeds, NeedStatus
+from runner.engine.conditions.watches import OpenProbes, Watch
 from runner.engine.jobs.trigger_state import use_up
-from runner.engine.state.facts import Circumstances
-from runner.engine.state.history import Memory
+from runner.engine.state.facts import StatementFacts
+from runner.engine.state.history import HistoryCache
 from runner.engine.state.listeners import OTHERS, Listener
 from runner.engine.state.live import LiveRun, LiveTask, stop_listening
-from runner.engine.state.state import Ledger
+from runner.engine.state.state import EngineState
 from runner.engine.state.timers import Rank
 from runner.model.records import task_key
 from runner.model.states import TaskState
@@ -24,19 +24,19 @@ Refusal = Callable[[TaskState, str], None]
 
 
 class Gates:
-    def __init__(self, ledger: Ledger, memory: Memory, questions: Questions, limits: Limits) -> None:
+    def __init__(self, ledger: EngineState, memory: HistoryCache, questions: OpenProbes, limits: Limits) -> None:
         self.ledger, self.memory, self.questions, self.limits = ledger, memory, questions, limits
-        self.outside = Outside(memory)
+        self.outside = ExternalNeeds(memory)
 
-    def facts(self, held: LiveRun | LiveTask, clause: Clause = "when") -> Circumstances:
+    def facts(self, held: LiveRun | LiveTask, clause: Clause = "when") -> StatementFacts:
         if isinstance(held, LiveRun):
-            return Circumstances(self.memory, held.flow, held.policy, held, clause=clause)
+            return StatementFacts(self.memory, held.workflow_def, held.job_def, held, clause=clause)
         run = held.parent
-        return Circumstances(self.memory, run.flow, run.job_of(held.definition.name), run, held, clause)
+        return StatementFacts(self.memory, run.workflow_def, run.job_of(held.definition.name), run, held, clause)
 
-    def follow_outside_needs(self, task: LiveTask, settled: Callable[[LiveTask, list[Standing]], None]) -> None:
+    def follow_outside_needs(self, task: LiveTask, settled: Callable[[LiveTask, list[NeedStatus]], None]) -> None:
         """Report the task's outside needs as they end; `task.outside` keeps those that have not."""
-        run = task.parent
+        run = task.live_run
 
         def look() -> None:
             ended = []
@@ -52,8 +52,8 @@ class Gates:
         listener.poke()
 
     def open_task(self, task: LiveTask, go: Callable[[], None], refuse: Refusal) -> None:
-        run, definition = task.parent, task.definition
-        started_it = run.cause == "statement" and run.policy.head == task.name
+        run, definition = task.live_run, task.definition
+        started_it = run.cause == "statement" and run.job_def.head == task.name
         when = None if run.forced or started_it else definition.when
         rest = partial(self._statements, task, when, definition.if_, go, refuse)
         if not definition.needs_previous or run.forced:
@@ -61,7 +61,7 @@ class Gates:
             return
 
         def look() -> None:
-            standing = self.outside.previous(run, run.flow, task.name)
+            standing = self.outside.previous(run, run.workflow_def, task.name)
             listener.listen([OTHERS, *standing.keys])
             if standing.outcome is None:
                 self.hold(task, f"waiting for its previous slot, {standing.words}", refuse)
@@ -76,7 +76,7 @@ class Gates:
         listener.poke()
 
     def open_run(self, run: LiveRun, go: Callable[[], None], refuse: Refusal) -> None:
-        job = run.policy
+        job = run.job_def
         self._statements(run, None if run.forced or run.cause == "statement" else job.when, job.if_, go, refuse)
 
     def hold(self, held: LiveRun | LiveTask, reason: str, refuse: Refusal) -> None:
@@ -154,10 +154,10 @@ class Gates:
 
     def _deadline(self, held: LiveRun | LiveTask) -> float:
         now = self.ledger.now
-        run, wait = (held, held.policy.wait) if isinstance(held, LiveRun) else (held.parent, held.definition.wait)
+        run, wait = (held, held.job_def.wait) if isinstance(held, LiveRun) else (held.live_run, held.definition.wait)
         if wait is not None:
             return now + wait
-        schedule = run.policy.schedule
+        schedule = run.job_def.schedule
         following = schedule.after(run.slot) if schedule and run.slot is not None else None
         if following is None or run.slot is None:
             return now + LONGEST_WAIT
@@ -168,10 +168,10 @@ class Gates:
         )
 
     def _expire(self, held: LiveRun | LiveTask, refuse: Refusal) -> None:
-        wait = held.policy.wait if isinstance(held, LiveRun) else held.definition.wait
+        wait = held.job_def.wait if isinstance(held, LiveRun) else held.definition.wait
         refuse("failed", f"expired{'' if wait is None else f' after {format_duration(wait)}'} while {held.reason}")
 
-    def _remember_source(self, run: LiveRun, name: str, standing: Standing) -> None:
+    def _remember_source(self, run: LiveRun, name: str, standing: NeedStatus) -> None:
         if standing.run and not name.endswith("/"):
             run.sources = {**(run.sources or {}), name if "/" in name else task_key(run.workflow, name): standing.run}
             self.ledger.touch(run)

@@ -6,12 +6,12 @@ from itertools import count
 from math import inf
 from typing import TYPE_CHECKING
 
-from runner.engine.state.facts import Circumstances
+from runner.engine.state.facts import StatementFacts
 from runner.engine.state.listeners import Listener
-from runner.engine.state.messages import Ask, Probed
-from runner.engine.state.state import Ledger
+from runner.engine.state.messages import Probed, StartProbe
+from runner.engine.state.state import EngineState
 from runner.engine.state.timers import Rank, Timer
-from runner.statements import Answer, Finding, Probe, parse_statement
+from runner.statements import Answer, Probe, ProbeResult, parse_statement
 
 if TYPE_CHECKING:
     from runner.statements.branches import Branches
@@ -21,19 +21,21 @@ _QUESTION_IDS = count(1)
 SETTLE_MARGIN = 1.0
 
 
-class Questions:
+class OpenProbes:
     """The probes that are out in the world."""
 
-    def __init__(self, ledger: Ledger) -> None:
+    def __init__(self, ledger: EngineState) -> None:
         self.ledger = ledger
         self.open: dict[int, tuple[Watch, Probe]] = {}
         self.settling: dict[tuple[Watch, Probe], float] = {}  # when each looks again at a file that is brand new
-        self._recorded: dict[tuple[str, str], Finding] = {}
+        self._recorded: dict[tuple[str, str], ProbeResult] = {}
 
     def ask(self, watch: "Watch", probe: Probe) -> int:
         question = next(_QUESTION_IDS)
         self.open[question] = watch, probe
-        self.ledger.instructions.append(Ask(question, probe, watch.facts.workflow, watch.facts.definition, watch.facts))
+        self.ledger.instructions.append(
+            StartProbe(question, probe, watch.facts.workflow, watch.facts.definition, watch.facts)
+        )
         return question
 
     def answered(self, event: Probed) -> None:
@@ -41,7 +43,7 @@ class Questions:
             return
         watch, probe = self.open.pop(event.question)
         finding, place = event.finding, (watch.facts.key, probe.text)
-        if self._recorded.get(place) != (gist := Finding(finding.holds, finding.error)):
+        if self._recorded.get(place) != (gist := ProbeResult(finding.holds, finding.error)):
             self._recorded[place] = gist  # stored for `why` and `status`, and only when it changes
             self.ledger.changes.findings[place] = self.ledger.now, gist
         watch.learn(probe, finding, lasting=event.lasting)
@@ -49,7 +51,7 @@ class Questions:
 
 class Watch(Listener):
     def __init__(
-        self, questions: Questions, text: str, facts: Circumstances, on_answer: Callable[[Answer], None]
+        self, questions: OpenProbes, text: str, facts: StatementFacts, on_answer: Callable[[Answer], None]
     ) -> None:
         super().__init__(questions.ledger, self._look)
         self.statement, self.facts = parse_statement(text), facts
@@ -62,7 +64,7 @@ class Watch(Listener):
         self._serial: int | None = None  # of the summary that its files are kept in, at the last look
         self.poke()
 
-    def learn(self, probe: Probe, finding: Finding, *, lasting: bool) -> None:
+    def learn(self, probe: Probe, finding: ProbeResult, *, lasting: bool) -> None:
         now = self._answered_at[probe] = self.ledger.now
         due = now + min(probe.poll, finding.settles_in or inf)
         self._probing[probe] = None if lasting else self.ledger.timers.set(due, Rank.LOOK, partial(self._ask, probe))

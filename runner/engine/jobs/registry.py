@@ -6,17 +6,17 @@ from functools import partial
 from math import inf
 from typing import Protocol
 
-from runner.engine.state.history import Memory
+from runner.engine.state.history import HistoryCache
 from runner.engine.state.listeners import OTHERS, Listener
 from runner.engine.state.messages import Workflows
-from runner.engine.state.state import Ledger
+from runner.engine.state.state import EngineState
 from runner.engine.state.timers import Timer
 from runner.model.definitions import Job, Workflow
 from runner.model.job_state import JobState
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class Entry:
+class ScheduledJob:
     """A job that is being scheduled."""
 
     workflow: Workflow
@@ -34,13 +34,13 @@ class Entry:
 
 
 class Starter(Protocol):
-    def take_up(self, entry: Entry) -> None: ...
+    def take_up(self, entry: ScheduledJob) -> None: ...
 
 
-class Roster:
-    def __init__(self, ledger: Ledger, memory: Memory) -> None:
+class JobRegistry:
+    def __init__(self, ledger: EngineState, memory: HistoryCache) -> None:
         self.ledger, self.memory = ledger, memory
-        self.entries: dict[str, Entry] = {}
+        self.entries: dict[str, ScheduledJob] = {}
         self._paused: frozenset[str] = frozenset()
         self.starters: Sequence[Starter] = ()
         self.boot = ""
@@ -59,7 +59,7 @@ class Roster:
                     continue
                 state = memory.job_state(job.name) or self._first_state(workflow, job, event.first_seen)
                 memory.job_states[job.name] = state
-                self.entries[job.name] = entry = Entry(workflow, job, state)
+                self.entries[job.name] = entry = ScheduledJob(workflow, job, state)
                 self.restart(entry)
         for entry in before.values():
             self._put_down(entry)
@@ -67,7 +67,7 @@ class Roster:
                 del memory.job_states[entry.job.name]
         ledger.announce(OTHERS)
 
-    def restart(self, entry: Entry) -> None:
+    def restart(self, entry: ScheduledJob) -> None:
         self._put_down(entry)
         state, changes = entry.state, self.ledger.changes
         if state.see(entry.job.rule, entry.is_on, self.ledger.now) or state.eras[-1].since > self.ledger.now:
@@ -79,7 +79,7 @@ class Roster:
 
     def set_horizon(self, horizon: float) -> None:
         self.horizon = horizon
-        self.ledger.agenda.extend(partial(self.restart, entry) for entry in self.entries.values())
+        self.ledger.pending.extend(partial(self.restart, entry) for entry in self.entries.values())
 
     def see_pauses(self, paused: Collection[str]) -> None:
         for name in self._paused.symmetric_difference(paused):
@@ -95,7 +95,7 @@ class Roster:
         state.see(job.rule, workflow.enabled, since)
         return state
 
-    def _put_down(self, entry: Entry) -> None:
+    def _put_down(self, entry: ScheduledJob) -> None:
         entry.held = False
         self.ledger.timers.cancel(entry.timer)
         if entry.listener:

@@ -6,10 +6,10 @@ from functools import partial
 from math import inf
 from typing import NamedTuple
 
-from runner.engine.jobs.registry import Entry, Roster
-from runner.engine.runs.overlap import Admission, grace_of, past_grace
+from runner.engine.jobs.registry import JobRegistry, ScheduledJob
+from runner.engine.runs.overlap import OverlapPolicy, grace_of, past_grace
 from runner.engine.state.live import LiveRun
-from runner.engine.state.state import Ledger
+from runner.engine.state.state import EngineState
 from runner.engine.state.timers import Rank
 from runner.model.definitions import Job
 from runner.model.job_state import MOMENT, ON_TIME
@@ -22,20 +22,20 @@ class Gap(NamedTuple):
     stand_in: float | None = None  # the slot that runs in its place
 
 
-class Slots:
-    def __init__(self, ledger: Ledger, roster: Roster, admission: Admission, jobs: int) -> None:
+class SlotScheduler:
+    def __init__(self, ledger: EngineState, roster: JobRegistry, admission: OverlapPolicy, jobs: int) -> None:
         self.ledger, self.roster, self.admission, self.jobs = ledger, roster, admission, jobs
         self.awake_since: float | None = None
         self.next_claim: Callable[[str, float], float] = lambda job, slot: inf  # the first stored one from there on
         self._unfinished: defaultdict[str, dict[int, LiveRun]] = defaultdict(dict)  # by job
         ledger.run_watchers.append(self.note)
 
-    def take_up(self, entry: Entry) -> None:
+    def take_up(self, entry: ScheduledJob) -> None:
         if self.awake_since is None:
             self.awake_since = self.ledger.now
         if entry.is_on:
             self._wind(entry, entry.state.slot_after(entry.state.cursor))
-            self.ledger.agenda.append(partial(self._run_once, entry, self.roster.boot))
+            self.ledger.pending.append(partial(self._run_once, entry, self.roster.boot))
 
     def note(self, run: LiveRun) -> None:
         """Keep count of a job's runs, and make its next when one moves on."""
@@ -48,11 +48,11 @@ class Slots:
             entry.held = False
             self._wind(entry, self.ledger.now)
 
-    def _wind(self, entry: Entry, due: float | None) -> None:
+    def _wind(self, entry: ScheduledJob, due: float | None) -> None:
         if due is not None:
             entry.timer = self.ledger.timers.set(due, Rank.SLOT, partial(self._fire, entry))
 
-    def _fire(self, entry: Entry) -> None:
+    def _fire(self, entry: ScheduledJob) -> None:
         ledger, state = self.ledger, entry.state
         while (
             not ledger.stopping
@@ -78,7 +78,7 @@ class Slots:
                 state.cursor = slot
             ledger.changes.jobs[state.name] = state
 
-    def _run_once(self, entry: Entry, boot: str) -> None:
+    def _run_once(self, entry: ScheduledJob, boot: str) -> None:
         """For `immediately` and `@reboot`. One run serves both."""
         schedule, state = entry.job.schedule, entry.state
         if schedule is None or self.ledger.stopping:
@@ -89,7 +89,7 @@ class Slots:
             self.ledger.changes.jobs[state.name] = state
             self._open(entry, self.ledger.now // 1, "boot" if booted else "immediately")
 
-    def _horizon(self, entry: Entry) -> float:
+    def _horizon(self, entry: ScheduledJob) -> float:
         return min(entry.horizon, self.roster.horizon)
 
     def _is_taken(self, job: Job, slot: float) -> bool:
@@ -101,7 +101,7 @@ class Slots:
             return True
         return self.next_claim(job.name, slot) == slot
 
-    def _missed_until(self, entry: Entry, slot: float, due: float) -> Gap | None:
+    def _missed_until(self, entry: ScheduledJob, slot: float, due: float) -> Gap | None:
         """If this slot is not to run: up to when that holds for those after it too, and why."""
         job, now = entry.job, self.ledger.now
         grace = grace_of(job)
@@ -119,7 +119,7 @@ class Slots:
             return Gap(now - grace - MOMENT, past_grace(job))
         return None
 
-    def _newer_slot(self, entry: Entry, slot: float) -> float | None:
+    def _newer_slot(self, entry: ScheduledJob, slot: float) -> float | None:
         """Of slots that are due together and cannot all run, the newest is the one worth running."""
         job, now = entry.job, self.ledger.now
         if now - slot < 1 or job.catchup == "all" or job.overlap in ("queue", "allow"):
@@ -140,14 +140,14 @@ class Slots:
         late = due <= self.ledger.now - ON_TIME
         return (asleep or late) if job.catchup == "all" else (asleep and late)
 
-    def _open(self, entry: Entry, slot: float, cause: Cause) -> None:
+    def _open(self, entry: ScheduledJob, slot: float, cause: Cause) -> None:
         run = self.ledger.open_run(entry.workflow, entry.job, cause, slot)
         run.previous_slot = entry.state.last_slot(slot - MOMENT)
         if run.previous_slot is None and (schedule := entry.job.schedule):
             run.previous_slot = schedule.before(slot)
         self.admission.arrive(run)
 
-    def _record_gap(self, entry: Entry, first: float, gap: Gap, ending: RunState) -> None:
+    def _record_gap(self, entry: ScheduledJob, first: float, gap: Gap, ending: RunState) -> None:
         state, until, reason = entry.state, gap.until, gap.reason
         run = self.ledger.open_run(entry.workflow, entry.job, "schedule", first)
         before_claim = self.next_claim(entry.job.name, first) - MOMENT

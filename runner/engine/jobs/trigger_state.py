@@ -3,9 +3,9 @@
 from math import inf
 from typing import TYPE_CHECKING, NamedTuple
 
-from runner.engine.state.facts import Circumstances
+from runner.engine.state.facts import StatementFacts
 from runner.engine.state.live import LiveRun
-from runner.model.job_state import Era, JobState
+from runner.model.job_state import JobState, RuleVersion
 from runner.statements import Statement
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ MAX_GAP = 300.0  # the gap doubles up to this for as long as the runs fail
 MAX_CHANGES_RETRACED = 2000
 
 
-class Grounds(NamedTuple):
+class TriggerCause(NamedTuple):
     """Why a job is to start."""
 
     is_prompt: bool  # by a new file or by its pace, so it need not wait after a failure
@@ -25,7 +25,7 @@ class Grounds(NamedTuple):
     oldest_file: float = inf  # when the first of its new files arrived
 
 
-def grounds_to_start(facts: Circumstances, branches: "Branches", state: JobState) -> Grounds | None:
+def grounds_to_start(facts: StatementFacts, branches: "Branches", state: JobState) -> TriggerCause | None:
     arrivals: list[float] = []
     is_due = is_prompt = became_true = has_failed_files = False
     has_files = any(term.files for term in branches.true)
@@ -40,10 +40,10 @@ def grounds_to_start(facts: Circumstances, branches: "Branches", state: JobState
             is_due |= term.paced
     if not (is_prompt or became_true or is_due or has_failed_files):
         return None
-    return Grounds(is_prompt, is_due and not (is_prompt or became_true), min(arrivals, default=inf))
+    return TriggerCause(is_prompt, is_due and not (is_prompt or became_true), min(arrivals, default=inf))
 
 
-def not_before(facts: Circumstances, grounds: Grounds, state: JobState) -> float:
+def not_before(facts: StatementFacts, grounds: TriggerCause, state: JobState) -> float:
     now, last = facts.now, facts.memory.summary(facts.key)
     if (state.triggered or 0) > now:  # The clock was set back.
         return now
@@ -54,7 +54,7 @@ def not_before(facts: Circumstances, grounds: Grounds, state: JobState) -> float
     )
 
 
-def use_up(statement: Statement, facts: Circumstances, run: LiveRun) -> None:
+def use_up(statement: Statement, facts: StatementFacts, run: LiveRun) -> None:
     """The statement is true and lets this run, or a task of it, go."""
     for probe, finding in facts.findings.items():
         if facts.remembers(probe) and (failed_in := facts.files.take(probe, finding, run.id)):
@@ -65,7 +65,7 @@ def use_up(statement: Statement, facts: Circumstances, run: LiveRun) -> None:
     memory, name = facts.memory, facts.job.name
     memory.change(facts.files.key)  # which tells the scheduler, if this is another process
     if (state := memory.ledger.changes.jobs.get(name) or memory.job_state(name)) is None:
-        state = JobState(name, facts.now, facts.now, [Era(facts.now, None)], first_serial=memory.ledger.serial)
+        state = JobState(name, facts.now, facts.now, [RuleVersion(facts.now, None)], first_serial=memory.ledger.serial)
     branches = statement.branches(facts)
     armed = branches.false.union(state.rearmed if state.holding else branches.unknown)
     state.rearmed = sorted(armed.difference(term.text for term in branches.true))
@@ -73,7 +73,7 @@ def use_up(statement: Statement, facts: Circumstances, run: LiveRun) -> None:
     memory.ledger.changes.jobs[name] = state
 
 
-def rearm(statement: Statement, facts: Circumstances, branches: "Branches", state: JobState) -> bool:
+def rearm(statement: Statement, facts: StatementFacts, branches: "Branches", state: JobState) -> bool:
     """Note the terms that have been false since the statement was used up. True if that changes the state."""
     before = state.holds_until, state.rearmed
     rearmed = branches.false.union(state.rearmed, _false_while_unwatched(statement, facts, state.holds_until))
@@ -86,9 +86,9 @@ def rearm(statement: Statement, facts: Circumstances, branches: "Branches", stat
     return before != (state.holds_until, state.rearmed)
 
 
-def _false_while_unwatched(statement: Statement, known: Circumstances, moment: float | None) -> set[str]:
+def _false_while_unwatched(statement: Statement, known: StatementFacts, moment: float | None) -> set[str]:
     """The terms that the clock made false between that moment and now."""
-    facts, found = Circumstances(known.memory, known.workflow, known.job), set()
+    facts, found = StatementFacts(known.memory, known.workflow, known.job), set()
     for _ in range(MAX_CHANGES_RETRACED):
         if moment is None or moment >= known.now:
             break

@@ -3,27 +3,27 @@
 from functools import partial
 from math import inf
 
-from runner.engine.conditions.watches import Questions, Watch
-from runner.engine.jobs.registry import Entry, Roster
-from runner.engine.jobs.trigger_state import Grounds, grounds_to_start, not_before, rearm, use_up
-from runner.engine.runs.overlap import Admission
-from runner.engine.state.facts import Circumstances, keys_of
-from runner.engine.state.history import Memory
+from runner.engine.conditions.watches import OpenProbes, Watch
+from runner.engine.jobs.registry import JobRegistry, ScheduledJob
+from runner.engine.jobs.trigger_state import TriggerCause, grounds_to_start, not_before, rearm, use_up
+from runner.engine.runs.overlap import OverlapPolicy
+from runner.engine.state.facts import StatementFacts, keys_of
+from runner.engine.state.history import HistoryCache
 from runner.engine.state.listeners import Listener
 from runner.engine.state.live import LiveRun
 from runner.engine.state.messages import ForeignRun, ForeignWork
 from runner.engine.state.outcomes import combined, verdict
-from runner.engine.state.state import Ledger
+from runner.engine.state.state import EngineState
 from runner.model.definitions import Job, Workflow
 from runner.model.records import Summary, job_key, task_key
 from runner.model.states import Cause, Outcome
 from runner.statements import Answer
 
 
-def new_outcomes(memory: Memory, workflow: Workflow, job: Job) -> dict[str, tuple[Outcome | None, list[Summary]]]:
+def new_outcomes(memory: HistoryCache, workflow: Workflow, job: Job) -> dict[str, tuple[Outcome | None, list[Summary]]]:
     """For each need of the task that heads a job: how it has ended since that last started, if it has."""
     head = memory.summary(task_key(workflow.name, job.head))
-    baseline = max(Circumstances(memory, workflow, job).baseline(), head.started_serial)
+    baseline = max(StatementFacts(memory, workflow, job).baseline(), head.started_serial)
     task, found = workflow.tasks[job.head], {}
     for need in task.needs:
         summaries = [memory.summary(key) for key in keys_of(need, workflow.name, memory.workflows)]
@@ -36,16 +36,21 @@ def new_outcomes(memory: Memory, workflow: Workflow, job: Job) -> dict[str, tupl
 
 class Triggers:
     def __init__(
-        self, ledger: Ledger, memory: Memory, questions: Questions, admission: Admission, roster: Roster
+        self,
+        ledger: EngineState,
+        memory: HistoryCache,
+        questions: OpenProbes,
+        admission: OverlapPolicy,
+        roster: JobRegistry,
     ) -> None:
         self.roster = roster
         self.ledger, self.memory, self.questions, self.admission = ledger, memory, questions, admission
 
-    def take_up(self, entry: Entry) -> None:
+    def take_up(self, entry: ScheduledJob) -> None:
         if not entry.is_on:
             return
         if entry.job.trigger:
-            facts = Circumstances(self.memory, entry.workflow, entry.job)
+            facts = StatementFacts(self.memory, entry.workflow, entry.job)
             entry.listener = Watch(self.questions, entry.job.trigger, facts, partial(self._answered, entry))
         elif entry.job.follows_needs:
             entry.listener = Listener(self.ledger, partial(self._look_at_needs, entry))
@@ -59,13 +64,13 @@ class Triggers:
                 state = entry.state
                 state.holding, state.holds_until, state.rearmed = stored.holding, stored.holds_until, stored.rearmed
 
-    def _answered(self, entry: Entry, answer: Answer) -> None:
+    def _answered(self, entry: ScheduledJob, answer: Answer) -> None:
         ledger, state, watch = self.ledger, entry.state, entry.listener
         assert isinstance(watch, Watch) and watch.branches
         if ledger.stopping or ledger.now > entry.horizon:
             watch.close()
             return
-        rival = self.admission.first_rival(entry.workflow.name, entry.job.tasks)
+        rival = self.admission.first_overlapping_run(entry.workflow.name, entry.job.tasks)
         # A run may itself turn a term false, as with a lock file, and must not be repeated for the same files.
         may_rearm = state.holding and not (rival and watch.statement.file_terms)
         if may_rearm and rearm(watch.statement, watch.facts, watch.branches, state):
@@ -95,11 +100,11 @@ class Triggers:
         runs: list[LiveRun | ForeignRun] = [*self.memory.live[workflow].values(), *self.memory.foreign.values()]
         return any(run.cause == "child" and run.workflow == workflow for run in runs)
 
-    def _is_left_for_next_tick(self, entry: Entry, grounds: Grounds) -> bool:
+    def _is_left_for_next_tick(self, entry: ScheduledJob, grounds: TriggerCause) -> bool:
         """A tick must end, so it starts a job again only for files that were there when it began."""
         return entry.has_fired and self.roster.horizon < inf and grounds.oldest_file > self.roster.horizon
 
-    def _look_at_needs(self, entry: Entry) -> None:
+    def _look_at_needs(self, entry: ScheduledJob) -> None:
         ledger, job, listener = self.ledger, entry.job, entry.listener
         assert listener
         found = new_outcomes(self.memory, entry.workflow, job)
@@ -112,7 +117,7 @@ class Triggers:
         slot = max((summary.ended or 0.0) // 1 if summary.slot is None else summary.slot for summary in fresh)
         if slot > entry.horizon:
             return
-        rival = self.admission.first_rival(entry.workflow.name, job.tasks)
+        rival = self.admission.first_overlapping_run(entry.workflow.name, job.tasks)
         # Skipping would lose the outcomes, and a run by hand may be about to use them itself.
         if rival and (job.overlap == "skip" or rival.cause == "hand"):
             self.admission.when_gone(rival, listener.poke)
@@ -121,7 +126,7 @@ class Triggers:
             run.sources = {summary.key: summary.ended_run or 0 for summary in fresh}
             self.admission.arrive(run)
 
-    def _open(self, entry: Entry, cause: Cause, slot: float) -> LiveRun:
+    def _open(self, entry: ScheduledJob, cause: Cause, slot: float) -> LiveRun:
         ledger, state = self.ledger, entry.state
         state.triggered, state.triggered_serial = ledger.now, ledger.serial
         ledger.changes.jobs[state.name] = state

@@ -4,29 +4,29 @@ from collections.abc import Sequence
 from functools import partial
 
 from runner.engine.conditions.concurrency import Limits
-from runner.engine.conditions.external_needs import Standing
+from runner.engine.conditions.external_needs import NeedStatus
 from runner.engine.conditions.gates import Gates
-from runner.engine.runs.notifications import Notices
+from runner.engine.runs.notifications import NotificationRules
 from runner.engine.runs.reasons import how_ended, why_begun, why_not
 from runner.engine.runs.task_graph import UNSEEN, count_need, create_tasks, restore_tasks
 from runner.engine.state.live import LiveRun, LiveTask, stop_listening
 from runner.engine.state.messages import Approval
 from runner.engine.state.outcomes import outcome, verdict
-from runner.engine.state.state import Ledger
+from runner.engine.state.state import EngineState
 from runner.engine.state.timers import Rank
 from runner.engine.tasks.attempts import Attempts
-from runner.engine.tasks.foreach import Fanout
+from runner.engine.tasks.foreach import ForeachTasks
 from runner.model.records import TaskRun
 from runner.model.states import TASK_UNFINISHED, RunState, TaskState
 from runner.timing import format_duration
 
 
-class Progress:
-    def __init__(self, ledger: Ledger, limits: Limits, gates: Gates, notices: Notices) -> None:
+class RunAdvancer:
+    def __init__(self, ledger: EngineState, limits: Limits, gates: Gates, notices: NotificationRules) -> None:
         self.ledger, self.limits, self.gates, self.notices = ledger, limits, gates, notices
         self.memory = gates.memory
         self.attempts = Attempts(ledger, limits, gates, self.finish_task)
-        self.fanout = Fanout(ledger, gates, self.attempts, self.finish_task)
+        self.fanout = ForeachTasks(ledger, gates, self.attempts, self.finish_task)
 
     def restore(self, run: LiveRun, records: Sequence[TaskRun]) -> None:
         """Rebuild a stored run's tasks, leaving them at rest until `begin`."""
@@ -58,7 +58,7 @@ class Progress:
             run.reopened = run.reopened and ledger.now
             self.memory.run_started(run)
             ledger.set_run(run, "running", why_begun(run, ledger.now))
-        if (timeout := run.flow.timeout) is not None:
+        if (timeout := run.workflow_def.timeout) is not None:
             expire = partial(self.end_early, run, "failed", f"the run timed out after {format_duration(timeout)}")
             run.timer = ledger.timers.set((run.reopened or run.started or 0) + timeout, Rank.END, expire)
         for task in list(run.all_tasks()):
@@ -104,7 +104,7 @@ class Progress:
                 self.finish_task(task, "cancelled", run.reason)
 
     def finish_task(self, task: LiveTask, state: TaskState, reason: str) -> None:
-        ledger, run = self.ledger, task.parent
+        ledger, run = self.ledger, task.live_run
         if task.timer or task.expiry or task.listener:
             ledger.timers.cancel(task.timer)
             ledger.timers.cancel(task.expiry)
@@ -126,16 +126,16 @@ class Progress:
         if not run.unfinished:
             ledger.set_run(run, *how_ended(run))
         elif task.followers:
-            ledger.agenda.append(partial(self._tell_followers, task))
+            ledger.pending.append(partial(self._tell_followers, task))
 
     def _tell_followers(self, task: LiveTask) -> None:
         result = outcome(task.state, task.definition)
         for follower in task.followers:
             count_need(follower, result)
-            if follower.deciding and task.parent.active:
+            if follower.deciding and task.live_run.active:
                 self._consider(follower)
 
-    def _outside_needs_ended(self, task: LiveTask, ended: list[Standing]) -> None:
+    def _outside_needs_ended(self, task: LiveTask, ended: list[NeedStatus]) -> None:
         task.outside_ended += tuple(ended)
         for standing in ended:
             count_need(task, standing.outcome)

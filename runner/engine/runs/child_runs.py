@@ -6,10 +6,10 @@ from functools import partial
 from typing import Any
 
 from runner.engine.conditions.gates import Gates
-from runner.engine.runs.submit import Ownership
+from runner.engine.runs.submit import RunSubmitter
 from runner.engine.state.live import LiveRun, LiveTask
 from runner.engine.state.messages import Reopening
-from runner.engine.state.state import Ledger
+from runner.engine.state.state import EngineState
 from runner.engine.state.timers import Rank
 from runner.engine.tasks.attempts import Attempts
 from runner.model.definitions import Workflow
@@ -17,7 +17,7 @@ from runner.model.errors import FlowrunError
 from runner.model.launch import Ended
 from runner.model.outputs import not_kept
 from runner.model.params import resolve_params
-from runner.model.records import MOST_OUTPUT_BYTES, Run, TaskRun
+from runner.model.records import MAX_OUTPUT_BYTES, Run, TaskRun
 from runner.model.states import RUN_UNFINISHED
 from runner.model.templates import render
 from runner.model.text import ended_so
@@ -25,7 +25,7 @@ from runner.statements import EvaluationError
 
 
 class Children:
-    def __init__(self, ledger: Ledger, gates: Gates, attempts: Attempts, ownership: Ownership) -> None:
+    def __init__(self, ledger: EngineState, gates: Gates, attempts: Attempts, ownership: RunSubmitter) -> None:
         self.ledger, self.gates, self.attempts, self.ownership = ledger, gates, attempts, ownership
         self.admission = ownership.admission
         self._parents: dict[int, LiveTask] = {}  # by child run
@@ -33,7 +33,7 @@ class Children:
         ledger.run_watchers.append(self._run_changed)
 
     def start(self, task: LiveTask) -> None:
-        ledger, parent, name = self.ledger, task.parent, task.definition.workflow or ""
+        ledger, parent, name = self.ledger, task.live_run, task.definition.workflow or ""
         if former := self.ownership.former_children.pop(task.child or 0, None):
             self._go_on_with(task, former)
             return
@@ -43,7 +43,7 @@ class Children:
                 raise FlowrunError(f"the workflow '{name}' is not loaded; its file may have errors")
             params = self._params(task, workflow)
         except (EvaluationError, FlowrunError) as error:
-            ledger.agenda.append(partial(self.attempts.conclude, task, Ended("", ledger.now, error=error.message)))
+            ledger.pending.append(partial(self.attempts.conclude, task, Ended("", ledger.now, error=error.message)))
             return
         run = ledger.open_run(workflow, workflow.as_one_job(), "child", only=workflow.beyond_one_job(), params=params)
         run.parent_run, run.detached, run.forced = parent.id, parent.detached, parent.forced
@@ -52,7 +52,7 @@ class Children:
             run.repeats = earlier.child if earlier.item == task.item else None
         task.child, task.reason = run.id, f"waiting for run {run.id} of '{name}'"
         self.adopt(task)
-        ledger.agenda.append(partial(self.admission.arrive, run))
+        ledger.pending.append(partial(self.admission.arrive, run))
 
     def adopt(self, task: LiveTask) -> None:
         assert task.child is not None and task.started is not None
@@ -67,7 +67,7 @@ class Children:
                 cause = "timed out" if why == "timeout" else "was stopped"
                 self.admission.progress.end_early(run, "cancelled", f"'{task.name}' of run {task.run} {cause}")
 
-        self.ledger.agenda.append(end_child)  # by when a child that is adopted along with it is known
+        self.ledger.pending.append(end_child)  # by when a child that is adopted along with it is known
 
     def _go_on_with(self, task: LiveTask, former: Reopening) -> None:
         """A retry repeats only what did not succeed, in a child run too."""
@@ -76,12 +76,12 @@ class Children:
         else:
             task.reason = f"waiting for run {former.run.id} of '{former.run.workflow}'"
             self.adopt(task)
-            self.ledger.agenda.append(partial(self.ownership.reopen, former))
+            self.ledger.pending.append(partial(self.ownership.reopen, former))
 
     def _params(self, task: LiveTask, workflow: Workflow) -> dict[str, Any]:
         try:
             given = render(task.definition.params, self.gates.facts(task))
-            self.gates.memory.refuse_secrets(given, "a parameter", task.parent.flow)
+            self.gates.memory.refuse_secrets(given, "a parameter", task.live_run.workflow_def)
             return resolve_params(workflow, given)
         except (EvaluationError, FlowrunError):
             if not self.ledger.rehearsal:  # which has no outputs or items to make them from
@@ -100,13 +100,13 @@ class Children:
             ending = ending._replace(error=f"run {run.id} of '{run.workflow}' {ended_so(run.state)}: {run.reason}")
         else:
             ending = ending._replace(code=0, output=_outputs(run, its_tasks).encode())
-        self.ledger.agenda.append(partial(self.attempts.conclude, task, ending))
+        self.ledger.pending.append(partial(self.attempts.conclude, task, ending))
 
 
 def _outputs(run: Run, records: Iterable[TaskRun]) -> str:
     """The outputs of a run's tasks, by name. The largest are left out until the rest are within the limit."""
     outputs = {task.name: task.output for task in records if task.output and task.item is None}
-    if (excess := sum(map(len, outputs.values())) - MOST_OUTPUT_BYTES) > 0:
+    if (excess := sum(map(len, outputs.values())) - MAX_OUTPUT_BYTES) > 0:
         left_out = not_kept(f"together, the outputs of run {run.id} are over the limit of 4 MiB")
         for name in sorted(outputs, key=lambda name: -len(outputs[name])):
             if excess <= 0:

@@ -4,24 +4,24 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from runner.engine.state.history import Memory
+from runner.engine.state.history import HistoryCache
 from runner.engine.state.live import LiveRun, LiveTask
-from runner.engine.state.state import Ledger
+from runner.engine.state.state import EngineState
 from runner.engine.state.timers import Rank, Timer
 from runner.model.definitions import Notify, Workflow
 from runner.model.job_state import MOMENT
-from runner.model.records import Notice, TaskRun, job_key
+from runner.model.records import Notification, TaskRun, job_key
 from runner.model.states import RUN_UNFINISHED, TASK_UNFINISHED, NoticeEvent
 from runner.statements import parse_template
 from runner.timing import format_duration
 
 # Failures that come close together share a notice, but a long run does not sit on its first.
 FAILURES_GATHERED_FOR = 60.0
-MOST_RUNS_LOOKED_BACK = 100
+MAX_RUNS_LOOKED_BACK = 100
 
 
-class Notices:
-    def __init__(self, ledger: Ledger, memory: Memory) -> None:
+class NotificationRules:
+    def __init__(self, ledger: EngineState, memory: HistoryCache) -> None:
         self.ledger, self.memory = ledger, memory
         self._timers: dict[int, dict[str, Timer]] = {}  # by run and event
         self._impatient: dict[str, tuple[Workflow, dict[str, Notify]]] = {}
@@ -30,8 +30,8 @@ class Notices:
 
     def task_ending(self, task: LiveTask) -> None:
         """Call before its summary is changed."""
-        run, own = task.parent, task.definition.notify
-        if own and task.name != run.policy.head:
+        run, own = task.live_run, task.definition.notify
+        if own and task.name != run.job_def.head:
             if _has_failed(task):
                 if not self._fails_again(task):
                     self._tell(run, own, "failure", f"'{task.name}' failed: {task.reason}", [task])
@@ -62,7 +62,7 @@ class Notices:
 
     def _tell_tasks_instead(self, run: LiveRun) -> None:
         """Where only tasks have a `notify`, nobody else would hear that they were missed or that their run failed."""
-        if run.state not in ("missed", "failed") or run.flow.notify_of(run.job):
+        if run.state not in ("missed", "failed") or run.workflow_def.notify_of(run.job):
             return
         if run.state == "failed" and (
             self._repeats_failure(run) or any(task.fails_its_run for task in run.tasks.values())
@@ -70,13 +70,13 @@ class Notices:
             return
         event: NoticeEvent = "missed" if run.state == "missed" else "failure"
         done = {name for name, task in run.tasks.items() if task.state == "success"}
-        own = (task.notify for name, task in run.flow.tasks.items() if name in run.names and name not in done)
+        own = (task.notify for name, task in run.workflow_def.tasks.items() if name in run.names and name not in done)
         to = [url for notify in own if notify and event in notify.events for url in notify.to]
         self._tell(run, Notify(list(dict.fromkeys(to))), event, run.reason)
 
     def _failed(self, run: LiveRun) -> None:
         failed = [task for task in run.tasks.values() if task.fails_its_run]
-        untold = [task for task in failed if not task.definition.notify or task.name == run.policy.head]
+        untold = [task for task in failed if not task.definition.notify or task.name == run.job_def.head]
         untold = [task for task in untold if not self._fails_again(task)]
         mark = f"failure of {len(untold)}"
         if (
@@ -95,7 +95,7 @@ class Notices:
         return earlier is not None and earlier.state == "failed"
 
     def _fails_again(self, task: LiveTask) -> bool:
-        run = task.parent
+        run = task.live_run
         return self._repeats_failure(run) and _has_failed(self.memory.task(run.repeats or 0, task.name))
 
     def _succeeded(self, run: LiveRun, notify: Notify, reason: str, *, recovered: bool) -> None:
@@ -109,7 +109,7 @@ class Notices:
         if last.ended_run == run.id:  # It has been retried.
             return True
         before = self.memory.run(last.ended_run)
-        for _ in range(MOST_RUNS_LOOKED_BACK):
+        for _ in range(MAX_RUNS_LOOKED_BACK):
             if before and before.state in ("failed", "success"):
                 return before.state == "failed"
             if before is None or before.slot is None:
@@ -129,8 +129,8 @@ class Notices:
     def _watch_for_lateness(self, run: LiveRun) -> None:
         if run.is_rerun:
             return
-        own = self._tasks_with_late(run.flow).items()
-        tasks = [(name, notify) for name, notify in own if name in run.names and name != run.policy.head]
+        own = self._tasks_with_late(run.workflow_def).items()
+        tasks = [(name, notify) for name, notify in own if name in run.names and name != run.job_def.head]
         for name, notify in [("", self._of_run(run)), *tasks]:
             if notify and notify.late is not None and (mark := f"late/{name}") not in (run.notified or ()):
                 self._later(run, mark, run.due + notify.late, partial(self._late, run, name, notify, mark))
@@ -159,16 +159,16 @@ class Notices:
         return first is not None and skipped_before(first) is None
 
     def _of_run(self, run: LiveRun) -> Notify | None:
-        notify = run.flow.notify_of(run.job)
+        notify = run.workflow_def.notify_of(run.job)
         if notify and run.parent_run and (parent := self.ledger.runs.get(run.parent_run)):
-            is_same = notify == parent.flow.notify and self._values(notify, run) == self._values(notify, parent)
+            is_same = notify == parent.workflow_def.notify and self._values(notify, run) == self._values(notify, parent)
             return None if is_same else notify  # The parent will tell the same people.
         return notify
 
     def _values(self, notify: Notify, run: LiveRun) -> list[Any]:
         """Those that its addresses are filled in with."""
         return [
-            (self.ledger.environment(run.flow, None, None) if kind == "env" else run.params or {}).get(name)
+            (self.ledger.environment(run.workflow_def, None, None) if kind == "env" else run.params or {}).get(name)
             for url in notify.to
             for kind, name in parse_template(url).references
         ]
@@ -187,7 +187,7 @@ class Notices:
     ) -> None:
         if event in notify.events and notify.to:
             names = [task.name for task in tasks]
-            self.ledger.changes.notices.append(Notice(run.id, event, self.ledger.now, notify.to, reason, names))
+            self.ledger.changes.notices.append(Notification(run.id, event, self.ledger.now, notify.to, reason, names))
 
 
 def _has_failed(task: TaskRun | None) -> bool:

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from runner.engine.runs.advance import Progress
+from runner.engine.runs.advance import RunAdvancer
 from runner.engine.state.live import LiveRun
 from runner.engine.state.messages import ForeignRun, ForeignWork
-from runner.engine.state.state import Ledger
+from runner.engine.state.state import EngineState
 from runner.engine.state.timers import Rank
 from runner.model.definitions import Job
 from runner.model.records import Order
@@ -26,8 +26,8 @@ def past_grace(job: Job) -> str:
     return f"could not start within its grace of {format_duration(job.grace or 0)}"
 
 
-class Admission:
-    def __init__(self, ledger: Ledger, progress: Progress) -> None:
+class OverlapPolicy:
+    def __init__(self, ledger: EngineState, progress: RunAdvancer) -> None:
         self.ledger, self.progress = ledger, progress
         self._unfinished: defaultdict[str, dict[int, Rival]] = defaultdict(dict)  # by workflow
         self._foreign: dict[int, ForeignRun] = {}
@@ -37,7 +37,7 @@ class Admission:
     def arrive(self, run: LiveRun) -> None:
         """Decide about a new run."""
         self._enter(run)
-        overlap = run.policy.overlap
+        overlap = run.job_def.overlap
         displacing = (rival for rival in self._rivals(run) if not rival.is_rerun)
         if run.cause == "schedule" and overlap == "skip" and (rival := next(displacing, None)):
             run.stand_in = rival.id
@@ -52,7 +52,7 @@ class Admission:
         """Go on with an adopted run, behind whatever began while it had no owner."""
         self._foreign.pop(run.id, None)
         self._enter(run)
-        self.ledger.agenda.append(partial(self._take_turn, run))
+        self.ledger.pending.append(partial(self._take_turn, run))
 
     def see(self, event: ForeignWork) -> None:
         before, self._foreign = self._foreign, {run.id: run for run in event.runs}
@@ -62,7 +62,7 @@ class Admission:
             if earlier.id not in self._foreign or self._foreign[earlier.id].workflow != earlier.workflow:
                 self._leave(earlier)
 
-    def first_rival(self, workflow: str, tasks: Sequence[str]) -> Rival | None:
+    def first_overlapping_run(self, workflow: str, tasks: Sequence[str]) -> Rival | None:
         return next((run for run in self._unfinished[workflow].values() if not run.names.isdisjoint(tasks)), None)
 
     def when_gone(self, rival: Rival, action: Callable[[], None]) -> None:
@@ -76,17 +76,17 @@ class Admission:
         ledger = self.ledger
         if run.ended is not None or run.ending:  # not by id, since a retry brings the id back
             return
-        grace = None if run.reopened else grace_of(run.policy)
+        grace = None if run.reopened else grace_of(run.job_def)
         if grace is not None and run.slot is not None and run.started is None and run.cause in ("schedule", "catchup"):
-            miss = partial(ledger.set_run, run, "missed", past_grace(run.policy))
-            deadline = run.policy.due(run.slot) + grace
+            miss = partial(ledger.set_run, run, "missed", past_grace(run.job_def))
+            deadline = run.job_def.due(run.slot) + grace
             if ledger.now > deadline:
                 miss()
                 return
             run.timer = run.timer or ledger.timers.set(deadline, Rank.SLOT, miss)
         if self._waits_behind(run, self._rivals(run)):
             return
-        if run.started is None and (run.policy.when or run.policy.if_):
+        if run.started is None and (run.job_def.when or run.job_def.if_):
             self.progress.gates.open_run(run, partial(self._statements_passed, run), partial(self._refuse, run))
         else:
             self._begin(run)
@@ -97,7 +97,7 @@ class Admission:
             self._begin(run)
 
     def _waits_behind(self, run: LiveRun, rivals: Iterator[Rival]) -> bool:
-        if run.policy.overlap == "allow" or run.cause == "child" or (rival := next(rivals, None)) is None:
+        if run.job_def.overlap == "allow" or run.cause == "child" or (rival := next(rivals, None)) is None:
             if run.behind is not None:
                 run.behind = None
                 self.ledger.touch(run)
@@ -141,4 +141,4 @@ class Admission:
 
     def _leave(self, run: Rival) -> None:
         self._unfinished[run.workflow].pop(run.id, None)
-        self.ledger.agenda.extend(self._behind.pop(run.id, ()))
+        self.ledger.pending.extend(self._behind.pop(run.id, ()))

@@ -2,7 +2,7 @@
 
 from itertools import chain
 
-from runner.engine.conditions.external_needs import Standing
+from runner.engine.conditions.external_needs import NeedStatus
 from runner.engine.state.live import LiveRun, LiveTask
 from runner.engine.state.outcomes import outcome
 from runner.model.states import Cause, RunState, TaskState
@@ -33,14 +33,14 @@ def why_begun(run: LiveRun, now: float) -> str:
 
 
 def why_not(task: LiveTask, *, blocked: bool) -> str:
-    upon, siblings = task.definition.upon, task.parent.tasks
+    upon, siblings = task.definition.upon, task.live_run.tasks
     if upon == "any_failure":
         return "none of its needs failed"
     if upon == "any_success":
         return "none of its needs succeeded"
     to_blame = ("failure",) if blocked else ("neither", "success") if upon == "all_failure" else ("neither",)
     needs = (siblings[name] for name in task.definition.needs if name in siblings)
-    inside = (Standing(outcome(n.state, n.definition), f"'{n.name}', which {ended_so(n.state)}") for n in needs)
+    inside = (NeedStatus(outcome(n.state, n.definition), f"'{n.name}', which {ended_so(n.state)}") for n in needs)
     words = next(need.words for need in chain(task.outside_ended, inside) if need.outcome in to_blame)
     return f"it needs {words}" + (" (upon: all_failure)" if upon == "all_failure" else "")
 

@@ -2,16 +2,16 @@
 
 from dataclasses import replace
 
-from runner.engine.runs.overlap import Admission
+from runner.engine.runs.overlap import OverlapPolicy
 from runner.engine.runs.retry import reset, tasks_to_rerun
 from runner.engine.state.live import LiveRun, stored_fields
 from runner.engine.state.messages import Orphan, Reopening, RunRequest
-from runner.engine.state.state import Ledger
+from runner.engine.state.state import EngineState
 from runner.model.records import TaskRun, job_key
 
 
-class Ownership:
-    def __init__(self, ledger: Ledger, admission: Admission) -> None:
+class RunSubmitter:
+    def __init__(self, ledger: EngineState, admission: OverlapPolicy) -> None:
         self.ledger, self.admission, self.progress = ledger, admission, admission.progress
         self.former_children: dict[int, Reopening] = {}  # of retried runs, until their tasks start again
 
@@ -34,8 +34,8 @@ class Ownership:
             workflow = workflow.renamed(event.run.workflow)
         run = LiveRun(
             *stored_fields(replace(event.run, owner=ledger.owner)),
-            flow=workflow,
-            policy=workflow.job(event.run.job),
+            workflow_def=workflow,
+            job_def=workflow.job(event.run.job),
             names=frozenset(event.run.task_names(workflow)),
         )
         ledger.runs[run.id] = run

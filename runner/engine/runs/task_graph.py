@@ -3,30 +3,32 @@
 from collections.abc import Collection, Sequence
 
 from runner.engine.conditions.concurrency import Limits
-from runner.engine.conditions.external_needs import Standing
+from runner.engine.conditions.external_needs import NeedStatus
 from runner.engine.state.live import Limit, LiveRun, LiveTask, stored_fields
 from runner.model.definitions import Workflow
 from runner.model.records import Run, TaskRun
 from runner.model.states import TASK_UNFINISHED, Outcome
 from runner.model.templates import outputs_read
 
-UNSEEN = Standing(None, "which has not ended")
+UNSEEN = NeedStatus(None, "which has not ended")
 
 
 def create_tasks(run: LiveRun, limits: Limits) -> None:
-    definitions = run.flow.tasks
-    names = run.policy.tasks if run.only is None else run.only
+    definitions = run.workflow_def.tasks
+    names = run.job_def.tasks if run.only is None else run.only
     _link(
         run,
-        [LiveTask(run.id, name, n, parent=run, definition=definitions[name]) for n, name in enumerate(names)],
+        [LiveTask(run.id, name, n, live_run=run, definition=definitions[name]) for n, name in enumerate(names)],
         limits,
     )
     run.numbers = len(names)
 
 
 def restore_tasks(run: LiveRun, records: Sequence[TaskRun], limits: Limits) -> None:
-    definitions = run.flow.tasks
-    tasks = [LiveTask(*stored_fields(r), parent=run, definition=definitions[r.name.partition("/")[0]]) for r in records]
+    definitions = run.workflow_def.tasks
+    tasks = [
+        LiveTask(*stored_fields(r), live_run=run, definition=definitions[r.name.partition("/")[0]]) for r in records
+    ]
     _link(run, [task for task in tasks if task.item is None], limits)
     run.numbers = 1 + max((task.number for task in tasks), default=-1)
     for task in tasks:
@@ -46,28 +48,28 @@ def count_need(task: LiveTask, result: Outcome | None) -> None:
 def _link(run: LiveRun, tasks: Sequence[LiveTask], limits: Limits) -> None:
     run.tasks = by_name = {task.name: task for task in tasks}
     run.unfinished = len(tasks)
-    size = run.flow.max_parallel
+    size = run.workflow_def.max_parallel
     of_run = () if size is None else (Limit(size, "max_parallel"),)
     is_pending_secret = (task for task in tasks if task.definition.output == "secret" and task.state in TASK_UNFINISHED)
     remade = {task.name for task in is_pending_secret} if run.reopened else ()
     for task in tasks:
         definition = task.definition
         if definition.workflow is None:  # Only a process counts against these.
-            task.limits = (*of_run, limits.pool(definition.pool, run.flow)) if definition.pool else of_run
+            task.limits = (*of_run, limits.pool(definition.pool, run.workflow_def)) if definition.pool else of_run
             if definition.queue and limits.has_workers:
                 task.limits += (limits.queue(definition.queue),)
         for name in (*definition.needs, *_remade_for(task, remade)) if remade else definition.needs:
             if need := by_name.get(name):
                 need.followers.append(task)
                 task.needs += 1
-            elif waits_outside(run, run.flow, task.name, name):
+            elif waits_outside(run, run.workflow_def, task.name, name):
                 task.outside[name] = UNSEEN
                 task.needs += 1
 
 
 def _remade_for(task: LiveTask, remade: Collection[str]) -> set[str]:
     """In a retried run the tasks between a secret and its reader may have ended, so the reader waits for it itself."""
-    return outputs_read(task.parent.workflow, task.definition).intersection(remade) - set(task.definition.needs)
+    return outputs_read(task.live_run.workflow, task.definition).intersection(remade) - set(task.definition.needs)
 
 
 def waits_outside(run: Run, workflow: Workflow, task: str, need: str) -> bool:

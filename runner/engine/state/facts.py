@@ -8,12 +8,12 @@ from math import inf
 from typing import Any
 
 from runner.engine.state.handled_files import HandledFiles
-from runner.engine.state.history import Memory
+from runner.engine.state.history import HistoryCache
 from runner.model.definitions import Job, Workflow
 from runner.model.outputs import output_value, secret_value
 from runner.model.params import resolve_params
 from runner.model.records import Run, TaskRun, job_key, task_key
-from runner.statements import Activity, Clause, FileMatch, Finding, Probe
+from runner.statements import Activity, Clause, FileMatch, Probe, ProbeResult
 from runner.statements.values import IncompleteOutput
 from runner.timing import find_zone
 
@@ -26,10 +26,10 @@ def keys_of(name: str, home: str, workflows: Mapping[str, Workflow]) -> list[str
     return [job_key(job.name) for job in workflow.jobs] if workflow else [name]
 
 
-class Circumstances:
+class StatementFacts:
     def __init__(
         self,
-        memory: Memory,
+        memory: HistoryCache,
         workflow: Workflow,
         job: Job,
         run: Run | None = None,
@@ -47,7 +47,7 @@ class Circumstances:
         self.timezone = (self.definition and self.definition.timezone) or (run or job).timezone
         self.calendars = workflow.calendars
         self.now = memory.ledger.now
-        self.findings: dict[Probe, Finding] = {}
+        self.findings: dict[Probe, ProbeResult] = {}
         self.consulted: set[str] = set()  # the keys of the summaries that were asked about
 
     @property
@@ -65,7 +65,7 @@ class Circumstances:
         """Whether it matters which of the probe's files have been handled."""
         return probe.kind == "file_changed" or (self.is_trigger and probe.kind == "file_exists")
 
-    def new_files(self, probe: Probe, finding: Finding) -> list[FileMatch]:
+    def new_files(self, probe: Probe, finding: ProbeResult) -> list[FileMatch]:
         self.consulted.add(self.files.key)
         return self.files.unhandled(probe, finding)
 
@@ -110,7 +110,7 @@ class Circumstances:
             newly_done=all(summary.ended_serial > baseline for summary in summaries),
         )
 
-    def finding(self, probe: Probe) -> Finding | None:
+    def finding(self, probe: Probe) -> ProbeResult | None:
         return self.findings.get(probe)
 
     def value(self, root: str, key: str | None) -> Any:

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator
 from math import inf
 from typing import Literal
 
-from runner.engine.state.history import Memory
+from runner.engine.state.history import HistoryCache
 from runner.engine.state.live import LiveRun, LiveTask
 from runner.engine.state.outcomes import outcome
 from runner.model.records import FileUse, job_key
 from runner.model.states import RUN_UNFINISHED
-from runner.statements import Clause, FileMatch, Finding, Probe
+from runner.statements import Clause, FileMatch, Probe, ProbeResult
 from runner.statements.facts import digest
 
 # A pattern that holds a date is a new one each day.
@@ -28,7 +28,7 @@ class HandledFiles:
 
     def __init__(
         self,
-        memory: Memory,
+        memory: HistoryCache,
         key: str,
         clause: Clause,
         run: int | None,
@@ -41,7 +41,7 @@ class HandledFiles:
         self._is_trigger = is_trigger
         self._unstored: dict[str, Record] = {}  # `stop_when` is about one attempt
 
-    def unhandled(self, probe: Probe, finding: Finding) -> list[FileMatch]:
+    def unhandled(self, probe: Probe, finding: ProbeResult) -> list[FileMatch]:
         """A file that a run has taken stays new to that run, and to the job until the run has ended."""
         record = self._record(probe, finding)
         return [
@@ -53,7 +53,7 @@ class HandledFiles:
             or (use.stage == "taken" if self._run is None else use.run == self._run and use.stage != "shown")
         ]
 
-    def waiting(self, probe: Probe, finding: Finding) -> tuple[list[FileMatch], list[FileMatch]]:
+    def waiting(self, probe: Probe, finding: ProbeResult) -> tuple[list[FileMatch], list[FileMatch]]:
         """The settled files that no run has had, and those whose run failed."""
         record, new, failed = self._record(probe, finding), [], []
         for path, match in finding.files.items():
@@ -64,7 +64,7 @@ class HandledFiles:
                     failed.append(match)
         return new, failed
 
-    def review(self, probe: Probe, finding: Finding) -> None:
+    def review(self, probe: Probe, finding: ProbeResult) -> None:
         """Keep what a look at the files has shown."""
         if finding.error is not None:
             return
@@ -77,7 +77,7 @@ class HandledFiles:
             kept = {path: use for path, use in other.items() if use.first_run not in batches or use.stage in BUSY}
             self._store(name, kept)
 
-    def take(self, probe: Probe, finding: Finding, run: int) -> int | None:
+    def take(self, probe: Probe, finding: ProbeResult, run: int) -> int | None:
         """Give the settled files to a run. Returns an earlier run that failed with one of their paths."""
         if finding.error is not None:
             return None
@@ -95,7 +95,7 @@ class HandledFiles:
         self._store(self._name(probe), record)
         return failed_in
 
-    def _record(self, probe: Probe, finding: Finding) -> Record:
+    def _record(self, probe: Probe, finding: ProbeResult) -> Record:
         """A copy of what is on record, less the files that have gone and those that a batch left."""
         stored, files = self._records().get(self._name(probe)), finding.files
         if stored is None:
@@ -121,7 +121,7 @@ class HandledFiles:
         run = self._memory.run(use.run)
         return run is not None and match.arrived <= (run.ended or inf)
 
-    def _first_record(self, probe: Probe, finding: Finding) -> Record:
+    def _first_record(self, probe: Probe, finding: ProbeResult) -> Record:
         """The pattern may be an edit of one under which some of its files were handled."""
         until, files = self._handled_until(probe), finding.files
         record = {path: FileUse(match.version, "handled") for path, match in files.items() if match.arrived < until}
@@ -147,7 +147,7 @@ class HandledFiles:
             self._memory.change(self.key).files = dict([*others[1 - MAX_PATTERNS :], (name, record)])
 
 
-def _batches(stored: Record, finding: Finding) -> set[int]:
+def _batches(stored: Record, finding: ProbeResult) -> set[int]:
     """The runs that have ended and may have been taking a batch, since files went meanwhile. The rest are new again."""
     removed = _removed(stored, finding)
     # One that came during a run may have been the run's own temporary file, so that counts only once in a row.
@@ -156,11 +156,11 @@ def _batches(stored: Record, finding: Finding) -> set[int]:
     return {use.run for use in stored.values() if use.stage in ("left", "failed")}
 
 
-def _removed(stored: Record, finding: Finding) -> list[FileUse]:
+def _removed(stored: Record, finding: ProbeResult) -> list[FileUse]:
     return [use for path, use in stored.items() if use.stage != "handled" and path not in finding.files]
 
 
-def conclude_files(memory: Memory, run: LiveRun) -> None:
+def conclude_files(memory: HistoryCache, run: LiveRun) -> None:
     """Once a run has ended: the files that it took have been handled, have failed, or are new again."""
     if run.state in RUN_UNFINISHED:
         return
@@ -181,7 +181,7 @@ def _is_of(use: FileUse, run: LiveRun) -> bool:
 def _carriers(run: LiveRun) -> Iterator[tuple[str, LiveTask | None]]:
     """The summaries in which the run's statements may have left files."""
     # The policy is named after the run's job, even where the task that heads that has been renamed.
-    for job in [run.policy, *(run.flow.jobs if run.only is not None else ())]:
+    for job in [run.job_def, *(run.workflow_def.jobs if run.only is not None else ())]:
         if job.trigger or job.when or job.if_:
             yield job_key(job.name), None
     for task in run.tasks.values():

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from runner.engine.state.live import LiveRun, LiveTask
 from runner.engine.state.messages import ForeignRun, ForeignWork
 from runner.engine.state.outcomes import outcome, run_outcome
-from runner.engine.state.state import Ledger
+from runner.engine.state.state import EngineState
 from runner.model.definitions import Job, Workflow
 from runner.model.history import History
 from runner.model.job_state import MOMENT, JobState
@@ -16,8 +16,8 @@ from runner.model.states import RUN_UNFINISHED, Outcome
 from runner.model.templates import refuse_secrets
 
 
-class Memory:
-    def __init__(self, ledger: Ledger, history: History) -> None:
+class HistoryCache:
+    def __init__(self, ledger: EngineState, history: History) -> None:
         self.ledger, self.history = ledger, history
         self.workflows: Mapping[str, Workflow] = {}
         self.job_states: dict[str, JobState] = {}  # of the jobs that this engine schedules
@@ -119,10 +119,10 @@ class Memory:
             self._note_start(job_key(job), run)
 
     def task_started(self, task: LiveTask) -> None:
-        self._note_start(task.key, task.parent)
+        self._note_start(task.key, task.live_run)
 
     def task_ended(self, task: LiveTask) -> None:
-        result, run = outcome(task.state, task.definition), task.parent
+        result, run = outcome(task.state, task.definition), task.live_run
         assert result and task.ended is not None
         summary = self._note_end(task.key, run, result, task.ended)
         if task.state == "success" and (slot := run.slot or run.as_of) is not None:

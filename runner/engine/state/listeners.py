@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 from runner.engine.state.timers import Rank, Timer
 
 if TYPE_CHECKING:
-    from runner.engine.state.state import Ledger
+    from runner.engine.state.state import EngineState
 
 OTHERS = ""  # a key for whatever other processes or an edit may have changed
 
 
 class Listener:
-    def __init__(self, ledger: Ledger, action: Callable[[], None]) -> None:
+    def __init__(self, ledger: EngineState, action: Callable[[], None]) -> None:
         self.ledger, self._action = ledger, action
         self._keys: frozenset[str] = frozenset()
         self._timer: Timer | None = None
@@ -38,7 +38,7 @@ class Listener:
     def poke(self) -> None:
         if not self._poked:
             self._poked = True
-            self.ledger.second_looks.append(self._act)
+            self.ledger.deferred.append(self._act)
 
     def close(self) -> None:
         self._closed = True

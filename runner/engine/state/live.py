@@ -12,7 +12,7 @@ from runner.model.records import Run, TaskRun
 from runner.model.states import Place
 
 if TYPE_CHECKING:
-    from runner.engine.conditions.external_needs import Standing
+    from runner.engine.conditions.external_needs import NeedStatus
     from runner.engine.state.listeners import Listener
 
 
@@ -31,8 +31,8 @@ class Limit:
 class LiveRun(Run):
     """A run that this engine owns."""
 
-    flow: Workflow
-    policy: Job
+    workflow_def: Workflow
+    job_def: Job
     names: frozenset[str]
     tasks: dict[str, LiveTask] = field(default_factory=dict)
     unfinished: int = 0
@@ -52,13 +52,13 @@ class LiveRun(Run):
 
     def job_of(self, task: str) -> Job:
         if self.only is None:
-            return self.policy
+            return self.job_def
         if self.job_by_task is None:
-            self.job_by_task = {name: job for job in self.flow.jobs for name in job.tasks}
+            self.job_by_task = {name: job for job in self.workflow_def.jobs for name in job.tasks}
         return self.job_by_task[task]
 
     def __post_init__(self) -> None:
-        whole = (job.name for job in self.flow.jobs if self.names.issuperset(job.tasks))
+        whole = (job.name for job in self.workflow_def.jobs if self.names.issuperset(job.tasks))
         self.jobs = (self.job,) if self.only is None else frozenset(whole)
 
 
@@ -66,7 +66,7 @@ class LiveRun(Run):
 class LiveTask(TaskRun):
     """A task of such a run."""
 
-    parent: LiveRun
+    live_run: LiveRun
     definition: Task
     followers: list[LiveTask] = field(default_factory=list)
     needs: int = 0
@@ -81,8 +81,8 @@ class LiveTask(TaskRun):
     was_delayed: bool = False  # it had to wait for room
     has_place: bool = False  # room is kept for it while its statements are asked again
     deciding: bool = True  # its needs have neither let it go nor ruled it out
-    outside: dict[str, Standing] = field(default_factory=dict)  # its needs outside the run that have not ended
-    outside_ended: tuple[Standing, ...] = ()
+    outside: dict[str, NeedStatus] = field(default_factory=dict)  # its needs outside the run that have not ended
+    outside_ended: tuple[NeedStatus, ...] = ()
     instances: list[LiveTask] = field(default_factory=list)  # of a `foreach`
     unfinished: int = 0  # of those
     group: LiveTask | None = None  # for one of them
@@ -99,7 +99,7 @@ class LiveTask(TaskRun):
 
     @property
     def key(self) -> str:
-        return f"{self.parent.workflow}/{self.name}"
+        return f"{self.live_run.workflow}/{self.name}"
 
 
 Ticket = tuple[int, int, int, int, LiveTask]  # -priority, run, task number and a serial: the order of service

@@ -8,10 +8,10 @@ from runner.model.definitions import Job, Task, Workflow
 from runner.model.launch import Ended, NeverBegan
 from runner.model.records import Changes, Run, Summary, TaskRun
 from runner.model.states import Cause
-from runner.statements.facts import Finding, Probe
+from runner.statements.facts import Probe, ProbeResult
 
 if TYPE_CHECKING:
-    from runner.engine.state.facts import Circumstances
+    from runner.engine.state.facts import StatementFacts
 
 
 class Workflows(NamedTuple):
@@ -84,7 +84,7 @@ class ForeignWork(NamedTuple):
 
 class Probed(NamedTuple):
     question: int
-    finding: Finding
+    finding: ProbeResult
     lasting: bool = False  # asking again would give the same
 
 
@@ -128,15 +128,15 @@ class Stop(NamedTuple):
     why: str
 
 
-class Ask(NamedTuple):
+class StartProbe(NamedTuple):
     question: int
     probe: Probe
     workflow: Workflow
     task: Task | None
-    facts: "Circumstances"
+    facts: "StatementFacts"
 
 
-Instruction = Start | Stop | Ask
+Instruction = Start | Stop | StartProbe
 
 
 class Step(NamedTuple):

@@ -18,7 +18,7 @@ from runner.timing import iso
 Environment = Callable[[Workflow, Task | None, Facts | None], Mapping[str, str]]
 
 
-class Ledger:
+class EngineState:
     def __init__(self, owner: str, environment: Environment) -> None:
         self.owner, self.environment = owner, environment
         self.serial = 0
@@ -31,9 +31,9 @@ class Ledger:
         self.attempts: dict[str, LiveTask] = {}
         self.timers = Timers()
         # Consequences are queued rather than called, or a long chain would overflow the stack.
-        self.agenda: deque[Callable[[], None]] = deque()
+        self.pending: deque[Callable[[], None]] = deque()
         # These wait until all else that is due has happened, so that a statement never sees half of an instant.
-        self.second_looks: deque[Callable[[], None]] = deque()
+        self.deferred: deque[Callable[[], None]] = deque()
         self.listeners: dict[str, dict[Listener, None]] = {}
         self.run_watchers: list[Callable[[LiveRun], None]] = []
         self.changes = Changes()
@@ -66,8 +66,8 @@ class Ledger:
             only=only,
             params=params or None,
             detached=self.leading,
-            flow=workflow,
-            policy=job,
+            workflow_def=workflow,
+            job_def=job,
             names=frozenset(job.tasks if only is None else only),
         )
         self.next_run_id += 1
@@ -124,8 +124,8 @@ class Ledger:
 
     def settle(self) -> None:
         """Do all that is due, and all that follows from it."""
-        agenda, looks = self.agenda, self.second_looks
-        while action := agenda.popleft() if agenda else self.timers.take_due(self.now) or (looks and looks.popleft()):
+        pending, looks = self.pending, self.deferred
+        while action := pending.popleft() if pending else self.timers.take_due(self.now) or (looks and looks.popleft()):
             action()
 
     def take_step(self) -> Step:

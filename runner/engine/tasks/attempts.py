@@ -8,7 +8,7 @@ from runner.engine.conditions.concurrency import Limits
 from runner.engine.conditions.gates import Gates
 from runner.engine.state.live import LiveTask, stop_listening
 from runner.engine.state.messages import Start, Stop
-from runner.engine.state.state import Ledger
+from runner.engine.state.state import EngineState
 from runner.engine.state.timers import Rank
 from runner.model.definitions import Retry, Task
 from runner.model.exit_status import LONGEST_RETRY_AFTER, read_exit, retry_after
@@ -34,7 +34,7 @@ class Attempts:
     children: ChildRuns
 
     def __init__(
-        self, ledger: Ledger, limits: Limits, gates: Gates, finish: Callable[[LiveTask, TaskState, str], None]
+        self, ledger: EngineState, limits: Limits, gates: Gates, finish: Callable[[LiveTask, TaskState, str], None]
     ) -> None:
         self.ledger, self.limits, self.gates, self.finish = ledger, limits, gates, finish
 
@@ -81,8 +81,8 @@ class Attempts:
             self._release(task)
             task.attempts -= 1
             task.started = None
-            if task.parent.ending:
-                self.finish(task, "cancelled", task.parent.reason)
+            if task.live_run.ending:
+                self.finish(task, "cancelled", task.live_run.reason)
             else:
                 self.ledger.set_task(task, "waiting", "it had not begun when its owner went away")
                 self._queue_if_active(task)
@@ -94,12 +94,12 @@ class Attempts:
     def conclude(self, task: LiveTask, event: Ended) -> None:
         self._release(task)
         task.exit_code, task.ended = event.code, max(min(event.at, self.ledger.now), task.started or 0)
-        state, reason, output = read_ending(task.parent, task, task.definition, event)
+        state, reason, output = read_ending(task.live_run, task, task.definition, event)
         if output is not None:
             self._keep_output(task, output)
         if state != "failed":
             self.finish(task, state, reason)
-        elif may_retry(task.parent, task, task.definition, event):
+        elif may_retry(task.live_run, task, task.definition, event):
             self._retry(task, task.ended, reason, retry_after(task.definition, event))
         else:
             self.finish(task, state, final_failure(task, task.definition, reason))
@@ -107,7 +107,7 @@ class Attempts:
     def _keep_output(self, task: LiveTask, output: str) -> None:
         if task.definition.output == "secret":
             task.secret = output
-            task.parent.secret_holders.append(task)
+            task.live_run.secret_holders.append(task)
         else:
             task.output = output
 
@@ -123,7 +123,7 @@ class Attempts:
         self._queue_if_active(task)
 
     def _queue_if_active(self, task: LiveTask) -> None:
-        if task.parent.active:  # else it is queued when its run goes on
+        if task.live_run.active:  # else it is queued when its run goes on
             self.queue(task)
 
     def _release(self, task: LiveTask) -> None:

@@ -6,22 +6,22 @@ from typing import Any
 
 from runner.engine.conditions.gates import Gates
 from runner.engine.state.live import Limit, LiveTask
-from runner.engine.state.state import Ledger
+from runner.engine.state.state import EngineState
 from runner.engine.tasks.attempts import Attempts
 from runner.model.errors import FlowrunError
 from runner.model.outputs import not_kept, not_kept_note
-from runner.model.records import MOST_OUTPUT_BYTES
+from runner.model.records import MAX_OUTPUT_BYTES
 from runner.model.states import TASK_UNFINISHED, TaskState
 from runner.model.templates import render
 from runner.model.text import counted
 from runner.statements import EvaluationError
 
-MOST_ITEMS = 200_000
+MAX_ITEMS = 200_000
 
 
-class Fanout:
+class ForeachTasks:
     def __init__(
-        self, ledger: Ledger, gates: Gates, attempts: Attempts, finish: Callable[[LiveTask, TaskState, str], None]
+        self, ledger: EngineState, gates: Gates, attempts: Attempts, finish: Callable[[LiveTask, TaskState, str], None]
     ) -> None:
         self.ledger, self.gates, self.attempts, self.finish = ledger, gates, attempts, finish
 
@@ -32,7 +32,7 @@ class Fanout:
         facts = self.gates.facts(group)
         try:
             items = _checked(render(group.definition.foreach, facts))
-            self.gates.memory.refuse_secrets(items, "an item", group.parent.flow)
+            self.gates.memory.refuse_secrets(items, "an item", group.live_run.workflow_def)
         except (EvaluationError, FlowrunError) as error:
             if not facts.guessed:
                 self.finish(group, "failed", f"foreach: {error.message}")
@@ -68,7 +68,7 @@ class Fanout:
         """End the task if all its instances have ended."""
         if group.unfinished:
             return
-        instances, run = group.instances, group.parent
+        instances, run = group.instances, group.live_run
         failed = [instance for instance in instances if instance.state not in ("success", "skipped")]
         if failed and run.ending:
             self.finish(group, "cancelled" if run.ending == "cancelled" else "failed", run.reason)
@@ -86,22 +86,22 @@ class Fanout:
         instances = group.instances
         if group.definition.output == "secret":
             group.secret = f"[{','.join(instance.secret or 'null' for instance in instances)}]"
-            group.parent.secret_holders.append(group)
-        elif sum(len(instance.output or "") for instance in instances) > MOST_OUTPUT_BYTES:
+            group.live_run.secret_holders.append(group)
+        elif sum(len(instance.output or "") for instance in instances) > MAX_OUTPUT_BYTES:
             group.output = not_kept("together, the outputs of its items are over the limit of 4 MiB")
         elif group.definition.has_output:
             group.output = f"[{','.join(instance.output or 'null' for instance in instances)}]"
 
     def _new_instance(self, group: LiveTask, index: int) -> LiveTask:
-        run = group.parent
+        run = group.live_run
         run.numbers += 1
-        return LiveTask(run.id, f"{group.name}/{index}", run.numbers - 1, parent=run, definition=group.definition)
+        return LiveTask(run.id, f"{group.name}/{index}", run.numbers - 1, live_run=run, definition=group.definition)
 
 
 def _checked(items: Any) -> list[Any]:
     if not isinstance(items, list):
         kind = {dict: "a mapping", str: "text", type(None): "nothing"}.get(type(items), "a single value")
         raise EvaluationError(f"it needs a list, but got {kind}; a command gives one with `output: lines` or `json`")
-    if len(items) > MOST_ITEMS:
-        raise EvaluationError(f"{len(items):,} items are more than the limit of {MOST_ITEMS:,}")
+    if len(items) > MAX_ITEMS:
+        raise EvaluationError(f"{len(items):,} items are more than the limit of {MAX_ITEMS:,}")
     return items

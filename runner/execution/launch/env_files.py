@@ -5,7 +5,7 @@ from collections import ChainMap
 from collections.abc import Mapping
 from functools import lru_cache
 
-from runner.execution.launch.env_syntax import Assignment, LineError, expand, parse
+from runner.execution.launch.env_syntax import EnvLine, LineError, expand, parse
 from runner.execution.launch.errors import LaunchRefused
 
 _LARGEST = 4 * 1024 * 1024
@@ -46,7 +46,7 @@ def _read(path: str) -> bytes:
 
 
 @lru_cache(maxsize=64)
-def _parse(path: str, data: bytes) -> list[Assignment]:
+def _parse(path: str, data: bytes) -> list[EnvLine]:
     try:
         return list(parse(data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")))
     except UnicodeDecodeError as error:

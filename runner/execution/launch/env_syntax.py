@@ -53,13 +53,13 @@ class Expansion(NamedTuple):
     word: "list[str | Expansion]"
 
 
-class Assignment(NamedTuple):
+class EnvLine(NamedTuple):
     line: int
     name: str
     parts: list[str | Expansion]
 
 
-def parse(text: str) -> Iterator[Assignment]:
+def parse(text: str) -> Iterator[EnvLine]:
     start, end, line = 0, 0, 1
     while (blank := _BLANK.match(text, end)) and blank.end() < len(text):
         line += text.count("\n", start, blank.end())
@@ -73,11 +73,11 @@ def parse(text: str) -> Iterator[Assignment]:
         if not (name.isascii() and name.isprintable()):
             raise LineError(line, _NOT_AN_ASSIGNMENT)
         if found["single"] is not None:
-            yield Assignment(line, name, [found["single"].replace("\\'", "'")])
+            yield EnvLine(line, name, [found["single"].replace("\\'", "'")])
         elif found["double"] is not None:
-            yield Assignment(line, name, _parts(found["double"], _IN_DOUBLE_QUOTES, line))
+            yield EnvLine(line, name, _parts(found["double"], _IN_DOUBLE_QUOTES, line))
         else:
-            yield Assignment(line, name, _parts(_COMMENT.split(found["plain"], 1)[0].strip(), _IN_PLAIN, line))
+            yield EnvLine(line, name, _parts(_COMMENT.split(found["plain"], 1)[0].strip(), _IN_PLAIN, line))
 
 
 def _parts(value: str, tokens: re.Pattern[str], line: int) -> list[str | Expansion]:

@@ -11,7 +11,7 @@ from runner.execution.launch.errors import LaunchRefused
 from runner.execution.launch.masks import masks_for
 from runner.execution.supervisor import scripts
 from runner.model.definitions import Task, Workflow
-from runner.model.launch import Call, Launch, Surroundings
+from runner.model.launch import Call, Launch, ProcessContext
 from runner.model.records import Run, TaskRun
 from runner.model.shells import SCRIPT_PATH, interpreter
 from runner.model.state_paths import Layout
@@ -76,7 +76,7 @@ class Launcher:
             record.attempt_id, argv, cwd, env, log, task.timeout, call, capture, *masks, task.output == "secret"
         )
 
-    def surroundings(self, workflow: Workflow, task: Task | None, facts: Facts, probe: Probe) -> Surroundings:
+    def surroundings(self, workflow: Workflow, task: Task | None, facts: Facts, probe: Probe) -> ProcessContext:
         """For a probe, which may come before its run, its task's item or the outputs that `env` reads."""
         run: Run | None = getattr(facts, "run", None)
         scope = Scope(self._withheld.copy(), facts)
@@ -101,7 +101,7 @@ def _require_secrets(workflow: Workflow, run: Run | None, texts: Sequence[str | 
         )
 
 
-def surroundings(workflow: Workflow, task: Task | None) -> Surroundings:
+def surroundings(workflow: Workflow, task: Task | None) -> ProcessContext:
     """Of a task, or of a statement on the workflow itself, as far as can be told without a run. Never raises."""
     scope = Scope(withheld(), None)
     scope.add_levels(workflow, task, given_variables(workflow, task, None, None), need_files=False, need_values=False)
@@ -112,8 +112,10 @@ def surroundings(workflow: Workflow, task: Task | None) -> Surroundings:
     return _surroundings(workflow, task, cwd, scope)
 
 
-def _surroundings(workflow: Workflow, task: Task | None, cwd: str, scope: Scope) -> Surroundings:
-    return Surroundings(beside(workflow, cwd), scope.changes, task.shell if task else (), task.python if task else None)
+def _surroundings(workflow: Workflow, task: Task | None, cwd: str, scope: Scope) -> ProcessContext:
+    return ProcessContext(
+        beside(workflow, cwd), scope.changes, task.shell if task else (), task.python if task else None
+    )
 
 
 def command(shell: Sequence[str], text: str, env: dict[str, str | None]) -> tuple[list[str], dict[str, str | None]]:

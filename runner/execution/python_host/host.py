@@ -34,8 +34,8 @@ STANDARD_LIBRARY = os.path.dirname(os.__file__) + "/"
 LIBRARY_FOLDERS = ("/site-packages", "/dist-packages")
 FILE_ENCODING = sys.getfilesystemencoding()
 SHADOWS = ("", *EXTENSION_SUFFIXES)  # endings that an import prefers to .py
-LARGEST_OFFER = 128 * 1024
-MOST_PREPARED = 32
+MAX_OFFER = 128 * 1024
+MAX_PREPARED = 32
 REHEARSALS = 20
 CONVERTER = os.path.join(os.path.dirname(os.path.abspath(__file__)), "results.py")
 PROJECT = "flowrun_project"  # the working folder as a package, for a module whose own name is taken
@@ -76,7 +76,7 @@ def serve() -> tuple[int, int | None]:
                 report_exits(link, tickets)
                 continue
             if descriptor == offered:
-                prepare(*marshal.loads(os.read(offered, LARGEST_OFFER)))
+                prepare(*marshal.loads(os.read(offered, MAX_OFFER)))
                 continue
             ticket, attached, _, _ = link.recvmsg(8, room)
             if not ticket:
@@ -180,7 +180,7 @@ def changed_at(folder: str) -> int:
 def prepare(name: str, path: str, source: bytes, code: CodeType) -> None:
     spec = ModuleSpec(name, SourceFileLoader(name, path), origin=path)
     spec.has_location = True
-    if len(prepared) >= MOST_PREPARED:
+    if len(prepared) >= MAX_PREPARED:
         del prepared[next(iter(prepared))]
     prepared[path] = source, code, sys.modules["_frozen_importlib"].module_from_spec(spec)
 
@@ -193,7 +193,7 @@ def read_lone_source(stem: str) -> bytes | None:
     try:
         file = os.open(stem + ".py", os.O_RDONLY | os.O_NONBLOCK)
         try:
-            source = os.read(file, LARGEST_OFFER)
+            source = os.read(file, MAX_OFFER)
             return None if os.read(file, 1) else source
         finally:
             os.close(file)
@@ -215,7 +215,7 @@ def compile_and_offer(name: str, path: str, source: bytes, offers: int) -> bool:
     prepare(*offer)
     data = marshal.dumps(offer)
     try:
-        if len(data) <= LARGEST_OFFER:
+        if len(data) <= MAX_OFFER:
             os.write(offers, data)
     except OSError:
         pass  # The next call will compile it too.
@@ -430,7 +430,7 @@ def warm_up() -> None:
         settle_in("/", {"FLOWRUN_REHEARSAL": ""}, {})
         del os.environ["FLOWRUN_REHEARSAL"]
         read_lone_source(__file__[:-3])
-        encode(SCAN_JSON("[[],{}]", 0)[0], LARGEST_OFFER)
+        encode(SCAN_JSON("[[],{}]", 0)[0], MAX_OFFER)
         needs_shutdown(len(sys.modules))
         flush()
         os.dup2(1, 1)

@@ -25,7 +25,7 @@ from runner.model.exit_status import retry_after_note
 from runner.model.outputs import read_output
 
 DEFAULT_TIMEOUT = 60  # seconds for each request of a task that sets no `timeout`
-_MOST_REDIRECTS = 20
+_MAX_REDIRECTS = 20
 _QUOTED_BYTES = 2000
 _SECONDS = re.compile(r"[0-9]{1,30}(\.[0-9]*)?")
 # Unpacking can turn a small answer into any amount of memory.
@@ -86,7 +86,7 @@ def _final_response(client: httpx.Client, wanted: dict[str, Any], secrets: tuple
     """httpx would read each redirect's whole body, turn a write into a GET, and hand an API key to another server."""
     headers = {name.encode(): value.encode() for name, value in wanted["headers"].items()}
     request = client.build_request(wanted["method"], wanted["url"], headers=headers, content=wanted["body"])
-    for _ in range(_MOST_REDIRECTS + 1):
+    for _ in range(_MAX_REDIRECTS + 1):
         if not request.url.host or (request.url.port or 0) not in range(65536):
             raise httpx.InvalidURL("")
         response = client.send(request, stream=True)
@@ -103,7 +103,7 @@ def _final_response(client: httpx.Client, wanted: dict[str, Any], secrets: tuple
                 if is_credential(name) or _holds_secret(value.encode(), secrets):
                     following.headers.pop(name, None)
         request = following
-    raise httpx.TooManyRedirects(f"more than {_MOST_REDIRECTS} redirects")
+    raise httpx.TooManyRedirects(f"more than {_MAX_REDIRECTS} redirects")
 
 
 def _holds_secret(data: bytes, secrets: tuple[bytes, ...]) -> bool:

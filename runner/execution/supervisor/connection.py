@@ -6,10 +6,10 @@ import select
 from .logs import notice
 from .protocol import LISTENER_FD, OWNER_FD, PRINTED, READY, Channel, Message
 
-_MOST_BACKLOG = 16 * 1024 * 1024
+_MAX_BACKLOG = 16 * 1024 * 1024
 
 
-class Owner:
+class OwnerConnection:
     def __init__(self, poller: select.poll) -> None:
         self.channel: Channel | None = Channel(OWNER_FD, poller)
         self.reports: list[Message] = [(READY,)]
@@ -23,7 +23,7 @@ class Owner:
         if not self.follows or self.channel is None:
             return 0
         # Resuming only once it has half caught up makes a few long gaps rather than many short ones.
-        if len(self.channel.unsent) > (_MOST_BACKLOG // 2 if unseen else _MOST_BACKLOG):
+        if len(self.channel.unsent) > (_MAX_BACKLOG // 2 if unseen else _MAX_BACKLOG):
             return unseen + len(data)
         if unseen:
             self.show_gap(attempt, unseen)

@@ -83,7 +83,7 @@ class Journal:
             os.ftruncate(self._descriptor, 0)
 
 
-class Findings:
+class JournalContents:
     """What the journal of a dead supervisor says."""
 
     def __init__(self, path: str) -> None:

@@ -5,7 +5,7 @@ import select
 import time
 
 from . import processes
-from .connection import Owner
+from .connection import OwnerConnection
 from .journal import BEGAN, SPAWNED, Journal
 from .logs import notice
 from .masking import Masker, find_secret
@@ -15,7 +15,7 @@ from .python_hosts import Host, Hosts, explain_false_start
 from .results import Conversation
 from .signals import signal
 from .spawn import MARK, LaunchError, Spawner, host_mark, mark
-from .task import NEVER, Task
+from .task import NEVER, SupervisedTask
 
 _KILL_AFTER = 5.0
 _GIVE_UP_AFTER = 2.0  # on what KILL does not end: another user's process, or one stuck in the kernel
@@ -24,12 +24,14 @@ _BUSY_LINGER = 3.0  # added for those that are still at work then, as on a loade
 _NEW_SESSION_AGE = 1.0  # too short for pids to come round
 _SWEEP_EVERY = 0.02 if processes.HAS_PROC else 0.1
 _STARTS_A_TURN = 4
-_LARGEST_PIPE = 1024 * 1024
-_MOST_DESCRIPTORS_A_CALL = 6  # its own, both ends, and those of a new host
+_MAX_PIPE = 1024 * 1024
+_MAX_DESCRIPTORS_A_CALL = 6  # its own, both ends, and those of a new host
 
 
 class Tasks:
-    def __init__(self, name: str, spawner: Spawner, journal: Journal, owner: Owner, poller: select.poll) -> None:
+    def __init__(
+        self, name: str, spawner: Spawner, journal: Journal, owner: OwnerConnection, poller: select.poll
+    ) -> None:
         self.due = NEVER  # when `keep_time` next has work, on the monotonic clock
         self.queued: dict[str, Message] = {}  # orders to start, which wait their turn, or for descriptors
         self._name = name
@@ -39,11 +41,11 @@ class Tasks:
         self._poller = poller
         self._hosts = Hosts(host_mark(name), spawner, poller)
         self._new_sessions = processes.NewSessions()
-        self._unfinished: dict[str, Task] = {}
-        self._by_pid: dict[int, Task] = {}
-        self._by_pipe: dict[int, Task] = {}
-        self._deadlines: dict[Task, float] = {}
-        self._closing: set[Task] = set()  # stopped or exited, with a session that is not known to be empty
+        self._unfinished: dict[str, SupervisedTask] = {}
+        self._by_pid: dict[int, SupervisedTask] = {}
+        self._by_pipe: dict[int, SupervisedTask] = {}
+        self._deadlines: dict[SupervisedTask, float] = {}
+        self._closing: set[SupervisedTask] = set()  # stopped or exited, with a session that is not known to be empty
 
     def __bool__(self) -> bool:
         return bool(self._unfinished or self._closing)
@@ -120,7 +122,7 @@ class Tasks:
 
     def _has_room(self) -> bool:
         if self._hosts.by_pid:
-            used = len(self._hosts.by_descriptor) + 2 * len(self._by_pipe) + _MOST_DESCRIPTORS_A_CALL
+            used = len(self._hosts.by_descriptor) + 2 * len(self._by_pipe) + _MAX_DESCRIPTORS_A_CALL
         else:
             used = len(self._by_pipe)
         return used < self._spawner.most_pipes or not self._by_pipe
@@ -145,7 +147,7 @@ class Tasks:
             return
         env[MARK] = mark(self._name, attempt)
         self._journal.add((BEGAN, attempt))
-        task = self._unfinished[attempt] = Task(attempt, log, masks, refused, secret)
+        task = self._unfinished[attempt] = SupervisedTask(attempt, log, masks, refused, secret)
         try:
             if call is None:
                 start_command(task, self._spawner, argv, cwd, env, capture)
@@ -170,7 +172,7 @@ class Tasks:
             self._deadlines[task] = deadline = time.monotonic() + timeout
             self.due = min(self.due, deadline)
 
-    def _converse(self, task: Task, line: int, conversation: Conversation) -> None:
+    def _converse(self, task: SupervisedTask, line: int, conversation: Conversation) -> None:
         if not conversation.pid:
             return
         if not task.pid:
@@ -203,7 +205,7 @@ class Tasks:
                 self._record(task, Masker(task.masks).feed(host.printed, last=True))
             self._finish(task)
 
-    def _exited(self, task: Task, code: int) -> None:
+    def _exited(self, task: SupervisedTask, code: int) -> None:
         task.code, task.at = code, time.time()
         self._deadlines.pop(task, None)
         if task.kill_at != NEVER:
@@ -223,7 +225,7 @@ class Tasks:
         else:
             self.due = 0.0
 
-    def _seems_to_have_left_nothing(self, task: Task, now: float) -> bool:
+    def _seems_to_have_left_nothing(self, task: SupervisedTask, now: float) -> bool:
         """In other process groups of its session. Where a retry is likely, only a sweep will do."""
         if task.code != 0:
             return False
@@ -266,12 +268,12 @@ class Tasks:
             elif now >= task.kill_at:
                 processes.signal_members(task.pid, members, signal.SIGKILL)
 
-    def _drain(self, task: Task) -> None:
+    def _drain(self, task: SupervisedTask) -> None:
         for pipe in (task.pipe, task.line):
             if pipe is not None:
-                self._pump(task, pipe, _LARGEST_PIPE)
+                self._pump(task, pipe, _MAX_PIPE)
 
-    def _pump(self, task: Task, pipe: int, most: int) -> None:
+    def _pump(self, task: SupervisedTask, pipe: int, most: int) -> None:
         """Pass on the output that is ready. It is bounded, since a writer can be faster than we are."""
         while most > 0:
             try:
@@ -290,7 +292,7 @@ class Tasks:
                     continue
             self._record(task, task.maskers[pipe].feed(data) if task.maskers else data)
 
-    def _record(self, task: Task, data: bytes) -> None:
+    def _record(self, task: SupervisedTask, data: bytes) -> None:
         if task.held:
             task.held.add(data)
             return
@@ -300,11 +302,11 @@ class Tasks:
             task.log.write(data)
             task.unseen = self._owner.show(task.attempt, data, task.unseen)
 
-    def _note(self, task: Task, text: str) -> None:
+    def _note(self, task: SupervisedTask, text: str) -> None:
         if task.log is not None and self._unfinished.get(task.attempt) is task:
             self._record(task, notice(text))
 
-    def _release_pipes(self, task: Task) -> None:
+    def _release_pipes(self, task: SupervisedTask) -> None:
         """A daemon may still hold them, and would die of SIGPIPE at its next write if nothing read them."""
         note = None
         for pipe in (task.pipe, task.line):
@@ -320,7 +322,7 @@ class Tasks:
         if note:
             self._note(task, note)
 
-    def _close_pipe(self, task: Task, pipe: int) -> None:
+    def _close_pipe(self, task: SupervisedTask, pipe: int) -> None:
         if task.maskers:
             self._record(task, task.maskers.pop(pipe).feed(b"", last=True))
         del self._by_pipe[pipe]
@@ -331,7 +333,7 @@ class Tasks:
         else:
             task.line = None
 
-    def _finish(self, task: Task) -> None:
+    def _finish(self, task: SupervisedTask) -> None:
         if self._unfinished.get(task.attempt) is not task:
             return
         self._deadlines.pop(task, None)

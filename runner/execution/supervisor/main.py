@@ -6,7 +6,7 @@ import sys
 import time
 
 from . import protocol
-from .connection import Owner
+from .connection import OwnerConnection
 from .journal import Journal
 from .lifecycle import Tasks
 from .protocol import Channel, Message
@@ -33,7 +33,7 @@ class Supervisor:
         self._journal = Journal(journal_path, protocol.JOURNAL_FD)
         self._repair_at = 0.0
         self._deadline = NEVER
-        self._owner = Owner(self._poller)
+        self._owner = OwnerConnection(self._poller)
         self._tasks = Tasks(name, Spawner(), self._journal, self._owner, self._poller)
 
     def run(self) -> None:

@@ -9,7 +9,7 @@ from .python_hosts import Hosts
 from .results import Capture, Conversation
 from .scripts import SCRIPT_PATH, SCRIPT_TEXT
 from .spawn import LaunchError, Spawner
-from .task import Task
+from .task import SupervisedTask
 
 Environment = dict[str, str | None]
 
@@ -17,7 +17,9 @@ Environment = dict[str, str | None]
 _UNBUFFERED = {} if "PYTHONUNBUFFERED" in os.environ else {"PYTHONUNBUFFERED": "1"}
 
 
-def start_command(task: Task, spawner: Spawner, argv: list[str], cwd: str, env: Environment, capture: bool) -> None:
+def start_command(
+    task: SupervisedTask, spawner: Spawner, argv: list[str], cwd: str, env: Environment, capture: bool
+) -> None:
     env = {**_UNBUFFERED, **env}
     if (text := env.pop(SCRIPT_TEXT, None)) is not None:
         try:
@@ -37,7 +39,7 @@ def start_command(task: Task, spawner: Spawner, argv: list[str], cwd: str, env: 
     task.result = Capture()
 
 
-def start_call(task: Task, spawner: Spawner, warm: Hosts, call: Message, cwd: str, env: Environment) -> None:
+def start_call(task: SupervisedTask, spawner: Spawner, warm: Hosts, call: Message, cwd: str, env: Environment) -> None:
     target, arguments, python, truth, own = call
     preload = target if own else None
     early, late = python_hosts.split_environment({"PWD": cwd, **env})

@@ -5,7 +5,7 @@ import time
 
 HAS_PROC = os.path.exists("/proc/self/stat")
 
-_MOST_PIDS_TRIED = 256  # beyond which a listing of all processes is cheaper
+_MAX_PIDS_TRIED = 256  # beyond which a listing of all processes is cheaper
 
 
 def boot_id() -> str:
@@ -75,7 +75,7 @@ class NewSessions:
             newest = int(os.pread(self._loadavg, 128, 0).rpartition(b" ")[2])
         except (OSError, ValueError):
             return False
-        if not session <= newest <= session + _MOST_PIDS_TRIED:
+        if not session <= newest <= session + _MAX_PIDS_TRIED:
             return False
         return session not in map(_session_of, range(session + 1, newest + 1))
 

@@ -13,7 +13,7 @@ CAN_FORK = sys.platform != "darwin"  # whose system libraries crash in a child t
 
 _SCRIPT = os.path.join(os.path.dirname(os.path.dirname(__file__)), "python_host", "host.py")
 _TERM_OF_SERVICE = 60.0  # then an idle one frees its memory, and a busy one makes way for an upgraded interpreter
-_MOST_HOSTS = 8
+_MAX_HOSTS = 8
 # What an interpreter, its loader or a launcher such as pyenv's reads before a call begins.
 _READ_AT_START = ("PYTHON", "LC_", "LD_", "DYLD_", "PYENV_", "MALLOC_", "GLIBC_", "SSL_CERT_")
 _NAMES_READ_AT_START = frozenset(("TZ", "TZDIR", "LANG", "LANGUAGE", "LOCPATH", "HOME", "PATH"))
@@ -141,7 +141,7 @@ class Hosts:
         key = (python, preload, (cwd, folder.st_ino) if local else None, *sorted(env.items()))
         host = self._serving.get(key)
         if host is None or host.retire_at <= time.monotonic():
-            if len(self._serving) >= _MOST_HOSTS:
+            if len(self._serving) >= _MAX_HOSTS:
                 next(iter(self._serving.values())).retire_at = 0.0
             self.retire()
             host = self._serving[key] = self._start(command(python, "fork", preload), cwd, env)

@@ -10,7 +10,7 @@ from .sessions import SessionStarter
 # Every task carries this variable, so that it can be found even if its supervisor dies before noting its pid.
 MARK = "FLOWRUN_LAUNCH"
 
-_LARGEST_STRING = 128 * 1024  # Linux's limit for one argument or variable
+_MAX_STRING = 128 * 1024  # Linux's limit for one argument or variable
 _OWN_DESCRIPTORS = 19  # those that the supervisor holds, and a few for a log, the journal and a look at processes
 
 
@@ -136,7 +136,7 @@ def _explain(error: OSError, program: str, argv: list[str], cwd: str, env: dict[
             return f"{program!r} is not a program for this machine; a script needs a first line such as #!/bin/sh"
         case errno.E2BIG:
             size, what = max((len(os.fsencode(text)), what) for what, text in _strings(argv, env))
-            if size >= _LARGEST_STRING:
+            if size >= _MAX_STRING:
                 return f"{what} is too large to pass to a program ({size:,} bytes); put it in a file"
             return f"the command and its environment are too large together; the largest part is {what}"
     return f"cannot start {program!r}: {error.strerror}"

@@ -16,7 +16,7 @@ _LONGEST_ERROR = 500
 _HOLDS_SECRET = "holds a secret ({}); leave that out, or mark the task with `output: secret`"
 
 
-class Task:
+class SupervisedTask:
     __slots__ = (
         "at", "attempt", "code", "error", "held", "kill_at", "line", "log", "maskers", "masks", "pid", "pipe", "python",
         "refused", "result", "secret", "started", "stopped", "tail", "term_at", "unseen",

@@ -6,7 +6,7 @@ import time
 from collections.abc import Collection
 
 from runner.execution.supervisor import processes
-from runner.execution.supervisor.journal import SPAWNED, Findings
+from runner.execution.supervisor.journal import SPAWNED, JournalContents
 from runner.execution.supervisor.protocol import ENDED, Message
 from runner.execution.supervisor.spawn import MARK, host_mark, mark
 from runner.execution.supervisor_client.files import SupervisorFiles, supervisor_alive, supervisor_names
@@ -16,7 +16,7 @@ _PATIENCE = 2.0  # KILL cannot end another user's process, or one that is stuck 
 _PAUSE = 0.02
 
 
-def recorded_fate(findings: Findings, attempt: str) -> Ended | NeverBegan | None:
+def recorded_fate(findings: JournalContents, attempt: str) -> Ended | NeverBegan | None:
     record = findings.latest.get(attempt)
     if record is None:
         return NeverBegan(attempt) if findings.complete else None
@@ -24,7 +24,7 @@ def recorded_fate(findings: Findings, attempt: str) -> Ended | NeverBegan | None
 
 
 def fates(files: SupervisorFiles, attempts: Collection[str]) -> list[Ended | NeverBegan]:
-    findings = Findings(files.journal)
+    findings = JournalContents(files.journal)
     known: list[Ended | NeverBegan] = []
     lost: dict[str, Message | None] = {}
     for attempt in attempts:
@@ -42,7 +42,7 @@ def kill_survivors(folder: str, but: Collection[str] = ()) -> set[str]:
     """Of each dead supervisor in a folder that nobody adopts from. Returns their names."""
     dead = {name for name in supervisor_names(folder).difference(but) if not supervisor_alive(folder, name)}
     for files in (SupervisorFiles(folder, name) for name in dead):
-        fates(files, Findings(files.journal).latest)
+        fates(files, JournalContents(files.journal).latest)
     return dead
 
 

@@ -25,14 +25,14 @@ _BOOTSTRAP = "import os, sys; os.setsid(); sys.path.append(sys.argv[1]); from su
 _BLOCKED_AT_START = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU)
 
 
-class Newborn(NamedTuple):
+class SpawnedSupervisor(NamedTuple):
     files: SupervisorFiles
     lock: int  # shared with the supervisor, so that its files stay ours if it dies first
     connection: int
     pid: int
 
 
-def start_supervisor(folder: str, outlive_owner: bool) -> Newborn:
+def start_supervisor(folder: str, outlive_owner: bool) -> SpawnedSupervisor:
     os.makedirs(folder, 0o700, exist_ok=True)
     lock = None
     while lock is None:  # `forget_supervisors` can take a lock between its creation and our hold on it.
@@ -52,7 +52,7 @@ def start_supervisor(folder: str, outlive_owner: bool) -> Newborn:
         on_failure.callback(os.close, ours)
         pid = _spawn(files, outlive_owner, (lock, journal_file, listener, theirs))
         on_failure.pop_all()
-    return Newborn(files, lock, ours, pid)
+    return SpawnedSupervisor(files, lock, ours, pid)
 
 
 def reap_supervisor(pid: int) -> None:

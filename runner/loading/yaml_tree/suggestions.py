@@ -36,7 +36,7 @@ _OTHER_WORDS = {
     ("enum",): "choices options",
     ("shell",): "interpreter",
 }
-_MOST_LISTED = 40
+_MAX_LISTED = 40
 _LONGEST_COMPARED = 100
 
 
@@ -60,7 +60,7 @@ class Speller:
     def suggest(self, word: str, known: Collection[str], plural: str) -> str:
         if close := self.nearest(word, known):
             return f"did you mean {quote(close)}?"
-        if len(known) > _MOST_LISTED:
+        if len(known) > _MAX_LISTED:
             return f"check the spelling against the {len(known):,} {plural}"
         return f"the {plural} are {', '.join(map(quote, known))}"
 

@@ -29,7 +29,7 @@ from runner.store.rename import former_names
 from runner.store.retention.pruned_slots import PrunedSlots, has_succeeded
 from runner.timing import iso
 
-MOST_SLOTS = 1_000_000
+MAX_SLOTS = 1_000_000
 
 
 class SlotView(TypedDict):
@@ -72,8 +72,8 @@ def plan_backfill(
     if any(last < first for _, first, last in spans):
         raise FlowrunError("--to is before --from")
     spans = [(job, first - MOMENT, min(last, time.time())) for job, first, last in spans]
-    if (total := sum(job.schedule.count(after, last) for job, after, last in spans if job.schedule)) > MOST_SLOTS:
-        raise FlowrunError(f"this range holds {total:,} slots; the limit is {MOST_SLOTS:,}", "take it in parts")
+    if (total := sum(job.schedule.count(after, last) for job, after, last in spans if job.schedule)) > MAX_SLOTS:
+        raise FlowrunError(f"this range holds {total:,} slots; the limit is {MAX_SLOTS:,}", "take it in parts")
     slots = merge(*(_slots(*span) for span in spans), key=lambda pair: pair[0])
     with workspace.reading() as store:
         if store is None:

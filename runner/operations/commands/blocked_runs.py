@@ -12,8 +12,8 @@ from runner.operations.project.workspace import Workspace
 from runner.operations.runtime.events import Notice, Observer
 from runner.store.reader import Reader
 
-MOST_RUNS_LOOKED_AT = 1500  # of one job, for one slot: a day of minutes
-MOST_NAMED = 8
+MAX_RUNS_LOOKED_AT = 1500  # of one job, for one slot: a day of minutes
+MAX_NAMED = 8
 
 
 def tell_of_blocked(
@@ -39,7 +39,7 @@ def tell_of_blocked(
             blocked.update(run.id for run in _runs_between(store, other, *span) if _is_blocked(store, run, tasks))
     if blocked:
         ids = [str(each) for each in sorted(blocked)]
-        subject = f"run {ids[0]} is" if len(ids) == 1 else f"runs {listed(ids, MOST_NAMED)} are"
+        subject = f"run {ids[0]} is" if len(ids) == 1 else f"runs {listed(ids, MAX_NAMED)} are"
         remedy = f"`flowrun retry {ids[0]}` takes {'it' if len(ids) == 1 else 'the first'} up again"
         observer([Notice(time.time(), f"{subject} still blocked for want of what has now succeeded; {remedy}")])
 
@@ -62,7 +62,7 @@ def _waiters(job: Job, workflows: Iterable[Workflow], only: Sequence[str] | None
 
 def _runs_between(store: Reader, job: Job, first: float, last: float) -> Iterator[Run]:
     """The latest run of each slot."""
-    for _ in range(MOST_RUNS_LOOKED_AT):
+    for _ in range(MAX_RUNS_LOOKED_AT):
         run = store.run_at(job.name, last)
         if run is None or run.slot is None or run.slot < first:
             return

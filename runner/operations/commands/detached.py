@@ -33,7 +33,7 @@ from runner.store.reader import Reader
 
 AWAITED_FOR = 5.0
 LOOK_EVERY = 0.03
-MOST_SLOTS_SHOWN = 200
+MAX_SLOTS_SHOWN = 200
 LONGEST_COMPLAINT = 2000
 BAD_INPUT = 2
 
@@ -42,7 +42,7 @@ def unheard(events: Sequence[Event]) -> None:
     """An observer for a request, whose answer says all there is to say."""
 
 
-class Launcher:
+class DetachedCommands:
     """Starts flowrun commands that outlive this process.
 
     Make it before lowering the priority: on Linux that is each thread's own, so the one made here passes the normal
@@ -112,7 +112,7 @@ def _as_meant(workspace: Workspace, name: str, given: dict[str, Any]) -> dict[st
     return meant
 
 
-def retry(launcher: Launcher, written: Workspace, run_id: str, body: RetryBody) -> RunView:
+def retry(launcher: DetachedCommands, written: Workspace, run_id: str, body: RetryBody) -> RunView:
     first, latest = body.get("from"), body.get("latest", False)
     with written.reading() as store:
         run = stored_run(store, run_id)
@@ -127,7 +127,7 @@ def retry(launcher: Launcher, written: Workspace, run_id: str, body: RetryBody) 
     return show(written, str(run.id))
 
 
-def backfill(launcher: Launcher, written: Workspace, body: BackfillBody) -> BackfillView:
+def backfill(launcher: DetachedCommands, written: Workspace, body: BackfillBody) -> BackfillView:
     rerun = body.get("rerun", False)
     plan = plan_backfill(written, body["name"], body["from"], body["to"], rerun=rerun)
     if started := bool(plan.slots) and not body.get("dry_run"):
@@ -140,5 +140,5 @@ def backfill(launcher: Launcher, written: Workspace, body: BackfillBody) -> Back
 
         options = [f"--from={body['from']}", f"--to={body['to']}", *(["--rerun"] if rerun else [])]
         launcher.launch(written, ["backfill", *options, "--", body["name"]], has_begun)
-    shown = plan._replace(slots=plan.slots[:MOST_SLOTS_SHOWN])
+    shown = plan._replace(slots=plan.slots[:MAX_SLOTS_SHOWN])
     return {"count": len(plan.slots), "slots": shown.views(), "pruned": plan.pruned, "started": started}

@@ -15,13 +15,13 @@ from runner.operations.project.migrated import marking_as_migrated, refuse_secon
 from runner.operations.project.record import read_record
 from runner.operations.project.state_folder import check_owner
 from runner.operations.project.workspace import Workspace
-from runner.scheduler.liveness.base import presence, scheduler_alive
+from runner.scheduler.liveness.base import liveness, scheduler_alive
 from runner.store.backends.sqlite import SqliteDatabase
-from runner.store.connect import open_reader, open_shared
+from runner.store.connect import open_postgres, open_reader
 from runner.store.reader import Reader
 
 
-class MoveView(TypedDict):
+class MigrationView(TypedDict):
     source: str
     target: str
     jobs: int
@@ -31,14 +31,14 @@ class MoveView(TypedDict):
     notices: int  # that are still to be sent
 
 
-def move_state(workspace: Workspace) -> MoveView:
+def move_state(workspace: Workspace) -> MigrationView:
     layout, old = workspace.layout, Layout(workspace.state_dir)
     if not layout.database_url:
         raise FlowrunError("$FLOWRUN_DATABASE is not set", "set it to the URL of the PostgreSQL database to move into")
     check_owner(old)
     if workspace.is_project():
         check_project(workspace)
-    with _at_rest(old) as source, closing(open_shared(layout)) as target, ExitStack() as mark, target.writing():
+    with _at_rest(old) as source, closing(open_postgres(layout)) as target, ExitStack() as mark, target.writing():
         from runner.store import sqlite_to_postgres
 
         if sqlite_to_postgres.has_data(target) or scheduler_alive(layout, Reader(target)):
@@ -65,7 +65,7 @@ def move_state(workspace: Workspace) -> MoveView:
         if _has_owners(old) or Reader(source).counters().revision != revision:
             raise _in_use(old)
     _copy_scratch_folders(old, layout)
-    return MoveView(
+    return MigrationView(
         source=old.root,
         target=target.name,
         jobs=counts["jobs"],
@@ -95,7 +95,7 @@ def _at_rest(layout: Layout) -> Iterator[SqliteDatabase]:
 
 
 def _has_owners(layout: Layout) -> bool:
-    return os.path.isdir(layout.owners) and bool(presence(layout, None).living(os.listdir(layout.owners)))
+    return os.path.isdir(layout.owners) and bool(liveness(layout, None).living(os.listdir(layout.owners)))
 
 
 def _copy_scratch_folders(old: Layout, new: Layout) -> None:

@@ -10,7 +10,7 @@ from runner.operations.project.redaction import redacted
 from runner.operations.project.state_folder import check_owner
 from runner.operations.project.workspace import Workspace
 from runner.scheduler.retention.deleted_jobs import DeletedJobs
-from runner.scheduler.retention.prune import Limits, Round, clock_is_in_doubt
+from runner.scheduler.retention.prune import PruneRun, RetentionLimits, clock_is_in_doubt
 from runner.scheduler.retention.size_limit import Excess
 from runner.store import removed_files
 from runner.store.backends import disk
@@ -33,7 +33,7 @@ class PruneView(TypedDict):
 
 @redacted
 def prune(workspace: Workspace, *, dry_run: bool = False, force: bool = False) -> PruneView:
-    layout, limits, now = workspace.layout, Limits.of(workspace.require_settings().retention), time.time()
+    layout, limits, now = workspace.layout, RetentionLimits.of(workspace.require_settings().retention), time.time()
     view = PruneView(
         dry_run=dry_run,
         runs=0,
@@ -46,11 +46,11 @@ def prune(workspace: Workspace, *, dry_run: bool = False, force: bool = False) -
         clock_in_doubt=False,
     )
 
-    def apply(store: Reader, *, dry_run: bool) -> Round:
+    def apply(store: Reader, *, dry_run: bool) -> PruneRun:
         view["clock_in_doubt"] = limits.age is not None and not force and clock_is_in_doubt(store, now)
         applied = limits._replace(age=None) if view["clock_in_doubt"] else limits
         deleted = _deleted_jobs(workspace, store)
-        done = Round(layout, store, applied, now, dry_run=dry_run, rest=_rest, is_deleted=deleted.includes)
+        done = PruneRun(layout, store, applied, now, dry_run=dry_run, rest=_rest, is_deleted=deleted.includes)
         done.apply(survey=True)
         view.update({"runs": done.runs, "tasks": done.tasks, "freed": done.freed, "size": done.size()})
         view.update({"scratch_folders": len(done.trimmed.scratch), "logs": len(done.trimmed.logs)})

@@ -31,8 +31,8 @@ def systemd_unit(workspace: Workspace, path: str | None, jobs: int | None, *, sy
     environment_file = os.path.expanduser(f"~/.config/flowrun/{stem}.env")
     command = [*_program(), "up", project, "--state", workspace.state_dir]
     # A standby on another machine could not adopt kept tasks, and would retry them while they ran.
-    is_shared = bool(workspace.layout.database_url)
-    command += [] if is_shared else ["--keep-tasks"]
+    is_postgres = bool(workspace.layout.database_url)
+    command += [] if is_postgres else ["--keep-tasks"]
     command += ["-j", str(jobs)] if jobs else []
     command += [] if web is None else [f"--web={web}" if web else "--web"]
     search_path = os.pathsep.join(dict.fromkeys(filter(os.path.isabs, os.get_exec_path())))
@@ -51,12 +51,12 @@ def systemd_unit(workspace: Workspace, path: str | None, jobs: int | None, *, sy
         f"ExecStart={' '.join(_word(word).replace('$', '$$') for word in command)}",
         f"Environment={_word(f'PATH={search_path}')}",
         "# Secrets go in this file, as NAME=value lines.",
-        *(["# So does FLOWRUN_DATABASE: without it, this would schedule on SQLite."] if is_shared else ()),
-        f"EnvironmentFile={'' if is_shared else '-'}{environment_file.replace('%', '%%')}",
+        *(["# So does FLOWRUN_DATABASE: without it, this would schedule on SQLite."] if is_postgres else ()),
+        f"EnvironmentFile={'' if is_postgres else '-'}{environment_file.replace('%', '%%')}",
         "Restart=always",
         "RestartSec=5",
-        f"# {'flowrun stops its own tasks' if is_shared else 'Tasks outlive a restart, for the next scheduler'}.",
-        f"KillMode={'mixed' if is_shared else 'process'}",
+        f"# {'flowrun stops its own tasks' if is_postgres else 'Tasks outlive a restart, for the next scheduler'}.",
+        f"KillMode={'mixed' if is_postgres else 'process'}",
         "# A task that runs out of memory fails alone.",
         "OOMPolicy=continue",
         "",
@@ -65,7 +65,7 @@ def systemd_unit(workspace: Workspace, path: str | None, jobs: int | None, *, sy
     ]
     secrets = {name for flow in workspace.chosen() for name in flow.secrets}
     secrets |= {name for flow in workspace.chosen() for task in flow.tasks.values() for name in task.secrets}
-    secrets |= {"FLOWRUN_DATABASE"} if is_shared else set()
+    secrets |= {"FLOWRUN_DATABASE"} if is_postgres else set()
     name = f"{stem}.service"
     return Unit(name, "\n".join(lines) + "\n", environment_file, sorted(secrets), _install(name, system))
 

@@ -17,12 +17,12 @@ from runner.operations.project.redaction import redacted
 from runner.operations.project.workspace import Workspace
 from runner.operations.runtime.events import Notice, Observer, SchedulerStarted
 from runner.operations.runtime.foreground import warner
-from runner.operations.runtime.leader import Scheduler, lead
+from runner.operations.runtime.leader import Leader, lead
 from runner.operations.runtime.outage import Outage
 from runner.operations.runtime.signals import stop_requests
 from runner.operations.views.build import job_view
 from runner.scheduler.clock import Clock
-from runner.scheduler.liveness.base import presence
+from runner.scheduler.liveness.base import liveness
 from runner.scheduler.notifications.notifier import addresses_in
 from runner.scheduler.reload.reloader import Reloader
 from runner.store.backends.base import DisplacedError, LockedError, StoreError
@@ -35,8 +35,8 @@ TRY_AGAIN_AFTER = 1.0
 CHECK_EVERY = 1.0
 
 
-class Service:
-    def __init__(self, scheduler: Scheduler, jobs: int | None) -> None:
+class Daemon:
+    def __init__(self, scheduler: Leader, jobs: int | None) -> None:
         self.scheduler, self.loop, self._jobs = scheduler, scheduler.loop, jobs
         self._edits: deque[Catalog] = deque(maxlen=1)
         self._is_edited = False
@@ -61,7 +61,7 @@ class Service:
             if self._stalled_until is None and not self.scheduler.stops:
                 running = "tasks that are running go on, and work resumes as soon as it can"
                 self.scheduler.say(f"{error.message}; nothing new starts, {running}", warning=True)
-                if not self.loop.store.database.is_shared:  # The disk may be full.
+                if not self.loop.store.database.is_postgres:  # The disk may be full.
                     self.scheduler.pruner.hurry()
                 self._outage = Outage(self.loop, self.scheduler.workspace.layout, self._in_touch)
             if isinstance(error, LockedError):  # The database answers, so this is no outage.
@@ -123,12 +123,12 @@ def up(
     """True if Ctrl-C ended it."""
     with ExitStack() as stack:
         signals = stack.enter_context(stop_requests(lambda: None)) if workspace.layout.database_url else []
-        candidate = _Candidate(workspace, jobs, duration, observer, lambda: bool(signals) or stop(), stack)
+        candidate = _Up(workspace, jobs, duration, observer, lambda: bool(signals) or stop(), stack)
         candidate.serve(keep_tasks=keep_tasks)
     return signal.SIGINT in (*signals, *candidate.stops)
 
 
-class _Candidate:
+class _Up:
     """One `up` from start to end. On PostgreSQL it may lead and stand by in turn, any number of times."""
 
     def __init__(
@@ -144,7 +144,7 @@ class _Candidate:
         self._duration, self._deadline = inf if duration is None else duration, inf
         self._has_begun = False
         self._catalog = workspace.catalog
-        self._service: Service | None = None
+        self._service: Daemon | None = None
         self._checker: AddressChecker | None = None
         self.stops: list[int] = []  # the signals that came while it led
 
@@ -177,9 +177,9 @@ class _Candidate:
             self._say(f"{error.message}; standing by", warning=True)
         return False
 
-    def _lead(self, scheduler: Scheduler, *, keep_tasks: bool) -> None:
+    def _lead(self, scheduler: Leader, *, keep_tasks: bool) -> None:
         self.stops, loaded = scheduler.stops, self._workspace.catalog
-        self._service = service = Service(scheduler, self._jobs)
+        self._service = service = Daemon(scheduler, self._jobs)
         if self._has_begun:
             self._say("taking over as the scheduler")
         self._begin(scheduler.editions.scheduled, scheduler.loop.store.job_states())
@@ -194,7 +194,7 @@ class _Candidate:
     def _step_back(self) -> None:
         workspace = self._workspace
         with workspace.reading() as store:
-            other, states = presence(workspace.layout, store).last_scheduler(), store.job_states() if store else {}
+            other, states = liveness(workspace.layout, store).last_scheduler(), store.job_states() if store else {}
         if not workspace.layout.database_url:
             raise FlowrunError(
                 f"a scheduler is running already on this state{f' (pid {other.pid})' if other else ''}",

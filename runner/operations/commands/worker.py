@@ -25,10 +25,10 @@ from runner.operations.runtime.signals import stop_requests
 from runner.scheduler.liveness.folder_claim import claim_folder
 from runner.scheduler.reload.reloader import Reloader
 from runner.store.backends.lock_waits import reporting_waits
-from runner.store.connect import open_shared
+from runner.store.connect import open_postgres
 
 if TYPE_CHECKING:
-    from runner.cluster.worker import Progress, Worker
+    from runner.cluster.worker import AttemptProgress, Worker
 
 RESULTS_AWAITED_FOR = 5.0  # after the second signal
 
@@ -43,7 +43,7 @@ def work(workspace: Workspace, queues: Sequence[str], jobs: int | None, *, obser
     def say(text: str, warning: bool = False) -> None:
         observer([Notice(time.time(), text, warning)])
 
-    with closing(open_shared(layout)) as database:
+    with closing(open_postgres(layout)) as database:
         from runner.cluster.queue_schema import prepare_queues
 
         prepare_queues(database)  # before what imports Procrastinate, as it tells of a missing extra
@@ -112,8 +112,8 @@ def _drain(worker: "Worker", stops: list[int], say: Callable[[str, bool], None])
         say("stopped", False)
 
 
-def _teller(observer: Observer) -> Callable[["Progress"], None]:
-    def tell(progress: "Progress") -> None:
+def _teller(observer: Observer) -> Callable[["AttemptProgress"], None]:
+    def tell(progress: "AttemptProgress") -> None:
         job, run, task, attempt, seconds, end, definition = progress
         state, reason = _outcome(definition or Task(task), end)
         observer(

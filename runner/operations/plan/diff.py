@@ -15,8 +15,8 @@ from runner.model.text import listed
 from runner.operations.plan.git import copy_project, find_commit
 from runner.operations.plan.plan import assumptions
 from runner.operations.plan.request import PlanRequest, Span, read_span, with_linked
-from runner.operations.plan.simulate import Scene, rehearse, task_seconds
-from runner.operations.plan.stored_history import Past
+from runner.operations.plan.simulate import PlanInput, simulate, task_seconds
+from runner.operations.plan.stored_history import StoredHistory
 from runner.operations.plan.warnings import warnings_about
 from runner.operations.plan.what_if import WhatIf
 from runner.operations.project.redaction import redacted
@@ -55,15 +55,15 @@ def plan_diff(workspace: Workspace, request: PlanRequest, ref: str) -> PlanDiffV
     now, then = with_linked(chosen, catalog.workflows), with_linked(old_chosen, old.workflows)
     span = read_span(request, [*chosen, *old_chosen], settings.timezone)
     what_if = WhatIf(request, [*now.values(), *then.values()])
-    scene = Scene(now, chosen, settings.jobs, span, what_if)
+    scene = PlanInput(now, chosen, settings.jobs, span, what_if)
     renames = Renames(Renames({}, old_chosen).former_names, chosen, catalog)
     with workspace.reading() as store:
-        past = Past(store, workspace.layout, now, catalog) if store else None
-        old_scene = Scene(then, old_chosen, old.settings.jobs, span, what_if)
+        past = StoredHistory(store, workspace.layout, now, catalog) if store else None
+        old_scene = PlanInput(then, old_chosen, old.settings.jobs, span, what_if)
         seconds, old_seconds = task_seconds(scene, past), task_seconds(old_scene, past)
     # Neither starts from the stored state, which only one of them could have made.
-    after = _sides(chosen, rehearse(scene, seconds, None).runs)
-    before = _sides(old_chosen, rehearse(old_scene, old_seconds, None).runs)
+    after = _sides(chosen, simulate(scene, seconds, None).runs)
+    before = _sides(old_chosen, simulate(old_scene, old_seconds, None).runs)
     before = {renames.present_name(name): side for name, side in before.items()}
 
     compared = [_compare(name, before.get(name), after.get(name), span) for name in sorted(before | after)]

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from math import inf
 
-from runner.engine.jobs.registry import Entry
+from runner.engine.jobs.registry import ScheduledJob
 from runner.engine.state.live import LiveRun
 from runner.model.dependencies import sources_of
 from runner.model.records import Run, TaskRun
@@ -18,11 +18,11 @@ from runner.scheduler.simulation import Simulation
 # How far past its end a plan looks for the first run of a job that has no schedule.
 LOOKAHEAD = 400 * 86400.0
 UNSEEN_RUNS = 2000  # shared by the jobs that go on and those that watch them
-FEWEST_UNSEEN_RUNS = 40  # of each
-MOST_STEPS = 20_000
+MIN_UNSEEN_RUNS = 40  # of each
+MAX_STEPS = 20_000
 
 
-class Horizon:
+class Lookahead:
     def __init__(self, simulation: Simulation, end: float, shown: Collection[str], *, first_runs: bool) -> None:
         self.simulation, self.end, self.shown, self.first_runs = simulation, end, shown, first_runs
         self.entries = simulation.engine.roster.entries
@@ -45,7 +45,7 @@ class Horizon:
         simulation = self.simulation
         simulation.run_until(self.end)
         self._choose_who_goes_on()
-        for _ in range(MOST_STEPS):
+        for _ in range(MAX_STEPS):
             if not (self._unfinished or self._wanted or self._owing) or not simulation.advance():
                 break
         self._allowance.clear()
@@ -72,7 +72,7 @@ class Horizon:
         busy = active.intersection(shown) | followers
         going_on = busy | self._behind(busy | self._wanted)
         share = UNSEEN_RUNS // (len(going_on | self._wanted) or 1)
-        self._allowance.update(dict.fromkeys(going_on, max(share, FEWEST_UNSEEN_RUNS)))
+        self._allowance.update(dict.fromkeys(going_on, max(share, MIN_UNSEEN_RUNS)))
         for name, entry in self.entries.items():
             if name not in going_on and name not in self._wanted:
                 entry.horizon = self.end
@@ -125,10 +125,10 @@ class Horizon:
             return parent is not None and self._is_shown(parent)
         return run.job in self.shown and (run.nominal_slot <= self.end or run.id in self._firsts)
 
-    def _owes(self, entry: Entry) -> bool:
+    def _owes(self, entry: ScheduledJob) -> bool:
         return (entry.state.slot_after(entry.state.cursor) or inf) <= self.end
 
-    def _can_start(self, entry: Entry) -> bool:
+    def _can_start(self, entry: ScheduledJob) -> bool:
         job = entry.job
         return bool(job.trigger or job.follows_needs or entry.state.slot_after(entry.state.cursor))
 

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from runner.model.definitions import Workflow
 from runner.operations.plan.mentions import lookalikes, mentioned_ids
 from runner.operations.plan.request import PlanRequest, read_span, with_linked
-from runner.operations.plan.simulate import Rehearsal, Scene, rehearse, task_seconds
-from runner.operations.plan.stored_history import Past
+from runner.operations.plan.simulate import PlanInput, SimulatedRuns, simulate, task_seconds
+from runner.operations.plan.stored_history import StoredHistory
 from runner.operations.plan.warnings import warnings_about
 from runner.operations.plan.what_if import WhatIf, guesses, world_terms
 from runner.operations.project.last_good import with_last_good
@@ -25,9 +25,9 @@ def plan(workspace: Workspace, request: PlanRequest, *, with_tasks: bool) -> Pla
     workflows = with_linked(chosen, workspace.catalog.workflows)
     what_if = WhatIf(request, list(workflows.values()))
     with workspace.reading() as store:
-        past = Past(store, workspace.layout, workflows, workspace.catalog) if store else None
+        past = StoredHistory(store, workspace.layout, workflows, workspace.catalog) if store else None
         span = read_span(request, chosen, settings.timezone)  # "now" must not be older than what has been read
-        scene = Scene(workflows, chosen, settings.jobs, span, what_if)
+        scene = PlanInput(workflows, chosen, settings.jobs, span, what_if)
         seconds = task_seconds(scene, past)
         if past and past.latest_moment() >= span.first + 1:
             past = None
@@ -41,7 +41,7 @@ def plan(workspace: Workspace, request: PlanRequest, *, with_tasks: bool) -> Pla
             for workflow in chosen
             for job in workflow.jobs
         ]
-        rehearsal = rehearse(scene, seconds, past)
+        rehearsal = simulate(scene, seconds, past)
     warnings = warnings_about(rehearsal.runs, span.zone)
     return {
         "from": iso(span.first, span.zone),
@@ -56,7 +56,7 @@ def plan(workspace: Workspace, request: PlanRequest, *, with_tasks: bool) -> Pla
     }
 
 
-def assumptions(scene: Scene) -> list[AssumptionView]:
+def assumptions(scene: PlanInput) -> list[AssumptionView]:
     terms = dict.fromkeys(world_terms(scene.workflows.values()))
     values = {term: scene.what_if.holds(term) for term in terms} | dict.fromkeys(
         guesses(scene.workflows.values()), True
@@ -64,7 +64,7 @@ def assumptions(scene: Scene) -> list[AssumptionView]:
     return [{"term": term, "value": value} for term, value in values.items()]
 
 
-def _mentioned(rehearsal: Rehearsal, workflows: Mapping[str, Workflow], warnings: list[str]) -> dict[str, str]:
+def _mentioned(rehearsal: SimulatedRuns, workflows: Mapping[str, Workflow], warnings: list[str]) -> dict[str, str]:
     reasons = {run.reason for run in rehearsal.runs}
     reasons.update(task.reason for run in rehearsal.runs for task in run.tasks.values())
     ids = mentioned_ids(

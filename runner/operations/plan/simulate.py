@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from runner.engine.engine import Engine
 from runner.engine.state.live import LiveRun
-from runner.engine.state.messages import Ask, Workflows
+from runner.engine.state.messages import StartProbe, Workflows
 from runner.execution.launch.launcher import environment
-from runner.execution.simulated import Fate
+from runner.execution.simulated import SimulatedExit
 from runner.execution.supervisor.processes import boot_id
 from runner.model.definitions import Workflow
 from runner.model.errors import FlowrunError
@@ -16,18 +16,18 @@ from runner.model.gc_pause import collector_paused
 from runner.model.history import NoHistory
 from runner.model.job_state import MOMENT
 from runner.model.records import TaskRun, task_key
-from runner.operations.plan.lookahead import Horizon
+from runner.operations.plan.lookahead import Lookahead
 from runner.operations.plan.request import Span
-from runner.operations.plan.stored_history import Past
+from runner.operations.plan.stored_history import StoredHistory
 from runner.operations.plan.what_if import WhatIf
 from runner.operations.views.build import task_name
-from runner.scheduler.simulation import MOST_TASK_RUNS, Simulation
-from runner.statements import FileMatch, Finding
+from runner.scheduler.simulation import MAX_TASK_RUNS, Simulation
+from runner.statements import FileMatch, ProbeResult
 
 Seconds = Mapping[str, Mapping[str, float]]  # workflow -> task -> how long it takes
 
 
-class Scene(NamedTuple):
+class PlanInput(NamedTuple):
     workflows: Mapping[str, Workflow]  # all that are simulated
     chosen: Sequence[Workflow]  # those that are shown
     jobs: int
@@ -35,12 +35,12 @@ class Scene(NamedTuple):
     what_if: WhatIf
 
 
-class Rehearsal(NamedTuple):
+class SimulatedRuns(NamedTuple):
     runs: list[LiveRun]  # those to show, by slot
     every_run: Mapping[int, LiveRun]
 
 
-def task_seconds(scene: Scene, past: Past | None) -> Seconds:
+def task_seconds(scene: PlanInput, past: StoredHistory | None) -> Seconds:
     seconds = {name: past.usual_seconds(workflow) if past else {} for name, workflow in scene.workflows.items()}
     for key, supposed in scene.what_if.takes.items():
         workflow, _, task = key.partition("/")
@@ -48,25 +48,25 @@ def task_seconds(scene: Scene, past: Past | None) -> Seconds:
     return seconds
 
 
-def rehearse(scene: Scene, seconds: Seconds, past: Past | None) -> Rehearsal:
+def simulate(scene: PlanInput, seconds: Seconds, past: StoredHistory | None) -> SimulatedRuns:
     first, last, what_if = scene.span.first, scene.span.last, scene.what_if
     _refuse_if_huge(scene)
     change = first + MOMENT
 
-    def fate(workflow: str, task: TaskRun) -> Fate:
+    def fate(workflow: str, task: TaskRun) -> SimulatedExit:
         name, usual = task_name(task), seconds[workflow]
         takes = usual.get(name, 0.0)
         # The one item of a list that is not known stands for them all, so it takes as long as they do together.
         if task.item not in (None, "null"):
             takes = usual.get(task.name, usual.get(f"{name}/", 0.0))
-        return Fate(takes, int(any(task_key(workflow, each) in what_if.failing for each in (name, task.name))))
+        return SimulatedExit(takes, int(any(task_key(workflow, each) in what_if.failing for each in (name, task.name))))
 
-    def world(ask: Ask) -> Finding:
+    def world(ask: StartProbe) -> ProbeResult:
         holds = what_if.holds(ask.probe.text)
         if not ask.probe.is_about_files:
-            return Finding(holds)
+            return ProbeResult(holds)
         is_there = holds and (ask.probe.kind == "file_exists" or simulation.now >= change)
-        return Finding(files={"assumed": FileMatch(ask.probe.target, "assumed", change)} if is_there else {})
+        return ProbeResult(files={"assumed": FileMatch(ask.probe.target, "assumed", change)} if is_there else {})
 
     engine = Engine("plan", scene.jobs, past or NoHistory(), environment)
     engine.ledger.rehearsal = True
@@ -78,13 +78,13 @@ def rehearse(scene: Scene, seconds: Seconds, past: Past | None) -> Rehearsal:
     shown = {job.name for workflow in scene.chosen for job in workflow.jobs}
     with collector_paused():
         simulation.step([Workflows(scene.workflows, list(scene.workflows), boot_id())])
-        runs = Horizon(simulation, last, shown, first_runs=scene.span.looks_ahead).reach()
+        runs = Lookahead(simulation, last, shown, first_runs=scene.span.looks_ahead).reach()
     runs = [run for run in runs if run.id >= first_id]
     runs.sort(key=lambda run: run.created if run.slot is None else run.slot)
-    return Rehearsal(runs, simulation.runs)
+    return SimulatedRuns(runs, simulation.runs)
 
 
-def _take_over(simulation: Simulation, scene: Scene, past: Past) -> None:
+def _take_over(simulation: Simulation, scene: PlanInput, past: StoredHistory) -> None:
     """Go on from the stored state, as if a scheduler had dealt with every slot up to the plan's start."""
     engine, first = simulation.engine, scene.span.first
     engine.ledger.next_run_id, engine.ledger.serial = past.counters.next_run, past.counters.serial
@@ -104,7 +104,7 @@ def _take_over(simulation: Simulation, scene: Scene, past: Past) -> None:
             state.triggered_serial = engine.ledger.serial
 
 
-def _refuse_if_huge(scene: Scene) -> None:
+def _refuse_if_huge(scene: PlanInput) -> None:
     first, last = scene.span.first, scene.span.last
     sizes = {
         job.name: job.schedule.anchored(first).count(first, last) * len(job.tasks)
@@ -112,10 +112,10 @@ def _refuse_if_huge(scene: Scene) -> None:
         for job in workflow.jobs
         if job.schedule and workflow.enabled
     }
-    if (total := sum(sizes.values())) > MOST_TASK_RUNS:
+    if (total := sum(sizes.values())) > MAX_TASK_RUNS:
         largest = max(sizes, key=sizes.__getitem__)
         raise FlowrunError(
             f"this plan holds {total:,} task runs ({sizes[largest]:,} of them in '{largest}'); "
-            f"the limit is {MOST_TASK_RUNS:,}",
+            f"the limit is {MAX_TASK_RUNS:,}",
             "plan a shorter time with --for, or a single file",
         )

@@ -20,7 +20,7 @@ RUNS_REMEMBERED = 5
 Found = TypeVar("Found")
 
 
-class Past:
+class StoredHistory:
     """A `History`. `catalog` is the project of `workflows`, if they are not all of it."""
 
     def __init__(

@@ -11,7 +11,7 @@ from runner.model.errors import FlowrunError, NotFoundError
 from runner.model.text import counted, nearest
 from runner.operations.plan.request import PlanRequest
 from runner.statements import Probe, parse_statement
-from runner.statements.expressions.parser import Source
+from runner.statements.expressions.parser import ExpressionText
 from runner.timing import RuleError, format_duration, parse_duration
 
 _WORLD_KINDS = get_args(Probe.__annotations__["kind"])
@@ -76,7 +76,7 @@ class WhatIf:
 def world_terms(workflows: Iterable[Workflow]) -> Iterator[str]:
     """As written."""
     for text in dict.fromkeys(text for flow in workflows for job in flow.jobs for text in statements_of(flow, job)):
-        source = Source(text)
+        source = ExpressionText(text)
         for node in ast.walk(source.tree):
             if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id in _WORLD_KINDS:
                 yield source.text(node)

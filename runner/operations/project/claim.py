@@ -13,7 +13,7 @@ from runner.operations.project.migrated import refuse_if_migrated
 from runner.operations.project.record import ProjectRecord, read_record, update_record
 from runner.operations.project.state_folder import is_default_state, writing_in
 from runner.operations.project.workspace import Workspace
-from runner.scheduler.liveness.base import presence, scheduler_alive
+from runner.scheduler.liveness.base import liveness, scheduler_alive
 from runner.store.connect import open_database
 from runner.store.project_paths import is_inside
 from runner.store.relocate import relocate_runs
@@ -107,6 +107,6 @@ def _relocate(workspace: Workspace, gone: list[str]) -> bool:
     layout = workspace.layout
     with closing(Store(open_database(layout))) as store, store.database.writing():
         unfinished = store.unfinished()
-        living = presence(layout, store).living({run.owner for run in unfinished})
+        living = liveness(layout, store).living({run.owner for run in unfinished})
         relocate_runs(store, gone, workspace.root, but=[run for run in unfinished if run.owner in living])
         return not living and not scheduler_alive(layout, store)

@@ -72,7 +72,7 @@ def _is_broken(path: str, catalog: Catalog) -> bool:
     return path in catalog.broken or (len(path) > len(catalog.root) and _is_broken(os.path.dirname(path), catalog))
 
 
-class Editions:
+class ProjectVersions:
     """Follows the project from one load to the next, so that each change and each problem is told once."""
 
     def __init__(self, workspace: Workspace, store: Store) -> None:

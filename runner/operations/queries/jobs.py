@@ -17,7 +17,7 @@ from runner.store.reader import Reader
 RECENT_RUNS = 20
 
 
-class Selection(NamedTuple):
+class JobFilter(NamedTuple):
     words: str  # each must occur in the job's name, description or tags
     tag: str
     limit: int
@@ -30,7 +30,7 @@ class Page(NamedTuple):
     tags: list[str]
 
 
-def select(workspace: Workspace, selection: Selection) -> Page:
+def select(workspace: Workspace, selection: JobFilter) -> Page:
     workflows, words = workspace.chosen(), selection.words.casefold().split()
     found = [
         (workflow, job)
@@ -51,7 +51,7 @@ def _mentions(workflow: Workflow, job: Job, words: Iterable[str]) -> bool:
 
 
 @redacted
-def jobs(workspace: Workspace, selection: Selection) -> JobsView:
+def jobs(workspace: Workspace, selection: JobFilter) -> JobsView:
     page = select(workspace, selection)
     with workspace.reading() as store:
         views = [listed_job(workspace, store, workflow, job) for workflow, job in page.jobs]

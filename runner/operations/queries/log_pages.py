@@ -18,18 +18,18 @@ from runner.operations.project.workspace import Workspace
 from runner.operations.queries.logs import log_database
 from runner.operations.queries.run_pages import stored_run
 from runner.operations.queries.runs import as_it_stands, tasks_of
-from runner.operations.views.web_types import LogSearchView, LogView, MatchView
+from runner.operations.views.web_types import LogPageView, LogSearchView, MatchView
 from runner.store.cluster.logs import open_file, open_shipped
 from runner.store.removed_files import were_removed
 
-MOST_MATCHES = 200
+MAX_MATCHES = 200
 SEARCH_CHUNK = 2**20
 AROUND_A_MATCH = 200  # bytes on either side
 _CONTINUATION = re.compile(rb"[\x80-\xbf]{0,3}")
 _CONTROL = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f]")
 
 
-class Log(NamedTuple):
+class LogFile(NamedTuple):
     task: TaskRun
     attempt: int
     path: str
@@ -38,7 +38,7 @@ class Log(NamedTuple):
     pruned: bool = False  # its run has lost logs to retention
 
 
-def find_log(workspace: Workspace, run_id: str, name: str, attempt: int | None) -> Log:
+def find_log(workspace: Workspace, run_id: str, name: str, attempt: int | None) -> LogFile:
     with workspace.reading() as store:
         run = as_it_stands(workspace, stored_run(store, run_id))
         assert store
@@ -52,18 +52,18 @@ def find_log(workspace: Workspace, run_id: str, name: str, attempt: int | None) 
     growing = attempt == task.attempts and task.state in TASK_UNFINISHED and run.state in ("queued", "running")
     is_older = attempt <= task.attempts_before or (task.ended or inf) < (run.reopened or 0)
     pruned = attempt > 0 and (removed == "all" or (removed == "before_retry" and is_older))
-    return Log(task, attempt, workspace.layout.log(run.id, task.number, attempt), growing, workspace.layout, pruned)
+    return LogFile(task, attempt, workspace.layout.log(run.id, task.number, attempt), growing, workspace.layout, pruned)
 
 
 @contextmanager
-def _open(log: Log) -> Iterator[BinaryIO]:
+def _open(log: LogFile) -> Iterator[BinaryIO]:
     with log_database(log.layout) if log.layout else nullcontext() as database:
         key = log.task.run, log.task.number, log.attempt
         with open_shipped(database, key) if database else open_file(log.path) as file:
             yield file
 
 
-def window(log: Log, offset: int, limit: int) -> LogView:
+def window(log: LogFile, offset: int, limit: int) -> LogPageView:
     """Whole lines where there are any, else whole characters. Reading on from `next` misses nothing."""
     with _open(log) as file:
         size = file.seek(0, os.SEEK_END)
@@ -95,10 +95,10 @@ def window(log: Log, offset: int, limit: int) -> LogView:
     }
 
 
-def search(log: Log, text: str) -> LogSearchView:
+def search(log: LogFile, text: str) -> LogSearchView:
     with _open(log) as file:
-        matches = list(islice(_matches(file, text), MOST_MATCHES + 1))
-    return {"matches": matches[:MOST_MATCHES], "more": len(matches) > MOST_MATCHES}
+        matches = list(islice(_matches(file, text), MAX_MATCHES + 1))
+    return {"matches": matches[:MAX_MATCHES], "more": len(matches) > MAX_MATCHES}
 
 
 def _matches(file: BinaryIO, text: str) -> Iterator[MatchView]:

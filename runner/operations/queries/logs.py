@@ -20,14 +20,14 @@ from runner.operations.queries.runs import find_run, run_id, tasks_of
 from runner.operations.views.build import task_name
 from runner.store.backends.base import Database, StoreError
 from runner.store.cluster.logs import LogKey, open_log, read_now
-from runner.store.connect import connect_shared
+from runner.store.connect import connect_postgres
 from runner.store.reader import Reader
 from runner.store.removed_files import were_removed
 
 FOLLOW_PAUSE = 0.1
 TRY_AGAIN_AFTER = 0.5
 REST_FACTOR = 10  # a follower rests this many times as long as it took to read the tasks, before it does so again
-MOST_SEARCHED = 50
+MAX_SEARCHED = 50
 
 
 class LogChunk(NamedTuple):
@@ -37,7 +37,7 @@ class LogChunk(NamedTuple):
     data: bytes
 
 
-class Source(NamedTuple):
+class LogSource(NamedTuple):
     task: TaskRun
     attempt: int
 
@@ -69,7 +69,7 @@ def read_logs(
 
 def log_database(layout: Layout) -> AbstractContextManager[Database | None]:
     """The one that holds the logs, if they are not files. It is in no transaction, so it sees them grow."""
-    return closing(connect_shared(layout)) if layout.database_url else nullcontext()
+    return closing(connect_postgres(layout)) if layout.database_url else nullcontext()
 
 
 class _Logs:
@@ -115,7 +115,7 @@ class _Logs:
                 if self._is_stale(revision if time.monotonic() > rested else None):
                     break
 
-    def _look(self, *, follow: bool) -> tuple[list[Source], int, bool]:
+    def _look(self, *, follow: bool) -> tuple[list[LogSource], int, bool]:
         with self._workspace.reading() as store:
             run = find_run(self._workspace, store, self._run)
             assert store
@@ -138,7 +138,7 @@ class _Logs:
 
 def with_logs(workspace: Workspace, run: str, names: Iterable[str]) -> list[str]:
     """Those among the first of these tasks that printed something."""
-    if not (names := list(islice(names, MOST_SEARCHED))):
+    if not (names := list(islice(names, MAX_SEARCHED))):
         return []
     with workspace.reading() as store:
         assert store
@@ -150,17 +150,17 @@ def with_logs(workspace: Workspace, run: str, names: Iterable[str]) -> list[str]
         ]
 
 
-def _has_log(workspace: Workspace, store: Reader, source: Source) -> bool:
+def _has_log(workspace: Workspace, store: Reader, source: LogSource) -> bool:
     with open_log(store.database, workspace.layout, source.key) as file:
         return file.seek(0, os.SEEK_END) > 0
 
 
-def _sources(store: Reader, tasks: Iterable[TaskRun], attempt: int | None) -> Iterator[Source]:
+def _sources(store: Reader, tasks: Iterable[TaskRun], attempt: int | None) -> Iterator[LogSource]:
     for task in tasks:
         if task.child is None:
             for number in range(1, task.attempts + 1):
                 if attempt in (None, number):
-                    yield Source(task, number)
+                    yield LogSource(task, number)
         elif attempt in (None, task.attempts):
             yield from _sources(store, _choose(store.tasks(task.child), None, task.child), None)
 

@@ -8,7 +8,7 @@ from runner.operations.queries.live_project import NamedWorkspace
 from runner.operations.views.web_types import SourceView
 from runner.secrets.redactor import merged, replace
 
-MOST_CHARACTERS = 2**20
+MAX_CHARACTERS = 2**20
 
 
 def source(workspace: NamedWorkspace, name: str) -> SourceView:
@@ -18,8 +18,8 @@ def source(workspace: NamedWorkspace, name: str) -> SourceView:
     except OSError as error:
         raise NotFoundError(f"cannot read {workspace.relative(file)}: {error.strerror}") from None
     # A little more than is shown, so that the cut falls inside no secret.
-    text = whole[: 2 * MOST_CHARACTERS]
+    text = whole[: 2 * MAX_CHARACTERS]
     spans = [*private_spans(text), *workspace.secrets.redactor().find_shown(text, kind="written")]
     shown = replace(text, merged(spans))
-    truncated = len(shown) > MOST_CHARACTERS or len(text) < len(whole)
-    return {"file": workspace.relative(file), "text": shown[:MOST_CHARACTERS], "truncated": truncated}
+    truncated = len(shown) > MAX_CHARACTERS or len(text) < len(whole)
+    return {"file": workspace.relative(file), "text": shown[:MAX_CHARACTERS], "truncated": truncated}

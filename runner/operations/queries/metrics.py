@@ -30,7 +30,7 @@ class Totals(NamedTuple):
     lateness: dict[str, Total]
 
 
-class Tally:
+class RunCounter:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._totals = Totals({}, {})
@@ -68,7 +68,7 @@ def _add(totals: dict[str, Total], job: str, seconds: float) -> None:
     totals[job] = Total(total.runs + 1, total.seconds + max(seconds, 0))
 
 
-class Figures(NamedTuple):
+class Metrics(NamedTuple):
     scheduler_up: bool
     heartbeat: float | None
     broken_files: int
@@ -87,7 +87,7 @@ def _task_counts(store: Reader) -> dict[str, int]:
     return counts
 
 
-def figures(workspace: Workspace, tally: Tally) -> Figures:
+def figures(workspace: Workspace, tally: RunCounter) -> Metrics:
     now, catalog = time.time(), workspace.catalog
     jobs: dict[str, JobFigures | None] = {job.name: None for each in catalog.workflows.values() for job in each.jobs}
     names = {*jobs, *catalog.workflows}
@@ -95,8 +95,8 @@ def figures(workspace: Workspace, tally: Tally) -> Figures:
         info = acting_scheduler(workspace, store, now)
         about_scheduler = is_at_work(info, now), info.heartbeat if info else None, len(catalog.broken)
         if store is None:
-            return Figures(*about_scheduler, 0, {}, {}, 0.0, jobs, [], tally.totals(None))
-        return Figures(
+            return Metrics(*about_scheduler, 0, {}, {}, 0.0, jobs, [], tally.totals(None))
+        return Metrics(
             *about_scheduler,
             store.counters().next_run - 1,
             reports.run_counts(store),

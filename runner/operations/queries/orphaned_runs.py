@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from runner.engine.tasks.attempts import final_failure, may_retry, read_ending
 from runner.execution.executor import CLUSTER
-from runner.execution.supervisor.journal import Findings
+from runner.execution.supervisor.journal import JournalContents
 from runner.execution.supervisor_client.files import SupervisorFiles, supervisor_alive
 from runner.execution.supervisor_client.recovery import recorded_fate
 from runner.model.definitions import Task
@@ -29,7 +29,7 @@ def correct(layout: Layout, store: Reader, run: Run, tasks: Sequence[TaskRun]) -
                 _conclude(run, on_workers[attempt], workflow.tasks[task_name(on_workers[attempt])], outcome)
     for name in {task.supervisor for task in running if task.supervisor} - {CLUSTER}:
         is_alive = supervisor_alive(layout.supervisors, name)
-        findings = Findings(SupervisorFiles(layout.supervisors, name).journal)
+        findings = JournalContents(SupervisorFiles(layout.supervisors, name).journal)
         for task in (task for task in running if task.supervisor == name):
             fate = recorded_fate(findings, task.attempt_id)
             if fate or not is_alive:

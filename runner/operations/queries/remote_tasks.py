@@ -17,7 +17,7 @@ class RemoteTask(TaskRun):
 def with_places(store: Reader, tasks: list[TaskRun]) -> list[TaskRun]:
     """Each task that is in a queue or on a worker becomes a RemoteTask, which is `waiting` until a worker has it."""
     attempts = [task.attempt_id for task in tasks if task.supervisor == CLUSTER and task.state == "running"]
-    if not (attempts and store.database.is_shared):
+    if not (attempts and store.database.is_postgres):
         return tasks
     from runner.cluster.remote_status import locate
     from runner.store.cluster import attempts as remote
@@ -44,7 +44,7 @@ def awaits_worker(task: TaskRun) -> bool:
 
 def unclaimed(store: Reader | None) -> set[tuple[int, str]]:
     """The run and name of every task that waits for a worker."""
-    if not (store and store.database.is_shared):
+    if not (store and store.database.is_postgres):
         return set()
     from runner.store.cluster import attempts as remote
 

@@ -145,7 +145,7 @@ def tasks_of(store: Reader, run: Run) -> list[TaskRun]:
             if task.state in TASK_UNFINISHED:
                 task.state, task.reason = "cancelled", run.reason
         note_approvals(store, run, tasks)
-        if not store.database.is_shared:
+        if not store.database.is_postgres:
             return tasks
         from runner.operations.queries.remote_tasks import with_places
 

@@ -21,7 +21,7 @@ from runner.operations.queries.lock_status import lock_complaints, stopped_owner
 from runner.operations.queries.runs import as_it_stands, last_run, note_approvals, present_view
 from runner.operations.views import ApprovalView, GraphView, JobView, PoolView, SchedulerView, StatusView, WorkerView
 from runner.operations.views.build import awaited_approval, job_view, next_run, node_views, run_view
-from runner.scheduler.liveness.base import SchedulerInfo, abandoned, presence
+from runner.scheduler.liveness.base import SchedulerInfo, abandoned, liveness
 from runner.store.reader import Reader
 from runner.timing import format_duration, iso
 
@@ -83,7 +83,7 @@ def status(workspace: Workspace) -> StatusView:
         pools = pools_in_use(store) if store else []
         views = [present_view(workspace, store, run, with_tasks=False) for run in unfinished if store]
         info = acting_scheduler(workspace, store, now)
-        others = presence(workspace.layout, store)
+        others = liveness(workspace.layout, store)
         last, standbys = info or others.last_scheduler(), others.standbys()
         workers, unserved = _workers(store)
         unreadable = _unreadable_files(scheduled, store, jobs, now)
@@ -122,7 +122,7 @@ def status(workspace: Workspace) -> StatusView:
         "project": workspace.root,
         "state": workspace.state_dir,
         "scheduler": scheduler,
-        "database": store.database.name if store and store.database.is_shared else None,
+        "database": store.database.name if store and store.database.is_postgres else None,
         "standbys": [{"host": each.host, "pid": each.pid, "since": iso(each.since, zone)} for each in standbys],
         "workers": workers,
         "broken": broken,
@@ -139,7 +139,7 @@ def status(workspace: Workspace) -> StatusView:
 
 def acting_scheduler(workspace: Workspace, store: Reader | None, now: float) -> SchedulerInfo | None:
     """One that is running, or a `tick` that has run lately: just now, or a while ago if nothing is overdue."""
-    info = presence(workspace.layout, store).last_scheduler()
+    info = liveness(workspace.layout, store).last_scheduler()
     if info is None or info.alive:
         return info
     if info.command != "tick" or now - info.heartbeat > TICK_IS_STALE_AFTER:
@@ -179,7 +179,7 @@ def _unreadable_files(workspace: Workspace, store: Reader | None, jobs: Sequence
 
 
 def _workers(store: Reader | None) -> tuple[list[WorkerView], list[str]]:
-    if not (store and store.database.is_shared):
+    if not (store and store.database.is_postgres):
         return [], []
     from runner.operations.queries.workers import worker_status
 

@@ -18,7 +18,7 @@ from runner.operations.plan.plan import plan
 from runner.operations.plan.request import DAY, LAST_MOMENT, PlanRequest, with_linked
 from runner.operations.project.redaction import redacted
 from runner.operations.project.time_options import read_time
-from runner.operations.queries.jobs import Selection, select
+from runner.operations.queries.jobs import JobFilter, select
 from runner.operations.queries.live_project import NamedWorkspace
 from runner.operations.queries.remote_tasks import with_places
 from runner.operations.queries.runs import as_it_stands
@@ -30,12 +30,12 @@ from runner.timing import RuleError, Schedule, iso, parse_duration
 
 BUCKETS = 120
 LONGEST = 3660 * DAY
-MOST_SIMULATED = 1000  # task runs; the busiest jobs beyond that show their rule's slots instead
+MAX_SIMULATED = 1000  # task runs; the busiest jobs beyond that show their rule's slots instead
 _PERIODS = {"minutely": 60.0, "hourly": 3600.0}
 
 
 @redacted
-def timeline(workspace: NamedWorkspace, first: str | None, last: str | None, selection: Selection) -> TimelineView:
+def timeline(workspace: NamedWorkspace, first: str | None, last: str | None, selection: JobFilter) -> TimelineView:
     now, zone = time.time(), workspace.catalog.settings.timezone
     start = _moment(first, zone, "from") if first else (_moment(last, zone, "to") - DAY if last else now - DAY / 2)
     end = _moment(last, zone, "to") if last else start + DAY
@@ -163,7 +163,7 @@ def _affordable(
             return max(runs for runs, _ in sizes) * sum(tasks for _, tasks in sizes)
         return sum(runs * tasks for runs, tasks in sizes)
 
-    idle, simulated, left = [], [], MOST_SIMULATED
+    idle, simulated, left = [], [], MAX_SIMULATED
     for price, workflow in sorted(((cost(each), each) for each in shown), key=lambda pair: pair[0]):
         if not price:
             idle.append(workflow)

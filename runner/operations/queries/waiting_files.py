@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from math import inf
 
 from runner.engine.jobs.trigger_state import grounds_to_start
-from runner.engine.state.facts import Circumstances
-from runner.engine.state.history import Memory
-from runner.engine.state.state import Ledger
+from runner.engine.state.facts import StatementFacts
+from runner.engine.state.history import HistoryCache
+from runner.engine.state.state import EngineState
 from runner.execution.launch.launcher import environment, surroundings
 from runner.model.definitions import Job, Workflow
 from runner.model.job_state import JobState
@@ -45,10 +45,10 @@ def _triggered_jobs(workspace: Workspace, states: Mapping[str, JobState]) -> Ite
                 yield workflow, job, state
 
 
-def _look_at_files(workspace: Workspace, store: Reader, workflow: Workflow, job: Job, now: float) -> Circumstances:
-    memory = Memory(Ledger("", environment), store)
+def _look_at_files(workspace: Workspace, store: Reader, workflow: Workflow, job: Job, now: float) -> StatementFacts:
+    memory = HistoryCache(EngineState("", environment), store)
     memory.workflows = workspace.catalog.workflows
-    facts = Circumstances(memory, workflow, job)
+    facts = StatementFacts(memory, workflow, job)
     facts.now = now
     for probe in parse_statement(job.trigger or "").branches(facts).answer.probes:
         if probe.is_about_files:

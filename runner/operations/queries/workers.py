@@ -12,7 +12,7 @@ from runner.timing import iso
 
 def worker_status(store: Reader | None) -> tuple[list[WorkerView], list[str]]:
     """The workers, and what is wrong."""
-    if store is None or not store.database.is_shared:
+    if store is None or not store.database.is_postgres:
         return [], []
     database = store.database
     workers, now, load = attempts.workers(database), database.now(), attempts.load(database)

@@ -7,7 +7,7 @@ from runner.model.definitions import Param, Workflow
 from runner.model.errors import Problem
 from runner.model.states import TASK_UNFINISHED
 from runner.operations.commands.run_request import has_unrelated_jobs
-from runner.operations.plan.stored_history import Past
+from runner.operations.plan.stored_history import StoredHistory
 from runner.operations.project.last_good import in_force
 from runner.operations.project.redaction import redacted
 from runner.operations.queries.jobs import brief_run, listed_job
@@ -18,7 +18,7 @@ from runner.operations.views.build import node_views
 from runner.operations.views.web_types import CellView, GridView, ParamView, ProblemsView, ProblemView, WorkflowView
 from runner.store import reports
 
-MOST_PROBLEMS = 500
+MAX_PROBLEMS = 500
 
 
 @redacted
@@ -40,7 +40,7 @@ def _problem_views(workspace: NamedWorkspace, found: Iterable[Problem]) -> list[
             "hint": problem.hint,
             "workflow": names.get(problem.file) or None,
         }
-        for problem in sorted(found, key=lambda problem: problem.severity != "error")[:MOST_PROBLEMS]
+        for problem in sorted(found, key=lambda problem: problem.severity != "error")[:MAX_PROBLEMS]
     ]
 
 
@@ -49,7 +49,7 @@ def workflow_view(workspace: NamedWorkspace, name: str) -> WorkflowView:
     workflow, catalog = workspace.workflow_or_blank(name), workspace.catalog
     with workspace.reading() as store:
         jobs = [listed_job(workspace, store, workflow, job) for job in workflow.jobs]
-        usual = Past(store, workspace.layout, {name: workflow}).usual_seconds(workflow) if store else {}
+        usual = StoredHistory(store, workspace.layout, {name: workflow}).usual_seconds(workflow) if store else {}
     return {
         "name": workflow.name,
         "description": workflow.description,

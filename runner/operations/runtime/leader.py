@@ -10,7 +10,7 @@ from runner.execution.supervisor.processes import boot_id
 from runner.model.errors import InvalidProjectError
 from runner.model.records import Changes
 from runner.model.text import counted
-from runner.operations.project.last_good import Editions, in_force
+from runner.operations.project.last_good import ProjectVersions, in_force
 from runner.operations.project.migrated import refuse_if_migrated
 from runner.operations.project.open_files import Waits
 from runner.operations.project.workspace import Workspace
@@ -21,7 +21,7 @@ from runner.operations.runtime.reporter import Reporter
 from runner.operations.runtime.signals import stop_requests
 from runner.scheduler.bootstrap import open_loop
 from runner.scheduler.clock import Clock
-from runner.scheduler.liveness.base import Lead, presence, take_the_lead
+from runner.scheduler.liveness.base import LeaderLock, liveness, take_the_lead
 from runner.scheduler.loop import Loop
 from runner.scheduler.retention.pruner import Pruner
 from runner.store import clock_skew
@@ -33,18 +33,18 @@ DRAIN_SECONDS = 30.0
 NOTICES_AWAITED_AT_STOP = 5.0
 
 
-class Scheduler:
+class Leader:
     def __init__(
         self,
         workspace: Workspace,
         loop: Loop,
-        lock: Lead,
+        lock: LeaderLock,
         pruner: Pruner,
         stops: list[int],
         observer: Observer,
     ) -> None:
         self.workspace, self.loop, self.lock, self.pruner, self.stops = workspace, loop, lock, pruner, stops
-        self.editions = Editions(workspace, loop.store)
+        self.editions = ProjectVersions(workspace, loop.store)
         self.waits = Waits(workspace)
         self._observer = observer
 
@@ -100,7 +100,7 @@ class Scheduler:
 
     def beat_while_locked(self) -> None:
         """Keep the lease, and with it the tasks on this machine: no standby could take over without the lock."""
-        if self.loop.store.database.is_shared:
+        if self.loop.store.database.is_postgres:
             self.lock.beat()
 
     def drain(self, *, keep_tasks: bool = False) -> None:
@@ -135,7 +135,7 @@ class Scheduler:
             self.turn()
 
     def _has_standby_elsewhere(self) -> bool:
-        return not all(each.is_here for each in presence(self.workspace.layout, self.loop.store).standbys())
+        return not all(each.is_here for each in liveness(self.workspace.layout, self.loop.store).standbys())
 
     def say(self, text: str, *, warning: bool = False) -> None:
         self._observer([Notice(self.loop.clock.now(), text, warning)])
@@ -151,7 +151,7 @@ def lead(
     *,
     keep_tasks: bool = False,
     first_seen: float | None = None,
-) -> Iterator[Scheduler | None]:
+) -> Iterator[Leader | None]:
     """None if another scheduler is at work."""
     _refuse_if_nothing_to_run(workspace, observer)
     settings = prepare_state(workspace, observer)
@@ -176,7 +176,7 @@ def lead(
         stop_requests(loop.executor.wake) as stops,
     ):
         refuse_if_migrated(layout)  # `migrate` may have held the lock while this process waited for it.
-        scheduler = Scheduler(workspace, loop, lock, pruner, stops, observer)
+        scheduler = Leader(workspace, loop, lock, pruner, stops, observer)
         scheduler.check_clock()
         scheduler.load(first_seen)
         loop.notifier.send_pending()

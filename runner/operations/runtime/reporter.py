@@ -84,7 +84,7 @@ def _task_changed(now: float, task: LiveTask) -> TaskChanged:
     return TaskChanged(
         now,
         str(task.run),
-        task.parent.job,
+        task.live_run.job,
         task.name,
         task.state,
         task.reason,
@@ -109,4 +109,4 @@ def _run_changed(now: float, run: LiveRun, *, adopted: bool) -> RunChanged:
 
 def _is_kept(task: LiveTask) -> bool:
     """It had ended before its run was retried."""
-    return task.ended is not None and task.ended < (task.parent.reopened or 0)
+    return task.ended is not None and task.ended < (task.live_run.reopened or 0)

@@ -15,8 +15,8 @@ from runner.model.job_state import MOMENT
 from runner.model.records import Run
 from runner.operations.project.open_files import read_again
 from runner.operations.project.workspace import Workspace
-from runner.operations.runtime.leader import Scheduler
-from runner.scheduler.liveness.base import presence
+from runner.operations.runtime.leader import Leader
+from runner.scheduler.liveness.base import liveness
 from runner.scheduler.open_files import is_open_for_writing
 from runner.scheduler.reload.debounce import WARN_IF_OPEN_FOR, still_open
 from runner.store import handover
@@ -38,7 +38,7 @@ class Tick:
 
     def __init__(
         self,
-        scheduler: Scheduler,
+        scheduler: Leader,
         began: float,
         *,
         limit: int | None = None,
@@ -141,7 +141,7 @@ class Tick:
         if minute == self._minute or abs(now - (self._began if is_ending else minute)) < TICK_IS_MISSING_AFTER:
             return False
         if not self.is_leading:
-            last = presence(self._scheduler.workspace.layout, self._loop.store).last_scheduler()
+            last = liveness(self._scheduler.workspace.layout, self._loop.store).last_scheduler()
             if last and last.since + self._loop.clock.offset >= minute:
                 self._minute = minute
         return minute != self._minute

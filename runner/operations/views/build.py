@@ -29,7 +29,7 @@ _FOLLOWS = {
     "any_done": "after {any}, pass or fail",
     "none_failed": "after {all}, unless one failed",
 }
-MOST_NEEDS_NAMED = 6
+MAX_NEEDS_NAMED = 6
 
 # A run's slot, start and end are often one instant, which other runs share.
 _iso = lru_cache(maxsize=256)(iso)
@@ -64,7 +64,7 @@ def run_view(
 ) -> RunView:
     """The tasks of a stored run need its `workflow`."""
     zone = run.timezone
-    workflow = run.flow if isinstance(run, LiveRun) else workflow
+    workflow = run.workflow_def if isinstance(run, LiveRun) else workflow
     earlier: defaultdict[str, list[AttemptView]] = defaultdict(list)
     for attempt in attempts:
         earlier[attempt.task].append(
@@ -145,8 +145,8 @@ def rule_in_words(workflow: Workflow, job: Job, schedule: Schedule | None) -> st
 
 
 def _joined(names: Sequence[str], word: str) -> str:
-    *rest, last = names[:MOST_NEEDS_NAMED]
-    if len(names) > MOST_NEEDS_NAMED:
+    *rest, last = names[:MAX_NEEDS_NAMED]
+    if len(names) > MAX_NEEDS_NAMED:
         last = f"{len(names) - len(rest):,} more"
     return f"{', '.join(rest)} {word} {last}" if rest else last
 

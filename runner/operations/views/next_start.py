@@ -7,9 +7,9 @@ from runner.model.definitions import Job, Workflow
 from runner.model.dependencies import names_in
 from runner.model.job_state import JobState
 from runner.model.records import Run
-from runner.statements import Activity, Clause, FileMatch, Finding, Probe, parse_statement
+from runner.statements import Activity, Clause, FileMatch, Probe, ProbeResult, parse_statement
 
-MOST_CHANGES = 1000
+MAX_CHANGES = 1000
 
 
 class ClockFacts:
@@ -36,7 +36,7 @@ class ClockFacts:
     def finding(self, probe: Probe) -> None:
         return None
 
-    def new_files(self, probe: Probe, finding: Finding) -> list[FileMatch]:
+    def new_files(self, probe: Probe, finding: ProbeResult) -> list[FileMatch]:
         return []
 
     def value(self, root: str, key: str | None) -> NoReturn:
@@ -50,7 +50,7 @@ def next_start(workflow: Workflow, job: Job, state: JobState | None, last: Run |
     facts = ClockFacts(workflow, job, state, None if last and last.is_partial(job) else last, now)
     is_armed = state is None or not state.holding or now >= (state.holds_until or inf)
     rearmed = set(state.rearmed if state else ())
-    for _ in range(MOST_CHANGES):
+    for _ in range(MAX_CHANGES):
         branches = statement.branches(facts)
         if any(is_armed or term.paced or term.text in rearmed for term in branches.true):
             return facts.now

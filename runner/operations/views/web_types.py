@@ -190,7 +190,7 @@ class CappedRunView(RunView):
     cut_outputs: list[str]  # the tasks and items whose output is capped
 
 
-class LogView(TypedDict):
+class LogPageView(TypedDict):
     """GET /api/runs/ID/log?task&attempt&offset&limit
 
     Offsets count bytes, and a negative one counts from the end. An item is named `task/index`. Without `attempt`

@@ -12,7 +12,7 @@ from runner.model.definitions import Job, Workflow
 from runner.model.history import NoHistory
 from runner.model.records import Run, TaskRun
 from runner.model.states import RUN_UNFINISHED
-from runner.operations.plan.stored_history import Past
+from runner.operations.plan.stored_history import StoredHistory
 from runner.operations.project.workspace import Workspace
 from runner.operations.queries.runs import as_it_stands, tasks_of, unattended_tasks
 from runner.operations.queries.status import acting_scheduler, pools_in_use
@@ -23,7 +23,7 @@ from runner.store.reader import Reader
 from runner.timing import find_zone, iso
 
 
-class Inquiry:
+class WhyContext:
     def __init__(self, workspace: Workspace, store: Reader | None, now: float) -> None:
         self.workspace, self.store, self.now = workspace, store, now
         self.scheduler = acting_scheduler(workspace, store, now)
@@ -33,7 +33,7 @@ class Inquiry:
         self._tasks: dict[int, dict[str, TaskRun]] = {}
         self._items: dict[tuple[int, str], list[TaskRun]] = {}
         catalog = workspace.catalog
-        history = Past(store, workspace.layout, catalog.workflows, catalog) if store else NoHistory()
+        history = StoredHistory(store, workspace.layout, catalog.workflows, catalog) if store else NoHistory()
         self.engine = Engine("", 1, history, environment)
         others = ForeignWork([foreign for _, foreign in self._unfinished])
         self.engine.step(now, [Workflows(workspace.catalog.workflows), others])

@@ -13,22 +13,22 @@ from runner.operations.project.redaction import redacted
 from runner.operations.project.time_options import read_time
 from runner.operations.project.workspace import Workspace
 from runner.operations.queries.status import STALLED_AFTER
-from runner.operations.why.context import Inquiry
-from runner.operations.why.jobs import Present, starts_itself
-from runner.operations.why.slots import SlotFates
-from runner.operations.why.types import MOST_SHOWN, Account, Reason, WhyView, first_few, reason
+from runner.operations.why.context import WhyContext
+from runner.operations.why.jobs import JobExplainer, starts_itself
+from runner.operations.why.slots import SlotExplainer
+from runner.operations.why.types import MAX_SHOWN, Reason, WhyAnswer, WhyView, first_few, reason
 from runner.timing import iso
 
 __all__ = ["Reason", "WhyView", "why"]
 
-MOST_JOBS_IN_FULL = 3
+MAX_JOBS_IN_FULL = 3
 
 
 @redacted
 def why(workspace: Workspace, target: str, at: str | None = None) -> WhyView:
     workspace = with_last_good(workspace)
     with workspace.reading() as store:
-        inquiry = Inquiry(workspace, store, time.time())
+        inquiry = WhyContext(workspace, store, time.time())
         try:
             workflow, task = workspace.locate(target)
         except InvalidProjectError as error:
@@ -36,15 +36,15 @@ def why(workspace: Workspace, target: str, at: str | None = None) -> WhyView:
         return _about(inquiry, workflow, task.name if task else "", at)
 
 
-def _about(inquiry: Inquiry, workflow: Workflow, task: str, at: str | None) -> WhyView:
+def _about(inquiry: WhyContext, workflow: Workflow, task: str, at: str | None) -> WhyView:
     name = f"{workflow.name}/{task}" if task else workflow.name
     jobs = [workflow.job_of(task)] if task else workflow.jobs
-    present = Present(inquiry)
+    present = JobExplainer(inquiry)
     if at is None:
         asked, obstacles = None, list(_obstacles(inquiry, workflow, jobs))
         accounts = [present.account(workflow, job, task) for job in jobs]
     else:
-        fates = SlotFates(inquiry, present.holdups)
+        fates = SlotExplainer(inquiry, present.holdups)
         asked, obstacles = iso(read_time(at, jobs[0].timezone, "--at"), jobs[0].timezone), []
         accounts = [fates.account(workflow, job, task, read_time(at, job.timezone, "--at")) for job in jobs]
     account = accounts[0] if len(jobs) == 1 else _summary(jobs, accounts, "without a run" if at else "not due")
@@ -56,26 +56,26 @@ def _about(inquiry: Inquiry, workflow: Workflow, task: str, at: str | None) -> W
     }
 
 
-def _summary(jobs: Sequence[Job], accounts: Sequence[Account], idle: str) -> Account:
+def _summary(jobs: Sequence[Job], accounts: Sequence[WhyAnswer], idle: str) -> WhyAnswer:
     """Those that need attention come first. `idle` is the word for the others."""
     pairs = sorted(zip(jobs, accounts, strict=True), key=lambda pair: pair[1].mark in (None, "success"))
 
-    def explain(pair: tuple[Job, Account]) -> Reason:
+    def explain(pair: tuple[Job, WhyAnswer]) -> Reason:
         job, account = pair
-        parts = account.reasons if len(jobs) <= MOST_JOBS_IN_FULL else []
+        parts = account.reasons if len(jobs) <= MAX_JOBS_IN_FULL else []
         return reason("job", account.mark, f"'{job.name}' {account.verdict}", parts=parts)
 
     reasons = first_few(pairs, explain, "jobs")
-    if len(jobs) > MOST_JOBS_IN_FULL:
+    if len(jobs) > MAX_JOBS_IN_FULL:
         reasons.append(reason("note", None, f"`flowrun why {jobs[0].workflow}/TASK` tells more about one"))
     if len({account.verdict for account in accounts}) == 1:
-        return Account(accounts[0].verdict, reasons)
+        return WhyAnswer(accounts[0].verdict, reasons)
     words = {None: idle, "problem": "unable to start", "success": "succeeded"}
     counts = Counter(words.get(account.mark) or account.mark for _, account in pairs)
-    return Account(f"has {len(jobs):,} jobs: " + ", ".join(f"{n:,} {state}" for state, n in counts.items()), reasons)
+    return WhyAnswer(f"has {len(jobs):,} jobs: " + ", ".join(f"{n:,} {state}" for state, n in counts.items()), reasons)
 
 
-def _obstacles(inquiry: Inquiry, workflow: Workflow, jobs: Sequence[Job]) -> Iterator[Reason]:
+def _obstacles(inquiry: WhyContext, workflow: Workflow, jobs: Sequence[Job]) -> Iterator[Reason]:
     catalog, scheduler = inquiry.workspace.catalog, inquiry.scheduler
     yield from _errors(inquiry, [each for each in catalog.problems if catalog.broken.get(each.file) == ""])
     if workflow.file in catalog.broken:
@@ -93,7 +93,7 @@ def _obstacles(inquiry: Inquiry, workflow: Workflow, jobs: Sequence[Job]) -> Ite
         yield inquiry.dated("scheduler", "problem", text, scheduler.heartbeat, workflow.timezone)
 
 
-def _about_broken(inquiry: Inquiry, target: str, problems: Sequence[Problem], at: str | None) -> WhyView:
+def _about_broken(inquiry: WhyContext, target: str, problems: Sequence[Problem], at: str | None) -> WhyView:
     """Its history is told by the definition that its last run had."""
     store, errors = inquiry.store, list(_errors(inquiry, problems))
     name = inquiry.workspace.catalog.broken.get(problems[0].file) or target
@@ -111,12 +111,12 @@ def _about_broken(inquiry: Inquiry, target: str, problems: Sequence[Problem], at
     return {**view, "reasons": [*view["reasons"], *errors]}
 
 
-def _errors(inquiry: Inquiry, problems: Sequence[Problem]) -> Iterator[Reason]:
+def _errors(inquiry: WhyContext, problems: Sequence[Problem]) -> Iterator[Reason]:
     def explain(error: Problem) -> Reason:
         return reason("file", "problem", f"line {error.line}: {error.message}", error.hint)
 
     errors = [problem for problem in problems if problem.severity == "error"]
-    for file in list(dict.fromkeys(error.file for error in errors))[:MOST_SHOWN]:
+    for file in list(dict.fromkeys(error.file for error in errors))[:MAX_SHOWN]:
         own = [error for error in errors if error.file == file]
         text = f"{os.path.relpath(file, inquiry.workspace.root)} has {counted(len(own), 'error')}"
         yield reason("file", "problem", text, parts=first_few(own, explain, "errors"))

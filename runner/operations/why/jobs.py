@@ -5,7 +5,7 @@ from math import inf
 
 from runner.engine.jobs.trigger_state import grounds_to_start, not_before
 from runner.engine.jobs.triggers import new_outcomes
-from runner.engine.state.facts import Circumstances
+from runner.engine.state.facts import StatementFacts
 from runner.engine.state.outcomes import verdict
 from runner.model.definitions import Job, Workflow
 from runner.model.job_state import JobState
@@ -14,10 +14,10 @@ from runner.model.states import RUN_UNFINISHED, Outcome
 from runner.model.text import counted, listed
 from runner.operations.queries.runs import last_run
 from runner.operations.views.build import schedule_of
-from runner.operations.why.context import Inquiry
-from runner.operations.why.runs import Holdups
-from runner.operations.why.terms import Judgement
-from runner.operations.why.types import Account, Mark, Reason, first_few, reason, remedy
+from runner.operations.why.context import WhyContext
+from runner.operations.why.runs import RunExplainer
+from runner.operations.why.terms import ConditionExplainer
+from runner.operations.why.types import Mark, Reason, WhyAnswer, first_few, reason, remedy
 from runner.statements import parse_statement
 
 NEWS: dict[Outcome | None, tuple[Mark, str]] = {
@@ -29,12 +29,12 @@ NEWS: dict[Outcome | None, tuple[Mark, str]] = {
 CATCHUP = {"latest": "the latest will run", "all": "each will run", "none": "any over a minute old will be missed"}
 
 
-class Present:
-    def __init__(self, inquiry: Inquiry) -> None:
+class JobExplainer:
+    def __init__(self, inquiry: WhyContext) -> None:
         self.inquiry = inquiry
-        self.holdups = Holdups(inquiry, self._upstream_job)
+        self.holdups = RunExplainer(inquiry, self._upstream_job)
 
-    def account(self, workflow: Workflow, job: Job, focus: str = "") -> Account:
+    def account(self, workflow: Workflow, job: Job, focus: str = "") -> WhyAnswer:
         runs = self.inquiry.unfinished(job)
         reasons = first_few(runs, lambda run: self.holdups.run(run, focus), "runs")
         start = self._start(workflow, job, is_busy=bool(runs))
@@ -51,16 +51,16 @@ class Present:
 
         return self.holdups.follow((job.name, ""), explain)
 
-    def _start(self, workflow: Workflow, job: Job, *, is_busy: bool) -> Account:
+    def _start(self, workflow: Workflow, job: Job, *, is_busy: bool) -> WhyAnswer:
         """What stands between the job and its next run."""
         inquiry = self.inquiry
         if not workflow.enabled:
-            return Account("is disabled, so it runs only by hand", [], "problem")
+            return WhyAnswer("is disabled, so it runs only by hand", [], "problem")
         if not starts_itself(job):
-            return Account("runs only by hand: it has no `schedule` and no `when`", [])
+            return WhyAnswer("runs only by hand: it has no `schedule` and no `when`", [])
         if inquiry.is_paused(job):
             resume = remedy("next", "nothing starts it until it is resumed", "resume", job.name)
-            return Account("is paused", [resume], "problem")
+            return WhyAnswer("is paused", [resume], "problem")
         known = inquiry.memory.job_state(job.name)
         # To a scheduler that saw it now for the first time, nothing so far would be new.
         state = known or JobState(job.name, inquiry.now, inquiry.now, [], first_serial=inquiry.serial)
@@ -73,14 +73,14 @@ class Present:
             account = self._by_needs(workflow, job)
         del inquiry.memory.job_states[job.name]
         if inquiry.scheduler is None:
-            return Account("will not start, because no scheduler is running", account.reasons, "problem")
+            return WhyAnswer("will not start, because no scheduler is running", account.reasons, "problem")
         if known is None:
-            return Account(
+            return WhyAnswer(
                 "will not start, because the running scheduler has not loaded it", account.reasons, "problem"
             )
         return account
 
-    def _by_schedule(self, job: Job, state: JobState) -> Account:
+    def _by_schedule(self, job: Job, state: JobState) -> WhyAnswer:
         inquiry, zone, now = self.inquiry, job.timezone, self.inquiry.now
         schedule = schedule_of(job, state, now)
         assert schedule
@@ -97,41 +97,41 @@ class Present:
                 reasons.append(inquiry.dated("slot", "waiting", f"{slots} owed, since", owed, zone, note))
         if (slot := schedule.after(now)) is None:
             reasons.append(reason("next", None, "next slot: none", schedule.describe()))
-            return Account(said or ("runs at the next boot" if schedule.at_boot else "has no more slots"), reasons)
+            return WhyAnswer(said or ("runs at the next boot" if schedule.at_boot else "has no more slots"), reasons)
         reasons.append(inquiry.dated("next", None, "next slot:", slot, zone, schedule.describe()))
-        return Account(said or f"is not due until {inquiry.when(slot, zone)}", reasons)
+        return WhyAnswer(said or f"is not due until {inquiry.when(slot, zone)}", reasons)
 
-    def _by_statement(self, workflow: Workflow, job: Job, state: JobState, *, is_busy: bool) -> Account:
+    def _by_statement(self, workflow: Workflow, job: Job, state: JobState, *, is_busy: bool) -> WhyAnswer:
         inquiry, text = self.inquiry, job.trigger or ""
-        facts = Circumstances(inquiry.memory, workflow, job)
-        judgement = Judgement(
+        facts = StatementFacts(inquiry.memory, workflow, job)
+        judgement = ConditionExplainer(
             inquiry, text, facts, watched=bool(inquiry.scheduler and inquiry.scheduler.alive and state.eras)
         )
         answer, reasons = judgement.answer, [judgement.reason("when")]
         if not answer.value:
             reasons.append(judgement.next_chance())
             if answer.error:
-                return Account(f"is waiting for {answer.holdup}, which cannot be answered", reasons, "problem")
-            return Account(f"is waiting for {answer.holdup}", reasons, "waiting")
+                return WhyAnswer(f"is waiting for {answer.holdup}, which cannot be answered", reasons, "problem")
+            return WhyAnswer(f"is waiting for {answer.holdup}", reasons, "waiting")
         grounds = grounds_to_start(facts, parse_statement(text).branches(facts), state)
         if not grounds:
             has_files = any(probe.is_about_files for probe in answer.probes)
             again = "a file is new or has changed" if has_files else "it has been false and is true again"
             reasons.append(reason("next", None, f"next chance: once {again}"))
             if has_files:
-                return Account("has already run for the files that match", reasons)
-            return Account("has already run, and runs again once its `when` has been false", reasons)
+                return WhyAnswer("has already run for the files that match", reasons)
+            return WhyAnswer("has already run, and runs again once its `when` has been false", reasons)
         if not is_busy and (due := not_before(facts, grounds, state)) > inquiry.now:
             reasons.append(
                 inquiry.dated("next", None, "next try:", due, job.timezone, "the wait grows with each failure")
             )
-            return Account("is waiting before it tries again", reasons, "waiting")
+            return WhyAnswer("is waiting before it tries again", reasons, "waiting")
         if is_busy or not inquiry.scheduler:
             blocker = "the unfinished run has ended" if is_busy else "a scheduler runs"
             reasons.append(reason("next", None, f"next chance: as soon as {blocker}"))
-        return Account("is about to start: its `when` is true", reasons, "waiting")
+        return WhyAnswer("is about to start: its `when` is true", reasons, "waiting")
 
-    def _by_needs(self, workflow: Workflow, job: Job) -> Account:
+    def _by_needs(self, workflow: Workflow, job: Job) -> WhyAnswer:
         found = {need: result for need, (result, _) in new_outcomes(self.inquiry.memory, workflow, job).items()}
         upon, results = workflow.tasks[job.head].upon, list(found.values())
         counts = (results.count(kind) for kind in ("success", "failure", "neither"))
@@ -144,8 +144,8 @@ class Present:
             "term", "true" if holds else "false", f"upon: {upon}", "over what is new since it last started", parts
         )
         if holds:
-            return Account("is about to start: its needs have new outcomes", [top], "waiting")
-        return Account(f"is waiting for a new outcome of {listed(lacking)}", [top], "waiting")
+            return WhyAnswer("is about to start: its needs have new outcomes", [top], "waiting")
+        return WhyAnswer(f"is waiting for a new outcome of {listed(lacking)}", [top], "waiting")
 
     def _need(self, workflow: Workflow, need: str, result: Outcome | None) -> Reason:
         home, _, task = need.partition("/") if "/" in need else (workflow.name, "", need)

@@ -4,38 +4,38 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from runner.engine.conditions.external_needs import Standing
+from runner.engine.conditions.external_needs import NeedStatus
 from runner.engine.runs.reasons import BEGAN_BECAUSE
 from runner.engine.runs.task_graph import waits_outside
-from runner.engine.state.facts import Circumstances
+from runner.engine.state.facts import StatementFacts
 from runner.model.definitions import Job, Task, Workflow
 from runner.model.records import Run, TaskRun
 from runner.model.states import RUN_UNFINISHED
 from runner.model.text import counted, ended_so, listed
 from runner.operations.queries.remote_tasks import RemoteTask, awaits_worker
 from runner.operations.views.build import awaited_approval, task_name
-from runner.operations.why.context import Inquiry
-from runner.operations.why.terms import Judgement
-from runner.operations.why.types import Account, Reason, first_few, reason, remedy
+from runner.operations.why.context import WhyContext
+from runner.operations.why.terms import ConditionExplainer
+from runner.operations.why.types import Reason, WhyAnswer, first_few, reason, remedy
 from runner.scheduler.liveness.base import owner_alive
 from runner.statements import Clause
 
 DEEPEST = 12
 LONGEST_ITEM = 60
-MOST_FOLLOWED = 60
+MAX_FOLLOWED = 60
 URGENCY = ("failed", "running", "waiting", "cancelled", "blocked", "skipped", "pending", "success")
 
 
-class Holdups:
+class RunExplainer:
     """One for each answer, which then explains nothing twice. `about_job` tells why a job has no run to follow."""
 
-    def __init__(self, inquiry: Inquiry, about_job: Callable[[Workflow, Job], list[Reason]]) -> None:
+    def __init__(self, inquiry: WhyContext, about_job: Callable[[Workflow, Job], list[Reason]]) -> None:
         self.inquiry, self.about_job = inquiry, about_job
         self._followed: set[tuple[int | str, str]] = set()
         self._depth = 0
 
     def follow(self, key: tuple[int | str, str], explain: Callable[[], list[Reason]]) -> list[Reason]:
-        if key in self._followed or self._depth >= DEEPEST or len(self._followed) >= MOST_FOLLOWED:
+        if key in self._followed or self._depth >= DEEPEST or len(self._followed) >= MAX_FOLLOWED:
             return []
         self._followed.add(key)
         self._depth += 1
@@ -43,7 +43,7 @@ class Holdups:
         self._depth -= 1
         return parts
 
-    def account(self, run: Run, focus: str = "") -> Account:
+    def account(self, run: Run, focus: str = "") -> WhyAnswer:
         """Of an unfinished run, or of one task in it."""
         tasks = self.inquiry.tasks(run)
         busy = [task for task in tasks.values() if task.state in ("running", "waiting")]
@@ -65,7 +65,7 @@ class Holdups:
             verdict = f"is running as run {run.id}"
         if self._is_stranded(run):
             verdict = f"has run {run.id} unfinished, with no scheduler to go on with it"
-        return Account(verdict.replace("waiting: waiting", "waiting"), [], "running" if running else "waiting")
+        return WhyAnswer(verdict.replace("waiting: waiting", "waiting"), [], "running" if running else "waiting")
 
     def run(self, run: Run, focus: str = "", lead: str = "run") -> Reason:
         is_idle = self._is_idle(run)
@@ -118,10 +118,10 @@ class Holdups:
         inquiry, workflow = self.inquiry, self.inquiry.definition(run)
         job = workflow.job(run.job)
         if run.deadline is not None and (job.when or job.if_):
-            yield from self._statements(run, job, partial(Circumstances, inquiry.memory, workflow, job, run, None))
+            yield from self._statements(run, job, partial(StatementFacts, inquiry.memory, workflow, job, run, None))
             yield inquiry.dated("note", None, "the wait expires", run.deadline, run.timezone)
             return
-        first = inquiry.engine.admission.first_rival(run.workflow, run.task_names(workflow))
+        first = inquiry.engine.admission.first_overlapping_run(run.workflow, run.task_names(workflow))
         if first and first.id != run.id and (first.id, "") not in self._followed and (rival := inquiry.run(first.id)):
             yield self.run(rival)
 
@@ -129,7 +129,7 @@ class Holdups:
         inquiry, workflow = self.inquiry, self.inquiry.definition(run)
         definition, tasks = workflow.tasks[task_name(task)], inquiry.tasks(run)
         job = workflow.job(run.job) if run.only is None else workflow.job_of(definition.name)
-        facts = partial(Circumstances, inquiry.memory, workflow, job, run, task)
+        facts = partial(StatementFacts, inquiry.memory, workflow, job, run, task)
         if task.state in ("pending", "blocked"):
             causes = [each for each in self._upstream(run, task) if (run.id, each.name) not in self._followed]
             yield from first_few(causes, lambda cause: self.task(run, cause), "tasks")
@@ -153,7 +153,9 @@ class Holdups:
         yield from self._under_way(run, task, definition)
         if task.state == "running" and definition.stop_when and not inquiry.items(run, task):
             watched = self._is_attended(run)
-            yield Judgement(inquiry, definition.stop_when, facts("stop_when"), watched=watched).reason("stop_when")
+            yield ConditionExplainer(inquiry, definition.stop_when, facts("stop_when"), watched=watched).reason(
+                "stop_when"
+            )
 
     def _under_way(self, run: Run, task: TaskRun, definition: Task) -> Iterator[Reason]:
         """For a task that its needs and statements have let go."""
@@ -199,18 +201,18 @@ class Holdups:
             )
             yield reason("pool", "waiting", f"the pool '{name}' is full", counted(pool["size"], "place"), holders)
 
-    def _statements(self, run: Run, held: Job | Task, facts: Callable[[Clause], Circumstances]) -> Iterator[Reason]:
+    def _statements(self, run: Run, held: Job | Task, facts: Callable[[Clause], StatementFacts]) -> Iterator[Reason]:
         """Its `when`, and then its `if`, which can wait for a file to settle."""
         statements: list[tuple[Clause, str | None]] = [("when", held.when), ("if", held.if_)]
         for clause, text in statements:
             if text:
-                judgement = Judgement(self.inquiry, text, facts(clause), watched=self._is_attended(run))
+                judgement = ConditionExplainer(self.inquiry, text, facts(clause), watched=self._is_attended(run))
                 yield judgement.reason(clause)
                 if not judgement.answer.value:
                     yield judgement.next_chance()
                     return
 
-    def _need(self, run: Run, name: str, standing: Standing, label: str = "") -> Reason:
+    def _need(self, run: Run, name: str, standing: NeedStatus, label: str = "") -> Reason:
         home, _, task = name.partition("/") if "/" in name else (run.workflow, "", name)
         workflow, parts = self.inquiry.memory.workflows.get(home), []
         if source := self.inquiry.run(standing.run):

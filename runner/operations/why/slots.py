@@ -7,18 +7,18 @@ from runner.model.job_state import JobState
 from runner.model.records import Run
 from runner.model.text import ended_so
 from runner.operations.views.build import schedule_of
-from runner.operations.why.context import Inquiry
-from runner.operations.why.runs import Holdups
-from runner.operations.why.types import Account, Mark, Reason, first_few, reason
+from runner.operations.why.context import WhyContext
+from runner.operations.why.runs import RunExplainer
+from runner.operations.why.types import Mark, Reason, WhyAnswer, first_few, reason
 
 RUNS_BY_HAND_SEARCHED = 1000
 
 
-class SlotFates:
-    def __init__(self, inquiry: Inquiry, holdups: Holdups) -> None:
+class SlotExplainer:
+    def __init__(self, inquiry: WhyContext, holdups: RunExplainer) -> None:
         self.inquiry, self.holdups = inquiry, holdups
 
-    def account(self, workflow: Workflow, job: Job, focus: str, at: float) -> Account:
+    def account(self, workflow: Workflow, job: Job, focus: str, at: float) -> WhyAnswer:
         inquiry, now = self.inquiry, self.inquiry.now
         if not job.rule:
             return self._nearest(job, focus, at)
@@ -39,11 +39,13 @@ class SlotFates:
         if slot is None:
             first = schedule.after(at)
             ahead = [] if first is None else [inquiry.dated("next", None, "first slot:", first, job.timezone)]
-            return Account(f"has no slot at or before {inquiry.when(at, job.timezone)}", [rule, *ahead])
+            return WhyAnswer(f"has no slot at or before {inquiry.when(at, job.timezone)}", [rule, *ahead])
         mark, words, reasons = self._without_run(job, state, slot, is_known=known is not None)
-        return Account(words.format(f"its slot of {inquiry.when(slot, job.timezone)}"), [*reasons, *later, rule], mark)
+        return WhyAnswer(
+            words.format(f"its slot of {inquiry.when(slot, job.timezone)}"), [*reasons, *later, rule], mark
+        )
 
-    def _recorded(self, run: Run, slot: float, focus: str) -> Account:
+    def _recorded(self, run: Run, slot: float, focus: str) -> WhyAnswer:
         name = f"its slot of {self.inquiry.when(slot, run.timezone)}"
         task = self.inquiry.tasks(run).get(focus)
         if run.state == "missed":
@@ -54,7 +56,7 @@ class SlotFates:
             subject = task if task and run.state != "queued" else run
             words = f"{ended_so(subject.state)} in {name} (run {run.id})"
             words += "" if subject.state in ("success", "running") else f": {subject.reason}"
-        return Account(words, [self.holdups.run(run, focus)], run.state)
+        return WhyAnswer(words, [self.holdups.run(run, focus)], run.state)
 
     def _without_run(
         self, job: Job, state: JobState, slot: float, *, is_known: bool
@@ -88,7 +90,7 @@ class SlotFates:
         policy = reason("note", None, f"what becomes of it follows `catchup: {job.catchup}`")
         return "waiting", "owes {}, which no scheduler has handled yet", [*ahead, policy]
 
-    def _nearest(self, job: Job, focus: str, at: float) -> Account:
+    def _nearest(self, job: Job, focus: str, at: float) -> WhyAnswer:
         inquiry, run_at = self.inquiry, self.inquiry.memory.run_at
 
         def is_later(second: int) -> bool:
@@ -109,6 +111,6 @@ class SlotFates:
         ]
         when = inquiry.when(at, job.timezone)
         if not reasons:
-            return Account("has no schedule, and no run on record", [])
+            return WhyAnswer("has no schedule, and no run on record", [])
         run = min(before + after, key=lambda run: abs(run.nominal_slot - at))
-        return Account(f"has no schedule; nearest to {when} is run {run.id}, which {ended_so(run.state)}", reasons)
+        return WhyAnswer(f"has no schedule; nearest to {when} is run {run.id}, which {ended_so(run.state)}", reasons)

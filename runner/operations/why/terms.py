@@ -3,25 +3,25 @@
 from collections.abc import Callable, Iterator
 from math import inf
 
-from runner.engine.state.facts import Circumstances
+from runner.engine.state.facts import StatementFacts
 from runner.execution.launch.launcher import surroundings
-from runner.operations.why.context import Inquiry
+from runner.operations.why.context import WhyContext
 from runner.operations.why.types import Mark, Reason, reason
 from runner.scheduler.probes.files import FileProbes
-from runner.statements import Explanation, Finding, Probe, parse_statement
+from runner.statements import Explanation, Probe, ProbeResult, parse_statement
 
 CLOCK_TERMS = frozenset(
     {"time_between", "during", "business_day", "minutely", "hourly", "daily", "weekly", "monthly", "every"}
 )
 CONNECTIVES = ("all of", "any of", "not")
-MOST_CLOCK_CHANGES = 5000
+MAX_CLOCK_CHANGES = 5000
 MARKS: dict[bool | None, Mark] = {True: "true", False: "false", None: "unknown"}
 
 
-class Judgement:
+class ConditionExplainer:
     """`watched` says whether a live process is probing this statement, so that stored findings are current."""
 
-    def __init__(self, inquiry: Inquiry, text: str, facts: Circumstances, *, watched: bool) -> None:
+    def __init__(self, inquiry: WhyContext, text: str, facts: StatementFacts, *, watched: bool) -> None:
         self.inquiry, self.facts, self.watched = inquiry, facts, watched
         self._stored = inquiry.store.findings(facts.key) if inquiry.store else {}
         self._notes: dict[str, str] = {}
@@ -50,7 +50,7 @@ class Judgement:
         clocks = {term.text: parse_statement(term.text) for term in _leaves(self.tree) if _is_clock(term)}
         moment = now
         try:
-            for _ in range(MOST_CLOCK_CHANGES):
+            for _ in range(MAX_CLOCK_CHANGES):
                 facts.now = moment
                 answers = {text: statement.evaluate(facts) for text, statement in clocks.items()}
                 values = {text: answer.value for text, answer in answers.items()}
@@ -69,10 +69,10 @@ class Judgement:
         note = f"provided that {lacking}" if lacking else ""
         return self.inquiry.dated("next", None, "next chance:", moment, self.facts.timezone, note)
 
-    def _look_at_files(self, probe: Probe) -> Finding:
+    def _look_at_files(self, probe: Probe) -> ProbeResult:
         return FileProbes().look(probe, surroundings(self.facts.workflow, self.facts.definition).cwd)
 
-    def _look_up(self, probe: Probe) -> Finding | None:
+    def _look_up(self, probe: Probe) -> ProbeResult | None:
         if probe.is_about_files:
             return self._look_at_files(probe)
         since, finding = self._stored.get(probe.text, (0.0, None))
@@ -100,7 +100,7 @@ def _leaves(term: Explanation) -> Iterator[Explanation]:
         yield from _leaves(part)
 
 
-def _unanswered(tree: Explanation, facts: Circumstances) -> list[Probe]:
+def _unanswered(tree: Explanation, facts: StatementFacts) -> list[Probe]:
     unknown = (term for term in _leaves(tree) if term.value is None)
     return [probe for term in unknown for probe in parse_statement(term.text).evaluate(facts).probes]
 

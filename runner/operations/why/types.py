@@ -11,7 +11,7 @@ Kind = Literal[
 Mark = RunState | TaskState | Literal["true", "false", "unknown", "problem"]
 Item = TypeVar("Item")
 
-MOST_SHOWN = 8
+MAX_SHOWN = 8
 
 
 class Reason(TypedDict):
@@ -31,7 +31,7 @@ class WhyView(TypedDict):
     reasons: list[Reason]
 
 
-class Account(NamedTuple):
+class WhyAnswer(NamedTuple):
     verdict: str  # to follow the name: "is waiting for its next slot"
     reasons: list[Reason]
     mark: Mark | None = None
@@ -48,6 +48,6 @@ def remedy(kind: Kind, text: str, *command: str) -> Reason:
 
 
 def first_few(items: Sequence[Item], explain: Callable[[Item], Reason], noun: str) -> list[Reason]:
-    if len(items) <= MOST_SHOWN + 1:
+    if len(items) <= MAX_SHOWN + 1:
         return [explain(item) for item in items]
-    return [*map(explain, items[:MOST_SHOWN]), reason("note", None, f"and {len(items) - MOST_SHOWN:,} more {noun}")]
+    return [*map(explain, items[:MAX_SHOWN]), reason("note", None, f"and {len(items) - MAX_SHOWN:,} more {noun}")]

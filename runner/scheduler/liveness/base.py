@@ -33,7 +33,7 @@ class StandbyInfo(NamedTuple):
     is_here: bool  # it shares this state folder, and so can adopt the tasks that run here
 
 
-class Lead(Protocol):
+class LeaderLock(Protocol):
     """Held by the one process that fires slots. A tick may give it up and take it again, and keeps its runs."""
 
     def beat(self) -> None:
@@ -50,10 +50,10 @@ class Lead(Protocol):
     def close(self) -> None: ...
 
 
-class Applicant(Protocol):
+class LeaderCandidate(Protocol):
     """A process that wants the lead."""
 
-    def take(self, command: str) -> Lead | None: ...
+    def take(self, command: str) -> LeaderLock | None: ...
 
     def holder(self) -> str | None:
         """The command that has the lead, if that is known."""
@@ -64,7 +64,7 @@ class Applicant(Protocol):
     def close(self) -> None: ...
 
 
-class Presence(Protocol):
+class Liveness(Protocol):
     def living(self, owners: Collection[str | None]) -> set[str]:
         """Those of them that are alive."""
 
@@ -87,17 +87,17 @@ class Presence(Protocol):
     def standbys(self) -> list[StandbyInfo]: ...
 
 
-def presence(layout: Layout, store: Reader | None) -> Presence:
+def liveness(layout: Layout, store: Reader | None) -> Liveness:
     if layout.database_url:
-        from runner.scheduler.liveness.postgres import SharedPresence
+        from runner.scheduler.liveness.postgres import PostgresLiveness
 
-        return SharedPresence(layout, store)
-    from runner.scheduler.liveness.file_locks import LocalPresence
+        return PostgresLiveness(layout, store)
+    from runner.scheduler.liveness.file_locks import FileLockLiveness
 
-    return LocalPresence(layout, store)
+    return FileLockLiveness(layout, store)
 
 
-def take_the_lead(layout: Layout, command: str) -> Lead | None:
+def take_the_lead(layout: Layout, command: str) -> LeaderLock | None:
     """None if another scheduler keeps it. A tick is asked to hand it over, and does unless it is stuck."""
     deadline, refusals = time.monotonic() + HANDOVER_TIMEOUT, 0
     with closing(_applicant(layout)) as applicant:
@@ -112,14 +112,14 @@ def take_the_lead(layout: Layout, command: str) -> Lead | None:
     return lead
 
 
-def _applicant(layout: Layout) -> Applicant:
+def _applicant(layout: Layout) -> LeaderCandidate:
     if layout.database_url:
         from runner.scheduler.liveness.heartbeat import Standby
 
         return Standby(layout)
-    from runner.scheduler.liveness.file_locks import LocalApplicant
+    from runner.scheduler.liveness.file_locks import LocalCandidate
 
-    return LocalApplicant(layout)
+    return LocalCandidate(layout)
 
 
 def new_name() -> str:
@@ -131,13 +131,13 @@ def this_host() -> str:
 
 
 def owner_alive(layout: Layout, store: Reader | None, owner: str | None) -> bool:
-    return bool(presence(layout, store).living([owner]))
+    return bool(liveness(layout, store).living([owner]))
 
 
 def scheduler_alive(layout: Layout, store: Reader | None) -> bool:
-    return bool((scheduler := presence(layout, store).last_scheduler()) and scheduler.alive)
+    return bool((scheduler := liveness(layout, store).last_scheduler()) and scheduler.alive)
 
 
 def abandoned(layout: Layout, store: Reader | None, run: Run) -> bool:
     """Whether this is a foreground run whose process was killed."""
-    return run.ended is None and not run.detached and presence(layout, store).was_killed(run.owner)
+    return run.ended is None and not run.detached and liveness(layout, store).was_killed(run.owner)

@@ -69,7 +69,7 @@ class SchedulerLock:
             self._descriptor = None
 
 
-class LocalApplicant:
+class LocalCandidate:
     """All that wait for the lead share a lock, which its holder looks at."""
 
     def __init__(self, layout: Layout) -> None:
@@ -81,7 +81,7 @@ class LocalApplicant:
         return lock if lock.take() else None
 
     def holder(self) -> str | None:
-        last = LocalPresence(self._layout, None).last_scheduler()
+        last = FileLockLiveness(self._layout, None).last_scheduler()
         return last.command if last else None
 
     def ask(self) -> None:
@@ -99,7 +99,7 @@ def _requests(layout: Layout) -> str:
     return f"{layout.scheduler_lock}.wanted"
 
 
-class LocalPresence:
+class FileLockLiveness:
     def __init__(self, layout: Layout, store: Reader | None) -> None:
         self._layout, self._store = layout, store
 

@@ -12,7 +12,7 @@ from runner.scheduler.liveness.base import new_name, this_host
 from runner.scheduler.liveness.file_locks import Owner
 from runner.store.backends.base import StoreError
 from runner.store.cluster import leases
-from runner.store.connect import open_shared
+from runner.store.connect import open_postgres
 from runner.store.reader import Reader
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ class SharedOwner:
 
     @staticmethod
     def join(layout: Layout) -> "SharedOwner":
-        database, name, since = open_shared(layout), new_name(), time.monotonic()
+        database, name, since = open_postgres(layout), new_name(), time.monotonic()
         leases.add_owner(database, name)
         return SharedOwner(database, name, since)
 
@@ -145,7 +145,7 @@ class Standby:
             self._connection.close()
 
     def _database(self) -> "PostgresDatabase":
-        self._connection = self._connection or open_shared(self._layout)
+        self._connection = self._connection or open_postgres(self._layout)
         return self._connection
 
     def _withdraw(self) -> None:

@@ -5,16 +5,16 @@ from collections.abc import Collection
 
 from runner.model.state_paths import Layout
 from runner.scheduler.liveness.base import SchedulerInfo, StandbyInfo
-from runner.scheduler.liveness.file_locks import LocalPresence
+from runner.scheduler.liveness.file_locks import FileLockLiveness
 from runner.store.backends.postgres import PostgresDatabase
 from runner.store.cluster import leases
 from runner.store.reader import Reader
 
 
-class SharedPresence:
+class PostgresLiveness:
     def __init__(self, layout: Layout, store: Reader | None) -> None:
         """With no store there are no tables yet, and so nobody."""
-        self._here = LocalPresence(layout, store)
+        self._here = FileLockLiveness(layout, store)
         self._database = store.database if store and isinstance(store.database, PostgresDatabase) else None
 
     def living(self, owners: Collection[str | None]) -> set[str]:

@@ -6,9 +6,9 @@ from hashlib import sha256
 from typing import NamedTuple
 from urllib.parse import quote
 
-from runner.engine.state.facts import Circumstances
-from runner.engine.state.history import Memory
-from runner.engine.state.state import Ledger
+from runner.engine.state.facts import StatementFacts
+from runner.engine.state.history import HistoryCache
+from runner.engine.state.state import EngineState
 from runner.execution.launch.environment import beside, environment
 from runner.model.definitions import Task, Workflow
 from runner.model.errors import FlowrunError
@@ -17,7 +17,7 @@ from runner.model.text import listed
 from runner.secrets.placeholders import has_placeholder
 from runner.statements import EvaluationError, Expression, Facts, as_text, parse_template
 from runner.store import last_good
-from runner.store.outbox import Letter
+from runner.store.outbox import OutboxEntry
 from runner.store.reader import Reader
 
 
@@ -36,11 +36,11 @@ class Address(NamedTuple):
         return f"nothing is set for {listed(self.unset)}" if self.unset else "it is empty"
 
 
-def address_of(store: Reader, letter: Letter) -> Address:
+def address_of(store: Reader, letter: OutboxEntry) -> Address:
     run = store.run(letter.run)
     assert run
     workflow = store.definition(run.definition)
-    facts = Circumstances(Memory(Ledger("", environment), store), workflow, workflow.as_one_job(), run)
+    facts = StatementFacts(HistoryCache(EngineState("", environment), store), workflow, workflow.as_one_job(), run)
     facts.now = letter.happened
     address = fill_address(_as_written(store, letter.url, workflow), workflow, facts)
     return address._replace(urls=_chosen(address.urls, letter.part)) if letter.part else address
@@ -67,7 +67,7 @@ def _addresses(workflow: Workflow) -> dict[str, Sequence[str]]:
     return {name: holder.notify.to for name, holder in holders.items() if holder.notify}
 
 
-def lacks_env_file(store: Reader, letter: Letter) -> bool:
+def lacks_env_file(store: Reader, letter: OutboxEntry) -> bool:
     run = store.run(letter.run)
     assert run
     workflow = store.definition(run.definition)

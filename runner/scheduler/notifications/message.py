@@ -11,7 +11,7 @@ from runner.model.states import NoticeEvent
 from runner.model.text import counted
 from runner.store import outbox
 from runner.store.cluster.logs import open_log
-from runner.store.outbox import Failure, Letter
+from runner.store.outbox import Failure, OutboxEntry
 from runner.store.reader import Reader
 from runner.timing import iso
 
@@ -46,7 +46,7 @@ class Message(NamedTuple):
         return "\n\n".join(filter(None, ("\n".join(filter(None, lines)) for lines in paragraphs)))
 
 
-def compose(store: Reader, layout: Layout, letter: Letter) -> Message:
+def compose(store: Reader, layout: Layout, letter: OutboxEntry) -> Message:
     """The whole text of a notice. Later steps only leave parts of it out."""
     run = store.run(letter.run)
     assert run

@@ -9,7 +9,7 @@ from runner.store import outbox
 from runner.store.reader import Reader
 
 if TYPE_CHECKING:
-    from runner.scheduler.notifications.outbox_worker import Courier
+    from runner.scheduler.notifications.outbox_worker import OutboxWorker
 
 
 def addresses_in(workflow: Workflow) -> list[str]:
@@ -22,14 +22,14 @@ class Notifier:
     def __init__(self, layout: Layout, store: Reader, warn: Callable[[str], None]) -> None:
         self._layout, self._store, self._warn = layout, store, warn
         self._leading = False
-        self._courier: Courier | None = None
+        self._courier: OutboxWorker | None = None
 
     def wake(self) -> None:
         """This process has just committed notices."""
         if self._courier is None:
-            from runner.scheduler.notifications.outbox_worker import Courier
+            from runner.scheduler.notifications.outbox_worker import OutboxWorker
 
-            self._courier = Courier(self._layout, self._warn, lambda: self._leading)
+            self._courier = OutboxWorker(self._layout, self._warn, lambda: self._leading)
         self._courier.wake()
 
     def send_pending(self) -> None:

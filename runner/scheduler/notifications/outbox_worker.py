@@ -12,7 +12,7 @@ from runner.scheduler.notifications.message import Message, compose
 from runner.store import outbox
 from runner.store.backends.base import StoreError
 from runner.store.connect import open_database
-from runner.store.outbox import Letter
+from runner.store.outbox import OutboxEntry
 from runner.store.reader import Reader
 
 LOOK_EVERY = 1.0
@@ -20,16 +20,16 @@ CLAIMED_FOR = 20.0  # and renewed for as long as the sending lasts
 LONGEST_TRY = 600.0  # A service that never finishes its answer must not hold up later letters for ever.
 LONGEST_BACKOFF = 900
 TRIED_FOR = 86400.0
-FEWEST_TRIES = 10  # so that a day with no scheduler does not use up a letter's chances
+MIN_TRIES = 10  # so that a day with no scheduler does not use up a letter's chances
 
 Lane = tuple[str, str, str]  # carries one letter at a time, so that they arrive in order
 
 
-class Courier:
+class OutboxWorker:
     def __init__(self, layout: Layout, warn: Callable[[str], None], is_leading: Callable[[], bool]) -> None:
         self._layout, self._warn, self._is_leading = layout, warn, is_leading
-        self._news: SimpleQueue[tuple[Letter, Exception | None] | None] = SimpleQueue()
-        self._sending: dict[Lane, Letter] = {}
+        self._news: SimpleQueue[tuple[OutboxEntry, Exception | None] | None] = SimpleQueue()
+        self._sending: dict[Lane, OutboxEntry] = {}
         self._deadlines: dict[Lane, float] = {}
         self._renewed = 0.0
         self._flush: tuple[float, threading.Event] | None = None
@@ -93,7 +93,7 @@ class Courier:
         elif flush and not self._sending:
             flush[1].set()
 
-    def _start(self, store: Reader, waiting: Letter) -> None:
+    def _start(self, store: Reader, waiting: OutboxEntry) -> None:
         with store.database.writing():
             letter = outbox.claim(store.database, waiting, time.time() + CLAIMED_FOR)
         if letter is None:
@@ -116,7 +116,7 @@ class Courier:
         except Exception as error:  # One bad letter must not stop the others.
             self._news.put((letter, error))
 
-    def _carry(self, letter: Letter, address: Address, message: Message, may_be_set: bool) -> None:
+    def _carry(self, letter: OutboxEntry, address: Address, message: Message, may_be_set: bool) -> None:
         try:
             if not address.urls:
                 raise UnsendableError(address.lack, lasting=True)
@@ -131,14 +131,14 @@ class Courier:
         else:
             self._news.put((letter, None))
 
-    def _settle(self, store: Reader, letter: Letter, error: Exception | None) -> None:
+    def _settle(self, store: Reader, letter: OutboxEntry, error: Exception | None) -> None:
         lane, now = _lane(letter), time.time()
         if self._sending.get(lane) is letter:
             del self._sending[lane], self._deadlines[lane]
         elif error:  # It was overdue, and has been put off already.
             return
         hopeless = isinstance(error, UnsendableError) and error.lasting
-        too_old = now - letter.created > TRIED_FOR and letter.tries >= FEWEST_TRIES
+        too_old = now - letter.created > TRIED_FOR and letter.tries >= MIN_TRIES
         with store.database.writing():
             if error is None or hopeless or too_old:
                 outbox.remove(store.database, letter)
@@ -162,6 +162,6 @@ class Courier:
             self._warn(text)
 
 
-def _lane(letter: Letter) -> Lane:
+def _lane(letter: OutboxEntry) -> Lane:
     """An address with `${{ }}` may mean a different service in each workflow."""
     return letter.url, letter.part, letter.workflow if "${{" in letter.url else ""

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from runner.scheduler.open_files import is_open_for_writing
 from runner.scheduler.probes.glob import ABSENT, Found, PatternError, find_files, has_wildcard
-from runner.statements.facts import FileMatch, Finding, Probe, digest
+from runner.statements.facts import FileMatch, Probe, ProbeResult, digest
 
 MAX_PATTERNS_REMEMBERED = 10_000
 MAX_ENTRIES_IN_FOLDER = 10_000  # that are looked at to tell whether it has settled
@@ -32,15 +32,15 @@ class FileProbes:
         self._last_look: Callable[[Probe, str], dict[str, _Sighting]]
         self._last_look = lru_cache(maxsize=MAX_PATTERNS_REMEMBERED)(lambda probe, cwd: {})
 
-    def look(self, probe: Probe, cwd: str) -> Finding:
+    def look(self, probe: Probe, cwd: str) -> ProbeResult:
         try:
             return self._look(probe, cwd)
         except OSError as error:
-            return Finding(error=f"cannot read {error.filename!r}: {error.strerror}")
+            return ProbeResult(error=f"cannot read {error.filename!r}: {error.strerror}")
         except PatternError as error:
-            return Finding(error=str(error))
+            return ProbeResult(error=str(error))
 
-    def _look(self, probe: Probe, cwd: str) -> Finding:
+    def _look(self, probe: Probe, cwd: str) -> ProbeResult:
         files, earlier = find_files(probe.target, cwd), self._last_look(probe, cwd)
         now, prefix, moved_at = time.monotonic(), os.path.join(cwd, ""), _move_times(cwd)
         sightings, wait = {}, 0.0
@@ -59,7 +59,7 @@ class FileProbes:
             sightings[key] = seen
         earlier.clear()
         earlier.update(sightings)
-        return Finding(files={key: seen.match for key, seen in sightings.items()}, settles_in=wait or None)
+        return ProbeResult(files={key: seen.match for key, seen in sightings.items()}, settles_in=wait or None)
 
 
 def _version(probe: Probe, path: str, found: Found, *, is_delivery: bool) -> str:

@@ -10,27 +10,27 @@ import httpx
 
 from runner.execution.proxies import ProxyRouter, UnusableProxy
 from runner.scheduler.probes.queue import no_answer
-from runner.statements.facts import Finding, Probe
+from runner.statements.facts import Probe, ProbeResult
 
-_MOST_REDIRECTS = 20
+_MAX_REDIRECTS = 20
 _BAD_URL = "the URL is not valid; write it as https://host/path"
 _loading = threading.Lock()
 
 
-def ask_server(probe: Probe, deadline: float) -> Finding:
+def ask_server(probe: Probe, deadline: float) -> ProbeResult:
     with _loading:
         trust = _trust()
     try:
         with httpx.Client(transport=ProxyRouter(trust), timeout=max(0.001, deadline - time.monotonic())) as client:
             return _follow(client, client.build_request("GET", probe.target))
     except (httpx.InvalidURL, httpx.UnsupportedProtocol, httpx.LocalProtocolError, UnicodeError):
-        return Finding(error=_BAD_URL)
+        return ProbeResult(error=_BAD_URL)
     except httpx.TimeoutException:
-        return Finding(error=no_answer(probe))
+        return ProbeResult(error=no_answer(probe))
     except UnusableProxy as error:
-        return Finding(error=str(error))
+        return ProbeResult(error=str(error))
     except httpx.ProxyError:
-        return Finding(error="the proxy refused the request")
+        return ProbeResult(error="the proxy refused the request")
     except httpx.TransportError as error:
         return _read_failure(error)
 
@@ -41,26 +41,26 @@ def _trust() -> ssl.SSLContext:
     return httpx.create_ssl_context()
 
 
-def _follow(client: httpx.Client, request: httpx.Request) -> Finding:
+def _follow(client: httpx.Client, request: httpx.Request) -> ProbeResult:
     """httpx would read the whole body of each redirect."""
-    for _ in range(_MOST_REDIRECTS + 1):
+    for _ in range(_MAX_REDIRECTS + 1):
         if (request.url.port or 0) not in range(65536):
-            return Finding(error=_BAD_URL)
+            return ProbeResult(error=_BAD_URL)
         response = client.send(request, stream=True)
         response.close()
         if response.next_request is None:
-            return Finding(response.is_success)
+            return ProbeResult(response.is_success)
         request = response.next_request
-    return Finding(error=f"more than {_MOST_REDIRECTS} redirects")
+    return ProbeResult(error=f"more than {_MAX_REDIRECTS} redirects")
 
 
-def _read_failure(error: BaseException) -> Finding:
+def _read_failure(error: BaseException) -> ProbeResult:
     """A server that refuses or drops the connection is down, which is an answer."""
     cause: BaseException | None = error
     while cause is not None:
         if isinstance(cause, ssl.SSLError):
-            return Finding(error=f"TLS failed: {getattr(cause, 'verify_message', None) or cause.reason}")
+            return ProbeResult(error=f"TLS failed: {getattr(cause, 'verify_message', None) or cause.reason}")
         if isinstance(cause, socket.gaierror):
-            return Finding(error=f"cannot look up the host: {cause.strerror}")
+            return ProbeResult(error=f"cannot look up the host: {cause.strerror}")
         cause = cause.__cause__ or cause.__context__
-    return Finding()
+    return ProbeResult()

@@ -5,24 +5,24 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from runner.execution.executor import Executor
-from runner.model.launch import Ended, NeverBegan, Printed, Surroundings
-from runner.statements.facts import Finding, Probe
+from runner.model.launch import Ended, NeverBegan, Printed, ProcessContext
+from runner.statements.facts import Probe, ProbeResult
 
 if TYPE_CHECKING:
     from runner.scheduler.probes.processes import ProcessProbes
-    from runner.scheduler.probes.queue import Questions
+    from runner.scheduler.probes.queue import ProbeRequests
     from runner.scheduler.probes.threads import ThreadProbes
 
 
 class Prober:
     """For the loop's thread, though `report` is called from others too. Its parts load with the first probe."""
 
-    def __init__(self, executor: Executor, report: Callable[[int, Finding], None]) -> None:
+    def __init__(self, executor: Executor, report: Callable[[int, ProbeResult], None]) -> None:
         self._executor = executor
         self._report = report
         self._processes: ProcessProbes | None = None
 
-    def start(self, question: int, probe: Probe, surroundings: Surroundings) -> None:
+    def start(self, question: int, probe: Probe, surroundings: ProcessContext) -> None:
         """Never blocks. A process starts at the executor's next `release`."""
         asked = self._questions.ask(question, probe, surroundings)
         if probe.kind not in ("command", "python"):
@@ -39,10 +39,10 @@ class Prober:
         return self._processes is not None and self._processes.absorb(item)
 
     @cached_property
-    def _questions(self) -> "Questions":
-        from runner.scheduler.probes.queue import Questions
+    def _questions(self) -> "ProbeRequests":
+        from runner.scheduler.probes.queue import ProbeRequests
 
-        return Questions(self._report)
+        return ProbeRequests(self._report)
 
     @cached_property
     def _threads(self) -> "ThreadProbes":

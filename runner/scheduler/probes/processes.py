@@ -6,8 +6,8 @@ import time
 from runner.execution.executor import Executor
 from runner.execution.launch.launcher import command
 from runner.model.launch import Call, Ended, Launch, NeverBegan, Printed
-from runner.scheduler.probes.queue import Question, Questions, Turns, no_answer
-from runner.statements.facts import Finding, Probe
+from runner.scheduler.probes.queue import ProbeLimit, ProbeRequest, ProbeRequests, no_answer
+from runner.statements.facts import Probe, ProbeResult
 
 _LANE_WIDTH = 64
 _TIME_TO_STOP = 0.1  # taken from the time limit, so that what a hung probe printed arrives before the deadline
@@ -16,13 +16,13 @@ _SHELL_FAILURES = {126: "the command cannot be run", 127: "the command was not f
 
 
 class ProcessProbes:
-    def __init__(self, executor: Executor, questions: Questions) -> None:
+    def __init__(self, executor: Executor, questions: ProbeRequests) -> None:
         self._executor = executor
         self._questions = questions
-        self._turns = Turns(_LANE_WIDTH)
-        self._running: dict[str, Question] = {}
+        self._turns = ProbeLimit(_LANE_WIDTH)
+        self._running: dict[str, ProbeRequest] = {}
 
-    def start(self, question: Question) -> None:
+    def start(self, question: ProbeRequest) -> None:
         self._turns.add(question)
         self._start_next()
 
@@ -46,7 +46,7 @@ class ProcessProbes:
             self._executor.start(launch)
 
 
-def _describe(question: Question) -> Launch:
+def _describe(question: ProbeRequest) -> Launch:
     number, probe, (cwd, env, shell, python, masks), deadline = question
     left = deadline - time.monotonic()
     launch = Launch(f"probe {number}", (), cwd, env, None, left - min(_TIME_TO_STOP, left / 4), masks=masks)
@@ -56,15 +56,15 @@ def _describe(question: Question) -> Launch:
     return launch._replace(argv=argv, env=env)
 
 
-def _read(probe: Probe, end: Ended | NeverBegan) -> Finding:
+def _read(probe: Probe, end: Ended | NeverBegan) -> ProbeResult:
     if isinstance(end, NeverBegan):
-        return Finding(error="its supervisor process died before starting it")
+        return ProbeResult(error="its supervisor process died before starting it")
     if end.error and not end.stopped:
-        return Finding(error=end.error)
+        return ProbeResult(error=end.error)
     if failure := _failure(probe, end):
         printed = " ".join(end.tail.decode(errors="replace").split())[-_LONGEST_QUOTE:]
-        return Finding(error=f"{failure}: {printed}" if printed else failure)
-    return Finding(end.output == b"true" if probe.kind == "python" else end.code == 0)
+        return ProbeResult(error=f"{failure}: {printed}" if printed else failure)
+    return ProbeResult(end.output == b"true" if probe.kind == "python" else end.code == 0)
 
 
 def _failure(probe: Probe, end: Ended) -> str | None:

@@ -8,18 +8,18 @@ from heapq import heappop, heappush
 from typing import NamedTuple
 
 from runner.execution.supervisor.masking import hide
-from runner.model.launch import Surroundings
-from runner.statements.facts import Finding, Probe
+from runner.model.launch import ProcessContext
+from runner.statements.facts import Probe, ProbeResult
 
 _SLOW = 1.0  # seconds
-_MOST_REMEMBERED = 10_000
+_MAX_REMEMBERED = 10_000
 _LONGEST_WAIT = 3600.0
 
 
-class Question(NamedTuple):
+class ProbeRequest(NamedTuple):
     number: int
     probe: Probe
-    surroundings: Surroundings
+    surroundings: ProcessContext
     deadline: float  # on the monotonic clock
 
     @property
@@ -32,25 +32,25 @@ def no_answer(probe: Probe) -> str:
     return f"no answer within {probe.timeout:g}s"
 
 
-class Questions:
+class ProbeRequests:
     """Safe from any thread."""
 
-    def __init__(self, report: Callable[[int, Finding], None]) -> None:
+    def __init__(self, report: Callable[[int, ProbeResult], None]) -> None:
         self._report = report
-        self._open: dict[int, Question] = {}
+        self._open: dict[int, ProbeRequest] = {}
         self._deadlines: list[tuple[float, int]] = []
         self._changed = threading.Condition()
         threading.Thread(target=self._keep_time, name="probe deadlines", daemon=True).start()
 
-    def ask(self, number: int, probe: Probe, surroundings: Surroundings) -> Question:
-        question = self._open[number] = Question(number, probe, surroundings, time.monotonic() + probe.timeout)
+    def ask(self, number: int, probe: Probe, surroundings: ProcessContext) -> ProbeRequest:
+        question = self._open[number] = ProbeRequest(number, probe, surroundings, time.monotonic() + probe.timeout)
         with self._changed:
             heappush(self._deadlines, (question.deadline, number))
             if self._deadlines[0][1] == number:
                 self._changed.notify()
         return question
 
-    def answer(self, question: Question, finding: Finding) -> None:
+    def answer(self, question: ProbeRequest, finding: ProbeResult) -> None:
         """Only the first answer counts."""
         if self._open.pop(question.number, None):
             error = finding.error and hide(finding.error, question.surroundings.masks)
@@ -59,9 +59,9 @@ class Questions:
     def _keep_time(self) -> None:
         while True:
             question = self._await_overdue()
-            self.answer(question, Finding(error=no_answer(question.probe)))
+            self.answer(question, ProbeResult(error=no_answer(question.probe)))
 
-    def _await_overdue(self) -> Question:
+    def _await_overdue(self) -> ProbeRequest:
         with self._changed:
             while True:
                 wait = _LONGEST_WAIT
@@ -79,11 +79,11 @@ class Questions:
 
 class _Lane:
     def __init__(self) -> None:
-        self.waiting: deque[Question] = deque()
+        self.waiting: deque[ProbeRequest] = deque()
         self.running = 0
 
 
-class Turns:
+class ProbeLimit:
     """Bounds the probes at work. For one thread at a time.
 
     Those that were quick last time, those that were slow, and new ones each have a lane, so that however many hang,
@@ -100,13 +100,13 @@ class Turns:
     def ready(self) -> bool:
         return any(lane.waiting and lane.running < self._width for lane in self._lanes)
 
-    def add(self, question: Question) -> None:
+    def add(self, question: ProbeRequest) -> None:
         waiting = self._known.get(question.subject, self._new).waiting
         while waiting and waiting[0].deadline <= time.monotonic():
             waiting.popleft()
         waiting.append(question)
 
-    def take(self) -> Question | None:
+    def take(self) -> ProbeRequest | None:
         now = time.monotonic()
         for lane in self._lanes:
             while lane.waiting and lane.running < self._width:
@@ -117,11 +117,11 @@ class Turns:
                     return question
         return None
 
-    def finish(self, question: Question) -> None:
+    def finish(self, question: ProbeRequest) -> None:
         lane, began = self._running.pop(question.number)
         lane.running -= 1
         slow = time.monotonic() - began > min(_SLOW, question.probe.timeout / 2)
         self._known[question.subject] = self._slow if slow else self._quick
         self._known.move_to_end(question.subject)
-        if len(self._known) > _MOST_REMEMBERED:
+        if len(self._known) > _MAX_REMEMBERED:
             self._known.popitem(last=False)

@@ -5,33 +5,33 @@ import time
 from collections.abc import Callable, Hashable
 
 from runner.scheduler.probes.files import FileProbes
-from runner.scheduler.probes.queue import Question, Questions, Turns
-from runner.statements.facts import Finding
+from runner.scheduler.probes.queue import ProbeLimit, ProbeRequest, ProbeRequests
+from runner.statements.facts import ProbeResult
 
 _LANE_WIDTH = 32
 
 
 class ThreadProbes:
-    def __init__(self, questions: Questions) -> None:
+    def __init__(self, questions: ProbeRequests) -> None:
         files = FileProbes()
-        self._files = _Crew(questions, lambda question: files.look(question.probe, question.surroundings.cwd))
-        self._web = _Crew(questions, _ask_server)
+        self._files = _ThreadPool(questions, lambda question: files.look(question.probe, question.surroundings.cwd))
+        self._web = _ThreadPool(questions, _ask_server)
 
-    def start(self, question: Question) -> None:
+    def start(self, question: ProbeRequest) -> None:
         (self._web if question.probe.kind == "http_ok" else self._files).start(question)
 
 
-class _Crew:
+class _ThreadPool:
     """Threads that last while there is work. Each that takes a question first makes sure that another is free."""
 
-    def __init__(self, questions: Questions, look: Callable[[Question], Finding]) -> None:
+    def __init__(self, questions: ProbeRequests, look: Callable[[ProbeRequest], ProbeResult]) -> None:
         self._questions, self._look = questions, look
         self._lock = threading.Lock()
-        self._turns = Turns(_LANE_WIDTH)
-        self._at_work: dict[Hashable, list[Question]] = {}
+        self._turns = ProbeLimit(_LANE_WIDTH)
+        self._at_work: dict[Hashable, list[ProbeRequest]] = {}
         self._spare = False  # a thread is on its way to look for work
 
-    def start(self, question: Question) -> None:
+    def start(self, question: ProbeRequest) -> None:
         with self._lock:
             # On a dead mount, each poll would otherwise cost one more thread for good.
             if any(other.deadline <= time.monotonic() for other in self._at_work.get(question.subject, ())):
@@ -56,7 +56,7 @@ class _Crew:
             try:
                 finding = self._look(question)
             except Exception as error:  # Its text could hold a URL's secrets.
-                finding = Finding(error=f"the probe broke with {type(error).__name__}")
+                finding = ProbeResult(error=f"the probe broke with {type(error).__name__}")
             with self._lock:
                 self._turns.finish(question)
                 self._at_work[question.subject].remove(question)
@@ -64,14 +64,14 @@ class _Crew:
                     del self._at_work[question.subject]
             self._questions.answer(question, finding)
 
-    def _take(self) -> Question | None:
+    def _take(self) -> ProbeRequest | None:
         with self._lock:
             if question := self._turns.take():
                 self._at_work.setdefault(question.subject, []).append(question)
             return question
 
 
-def _ask_server(question: Question) -> Finding:
+def _ask_server(question: ProbeRequest) -> ProbeResult:
     from runner.scheduler.probes.http import ask_server
 
     return ask_server(question.probe, question.deadline)

@@ -17,7 +17,7 @@ def still_open(path: str) -> str:
     return f"{path} is still open for writing, and is not loaded until the program that writes it has closed it"
 
 
-class Settling:
+class Debouncer:
     def __init__(self, snapshot: Snapshot, warn: Callable[[str], None]) -> None:
         self._snapshot, self._warn = snapshot, warn
         self._warned: set[str] = set()

@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager
 from runner.loading.discovery import workflow_files
 from runner.loading.snapshot import Snapshot
 from runner.model.definitions import Catalog
-from runner.scheduler.reload.debounce import Settling
+from runner.scheduler.reload.debounce import Debouncer
 from runner.scheduler.reload.watcher import Watcher
 
 LOOK_EVERY = 0.2
@@ -34,7 +34,7 @@ class Reloader:
     ) -> None:
         self._snapshot, self._load, self._deliver, self._warn = snapshot, load, deliver, warn
         self._closed = threading.Event()
-        self._settling, self._watcher = Settling(snapshot, warn), Watcher(snapshot.root, self._closed, warn)
+        self._settling, self._watcher = Debouncer(snapshot, warn), Watcher(snapshot.root, self._closed, warn)
         self._next_survey = 0.0
         self._owes_load = False
         self._thread = threading.Thread(target=self._follow, name="flowrun-reloader", daemon=True)

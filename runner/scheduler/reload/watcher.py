@@ -9,10 +9,10 @@ from typing import Any
 from runner.loading.discovery import is_passed_over, is_yaml, workflow_files
 from runner.loading.snapshot import Stamp, stamp_of
 
-MOST_LINKS = 40
+MAX_LINKS = 40
 # Each write to a log in a watched folder costs an event, so a small folder that is never quiet is polled instead.
 NOISY_AFTER = 3  # calls in a row
-MOST_POLLED = 300  # entries in all such folders
+MAX_POLLED = 300  # entries in all such folders
 
 
 class Watcher:
@@ -71,7 +71,7 @@ class Watcher:
         for folder, before in self._polled.items():
             after = self._polled[folder] = self._glance(folder)
             paths.update(path for path, _ in before.items() ^ after.items())
-        if sum(map(len, self._polled.values())) > MOST_POLLED or not all(self._polled.values()):
+        if sum(map(len, self._polled.values())) > MAX_POLLED or not all(self._polled.values()):
             self._polled.clear()
             return None
         paths.update(folder for folder, stamp in self._new_folders.items() if stamp_of(folder) != stamp)
@@ -90,7 +90,7 @@ class Watcher:
         self._noise = {folder: self._noise.get(folder, 0) + 1 for folder in noisy}
         for folder in (folder for folder, count in self._noise.items() if count == NOISY_AFTER):
             seen = self._glance(folder)
-            if 0 < len(seen) <= MOST_POLLED - sum(map(len, self._polled.values())):
+            if 0 < len(seen) <= MAX_POLLED - sum(map(len, self._polled.values())):
                 self._polled[folder] = seen
                 return True
         return False
@@ -100,7 +100,7 @@ class Watcher:
             with os.scandir(folder) as entries:
                 return {
                     each.path: stamp_of(each.path) if each.path in self._sources else (each.inode(),)
-                    for each in islice(entries, MOST_POLLED + 1)
+                    for each in islice(entries, MAX_POLLED + 1)
                 }
         except OSError:
             return {}
@@ -139,7 +139,7 @@ class Watcher:
                 pass  # not a link
             else:
                 self._waypoints.add(real)
-                if links < MOST_LINKS:
+                if links < MAX_LINKS:
                     real = self._resolve(os.path.join(folder, target), known, links + 1)
             known[path] = real
         return known[path]

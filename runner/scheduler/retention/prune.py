@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from runner.execution import scratch
 from runner.model.records import Run
 from runner.model.state_paths import Layout
-from runner.scheduler.liveness.base import presence
-from runner.scheduler.retention.size_limit import Excess, Files, files_to_remove
+from runner.scheduler.liveness.base import liveness
+from runner.scheduler.retention.size_limit import Excess, RunFileSizes, files_to_remove
 from runner.store import removed_files
 from runner.store.backends import disk
 from runner.store.backends.base import DiskFullError
@@ -33,13 +33,13 @@ LEFT_BEHIND_AFTER = 3600.0
 FINDINGS_KEPT = 7 * DAY
 
 
-class Limits(NamedTuple):
+class RetentionLimits(NamedTuple):
     age: float | None = 90 * DAY
     runs: int | None = 10_000
     size: int | None = 5 * 2**30
 
     @classmethod
-    def of(cls, retention: Mapping[str, Any]) -> "Limits":
+    def of(cls, retention: Mapping[str, Any]) -> "RetentionLimits":
         limits = cls(**retention)
         return limits._replace(size=_bytes(retention["size"])) if "size" in retention else limits
 
@@ -58,14 +58,14 @@ def clock_is_in_doubt(store: Reader, now: float) -> bool:
     return now < delete.distrusted_until(store) or 0 < latest < now - LEAP
 
 
-class Round:
+class PruneRun:
     """`rest` is called between steps, and may raise to end the round."""
 
     def __init__(
         self,
         layout: Layout,
         store: Reader,
-        limits: Limits,
+        limits: RetentionLimits,
         now: float,
         *,
         dry_run: bool = False,
@@ -124,7 +124,7 @@ class Round:
 
     def _database_size(self) -> int:
         database = self._store.database
-        logs = shipped_logs.size(database) if database.is_shared else 0
+        logs = shipped_logs.size(database) if database.is_postgres else 0
         return self._records_size() + logs - sum(self._stored_logs.get(run_id, 0) for run_id in self._pretended_logs)
 
     def _records_size(self) -> int:
@@ -160,13 +160,13 @@ class Round:
                 settled += files.size_of_run(layout, run_id)
         self._usage, self._is_surveyed = Usage(settled, next_run, tuple(unfinished), time.time()), True
 
-    def _files_of_ended_runs(self) -> Iterator[Files]:
+    def _files_of_ended_runs(self) -> Iterator[RunFileSizes]:
         layout = self._layout
         for run_id in {*files.runs_with_files(layout), *self._stored_logs} - self.chosen:
             self._rest(0)
             if (run := self._store.run(run_id)) and run.ended is not None:
                 in_scratch = 0 if run.state == "success" else files.size_of(layout.scratch(run_id))
-                yield Files(
+                yield RunFileSizes(
                     run, in_scratch, files.size_of(layout.log_folder(run_id)) + self._stored_logs.get(run_id, 0)
                 )
 
@@ -291,7 +291,7 @@ class Round:
         delete.remove_stale_orders(store)
         if self._is_surveyed:
             delete.remove_stale_findings(store, self._now - FINDINGS_KEPT)
-        presence(layout, store).forget_departed(LEFT_BEHIND_AFTER)
+        liveness(layout, store).forget_departed(LEFT_BEHIND_AFTER)
 
     def _give_back(self) -> None:
         database, has_more = self._store.database, True

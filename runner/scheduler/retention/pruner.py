@@ -81,13 +81,13 @@ class Pruner:
 
     def _prune(self, store: Reader, settings: Settings, is_due: bool) -> None:
         from runner.scheduler.retention.deleted_jobs import DeletedJobs, last_loaded
-        from runner.scheduler.retention.prune import Limits, Round, clock_is_in_doubt
+        from runner.scheduler.retention.prune import PruneRun, RetentionLimits, clock_is_in_doubt
 
-        limits, now = Limits.of(settings.retention), self._clock.now()
+        limits, now = RetentionLimits.of(settings.retention), self._clock.now()
         if clock_is_in_doubt(store, now):
             limits = limits._replace(age=None)
         deleted = DeletedJobs(store, lambda: last_loaded(store))
-        pruning = Round(self._layout, store, limits, now, rest=self._rest, is_deleted=deleted.includes)
+        pruning = PruneRun(self._layout, store, limits, now, rest=self._rest, is_deleted=deleted.includes)
         if not is_due:
             pruning.catch_up()
         if is_due or (not self._is_stuck and pruning.is_too_big()):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from runner.model.records import Run
 
 
-class Files(NamedTuple):
+class RunFileSizes(NamedTuple):
     """The bytes that an ended run has beside its record."""
 
     run: Run
@@ -21,7 +21,7 @@ class Excess(NamedTuple):
     logs: list[Run]
 
 
-def files_to_remove(files: Sequence[Files], excess: float) -> Excess:
+def files_to_remove(files: Sequence[RunFileSizes], excess: float) -> Excess:
     """Scratch folders first, the largest first, so that as few runs as possible lose theirs."""
     chosen = Excess([], [])
     for each in sorted(files, key=lambda each: (-each.scratch, each.run.id)):
@@ -37,9 +37,9 @@ def files_to_remove(files: Sequence[Files], excess: float) -> Excess:
     return chosen
 
 
-def _logs_in_order(files: Sequence[Files]) -> Iterator[Files]:
+def _logs_in_order(files: Sequence[RunFileSizes]) -> Iterator[RunFileSizes]:
     """Always the oldest of the job whose logs take the most room, so that one job cannot push out the others'."""
-    by_job: defaultdict[str, deque[Files]] = defaultdict(deque)
+    by_job: defaultdict[str, deque[RunFileSizes]] = defaultdict(deque)
     for each in sorted(files, key=lambda each: each.run.id):
         if each.logs:
             by_job[each.run.job].append(each)

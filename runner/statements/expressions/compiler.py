@@ -9,7 +9,7 @@ from typing import Any, cast
 from runner.statements.errors import EvaluationError, OperationError, StatementError
 from runner.statements.expressions import operators, other_tools
 from runner.statements.expressions.functions import HELPERS
-from runner.statements.expressions.parser import Source
+from runner.statements.expressions.parser import ExpressionText
 from runner.statements.facts import Facts, Reference
 from runner.timing.errors import quoted, suggestion
 
@@ -49,7 +49,7 @@ _NO_FACTS = cast(Facts, None)
 class Compiler:
     """Compiles values, and notes what they refer to. It knows the names of `terms` only to refuse them."""
 
-    def __init__(self, source: Source, terms: Collection[str]) -> None:
+    def __init__(self, source: ExpressionText, terms: Collection[str]) -> None:
         self.source = source
         self.references: list[Reference] = []
         self.reads: list[tuple[str, str, Value]] = []  # the root, text and value of each use of a named value

@@ -13,7 +13,7 @@ from runner.statements.values import Duration, IncompleteOutput, JsonText, as_te
 from runner.timing import RuleError
 
 LARGEST = 8 << 20  # characters and items in a value: twice what a task may put out
-_MOST_BITS = 1024
+_MAX_BITS = 1024
 _NUMBER = re.compile(r"[-+]?(?:[0-9]{1,300}(\.[0-9]*)?|(\.[0-9]+))([eE][-+]?[0-9]+)?")
 _TRUTHS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
 _ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
@@ -29,7 +29,7 @@ _ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
 
 def bounded(value: Any) -> Any:
     if isinstance(value, int | float):
-        if value.bit_length() > _MOST_BITS if isinstance(value, int) else not isfinite(value):
+        if value.bit_length() > _MAX_BITS if isinstance(value, int) else not isfinite(value):
             raise OverflowError
         return value
     size, pending = 0, [value]
@@ -143,7 +143,7 @@ def calculate(sign: str, left: Any, right: Any) -> Any:
 
 
 def _with_numbers(sign: str, left: float, right: float) -> Any:
-    if sign == "**" and isinstance(left, int) and (abs(left).bit_length() - 1) * max(right, 0) > _MOST_BITS:
+    if sign == "**" and isinstance(left, int) and (abs(left).bit_length() - 1) * max(right, 0) > _MAX_BITS:
         raise OverflowError
     result = _ARITHMETIC[sign](left, right)
     if isinstance(result, complex):

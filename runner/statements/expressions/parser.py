@@ -37,7 +37,7 @@ _SLIPS = (
 _USAGE = "write it as in Python, such as daily('06:00', '09:00') and params.region == 'eu'"
 
 
-class Source:
+class ExpressionText:
     """The text of one expression, which begins at `base` in what the user wrote."""
 
     def __init__(self, text: str, base: int = 0) -> None:

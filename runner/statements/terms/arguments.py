@@ -16,7 +16,7 @@ from runner.timing.rules.mapping_values import Fields, text_of
 T = TypeVar("T")
 
 
-class Call:
+class TermCall:
     """A term as written. `bind` names its arguments, and the other methods read them."""
 
     def __init__(self, name: str, usage: str, node: ast.Call, compiler: Compiler) -> None:

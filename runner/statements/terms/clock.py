@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from runner.statements.datetimes import spoken, wall_of
 from runner.statements.facts import Answer, Facts
 from runner.statements.logic import Term
-from runner.statements.terms.arguments import Call
+from runner.statements.terms.arguments import TermCall
 from runner.timing import RuleError, find_zone, parse_time_of_day, zone_name
 from runner.timing.calendar.day_masks import DateFields, MonthDays
 from runner.timing.calendar.dst import next_clock_change
@@ -37,10 +37,10 @@ class _Stretch(NamedTuple):
     setting: object
 
 
-class Clock(Term):
+class ClockTerm(Term):
     """True at some seconds of the day (bit n of `times` is second n), on the days that are in all of `days`."""
 
-    def __init__(self, call: Call, times: int = _WHOLE_DAY, days: Sequence[Days] = ()) -> None:
+    def __init__(self, call: TermCall, times: int = _WHOLE_DAY, days: Sequence[Days] = ()) -> None:
         self.text, self._times, self._days = call.text, times, days
         self._timezone = call.read("timezone", zone_name) if "timezone" in call else None
         self._calendar = call.refer("calendar", call.given["calendar"]) if "calendar" in call else None
@@ -72,15 +72,15 @@ class Clock(Term):
         return [calendar.nth_days(self._places) if self._places else calendar.days]
 
 
-def time_between(call: Call) -> Clock:
+def time_between(call: TermCall) -> ClockTerm:
     call.bind(("start", "end"), ("timezone",), required=2)
     start, end = call.read("start", parse_time_of_day), call.read("end", read_end_of_day)
     if start == end:
         raise call.error("the start and the end are the same time", "for all day, leave the term out")
-    return Clock(call, (1 << end) - (1 << start) + (_WHOLE_DAY if end < start else 0))
+    return ClockTerm(call, (1 << end) - (1 << start) + (_WHOLE_DAY if end < start else 0))
 
 
-def during(call: Call) -> Clock:
+def during(call: TermCall) -> ClockTerm:
     call.bind(("cron",), (*_FIELDS, "calendar", "business_days", "timezone"))
     if not call.given.keys() - {"timezone"}:
         raise call.error("during() needs a field or a cron string")
@@ -94,14 +94,14 @@ def during(call: Call) -> Clock:
         warning = next((each for each in likely_mistakes(cron) if isinstance(each, Misreading)), None)
     if not times:
         raise call.error("no time of day fits both the cron string and the fields", "keep one of them")
-    term = Clock(call, times, days)
+    term = ClockTerm(call, times, days)
     term.warning = warning
     return term
 
 
-def business_day(call: Call) -> Clock:
+def business_day(call: TermCall) -> ClockTerm:
     call.bind(("calendar",), ("timezone",))
-    return Clock(call)
+    return ClockTerm(call)
 
 
 def read_end_of_day(text: str) -> int:

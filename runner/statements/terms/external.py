@@ -9,9 +9,9 @@ from typing import Any, cast
 from runner.statements.datetimes import read_duration
 from runner.statements.errors import EvaluationError
 from runner.statements.expressions.operators import bounded
-from runner.statements.facts import Answer, Facts, FileMatch, Finding, Probe
+from runner.statements.facts import Answer, Facts, FileMatch, Probe, ProbeResult
 from runner.statements.logic import Term
-from runner.statements.terms.arguments import Call
+from runner.statements.terms.arguments import TermCall
 from runner.statements.values import as_json, json_text, kind_of
 
 _POLL = 5.0
@@ -20,14 +20,14 @@ _LIMITS = ("poll", "timeout")
 _SHELL_VARIABLE = re.compile(r"\$(?:\{([A-Za-z_]\w*)\}|([A-Z_][A-Z0-9_]*)\b|(?<![^/]\$)([a-z_]\w*)(?=/))")
 
 
-class World(Term):
+class ExternalTerm(Term):
     parameter = "glob"
     options: tuple[str, ...] = _LIMITS
     timeout = 30.0
     notes = "", ""  # when it holds, and when not
     expands_variables = False
 
-    def __init__(self, call: Call) -> None:
+    def __init__(self, call: TermCall) -> None:
         self.text = call.text
         node = self.read_arguments(call)
         self._target, self._is_literal = call.compiler.value(node), isinstance(node, ast.Constant)
@@ -39,7 +39,7 @@ class World(Term):
         timeout = call.duration("timeout").total if "timeout" in call else self.timeout
         self._blank = Probe(cast(Any, call.name), "", "", float(poll), float(timeout), call.text)
 
-    def read_arguments(self, call: Call) -> ast.expr:
+    def read_arguments(self, call: TermCall) -> ast.expr:
         """Returns the target."""
         call.bind((self.parameter,), self.options, required=1)
         return call.given[self.parameter]
@@ -53,10 +53,10 @@ class World(Term):
     def settle(self, facts: Facts) -> float:
         return 0.0
 
-    def holds(self, facts: Facts, probe: Probe, finding: Finding) -> bool | None:
+    def holds(self, facts: Facts, probe: Probe, finding: ProbeResult) -> bool | None:
         return bool(finding.holds)
 
-    def words(self, facts: Facts, probe: Probe, finding: Finding) -> str:
+    def words(self, facts: Facts, probe: Probe, finding: ProbeResult) -> str:
         return self.notes[not finding.holds]
 
     def answer(self, facts: Facts) -> Answer:
@@ -96,27 +96,27 @@ def _variable_warning(term: str, target: str) -> tuple[str, str] | None:
     return f"{term}() does not fill in ${pieces[1].removeprefix('env.')}", f"write {term}({spelling})"
 
 
-class Files(World):
+class FileTerm(ExternalTerm):
     """True once one of its files has settled, and unknown while there are only some that have not."""
 
     options = (*_LIMITS, "settle")
     verbs = "", ""  # for one file, and for several
 
-    def __init__(self, call: Call) -> None:
+    def __init__(self, call: TermCall) -> None:
         super().__init__(call)
         self._settle = float(call.read("settle", read_duration).total) if "settle" in call else None
 
-    def matches(self, facts: Facts, probe: Probe, finding: Finding) -> Collection[FileMatch]:
+    def matches(self, facts: Facts, probe: Probe, finding: ProbeResult) -> Collection[FileMatch]:
         raise NotImplementedError
 
     def settle(self, facts: Facts) -> float:
         return _SETTLE if self._settle is None else self._settle
 
-    def holds(self, facts: Facts, probe: Probe, finding: Finding) -> bool | None:
+    def holds(self, facts: Facts, probe: Probe, finding: ProbeResult) -> bool | None:
         matches = self.matches(facts, probe, finding)
         return any(match.is_settled for match in matches) or (None if matches else False)
 
-    def words(self, facts: Facts, probe: Probe, finding: Finding) -> str:
+    def words(self, facts: Facts, probe: Probe, finding: ProbeResult) -> str:
         matches = self.matches(facts, probe, finding)
         if settled := [match for match in matches if match.is_settled]:
             return f"{self._named(settled)} {self.verbs[len(settled) > 1]}"
@@ -131,10 +131,10 @@ class Files(World):
         return first + (f" and {len(matches) - 1:,} more" if len(matches) > 1 else "")
 
 
-class FileExists(Files):
+class FileExists(FileTerm):
     verbs = "matches", "match"
 
-    def matches(self, facts: Facts, probe: Probe, finding: Finding) -> Collection[FileMatch]:
+    def matches(self, facts: Facts, probe: Probe, finding: ProbeResult) -> Collection[FileMatch]:
         return finding.files.values()
 
     def settle(self, facts: Facts) -> float:
@@ -142,19 +142,19 @@ class FileExists(Files):
         return super().settle(facts) if facts.clause == "when" else self._settle or 0.0
 
 
-class FileChanged(Files):
+class FileChanged(FileTerm):
     verbs = "has changed", "have changed"
 
-    def matches(self, facts: Facts, probe: Probe, finding: Finding) -> Collection[FileMatch]:
+    def matches(self, facts: Facts, probe: Probe, finding: ProbeResult) -> Collection[FileMatch]:
         return facts.new_files(probe, finding)
 
 
-class Command(World):
+class Command(ExternalTerm):
     parameter = "command"
     notes = "the command succeeded", "the command failed"
     expands_variables = True
 
-    def read_arguments(self, call: Call) -> ast.expr:
+    def read_arguments(self, call: TermCall) -> ast.expr:
         node = super().read_arguments(call)
         if not isinstance(node, ast.Constant) or (isinstance(node.value, str) and "${{" in node.value):
             hint = """values are never put into shell code: set env: {NAME: ...} and write command('test -e "$NAME"')"""
@@ -162,7 +162,7 @@ class Command(World):
         return node
 
 
-class HttpOk(World):
+class HttpOk(ExternalTerm):
     parameter = "url"
     timeout = 10.0
     notes = "the server answered with success", "the server did not answer with success"
@@ -172,11 +172,11 @@ class HttpOk(World):
         return None if is_web else "the url does not begin with http:// or https://"
 
 
-class Python(World):
+class Python(ExternalTerm):
     parameter = "function"
     notes = "the function returned a true value", "the function returned a false value"
 
-    def read_arguments(self, call: Call) -> ast.expr:
+    def read_arguments(self, call: TermCall) -> ast.expr:
         named = call.take(*_LIMITS)
         if not call.node.args or not isinstance(call.node.args[0], ast.Constant):
             raise call.error("python() needs 'module:function' first, written out")

@@ -7,7 +7,7 @@ from math import inf
 from runner.statements.datetimes import later, period_of, period_start, spoken, wall_of
 from runner.statements.facts import Activity, Answer, Facts
 from runner.statements.logic import Term
-from runner.statements.terms.arguments import Call
+from runner.statements.terms.arguments import TermCall
 from runner.statements.values import Duration
 from runner.timing import find_zone
 from runner.timing.calendar.timeset import DAY
@@ -26,7 +26,7 @@ _PERIODS = {"today": "day", **{f"this {unit}": unit for unit in ("minute", "hour
 class Every(Term):
     paced = True
 
-    def __init__(self, call: Call) -> None:
+    def __init__(self, call: TermCall) -> None:
         call.bind(("interval",), ("since",), required=1)
         self.text, self._interval = call.text, call.duration("interval")
         since = call.read("since", str.lower) if "since" in call else "start"
@@ -61,7 +61,7 @@ class Every(Term):
 class After(Term):
     paced = True
 
-    def __init__(self, call: Call) -> None:
+    def __init__(self, call: TermCall) -> None:
         if call.take() or not call.node.args:
             raise call.error(f"{call.name}() takes the names of one or more tasks or workflows, and nothing else")
         self.text, self._names = call.text, [call.refer("pipeline", node) for node in call.node.args]
@@ -84,7 +84,7 @@ class After(Term):
 class Happened(Term):
     """`succeeded`, `failed` and `started`, which are named after the fields that they read."""
 
-    def __init__(self, call: Call) -> None:
+    def __init__(self, call: TermCall) -> None:
         call.bind(("task", "within"), required=1)
         self.text, self._event, self._name = call.text, call.name, call.refer("activity", call.given["task"])
         self._within: Duration | str | None = None
@@ -108,7 +108,7 @@ class Happened(Term):
 
 
 class Running(Term):
-    def __init__(self, call: Call) -> None:
+    def __init__(self, call: TermCall) -> None:
         call.bind(("task",), required=1)
         self.text, self._name = call.text, call.refer("activity", call.given["task"])
 

@@ -6,7 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 from runner.statements.datetimes import period_start
-from runner.statements.terms.arguments import Call
+from runner.statements.terms.arguments import TermCall
 from runner.statements.terms.clock import read_end_of_day
 from runner.timing import RuleError, parse_time_of_day
 from runner.timing.calendar.day_masks import DateFields, WeekDays
@@ -27,7 +27,7 @@ class _Point(NamedTuple):
     second: int
 
 
-def read_window(unit: str, call: Call) -> Window:
+def read_window(unit: str, call: TermCall) -> Window:
     call.bind(("start", "end"), ("after", "before", "on", "timezone"))
     for one, other in (("start", "after"), ("end", "before")):
         if one in call and other in call:
@@ -91,7 +91,7 @@ def _read_days(unit: str, fields: Fields) -> DateFields:
     return DateFields(month_days=read_places(fields, "on"))
 
 
-def _read_bounds(call: Call, unit: str) -> tuple[_Point | None, _Point | None]:
+def _read_bounds(call: TermCall, unit: str) -> tuple[_Point | None, _Point | None]:
     start, end = (
         next((call.read(key, partial(_read_point, unit, key)) for key in keys if key in call), None)
         for keys in (("start", "after"), ("end", "before"))

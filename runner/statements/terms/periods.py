@@ -8,7 +8,7 @@ from math import inf
 from runner.statements.datetimes import period_of, spoken, wall_of
 from runner.statements.facts import Answer, Facts
 from runner.statements.logic import Term
-from runner.statements.terms.arguments import Call
+from runner.statements.terms.arguments import TermCall
 from runner.statements.terms.period_windows import read_window
 from runner.timing import find_zone, zone_name
 from runner.timing.calendar.dst import next_clock_change, offset_at
@@ -21,7 +21,7 @@ _Spans = list[tuple[int, int]]
 class Period(Term):
     paced = True
 
-    def __init__(self, unit: str, call: Call) -> None:
+    def __init__(self, unit: str, call: TermCall) -> None:
         self.text, self._unit = call.text, unit
         self._window = read_window(unit, call)
         self._timezone = call.read("timezone", zone_name) if "timezone" in call else None

@@ -5,10 +5,10 @@ from functools import partial
 
 from runner.statements.logic import Term
 from runner.statements.terms import clock, external, history
-from runner.statements.terms.arguments import Call
+from runner.statements.terms.arguments import TermCall
 from runner.statements.terms.periods import Period
 
-TERMS: dict[str, tuple[Callable[[Call], Term], str]] = {
+TERMS: dict[str, tuple[Callable[[TermCall], Term], str]] = {
     "time_between": (clock.time_between, "time_between('22:00', '02:00')"),
     "during": (clock.during, "during(weekdays='mon-fri', hours='9-17') or during('* 9-17 * * mon-fri')"),
     "business_day": (clock.business_day, "business_day('NYSE')"),

@@ -58,7 +58,7 @@ class DiskFullError(StoreError):
 
 class Database(Protocol):
     name: str  # for messages, so it holds no password
-    is_shared: bool  # whether other machines may be using it
+    is_postgres: bool  # whether other machines may be using it
     project: str  # if it is shared, the root of this machine's checkout
     may_use_last_room: bool
     secrets: Gate  # for all users' text that is written to it or read back

@@ -17,7 +17,7 @@ NETWORKED = frozenset(
 )
 
 
-class Room(NamedTuple):
+class DiskSpace(NamedTuple):
     free: int
     capacity: int  # 0 where it is not known
 
@@ -30,13 +30,13 @@ class Room(NamedTuple):
         return self.free < min(NEARLY_FULL, self.capacity // 8)
 
 
-def room(folder: str) -> Room:
+def room(folder: str) -> DiskSpace:
     try:
         stats = os.statvfs(folder)
     except OSError:
-        return Room(0, 0)
+        return DiskSpace(0, 0)
     blocks = stats.f_bavail if os.geteuid() else stats.f_bfree
-    return Room(blocks * stats.f_frsize, stats.f_blocks * stats.f_frsize)
+    return DiskSpace(blocks * stats.f_frsize, stats.f_blocks * stats.f_frsize)
 
 
 def file_size(path: str) -> int:

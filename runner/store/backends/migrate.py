@@ -14,7 +14,7 @@ def pending(database: Database) -> list[str]:
     if version > len(names):
         raise StoreError(
             f"the database {database.name} is from a newer flowrun (format {version}; this one knows {len(names)})",
-            "upgrade flowrun" + ("" if database.is_shared else ", or use --state to start afresh elsewhere"),
+            "upgrade flowrun" + ("" if database.is_postgres else ", or use --state to start afresh elsewhere"),
         )
     return names[version:]
 

@@ -22,12 +22,12 @@ from runner.store.backends.job_control import stops_deferred
 from runner.store.backends.lock_waits import LockWait
 from runner.store.backends.postgres_lock_holder import find_holder
 from runner.store.backends.postgres_schema import OTHER_PLACE, Schema, find_schema, make_schema
-from runner.store.backends.postgres_url import Address, first_line
+from runner.store.backends.postgres_url import PostgresUrl, first_line
 
 # The server's wait for a lock lets no signal through, so it is short. Between transactions it is repeated.
 LOCK_TRY_MS = 1000
 LOCK_TIMEOUT_IN_TRANSACTION_MS = 5000
-MOST_HELD_BACK = 2**20  # characters
+MAX_HELD_BACK = 2**20  # characters
 SCHEMA_LOCK = int.from_bytes(b"flowrun")
 SAMPLED_ROWS = 500
 ROW_OVERHEAD = 100  # bytes, for its entries in indexes
@@ -39,12 +39,12 @@ class _LockTimeout(StoreError):
 
 
 class PostgresDatabase:
-    is_shared = True
+    is_postgres = True
     secrets = Gate()
     may_use_last_room = False
 
     def __init__(self, url: str, lease: float, project: str) -> None:
-        self.address = Address(url)
+        self.address = PostgresUrl(url)
         self.name, self.lease, self.project = self.address.name, lease, project
         # A query and its values. `writing` raises DisplacedError unless it finds a row.
         self.fence: tuple[str, Sequence[Any]] | None = None
@@ -93,7 +93,7 @@ class PostgresDatabase:
         for row in rows:
             self._held_back.append(statement := self._bind(sql, row))
             self._held_size += len(statement)
-            if self._held_size > MOST_HELD_BACK:
+            if self._held_size > MAX_HELD_BACK:
                 self._send_held_back()
         if not self._in_transaction:
             self._send_held_back()

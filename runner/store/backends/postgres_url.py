@@ -20,7 +20,7 @@ _PATIENCE = {
 }
 
 
-class Address:
+class PostgresUrl:
     def __init__(self, url: str) -> None:
         try:
             given = conninfo_to_dict(url) if _SHAPE.fullmatch(url) else None

@@ -16,7 +16,7 @@ from runner.store.backends.lock_file import LockFile
 from runner.store.backends.lock_waits import LockWait
 
 OLDEST_VERSION = (3, 25, 0)
-LARGEST_IDLE_WAL = 4 * 2**20
+MAX_IDLE_WAL = 4 * 2**20
 BUSY_TIMEOUT = 0.05  # Longer waits are ours, since SQLite's own let no signal through.
 TIDY_TIMEOUT = 1.0  # for what can be left undone
 SCRUB_AGAIN_AFTER = 1.0
@@ -28,7 +28,7 @@ URI_ESCAPES = str.maketrans({"%": "%25", "?": "%3F", "#": "%23"})
 
 
 class SqliteDatabase:
-    is_shared = False
+    is_postgres = False
     project = ""
     secrets = Gate()
 
@@ -84,7 +84,7 @@ class SqliteDatabase:
         self._refuse_if_foreign()
         if not os.path.getsize(self.path):  # It can be chosen only before the first write.
             self._connection.execute("PRAGMA auto_vacuum=INCREMENTAL")
-        self._connection.execute(f"PRAGMA journal_size_limit={LARGEST_IDLE_WAL}")
+        self._connection.execute(f"PRAGMA journal_size_limit={MAX_IDLE_WAL}")
         # With NORMAL a power loss can undo a commit, and a slot would fire twice.
         for pragma in ("journal_mode=WAL", "synchronous=FULL", "fullfsync=ON", "secure_delete=ON"):
             self._connection.execute(f"PRAGMA {pragma}")

@@ -27,7 +27,7 @@ FETCH_JOB = f"""
 _NOW = "date_part('epoch', clock_timestamp())"
 _TELL = f"NOTIFY {CHANNEL}"
 _NEVER_BEGAN = "null"
-_LARGEST_PRIORITY = 2**31 - 1
+_MAX_PRIORITY = 2**31 - 1
 
 
 def _defer(queue: str, priority: str, attempt: str) -> str:
@@ -44,7 +44,7 @@ class Assignment(NamedTuple):
     priority: int
 
 
-class Worker(NamedTuple):
+class WorkerRow(NamedTuple):
     name: str
     host: str
     pid: int
@@ -68,7 +68,7 @@ class Worker(NamedTuple):
         return is_fetching and (not self.queues or queue in self.queues)
 
 
-class Standing(NamedTuple):
+class RemoteAttempt(NamedTuple):
     """Of an attempt that has no outcome yet."""
 
     id: str
@@ -81,7 +81,7 @@ def assign(database: Database, assignments: Iterable[Assignment]) -> None:
     sql = f"""
         INSERT INTO remote_attempts (id, run, task, queue, priority, job)
         VALUES (?, ?, ?, ?, ?, {_defer("?", "?", "?::text")})"""
-    bounded = (a._replace(priority=max(-_LARGEST_PRIORITY, min(a.priority, _LARGEST_PRIORITY))) for a in assignments)
+    bounded = (a._replace(priority=max(-_MAX_PRIORITY, min(a.priority, _MAX_PRIORITY))) for a in assignments)
     database.many(sql, [(*each, each.queue, each.priority, each.id) for each in bounded])
 
 
@@ -119,11 +119,11 @@ def news(database: Database, attempts: Collection[str]) -> list[tuple[str, int, 
     return [(attempt, printed, _decode(attempt, outcome, output)) for attempt, printed, outcome, output in rows]
 
 
-def standings(database: Database, attempts: Collection[str]) -> list[Standing]:
+def standings(database: Database, attempts: Collection[str]) -> list[RemoteAttempt]:
     sql = """
         SELECT id, queue, worker, EXISTS (SELECT 1 FROM procrastinate_jobs j WHERE j.id = job AND j.status = 'todo')
         FROM remote_attempts WHERE id = ANY(?) AND outcome IS NULL"""
-    return [Standing(*row) for row in database.rows(sql, [list(attempts)])]
+    return [RemoteAttempt(*row) for row in database.rows(sql, [list(attempts)])]
 
 
 def load(database: Database) -> list[tuple[str, str | None, int]]:
@@ -137,7 +137,7 @@ def unclaimed(database: Database) -> list[tuple[int, str]]:
     return database.rows("SELECT run, task FROM remote_attempts WHERE worker IS NULL AND outcome IS NULL")
 
 
-def declare_lost(database: Database, worker: Worker, now: float) -> None:
+def declare_lost(database: Database, worker: WorkerRow, now: float) -> None:
     """Unless it has been heard from since."""
     error = f"lost: its worker ({worker.label}) went silent, so its outcome is unknown"
     sql = f"""
@@ -180,7 +180,7 @@ def secret_outputs(database: Database, run: int) -> list[object]:
     return [json.loads(secret) for (secret,) in rows]
 
 
-def beat(database: Database, worker: Worker) -> None:
+def beat(database: Database, worker: WorkerRow) -> None:
     sql = f"""
         INSERT INTO workers (name, host, pid, queues, jobs, patience, draining, since, heartbeat, error)
         VALUES (?, ?, ?, ?, ?, ?, ?, {_NOW}, {_NOW}, ?)
@@ -190,11 +190,11 @@ def beat(database: Database, worker: Worker) -> None:
     database.rows(sql, [name, host, pid, json.dumps(queues), jobs, patience, draining, worker.error])
 
 
-def workers(database: Database) -> list[Worker]:
+def workers(database: Database) -> list[WorkerRow]:
     sql = (
         "SELECT name, host, pid, queues, jobs, patience, draining, since, heartbeat, error FROM workers ORDER BY since"
     )
-    return [Worker(*row)._replace(queues=json.loads(row[3])) for row in database.rows(sql)]
+    return [WorkerRow(*row)._replace(queues=json.loads(row[3])) for row in database.rows(sql)]
 
 
 def remove_workers(database: Database, leaving: str = "") -> None:

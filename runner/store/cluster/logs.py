@@ -46,7 +46,7 @@ def size(database: Database) -> int:
 
 def open_log(database: Database | None, layout: Layout, key: LogKey) -> BinaryIO:
     """An attempt's log, wherever this state keeps it. Only a shared state needs its database for that."""
-    return open_shipped(database, key) if database and database.is_shared else open_file(layout.log(*key))
+    return open_shipped(database, key) if database and database.is_postgres else open_file(layout.log(*key))
 
 
 def open_shipped(database: Database, key: LogKey) -> BinaryIO:

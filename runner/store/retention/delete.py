@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from runner.store.cluster import logs
-from runner.store.reader import LARGEST_ID, Reader
+from runner.store.reader import MAX_ID, Reader
 from runner.store.removed_files import is_unchanged
 from runner.store.retention import pruned_slots
 from runner.store.retention.protected import in_use
@@ -68,7 +68,7 @@ def ended_in_slot_of(store: Reader, run: PastRun) -> list[PastRun]:
 def newest_beyond(store: Reader, job: str, count: int) -> int:
     """The id of the job's newest run that is not among its last `count`, or 0."""
     sql = "SELECT id FROM runs WHERE job = ? ORDER BY id DESC LIMIT 1 OFFSET ?"
-    rows = store.database.rows(sql, [job, min(count, LARGEST_ID)])
+    rows = store.database.rows(sql, [job, min(count, MAX_ID)])
     return int(rows[0][0]) if rows else 0
 
 
@@ -94,7 +94,7 @@ def remove_runs(store: Reader, runs: Iterable[PastRun]) -> list[PastRun]:
         for table in ("tasks", "earlier_attempts", "orders", "removed_files"):
             database.many(f"DELETE FROM {table} WHERE run = ?", [[run.id] for run in gone])
         database.many("DELETE FROM runs WHERE id = ?", [[run.id] for run in gone])
-        if database.is_shared and gone:
+        if database.is_postgres and gone:
             logs.remove(database, [run.id for run in gone])
     return gone
 

@@ -38,7 +38,7 @@ def in_use(store: Reader) -> set[int]:
     return ids
 
 
-class Kept:
+class ProtectedRuns:
     """Answers for one round of pruning."""
 
     def __init__(self, store: Reader) -> None:

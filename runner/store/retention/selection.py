@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from math import inf
 
-from runner.store.reader import LARGEST_ID, Reader
+from runner.store.reader import MAX_ID, Reader
 from runner.store.retention import delete
 from runner.store.retention.delete import PastRun
-from runner.store.retention.protected import LAST_RUNS, Kept
+from runner.store.retention.protected import LAST_RUNS, ProtectedRuns
 
 Group = list[PastRun]  # the runs of one slot, which go together or not at all; or one run without a slot
 
@@ -28,7 +28,7 @@ class Selection:
         self._store, self._max_runs, self._on_step = store, runs, on_step
         self._cutoff = -inf if age is None else now - age
         self._is_deleted = cache(is_deleted)
-        self._kept = Kept(store)
+        self._kept = ProtectedRuns(store)
 
     def past_limits(self) -> Iterator[Group]:
         """Job by job, the runs that are too many or too old."""
@@ -46,7 +46,7 @@ class Selection:
         if cutoff > -inf:
             last = max(last, delete.newest_beyond(store, job, LAST_RUNS))
             if delete.has_run_ended_before(store, job, cutoff, after_id=last) and self._is_deleted(job):
-                last = LARGEST_ID
+                last = MAX_ID
         if last:
             runs = delete.too_many_or_too_old(store, job, last_extra, max(cutoff, 0.0), last)
             yield from self._groups(runs, lambda run: run.id <= last_extra or run.ended < cutoff)

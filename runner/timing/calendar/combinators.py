@@ -3,7 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Hashable, Iterable
 
-from runner.timing.calendar.timeset import DAY, EARLIEST, LATEST, Slots, count_slots, year_around
+from runner.timing.calendar.timeset import DAY, EARLIEST, LATEST, TimeSet, count_slots, year_around
 
 
 def repeated(width: int, step: int, phase: int, length: int) -> int:
@@ -84,7 +84,7 @@ class Spans:
 class Shifted:
     __slots__ = ("_by", "_slots")
 
-    def __init__(self, slots: Slots, by: int) -> None:
+    def __init__(self, slots: TimeSet, by: int) -> None:
         self._slots = slots
         self._by = by
 
@@ -108,7 +108,7 @@ class Bounded:
 
     __slots__ = ("_high", "_low", "_slots")
 
-    def __init__(self, slots: Slots, low: int = EARLIEST, high: int = LATEST) -> None:
+    def __init__(self, slots: TimeSet, low: int = EARLIEST, high: int = LATEST) -> None:
         self._slots = slots
         self._low = low
         self._high = high
@@ -135,7 +135,7 @@ class Limited:
 
     __slots__ = ("_by_signature", "_progress", "_slots")
 
-    def __init__(self, slots: Slots, start: int, count: int) -> None:
+    def __init__(self, slots: TimeSet, start: int, count: int) -> None:
         self._slots = Bounded(slots, start)
         self._progress = start, count  # slots before this instant are allowed, and this many more
         self._by_signature: dict[Hashable, int] = {}

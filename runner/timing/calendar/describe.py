@@ -9,7 +9,7 @@ from runner.timing.calendar.fields import HOURS, MONTH_NAMES, MONTHS, WEEKDAY_NA
 from runner.timing.calendar.search import times_of
 from runner.timing.calendar.timeset import DAY, EPOCH_ORDINAL, HOUR, MINUTE
 
-_MOST_LISTED = 6
+_MAX_LISTED = 6
 _A_LEAP_YEAR = 2000
 _NTH = {1: "first", 2: "second", 3: "third", 4: "fourth", 5: "fifth", -1: "last"}
 _NTH |= {-nth: f"{_NTH[nth]}-last" for nth in range(2, 6)}
@@ -66,7 +66,7 @@ def describe_table(table: Sequence[int]) -> str:
     if step and len(table) > 3 and (step * len(table) != DAY or step > HOUR):
         return f"{_every(step)} from {_clock(table[0], seconds)} to {_clock(table[-1], seconds)}"
     fields = [tuple(sorted({time // size % 60 for time in table})) for size in (HOUR, MINUTE, 1)]
-    if len(table) > _MOST_LISTED and len(fields[0]) * len(fields[1]) * len(fields[2]) == len(table):
+    if len(table) > _MAX_LISTED and len(fields[0]) * len(fields[1]) * len(fields[2]) == len(table):
         return describe_times(*fields)
     return f"at {listed([_clock(time, fields[2]) for time in table])}"
 
@@ -104,7 +104,7 @@ def describe_times(hours: Sequence[int], minutes: Sequence[int], seconds: Sequen
     step = _even_step(table)
     if step and step * len(table) == DAY and table[0] == 0 and step <= HOUR:
         return _every(step)
-    if len(table) <= _MOST_LISTED and not (step and len(table) > 3):
+    if len(table) <= _MAX_LISTED and not (step and len(table) > 3):
         return f"at {listed([_clock(time, seconds) for time in table])}"
     all_day = len(hours) == len(HOURS.everything)
     if step and not all_day:
@@ -159,7 +159,7 @@ def _consecutive(values: Sequence[int]) -> list[list[int]]:
 
 def _run_items(values: Sequence[int], name: Callable[[int], str]) -> list[str]:
     """Name each value, but fold three or more in a row, and a long even series, to their ends."""
-    if len(values) > _MOST_LISTED and (_even_step(values) or 1) > 1:
+    if len(values) > _MAX_LISTED and (_even_step(values) or 1) > 1:
         return [f"{', '.join(map(name, values[:3]))}, ... {name(values[-1])}"]
     items: list[str] = []
     for run in _consecutive(values):
@@ -230,7 +230,7 @@ def _years(years: Sequence[int]) -> str:
     if len(years) == len(YEARS.everything):
         return ""
     step = _even_step(years)
-    if step and len(years) > _MOST_LISTED and years[-1] + step > YEARS.high:
+    if step and len(years) > _MAX_LISTED and years[-1] + step > YEARS.high:
         if years[0] <= step and 1970 in years:
             return f"in every {ordinal(step)} year before and after 1970"
         return f"in every {ordinal(step)} year from {years[0]}" if step > 1 else f"from {years[0]} on"

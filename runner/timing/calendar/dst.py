@@ -10,7 +10,7 @@ from functools import cache
 from math import ceil, floor
 
 from runner.timing.calendar.search import Days
-from runner.timing.calendar.timeset import DAY, EARLIEST, LATEST, Slots, new_year, year_of
+from runner.timing.calendar.timeset import DAY, EARLIEST, LATEST, TimeSet, new_year, year_of
 
 # A stretch of time with one UTC offset: start, stop, offset, and the earliest wall time not reached before start.
 Span = tuple[int, int, int, int]
@@ -123,7 +123,7 @@ class InZone:
 
     __slots__ = ("_fixed", "_offsets", "_span", "_wall")
 
-    def __init__(self, wall: Slots, zone: tzinfo, *, fixed: bool) -> None:
+    def __init__(self, wall: TimeSet, zone: tzinfo, *, fixed: bool) -> None:
         self._wall = wall
         self._offsets = _offsets_of(zone)
         self._span = self._offsets.span
@@ -186,7 +186,7 @@ class OnWall:
 
     __slots__ = ("_first_pass_on", "_offsets", "_slots")
 
-    def __init__(self, slots: Slots, zone: tzinfo, first_pass_on: Days) -> None:
+    def __init__(self, slots: TimeSet, zone: tzinfo, first_pass_on: Days) -> None:
         self._slots = slots
         self._offsets = _offsets_of(zone)
         self._first_pass_on = first_pass_on

@@ -10,12 +10,12 @@ MONTH_NAMES = (
     *("July", "August", "September", "October", "November", "December"),
 )
 WEEKDAY_NAMES = ("Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday")
-_MOST_DIGITS = 9
+_MAX_DIGITS = 9
 
 
 def whole_number(text: str) -> int | None:
     """The value of plain digits; `int` alone would also take signs, underscores and other scripts."""
-    return int(text) if text.isascii() and text.isdigit() and len(text) <= _MOST_DIGITS else None
+    return int(text) if text.isascii() and text.isdigit() and len(text) <= _MAX_DIGITS else None
 
 
 class Field:

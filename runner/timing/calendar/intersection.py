@@ -7,25 +7,25 @@ that is like one already found empty.
 from collections.abc import Hashable
 
 from runner.timing.calendar.search import ALL_DAY, Days, Pattern
-from runner.timing.calendar.timeset import DAY, Slots, lowest_bit, year_around
+from runner.timing.calendar.timeset import DAY, TimeSet, lowest_bit, year_around
 
 _LEAPS = 3
 # Sets that miss each other in this many unlike years are taken never to meet, so that every search ends soon.
-_MOST_EMPTY_YEARS = 400
+_MAX_EMPTY_YEARS = 400
 
 
-def only_on(wall: Slots, days: Days) -> Slots:
+def only_on(wall: TimeSet, days: Days) -> TimeSet:
     if isinstance(wall, Pattern):
         return wall.with_days(lambda own: own & days)
-    return Sieve(wall, Pattern(days, ALL_DAY), keep=True)
+    return Intersection(wall, Pattern(days, ALL_DAY), keep=True)
 
 
-class Sieve:
+class Intersection:
     """The slots that are in `other` too, or without `keep` those that are not."""
 
     __slots__ = ("_empty", "_keep", "_other", "_slots")
 
-    def __init__(self, slots: Slots, other: Slots, *, keep: bool) -> None:
+    def __init__(self, slots: TimeSet, other: TimeSet, *, keep: bool) -> None:
         self._slots = slots
         self._other = other
         self._keep = keep
@@ -68,7 +68,7 @@ class Sieve:
     def _search(self, position: int, *, forwards: bool) -> int | None:
         scan = self._scan_forwards if forwards else self._scan_backwards
         empty_years: set[Hashable] = set()
-        while (slot := self._candidate(position, forwards)) is not None and len(empty_years) < _MOST_EMPTY_YEARS:
+        while (slot := self._candidate(position, forwards)) is not None and len(empty_years) < _MAX_EMPTY_YEARS:
             low, high = year_around(slot)
             whole = position <= low if forwards else position >= high - 1
             signature = (high - low, self.signature(low, high)) if whole else None

@@ -3,10 +3,10 @@
 from collections.abc import Hashable, Iterator
 
 from runner.timing.calendar.search import Days, Pattern, Times
-from runner.timing.calendar.timeset import DAY, EARLIEST, LATEST, Slots, new_year, year_of
+from runner.timing.calendar.timeset import DAY, EARLIEST, LATEST, TimeSet, new_year, year_of
 
 
-def rolled(wall: Slots, open_days: Days, *, forwards: bool) -> Slots:
+def rolled(wall: TimeSet, open_days: Days, *, forwards: bool) -> TimeSet:
     if not isinstance(wall, Pattern):
         return _Rolled(wall, open_days, forwards=forwards)
 
@@ -34,7 +34,7 @@ class _Rolled:
 
     __slots__ = ("_forwards", "_open", "_wall")
 
-    def __init__(self, wall: Slots, open_days: Days, *, forwards: bool) -> None:
+    def __init__(self, wall: TimeSet, open_days: Days, *, forwards: bool) -> None:
         self._wall = wall
         self._open = open_days
         self._forwards = forwards

@@ -16,7 +16,7 @@ EARLIEST = (date.min.toordinal() - EPOCH_ORDINAL) * DAY
 LATEST = (date.max.toordinal() + 1 - EPOCH_ORDINAL) * DAY - 1
 
 
-class Slots(Protocol):
+class TimeSet(Protocol):
     def first(self, start: int) -> int | None:
         """The earliest slot at or after `start`."""
 
@@ -35,7 +35,7 @@ class Union:
 
     __slots__ = ("_members",)
 
-    def __init__(self, members: Sequence[Slots]) -> None:
+    def __init__(self, members: Sequence[TimeSet]) -> None:
         self._members = members
 
     def first(self, start: int) -> int | None:
@@ -76,7 +76,7 @@ def lowest_bit(bits: int) -> int:
     return (bits & -bits).bit_length() - 1
 
 
-def count_slots(slots: Slots, start: int, stop: int, by_signature: dict[Hashable, int] | None = None) -> int:
+def count_slots(slots: TimeSet, start: int, stop: int, by_signature: dict[Hashable, int] | None = None) -> int:
     """How many slots lie in [start, stop). Counts a day at a time, and years that are alike only once."""
     total, known = 0, {} if by_signature is None else by_signature
     while start < stop and (slot := slots.first(start)) is not None and slot < stop:
@@ -92,7 +92,7 @@ def count_slots(slots: Slots, start: int, stop: int, by_signature: dict[Hashable
     return total
 
 
-def _count_by_day(slots: Slots, start: int, stop: int) -> int:
+def _count_by_day(slots: TimeSet, start: int, stop: int) -> int:
     total, slot = 0, slots.first(start)
     while slot is not None and slot < stop:
         following, day_stop = slots.first(slot + 1), min(slot + DAY, stop)

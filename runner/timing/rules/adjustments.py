@@ -7,13 +7,13 @@ from runner.timing.calendar.combinators import Shifted
 from runner.timing.calendar.describe import describe_length, describe_month_days
 from runner.timing.calendar.dst import InZone, OnWall
 from runner.timing.calendar.fields import Field
-from runner.timing.calendar.intersection import Sieve, only_on
+from runner.timing.calendar.intersection import Intersection, only_on
 from runner.timing.calendar.roll import rolled
 from runner.timing.calendar.search import ALL_DAY, Days, Pattern
 from runner.timing.calendar.timeset import DAY, Union
 from runner.timing.durations import split_duration
 from runner.timing.errors import RuleError, quoted, suggestion
-from runner.timing.rules.base_times import Source, on_clock
+from runner.timing.rules.base_times import BaseTimes, on_clock
 from runner.timing.rules.compiled import Mistake, Setting
 from runner.timing.rules.mapping_fields import read_places
 from runner.timing.rules.mapping_values import Fields
@@ -39,7 +39,7 @@ def read_shift(text: str) -> Shift:
     return Shift(sign * days, sign * int(seconds))
 
 
-def shifted(source: Source, shift: Shift) -> Source:
+def shifted(source: BaseTimes, shift: Shift) -> BaseTimes:
     clockwork = source.clockwork
     if clockwork.wall is None:
         return source._replace(slots=Shifted(source.slots, shift.days * DAY + shift.seconds))
@@ -47,24 +47,24 @@ def shifted(source: Source, shift: Shift) -> Source:
     return on_clock(clockwork._replace(wall=wall, lag=clockwork.lag + shift.seconds), source.zone, source.describe)
 
 
-def restricted(source: Source, days: Days) -> Source:
+def restricted(source: BaseTimes, days: Days) -> BaseTimes:
     """The source's times on these days only."""
     clockwork = source.clockwork
     if clockwork.wall is None or clockwork.lag:
         allowed = InZone(Pattern(days, ALL_DAY), source.zone, fixed=False)
-        return source._replace(slots=Sieve(source.slots, allowed, keep=True))
+        return source._replace(slots=Intersection(source.slots, allowed, keep=True))
     return on_clock(clockwork._replace(wall=only_on(clockwork.wall, days)), source.zone, source.describe)
 
 
 class OnWorkingDays(NamedTuple):
-    source: Source
+    source: BaseTimes
     words: str
     named: dict[str, object]  # the calendar's definition, if it is a named one
     holiday_years: tuple[range, ...]
     mistakes: tuple[Mistake, ...]
 
 
-def on_working_days(source: Source, fields: Fields, setting: Setting) -> OnWorkingDays:
+def on_working_days(source: BaseTimes, fields: Fields, setting: Setting) -> OnWorkingDays:
     from runner.timing.rules.holidays import calendar_mistakes, check_calendar, find_calendar
 
     name = fields.one("calendar", str)
@@ -89,7 +89,7 @@ def on_working_days(source: Source, fields: Fields, setting: Setting) -> OnWorki
     return result(source, f"moved to the {roll} working day {which} if that day is closed")
 
 
-def _rolled(source: Source, open_days: Days, *, forwards: bool) -> Source:
+def _rolled(source: BaseTimes, open_days: Days, *, forwards: bool) -> BaseTimes:
     wall, lag = source.clockwork.wall, source.clockwork.lag
     if wall is None:
         # An open day keeps its own times in a repeated hour, which no reading of the wall clock can name.

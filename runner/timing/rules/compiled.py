@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from types import MappingProxyType
 from typing import NamedTuple
 
-from runner.timing.calendar.timeset import Slots
+from runner.timing.calendar.timeset import TimeSet
 
 Mistake = tuple[str, str]  # message, hint
 
@@ -26,7 +26,7 @@ class Setting(NamedTuple):
 class Clockwork(NamedTuple):
     """How a rule's slots follow from the clock, which decides what a clock change does to them."""
 
-    wall: Slots | None = None  # None for slots that only elapsed time decides
+    wall: TimeSet | None = None  # None for slots that only elapsed time decides
     fixed: bool = False
     step: int = 0  # seconds between slots in elapsed time
     lag: int = 0  # elapsed seconds added afterwards
@@ -36,7 +36,7 @@ class Clockwork(NamedTuple):
 class Member(NamedTuple):
     """One compiled rule of a schedule. Words and warnings are worked out only for those who ask."""
 
-    slots: Slots
+    slots: TimeSet
     timezone: str
     canonical: object  # JSON data that compiles to the same rule
     describe: Callable[[], str]

@@ -18,12 +18,12 @@ from runner.timing.calendar.describe import (
     ordinal,
 )
 from runner.timing.calendar.dst import InZone
-from runner.timing.calendar.intersection import Sieve
+from runner.timing.calendar.intersection import Intersection
 from runner.timing.calendar.search import ALL_DAY, Days, Pattern, Times, whole_year
-from runner.timing.calendar.timeset import DAY, EPOCH_ORDINAL, HOUR, MINUTE, Slots, new_year
+from runner.timing.calendar.timeset import DAY, EPOCH_ORDINAL, HOUR, MINUTE, TimeSet, new_year
 from runner.timing.durations import split_duration
 from runner.timing.errors import RuleError, quoted
-from runner.timing.rules.base_times import Source, on_clock
+from runner.timing.rules.base_times import BaseTimes, on_clock
 from runner.timing.rules.compiled import Clockwork, Mistake
 from runner.timing.rules.mapping_fields import CLOCK_FIELDS, DAY_KEYS, read_clock
 from runner.timing.rules.mapping_values import Fields, Moment
@@ -87,10 +87,10 @@ def every_nth(interval: Interval, origin: int, week_start: int = FIRST_MONDAY) -
     return Days(mask_of)
 
 
-def on_grid(days: Days, times: Times, origin: int, step: int, width: int) -> tuple[Slots, Times | None]:
+def on_grid(days: Days, times: Times, origin: int, step: int, width: int) -> tuple[TimeSet, Times | None]:
     """The wall-clock slots in the first `width` seconds of each step, and their times if all days have the same."""
     if DAY % step:
-        return Sieve(Pattern(days, times), Grid(origin, step, width), keep=True), None
+        return Intersection(Pattern(days, times), Grid(origin, step, width), keep=True), None
     table = [time for time in times.table if (time - origin) % step < width]
     if not table:
         raise RuleError("the rule can never match: its interval never lands on its times of day", "change one of them")
@@ -98,7 +98,9 @@ def on_grid(days: Days, times: Times, origin: int, step: int, width: int) -> tup
     return Pattern(days, times), times
 
 
-def from_interval(interval: Interval, fields: Fields, dates: DateFields, start: Moment | None, zone: tzinfo) -> Source:
+def from_interval(
+    interval: Interval, fields: Fields, dates: DateFields, start: Moment | None, zone: tzinfo
+) -> BaseTimes:
     if interval.unit != "second":
         return _by_calendar(interval, fields, dates, start, zone)
     if "at" in fields:
@@ -116,10 +118,10 @@ def from_interval(interval: Interval, fields: Fields, dates: DateFields, start: 
     return on_clock(Clockwork(wall), zone, lambda: on_dates(describe_table(times.table), dates))
 
 
-def _elapsed(step: int, unit: int, fields: Fields, dates: DateFields, start: Moment | None, zone: tzinfo) -> Source:
+def _elapsed(step: int, unit: int, fields: Fields, dates: DateFields, start: Moment | None, zone: tzinfo) -> BaseTimes:
     origin, wall = (start.instant, start.wall) if start else (0, 0)
     given = [size for key, _, size in CLOCK_FIELDS if key in fields]
-    slots: Slots = Grid(origin, step)
+    slots: TimeSet = Grid(origin, step)
     times = ALL_DAY
     placed = bool(given) and min(given) < unit
     if placed:
@@ -127,7 +129,7 @@ def _elapsed(step: int, unit: int, fields: Fields, dates: DateFields, start: Mom
     elif given:
         times = read_clock(fields, 1).times
     if given or dates != DateFields():
-        slots = Sieve(slots, InZone(Pattern(dates.compile(), times), zone, fixed=False), keep=True)
+        slots = Intersection(slots, InZone(Pattern(dates.compile(), times), zone, fixed=False), keep=True)
 
     def describe() -> str:
         text = f"every {describe_length(step).removeprefix('1 ') if step == unit else describe_length(step)}"
@@ -142,14 +144,16 @@ def _elapsed(step: int, unit: int, fields: Fields, dates: DateFields, start: Mom
         cycle = gcd(step, DAY)
         return any((time - offset - first) % cycle < width for time in times.table)
 
-    return Source(slots, Clockwork(step=step, lands=lands), zone, describe)
+    return BaseTimes(slots, Clockwork(step=step, lands=lands), zone, describe)
 
 
 def _as_window(times: str) -> str:
     return times.replace("every second of", "during").removeprefix("every second ")
 
 
-def _by_calendar(interval: Interval, fields: Fields, dates: DateFields, start: Moment | None, zone: tzinfo) -> Source:
+def _by_calendar(
+    interval: Interval, fields: Fields, dates: DateFields, start: Moment | None, zone: tzinfo
+) -> BaseTimes:
     size, unit = interval
     origin, time = divmod(start.wall, DAY) if start else (FIRST_MONDAY * (unit == "week"), 0)
     first = date.fromordinal(origin + EPOCH_ORDINAL)

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from runner.timing.calendar.combinators import Bounded, Spans
 from runner.timing.calendar.dst import InZone
-from runner.timing.calendar.intersection import Sieve
+from runner.timing.calendar.intersection import Intersection
 from runner.timing.calendar.search import ALL_DAY, Pattern
-from runner.timing.calendar.timeset import DAY, Slots, Union
+from runner.timing.calendar.timeset import DAY, TimeSet, Union
 from runner.timing.errors import RuleError, quoted
 from runner.timing.rules.compiled import Member, Misreading, Mistake, Setting
 from runner.timing.rules.every import read_interval
@@ -75,22 +75,22 @@ def _refuse_undated(text: str) -> None:
         raise RuleError(f"{quoted(text)} is not a whole date", hint)
 
 
-def exclusion_mistakes(slots: Slots, exclusions: list[Exclusion]) -> Iterator[Mistake]:
+def exclusion_mistakes(slots: TimeSet, exclusions: list[Exclusion]) -> Iterator[Mistake]:
     """`slots` are the rule's times before any is left out."""
     for exclusion in exclusions:
         if not (rule := exclusion.rule):
             continue
         yield from (mistake for mistake in rule.mistakes() if isinstance(mistake, Misreading))
         said = f"'except' {exclusion.describe()}"
-        shared = Sieve(slots, rule.slots, keep=True)
+        shared = Intersection(slots, rule.slots, keep=True)
         if (slot := shared.first(0)) is None and (slot := shared.last(0)) is None:
             yield (
                 f"{said} leaves out nothing: the rule never fires at those exact times",
                 "for whole days name only days, as in {weekdays: sun}; for whole hours add minutes: '*'",
             )
         elif exclusion.widened:
-            meant = Sieve(Bounded(slots, slot, slot + 8 * DAY), exclusion.widened().slots, keep=True)
-            if Sieve(meant, rule.slots, keep=False).first(slot) is not None:
+            meant = Intersection(Bounded(slots, slot, slot + 8 * DAY), exclusion.widened().slots, keep=True)
+            if Intersection(meant, rule.slots, keep=False).first(slot) is not None:
                 yield (
                     f"{said} leaves out only those exact times, not the rest of the hour or minute",
                     "add minutes: '*' for whole hours, seconds: '*' for whole minutes, or seconds: 0 to keep it",
@@ -114,17 +114,19 @@ def _dates(text: str, setting: Setting) -> Exclusion:
     return Exclusion(text, lambda: " and ".join(words), spans)
 
 
-def without(slots: Slots, exclusions: list[Exclusion]) -> Slots:
+def without(slots: TimeSet, exclusions: list[Exclusion]) -> TimeSet:
     """Whole days and ranges become sets of what is left, which a search can leap through."""
     others = []
     for rule in filter(None, (exclusion.rule for exclusion in exclusions)):
         wall = rule.clockwork.wall
         days = wall.whole_days() if isinstance(wall, Pattern) and isinstance(rule.slots, InZone) else None
         if days and not rule.clockwork.fixed:
-            slots = Sieve(slots, InZone(Pattern(~days, ALL_DAY), find_zone(rule.timezone), fixed=False), keep=True)
+            slots = Intersection(
+                slots, InZone(Pattern(~days, ALL_DAY), find_zone(rule.timezone), fixed=False), keep=True
+            )
         else:
             others.append(rule.slots)
     if others:
-        slots = Sieve(slots, others[0] if len(others) == 1 else Union(others), keep=False)
+        slots = Intersection(slots, others[0] if len(others) == 1 else Union(others), keep=False)
     spans = [span for exclusion in exclusions for span in exclusion.spans]
-    return Sieve(slots, ~Spans(spans), keep=True) if spans else slots
+    return Intersection(slots, ~Spans(spans), keep=True) if spans else slots

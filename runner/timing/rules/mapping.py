@@ -8,11 +8,11 @@ from runner.timing.calendar.combinators import Bounded, Limited
 from runner.timing.calendar.day_masks import DateFields
 from runner.timing.calendar.describe import counted, describe_dates, describe_length, describe_moment
 from runner.timing.calendar.dst import InZone, offset_at
-from runner.timing.calendar.timeset import EARLIEST, LATEST, Slots, Union
+from runner.timing.calendar.timeset import EARLIEST, LATEST, TimeSet, Union
 from runner.timing.durations import parse_duration
 from runner.timing.errors import RuleError, Under
 from runner.timing.rules.adjustments import on_working_days, read_shift, restricted, shifted
-from runner.timing.rules.base_times import Source, from_cron, from_fields, from_once
+from runner.timing.rules.base_times import BaseTimes, from_cron, from_fields, from_once
 from runner.timing.rules.compiled import Member, Mistake, Setting
 from runner.timing.rules.every import from_interval, read_interval
 from runner.timing.rules.exclusions import Compile, exclusion_mistakes, read_exclusions, without
@@ -161,7 +161,7 @@ def _with_slots(fields: Fields, setting: Setting, compile_rule: Compile) -> Memb
     )
 
 
-def _source(fields: Fields, dates: DateFields, start: Moment | None, setting: Setting) -> Source:
+def _source(fields: Fields, dates: DateFields, start: Moment | None, setting: Setting) -> BaseTimes:
     zone = find_zone(setting.timezone)
     if not (whole := fields.among(*_WHOLE_RULES)):
         interval = fields.one("every", read_interval)
@@ -184,14 +184,14 @@ def _source(fields: Fields, dates: DateFields, start: Moment | None, setting: Se
         return source._replace(describe=lambda: f"{source.describe()} ({recurrence.timezone} time)")
 
 
-def _bounded(slots: Slots, start: Moment | None, end: Moment | None, setting: Setting) -> Slots:
+def _bounded(slots: TimeSet, start: Moment | None, end: Moment | None, setting: Setting) -> TimeSet:
     """Also keeps slots to what a datetime can hold, both in UTC and in the zone."""
     zone = find_zone(setting.timezone)
     low, high = EARLIEST - min(offset_at(EARLIEST, zone), 0), LATEST - max(offset_at(LATEST, zone), 0)
     return Bounded(slots, max(start.instant, low) if start else low, min(end.last_instant, high) if end else high)
 
 
-def _refuse_if_empty(slots: Slots, keys: list[str], why: str) -> None:
+def _refuse_if_empty(slots: TimeSet, keys: list[str], why: str) -> None:
     if slots.first(0) is None and slots.last(0) is None:
         hint = f"check {', '.join(keys) or 'its fields'}"
         if "days" in keys:

@@ -33,19 +33,19 @@ _PLACES = {"first": 1, "second": 2, "third": 3, "fourth": 4, "fifth": 5, "last":
 _PLACE = r"-?[0-9a-z]+"
 
 
-class Clock(NamedTuple):
+class TimesOfDay(NamedTuple):
     """Times of day, and whether they count as fixed when the clocks change."""
 
     times: Times
     fixed: bool
 
 
-def read_clock(fields: Fields, unit: int = 0, default: int = 0) -> Clock:
+def read_clock(fields: Fields, unit: int = 0, default: int = 0) -> TimesOfDay:
     """The times of day. Under `every`, fields finer than its `unit` that are left out follow the time `default`."""
     if "at" in fields:
         if others := fields.among("hours", "minutes", "seconds"):
             raise RuleError(f"'at' and {others[0]!r} both set the time of day", "keep one of them", (others[0],))
-        return Clock(Times(sorted(set(fields.each("at", parse_time_of_day)))), True)
+        return TimesOfDay(Times(sorted(set(fields.each("at", parse_time_of_day)))), True)
     finest = min((size for key, _, size in CLOCK_FIELDS if key in fields), default=None)
     chosen: list[tuple[int, ...]] = []
     fixed = True
@@ -62,7 +62,7 @@ def read_clock(fields: Fields, unit: int = 0, default: int = 0) -> Clock:
             chosen.append(tuple(field.everything))
             starred = True
         fixed &= not starred or size == 1
-    return Clock(times_of(*chosen), fixed)
+    return TimesOfDay(times_of(*chosen), fixed)
 
 
 def read_dates(fields: Fields) -> DateFields:

@@ -7,13 +7,13 @@ from math import isfinite
 
 from runner.timing.errors import RuleError, Under, quoted
 
-_MOST_VALUES = 10_000
+_MAX_VALUES = 10_000
 _DEEPEST = 32
 
 
 def read_params(given: object) -> dict[str, object]:
     """A copy as JSON data, in which a date or time is its ISO text."""
-    left = _MOST_VALUES
+    left = _MAX_VALUES
 
     def entries(mapping: Mapping[object, object], depth: int) -> dict[str, object]:
         for key in mapping:

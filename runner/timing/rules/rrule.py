@@ -14,10 +14,10 @@ from dateutil import rrule
 from runner.timing.calendar.combinators import Bounded, Limited, Spans
 from runner.timing.calendar.dst import InZone
 from runner.timing.calendar.fields import HOURS, MINUTES, SECONDS
-from runner.timing.calendar.intersection import Sieve
+from runner.timing.calendar.intersection import Intersection
 from runner.timing.calendar.search import Days, Pattern, Times, times_of, whole_year
-from runner.timing.calendar.timeset import DAY, HOUR, LATEST, MINUTE, Slots, Union, new_year
-from runner.timing.rules.base_times import Source, on_clock
+from runner.timing.calendar.timeset import DAY, HOUR, LATEST, MINUTE, TimeSet, Union, new_year
+from runner.timing.rules.base_times import BaseTimes, on_clock
 from runner.timing.rules.compiled import Clockwork
 from runner.timing.rules.every import FIRST_MONDAY, Interval, every_nth, month_starts, on_grid
 from runner.timing.rules.mapping_values import Moment
@@ -26,7 +26,7 @@ from runner.timing.rules.rrule_parser import Recurrence, describe_recurrence
 _SHORT_UNITS = {"hour": HOUR, "minute": MINUTE, "second": 1}
 
 
-def from_rrule(rule: Recurrence, zone: tzinfo) -> Source:
+def from_rrule(rule: Recurrence, zone: tzinfo) -> BaseTimes:
     """The slots of a rule whose times are in `zone`."""
     unit = _SHORT_UNITS.get(rule.unit, DAY)
     start = rule.start.wall
@@ -51,10 +51,10 @@ def from_rrule(rule: Recurrence, zone: tzinfo) -> Source:
     if fixed or not (rule.limit or rule.until or rule.added or rule.removed):
         return on_clock(Clockwork(_finish(rule, wall, on_wall=True), fixed), zone, describe)
     # Here a clock change adds or removes slots, so only instants can be counted.
-    return Source(_finish(rule, InZone(wall, zone, fixed=False), on_wall=False), Clockwork(), zone, describe)
+    return BaseTimes(_finish(rule, InZone(wall, zone, fixed=False), on_wall=False), Clockwork(), zone, describe)
 
 
-def _finish(rule: Recurrence, slots: Slots, *, on_wall: bool) -> Slots:
+def _finish(rule: Recurrence, slots: TimeSet, *, on_wall: bool) -> TimeSet:
     def span(moment: Moment) -> tuple[int, int]:
         if on_wall:
             return moment.wall, moment.wall + (DAY - 1) * moment.is_date
@@ -66,7 +66,7 @@ def _finish(rule: Recurrence, slots: Slots, *, on_wall: bool) -> Slots:
         slots = Limited(slots, start, rule.limit)
     if rule.added:
         slots = Union([slots, Spans((first, first) for first, _ in map(span, rule.added))])
-    return Sieve(slots, ~Spans(map(span, rule.removed)), keep=True) if rule.removed else slots
+    return Intersection(slots, ~Spans(map(span, rule.removed)), keep=True) if rule.removed else slots
 
 
 def _allowed_days(rule: Recurrence) -> Days:
@@ -104,7 +104,7 @@ def _allowed_days(rule: Recurrence) -> Days:
     return Days(mask_of)
 
 
-def _by_period(rule: Recurrence, days: Days, times: Times) -> Slots:
+def _by_period(rule: Recurrence, days: Days, times: Times) -> TimeSet:
     periods = every_nth(Interval(rule.interval, rule.unit), rule.start.wall // DAY, FIRST_MONDAY + rule.week_start)
     if "BYSETPOS" not in rule.by:
         return Pattern(days & periods, times)
