@@ -31,7 +31,7 @@ class Gates:
     def facts(self, held: LiveRun | LiveTask, clause: Clause = "when") -> StatementFacts:
         if isinstance(held, LiveRun):
             return StatementFacts(self.memory, held.workflow_def, held.job_def, held, clause=clause)
-        run = held.parent
+        run = held.live_run
         return StatementFacts(self.memory, run.workflow_def, run.job_of(held.definition.name), run, held, clause)
 
     def follow_outside_needs(self, task: LiveTask, settled: Callable[[LiveTask, list[NeedStatus]], None]) -> None:
@@ -142,7 +142,7 @@ class Gates:
 
         A partial run, or one for a chosen slot, leaves it as it was for the job's own next run.
         """
-        watch, run = held.listener, held if isinstance(held, LiveRun) else held.parent
+        watch, run = held.listener, held if isinstance(held, LiveRun) else held.live_run
         assert isinstance(watch, Watch)
         if not watch.are_files_current():
             return False
