@@ -13,7 +13,7 @@ test: .venv/installed
 
 test-conda: $(CONDA)/installed  ## Run the tests that start processes on conda-forge's newest Python
 	$(CONDA)/bin/python -m compileall -q runner
-	$(CONDA)/bin/python -m pytest -q -n 4 tests/end_to_end tests/execution tests/operations tests/scheduler tests/statements
+	$(CONDA)/bin/python -m pytest -q -n 4 tests/end_to_end tests/execution tests/operations tests/scheduler tests/conditions
 
 lint: .venv/installed
 	$(BIN)/ruff check .

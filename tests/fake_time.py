@@ -2,13 +2,13 @@
 
 from support import epoch
 
+from runner.conditions import ProbeResult
 from runner.engine.engine import Engine
 from runner.engine.state.messages import RunRequest, Workflows
 from runner.execution.simulated import SimulatedExit
 from runner.loading import load_project
 from runner.model.history import NoHistory
 from runner.scheduler.simulation import Simulation
-from runner.statements import ProbeResult
 
 START = epoch("2027-01-04T00:00")  # a Monday
 MINUTE, HOUR, DAY = 60, 3600, 86400

@@ -3,7 +3,7 @@
 import os
 from shutil import rmtree
 
-from runner.engine.state.facts import StatementFacts
+from runner.engine.state.facts import ConditionFacts
 from runner.engine.state.history import HistoryCache
 from runner.engine.state.state import EngineState
 from runner.execution.launch.launcher import Launcher, LaunchRefused, environment
@@ -46,7 +46,7 @@ class Checkout:
         has_secrets = any(each.output == "secret" for each in workflow.tasks.values())
         secrets = attempts.secret_outputs(store.database, run.id) if has_secrets else []
         Scratch(self._layout).provide(run)  # afresh, since a run that we saw end may have been retried
-        facts = StatementFacts(memory, workflow, job, run, record)
+        facts = ConditionFacts(memory, workflow, job, run, record)
         return self._launcher.launch(workflow, run, task, record, facts, secrets)
 
     def clear_scratch(self, store: Reader) -> None:

@@ -4,9 +4,6 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
-from runner.engine.conditions.concurrency import Limits
-from runner.engine.conditions.gates import Gates
-from runner.engine.conditions.watches import OpenProbes
 from runner.engine.jobs.registry import JobRegistry
 from runner.engine.jobs.slots import SlotScheduler
 from runner.engine.jobs.triggers import Triggers
@@ -34,6 +31,9 @@ from runner.engine.state.messages import (
     Workflows,
 )
 from runner.engine.state.state import EngineState, Environment
+from runner.engine.waiting.concurrency import Limits
+from runner.engine.waiting.gates import Gates
+from runner.engine.waiting.watches import OpenProbes
 from runner.model.history import History
 from runner.model.launch import Ended, NeverBegan
 

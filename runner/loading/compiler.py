@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from runner.loading.build import lint
+from runner.loading.build.conditions import read_conditions
 from runner.loading.build.jobs import POLICIES, split_into_jobs
 from runner.loading.build.notify import read_notify
 from runner.loading.build.params import check_starts, read_params
@@ -15,7 +16,6 @@ from runner.loading.build.result import Compiled, Link
 from runner.loading.build.rule_conflicts import check_rule_conflicts
 from runner.loading.build.schedules import check_calendars
 from runner.loading.build.shared_keys import check_levels
-from runner.loading.build.statements import read_statements
 from runner.loading.build.tasks import build_tasks
 from runner.loading.build.templates import Use, read_templates
 from runner.loading.build.unexpanded import check_unexpanded
@@ -114,7 +114,7 @@ def parse_again(file: str, content: bytes) -> Document | None:
 
 
 def _uses(data: Mapping[str, Any], document: Document) -> list[Use]:
-    return [*read_statements(data, document), *(read_templates(data, document) if document.has_templates else ())]
+    return [*read_conditions(data, document), *(read_templates(data, document) if document.has_templates else ())]
 
 
 def _project_uses(settings: Mapping[str, Any]) -> list[Use]:

@@ -1,4 +1,4 @@
-"""The JSON Schemas, which are the one statement of the file format.
+"""The JSON Schemas, which are the one definition of the file format.
 
 Beside the standard keywords, the loader reads these:
 

@@ -80,7 +80,7 @@ class Task(NamedTuple):
     if_: str | None = None
     stop_when: str | None = None
     wait: float | None = None
-    timezone: str | None = None  # for its statements, where that is not its run's
+    timezone: str | None = None  # for its conditions, where that is not its run's
     python: str | None = None  # the interpreter for its Python code, if not ours
     renamed_from: Sequence[str] = ()
 
@@ -104,7 +104,7 @@ class Job(NamedTuple):
     overlap: Overlap = "skip"
     catchup: Catchup = "latest"
     grace: float | None = None
-    trigger: str | None = None  # the statement that starts it, if it has no rule
+    trigger: str | None = None  # the condition that starts it, if it has no rule
     follows_needs: bool = False  # new outcomes of its head's needs start it
     when: str | None = None  # this and the next two apply to each run as a whole
     if_: str | None = None
@@ -145,7 +145,7 @@ class Workflow(NamedTuple):
     params: Mapping[str, Param] = {}
     pools: Mapping[str, int] = {}  # the sizes of those that it uses
     notify: Notify | None = None
-    cwd: str = ""  # for its own statements; its tasks have theirs
+    cwd: str = ""  # for its own conditions; its tasks have theirs
     calendars: Mapping[str, Any] = {}  # the project's
     links: Sequence[str] = ()  # the other workflows that it names
     renamed_from: Sequence[str] = ()
@@ -173,6 +173,14 @@ class Workflow(NamedTuple):
     def beyond_one_job(self) -> Sequence[str] | None:
         """All its tasks, unless they are simply those of its one job."""
         return None if len(self.jobs) == 1 else list(self.tasks)
+
+    def has_unrelated_jobs(self) -> bool:
+        """If so, a manual run must say which of them it means."""
+        if len(self.jobs) < 2:
+            return False
+        job_of = {name: job.name for job in self.jobs for name in job.tasks}
+        needs = ((name, need) for name, task in self.tasks.items() for need in task.needs)
+        return all(job_of.get(need, job_of[name]) == job_of[name] for name, need in needs)
 
     def job_of(self, task: str) -> Job:
         return next(job for job in self.jobs if task in job.tasks)

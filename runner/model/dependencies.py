@@ -1,34 +1,34 @@
-"""Which other jobs a job depends on, by its needs and its statements."""
+"""Which other jobs a job depends on, by its needs and its conditions."""
 
 from collections.abc import Iterable, Iterator, Mapping
 
+from runner.conditions import parse_condition
 from runner.model.definitions import Job, Task, Workflow
-from runner.statements import parse_statement
 
 TASK_REFERENCES = ("pipeline", "activity", "states", "outputs")
 
 
-def own_statements(carrier: Job | Task) -> list[str]:
+def own_conditions(carrier: Job | Task) -> list[str]:
     last = carrier.trigger if isinstance(carrier, Job) else carrier.stop_when
     return list(filter(None, (carrier.when, carrier.if_, last)))
 
 
-def statements_of(workflow: Workflow, job: Job) -> Iterator[str]:
-    yield from own_statements(job)
+def conditions_of(workflow: Workflow, job: Job) -> Iterator[str]:
+    yield from own_conditions(job)
     for name in job.tasks:
-        yield from own_statements(workflow.tasks[name])
+        yield from own_conditions(workflow.tasks[name])
 
 
-def names_in(statements: Iterable[str]) -> list[str]:
+def names_in(conditions: Iterable[str]) -> list[str]:
     """Each `task`, `workflow/task` and `workflow/` that they ask about."""
-    references = (reference for text in statements for reference in parse_statement(text).references)
+    references = (reference for text in conditions for reference in parse_condition(text).references)
     return list(dict.fromkeys(name for kind, name in references if name and kind in TASK_REFERENCES))
 
 
 def sources_of(workflow: Workflow, job: Job, workflows: Mapping[str, Workflow]) -> set[str]:
     needs = {need for name in job.tasks for need in workflow.tasks[name].needs}
     found: set[str] = set()
-    for name in needs.union(names_in(statements_of(workflow, job))).difference(job.tasks):
+    for name in needs.union(names_in(conditions_of(workflow, job))).difference(job.tasks):
         home, _, task = name.rpartition("/")
         if other := workflows.get(home or workflow.name):
             found.update(each.name for each in other.jobs if not task or task in each.tasks)

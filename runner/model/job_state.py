@@ -33,9 +33,9 @@ class JobState:
     boot: str | None = None  # of the machine, when it last ran for @reboot
     paused: bool = False
     first_serial: int = 0  # nothing up to this one is news to the job
-    triggered: float | None = None  # when its statement or its needs last started it
+    triggered: float | None = None  # when its condition or its needs last started it
     triggered_serial: int = 0
-    holding: bool = False  # its statement has not been false since then
+    holding: bool = False  # its condition has not been false since then
     holds_until: float | None = None  # when the clock could next make it so
     rearmed: list[str] = field(default_factory=list)  # while it holds, the terms whose branch has been false
     repeats: int = 0  # runs in a row that had to wait because the one before had failed

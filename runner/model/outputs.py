@@ -7,8 +7,8 @@ and it may be nested in the output of a `foreach` or a child run.
 import json
 from typing import Any
 
+from runner.conditions.values import IncompleteOutput, JsonText
 from runner.model.definitions import Task
-from runner.statements.values import IncompleteOutput, JsonText
 
 _NOT_KEPT = '{"not kept":NaN,"cause":'  # The Python host and the supervisor write this too.
 _BYTE_ORDER_MARK = "\ufeff"

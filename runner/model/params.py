@@ -8,10 +8,10 @@ from contextlib import suppress
 from datetime import date
 from typing import Any
 
+from runner.conditions import as_json, as_text
 from runner.model.definitions import Param, Workflow
 from runner.model.errors import FlowrunError
 from runner.model.text import nearest
-from runner.statements import as_json, as_text
 
 _DEEPEST = 64
 _MAX_VARIABLE = 128 * 1024  # Linux's limit for NAME=VALUE and the NUL that ends it

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from runner.conditions.facts import ProbeResult
 from runner.model.definitions import Job, Workflow
 from runner.model.job_state import JobState
 from runner.model.states import Cause, NoticeEvent, Outcome, RunState, TaskState
-from runner.statements.facts import ProbeResult
 
 MAX_OUTPUT_BYTES = 4 * 2**20
 
@@ -97,7 +97,7 @@ class TaskRun:
     supervisor: str | None = None  # that has the latest attempt
     deadline: float | None = None  # of its wait for `when` and outside needs
     blocked_by: int | None = None  # the run outside this one that blocked it; 0 if there was none
-    cleared: bool = False  # its needs and statements have let it go
+    cleared: bool = False  # its needs and conditions have let it go
     approved: bool = False
     attempts_before: int = 0  # those made before its run was retried
     item: str | None = None  # as JSON, for an instance of a `foreach`, which is named `task/index`
@@ -164,7 +164,7 @@ def job_key(job: str) -> str:
 
 
 class FileUse(NamedTuple):
-    """What has become of one version of a file that a statement matched.
+    """What has become of one version of a file that a condition matched.
 
     taken: an unfinished run has it, and it was due
     shown: an unfinished run can see it, though it was handled before, had not settled, or came later
@@ -179,7 +179,7 @@ class FileUse(NamedTuple):
 
 @dataclass(slots=True)
 class Summary:
-    """The latest about one task or job, so that no statement has to search the history.
+    """The latest about one task or job, so that no condition has to search the history.
 
     Serials order events across the whole state, which times cannot: they tie, and clocks are set back.
     """

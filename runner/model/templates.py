@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from runner.conditions import Facts, as_json, parse_condition, parse_template
 from runner.model.definitions import Task
 from runner.model.errors import FlowrunError
 from runner.secrets.names import MIN_LENGTH
-from runner.statements import Facts, as_json, parse_statement, parse_template
 
 
 def render(value: Any, facts: Facts) -> Any:
@@ -26,7 +26,7 @@ def outputs_read(workflow: str, task: Task) -> set[str]:
     texts = _texts([command, task.env, task.cwd, task.args, task.http, task.params, task.foreach])
     references = [each for text in texts if "${{" in text for each in parse_template(text).references]
     references += [
-        each for text in (task.when, task.if_, task.stop_when) if text for each in parse_statement(text).references
+        each for text in (task.when, task.if_, task.stop_when) if text for each in parse_condition(text).references
     ]
     return {name.removeprefix(f"{workflow}/") for kind, name in references if kind == "outputs"}
 

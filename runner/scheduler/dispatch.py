@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Sequence
 
+from runner.conditions import ProbeResult
 from runner.engine.engine import Engine
 from runner.engine.state.live import LiveTask
 from runner.engine.state.messages import Event, Probed, Start, StartProbe, Step, Stop
@@ -14,7 +15,6 @@ from runner.model.records import Run
 from runner.model.state_paths import Layout
 from runner.scheduler.clock import Clock
 from runner.scheduler.probes.prober import Prober
-from runner.statements import ProbeResult
 
 HEAD_START = 8  # orders that go out while the rest of a large step are being prepared
 

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterable, Sequence
 from math import inf
 
+from runner.conditions import ProbeResult
 from runner.engine.engine import Engine
 from runner.engine.state.messages import Event, Orphan, Probed, Start, StartProbe
 from runner.execution.simulated import Fates, SimulatedExecutor
 from runner.model.errors import FlowrunError
-from runner.statements import ProbeResult
 
 MAX_TASK_RUNS = 1_000_000
 

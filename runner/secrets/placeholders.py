@@ -7,7 +7,7 @@ import re
 from hashlib import blake2b
 
 PREFIX = "flowrun-secret-"
-# Letters, digits and dashes, so that it means the same in a URL, in JSON and in a statement.
+# Letters, digits and dashes, so that it means the same in a URL, in JSON and in a condition.
 PATTERN = PREFIX + r"(\d+)-[0-9a-f]{10}"
 
 

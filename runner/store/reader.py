@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from runner.conditions.facts import ProbeResult
 from runner.model import codec
 from runner.model.definitions import Workflow
 from runner.model.job_state import JobState
 from runner.model.records import EarlierAttempt, Run, Summary, TaskRun
-from runner.statements.facts import ProbeResult
 from runner.store.backends.base import Database
 from runner.store.project_paths import brought_home
 from runner.store.tables import ATTEMPTS, JOBS, RUNS, SUMMARIES, TASKS, Record, Table

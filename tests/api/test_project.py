@@ -48,7 +48,7 @@ def test_times_and_durations_are_objects_or_text(box, project):
     assert [run["slot"][:10] for run in filled] == ["2024-02-29", "2024-03-02"]
 
 
-def test_a_forced_backfill_waits_for_no_statement(box, project):
+def test_a_forced_backfill_waits_for_no_condition(box, project):
     box.write("held.yaml", "schedule: daily\ntasks: {a: {run: 'true', when: file_exists('go'), wait: 1s}}")
     assert [run["state"] for run in project.backfill("held", "2024-03-01", "2024-03-01", force=True)] == ["success"]
 

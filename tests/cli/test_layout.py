@@ -65,10 +65,10 @@ LINKED = {
 }
 
 
-def test_graphs_draw_needs_and_statements_across_workflows(workspace):
+def test_graphs_draw_needs_and_conditions_across_workflows(workspace):
     project = workspace(**LINKED)
     whole, part = graph(project, None), graph(project, "b")
-    assert {"w0t0 --> w0t1", "w0 --> w1t0", "w0t0 -.->|statement| w1t0"} <= set(squeezed(mermaid_lines(whole)))
+    assert {"w0t0 --> w0t1", "w0 --> w1t0", "w0t0 -.->|condition| w1t0"} <= set(squeezed(mermaid_lines(whole)))
     assert "w0 -> w1t0 [ltail=cluster_w0];" in squeezed(dot_lines(whole))
     assert {'x0(["a#47;"])', "x0 --> w0t0"} <= set(squeezed(mermaid_lines(part)))
     assert "x0 -> w0t0;" in squeezed(dot_lines(part))

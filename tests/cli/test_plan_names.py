@@ -42,7 +42,7 @@ def test_a_workflows_name_stays(plain, workspace, name):
 
 
 @pytest.mark.parametrize("term", ["file_exists('dry run 1')", 'command("echo run 1")'])
-def test_a_statement_stays(plain, workspace, term):
+def test_a_condition_stays(plain, workspace, term):
     project = workspace(w=json.dumps({"schedule": "0 2 * * *", "if": term, "tasks": {"t": "x"}}))
     text = text_of(plain, project, assume=[f"{term}=false"])
     assert f"its `if` was false: {term}" in text and "the run of" not in text

@@ -10,8 +10,8 @@ MONDAY = "2027-01-04T00:00"
 NIGHTLY = "schedule: 0 2 * * *\ntasks: {t: x}"
 
 
-def when(statement, schedule=None):
-    return f'when: "{statement}"\ntasks: {{t: x}}' + (f"\nschedule: {schedule}" if schedule else "")
+def when(condition, schedule=None):
+    return f'when: "{condition}"\ntasks: {{t: x}}' + (f"\nschedule: {schedule}" if schedule else "")
 
 
 def planned(project, **options):
@@ -71,7 +71,7 @@ def test_one_workflow_is_planned_with_those_that_it_names(workspace):
 
 
 @pytest.mark.parametrize(
-    ("statement", "assume", "count"),
+    ("condition", "assume", "count"),
     [
         ("file_exists('a')", [], 1),
         ("file_exists('a')", ["file_exists=false"], 0),
@@ -82,8 +82,8 @@ def test_one_workflow_is_planned_with_those_that_it_names(workspace):
         ("file_changed('a')", ["file_changed=false"], 0),
     ],
 )
-def test_world_terms_are_assumed(workspace, statement, assume, count):
-    assert len(planned(workspace(w=when(statement)), assume=assume)["runs"]) == count
+def test_world_terms_are_assumed(workspace, condition, assume, count):
+    assert len(planned(workspace(w=when(condition)), assume=assume)["runs"]) == count
 
 
 @pytest.mark.parametrize(

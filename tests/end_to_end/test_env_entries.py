@@ -82,7 +82,7 @@ def test_a_read_that_comes_too_early_gets_a_warning(box, file, text, words):
     assert (done.stdout + done.stderr).count(words) == 1
 
 
-def test_a_statement_reads_parameters_and_the_runs_variables_through_env(box):
+def test_a_condition_reads_parameters_and_the_runs_variables_through_env(box):
     box.write("w.yaml", """
         params: {region: eu}
         env: {FLAG: "${{ env.FLOWRUN_RUN_DIR }}/${{ params.region }}"}

@@ -103,7 +103,7 @@ def test_a_tick_that_has_stopped_coming_is_missed_once_a_file_waits(box, monkeyp
     assert not project.status()["healthy"]
 
 
-def test_a_run_by_hand_uses_up_a_statement_that_no_scheduler_has_seen(box, any_database):
+def test_a_run_by_hand_uses_up_a_condition_that_no_scheduler_has_seen(box, any_database):
     box.write("w.yaml", "when: command('true')\ntasks: {t: 'true'}")
     box.flowrun("run", "w")
     assert box.json("tick") == []

@@ -71,7 +71,7 @@ MISTAKES = {
     "bad-default": (top("params: {n: {type: integer, default: 0, minimum: 1}}"), "at least 1"),
     "bad-pattern": (top("params: {n: {pattern: '('}}"), "regular expression"),
     "rule-lacks-value": (top("schedule: hourly\nparams: {n: }"), "starts by itself"),
-    "statement-lacks-value": (top("when: daily()\nparams: {n: }"), "starts by itself"),
+    "condition-lacks-value": (top("when: daily()\nparams: {n: }"), "starts by itself"),
     "rule-undeclared": (top("schedule: {at: 3pm, params: {nam: 1}}\nparams: {name: a}"), "did you mean 'name'"),
     "unknown-child": (task("workflow: chld"), "did you mean 'child'"),
     "child-lacks-value": (task("workflow: child"), "'who'"),

@@ -180,7 +180,7 @@ class Life:
         for name, flow in self.world.project.items():
             sql = "SELECT 1 FROM runs WHERE workflow = ? AND cause = 'statement' AND id >= ?"
             if flow.get("when", "").startswith("every") and not oracle.rows(sql, name, first_new):
-                return "a statement fell silent", name
+                return "a condition fell silent", name
         return (slot := next(oracle.unaccounted(until), None)) and ("a slot is not accounted for", slot)
 
     def _behave(self):

@@ -11,11 +11,11 @@ from simulation.life import simulate
 from simulation.oracle import Violation
 from simulation.projects import RENAMED
 
-from runner.engine.conditions import concurrency, external_needs
 from runner.engine.jobs import slots
 from runner.engine.runs import advance, overlap
 from runner.engine.state import handled_files
 from runner.engine.tasks import attempts
+from runner.engine.waiting import concurrency, external_needs
 from runner.model import renames
 from runner.model.launch import NeverBegan
 from runner.operations.runtime import tick_rounds

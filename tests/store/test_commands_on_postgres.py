@@ -2,6 +2,7 @@
 
 # ruff: noqa: F401
 import pytest
+from end_to_end.test_conditions import test_a_rename_carries_history_and_what_was_already_run
 from end_to_end.test_operations import (
     project,
     test_a_detached_run_is_left_to_the_scheduler,
@@ -12,14 +13,13 @@ from end_to_end.test_operations import (
     test_pause_is_known_to_every_answer,
     test_who_holds_a_pool,
 )
-from end_to_end.test_run import (
+from end_to_end.test_values import test_a_value_stays_text_wherever_it_goes
+from operations.commands.test_run import (
     test_a_run_shows_output_and_is_remembered,
     test_ctrl_c_cancels_the_run_and_its_processes,
     test_runs_in_separate_processes_take_turns,
 )
-from end_to_end.test_statements import test_a_rename_carries_history_and_what_was_already_run
-from end_to_end.test_up import test_a_slot_replaces_a_run_that_another_process_owns
-from end_to_end.test_values import test_a_value_stays_text_wherever_it_goes
+from operations.commands.test_up import test_a_slot_replaces_a_run_that_another_process_owns
 
 pytestmark = [
     pytest.mark.usefixtures("any_database"),

@@ -48,16 +48,16 @@ def items(count):
     return f"tasks: {{a: {{run: 'true', foreach: [{'1,' * count}]}}}}"
 
 
-def statement(text):
+def condition(text):
     return f'tasks: {{a: {{run: "true", if: "{text}"}}}}'
 
 
-def long_statement(length):
-    return statement("run.id != '".ljust(length - 1, "x") + "'")
+def long_condition(length):
+    return condition("run.id != '".ljust(length - 1, "x") + "'")
 
 
-def deep_statement(depth):
-    return statement("(" * depth + "true" + ")" * depth)
+def deep_condition(depth):
+    return condition("(" * depth + "true" + ")" * depth)
 
 
 @pytest.mark.parametrize(
@@ -69,9 +69,9 @@ def deep_statement(depth):
         (aliased, 2000, "2,000,000"),
         (doubling, 50, "2,000,000"),
         pytest.param(tasks, 200_001, "200,000", marks=large),
-        (long_statement, 10_001, "10,000"),
-        (deep_statement, 65, "64"),
-        (deep_statement, 4000, "64"),
+        (long_condition, 10_001, "10,000"),
+        (deep_condition, 65, "64"),
+        (deep_condition, 4000, "64"),
     ],
 )
 def test_a_file_over_a_limit_is_refused(site, make, size, words):
@@ -88,8 +88,8 @@ def test_a_file_over_a_limit_is_refused(site, make, size, words):
         pytest.param(aliased, 1998, marks=large),
         pytest.param(tasks, 200_000, marks=large),
         pytest.param(items, 200_000, marks=large),
-        (long_statement, 10_000),
-        (deep_statement, 64),
+        (long_condition, 10_000),
+        (deep_condition, 64),
     ],
 )
 def test_a_file_at_a_limit_is_accepted(site, make, size):

@@ -20,7 +20,7 @@ _CAUSES = {
     "catchup": "to catch up",
     "immediately": "when first seen",
     "boot": "after booting",
-    "statement": "by its statement",
+    "statement": "by its condition",
     "needs": "by its needs",
     "hand": "by hand",
     "backfill": "by a backfill",

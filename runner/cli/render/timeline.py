@@ -52,7 +52,8 @@ class RunNames:
             if match[2] in self._slots:
                 slot = datetime.fromisoformat(self._slots[match[2]]).astimezone(self._zone)
                 day = "" if slot.date() == today else f"{formatting.day(slot, slot.year)} "
-                text = f"{text[: match.start()]}{match[1] or 'the '}run of {day}{formatting.clock(slot)}{text[match.end() :]}"
+                words = f"{match[1] or 'the '}run of {day}{formatting.clock(slot)}"
+                text = text[: match.start()] + words + text[match.end() :]
         return text
 
 

@@ -26,7 +26,7 @@ class ScheduledJob:
     timer: Timer | None = None
     listener: Listener | None = None
     held: bool = False  # it owes slots, but has enough runs waiting
-    has_fired: bool = False  # its statement has started a run since this engine began
+    has_fired: bool = False  # its condition has started a run since this engine began
 
     @property
     def is_on(self) -> bool:
@@ -44,7 +44,7 @@ class JobRegistry:
         self._paused: frozenset[str] = frozenset()
         self.starters: Sequence[Starter] = ()
         self.boot = ""
-        self.horizon = inf  # for a tick: no later slot fires, and no statement starts a second run
+        self.horizon = inf  # for a tick: no later slot fires, and no condition starts a second run
 
     def load(self, event: Workflows) -> None:
         ledger, memory = self.ledger, self.memory

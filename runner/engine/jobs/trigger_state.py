@@ -1,17 +1,17 @@
-"""Whether a statement that is true has yet to start its job, or has been used up by an earlier run."""
+"""Whether a condition that is true has yet to start its job, or has been used up by an earlier run."""
 
 from math import inf
 from typing import TYPE_CHECKING, NamedTuple
 
-from runner.engine.state.facts import StatementFacts
+from runner.conditions import Condition
+from runner.engine.state.facts import ConditionFacts
 from runner.engine.state.live import LiveRun
 from runner.model.job_state import JobState, RuleVersion
-from runner.statements import Statement
 
 if TYPE_CHECKING:
-    from runner.statements.branches import Branches
+    from runner.conditions.branches import Branches
 
-# A statement that its own run does not make false, or two that set each other off, must not spin.
+# A condition that its own run does not make false, or two that set each other off, must not spin.
 MIN_GAP = 1.0
 MAX_GAP = 300.0  # the gap doubles up to this for as long as the runs fail
 MAX_CHANGES_RETRACED = 2000
@@ -25,7 +25,7 @@ class TriggerCause(NamedTuple):
     oldest_file: float = inf  # when the first of its new files arrived
 
 
-def grounds_to_start(facts: StatementFacts, branches: "Branches", state: JobState) -> TriggerCause | None:
+def grounds_to_start(facts: ConditionFacts, branches: "Branches", state: JobState) -> TriggerCause | None:
     arrivals: list[float] = []
     is_due = is_prompt = became_true = has_failed_files = False
     has_files = any(term.files for term in branches.true)
@@ -43,7 +43,7 @@ def grounds_to_start(facts: StatementFacts, branches: "Branches", state: JobStat
     return TriggerCause(is_prompt, is_due and not (is_prompt or became_true), min(arrivals, default=inf))
 
 
-def not_before(facts: StatementFacts, grounds: TriggerCause, state: JobState) -> float:
+def not_before(facts: ConditionFacts, grounds: TriggerCause, state: JobState) -> float:
     now, last = facts.now, facts.memory.summary(facts.key)
     if (state.triggered or 0) > now:  # The clock was set back.
         return now
@@ -54,8 +54,8 @@ def not_before(facts: StatementFacts, grounds: TriggerCause, state: JobState) ->
     )
 
 
-def use_up(statement: Statement, facts: StatementFacts, run: LiveRun) -> None:
-    """The statement is true and lets this run, or a task of it, go."""
+def use_up(condition: Condition, facts: ConditionFacts, run: LiveRun) -> None:
+    """The condition is true and lets this run, or a task of it, go."""
     for probe, finding in facts.findings.items():
         if facts.remembers(probe) and (failed_in := facts.files.take(probe, finding, run.id)):
             run.repeats = failed_in
@@ -66,17 +66,17 @@ def use_up(statement: Statement, facts: StatementFacts, run: LiveRun) -> None:
     memory.change(facts.files.key)  # which tells the scheduler, if this is another process
     if (state := memory.ledger.changes.jobs.get(name) or memory.job_state(name)) is None:
         state = JobState(name, facts.now, facts.now, [RuleVersion(facts.now, None)], first_serial=memory.ledger.serial)
-    branches = statement.branches(facts)
+    branches = condition.branches(facts)
     armed = branches.false.union(state.rearmed if state.holding else branches.unknown)
     state.rearmed = sorted(armed.difference(term.text for term in branches.true))
     state.holding, state.holds_until = True, _finite(branches.answer.changes_at)
     memory.ledger.changes.jobs[name] = state
 
 
-def rearm(statement: Statement, facts: StatementFacts, branches: "Branches", state: JobState) -> bool:
-    """Note the terms that have been false since the statement was used up. True if that changes the state."""
+def rearm(condition: Condition, facts: ConditionFacts, branches: "Branches", state: JobState) -> bool:
+    """Note the terms that have been false since the condition was used up. True if that changes the state."""
     before = state.holds_until, state.rearmed
-    rearmed = branches.false.union(state.rearmed, _false_while_unwatched(statement, facts, state.holds_until))
+    rearmed = branches.false.union(state.rearmed, _false_while_unwatched(condition, facts, state.holds_until))
     if rearmed >= branches.false | branches.unknown | {term.text for term in branches.true}:
         state.holding, state.holds_until, state.rearmed = False, None, []
         return True
@@ -86,14 +86,14 @@ def rearm(statement: Statement, facts: StatementFacts, branches: "Branches", sta
     return before != (state.holds_until, state.rearmed)
 
 
-def _false_while_unwatched(statement: Statement, known: StatementFacts, moment: float | None) -> set[str]:
+def _false_while_unwatched(condition: Condition, known: ConditionFacts, moment: float | None) -> set[str]:
     """The terms that the clock made false between that moment and now."""
-    facts, found = StatementFacts(known.memory, known.workflow, known.job), set()
+    facts, found = ConditionFacts(known.memory, known.workflow, known.job), set()
     for _ in range(MAX_CHANGES_RETRACED):
         if moment is None or moment >= known.now:
             break
         facts.now = moment
-        branches = statement.branches(facts)
+        branches = condition.branches(facts)
         found |= branches.false
         if branches.answer.value is False:
             break

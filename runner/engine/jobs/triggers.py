@@ -1,29 +1,29 @@
-"""Start the jobs that have no schedule: when their statement is true, or when their needs have new outcomes."""
+"""Start the jobs that have no schedule: when their condition is true, or when their needs have new outcomes."""
 
 from functools import partial
 from math import inf
 
-from runner.engine.conditions.watches import OpenProbes, Watch
+from runner.conditions import Answer
 from runner.engine.jobs.registry import JobRegistry, ScheduledJob
 from runner.engine.jobs.trigger_state import TriggerCause, grounds_to_start, not_before, rearm, use_up
 from runner.engine.runs.overlap import OverlapPolicy
-from runner.engine.state.facts import StatementFacts, keys_of
+from runner.engine.state.facts import ConditionFacts, keys_of
 from runner.engine.state.history import HistoryCache
 from runner.engine.state.listeners import Listener
 from runner.engine.state.live import LiveRun
 from runner.engine.state.messages import ForeignRun, ForeignWork
 from runner.engine.state.outcomes import combined, verdict
 from runner.engine.state.state import EngineState
+from runner.engine.waiting.watches import OpenProbes, Watch
 from runner.model.definitions import Job, Workflow
 from runner.model.records import Summary, job_key, task_key
 from runner.model.states import Cause, Outcome
-from runner.statements import Answer
 
 
 def new_outcomes(memory: HistoryCache, workflow: Workflow, job: Job) -> dict[str, tuple[Outcome | None, list[Summary]]]:
     """For each need of the task that heads a job: how it has ended since that last started, if it has."""
     head = memory.summary(task_key(workflow.name, job.head))
-    baseline = max(StatementFacts(memory, workflow, job).baseline(), head.started_serial)
+    baseline = max(ConditionFacts(memory, workflow, job).baseline(), head.started_serial)
     task, found = workflow.tasks[job.head], {}
     for need in task.needs:
         summaries = [memory.summary(key) for key in keys_of(need, workflow.name, memory.workflows)]
@@ -50,14 +50,14 @@ class Triggers:
         if not entry.is_on:
             return
         if entry.job.trigger:
-            facts = StatementFacts(self.memory, entry.workflow, entry.job)
+            facts = ConditionFacts(self.memory, entry.workflow, entry.job)
             entry.listener = Watch(self.questions, entry.job.trigger, facts, partial(self._answered, entry))
         elif entry.job.follows_needs:
             entry.listener = Listener(self.ledger, partial(self._look_at_needs, entry))
             entry.listener.poke()
 
     def see(self, event: ForeignWork) -> None:
-        """A run by hand in another process may have used a job's statement up."""
+        """A run by hand in another process may have used a job's condition up."""
         for summary in event.summaries:
             entry = self.roster.entries.get(summary.key.removesuffix("/")) if summary.key.endswith("/") else None
             if entry and entry.job.trigger and (stored := self.memory.history.job_state(entry.job.name)):
@@ -72,10 +72,10 @@ class Triggers:
             return
         rival = self.admission.first_overlapping_run(entry.workflow.name, entry.job.tasks)
         # A run may itself turn a term false, as with a lock file, and must not be repeated for the same files.
-        may_rearm = state.holding and not (rival and watch.statement.file_terms)
-        if may_rearm and rearm(watch.statement, watch.facts, watch.branches, state):
+        may_rearm = state.holding and not (rival and watch.condition.file_terms)
+        if may_rearm and rearm(watch.condition, watch.facts, watch.branches, state):
             ledger.changes.jobs[state.name] = state
-        if rival and (answer.value or watch.statement.file_terms):
+        if rival and (answer.value or watch.condition.file_terms):
             self.admission.when_gone(rival, watch.look_afresh)
         if rival or not answer.value or self._has_child_run(entry.workflow.name):
             return
@@ -92,11 +92,11 @@ class Triggers:
         state.repeats = state.repeats + 1 if has_failed and not grounds.is_prompt else 0
         run = self._open(entry, "statement", ledger.now // 1)
         run.repeats = last.ended_run if has_failed and grounds.is_repeat else None
-        use_up(watch.statement, watch.facts, run)
+        use_up(watch.condition, watch.facts, run)
         self.admission.arrive(run)
 
     def _has_child_run(self, workflow: str) -> bool:
-        """It takes no part in `overlap`, but it may be waiting for this very statement."""
+        """It takes no part in `overlap`, but it may be waiting for this very condition."""
         runs: list[LiveRun | ForeignRun] = [*self.memory.live[workflow].values(), *self.memory.foreign.values()]
         return any(run.cause == "child" and run.workflow == workflow for run in runs)
 

@@ -3,9 +3,6 @@
 from collections.abc import Sequence
 from functools import partial
 
-from runner.engine.conditions.concurrency import Limits
-from runner.engine.conditions.external_needs import NeedStatus
-from runner.engine.conditions.gates import Gates
 from runner.engine.runs.notifications import NotificationRules
 from runner.engine.runs.reasons import how_ended, why_begun, why_not
 from runner.engine.runs.task_graph import UNSEEN, count_need, create_tasks, restore_tasks
@@ -16,6 +13,9 @@ from runner.engine.state.state import EngineState
 from runner.engine.state.timers import Rank
 from runner.engine.tasks.attempts import Attempts
 from runner.engine.tasks.foreach import ForeachTasks
+from runner.engine.waiting.concurrency import Limits
+from runner.engine.waiting.external_needs import NeedStatus
+from runner.engine.waiting.gates import Gates
 from runner.model.records import TaskRun
 from runner.model.states import TASK_UNFINISHED, RunState, TaskState
 from runner.timing import format_duration
@@ -70,7 +70,7 @@ class RunAdvancer:
                 (self._let_go if task.item is None else self.attempts.queue)(task)
 
     def start(self, task: LiveTask) -> None:
-        """Start a task that has been given room. If it had to wait for that, its statements may no longer hold."""
+        """Start a task that has been given room. If it had to wait for that, its conditions may no longer hold."""
         definition = task.definition
         if task.was_delayed and (definition.when or definition.if_) and not (task.tries or task.group or task.approved):
             task.was_delayed, task.has_place = False, True

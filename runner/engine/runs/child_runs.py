@@ -5,13 +5,14 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
-from runner.engine.conditions.gates import Gates
+from runner.conditions import EvaluationError
 from runner.engine.runs.submit import RunSubmitter
 from runner.engine.state.live import LiveRun, LiveTask
 from runner.engine.state.messages import Reopening
 from runner.engine.state.state import EngineState
 from runner.engine.state.timers import Rank
 from runner.engine.tasks.attempts import Attempts
+from runner.engine.waiting.gates import Gates
 from runner.model.definitions import Workflow
 from runner.model.errors import FlowrunError
 from runner.model.launch import Ended
@@ -21,7 +22,6 @@ from runner.model.records import MAX_OUTPUT_BYTES, Run, TaskRun
 from runner.model.states import RUN_UNFINISHED
 from runner.model.templates import render
 from runner.model.text import ended_so
-from runner.statements import EvaluationError
 
 
 class Children:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
+from runner.conditions import parse_template
 from runner.engine.state.history import HistoryCache
 from runner.engine.state.live import LiveRun, LiveTask
 from runner.engine.state.state import EngineState
@@ -12,7 +13,6 @@ from runner.model.definitions import Notify, Workflow
 from runner.model.job_state import MOMENT
 from runner.model.records import Notification, TaskRun, job_key
 from runner.model.states import RUN_UNFINISHED, TASK_UNFINISHED, NoticeEvent
-from runner.statements import parse_template
 from runner.timing import format_duration
 
 # Failures that come close together share a notice, but a long run does not sit on its first.

@@ -87,11 +87,11 @@ class OverlapPolicy:
         if self._waits_behind(run, self._rivals(run)):
             return
         if run.started is None and (run.job_def.when or run.job_def.if_):
-            self.progress.gates.open_run(run, partial(self._statements_passed, run), partial(self._refuse, run))
+            self.progress.gates.open_run(run, partial(self._conditions_passed, run), partial(self._refuse, run))
         else:
             self._begin(run)
 
-    def _statements_passed(self, run: LiveRun) -> None:
+    def _conditions_passed(self, run: LiveRun) -> None:
         """An older run may have been retried or adopted while this one waited for them."""
         if not self._waits_behind(run, (rival for rival in self._rivals(run) if rival.state == "running")):
             self._begin(run)

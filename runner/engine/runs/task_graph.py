@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Sequence
 
-from runner.engine.conditions.concurrency import Limits
-from runner.engine.conditions.external_needs import NeedStatus
 from runner.engine.state.live import Limit, LiveRun, LiveTask, stored_fields
+from runner.engine.waiting.concurrency import Limits
+from runner.engine.waiting.external_needs import NeedStatus
 from runner.model.definitions import Workflow
 from runner.model.records import Run, TaskRun
 from runner.model.states import TASK_UNFINISHED, Outcome

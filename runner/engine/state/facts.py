@@ -1,4 +1,4 @@
-"""The facts that a statement is judged by, as seen from the job, run or task that carries it."""
+"""The facts that a condition is judged by, as seen from the job, run or task that carries it."""
 
 import json
 from collections.abc import Mapping
@@ -7,14 +7,14 @@ from functools import cached_property, lru_cache
 from math import inf
 from typing import Any
 
+from runner.conditions import Activity, Clause, FileMatch, Probe, ProbeResult
+from runner.conditions.values import IncompleteOutput
 from runner.engine.state.handled_files import HandledFiles
 from runner.engine.state.history import HistoryCache
 from runner.model.definitions import Job, Workflow
 from runner.model.outputs import output_value, secret_value
 from runner.model.params import resolve_params
 from runner.model.records import Run, TaskRun, job_key, task_key
-from runner.statements import Activity, Clause, FileMatch, Probe, ProbeResult
-from runner.statements.values import IncompleteOutput
 from runner.timing import find_zone
 
 
@@ -26,7 +26,7 @@ def keys_of(name: str, home: str, workflows: Mapping[str, Workflow]) -> list[str
     return [job_key(job.name) for job in workflow.jobs] if workflow else [name]
 
 
-class StatementFacts:
+class ConditionFacts:
     def __init__(
         self,
         memory: HistoryCache,
@@ -41,7 +41,7 @@ class StatementFacts:
         self.definition = workflow.tasks.get(self.name or ("" if run else job.head))
         self.key = task_key(workflow.name, self.name) if task else job_key(job.name)
         self.clause = clause
-        # The statement starts the job. A run by hand may wait on it too.
+        # The condition starts the job. A run by hand may wait on it too.
         self.is_trigger = clause == "when" and bool(job.trigger) and self.name in ("", job.head)
         self.guessed = False  # a rehearsal was asked for an output, which only a real run has
         self.timezone = (self.definition and self.definition.timezone) or (run or job).timezone

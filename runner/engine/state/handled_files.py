@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterator
 from math import inf
 from typing import Literal
 
+from runner.conditions import Clause, FileMatch, Probe, ProbeResult
+from runner.conditions.facts import digest
 from runner.engine.state.history import HistoryCache
 from runner.engine.state.live import LiveRun, LiveTask
 from runner.engine.state.outcomes import outcome
 from runner.model.records import FileUse, job_key
 from runner.model.states import RUN_UNFINISHED
-from runner.statements import Clause, FileMatch, Probe, ProbeResult
-from runner.statements.facts import digest
 
 # A pattern that holds a date is a new one each day.
 MAX_PATTERNS = 32
@@ -24,7 +24,7 @@ Ending = Literal["handled", "failed", "released"]
 
 
 class HandledFiles:
-    """For one statement. `handled_until` says which files count as handled where nothing is on record yet."""
+    """For one condition. `handled_until` says which files count as handled where nothing is on record yet."""
 
     def __init__(
         self,
@@ -179,7 +179,7 @@ def _is_of(use: FileUse, run: LiveRun) -> bool:
 
 
 def _carriers(run: LiveRun) -> Iterator[tuple[str, LiveTask | None]]:
-    """The summaries in which the run's statements may have left files."""
+    """The summaries in which the run's conditions may have left files."""
     # The policy is named after the run's job, even where the task that heads that has been renamed.
     for job in [run.job_def, *(run.workflow_def.jobs if run.only is not None else ())]:
         if job.trigger or job.when or job.if_:

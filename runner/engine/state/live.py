@@ -12,8 +12,8 @@ from runner.model.records import Run, TaskRun
 from runner.model.states import Place
 
 if TYPE_CHECKING:
-    from runner.engine.conditions.external_needs import NeedStatus
     from runner.engine.state.listeners import Listener
+    from runner.engine.waiting.external_needs import NeedStatus
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -79,7 +79,7 @@ class LiveTask(TaskRun):
     listener: Listener | None = None
     expiry: Timer | None = None
     was_delayed: bool = False  # it had to wait for room
-    has_place: bool = False  # room is kept for it while its statements are asked again
+    has_place: bool = False  # room is kept for it while its conditions are asked again
     deciding: bool = True  # its needs have neither let it go nor ruled it out
     outside: dict[str, NeedStatus] = field(default_factory=dict)  # its needs outside the run that have not ended
     outside_ended: tuple[NeedStatus, ...] = ()

@@ -3,15 +3,15 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from runner.conditions.facts import Probe, ProbeResult
 from runner.engine.state.live import LiveTask
 from runner.model.definitions import Job, Task, Workflow
 from runner.model.launch import Ended, NeverBegan
 from runner.model.records import Changes, Run, Summary, TaskRun
 from runner.model.states import Cause
-from runner.statements.facts import Probe, ProbeResult
 
 if TYPE_CHECKING:
-    from runner.engine.state.facts import StatementFacts
+    from runner.engine.state.facts import ConditionFacts
 
 
 class Workflows(NamedTuple):
@@ -133,7 +133,7 @@ class StartProbe(NamedTuple):
     probe: Probe
     workflow: Workflow
     task: Task | None
-    facts: "StatementFacts"
+    facts: "ConditionFacts"
 
 
 Instruction = Start | Stop | StartProbe

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from runner.conditions import Facts
 from runner.engine.state.listeners import Listener
 from runner.engine.state.live import LiveRun, LiveTask, stop_listening
 from runner.engine.state.messages import Instruction, Step
@@ -12,7 +13,6 @@ from runner.model.definitions import Job, Task, Workflow
 from runner.model.params import resolve_params
 from runner.model.records import Changes, Run, TaskRun
 from runner.model.states import RUN_UNFINISHED, Cause, RunState, TaskState
-from runner.statements import Facts
 from runner.timing import iso
 
 Environment = Callable[[Workflow, Task | None, Facts | None], Mapping[str, str]]
@@ -32,7 +32,7 @@ class EngineState:
         self.timers = Timers()
         # Consequences are queued rather than called, or a long chain would overflow the stack.
         self.pending: deque[Callable[[], None]] = deque()
-        # These wait until all else that is due has happened, so that a statement never sees half of an instant.
+        # These wait until all else that is due has happened, so that a condition never sees half of an instant.
         self.deferred: deque[Callable[[], None]] = deque()
         self.listeners: dict[str, dict[Listener, None]] = {}
         self.run_watchers: list[Callable[[LiveRun], None]] = []

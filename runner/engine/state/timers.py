@@ -45,7 +45,7 @@ class Timers:
             self._cancelled = 0
 
     def move_back(self, seconds: float, now: float) -> None:
-        """Statements are looked at again at once, since they go by the time of day."""
+        """Conditions are looked at again at once, since they go by the time of day."""
         self._heap = [(now if entry[1] == Rank.LOOK else entry[0] - seconds, *entry[1:]) for entry in self._heap]
         heapify(self._heap)
 

@@ -4,19 +4,19 @@ from collections.abc import Callable
 from functools import partial
 from typing import Protocol
 
-from runner.engine.conditions.concurrency import Limits
-from runner.engine.conditions.gates import Gates
+from runner.conditions import Answer
 from runner.engine.state.live import LiveTask, stop_listening
 from runner.engine.state.messages import Start, Stop
 from runner.engine.state.state import EngineState
 from runner.engine.state.timers import Rank
+from runner.engine.waiting.concurrency import Limits
+from runner.engine.waiting.gates import Gates
 from runner.model.definitions import Retry, Task
 from runner.model.exit_status import LONGEST_RETRY_AFTER, read_exit, retry_after
 from runner.model.launch import Ended, NeverBegan
 from runner.model.outputs import not_kept_note
 from runner.model.records import Run, TaskRun
 from runner.model.states import TaskState
-from runner.statements import Answer
 from runner.timing import format_duration
 
 LONGEST_DELAY = 365 * 86400.0
@@ -131,13 +131,13 @@ class Attempts:
             stop_listening(task)
         self.limits.give_back(task)
 
-    def _watch_for_stop(self, task: LiveTask, statement: str) -> None:
+    def _watch_for_stop(self, task: LiveTask, condition: str) -> None:
         def answered(answer: Answer) -> None:
             if answer.value:
                 stop_listening(task)
                 self.stop(task, "satisfied")
 
-        self.gates.watch(task, "stop_when", statement, answered)
+        self.gates.watch(task, "stop_when", condition, answered)
 
 
 def read_ending(run: Run, task: TaskRun, definition: Task, event: Ended) -> tuple[TaskState, str, str | None]:

@@ -4,17 +4,17 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from runner.engine.conditions.gates import Gates
+from runner.conditions import EvaluationError
 from runner.engine.state.live import Limit, LiveTask
 from runner.engine.state.state import EngineState
 from runner.engine.tasks.attempts import Attempts
+from runner.engine.waiting.gates import Gates
 from runner.model.errors import FlowrunError
 from runner.model.outputs import not_kept, not_kept_note
 from runner.model.records import MAX_OUTPUT_BYTES
 from runner.model.states import TASK_UNFINISHED, TaskState
 from runner.model.templates import render
 from runner.model.text import counted
-from runner.statements import EvaluationError
 
 MAX_ITEMS = 200_000
 

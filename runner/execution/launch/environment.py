@@ -6,12 +6,12 @@ from collections.abc import Collection, Iterator, Mapping
 from functools import lru_cache
 from typing import Any, cast
 
+from runner.conditions import EvaluationError, Expression, Facts, as_text
 from runner.execution.launch.errors import LaunchRefused
 from runner.model.definitions import Task, Variables, Workflow
 from runner.model.records import Run, TaskRun
 from runner.model.state_paths import Layout
 from runner.model.templates import render
-from runner.statements import EvaluationError, Expression, Facts, as_text
 from runner.timing import iso
 
 OWN_CREDENTIALS = ("FLOWRUN_TOKEN", "FLOWRUN_DATABASE")
@@ -107,7 +107,7 @@ class _TemplateFacts:
 
 
 class _WithoutUpstream:
-    """The facts, less outputs and states: a statement that reads `env` does not wait for the tasks behind them."""
+    """The facts, less outputs and states: a condition that reads `env` does not wait for the tasks behind them."""
 
     def __init__(self, facts: Facts) -> None:
         self._facts = facts
@@ -131,7 +131,7 @@ def beside(workflow: Workflow, path: str) -> str:
 def environment(
     workflow: Workflow, task: Task | None, facts: Facts | None = None, layout: Layout | None = None
 ) -> Scope:
-    """What `env.NAME` reads in statements and notify URLs. Never raises."""
+    """What `env.NAME` reads in conditions and notify URLs. Never raises."""
     scope = Scope(withheld(), facts and cast(Facts, _WithoutUpstream(facts)))
     given = given_variables(workflow, task, facts, layout) if facts else {}
     scope.add_levels(workflow, task, given, need_files=False, need_values=False)

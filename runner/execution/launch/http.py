@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
+from runner.conditions import Expression, as_text, parse_template
 from runner.execution.launch import credentials
 from runner.execution.launch.environment import Scope
 from runner.execution.launch.errors import LaunchRefused
@@ -14,7 +15,6 @@ from runner.execution.supervisor.masking import hide
 from runner.model.definitions import Task
 from runner.model.launch import Call
 from runner.secrets.redactor import Redactor
-from runner.statements import Expression, as_text, parse_template
 
 _SENDER = "runner.execution.python_host.http_client:send"
 _UP_TO_AUTHORITY = re.compile(r"[^/?#]*://[^/?#]*")

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
+from runner.conditions import Facts, Probe
 from runner.execution.launch.environment import Scope, beside, environment, given_variables, task_variables, withheld
 from runner.execution.launch.errors import LaunchRefused
 from runner.execution.launch.masks import masks_for
@@ -17,7 +18,6 @@ from runner.model.shells import SCRIPT_PATH, interpreter
 from runner.model.state_paths import Layout
 from runner.secrets.data import option_names, texts_in
 from runner.secrets.placeholders import has_placeholder
-from runner.statements import Facts, Probe
 
 __all__ = ["LaunchRefused", "Launcher", "command", "environment", "surroundings"]
 
@@ -102,7 +102,7 @@ def _require_secrets(workflow: Workflow, run: Run | None, texts: Sequence[str | 
 
 
 def surroundings(workflow: Workflow, task: Task | None) -> ProcessContext:
-    """Of a task, or of a statement on the workflow itself, as far as can be told without a run. Never raises."""
+    """Of a task, or of a condition on the workflow itself, as far as can be told without a run. Never raises."""
     scope = Scope(withheld(), None)
     scope.add_levels(workflow, task, given_variables(workflow, task, None, None), need_files=False, need_values=False)
     try:

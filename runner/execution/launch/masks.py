@@ -4,12 +4,12 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from runner.conditions import as_text
 from runner.execution.launch.environment import Scope
 from runner.model.definitions import Task, Workflow
 from runner.secrets.names import is_distinctive, is_secret_name, only_describes
 from runner.secrets.patterns import find_secrets
 from runner.secrets.redactor import Redactor
-from runner.statements import as_text
 
 _PUBLIC_FIELDS = ("type", "scope", "status")  # as in an OAuth reply
 

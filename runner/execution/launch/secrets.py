@@ -4,12 +4,12 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 
+from runner.conditions import parse_template
 from runner.execution.launch.environment import OWN_CREDENTIALS, Scope, beside, environment, levels
 from runner.execution.launch.errors import LaunchRefused
 from runner.model.definitions import FileSecrets, Task, Variables, Workflow
 from runner.model.notify_urls import split_urls
 from runner.secrets.names import MIN_LENGTH
-from runner.statements import parse_template
 
 
 class SecretValues:

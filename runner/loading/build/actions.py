@@ -4,10 +4,10 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from runner.conditions import ConditionError, parse_template
 from runner.loading.yaml_tree.document import Document, Path
 from runner.loading.yaml_tree.size_limits import MAX_ITEMS
 from runner.loading.yaml_tree.source import quote
-from runner.statements import StatementError, parse_template
 
 ACTIONS = ("run", "call", "http", "workflow")
 _GOES_WITH = {
@@ -106,7 +106,7 @@ def _items(written: Any, path: Path, document: Document) -> Any:
     if isinstance(written, str):
         try:
             parts = parse_template(written.strip()).parts
-        except StatementError:
+        except ConditionError:
             return written  # reported with the other templates
         if len(parts) == 1 and not isinstance(parts[0], str):
             return written.strip()

@@ -3,15 +3,15 @@
 from collections.abc import Collection, Iterator
 from typing import Any
 
+from runner.conditions import ConditionError, Reference, parse_template
 from runner.loading.yaml_tree.document import Document, Path
 from runner.loading.yaml_tree.source import quote
-from runner.statements import Reference, StatementError, parse_template
 
 
 def references(text: Any) -> tuple[Reference, ...]:
     try:
         return parse_template(text).references if isinstance(text, str) and "${{" in text else ()
-    except StatementError:
+    except ConditionError:
         return ()  # reported with the other templates
 
 

@@ -1,13 +1,13 @@
-"""Check the names in a workflow's statements and templates."""
+"""Check the names in a workflow's conditions and templates."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
+from runner.loading.build.conditions import check_state_names
 from runner.loading.build.env import references
 from runner.loading.build.result import Link, lacks_output
-from runner.loading.build.statements import check_state_names
-from runner.loading.build.templates import STATEMENT_KEYS, Use
+from runner.loading.build.templates import CONDITION_KEYS, Use
 from runner.loading.build.upstream import awaited, is_among, not_upstream
 from runner.loading.yaml_tree.document import Document, Path
 from runner.loading.yaml_tree.source import quote
@@ -76,7 +76,7 @@ class ReferenceCheck:
 
     def _check_bare_params(self, use: Use) -> None:
         """In YAML 1.2 `no` and `off` are text, and any text is true."""
-        for name in (_BARE_PARAM if use.key in STATEMENT_KEYS else _TESTED_PARAM).findall(use.text):
+        for name in (_BARE_PARAM if use.key in CONDITION_KEYS else _TESTED_PARAM).findall(use.text):
             if (param := self.workflow.params.get(name)) is None or param.type:
                 continue
             self.conditions.add(name)
@@ -88,7 +88,7 @@ class ReferenceCheck:
         """Warn of a read of `env` that will not find what the file sets."""
         if use.from_settings:
             return
-        if use.key in (*STATEMENT_KEYS, *_STORED):
+        if use.key in (*CONDITION_KEYS, *_STORED):
             for task in self._users(use):
                 if name in self._made_from(task, set(), lambda kind, _: kind in ("outputs", "states")):
                     message = f"{use.key!r} cannot read env.{name}, which is made from a task's output or state"
@@ -115,18 +115,18 @@ class ReferenceCheck:
 
     def _applies(self, use: Use) -> bool:
         """Whether the workflow leaves a value from the project's settings in force."""
-        levels = [self.data.get("defaults", {})] + ([] if use.key in STATEMENT_KEYS else [self.data])
+        levels = [self.data.get("defaults", {})] + ([] if use.key in CONDITION_KEYS else [self.data])
         return not any(_overrides(keys, use) for keys in levels)
 
     def _users(self, use: Use) -> Iterator[Task | None]:
         """The tasks for which it is worked out. None stands for the run as a whole."""
         if use.task is not None:
             yield self.workflow.tasks[use.task]
-        elif len(use.path) == 1 and use.key in STATEMENT_KEYS:
+        elif len(use.path) == 1 and use.key in CONDITION_KEYS:
             yield None
         else:
             for name, task in self.workflow.tasks.items():
-                if not _overrides(self.data["tasks"][name], use) and (use.key in STATEMENT_KEYS or not task.is_join):
+                if not _overrides(self.data["tasks"][name], use) and (use.key in CONDITION_KEYS or not task.is_join):
                     yield task
 
     def _check_item(self, use: Use) -> None:
@@ -169,8 +169,8 @@ class ReferenceCheck:
                 self._refuse_secret(f"the output of {quote(name)}", use)
             elif source.output != "secret" and (lack := lacks_output(source)):
                 self._error(use, *lack)
-        in_statement = awaited(self.workflow.name, use.text) if use.key in STATEMENT_KEYS else set()
-        if is_among(name, self._awaited_by_all) or is_among(name, in_statement):
+        in_condition = awaited(self.workflow.name, use.text) if use.key in CONDITION_KEYS else set()
+        if is_among(name, self._awaited_by_all) or is_among(name, in_condition):
             return
         for task in self._users(use):
             if task:

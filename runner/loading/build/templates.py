@@ -4,16 +4,16 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+from runner.conditions import ConditionError, Reference, parse_template
 from runner.loading.yaml_tree.document import Document, Path
 from runner.loading.yaml_tree.source import quote
-from runner.statements import Reference, StatementError, parse_template
 
-STATEMENT_KEYS = ("when", "if", "stop_when")
+CONDITION_KEYS = ("when", "if", "stop_when")
 _PLACES_HINT = "it works in the values of env, args, http, cwd, foreach, notify, a task's params and a 'run' list"
 
 
 class Use(NamedTuple):
-    """A statement or a template, with the names in it."""
+    """A condition or a template, with the names in it."""
 
     path: Path
     text: str
@@ -38,7 +38,7 @@ def read_templates(data: Mapping[str, Any], document: Document) -> Iterator[Use]
     for path, text, is_key in marked_texts(data):
         task, key = _split(path)
         in_command = key == "run" and isinstance(path[-1], str)
-        if key in STATEMENT_KEYS or key.startswith("x-"):
+        if key in CONDITION_KEYS or key.startswith("x-"):
             continue
         if is_key:
             document.error(path, "'${{ }}' does not work in a key", _PLACES_HINT, key=True)
@@ -71,7 +71,7 @@ def literal_text(text: str) -> str:
     """The text with a digit for each `${{ }}`; nothing if one of those is wrong, which is reported elsewhere."""
     try:
         return "".join(part if isinstance(part, str) else "0" for part in parse_template(text).parts)
-    except StatementError:
+    except ConditionError:
         return ""
 
 
@@ -92,7 +92,7 @@ def marked_texts(value: Any, path: Path = ()) -> Iterator[tuple[Path, str, bool]
             yield from marked_texts(item, (*path, step))
 
 
-def report_syntax(error: StatementError, text: str, path: Path, document: Document) -> None:
+def report_syntax(error: ConditionError, text: str, path: Path, document: Document) -> None:
     node = document.node(path)
     source = document.source_of(node)
     start = source.line(node.line).find(text, node.column - 1)  # not there if it has escapes or spans lines
@@ -109,13 +109,13 @@ def _split(path: Path) -> tuple[str | None, str]:
 def _parsed(path: Path, text: str, document: Document) -> Use | None:
     try:
         return Use(path, text, parse_template(text).references)
-    except StatementError as error:
+    except ConditionError as error:
         report_syntax(error, text, path, document)
         return None
 
 
 def _env_form(command: str) -> str:
-    from runner.statements.expressions.other_tools import counterpart
+    from runner.conditions.expressions.other_tools import counterpart
 
     found = re.search(r"\$\{\{([^\n]{1,200}?)\}\}", command)
     expression = found[1].strip() if found else "..."

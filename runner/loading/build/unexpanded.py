@@ -10,13 +10,13 @@ from functools import cached_property
 from typing import Any
 
 from runner.loading.build.shared_keys import levels_of
-from runner.loading.build.templates import STATEMENT_KEYS, level_key, literal_text, texts_in
+from runner.loading.build.templates import CONDITION_KEYS, level_key, literal_text, texts_in
 from runner.loading.yaml_tree.document import Document, Path
 from runner.loading.yaml_tree.source import quote
 
 _TEMPLATED = frozenset(["env", "cwd", "http", "args", "params", "foreach", "notify", "run"])
 _PATHS = frozenset(["env_file", "python", "state"])
-_KEYS = _TEMPLATED | _PATHS | {"approval", *STATEMENT_KEYS}
+_KEYS = _TEMPLATED | _PATHS | {"approval", *CONDITION_KEYS}
 
 _BRACES = re.compile(r"\{\{[-=]?\s*(\.?[A-Za-z_][^{}]{0,200})}}")
 _OUR_VALUE = re.compile(r"(?:params|env|outputs|states)(?:\.\w+|\[['\"][\w/-]+['\"]])|run\.\w+|item\b(?:\.\w+)*")
@@ -77,14 +77,14 @@ class _Check:
 
     def _findings(self, path: Path, text: str, whole: Any) -> Iterator[tuple[str, str]]:
         key = level_key(path)
-        if key in STATEMENT_KEYS:  # outside its quotes, the parser refuses braces
+        if key in CONDITION_KEYS:  # outside its quotes, the parser refuses braces
             text = "\n".join(re.findall(r"""'[^']*'|"[^"]*\"""", text))
         if "{{" in text:
             before = " ".join(whole[: min(int(path[-1]), 20)]) if key == "run" and isinstance(whole, list) else ""
             literal = _FORMAT_STRING.sub("", literal_text(text)) if key == "run" else literal_text(text)
             for line in literal.replace("\\\n", "").splitlines():
                 yield from self._braces(path, line, f"{before} {line}")
-        if key in ("approval", *STATEMENT_KEYS) or not _has_shell_sign(text):
+        if key in ("approval", *CONDITION_KEYS) or not _has_shell_sign(text):
             return
         if key == "run" and (isinstance(whole, str) or is_code(whole, int(path[-1]))):
             return
@@ -92,7 +92,7 @@ class _Check:
             yield from self._shell_syntax(path, literal_text(text))
 
     def _braces(self, path: Path, text: str, command: str) -> Iterator[tuple[str, str]]:
-        from runner.statements.expressions.other_tools import Counterpart, counterpart
+        from runner.conditions.expressions.other_tools import Counterpart, counterpart
 
         key = level_key(path)
         if "{{" not in text or _FILLS_BRACES.search(command):
@@ -154,7 +154,7 @@ def _how_to_write(path: Path) -> str:
         return "write ${{ {} }}"
     if key == "run":
         return """set env: {VALUE: "${{ {} }}"} and write "$VALUE" in the command"""
-    if key in STATEMENT_KEYS:
+    if key in CONDITION_KEYS:
         return "use the value itself, and join text with +, as in 'inbox/' + str({})"
     if key == "params":
         return "a default is fixed; write ${{ {} }} where the value is used"

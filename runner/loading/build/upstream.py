@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
+from runner.conditions import ConditionError, parse_condition
 from runner.model.definitions import Task
-from runner.statements import StatementError, parse_statement
 
 
 def not_upstream(workflow: str, tasks: Mapping[str, Task], asked: Mapping[str, set[str]]) -> Iterator[tuple[str, str]]:
@@ -35,13 +35,13 @@ def not_upstream(workflow: str, tasks: Mapping[str, Task], asked: Mapping[str, s
             before[name] = known
 
 
-def awaited(workflow: str, *statements: str | None) -> set[str]:
-    """What the pipeline terms of these statements name."""
+def awaited(workflow: str, *conditions: str | None) -> set[str]:
+    """What the pipeline terms of these conditions name."""
     names: set[str] = set()
-    for text in filter(None, statements):
+    for text in filter(None, conditions):
         try:
-            references = parse_statement(text).references
-        except StatementError:
+            references = parse_condition(text).references
+        except ConditionError:
             continue
         names.update(name.removeprefix(f"{workflow}/") for kind, name in references if kind == "pipeline")
     return names

@@ -140,7 +140,7 @@ def _pair_up(mapping: Node, source: Source) -> None:
 
 def _hint_for_key(key: Node) -> str:
     """YAML reads `{{ x }}` as a mapping whose key is a mapping. Only a known name is repeated: it may be a password."""
-    from runner.statements.expressions.other_tools import counterpart
+    from runner.conditions.expressions.other_tools import counterpart
 
     as_text = "if this is text that starts with '{{' or '[', put it in quotes"
     if not isinstance(key.value, dict):

@@ -7,7 +7,7 @@ from functools import partial
 from heapq import merge
 from itertools import groupby
 from math import inf
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple
 
 from runner.engine.state.messages import RunRequest
 from runner.model.definitions import Catalog, Job, Workflow
@@ -22,7 +22,7 @@ from runner.operations.project.time_options import read_end, read_time
 from runner.operations.project.workspace import Workspace
 from runner.operations.runtime.events import Notice, Observer
 from runner.operations.runtime.foreground import foreground
-from runner.operations.views import RunView
+from runner.operations.views import RunView, SlotView
 from runner.operations.views.build import run_view
 from runner.store.reader import Reader
 from runner.store.rename import former_names
@@ -30,11 +30,6 @@ from runner.store.retention.pruned_slots import PrunedSlots, has_succeeded
 from runner.timing import iso
 
 MAX_SLOTS = 1_000_000
-
-
-class SlotView(TypedDict):
-    job: str
-    slot: str
 
 
 class Backfill(NamedTuple):

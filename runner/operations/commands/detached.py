@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from hashlib import sha256
 from typing import Any
 
+from runner.conditions import as_text
 from runner.model.errors import FlowrunError, NotFoundError
 from runner.model.text import nearest
 from runner.operations.commands.backfill import plan_backfill
@@ -26,7 +27,6 @@ from runner.operations.views import RunView
 from runner.operations.views.web_types import BackfillBody, BackfillView, RetryBody, StartBody
 from runner.scheduler.liveness.base import abandoned
 from runner.secrets.redactor import HIDDEN
-from runner.statements import as_text
 from runner.store import reports
 from runner.store.backends.base import StoreError as StoreError
 from runner.store.reader import Reader

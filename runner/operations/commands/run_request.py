@@ -53,22 +53,12 @@ def _of_whole_file(workflow: Workflow, options: RunOptions) -> tuple[Job, Sequen
     jobs = {workflow.job_of(name).name for name in options.tasks}
     if len(jobs) == 1:
         return workflow.job(jobs.pop()), None
-    if not (options.everything or options.tasks) and has_unrelated_jobs(workflow):
+    if not (options.everything or options.tasks) and workflow.has_unrelated_jobs():
         raise FlowrunError(
             f"'{workflow.name}' holds {len(workflow.jobs)} jobs that have nothing to do with each other",
             f"name one ({listed([job.name for job in workflow.jobs])}), or run them all with --all",
         )
     return workflow.as_one_job(), workflow.beyond_one_job()
-
-
-def has_unrelated_jobs(workflow: Workflow) -> bool:
-    """If so, a run by hand must say which of them it means."""
-    if len(workflow.jobs) < 2:
-        return False
-    job_of = {name: job.name for job in workflow.jobs for name in job.tasks}
-    return not any(
-        job_of.get(need, job_of[name]) != job_of[name] for name, task in workflow.tasks.items() for need in task.needs
-    )
 
 
 def _slot_of(job: Job, text: str) -> float:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
 _MENTION = re.compile(r"\b(whose )?run (\d{1,18})\b")
-# Reasons put names in quotes, and statements their strings. An apostrophe within a word opens and closes nothing.
+# Reasons put names in quotes, and conditions their strings. An apostrophe within a word opens and closes nothing.
 _QUOTED = re.compile(r"""(?<!\w)(['"]).*?\1(?!\w)""", re.DOTALL)
 
 

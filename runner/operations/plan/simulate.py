@@ -4,6 +4,7 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from runner.conditions import FileMatch, ProbeResult
 from runner.engine.engine import Engine
 from runner.engine.state.live import LiveRun
 from runner.engine.state.messages import StartProbe, Workflows
@@ -22,7 +23,6 @@ from runner.operations.plan.stored_history import StoredHistory
 from runner.operations.plan.what_if import WhatIf
 from runner.operations.views.build import task_name
 from runner.scheduler.simulation import MAX_TASK_RUNS, Simulation
-from runner.statements import FileMatch, ProbeResult
 
 Seconds = Mapping[str, Mapping[str, float]]  # workflow -> task -> how long it takes
 

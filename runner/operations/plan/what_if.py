@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import get_args
 
+from runner.conditions import Probe, parse_condition
+from runner.conditions.expressions.parser import ExpressionText
 from runner.model.definitions import Workflow
-from runner.model.dependencies import statements_of
+from runner.model.dependencies import conditions_of
 from runner.model.errors import FlowrunError, NotFoundError
 from runner.model.text import counted, nearest
 from runner.operations.plan.request import PlanRequest
-from runner.statements import Probe, parse_statement
-from runner.statements.expressions.parser import ExpressionText
 from runner.timing import RuleError, format_duration, parse_duration
 
 _WORLD_KINDS = get_args(Probe.__annotations__["kind"])
@@ -75,7 +75,7 @@ class WhatIf:
 
 def world_terms(workflows: Iterable[Workflow]) -> Iterator[str]:
     """As written."""
-    for text in dict.fromkeys(text for flow in workflows for job in flow.jobs for text in statements_of(flow, job)):
+    for text in dict.fromkeys(text for flow in workflows for job in flow.jobs for text in conditions_of(flow, job)):
         source = ExpressionText(text)
         for node in ast.walk(source.tree):
             if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id in _WORLD_KINDS:
@@ -90,8 +90,8 @@ def guesses(workflows: Iterable[Workflow]) -> Iterator[str]:
                 yield f"{workflow.name}/{task.name} is approved at once"
             if isinstance(task.foreach, str) and re.search(r"\boutputs\b", task.foreach):
                 yield f"{workflow.name}/{task.name} has one item"
-        for text in dict.fromkeys(text for job in workflow.jobs for text in statements_of(workflow, job)):
-            if any(kind == "outputs" for kind, _ in parse_statement(text).references):
+        for text in dict.fromkeys(text for job in workflow.jobs for text in conditions_of(workflow, job)):
+            if any(kind == "outputs" for kind, _ in parse_condition(text).references):
                 yield text
 
 

@@ -172,10 +172,10 @@ def _affordable(
     return idle, simulated
 
 
-def _pace(statement: str) -> float:
-    """An estimate of the shortest time between the runs that a statement starts."""
-    periods = [DAY, *(seconds for term, seconds in _PERIODS.items() if term in statement)]
-    for text in re.findall(r"\bevery\(\s*['\"]?([^'\",)]+)", statement):
+def _pace(condition: str) -> float:
+    """An estimate of the shortest time between the runs that a condition starts."""
+    periods = [DAY, *(seconds for term, seconds in _PERIODS.items() if term in condition)]
+    for text in re.findall(r"\bevery\(\s*['\"]?([^'\",)]+)", condition):
         with suppress(RuleError):
             periods.append(max(parse_duration(text), MOMENT))
     return min(periods)

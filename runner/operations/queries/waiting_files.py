@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Mapping
 from math import inf
 
+from runner.conditions import parse_condition
 from runner.engine.jobs.trigger_state import grounds_to_start
-from runner.engine.state.facts import StatementFacts
+from runner.engine.state.facts import ConditionFacts
 from runner.engine.state.history import HistoryCache
 from runner.engine.state.state import EngineState
 from runner.execution.launch.launcher import environment, surroundings
@@ -13,7 +14,6 @@ from runner.model.job_state import JobState
 from runner.model.records import job_key
 from runner.operations.project.workspace import Workspace
 from runner.scheduler.probes.files import FileProbes
-from runner.statements import parse_statement
 from runner.store.reader import Reader
 
 
@@ -23,7 +23,7 @@ def oldest_waiting_file(workspace: Workspace, store: Reader, states: Mapping[str
     for workflow, job, state in _triggered_jobs(workspace, states):
         if workflow.name not in busy:
             facts = _look_at_files(workspace, store, workflow, job, now)
-            grounds = grounds_to_start(facts, parse_statement(job.trigger or "").branches(facts), state)
+            grounds = grounds_to_start(facts, parse_condition(job.trigger or "").branches(facts), state)
             oldest = min(oldest, grounds.oldest_file if grounds else inf)
     return oldest
 
@@ -45,12 +45,12 @@ def _triggered_jobs(workspace: Workspace, states: Mapping[str, JobState]) -> Ite
                 yield workflow, job, state
 
 
-def _look_at_files(workspace: Workspace, store: Reader, workflow: Workflow, job: Job, now: float) -> StatementFacts:
+def _look_at_files(workspace: Workspace, store: Reader, workflow: Workflow, job: Job, now: float) -> ConditionFacts:
     memory = HistoryCache(EngineState("", environment), store)
     memory.workflows = workspace.catalog.workflows
-    facts = StatementFacts(memory, workflow, job)
+    facts = ConditionFacts(memory, workflow, job)
     facts.now = now
-    for probe in parse_statement(job.trigger or "").branches(facts).answer.probes:
+    for probe in parse_condition(job.trigger or "").branches(facts).answer.probes:
         if probe.is_about_files:
             facts.findings[probe] = FileProbes().look(probe, surroundings(workflow, facts.definition).cwd)
     return facts

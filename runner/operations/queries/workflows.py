@@ -6,7 +6,6 @@ from itertools import islice
 from runner.model.definitions import Param, Workflow
 from runner.model.errors import Problem
 from runner.model.states import TASK_UNFINISHED
-from runner.operations.commands.run_request import has_unrelated_jobs
 from runner.operations.plan.stored_history import StoredHistory
 from runner.operations.project.last_good import in_force
 from runner.operations.project.redaction import redacted
@@ -59,7 +58,7 @@ def workflow_view(workspace: NamedWorkspace, name: str) -> WorkflowView:
         "timezone": workflow.timezone,
         "last_good": workflow.file in catalog.broken and bool(workflow.tasks),
         "problems": _problem_views(workspace, (each for each in catalog.problems if each.file == workflow.file)),
-        "needs_all": has_unrelated_jobs(workflow),
+        "needs_all": workflow.has_unrelated_jobs(),
         "scheduled": [job.name for job in workflow.jobs if job.rule],
         "jobs": jobs,
         "tasks": node_views(workflow, workflow.tasks, usual),

@@ -54,7 +54,7 @@ class TaskChanged(NamedTuple):
     item_of: str | None  # the `foreach` that it is an instance of
     items: int  # how many that `foreach` has, or this one
     items_left: int
-    held: bool = False  # by a statement or by a need outside its run
+    held: bool = False  # by a condition or by a need outside its run
     queue: str | None = None  # in which it waits for a worker, once none has taken it at once
 
 

@@ -66,6 +66,11 @@ class JobView(TypedDict):
     last: RunView | None  # the latest run that started; without its tasks
 
 
+class SlotView(TypedDict):
+    job: str
+    slot: str
+
+
 class SchedulerView(TypedDict):
     command: str
     host: str
@@ -142,12 +147,12 @@ class NodeView(TypedDict):
     pool_size: int | None
     needs: list[str]  # `task`, `workflow/task` or `workflow/`
     outside_needs: list[str]  # those of them that are met in another job's run
-    watches: list[str]  # what its statements ask about; for a task that begins a job, the job's too
+    watches: list[str]  # what its conditions ask about; for a task that begins a job, the job's too
     upon: str
     needs_previous: bool
     statements: dict[str, str]  # by key: `when`, `if`, `stop_when`
     wait: float | None
-    rule: str | None  # in words, if it heads a job or begins one that a statement starts
+    rule: str | None  # in words, if it heads a job or begins one that a condition starts
     stage: int  # from 0: one more than the highest among its needs, so a stage's tasks can run side by side
     usual_seconds: float | None
 
@@ -164,7 +169,7 @@ class PlannedJobView(JobView):
 
 
 class AssumptionView(TypedDict):
-    term: str  # a world term or a statement as written, or else a sentence
+    term: str  # a world term or a condition as written, or else a sentence
     value: bool
 
 
@@ -185,7 +190,7 @@ PlanView = TypedDict(
 )
 
 
-class MoveView(TypedDict):
+class MovedSlotView(TypedDict):
     before: str
     after: str
 
@@ -205,7 +210,7 @@ class JobChangeView(TypedDict):
     edits: list[str]  # what else differs in its definition, in words
     added: list[str]  # slots
     removed: list[str]
-    moved: list[MoveView]
+    moved: list[MovedSlotView]
     outcomes: list[OutcomeChangeView]  # of slots that both have
     first_before: str | None  # its first slot in the plan, which may lie after `to`
     first_after: str | None

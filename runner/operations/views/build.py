@@ -9,7 +9,7 @@ from functools import lru_cache
 
 from runner.engine.state.live import LiveRun
 from runner.model.definitions import Job, Task, Workflow
-from runner.model.dependencies import names_in, own_statements
+from runner.model.dependencies import names_in, own_conditions
 from runner.model.job_state import JobState
 from runner.model.outputs import shown_output
 from runner.model.records import EarlierAttempt, Run, TaskRun
@@ -209,7 +209,7 @@ def node_views(workflow: Workflow, names: Collection[str], usual: Mapping[str, f
         outside = [need for need in task.needs if jobs.get(need) is not job]
         begins = len(outside) == len(task.needs)
         has_rule = name == job.head or (begins and job.trigger)
-        statements = {"when": task.when, "if": task.if_, "stop_when": task.stop_when}
+        conditions = {"when": task.when, "if": task.if_, "stop_when": task.stop_when}
         nodes.append(
             {
                 "name": name,
@@ -223,10 +223,10 @@ def node_views(workflow: Workflow, names: Collection[str], usual: Mapping[str, f
                 "pool_size": workflow.pools.get(task.pool or ""),
                 "needs": list(task.needs),
                 "outside_needs": outside,
-                "watches": names_in(own_statements(task) + (own_statements(job) if begins else [])),
+                "watches": names_in(own_conditions(task) + (own_conditions(job) if begins else [])),
                 "upon": task.upon,
                 "needs_previous": task.needs_previous,
-                "statements": {key: text for key, text in statements.items() if text},
+                "statements": {key: text for key, text in conditions.items() if text},
                 "wait": task.wait,
                 "rule": rule_in_words(workflow, job, job.schedule) if has_rule and not job.follows_needs else None,
                 "stage": stages[name],

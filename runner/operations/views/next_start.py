@@ -1,13 +1,13 @@
-"""When a statement will next start its job, where the clock alone tells."""
+"""When a condition will next start its job, where the clock alone tells."""
 
 from math import inf
 from typing import NoReturn
 
+from runner.conditions import Activity, Clause, FileMatch, Probe, ProbeResult, parse_condition
 from runner.model.definitions import Job, Workflow
 from runner.model.dependencies import names_in
 from runner.model.job_state import JobState
 from runner.model.records import Run
-from runner.statements import Activity, Clause, FileMatch, Probe, ProbeResult, parse_statement
 
 MAX_CHANGES = 1000
 
@@ -46,12 +46,12 @@ class ClockFacts:
 def next_start(workflow: Workflow, job: Job, state: JobState | None, last: Run | None, now: float) -> float | None:
     if not job.trigger or names_in([job.trigger]):
         return None
-    statement = parse_statement(job.trigger)
+    condition = parse_condition(job.trigger)
     facts = ClockFacts(workflow, job, state, None if last and last.is_partial(job) else last, now)
     is_armed = state is None or not state.holding or now >= (state.holds_until or inf)
     rearmed = set(state.rearmed if state else ())
     for _ in range(MAX_CHANGES):
-        branches = statement.branches(facts)
+        branches = condition.branches(facts)
         if any(is_armed or term.paced or term.text in rearmed for term in branches.true):
             return facts.now
         if branches.answer.value is None or branches.answer.changes_at == inf:

@@ -16,8 +16,7 @@ seconds. A name that holds `/` goes in the query or the body. These endpoints an
 from typing import Any, Literal, NotRequired, TypedDict
 
 from runner.model.states import RunState, TaskState
-from runner.operations.commands.backfill import SlotView
-from runner.operations.views import JobView, NodeView, RunView
+from runner.operations.views import JobView, NodeView, RunView, SlotView
 
 MarkState = Literal[RunState, "waiting"]  # the last: it has begun, but its tasks all wait, as for an approval
 

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from math import inf
 
+from runner.conditions import parse_condition
 from runner.engine.jobs.trigger_state import grounds_to_start, not_before
 from runner.engine.jobs.triggers import new_outcomes
-from runner.engine.state.facts import StatementFacts
+from runner.engine.state.facts import ConditionFacts
 from runner.engine.state.outcomes import verdict
 from runner.model.definitions import Job, Workflow
 from runner.model.job_state import JobState
@@ -18,7 +19,6 @@ from runner.operations.why.context import WhyContext
 from runner.operations.why.runs import RunExplainer
 from runner.operations.why.terms import ConditionExplainer
 from runner.operations.why.types import Mark, Reason, WhyAnswer, first_few, reason, remedy
-from runner.statements import parse_statement
 
 NEWS: dict[Outcome | None, tuple[Mark, str]] = {
     None: ("waiting", "has no new outcome"),
@@ -68,7 +68,7 @@ class JobExplainer:
         if job.rule:
             account = self._by_schedule(job, state)
         elif job.trigger:
-            account = self._by_statement(workflow, job, state, is_busy=is_busy)
+            account = self._by_condition(workflow, job, state, is_busy=is_busy)
         else:
             account = self._by_needs(workflow, job)
         del inquiry.memory.job_states[job.name]
@@ -101,9 +101,9 @@ class JobExplainer:
         reasons.append(inquiry.dated("next", None, "next slot:", slot, zone, schedule.describe()))
         return WhyAnswer(said or f"is not due until {inquiry.when(slot, zone)}", reasons)
 
-    def _by_statement(self, workflow: Workflow, job: Job, state: JobState, *, is_busy: bool) -> WhyAnswer:
+    def _by_condition(self, workflow: Workflow, job: Job, state: JobState, *, is_busy: bool) -> WhyAnswer:
         inquiry, text = self.inquiry, job.trigger or ""
-        facts = StatementFacts(inquiry.memory, workflow, job)
+        facts = ConditionFacts(inquiry.memory, workflow, job)
         judgement = ConditionExplainer(
             inquiry, text, facts, watched=bool(inquiry.scheduler and inquiry.scheduler.alive and state.eras)
         )
@@ -113,7 +113,7 @@ class JobExplainer:
             if answer.error:
                 return WhyAnswer(f"is waiting for {answer.holdup}, which cannot be answered", reasons, "problem")
             return WhyAnswer(f"is waiting for {answer.holdup}", reasons, "waiting")
-        grounds = grounds_to_start(facts, parse_statement(text).branches(facts), state)
+        grounds = grounds_to_start(facts, parse_condition(text).branches(facts), state)
         if not grounds:
             has_files = any(probe.is_about_files for probe in answer.probes)
             again = "a file is new or has changed" if has_files else "it has been false and is true again"

@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from runner.engine.conditions.external_needs import NeedStatus
+from runner.conditions import Clause
 from runner.engine.runs.reasons import BEGAN_BECAUSE
 from runner.engine.runs.task_graph import waits_outside
-from runner.engine.state.facts import StatementFacts
+from runner.engine.state.facts import ConditionFacts
+from runner.engine.waiting.external_needs import NeedStatus
 from runner.model.definitions import Job, Task, Workflow
 from runner.model.records import Run, TaskRun
 from runner.model.states import RUN_UNFINISHED
@@ -18,7 +19,6 @@ from runner.operations.why.context import WhyContext
 from runner.operations.why.terms import ConditionExplainer
 from runner.operations.why.types import Reason, WhyAnswer, first_few, reason, remedy
 from runner.scheduler.liveness.base import owner_alive
-from runner.statements import Clause
 
 DEEPEST = 12
 LONGEST_ITEM = 60
@@ -118,7 +118,7 @@ class RunExplainer:
         inquiry, workflow = self.inquiry, self.inquiry.definition(run)
         job = workflow.job(run.job)
         if run.deadline is not None and (job.when or job.if_):
-            yield from self._statements(run, job, partial(StatementFacts, inquiry.memory, workflow, job, run, None))
+            yield from self._conditions(run, job, partial(ConditionFacts, inquiry.memory, workflow, job, run, None))
             yield inquiry.dated("note", None, "the wait expires", run.deadline, run.timezone)
             return
         first = inquiry.engine.admission.first_overlapping_run(run.workflow, run.task_names(workflow))
@@ -129,7 +129,7 @@ class RunExplainer:
         inquiry, workflow = self.inquiry, self.inquiry.definition(run)
         definition, tasks = workflow.tasks[task_name(task)], inquiry.tasks(run)
         job = workflow.job(run.job) if run.only is None else workflow.job_of(definition.name)
-        facts = partial(StatementFacts, inquiry.memory, workflow, job, run, task)
+        facts = partial(ConditionFacts, inquiry.memory, workflow, job, run, task)
         if task.state in ("pending", "blocked"):
             causes = [each for each in self._upstream(run, task) if (run.id, each.name) not in self._followed]
             yield from first_few(causes, lambda cause: self.task(run, cause), "tasks")
@@ -145,7 +145,7 @@ class RunExplainer:
             if previous and previous.outcome != "success":
                 yield self._need(run, task.name, previous, "its previous slot")
             elif is_held and all(standing.outcome for standing in needs.values()):
-                yield from self._statements(run, definition, facts)
+                yield from self._conditions(run, definition, facts)
         if is_held and task.deadline is not None:
             yield inquiry.dated("note", None, "the wait expires", task.deadline, run.timezone)
         if task.state == "waiting" and task.not_before is not None:
@@ -158,7 +158,7 @@ class RunExplainer:
             )
 
     def _under_way(self, run: Run, task: TaskRun, definition: Task) -> Iterator[Reason]:
-        """For a task that its needs and statements have let go."""
+        """For a task that its needs and conditions have let go."""
         inquiry = self.inquiry
         if awaited_approval(task, definition) is not None:
             yield remedy("approval", "it goes on once someone approves it", "approve", str(run.id), task.name)
@@ -201,10 +201,10 @@ class RunExplainer:
             )
             yield reason("pool", "waiting", f"the pool '{name}' is full", counted(pool["size"], "place"), holders)
 
-    def _statements(self, run: Run, held: Job | Task, facts: Callable[[Clause], StatementFacts]) -> Iterator[Reason]:
+    def _conditions(self, run: Run, held: Job | Task, facts: Callable[[Clause], ConditionFacts]) -> Iterator[Reason]:
         """Its `when`, and then its `if`, which can wait for a file to settle."""
-        statements: list[tuple[Clause, str | None]] = [("when", held.when), ("if", held.if_)]
-        for clause, text in statements:
+        conditions: list[tuple[Clause, str | None]] = [("when", held.when), ("if", held.if_)]
+        for clause, text in conditions:
             if text:
                 judgement = ConditionExplainer(self.inquiry, text, facts(clause), watched=self._is_attended(run))
                 yield judgement.reason(clause)

@@ -1,14 +1,14 @@
-"""A statement, term by term, and when the clock next allows it."""
+"""A condition, term by term, and when the clock next allows it."""
 
 from collections.abc import Callable, Iterator
 from math import inf
 
-from runner.engine.state.facts import StatementFacts
+from runner.conditions import Explanation, Probe, ProbeResult, parse_condition
+from runner.engine.state.facts import ConditionFacts
 from runner.execution.launch.launcher import surroundings
 from runner.operations.why.context import WhyContext
 from runner.operations.why.types import Mark, Reason, reason
 from runner.scheduler.probes.files import FileProbes
-from runner.statements import Explanation, Probe, ProbeResult, parse_statement
 
 CLOCK_TERMS = frozenset(
     {"time_between", "during", "business_day", "minutely", "hourly", "daily", "weekly", "monthly", "every"}
@@ -19,25 +19,25 @@ MARKS: dict[bool | None, Mark] = {True: "true", False: "false", None: "unknown"}
 
 
 class ConditionExplainer:
-    """`watched` says whether a live process is probing this statement, so that stored findings are current."""
+    """`watched` says whether a live process is probing this condition, so that stored findings are current."""
 
-    def __init__(self, inquiry: WhyContext, text: str, facts: StatementFacts, *, watched: bool) -> None:
+    def __init__(self, inquiry: WhyContext, text: str, facts: ConditionFacts, *, watched: bool) -> None:
         self.inquiry, self.facts, self.watched = inquiry, facts, watched
         self._stored = inquiry.store.findings(facts.key) if inquiry.store else {}
         self._notes: dict[str, str] = {}
-        statement = parse_statement(text)
-        for probe in _unanswered(statement.explain(facts), facts):
+        condition = parse_condition(text)
+        for probe in _unanswered(condition.explain(facts), facts):
             if probe.is_about_files:
                 facts.findings[probe] = self._look_at_files(probe)
             else:
                 self._notes[probe.text] = "not asked, since the rest settles the answer"
-        self.answer = statement.evaluate(facts)
+        self.answer = condition.evaluate(facts)
         asked = set(facts.findings)
         while fresh := [probe for probe in self.answer.probes if probe not in asked]:
             asked.update(fresh)
             facts.findings.update({probe: finding for probe in fresh if (finding := self._look_up(probe))})
-            self.answer = statement.evaluate(facts)
-        self.tree = statement.explain(facts)
+            self.answer = condition.evaluate(facts)
+        self.tree = condition.explain(facts)
 
     def reason(self, key: str) -> Reason:
         top = self._term(self.tree)
@@ -45,14 +45,14 @@ class ConditionExplainer:
         return top
 
     def next_chance(self) -> Reason:
-        """For a statement that is not true: when its clock terms allow it, and what must happen besides."""
+        """For a condition that is not true: when its clock terms allow it, and what must happen besides."""
         facts, now = self.facts, self.inquiry.now
-        clocks = {term.text: parse_statement(term.text) for term in _leaves(self.tree) if _is_clock(term)}
+        clocks = {term.text: parse_condition(term.text) for term in _leaves(self.tree) if _is_clock(term)}
         moment = now
         try:
             for _ in range(MAX_CLOCK_CHANGES):
                 facts.now = moment
-                answers = {text: statement.evaluate(facts) for text, statement in clocks.items()}
+                answers = {text: condition.evaluate(facts) for text, condition in clocks.items()}
                 values = {text: answer.value for text, answer in answers.items()}
                 if (lacking := _lacking(self.tree, True, values.get)) is not None:
                     return self._chance(moment, lacking)
@@ -100,9 +100,9 @@ def _leaves(term: Explanation) -> Iterator[Explanation]:
         yield from _leaves(part)
 
 
-def _unanswered(tree: Explanation, facts: StatementFacts) -> list[Probe]:
+def _unanswered(tree: Explanation, facts: ConditionFacts) -> list[Probe]:
     unknown = (term for term in _leaves(tree) if term.value is None)
-    return [probe for term in unknown for probe in parse_statement(term.text).evaluate(facts).probes]
+    return [probe for term in unknown for probe in parse_condition(term.text).evaluate(facts).probes]
 
 
 def _is_clock(term: Explanation) -> bool:

@@ -10,12 +10,12 @@ from functools import cache, cached_property
 from queue import Empty, SimpleQueue
 from typing import Any, cast
 
+from runner.conditions import Facts, as_text, parse_template
 from runner.execution.launch.environment import Scope, withheld
 from runner.model.definitions import Workflow
 from runner.model.text import listed
 from runner.scheduler.notifications.addresses import UnsendableError, fill_address
 from runner.scheduler.notifications.notifier import addresses_in
-from runner.statements import Facts, as_text, parse_template
 
 DELAY = 0.5  # Loading Apprise would compete with the slots that are due at the start.
 AWAITED_AT_STOP = 5.0

@@ -6,7 +6,8 @@ from hashlib import sha256
 from typing import NamedTuple
 from urllib.parse import quote
 
-from runner.engine.state.facts import StatementFacts
+from runner.conditions import EvaluationError, Expression, Facts, as_text, parse_template
+from runner.engine.state.facts import ConditionFacts
 from runner.engine.state.history import HistoryCache
 from runner.engine.state.state import EngineState
 from runner.execution.launch.environment import beside, environment
@@ -15,7 +16,6 @@ from runner.model.errors import FlowrunError
 from runner.model.notify_urls import split_urls
 from runner.model.text import listed
 from runner.secrets.placeholders import has_placeholder
-from runner.statements import EvaluationError, Expression, Facts, as_text, parse_template
 from runner.store import last_good
 from runner.store.outbox import OutboxEntry
 from runner.store.reader import Reader
@@ -40,7 +40,7 @@ def address_of(store: Reader, letter: OutboxEntry) -> Address:
     run = store.run(letter.run)
     assert run
     workflow = store.definition(run.definition)
-    facts = StatementFacts(HistoryCache(EngineState("", environment), store), workflow, workflow.as_one_job(), run)
+    facts = ConditionFacts(HistoryCache(EngineState("", environment), store), workflow, workflow.as_one_job(), run)
     facts.now = letter.happened
     address = fill_address(_as_written(store, letter.url, workflow), workflow, facts)
     return address._replace(urls=_chosen(address.urls, letter.part)) if letter.part else address

@@ -10,9 +10,9 @@ from functools import cache, lru_cache
 from itertools import islice
 from typing import NamedTuple
 
+from runner.conditions.facts import FileMatch, Probe, ProbeResult, digest
 from runner.scheduler.open_files import is_open_for_writing
 from runner.scheduler.probes.glob import ABSENT, Found, PatternError, find_files, has_wildcard
-from runner.statements.facts import FileMatch, Probe, ProbeResult, digest
 
 MAX_PATTERNS_REMEMBERED = 10_000
 MAX_ENTRIES_IN_FOLDER = 10_000  # that are looked at to tell whether it has settled

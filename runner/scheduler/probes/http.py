@@ -8,9 +8,9 @@ from functools import cache
 
 import httpx
 
+from runner.conditions.facts import Probe, ProbeResult
 from runner.execution.proxies import ProxyRouter, UnusableProxy
 from runner.scheduler.probes.queue import no_answer
-from runner.statements.facts import Probe, ProbeResult
 
 _MAX_REDIRECTS = 20
 _BAD_URL = "the URL is not valid; write it as https://host/path"

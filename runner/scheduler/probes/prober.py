@@ -4,9 +4,9 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from runner.conditions.facts import Probe, ProbeResult
 from runner.execution.executor import Executor
 from runner.model.launch import Ended, NeverBegan, Printed, ProcessContext
-from runner.statements.facts import Probe, ProbeResult
 
 if TYPE_CHECKING:
     from runner.scheduler.probes.processes import ProcessProbes

@@ -3,11 +3,11 @@
 import signal
 import time
 
+from runner.conditions.facts import Probe, ProbeResult
 from runner.execution.executor import Executor
 from runner.execution.launch.launcher import command
 from runner.model.launch import Call, Ended, Launch, NeverBegan, Printed
 from runner.scheduler.probes.queue import ProbeLimit, ProbeRequest, ProbeRequests, no_answer
-from runner.statements.facts import Probe, ProbeResult
 
 _LANE_WIDTH = 64
 _TIME_TO_STOP = 0.1  # taken from the time limit, so that what a hung probe printed arrives before the deadline

@@ -7,9 +7,9 @@ from collections.abc import Callable, Hashable
 from heapq import heappop, heappush
 from typing import NamedTuple
 
+from runner.conditions.facts import Probe, ProbeResult
 from runner.execution.supervisor.masking import hide
 from runner.model.launch import ProcessContext
-from runner.statements.facts import Probe, ProbeResult
 
 _SLOW = 1.0  # seconds
 _MAX_REMEMBERED = 10_000

@@ -4,9 +4,9 @@ import threading
 import time
 from collections.abc import Callable, Hashable
 
+from runner.conditions.facts import ProbeResult
 from runner.scheduler.probes.files import FileProbes
 from runner.scheduler.probes.queue import ProbeLimit, ProbeRequest, ProbeRequests
-from runner.statements.facts import ProbeResult
 
 _LANE_WIDTH = 32
 

@@ -8,10 +8,10 @@ from math import inf
 import pytest
 from fake_time import DAY, HOUR, MINUTE, START, Rig, states
 
+from runner.conditions import FileMatch, ProbeResult
 from runner.engine.state.live import stored_fields
 from runner.engine.state.messages import Cancellation, Reopening, RunRequest
 from runner.model.records import Run, TaskRun
-from runner.statements import FileMatch, ProbeResult
 
 NOTIFY = "\nnotify: json://alerts"
 
@@ -158,7 +158,7 @@ def test_stop_when_heeds_only_changes_during_the_attempt(box):
 
 
 @pytest.mark.parametrize(
-    ("statement", "hours"),
+    ("condition", "hours"),
     [
         ("daily() or file_exists('f')", [0, 2, 24]),
         ("(file_exists('f') or daily()) and not during(weekdays='sun')", [0, 2, 24]),
@@ -172,15 +172,15 @@ def test_stop_when_heeds_only_changes_during_the_attempt(box):
         ("not after_failure('t')", [0]),
     ],
 )
-def test_each_branch_starts_runs_by_its_own_rule(box, statement, hours):
-    rig = Folder(box, f'when: "{statement}"\ntasks: {{t: x}}').until(2 * HOUR).deliver("a").until(26 * HOUR)
+def test_each_branch_starts_runs_by_its_own_rule(box, condition, hours):
+    rig = Folder(box, f'when: "{condition}"\ntasks: {{t: x}}').until(2 * HOUR).deliver("a").until(26 * HOUR)
     assert [moment // HOUR for moment in rig.begun()] == hours
 
 
-@pytest.mark.parametrize("statement", ["file_exists('f')", "file_changed('f')", "command('ready')", "during(hours=1)"])
+@pytest.mark.parametrize("condition", ["file_exists('f')", "file_changed('f')", "command('ready')", "during(hours=1)"])
 @pytest.mark.parametrize("text", ["when: {}\ntasks: {{t: x}}", "tasks: {{t: {{when: {}, run: x}}}}"])
-def test_a_run_by_hand_uses_up_the_statement_that_it_waited_for(box, text, statement):
-    rig = Folder(box, text.format(statement))
+def test_a_run_by_hand_uses_up_the_condition_that_it_waited_for(box, text, condition):
+    rig = Folder(box, text.format(condition))
     workflow = rig.catalog.workflows["w"]
     rig.send(RunRequest(workflow, workflow.as_one_job())).until(HOUR - 3).deliver("a")
     rig.world["ready"] = ProbeResult(True)
@@ -254,7 +254,7 @@ def test_a_guard_does_not_start_a_handled_file_again(box, guard, code, runs):
     assert len(rig.deliver("a").until(30).runs("w")) == runs
 
 
-def test_a_statement_that_its_own_run_turns_off_and_on_does_not_spin(box):
+def test_a_condition_that_its_own_run_turns_off_and_on_does_not_spin(box):
     assert len(Folder(box, "when: not running('t')\ntasks: {t: x}", takes={"t": 0.01}).until(30).runs()) == 31
 
 
@@ -314,7 +314,7 @@ def test_a_flag_that_is_taken_leaves_another_branchs_files_handled(box):
     assert len(rig.deliver("go").until(2 * HOUR).runs()) == 2
 
 
-def test_a_child_run_uses_up_the_statement_that_it_waited_for(box):
+def test_a_child_run_uses_up_the_condition_that_it_waited_for(box):
     rig = Folder(box, "when: file_exists('f')\ntasks: {t: x}", parent="tasks: {call: {workflow: w}}").until(1)
     rig.by_hand("parent", seconds=HOUR)
     assert [run.cause for run in rig.deliver("a").until(2 * HOUR).runs("w")] == ["child"]

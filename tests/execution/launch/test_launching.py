@@ -37,7 +37,7 @@ def test_a_value_is_never_read_as_a_template(describe):
     assert launch.argv == ["echo", text] and launch.cwd.endswith("/" + text)
 
 
-def test_statements_read_what_can_be_known_without_a_run(tmp_path):
+def test_conditions_read_what_can_be_known_without_a_run(tmp_path):
     variables = [Variables(["missing.env"], {"A": "low", "B": "low"})]
     task = Task("t", env={"A": "${{ run.date }}", "B": "${{ env.B }}er"})
     env = environment(Workflow("w", f"{tmp_path}/w.yaml", {}, (), variables=variables), task)

@@ -38,12 +38,12 @@ def test_a_rule_and_a_parent_are_held_to_the_default(folder):
     assert ["must be true or false" in problem.message for problem in problems] == [True, True]
 
 
-@pytest.mark.parametrize(("statement", "count"), [
+@pytest.mark.parametrize(("condition", "count"), [
     ("params.p", 1), ("not (params.p)", 1), ("1 > 2 or params.p", 1),
     ("params.p == 'no'", 0), ("len(params.p)", 0), ("params.p not in ['a']", 0), ("'no' == params.p", 0),
 ])  # fmt: skip
-def test_a_default_of_no_is_text_and_so_no_condition(folder, statement, count):
-    problems = folder.problems(f'params: {{p: no}}\ntasks: {{t: {{run: x, if: "{statement}"}}}}')
+def test_a_default_of_no_is_text_and_so_no_condition(folder, condition, count):
+    problems = folder.problems(f'params: {{p: no}}\ntasks: {{t: {{run: x, if: "{condition}"}}}}')
     assert ["any text is true" in problem.message for problem in problems] == [True] * count
 
 

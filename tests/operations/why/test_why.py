@@ -80,7 +80,7 @@ def test_a_wait_is_followed_into_another_workflow(box):
     assert starting(reasons, "the wait expires")["time"]
 
 
-def test_statements_under_a_running_scheduler(box):
+def test_conditions_under_a_running_scheduler(box):
     box.write("spent.yaml", "when: file_exists('spent.yaml')\ntasks: {t: 'true'}")
     box.write("broken.yaml", "when: python('absent:check')\ntasks: {t: 'true'}")
     box.write("settled.yaml", "when: during(years=2090) and command('true')\ntasks: {t: 'true'}")

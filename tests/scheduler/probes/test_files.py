@@ -3,8 +3,8 @@ import time
 
 import pytest
 
+from runner.conditions.facts import Probe
 from runner.scheduler.probes.files import FileProbes
-from runner.statements.facts import Probe
 
 
 @pytest.fixture

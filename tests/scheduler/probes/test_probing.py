@@ -4,10 +4,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from runner.conditions.facts import Probe, ProbeResult
 from runner.execution.local import LocalExecutor
 from runner.model.launch import ProcessContext
 from runner.scheduler.probes.prober import Prober
-from runner.statements.facts import Probe, ProbeResult
 
 
 def is_true(finding):

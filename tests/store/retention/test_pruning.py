@@ -5,13 +5,13 @@ from pathlib import Path
 
 import pytest
 
+from runner.conditions.facts import ProbeResult
 from runner.model.definitions import Job, Task, Workflow
 from runner.model.job_state import JobState
 from runner.model.records import Changes, EarlierAttempt, Notification, Order, Run, Summary, TaskRun
 from runner.model.state_paths import Layout
 from runner.operations.project.state_folder import prepare
 from runner.scheduler.retention.prune import DAY, PruneRun, RetentionLimits, clock_is_in_doubt
-from runner.statements.facts import ProbeResult
 from runner.store import last_good
 from runner.store.backends import disk
 from runner.store.backends.base import StoreError

@@ -39,7 +39,7 @@ def test_other_calendars_do_not_warn(code):
     assert Schedule.parse({"calendar": code}, calendars={"UK": "GB-SCT"}).warnings == []
 
 
-def test_validate_warns_in_rules_statements_and_settings(box):
+def test_validate_warns_in_rules_conditions_and_settings(box):
     (box.folder / "flowrun.yaml").write_text(
         "calendars:\n  a: UK\n  b: {holidays: [US, GB]}\n  c: {holidays: [UK, GB-ENG]}\n"
     )
@@ -50,7 +50,7 @@ def test_validate_warns_in_rules_statements_and_settings(box):
     assert all("GB-ENG" in problem["hint"] for problem in problems)
 
 
-def test_statements_warn_of_a_misread_cron_string_but_not_of_the_projects_own_calendar(box):
+def test_conditions_warn_of_a_misread_cron_string_but_not_of_the_projects_own_calendar(box):
     box.write("flowrun.yaml", "calendars: {UK: GB-ENG}")
     box.write("w.yaml", "if: business_day('UK') and during('0 30 6 ? * 2-6')\ntasks: {t: 'true'}")
     [problem] = box.json("validate")["problems"]

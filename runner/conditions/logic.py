@@ -1,0 +1,169 @@
+"""Three-valued logic over terms and values, keeping track of what each answer rests on."""
+
+from collections.abc import Sequence
+from math import inf
+from typing import Protocol
+
+from runner.conditions.errors import EvaluationError
+from runner.conditions.expressions.compiler import Value
+from runner.conditions.facts import Answer, Explanation, Facts, Probe
+from runner.conditions.values import as_text, kind_of
+from runner.timing import RuleError
+
+_LONGEST_SHOWN = 60
+
+
+class Predicate(Protocol):
+    text: str
+
+    def judge(self, facts: Facts) -> Answer:
+        """Until `changes_at`, the clock changes neither the value nor the probes that it rests on."""
+
+    def explain(self, facts: Facts) -> Explanation: ...
+
+
+class Term:
+    """A predicate without parts. Its kinds give `answer` and `note`, which may raise."""
+
+    paced = False  # starting a run makes it false
+    warning: tuple[str, str] | None = None  # a likely mistake in it, and a hint
+    text: str
+
+    def answer(self, facts: Facts) -> Answer:
+        raise NotImplementedError
+
+    def note(self, facts: Facts, answer: Answer) -> str:
+        raise NotImplementedError
+
+    def known(self, value: bool, changes_at: float = inf, probes: Sequence[Probe] = ()) -> Answer:
+        return Answer(value, changes_at, probes, None, "" if value else self.text)
+
+    def judge(self, facts: Facts) -> Answer:
+        try:
+            return self.answer(facts)
+        except EvaluationError as error:
+            reason = error.message
+        except (RuleError, LookupError) as error:
+            reason = f"{self.text}: {error}"
+        except (OverflowError, RecursionError, ValueError):
+            reason = f"{self.text}: a time or a value is out of range"
+        return Answer(None, inf, (), reason, self.text)
+
+    def explain(self, facts: Facts) -> Explanation:
+        answer = self.judge(facts)
+        note = answer.error.removeprefix(f"{self.text}: ") if answer.error else self.note(facts, answer)
+        return Explanation(self.text, answer.value, note)
+
+
+class Test(Term):
+    """A value taken as true or false. It may hold terms, as `running('a') == running('b')` does."""
+
+    def __init__(self, text: str, value: Value, reads: Sequence[tuple[str, str, Value]], terms: Sequence[Term]) -> None:
+        self.text, self._value, self._reads, self._terms = text, value, reads, terms
+
+    def answer(self, facts: Facts) -> Answer:
+        return self.known(bool(self._value(facts)))
+
+    def judge(self, facts: Facts) -> Answer:
+        if not self._terms:
+            return super().judge(facts)
+        answers = [term.judge(facts) for term in self._terms]
+        if any(answer.value is None for answer in answers):
+            return resting_on(answers, None, self.text)
+        own = super().judge(facts)
+        return resting_on([own, *answers], own.value, own.holdup)
+
+    def note(self, facts: Facts, answer: Answer) -> str:
+        return ", ".join(dict.fromkeys(f"{text} {_shown(root, value, facts)}" for root, text, value in self._reads))
+
+    def explain(self, facts: Facts) -> Explanation:
+        return super().explain(facts)._replace(parts=tuple(term.explain(facts) for term in self._terms))
+
+
+class Not:
+    def __init__(self, text: str, part: Predicate) -> None:
+        self.text, self.part = text, part
+
+    def judge(self, facts: Facts) -> Answer:
+        value, changes_at, probes, error, _, pending = self.part.judge(facts)
+        holdup = "" if value is False else self.text
+        return Answer(None if value is None else not value, changes_at, probes, error, holdup, pending)
+
+    def explain(self, facts: Facts) -> Explanation:
+        return Explanation("not", self.judge(facts).value, "", (self.part.explain(facts),))
+
+
+class Junction:
+    """`and`, which one false part decides, or `or`, which one true part does."""
+
+    def __init__(self, text: str, parts: Sequence[Predicate], *, decisive: bool, nested: bool) -> None:
+        self.text, self.parts, self._decisive = text, parts, decisive
+        self._word = " or " if decisive else " and "
+        self._bracketed = decisive and nested
+
+    def judge(self, facts: Facts) -> Answer:
+        decisive = self._decisive
+        answers = [part.judge(facts) for part in self.parts]
+        deciders = [answer for answer in answers if answer.value is decisive]
+        if not deciders:
+            value = None if None in [answer.value for answer in answers] else not decisive
+            return resting_on(answers, value, "" if value else self._holdup(answers))
+        holdup = "" if decisive else self._holdup(deciders)
+        if settled := [answer.changes_at for answer in deciders if not answer.probes]:
+            return Answer(decisive, max(settled), (), None, holdup)
+        # The other parts count too: when the clock makes one of them decide, the probing can stop.
+        return Answer(decisive, min(answer.changes_at for answer in answers), deciders[0].probes, None, holdup)
+
+    def _holdup(self, answers: Sequence[Answer]) -> str:
+        holdups = [answer.holdup for answer in answers if answer.holdup]
+        text = self._word.join(holdups)
+        return f"({text})" if self._bracketed and len(holdups) > 1 else text
+
+    def explain(self, facts: Facts) -> Explanation:
+        parts = tuple(part.explain(facts) for part in self.parts)
+        return Explanation("any of" if self._decisive else "all of", self.judge(facts).value, "", parts)
+
+
+class Choice:
+    """`then if test else otherwise`."""
+
+    def __init__(self, text: str, then: Predicate, test: Predicate, otherwise: Predicate) -> None:
+        self.text, self.test, self.branches = text, test, {True: then, False: otherwise}
+
+    def judge(self, facts: Facts) -> Answer:
+        test = self.test.judge(facts)
+        if test.value is None:
+            return test
+        chosen = self.branches[test.value].judge(facts)
+        return resting_on([test, chosen], chosen.value, chosen.holdup)
+
+    def explain(self, facts: Facts) -> Explanation:
+        test = self.test.explain(facts)
+        chosen = () if test.value is None else (self.branches[test.value].explain(facts),)
+        return Explanation(self.text, self.judge(facts).value, "", (test, *chosen))
+
+
+def resting_on(answers: Sequence[Answer], value: bool | None, holdup: str) -> Answer:
+    """An answer that any of these could change."""
+    changes_at, error, pending = inf, None, False
+    probes: list[Probe] = []
+    for answer in answers:
+        if answer.changes_at < changes_at:
+            changes_at = answer.changes_at
+        probes += answer.probes
+        error, pending = error or answer.error, pending or answer.pending
+    return Answer(value, changes_at, tuple(dict.fromkeys(probes)) if probes else (), error, holdup, pending)
+
+
+def _shown(root: str, read: Value, facts: Facts) -> str:
+    """A named value in words. The environment and the text of outputs may hold secrets."""
+    try:
+        value = read(facts)
+    except EvaluationError:
+        return "has no value"
+    if root == "env":
+        return "is set" if value else "is empty or not set"
+    is_plain = isinstance(value, int | float) or (root != "outputs" and not isinstance(value, list | tuple | dict))
+    if value is None or not is_plain or len(text := as_text(value)) > _LONGEST_SHOWN:
+        return f"is {kind_of(value)}"
+    return f"is {text!r}" if isinstance(value, str) else f"is {text}"

@@ -1,0 +1,66 @@
+"""What parsing gives: conditions to judge and templates to fill in."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from runner.conditions.facts import Answer, Explanation, Facts, Reference
+from runner.conditions.values import as_text
+
+if TYPE_CHECKING:
+    from runner.conditions.branches import Branches
+    from runner.conditions.logic import Predicate
+
+
+class Condition:
+    __slots__ = ("_root", "can_change", "file_terms", "references", "warnings")
+
+    def __init__(
+        self,
+        root: "Predicate",
+        references: tuple[Reference, ...],
+        warnings: Sequence[tuple[str, str]],
+        *,
+        can_change: bool,
+        file_terms: int,
+    ) -> None:
+        self._root = root
+        self.references = references
+        self.warnings = warnings  # each with its hint
+        self.file_terms = file_terms
+        self.can_change = can_change  # while a run lasts
+
+    def evaluate(self, facts: Facts) -> Answer:
+        """Never raises: what cannot be worked out is unknown."""
+        return self._root.judge(facts)
+
+    def branches(self, facts: Facts) -> "Branches":
+        """Like `evaluate`, for a condition that starts a job."""
+        from runner.conditions.branches import follow_branches
+
+        return follow_branches(self._root, facts)
+
+    def explain(self, facts: Facts) -> Explanation:
+        return self._root.explain(facts)
+
+
+class Expression:
+    """What stands between `${{` and `}}`. `value` raises EvaluationError."""
+
+    __slots__ = ("text", "value")
+
+    def __init__(self, text: str, value: Callable[[Facts], Any]) -> None:
+        self.text = text
+        self.value = value
+
+
+class Template:
+    __slots__ = ("parts", "references")
+
+    def __init__(self, parts: Sequence[str | Expression], references: tuple[Reference, ...]) -> None:
+        self.parts = parts
+        self.references = references
+
+    def render(self, facts: Facts) -> Any:
+        """The value of a lone `${{ }}`, else text. Raises EvaluationError."""
+        values = [part if isinstance(part, str) else part.value(facts) for part in self.parts]
+        return values[0] if len(values) == 1 else "".join(map(as_text, values))

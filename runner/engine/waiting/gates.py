@@ -1,0 +1,177 @@
+"""What can hold back a run or task whose turn has come: outside needs, `needs_previous`, `when`, `if` and `wait`."""
+
+from collections.abc import Callable
+from functools import partial
+
+from runner.conditions import Answer, Clause
+from runner.engine.jobs.trigger_state import use_up
+from runner.engine.state.facts import ConditionFacts
+from runner.engine.state.history import HistoryCache
+from runner.engine.state.listeners import OTHERS, Listener
+from runner.engine.state.live import LiveRun, LiveTask, stop_listening
+from runner.engine.state.state import EngineState
+from runner.engine.state.timers import Rank
+from runner.engine.waiting.concurrency import Limits
+from runner.engine.waiting.external_needs import ExternalNeeds, NeedStatus
+from runner.engine.waiting.watches import OpenProbes, Watch
+from runner.model.records import task_key
+from runner.model.states import TaskState
+from runner.timing import format_duration
+
+LONGEST_WAIT = 86400.0
+
+Refusal = Callable[[TaskState, str], None]
+
+
+class Gates:
+    def __init__(self, ledger: EngineState, memory: HistoryCache, questions: OpenProbes, limits: Limits) -> None:
+        self.ledger, self.memory, self.questions, self.limits = ledger, memory, questions, limits
+        self.outside = ExternalNeeds(memory)
+
+    def facts(self, held: LiveRun | LiveTask, clause: Clause = "when") -> ConditionFacts:
+        if isinstance(held, LiveRun):
+            return ConditionFacts(self.memory, held.workflow_def, held.job_def, held, clause=clause)
+        run = held.live_run
+        return ConditionFacts(self.memory, run.workflow_def, run.job_of(held.definition.name), run, held, clause)
+
+    def follow_outside_needs(self, task: LiveTask, settled: Callable[[LiveTask, list[NeedStatus]], None]) -> None:
+        """Report the task's outside needs as they end; `task.outside` keeps those that have not."""
+        run = task.live_run
+
+        def look() -> None:
+            ended = []
+            for name in list(task.outside):
+                task.outside[name] = standing = self.outside.need(run, name)
+                if standing.outcome:
+                    ended.append(task.outside.pop(name)._replace(words=f"'{name}', {standing.words}"))
+                    self._remember_source(run, name, standing)
+            listener.listen([OTHERS, *(key for standing in task.outside.values() for key in standing.keys)])
+            settled(task, ended)
+
+        task.listener = listener = Listener(self.ledger, look)
+        listener.poke()
+
+    def open_task(self, task: LiveTask, go: Callable[[], None], refuse: Refusal) -> None:
+        run, definition = task.live_run, task.definition
+        started_it = run.cause == "statement" and run.job_def.head == task.name
+        when = None if run.forced or started_it else definition.when
+        rest = partial(self._conditions, task, when, definition.if_, go, refuse)
+        if not definition.needs_previous or run.forced:
+            rest()
+            return
+
+        def look() -> None:
+            standing = self.outside.previous(run, run.workflow_def, task.name)
+            listener.listen([OTHERS, *standing.keys])
+            if standing.outcome is None:
+                self.hold(task, f"waiting for its previous slot, {standing.words}", refuse)
+            elif standing.outcome == "success":
+                rest()
+            else:
+                task.blocked_by = standing.run or 0
+                refuse("blocked", f"it needs itself in the previous slot, {standing.words}")
+
+        stop_listening(task)
+        task.listener = listener = Listener(self.ledger, look)
+        listener.poke()
+
+    def open_run(self, run: LiveRun, go: Callable[[], None], refuse: Refusal) -> None:
+        job = run.job_def
+        self._conditions(run, None if run.forced or run.cause == "statement" else job.when, job.if_, go, refuse)
+
+    def hold(self, held: LiveRun | LiveTask, reason: str, refuse: Refusal) -> None:
+        """Say what it waits for, and limit the wait."""
+        ledger = self.ledger
+        if held.expiry is None:
+            if held.deadline is None:
+                held.deadline = self._deadline(held)
+                ledger.touch(held)
+            held.expiry = ledger.timers.set(held.deadline, Rank.END, partial(self._expire, held, refuse))
+        if held.reason == reason:
+            return
+        if isinstance(held, LiveRun):
+            ledger.set_run(held, "queued", reason)
+        else:
+            ledger.set_task(held, "waiting", reason)
+
+    def watch(self, held: LiveRun | LiveTask, clause: Clause, text: str, on_answer: Callable[[Answer], None]) -> None:
+        stop_listening(held)
+        held.listener = Watch(self.questions, text, self.facts(held, clause), on_answer)
+
+    def _conditions(
+        self, held: LiveRun | LiveTask, when: str | None, if_: str | None, go: Callable[[], None], refuse: Refusal
+    ) -> None:
+        def wait_for(answer: Answer) -> None:
+            if isinstance(held, LiveTask) and not answer.pending:
+                self.limits.give_up_place(held)
+            note = "a file is still being written" if answer.is_settling else answer.error
+            verb = "checking" if answer.pending and not note else "waiting for"
+            self.hold(held, f"{verb} {answer.holdup}" + (f" ({note})" if note else ""), refuse)
+
+        def when_answered(answer: Answer) -> None:
+            if answer.value:
+                if self._use_up(held):
+                    self._conditions(held, None, if_, go, refuse)
+            else:
+                wait_for(answer)
+
+        def if_answered(answer: Answer) -> None:
+            if answer.value:
+                if self._use_up(held):
+                    self._conditions(held, None, None, go, refuse)
+            elif answer.value is False:
+                refuse("skipped", f"its `if` was false: {answer.holdup}")
+            elif answer.error and not answer.pending:
+                refuse("failed", f"its `if` has no answer: {answer.error}")
+            elif answer.is_settling:
+                wait_for(answer)
+
+        if when:
+            self.watch(held, "when", when, when_answered)
+            return
+        self.ledger.timers.cancel(held.expiry)
+        held.expiry = None
+        if if_:
+            self.watch(held, "if", if_, if_answered)
+        else:
+            stop_listening(held)
+            go()
+
+    def _use_up(self, held: LiveRun | LiveTask) -> bool:
+        """For a condition that is true; False if it is to be asked again.
+
+        A partial run, or one for a chosen slot, leaves it as it was for the job's own next run.
+        """
+        watch, run = held.listener, held if isinstance(held, LiveRun) else held.live_run
+        assert isinstance(watch, Watch)
+        if not watch.are_files_current():
+            return False
+        if (watch.facts.findings or watch.facts.is_trigger) and not (
+            run.is_for_chosen_slot or run.is_partial(watch.facts.job)
+        ):
+            use_up(watch.condition, watch.facts, run)
+        return True
+
+    def _deadline(self, held: LiveRun | LiveTask) -> float:
+        now = self.ledger.now
+        run, wait = (held, held.job_def.wait) if isinstance(held, LiveRun) else (held.live_run, held.definition.wait)
+        if wait is not None:
+            return now + wait
+        schedule = run.job_def.schedule
+        following = schedule.after(run.slot) if schedule and run.slot is not None else None
+        if following is None or run.slot is None:
+            return now + LONGEST_WAIT
+        return (
+            following
+            if run.cause == "schedule" and following > now and not run.reopened
+            else now + (following - run.slot)
+        )
+
+    def _expire(self, held: LiveRun | LiveTask, refuse: Refusal) -> None:
+        wait = held.job_def.wait if isinstance(held, LiveRun) else held.definition.wait
+        refuse("failed", f"expired{'' if wait is None else f' after {format_duration(wait)}'} while {held.reason}")
+
+    def _remember_source(self, run: LiveRun, name: str, standing: NeedStatus) -> None:
+        if standing.run and not name.endswith("/"):
+            run.sources = {**(run.sources or {}), name if "/" in name else task_key(run.workflow, name): standing.run}
+            self.ledger.touch(run)

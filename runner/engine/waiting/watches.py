@@ -1,0 +1,156 @@
+"""Follow a condition: look at it again exactly when the clock, a task or a probe could have changed it."""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import count
+from math import inf
+from typing import TYPE_CHECKING
+
+from runner.conditions import Answer, Probe, ProbeResult, parse_condition
+from runner.engine.state.facts import ConditionFacts
+from runner.engine.state.listeners import Listener
+from runner.engine.state.messages import Probed, StartProbe
+from runner.engine.state.state import EngineState
+from runner.engine.state.timers import Rank, Timer
+
+if TYPE_CHECKING:
+    from runner.conditions.branches import Branches
+
+# Shared, so that an answer meant for an engine that has been replaced matches nothing in the new one.
+_QUESTION_IDS = count(1)
+SETTLE_MARGIN = 1.0
+
+
+class OpenProbes:
+    """The probes that are out in the world."""
+
+    def __init__(self, ledger: EngineState) -> None:
+        self.ledger = ledger
+        self.open: dict[int, tuple[Watch, Probe]] = {}
+        self.settling: dict[tuple[Watch, Probe], float] = {}  # when each looks again at a file that is brand new
+        self._recorded: dict[tuple[str, str], ProbeResult] = {}
+
+    def ask(self, watch: "Watch", probe: Probe) -> int:
+        question = next(_QUESTION_IDS)
+        self.open[question] = watch, probe
+        self.ledger.instructions.append(
+            StartProbe(question, probe, watch.facts.workflow, watch.facts.definition, watch.facts)
+        )
+        return question
+
+    def answered(self, event: Probed) -> None:
+        if event.question not in self.open:
+            return
+        watch, probe = self.open.pop(event.question)
+        finding, place = event.finding, (watch.facts.key, probe.text)
+        if self._recorded.get(place) != (gist := ProbeResult(finding.holds, finding.error)):
+            self._recorded[place] = gist  # stored for `why` and `status`, and only when it changes
+            self.ledger.changes.findings[place] = self.ledger.now, gist
+        watch.learn(probe, finding, lasting=event.lasting)
+
+
+class Watch(Listener):
+    def __init__(
+        self, questions: OpenProbes, text: str, facts: ConditionFacts, on_answer: Callable[[Answer], None]
+    ) -> None:
+        super().__init__(questions.ledger, self._look)
+        self.condition, self.facts = parse_condition(text), facts
+        self._questions, self._on_answer = questions, on_answer
+        self._probing: dict[Probe, int | Timer | None] = {}  # a question that is out, or the timer for the next
+        self._unsettled_since: dict[Probe, float] = {}
+        self.branches: Branches | None = None
+        self._answered_at: dict[Probe, float] = {}
+        self._is_confirming = False
+        self._serial: int | None = None  # of the summary that its files are kept in, at the last look
+        self.poke()
+
+    def learn(self, probe: Probe, finding: ProbeResult, *, lasting: bool) -> None:
+        now = self._answered_at[probe] = self.ledger.now
+        due = now + min(probe.poll, finding.settles_in or inf)
+        self._probing[probe] = None if lasting else self.ledger.timers.set(due, Rank.LOOK, partial(self._ask, probe))
+        self._questions.settling.pop((self, probe), None)
+        if finding.settles_in is None:
+            self._unsettled_since.pop(probe, None)
+        # A tick waits for a file to settle, but not for one that keeps changing.
+        elif now + finding.settles_in <= self._unsettled_since.setdefault(probe, now) + probe.settle + SETTLE_MARGIN:
+            self._questions.settling[self, probe] = now + finding.settles_in
+        self.facts.findings[probe] = finding
+        self.poke()
+
+    def are_files_current(self) -> bool:
+        """Call before acting on the answer. If False, it is looking again, and a new answer follows.
+
+        A file may have been opened since the last poll, and files that changed together belong to one run.
+        """
+        files = [probe for probe in self._probing if probe.is_about_files]
+        if self._is_confirming:
+            return self._are_files_known()
+        if all(self._answered_at.get(probe) == self.ledger.now for probe in files) and (
+            len(files) < 2 or self._are_files_known()
+        ):
+            return True
+        self._is_confirming = True
+        self._probe_only(tuple(probe for probe in self._probing if probe not in files))
+        for probe in files:
+            self._ask(probe)
+        return False
+
+    def _are_files_known(self) -> bool:
+        files = (probe for probe in self._probing if probe.is_about_files)
+        return all(probe in self.facts.findings and (self, probe) not in self._questions.settling for probe in files)
+
+    def look_afresh(self) -> None:
+        """Trust no answer that the world has given so far."""
+        self._probe_only(())
+        self.poke()
+
+    def close(self) -> None:
+        super().close()
+        self._probe_only(())
+
+    def _look(self) -> None:
+        facts = self.facts
+        facts.now = self.ledger.now
+        facts.consulted = set()
+        if facts.is_trigger or any(probe.kind == "file_changed" for probe in self._probing):
+            self._review_files()
+        if facts.is_trigger or self.condition.file_terms > 1:  # Then it is not enough to know one true branch.
+            self.branches = self.condition.branches(facts)
+            answer = self.branches.answer
+        else:
+            answer = self.condition.evaluate(facts)
+        if facts.guessed and answer.error:
+            answer = answer._replace(value=True, error=None)
+        self.listen(facts.consulted)
+        self.wake_at(answer.changes_at if answer.changes_at > facts.now else inf)
+        self._probe_only(tuple(answer.probes))
+        self._on_answer(answer)
+        self._is_confirming = self._is_confirming and not self._are_files_known()
+
+    def _review_files(self) -> None:
+        """A run that began or ended since the last look may have changed the world, so older answers are dropped."""
+        facts = self.facts
+        facts.consulted.add(facts.files.key)
+        if self._serial not in (None, facts.memory.summary(facts.files.key).serial):
+            self._probe_only(())
+        for probe, finding in facts.findings.items():
+            if facts.remembers(probe):
+                facts.files.review(probe, finding)
+        self._serial = facts.memory.summary(facts.files.key).serial
+
+    def _probe_only(self, probes: tuple[Probe, ...]) -> None:
+        for probe in [probe for probe in self._probing if probe not in probes]:
+            # Its answer goes too, since that would be stale by the time it mattered again.
+            self.facts.findings.pop(probe, None)
+            self._questions.settling.pop((self, probe), None)
+            pending = self._probing.pop(probe)
+            if isinstance(pending, int):
+                self._questions.open.pop(pending, None)
+            else:
+                self.ledger.timers.cancel(pending)
+        for probe in probes:
+            if probe not in self._probing:
+                self._ask(probe)
+
+    def _ask(self, probe: Probe) -> None:
+        self._probing[probe] = self._questions.ask(self, probe)
