@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
-from runner.loading.build.result import Compiled, Expectation, Link, content_digest
+from runner.loading.definitions.result import Compiled, Expectation, Link, content_digest
 from runner.loading.discovery import Read
 from runner.loading.snapshot import Snapshot
 from runner.model import codec

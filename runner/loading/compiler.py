@@ -6,19 +6,19 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
-from runner.loading.build import lint
-from runner.loading.build.conditions import read_conditions
-from runner.loading.build.jobs import POLICIES, split_into_jobs
-from runner.loading.build.notify import read_notify
-from runner.loading.build.params import check_starts, read_params
-from runner.loading.build.references import ReferenceCheck
-from runner.loading.build.result import Compiled, Link
-from runner.loading.build.rule_conflicts import check_rule_conflicts
-from runner.loading.build.schedules import check_calendars
-from runner.loading.build.shared_keys import check_levels
-from runner.loading.build.tasks import build_tasks
-from runner.loading.build.templates import Use, read_templates
-from runner.loading.build.unexpanded import check_unexpanded
+from runner.loading.definitions import lint
+from runner.loading.definitions.conditions import read_conditions
+from runner.loading.definitions.jobs import POLICIES, split_into_jobs
+from runner.loading.definitions.notify import read_notify
+from runner.loading.definitions.params import check_starts, read_params
+from runner.loading.definitions.references import ReferenceCheck
+from runner.loading.definitions.result import Compiled, Link
+from runner.loading.definitions.rule_conflicts import check_rule_conflicts
+from runner.loading.definitions.schedules import check_calendars
+from runner.loading.definitions.shared_keys import check_levels
+from runner.loading.definitions.tasks import build_tasks
+from runner.loading.definitions.templates import Use, read_templates
+from runner.loading.definitions.unexpanded import check_unexpanded
 from runner.loading.discovery import Read, default_name, read_file
 from runner.loading.extends import read_workflow
 from runner.loading.schema.convert import convert

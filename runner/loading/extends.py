@@ -2,7 +2,7 @@
 
 import os
 
-from runner.loading.build.result import content_digest
+from runner.loading.definitions.result import content_digest
 from runner.loading.discovery import Read, absolute
 from runner.loading.yaml_tree.document import Document
 from runner.loading.yaml_tree.nodes import Node

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from runner.loading.build.order import cycle_in_words, dependency_order
-from runner.loading.build.result import Compiled, Link, lacks_output
+from runner.loading.definitions.order import cycle_in_words, dependency_order
+from runner.loading.definitions.result import Compiled, Link, lacks_output
 from runner.loading.discovery import default_name
 from runner.loading.yaml_tree.source import Source, quote
 from runner.loading.yaml_tree.suggestions import Speller

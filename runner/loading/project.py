@@ -5,8 +5,8 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from runner.loading.build.result import Compiled
 from runner.loading.cache import Cache
+from runner.loading.definitions.result import Compiled
 from runner.loading.discovery import SETTINGS_FILE, absolute, unreadable
 from runner.loading.link import File, link
 from runner.loading.snapshot import Snapshot

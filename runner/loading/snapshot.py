@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
-from runner.loading.build.result import Compiled
+from runner.loading.definitions.result import Compiled
 from runner.loading.discovery import SETTINGS_FILE, Listing, read_file, workflow_files
 
 # A file that has been left alone for this long is taken to be whole.

@@ -27,7 +27,7 @@ def f():
 @pytest.fixture(params=["fork", "fresh-interpreter"])
 def either_way(request, monkeypatch):
     if request.param != "fork":
-        without_fork = "import supervisor.hosts; supervisor.hosts.CAN_FORK = False; main()"
+        without_fork = "import supervisor.python_hosts; supervisor.python_hosts.CAN_FORK = False; main()"
         monkeypatch.setattr(spawn, "_BOOTSTRAP", spawn._BOOTSTRAP.replace("main()", without_fork))
 
 

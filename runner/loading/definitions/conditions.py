@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any, get_args
 
 from runner.conditions import ConditionError, parse_condition
-from runner.loading.build.shared_keys import levels_of
-from runner.loading.build.templates import CONDITION_KEYS, Use, report_syntax
+from runner.loading.definitions.shared_keys import levels_of
+from runner.loading.definitions.templates import CONDITION_KEYS, Use, report_syntax
 from runner.loading.yaml_tree.document import Document, Path
 from runner.loading.yaml_tree.source import quote
 from runner.model.states import TaskState

@@ -6,9 +6,9 @@ import re
 import shlex
 from collections.abc import Iterator
 
-from runner.loading.build.result import Expectation
-from runner.loading.build.run_lists import AS_COMMANDS, check_run_list
-from runner.loading.build.templates import literal_text
+from runner.loading.definitions.result import Expectation
+from runner.loading.definitions.run_lists import AS_COMMANDS, check_run_list
+from runner.loading.definitions.templates import literal_text
 from runner.loading.yaml_tree.document import Document, Path
 from runner.loading.yaml_tree.size_limits import MAX_SPLIT_TEXT
 from runner.loading.yaml_tree.source import quote

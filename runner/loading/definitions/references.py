@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
-from runner.loading.build.conditions import check_state_names
-from runner.loading.build.env import references
-from runner.loading.build.result import Link, lacks_output
-from runner.loading.build.templates import CONDITION_KEYS, Use
-from runner.loading.build.upstream import awaited, is_among, not_upstream
+from runner.loading.definitions.conditions import check_state_names
+from runner.loading.definitions.env import references
+from runner.loading.definitions.result import Link, lacks_output
+from runner.loading.definitions.templates import CONDITION_KEYS, Use
+from runner.loading.definitions.upstream import awaited, is_among, not_upstream
 from runner.loading.yaml_tree.document import Document, Path
 from runner.loading.yaml_tree.source import quote
 from runner.model.definitions import Task, Workflow

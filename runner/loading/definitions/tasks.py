@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from runner.loading.build import actions
-from runner.loading.build.notify import read_notify
-from runner.loading.build.order import cycle_in_words, dependency_order
-from runner.loading.build.result import Link
+from runner.loading.definitions import actions
+from runner.loading.definitions.notify import read_notify
+from runner.loading.definitions.order import cycle_in_words, dependency_order
+from runner.loading.definitions.result import Link
 from runner.loading.schema.scalars import SWITCHES
 from runner.loading.yaml_tree.document import Document
 from runner.loading.yaml_tree.source import quote

@@ -9,8 +9,8 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
-from runner.loading.build.shared_keys import levels_of
-from runner.loading.build.templates import CONDITION_KEYS, level_key, literal_text, texts_in
+from runner.loading.definitions.shared_keys import levels_of
+from runner.loading.definitions.templates import CONDITION_KEYS, level_key, literal_text, texts_in
 from runner.loading.yaml_tree.document import Document, Path
 from runner.loading.yaml_tree.source import quote
 

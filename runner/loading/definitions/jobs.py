@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from runner.loading.build.schedules import read_schedule
+from runner.loading.definitions.schedules import read_schedule
 from runner.loading.yaml_tree.document import Document, Path
 from runner.loading.yaml_tree.source import quote
 from runner.model.definitions import Job, Task

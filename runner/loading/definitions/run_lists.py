@@ -3,8 +3,8 @@
 import os
 import re
 
-from runner.loading.build.templates import literal_text
-from runner.loading.build.unexpanded import is_code
+from runner.loading.definitions.templates import literal_text
+from runner.loading.definitions.unexpanded import is_code
 from runner.loading.yaml_tree.document import Document, Path
 
 AS_COMMANDS = (

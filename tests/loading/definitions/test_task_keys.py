@@ -2,7 +2,7 @@
 
 import pytest
 
-from runner.loading.build import actions
+from runner.loading.definitions import actions
 
 
 @pytest.mark.parametrize("nothing", ["null", "~", ""])

@@ -4,9 +4,9 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from runner.loading.build.env import ordered_env
-from runner.loading.build.notify import check_notify, read_notify
-from runner.loading.build.result import Expectation
+from runner.loading.definitions.env import ordered_env
+from runner.loading.definitions.notify import check_notify, read_notify
+from runner.loading.definitions.result import Expectation
 from runner.loading.yaml_tree.document import Document, Path
 from runner.loading.yaml_tree.size_limits import MAX_QUEUE_BYTES
 from runner.loading.yaml_tree.source import quote
