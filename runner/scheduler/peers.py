@@ -11,7 +11,8 @@ from runner.execution.supervisor_client.files import SupervisorFiles, supervisor
 from runner.model.launch import Ended
 from runner.model.records import Run
 from runner.model.state_paths import Layout
-from runner.scheduler.liveness.base import ABANDONED, liveness
+from runner.scheduler.liveness.base import ABANDONED
+from runner.scheduler.liveness.lookup import liveness
 from runner.store import handover, orders
 from runner.store.reader import Reader
 

@@ -14,7 +14,7 @@ from support import epoch, is_running, task_of, wait_for
 from runner import Project
 from runner.api import TaskPrinted
 from runner.model.state_paths import Layout
-from runner.scheduler.liveness.base import take_the_lead
+from runner.scheduler.liveness.lookup import take_the_lead
 from runner.store.cluster import leases
 from runner.store.connect import open_postgres
 

@@ -20,7 +20,7 @@ from runner.operations.queries.runs import find_run, show, tasks_of
 from runner.operations.runtime.events import Observer
 from runner.operations.runtime.foreground import foreground, prepare_state
 from runner.operations.views import RunView
-from runner.scheduler.liveness.base import owner_alive, scheduler_alive
+from runner.scheduler.liveness.lookup import owner_alive, scheduler_alive
 from runner.store.connect import open_database
 from runner.store.rename import carry_over_renames, former_names
 from runner.store.writer import Store

@@ -25,7 +25,7 @@ from runner.operations.queries.runs import show
 from runner.operations.runtime.events import Event
 from runner.operations.views import RunView
 from runner.operations.views.web_types import BackfillBody, BackfillView, RetryBody, StartBody
-from runner.scheduler.liveness.base import abandoned
+from runner.scheduler.liveness.lookup import abandoned
 from runner.secrets.redactor import HIDDEN
 from runner.store import reports
 from runner.store.backends.base import StoreError as StoreError

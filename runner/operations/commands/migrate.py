@@ -15,7 +15,7 @@ from runner.operations.project.migrated import marking_as_migrated, refuse_secon
 from runner.operations.project.record import read_record
 from runner.operations.project.state_folder import check_owner
 from runner.operations.project.workspace import Workspace
-from runner.scheduler.liveness.base import liveness, scheduler_alive
+from runner.scheduler.liveness.lookup import liveness, scheduler_alive
 from runner.store.backends.sqlite import SqliteDatabase
 from runner.store.connect import open_postgres, open_reader
 from runner.store.reader import Reader

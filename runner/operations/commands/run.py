@@ -20,7 +20,7 @@ from runner.operations.runtime.events import Notice, Observer, ProblemsFound
 from runner.operations.runtime.foreground import apply_renames, foreground, prepare_state
 from runner.operations.views import RunView
 from runner.operations.views.build import run_view
-from runner.scheduler.liveness.base import scheduler_alive
+from runner.scheduler.liveness.lookup import scheduler_alive
 from runner.store import idempotency
 from runner.store.connect import open_database
 from runner.store.reader import Reader

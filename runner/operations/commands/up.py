@@ -22,7 +22,7 @@ from runner.operations.runtime.outage import Outage
 from runner.operations.runtime.signals import stop_requests
 from runner.operations.views.build import job_view
 from runner.scheduler.clock import Clock
-from runner.scheduler.liveness.base import liveness
+from runner.scheduler.liveness.lookup import liveness
 from runner.scheduler.notifications.notifier import addresses_in
 from runner.scheduler.reload.reloader import Reloader
 from runner.store.backends.base import DisplacedError, LockedError, StoreError

@@ -11,7 +11,8 @@ from runner.model.job_state import JobState
 from runner.model.records import Run, Summary
 from runner.model.renames import Renames
 from runner.model.state_paths import Layout
-from runner.scheduler.liveness.base import ABANDONED, abandoned
+from runner.scheduler.liveness.base import ABANDONED
+from runner.scheduler.liveness.lookup import abandoned
 from runner.store.reader import Reader
 from runner.store.rename import former_names
 

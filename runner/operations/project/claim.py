@@ -13,7 +13,7 @@ from runner.operations.project.migrated import refuse_if_migrated
 from runner.operations.project.record import ProjectRecord, read_record, update_record
 from runner.operations.project.state_folder import is_default_state, writing_in
 from runner.operations.project.workspace import Workspace
-from runner.scheduler.liveness.base import liveness, scheduler_alive
+from runner.scheduler.liveness.lookup import liveness, scheduler_alive
 from runner.store.connect import open_database
 from runner.store.project_paths import is_inside
 from runner.store.relocate import relocate_runs

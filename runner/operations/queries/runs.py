@@ -12,7 +12,8 @@ from runner.operations.project.redaction import redacted
 from runner.operations.project.workspace import Workspace
 from runner.operations.views import RunView
 from runner.operations.views.build import run_view
-from runner.scheduler.liveness.base import ABANDONED, abandoned, owner_alive
+from runner.scheduler.liveness.base import ABANDONED
+from runner.scheduler.liveness.lookup import abandoned, owner_alive
 from runner.store import orders
 from runner.store.reader import Reader
 

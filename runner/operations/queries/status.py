@@ -21,7 +21,8 @@ from runner.operations.queries.lock_status import lock_complaints, stopped_owner
 from runner.operations.queries.runs import as_it_stands, last_run, note_approvals, present_view
 from runner.operations.views import ApprovalView, GraphView, JobView, PoolView, SchedulerView, StatusView, WorkerView
 from runner.operations.views.build import awaited_approval, job_view, next_run, node_views, run_view
-from runner.scheduler.liveness.base import SchedulerInfo, abandoned, liveness
+from runner.scheduler.liveness.base import SchedulerInfo
+from runner.scheduler.liveness.lookup import abandoned, liveness
 from runner.store.reader import Reader
 from runner.timing import format_duration, iso
 

@@ -21,7 +21,7 @@ from runner.operations.runtime.reporter import Reporter
 from runner.operations.runtime.signals import stop_requests
 from runner.scheduler.bootstrap import open_loop
 from runner.scheduler.clock import Clock
-from runner.scheduler.liveness.base import scheduler_alive
+from runner.scheduler.liveness.lookup import scheduler_alive
 from runner.scheduler.loop import Decision, Loop
 from runner.store.backends.base import StoreError
 from runner.store.reader import Reader

@@ -16,7 +16,7 @@ from runner.model.records import Run
 from runner.operations.project.open_files import read_again
 from runner.operations.project.workspace import Workspace
 from runner.operations.runtime.leader import Leader
-from runner.scheduler.liveness.base import liveness
+from runner.scheduler.liveness.lookup import liveness
 from runner.scheduler.open_files import is_open_for_writing
 from runner.scheduler.reload.debounce import WARN_IF_OPEN_FOR, still_open
 from runner.store import handover

@@ -18,7 +18,7 @@ from runner.operations.views.build import awaited_approval, task_name
 from runner.operations.why.context import WhyContext
 from runner.operations.why.terms import ConditionExplainer
 from runner.operations.why.types import Reason, WhyAnswer, first_few, reason, remedy
-from runner.scheduler.liveness.base import owner_alive
+from runner.scheduler.liveness.lookup import owner_alive
 
 DEEPEST = 12
 LONGEST_ITEM = 60

@@ -1,18 +1,13 @@
-"""Who is at work on a state. On one machine file locks tell; on PostgreSQL, rows that must be renewed."""
+"""What liveness and leadership mean, whether file locks or rows in PostgreSQL keep track of them."""
 
 import os
-import time
 from collections.abc import Collection
-from contextlib import closing
 from typing import NamedTuple, Protocol
 
-from runner.model.records import Run
-from runner.model.state_paths import Layout
 from runner.store.reader import Reader
 
 ABANDONED = "the process that ran it went away"
 HANDOVER_TIMEOUT = 40.0
-HANDOVER_POLL = 0.03
 
 
 class SchedulerInfo(NamedTuple):
@@ -87,57 +82,9 @@ class Liveness(Protocol):
     def standbys(self) -> list[StandbyInfo]: ...
 
 
-def liveness(layout: Layout, store: Reader | None) -> Liveness:
-    if layout.database_url:
-        from runner.scheduler.liveness.postgres import PostgresLiveness
-
-        return PostgresLiveness(layout, store)
-    from runner.scheduler.liveness.file_locks import FileLockLiveness
-
-    return FileLockLiveness(layout, store)
-
-
-def take_the_lead(layout: Layout, command: str) -> LeaderLock | None:
-    """None if another scheduler keeps it. A tick is asked to hand it over, and does unless it is stuck."""
-    deadline, refusals = time.monotonic() + HANDOVER_TIMEOUT, 0
-    with closing(_applicant(layout)) as applicant:
-        while (lead := applicant.take(command)) is None:
-            # Twice, since a process that has only just taken the lead may not have recorded that yet.
-            refusals = 0 if applicant.holder() == "tick" else refusals + 1
-            if refusals == 2 or time.monotonic() > deadline:
-                return None
-            if not refusals:
-                applicant.ask()
-            time.sleep(HANDOVER_POLL)
-    return lead
-
-
-def _applicant(layout: Layout) -> LeaderCandidate:
-    if layout.database_url:
-        from runner.scheduler.liveness.heartbeat import Standby
-
-        return Standby(layout)
-    from runner.scheduler.liveness.file_locks import LocalCandidate
-
-    return LocalCandidate(layout)
-
-
 def new_name() -> str:
     return f"{os.getpid()}-{os.urandom(4).hex()}"
 
 
 def this_host() -> str:
     return os.uname().nodename
-
-
-def owner_alive(layout: Layout, store: Reader | None, owner: str | None) -> bool:
-    return bool(liveness(layout, store).living([owner]))
-
-
-def scheduler_alive(layout: Layout, store: Reader | None) -> bool:
-    return bool((scheduler := liveness(layout, store).last_scheduler()) and scheduler.alive)
-
-
-def abandoned(layout: Layout, store: Reader | None, run: Run) -> bool:
-    """Whether this is a foreground run whose process was killed."""
-    return run.ended is None and not run.detached and liveness(layout, store).was_killed(run.owner)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from runner.execution import scratch
 from runner.model.records import Run
 from runner.model.state_paths import Layout
-from runner.scheduler.liveness.base import liveness
+from runner.scheduler.liveness.lookup import liveness
 from runner.scheduler.retention.size_limit import Excess, RunFileSizes, files_to_remove
 from runner.store import removed_files
 from runner.store.backends import disk
