@@ -13,7 +13,7 @@ from benchmarks.measuring import (
     time_process,
 )
 from benchmarks.past import make_past
-from runner.engine.state.messages import Workflows
+from runner.engine import Workflows
 from runner.loading import load_project
 from runner.model.state_paths import Layout
 from runner.scheduler.bootstrap import open_loop

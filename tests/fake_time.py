@@ -3,8 +3,7 @@
 from support import epoch
 
 from runner.conditions import ProbeResult
-from runner.engine.engine import Engine
-from runner.engine.state.messages import RunRequest, Workflows
+from runner.engine import Engine, RunRequest, Workflows
 from runner.execution.simulated import SimulatedExit
 from runner.loading import load_project
 from runner.model.history import NoHistory

@@ -3,7 +3,7 @@
 import os
 from shutil import rmtree
 
-from runner.engine.state.facts import ConditionFacts
+from runner.engine import ConditionFacts
 from runner.engine.state.history import HistoryCache
 from runner.engine.state.state import EngineState
 from runner.execution.launch.launcher import Launcher, LaunchRefused, environment

@@ -7,6 +7,8 @@ from typing import Literal, NamedTuple
 from runner.model.definitions import Task
 from runner.model.launch import Ended
 from runner.model.outputs import not_kept_note, read_output
+from runner.model.records import Run, TaskRun
+from runner.model.states import TaskState
 from runner.timing import format_duration
 
 SHELL_CODES = {126: " (not executable)", 127: " (command not found)"}
@@ -50,6 +52,31 @@ def read_exit(task: Task, event: Ended) -> Exit:
     except ValueError as error:
         return Exit("failed", str(error))
     return Exit("success", f"exit code 0{not_kept_note(output)}", output)
+
+
+def read_ending(run: Run, task: TaskRun, definition: Task, event: Ended) -> tuple[TaskState, str, str | None]:
+    if run.ending and event.stopped not in ("timeout", "satisfied") and (event.stopped or event.code is None):
+        return ("cancelled" if run.ending == "cancelled" else "failed"), run.reason, None
+    state, reason, output = read_exit(definition, event)
+    if state == "success" and task.child is not None and not event.stopped:
+        reason = f"run {task.child} ended well{not_kept_note(output)}"
+    return state, reason, output
+
+
+def final_failure(task: TaskRun, definition: Task, reason: str) -> str:
+    tries = f", after {task.tries} attempts" if task.tries > 1 else ""
+    return reason + tries + ("; failure is allowed" if definition.allow_failure else "")
+
+
+def may_retry(run: Run, task: TaskRun, definition: Task, event: Ended) -> bool:
+    retry = definition.retry
+    if run.ending or task.tries > retry.times or event.may_be_running:
+        return False
+    if retry_after(definition, event) > LONGEST_RETRY_AFTER:
+        return False
+    # `exit_codes` sorts the failures that the task reported itself; a timeout or a crash reported none.
+    reported = not event.stopped and event.code is not None and event.code > 0
+    return not (retry.exit_codes and reported) or event.code in retry.exit_codes
 
 
 def retry_after_note(seconds: int) -> str:

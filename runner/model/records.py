@@ -4,7 +4,7 @@ Times are epoch seconds.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any, Literal, NamedTuple
 
 from runner.conditions.facts import ProbeResult
@@ -153,6 +153,10 @@ class Notification(NamedTuple):
     to: Sequence[str]  # as written, with its templates
     reason: str
     tasks: Sequence[str]  # those that failed
+
+
+def stored_fields(record: Run | TaskRun) -> list[Any]:
+    return [getattr(record, each.name) for each in fields(record)]
 
 
 def task_key(workflow: str, task: str) -> str:

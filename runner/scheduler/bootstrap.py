@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from math import inf
 
-from runner.engine.engine import Engine
+from runner.engine import Engine
 from runner.execution.executor import Executor
 from runner.execution.launch.launcher import environment
 from runner.execution.local import LocalExecutor, forget_supervisors

@@ -4,9 +4,7 @@ import json
 from collections.abc import Callable, Sequence
 
 from runner.conditions import ProbeResult
-from runner.engine.engine import Engine
-from runner.engine.state.live import LiveTask
-from runner.engine.state.messages import Event, Probed, Start, StartProbe, Step, Stop
+from runner.engine import Engine, Event, LiveTask, Probed, Start, StartProbe, Step, Stop
 from runner.execution.executor import CLUSTER, Executor, Remote, RemoteStatus
 from runner.execution.launch.launcher import Launcher, LaunchRefused
 from runner.execution.scratch import Scratch

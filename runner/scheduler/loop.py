@@ -4,8 +4,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from runner.engine.engine import Engine
-from runner.engine.state.messages import ClockSetBack, Downtime, Event, Workflows
+from runner.engine import ClockSetBack, Downtime, Engine, Event, Workflows
 from runner.execution.executor import Executor, RemoteStatus
 from runner.model.launch import Ended, NeverBegan, Printed
 from runner.model.records import Changes, TaskRun

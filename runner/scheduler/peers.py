@@ -5,7 +5,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Collection
 
-from runner.engine.state.messages import Approval, Cancellation, Event, ForeignRun, ForeignWork, Orphan
+from runner.engine import Approval, Cancellation, Event, ForeignRun, ForeignWork, Orphan
 from runner.execution.executor import CLUSTER, Executor
 from runner.execution.supervisor_client.files import SupervisorFiles, supervisor_alive
 from runner.model.launch import Ended

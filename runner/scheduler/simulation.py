@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from math import inf
 
 from runner.conditions import ProbeResult
-from runner.engine.engine import Engine
-from runner.engine.state.messages import Event, Orphan, Probed, Start, StartProbe
+from runner.engine import Engine, Event, Orphan, Probed, Start, StartProbe
 from runner.execution.simulated import Fates, SimulatedExecutor
 from runner.model.errors import FlowrunError
 

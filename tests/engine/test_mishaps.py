@@ -2,7 +2,7 @@
 
 from simulation.world import START, World, ignore
 
-from runner.engine.state.messages import RunRequest
+from runner.engine import RunRequest
 from runner.operations.commands.retry import reopening
 from runner.operations.commands.run import detach
 from runner.operations.commands.run_request import RunOptions

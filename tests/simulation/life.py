@@ -6,7 +6,7 @@ from simulation.oracle import require
 from simulation.projects import RENAMED, edited, periods, random_project, watches_files
 from simulation.world import Crash, World, ignore
 
-from runner.engine.state.messages import RunRequest
+from runner.engine import RunRequest
 from runner.operations.commands import backfill as backfilling
 from runner.operations.commands import run as running
 from runner.operations.commands.retry import reopening

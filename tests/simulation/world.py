@@ -16,8 +16,7 @@ from simulation.machine import FakeExecutor, Machine, Time
 from simulation.oracle import WAITED_OUT, Oracle, require
 from simulation.projects import POOLS, RENAMED, as_written, batch, periods
 
-from runner.engine.engine import Engine
-from runner.engine.state.messages import Workflows
+from runner.engine import Engine, Workflows
 from runner.execution.launch.launcher import environment
 from runner.loading import load_project
 from runner.model.records import Order

@@ -5,17 +5,17 @@ from math import inf
 
 from runner.conditions import Answer
 from runner.engine.jobs.registry import JobRegistry, ScheduledJob
-from runner.engine.jobs.trigger_state import TriggerCause, grounds_to_start, not_before, rearm, use_up
 from runner.engine.runs.overlap import OverlapPolicy
 from runner.engine.state.facts import ConditionFacts, keys_of
 from runner.engine.state.history import HistoryCache
 from runner.engine.state.listeners import Listener
 from runner.engine.state.live import LiveRun
 from runner.engine.state.messages import ForeignRun, ForeignWork
-from runner.engine.state.outcomes import combined, verdict
 from runner.engine.state.state import EngineState
+from runner.engine.waiting.trigger_state import TriggerCause, grounds_to_start, not_before, rearm, use_up
 from runner.engine.waiting.watches import OpenProbes, Watch
 from runner.model.definitions import Job, Workflow
+from runner.model.outcomes import combined, verdict
 from runner.model.records import Summary, job_key, task_key
 from runner.model.states import Cause, Outcome
 

@@ -8,7 +8,6 @@ from runner.engine.runs.reasons import how_ended, why_begun, why_not
 from runner.engine.runs.task_graph import UNSEEN, count_need, create_tasks, restore_tasks
 from runner.engine.state.live import LiveRun, LiveTask, stop_listening
 from runner.engine.state.messages import Approval
-from runner.engine.state.outcomes import outcome, verdict
 from runner.engine.state.state import EngineState
 from runner.engine.state.timers import Rank
 from runner.engine.tasks.attempts import Attempts
@@ -16,6 +15,7 @@ from runner.engine.tasks.foreach import ForeachTasks
 from runner.engine.waiting.concurrency import Limits
 from runner.engine.waiting.external_needs import NeedStatus
 from runner.engine.waiting.gates import Gates
+from runner.model.outcomes import outcome, verdict
 from runner.model.records import TaskRun
 from runner.model.states import TASK_UNFINISHED, RunState, TaskState
 from runner.timing import format_duration

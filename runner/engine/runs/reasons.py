@@ -3,8 +3,8 @@
 from itertools import chain
 
 from runner.engine.state.live import LiveRun, LiveTask
-from runner.engine.state.outcomes import outcome
 from runner.engine.waiting.external_needs import NeedStatus
+from runner.model.outcomes import outcome
 from runner.model.states import Cause, RunState, TaskState
 from runner.model.text import counted, ended_so, listed
 from runner.timing import iso

@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from runner.engine.runs.overlap import OverlapPolicy
-from runner.engine.runs.retry import reset, tasks_to_rerun
-from runner.engine.state.live import LiveRun, stored_fields
+from runner.engine.state.live import LiveRun
 from runner.engine.state.messages import Orphan, Reopening, RunRequest
 from runner.engine.state.state import EngineState
-from runner.model.records import TaskRun, job_key
+from runner.model.records import TaskRun, job_key, stored_fields
+from runner.model.retry import reset, tasks_to_rerun
 
 
 class RunSubmitter:

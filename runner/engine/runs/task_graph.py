@@ -2,11 +2,11 @@
 
 from collections.abc import Collection, Sequence
 
-from runner.engine.state.live import Limit, LiveRun, LiveTask, stored_fields
+from runner.engine.state.live import Limit, LiveRun, LiveTask
 from runner.engine.waiting.concurrency import Limits
 from runner.engine.waiting.external_needs import NeedStatus
 from runner.model.definitions import Workflow
-from runner.model.records import Run, TaskRun
+from runner.model.records import Run, TaskRun, stored_fields
 from runner.model.states import TASK_UNFINISHED, Outcome
 from runner.model.templates import outputs_read
 

@@ -8,7 +8,7 @@ from runner.conditions import Clause, FileMatch, Probe, ProbeResult
 from runner.conditions.facts import digest
 from runner.engine.state.history import HistoryCache
 from runner.engine.state.live import LiveRun, LiveTask
-from runner.engine.state.outcomes import outcome
+from runner.model.outcomes import outcome
 from runner.model.records import FileUse, job_key
 from runner.model.states import RUN_UNFINISHED
 

@@ -6,11 +6,11 @@ from collections.abc import Mapping
 
 from runner.engine.state.live import LiveRun, LiveTask
 from runner.engine.state.messages import ForeignRun, ForeignWork
-from runner.engine.state.outcomes import outcome, run_outcome
 from runner.engine.state.state import EngineState
 from runner.model.definitions import Job, Workflow
 from runner.model.history import History
 from runner.model.job_state import MOMENT, JobState
+from runner.model.outcomes import outcome, run_outcome
 from runner.model.records import Run, Summary, TaskRun, job_key, task_key
 from runner.model.states import RUN_UNFINISHED, Outcome
 from runner.model.templates import refuse_secrets

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field, fields
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from runner.engine.state.timers import Timer
 from runner.model.definitions import Job, Task, Workflow
@@ -103,10 +103,6 @@ class LiveTask(TaskRun):
 
 
 Ticket = tuple[int, int, int, int, LiveTask]  # -priority, run, task number and a serial: the order of service
-
-
-def stored_fields(record: Run | TaskRun) -> list[Any]:
-    return [getattr(record, each.name) for each in fields(record)]
 
 
 def stop_listening(held: LiveRun | LiveTask) -> None:

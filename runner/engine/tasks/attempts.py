@@ -11,11 +11,9 @@ from runner.engine.state.state import EngineState
 from runner.engine.state.timers import Rank
 from runner.engine.waiting.concurrency import Limits
 from runner.engine.waiting.gates import Gates
-from runner.model.definitions import Retry, Task
-from runner.model.exit_status import LONGEST_RETRY_AFTER, read_exit, retry_after
+from runner.model.definitions import Retry
+from runner.model.exit_status import final_failure, may_retry, read_ending, retry_after
 from runner.model.launch import Ended, NeverBegan
-from runner.model.outputs import not_kept_note
-from runner.model.records import Run, TaskRun
 from runner.model.states import TaskState
 from runner.timing import format_duration
 
@@ -138,31 +136,6 @@ class Attempts:
                 self.stop(task, "satisfied")
 
         self.gates.watch(task, "stop_when", condition, answered)
-
-
-def read_ending(run: Run, task: TaskRun, definition: Task, event: Ended) -> tuple[TaskState, str, str | None]:
-    if run.ending and event.stopped not in ("timeout", "satisfied") and (event.stopped or event.code is None):
-        return ("cancelled" if run.ending == "cancelled" else "failed"), run.reason, None
-    state, reason, output = read_exit(definition, event)
-    if state == "success" and task.child is not None and not event.stopped:
-        reason = f"run {task.child} ended well{not_kept_note(output)}"
-    return state, reason, output
-
-
-def final_failure(task: TaskRun, definition: Task, reason: str) -> str:
-    tries = f", after {task.tries} attempts" if task.tries > 1 else ""
-    return reason + tries + ("; failure is allowed" if definition.allow_failure else "")
-
-
-def may_retry(run: Run, task: TaskRun, definition: Task, event: Ended) -> bool:
-    retry = definition.retry
-    if run.ending or task.tries > retry.times or event.may_be_running:
-        return False
-    if retry_after(definition, event) > LONGEST_RETRY_AFTER:
-        return False
-    # `exit_codes` sorts the failures that the task reported itself; a timeout or a crash reported none.
-    reported = not event.stopped and event.code is not None and event.code > 0
-    return not (retry.exit_codes and reported) or event.code in retry.exit_codes
 
 
 def _delay(retry: Retry, failures: int) -> float:

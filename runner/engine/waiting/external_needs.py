@@ -6,9 +6,9 @@ from typing import NamedTuple
 from runner.engine.state.history import HistoryCache
 from runner.engine.state.live import LiveRun
 from runner.engine.state.messages import ForeignRun
-from runner.engine.state.outcomes import combined, outcome, run_outcome
 from runner.model.definitions import Job, Workflow
 from runner.model.job_state import MOMENT, JobState
+from runner.model.outcomes import combined, outcome, run_outcome
 from runner.model.records import Run, TaskRun, job_key, task_key
 from runner.model.states import RUN_UNFINISHED, Outcome
 from runner.model.text import ended_so

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import partial
 
 from runner.conditions import Answer, Clause
-from runner.engine.jobs.trigger_state import use_up
 from runner.engine.state.facts import ConditionFacts
 from runner.engine.state.history import HistoryCache
 from runner.engine.state.listeners import OTHERS, Listener
@@ -13,6 +12,7 @@ from runner.engine.state.state import EngineState
 from runner.engine.state.timers import Rank
 from runner.engine.waiting.concurrency import Limits
 from runner.engine.waiting.external_needs import ExternalNeeds, NeedStatus
+from runner.engine.waiting.trigger_state import use_up
 from runner.engine.waiting.watches import OpenProbes, Watch
 from runner.model.records import task_key
 from runner.model.states import TaskState

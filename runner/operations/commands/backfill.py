@@ -9,7 +9,7 @@ from itertools import groupby
 from math import inf
 from typing import NamedTuple
 
-from runner.engine.state.messages import RunRequest
+from runner.engine import RunRequest
 from runner.model.definitions import Catalog, Job, Workflow
 from runner.model.errors import FlowrunError
 from runner.model.job_state import MOMENT

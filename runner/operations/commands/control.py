@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
-from runner.engine.state.messages import Shutdown
+from runner.engine import Shutdown
 from runner.model.errors import FlowrunError, NotFoundError
 from runner.model.job_state import JobState
 from runner.model.records import Changes, Order, Run

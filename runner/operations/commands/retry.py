@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from runner.engine.state.messages import Event, Reopening
+from runner.engine import Event, Reopening
 from runner.model.codec import encode
 from runner.model.definitions import Workflow
 from runner.model.errors import FlowrunError, NotFoundError

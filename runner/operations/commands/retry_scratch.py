@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from copy import copy
 
 from runner.conditions import as_text
-from runner.engine.runs.retry import reset, tasks_to_rerun
-from runner.engine.state.messages import Reopening
+from runner.engine import Reopening
 from runner.model.errors import FlowrunError
 from runner.model.records import Run, TaskRun
+from runner.model.retry import reset, tasks_to_rerun
 from runner.model.text import listed
 from runner.store.reader import Reader
 from runner.store.removed_files import were_removed

@@ -4,8 +4,7 @@ import time
 from contextlib import closing
 from typing import NamedTuple
 
-from runner.engine.engine import Engine
-from runner.engine.state.live import LiveRun
+from runner.engine import Engine, LiveRun
 from runner.execution.launch.launcher import environment
 from runner.model.errors import FlowrunError
 from runner.model.history import NoHistory
@@ -65,7 +64,7 @@ def live_view(store: Reader, run: Run, *, with_tasks: bool) -> RunView:
     if not with_tasks:
         return run_view(run)
     if isinstance(run, LiveRun):
-        return run_view(run, run.all_tasks(), store.earlier_attempts(run.id))
+        return run_view(run, run.all_tasks(), store.earlier_attempts(run.id), run.workflow_def)
     return stored_view(store, run)
 
 

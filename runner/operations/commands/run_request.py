@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from runner.engine.state.messages import RunRequest
+from runner.engine import RunRequest
 from runner.execution.launch.launcher import environment
 from runner.model.definitions import Job, Workflow
 from runner.model.errors import FlowrunError, NotFoundError

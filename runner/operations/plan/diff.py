@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from runner.engine.state.live import LiveRun
+from runner.engine import LiveRun
 from runner.loading import load_project
 from runner.model.definitions import Catalog, Job, Workflow
 from runner.model.errors import FlowrunError

@@ -8,8 +8,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from math import inf
 
-from runner.engine.jobs.registry import ScheduledJob
-from runner.engine.state.live import LiveRun
+from runner.engine import LiveRun, ScheduledJob
 from runner.model.dependencies import sources_of
 from runner.model.records import Run, TaskRun
 from runner.model.states import RUN_UNFINISHED

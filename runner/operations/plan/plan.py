@@ -50,7 +50,7 @@ def plan(workspace: Workspace, request: PlanRequest, *, with_tasks: bool) -> Pla
         "what_if": what_if.in_words(),
         "assumed": assumptions(scene),
         "jobs": jobs,
-        "runs": [run_view(run, run.all_tasks() if with_tasks else ()) for run in rehearsal.runs],
+        "runs": [run_view(run, run.all_tasks() if with_tasks else (), (), run.workflow_def) for run in rehearsal.runs],
         "mentioned": _mentioned(rehearsal, workflows, warnings),
         "warnings": warnings,
     }

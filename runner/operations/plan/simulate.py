@@ -5,9 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from runner.conditions import FileMatch, ProbeResult
-from runner.engine.engine import Engine
-from runner.engine.state.live import LiveRun
-from runner.engine.state.messages import StartProbe, Workflows
+from runner.engine import Engine, LiveRun, StartProbe, Workflows
 from runner.execution.launch.launcher import environment
 from runner.execution.simulated import SimulatedExit
 from runner.execution.supervisor.processes import boot_id

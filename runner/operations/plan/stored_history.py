@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import TypeVar
 
-from runner.engine.state.messages import Orphan
+from runner.engine import Orphan
 from runner.model.definitions import Catalog, Workflow
 from runner.model.job_state import JobState
 from runner.model.records import Run, Summary

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from runner.engine.state.live import LiveRun
+from runner.engine import LiveRun
 from runner.model.text import counted
 from runner.timing import iso
 

@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 
-from runner.engine.state.live import stored_fields
 from runner.execution.executor import CLUSTER
-from runner.model.records import TaskRun
+from runner.model.records import TaskRun, stored_fields
 from runner.model.states import UNCLAIMED, Place
 from runner.store.reader import Reader
 

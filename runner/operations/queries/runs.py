@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from contextlib import nullcontext
 
-from runner.engine.state.outcomes import outcome
 from runner.model.definitions import Job
 from runner.model.errors import NotFoundError
+from runner.model.outcomes import outcome
 from runner.model.records import Run, TaskRun
 from runner.model.states import TASK_UNFINISHED
 from runner.operations.project.redaction import redacted

@@ -4,8 +4,7 @@ from collections.abc import Iterator, Mapping
 from math import inf
 
 from runner.conditions import parse_condition
-from runner.engine.jobs.trigger_state import grounds_to_start
-from runner.engine.state.facts import ConditionFacts
+from runner.engine import ConditionFacts, grounds_to_start
 from runner.engine.state.history import HistoryCache
 from runner.engine.state.state import EngineState
 from runner.execution.launch.launcher import environment, surroundings

@@ -5,8 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from runner.engine.state.live import LiveRun
-from runner.engine.state.messages import Cancellation, Workflows
+from runner.engine import Cancellation, LiveRun, Workflows
 from runner.model.definitions import Catalog, Settings, Workflow
 from runner.model.records import Run
 from runner.model.state_paths import Layout

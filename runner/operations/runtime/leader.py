@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sized
 from contextlib import closing, contextmanager
 from math import inf
 
-from runner.engine.state.messages import Shutdown, Workflows
+from runner.engine import Shutdown, Workflows
 from runner.execution.supervisor.processes import boot_id
 from runner.model.errors import InvalidProjectError
 from runner.model.records import Changes

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from runner.engine.state.live import LiveRun, LiveTask
+from runner.engine import LiveRun, LiveTask
 from runner.execution.executor import CLUSTER
 from runner.model.records import Changes, TaskRun
 from runner.model.states import UNCLAIMED

@@ -8,9 +8,7 @@ follow from a task of its own.
 from collections.abc import Callable
 from math import inf
 
-from runner.engine.engine import Engine
-from runner.engine.state.live import LiveRun
-from runner.engine.state.messages import Downtime
+from runner.engine import Downtime, Engine, LiveRun
 from runner.model.job_state import MOMENT
 from runner.model.records import Run
 from runner.operations.project.open_files import read_again

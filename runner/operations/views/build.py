@@ -7,7 +7,6 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
 
-from runner.engine.state.live import LiveRun
 from runner.model.definitions import Job, Task, Workflow
 from runner.model.dependencies import names_in, own_conditions
 from runner.model.job_state import JobState
@@ -62,9 +61,8 @@ def awaited_approval(record: TaskRun, task: Task) -> str | None:
 def run_view(
     run: Run, tasks: Iterable[TaskRun] = (), attempts: Sequence[EarlierAttempt] = (), workflow: Workflow | None = None
 ) -> RunView:
-    """The tasks of a stored run need its `workflow`."""
+    """Tasks need their run's `workflow`."""
     zone = run.timezone
-    workflow = run.workflow_def if isinstance(run, LiveRun) else workflow
     earlier: defaultdict[str, list[AttemptView]] = defaultdict(list)
     for attempt in attempts:
         earlier[attempt.task].append(

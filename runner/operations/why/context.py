@@ -5,8 +5,7 @@ from copy import copy
 from datetime import datetime
 from functools import cached_property
 
-from runner.engine.engine import Engine
-from runner.engine.state.messages import ForeignRun, ForeignWork, Workflows
+from runner.engine import Engine, ForeignRun, ForeignWork, Workflows
 from runner.execution.launch.launcher import environment
 from runner.model.definitions import Job, Workflow
 from runner.model.history import NoHistory

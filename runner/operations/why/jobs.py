@@ -4,12 +4,10 @@ from collections.abc import Iterator
 from math import inf
 
 from runner.conditions import parse_condition
-from runner.engine.jobs.trigger_state import grounds_to_start, not_before
-from runner.engine.jobs.triggers import new_outcomes
-from runner.engine.state.facts import ConditionFacts
-from runner.engine.state.outcomes import verdict
+from runner.engine import ConditionFacts, grounds_to_start, new_outcomes, not_before
 from runner.model.definitions import Job, Workflow
 from runner.model.job_state import JobState
+from runner.model.outcomes import verdict
 from runner.model.records import job_key, task_key
 from runner.model.states import RUN_UNFINISHED, Outcome
 from runner.model.text import counted, listed

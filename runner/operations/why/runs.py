@@ -5,10 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from runner.conditions import Clause
-from runner.engine.runs.reasons import BEGAN_BECAUSE
-from runner.engine.runs.task_graph import waits_outside
-from runner.engine.state.facts import ConditionFacts
-from runner.engine.waiting.external_needs import NeedStatus
+from runner.engine import BEGAN_BECAUSE, ConditionFacts, NeedStatus, waits_outside
 from runner.model.definitions import Job, Task, Workflow
 from runner.model.records import Run, TaskRun
 from runner.model.states import RUN_UNFINISHED

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from math import inf
 
 from runner.conditions import Explanation, Probe, ProbeResult, parse_condition
-from runner.engine.state.facts import ConditionFacts
+from runner.engine import ConditionFacts
 from runner.execution.launch.launcher import surroundings
 from runner.operations.why.context import WhyContext
 from runner.operations.why.types import Mark, Reason, reason

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from runner.conditions import EvaluationError, Expression, Facts, as_text, parse_template
-from runner.engine.state.facts import ConditionFacts
+from runner.engine import ConditionFacts
 from runner.engine.state.history import HistoryCache
 from runner.engine.state.state import EngineState
 from runner.execution.launch.environment import beside, environment

@@ -1,7 +1,7 @@
 import pytest
 from fake_time import DAY, HOUR, MINUTE, START, Rig
 
-from runner.engine.state.messages import Downtime, ForeignRun, ForeignWork, Workflows
+from runner.engine import Downtime, ForeignRun, ForeignWork, Workflows
 
 HOURLY = 'schedule: "0 * * * *"\ntasks: {t: x}\n'
 

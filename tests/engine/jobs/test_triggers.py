@@ -9,9 +9,8 @@ import pytest
 from fake_time import DAY, HOUR, MINUTE, START, Rig, states
 
 from runner.conditions import FileMatch, ProbeResult
-from runner.engine.state.live import stored_fields
-from runner.engine.state.messages import Cancellation, Reopening, RunRequest
-from runner.model.records import Run, TaskRun
+from runner.engine import Cancellation, Reopening, RunRequest
+from runner.model.records import Run, TaskRun, stored_fields
 
 NOTIFY = "\nnotify: json://alerts"
 

@@ -1,7 +1,7 @@
 import pytest
 from fake_time import START, Rig, starts, states
 
-from runner.engine.state.messages import Cancellation, Shutdown
+from runner.engine import Cancellation, Shutdown
 from runner.model.launch import Ended, NeverBegan
 
 NEEDS = """

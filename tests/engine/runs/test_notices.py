@@ -3,7 +3,7 @@
 import pytest
 from fake_time import HOUR, MINUTE, START, Rig
 
-from runner.engine.state.messages import Cancellation
+from runner.engine import Cancellation
 from runner.engine.state.state import EngineState
 
 HOURLY = "schedule: '30 * * * *'\ntimezone: UTC\n"

@@ -3,7 +3,7 @@
 import pytest
 from fake_time import DAY, HOUR, START, Rig
 
-from runner.engine.state.messages import RunRequest
+from runner.engine import RunRequest
 
 ETL = "schedule: daily at 2:00\ntasks: {extract: x, load: {needs: extract, run: x}, send: {needs: load, run: x}}"
 

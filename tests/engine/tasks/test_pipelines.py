@@ -4,9 +4,8 @@ import json
 
 from fake_time import HOUR, MINUTE, START, Rig, starts, states
 
-from runner.engine.state.live import stored_fields
-from runner.engine.state.messages import Approval, Cancellation, ForeignWork, Orphan, Reopening, RunRequest
-from runner.model.records import Run, TaskRun
+from runner.engine import Approval, Cancellation, ForeignWork, Orphan, Reopening, RunRequest
+from runner.model.records import Run, TaskRun, stored_fields
 
 
 def stored(run):

@@ -4,9 +4,8 @@ import pytest
 from fake_time import DAY, HOUR, MINUTE, START, Rig, starts, states
 
 from runner.conditions import ProbeResult
-from runner.engine.state.live import stored_fields
-from runner.engine.state.messages import Reopening
-from runner.model.records import Run, TaskRun
+from runner.engine import Reopening
+from runner.model.records import Run, TaskRun, stored_fields
 
 
 def begun(rig, job="w"):
