@@ -7,8 +7,7 @@ from functools import partial
 
 import psycopg
 
-from runner.cluster.remote_status import locate
-from runner.execution.executor import RemoteStatus
+from runner.execution.executor import CLAIMED, QUEUED, SILENT, UNSERVED, RemoteStatus
 from runner.execution.log_tail import LogFollower
 from runner.model.errors import FlowrunError
 from runner.model.launch import Ended, NeverBegan, Printed
@@ -16,7 +15,7 @@ from runner.model.state_paths import Layout
 from runner.store.backends.postgres import PostgresDatabase
 from runner.store.cluster import attempts as remote
 from runner.store.cluster import logs
-from runner.store.cluster.attempts import WorkerRow
+from runner.store.cluster.attempts import RemoteAttempt, WorkerRow
 from runner.store.connect import connect_postgres
 
 POLL_EVERY = 0.25  # in case a notification is lost, as all are behind a pooler
@@ -24,6 +23,18 @@ CHECK_EVERY = 1.0
 OFFER_AGAIN_AFTER = 2  # checks in a row at which an unclaimed attempt had no job waiting
 
 News = Ended | NeverBegan | Printed | RemoteStatus
+
+
+def locate(attempt: RemoteAttempt, workers: Mapping[str, WorkerRow], now: float) -> RemoteStatus:
+    """Where an attempt is, by its row and the workers' rows."""
+    if attempt.worker is None:
+        if any(worker.serves(attempt.queue, now) for worker in workers.values()):
+            return RemoteStatus(attempt.id, "queued", f"{QUEUED}'{attempt.queue}'")
+        return RemoteStatus(attempt.id, "unserved", f"{UNSERVED}'{attempt.queue}'")
+    worker = workers.get(attempt.worker)
+    if worker and worker.is_heard(now):
+        return RemoteStatus(attempt.id, "claimed", CLAIMED + worker.label)
+    return RemoteStatus(attempt.id, "silent", SILENT + (worker.label if worker else attempt.worker))
 
 
 class _Followed:

@@ -18,7 +18,7 @@ def with_places(store: Reader, tasks: list[TaskRun]) -> list[TaskRun]:
     attempts = [task.attempt_id for task in tasks if task.supervisor == CLUSTER and task.state == "running"]
     if not (attempts and store.database.is_postgres):
         return tasks
-    from runner.cluster.remote_status import locate
+    from runner.cluster.monitor import locate
     from runner.store.cluster import attempts as remote
 
     database = store.database
