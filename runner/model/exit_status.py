@@ -22,17 +22,19 @@ _RETRY_AFTER = re.compile(r" \(Retry-After: ([0-9]+)s\)$")
 
 
 class Exit(NamedTuple):
-    state: Literal["success", "failed"]
+    state: Literal["success", "failed", "cancelled"]
     reason: str
     output: str | None = None  # as JSON
 
 
-def read_exit(task: Task, event: Ended) -> Exit:
-    """Before `retry` and `allow_failure` apply."""
+def read_exit(task: Task, event: Ended, if_interrupted: Exit | None = None) -> Exit:
+    """Before `retry` and `allow_failure` apply. `if_interrupted` is from a caller that knows why it was cut short."""
     if event.stopped == "timeout":
         return Exit("failed", f"timed out after {format_duration(task.timeout or 0)}")
     if event.stopped == "satisfied":
         return Exit("success", "stopped, since its `stop_when` was true")
+    if if_interrupted and (event.stopped or event.code is None):
+        return if_interrupted
     if event.stopped:
         return Exit("failed", "interrupted: flowrun was stopped while it ran")
     if task.retry.times and retry_after(task, event) > LONGEST_RETRY_AFTER:

@@ -12,8 +12,7 @@ from runner.execution.supervisor_client.recovery import kill_survivors
 from runner.loading.yaml_tree.size_limits import MAX_QUEUE_BYTES
 from runner.model.definitions import Catalog, Task
 from runner.model.errors import FlowrunError
-from runner.model.exit_status import read_exit
-from runner.model.launch import Ended
+from runner.model.exit_status import Exit, read_exit
 from runner.model.states import TaskState
 from runner.model.text import counted
 from runner.operations.project.redaction import redacted
@@ -31,6 +30,7 @@ if TYPE_CHECKING:
     from runner.cluster.worker import AttemptProgress, Worker
 
 RESULTS_AWAITED_FOR = 5.0  # after the second signal
+_STOPPED = Exit("cancelled", "it was told to stop")
 
 
 @redacted
@@ -115,19 +115,12 @@ def _drain(worker: "Worker", stops: list[int], say: Callable[[str, bool], None])
 def _teller(observer: Observer) -> Callable[["AttemptProgress"], None]:
     def tell(progress: "AttemptProgress") -> None:
         job, run, task, attempt, seconds, end, definition = progress
-        state, reason = _outcome(definition or Task(task), end)
+        state: TaskState = "running"
+        reason = "started"
+        if end:  # This is the attempt's result. The run's owner decides what follows from it.
+            state, reason, _ = read_exit(definition or Task(task), end, _STOPPED if end.stopped else None)
         observer(
             [TaskChanged(time.time(), str(run), job, task, state, reason, attempt, seconds, False, None, None, 0, 0)]
         )
 
     return tell
-
-
-def _outcome(task: Task, end: Ended | None) -> tuple[TaskState, str]:
-    """Of this attempt. The run's owner decides what follows from it."""
-    if end is None:
-        return "running", "started"
-    if end.stopped and end.stopped not in ("timeout", "satisfied"):
-        return "cancelled", "it was told to stop"
-    state, reason, _ = read_exit(task, end)
-    return state, reason
