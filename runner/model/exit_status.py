@@ -57,9 +57,8 @@ def read_exit(task: Task, event: Ended, if_interrupted: Exit | None = None) -> E
 
 
 def read_ending(run: Run, task: TaskRun, definition: Task, event: Ended) -> tuple[TaskState, str, str | None]:
-    if run.ending and event.stopped not in ("timeout", "satisfied") and (event.stopped or event.code is None):
-        return ("cancelled" if run.ending == "cancelled" else "failed"), run.reason, None
-    state, reason, output = read_exit(definition, event)
+    with_run = Exit("cancelled" if run.ending == "cancelled" else "failed", run.reason) if run.ending else None
+    state, reason, output = read_exit(definition, event, with_run)
     if state == "success" and task.child is not None and not event.stopped:
         reason = f"run {task.child} ended well{not_kept_note(output)}"
     return state, reason, output
