@@ -1,7 +1,7 @@
 """The language of `when`, `if`, `stop_when` and `${{ }}`: parse, check, evaluate, and say when the answer can change.
 
 May import the timing rules. Never reads a clock or touches the world: all that it knows comes from `Facts`.
-Every run imports this package, so the parser and the terms are loaded only when there is something to parse.
+Every run imports this package, so the parser and the checks are loaded only when there is something to parse.
 """
 
 from functools import lru_cache

@@ -2,31 +2,28 @@
 
 import ast
 
-from runner.conditions.checks.arguments import TermCall
-from runner.conditions.checks.external import FileTerm
-from runner.conditions.checks.registry import TERMS
+from runner.conditions.checks.arguments import CheckCall
 from runner.conditions.expressions.compiler import Compiler, Value
 from runner.conditions.expressions.parser import ExpressionText
-from runner.conditions.logic import Choice, Junction, Not, Predicate, Term, Test
+from runner.conditions.logic import Check, Choice, Junction, Not, Predicate, Test
 from runner.conditions.parsed import Condition
+from runner.conditions.registry import CHECKS, find_check
+
+_JOIN_HINT = "join checks with 'and' or 'or'"
 
 
 def compile_condition(text: str) -> Condition:
     source = ExpressionText(text)
     compiler = _ConditionCompiler(source)
     root = compiler.predicate(source.tree, nested=False)
-    references = tuple(dict.fromkeys(compiler.references))
-    can_change = bool(compiler.terms) or any(kind == "states" for kind, _ in references)
-    warnings = [term.warning for term in compiler.terms if term.warning]
-    file_terms = sum(isinstance(term, FileTerm) for term in compiler.terms)
-    return Condition(root, references, warnings, can_change=can_change, file_terms=file_terms)
+    return Condition(root, tuple(dict.fromkeys(compiler.references)), compiler.checks)
 
 
 class _ConditionCompiler(Compiler):
     def __init__(self, source: ExpressionText) -> None:
-        super().__init__(source, TERMS)
-        self.terms: list[Term] = []
-        self._in_term = False
+        super().__init__(source)
+        self.checks: list[Check] = []
+        self._in_check = False
 
     def predicate(self, node: ast.expr, *, nested: bool = True) -> Predicate:
         text = self.source.text(node)
@@ -37,22 +34,22 @@ class _ConditionCompiler(Compiler):
                 return Not(text, self.predicate(part))
             case ast.IfExp():
                 return Choice(text, *map(self.predicate, (node.body, node.test, node.orelse)))
-            case ast.Call(func=ast.Name(id=name)) if name in TERMS:
-                return self._term(name, node)
+            case ast.Call(func=ast.Name(id=name)) if name in CHECKS:
+                return self._check(name, node)
             case ast.Tuple() | ast.List() | ast.Set() | ast.Dict():
-                raise self.source.error(node, "a list or a mapping is not a predicate", "join terms with 'and' or 'or'")
+                raise self.source.error(node, "a list or a mapping is not a condition", _JOIN_HINT)
             case ast.Constant(value=str()):
-                raise self.source.error(node, "text in quotes is not a predicate", "remove the inner quotes")
-        self.reads, first = [], len(self.terms)
+                raise self.source.error(node, "text in quotes is not a condition", "remove the inner quotes")
+        self.reads, first = [], len(self.checks)
         value = self.value(node)
         reads, self.reads = self.reads, []
-        return Test(text, value, reads, self.terms[first:])
+        return Test(text, value, reads, self.checks[first:])
 
-    def term_value(self, name: str, node: ast.Call) -> Value:
-        if self._in_term:
-            raise self.source.error(node, f"{name}() cannot be an argument", "join terms with 'and' or 'or'")
-        term = self._term(name, node)
-        return lambda facts: term.judge(facts).value
+    def check_value(self, name: str, node: ast.Call) -> Value:
+        if self._in_check:
+            raise self.source.error(node, f"{name}() cannot be an argument", _JOIN_HINT)
+        check = self._check(name, node)
+        return lambda facts: check.judge(facts).value
 
     def text_value(self, text: str, node: ast.expr) -> str:
         if "${{" in text:
@@ -60,10 +57,10 @@ class _ConditionCompiler(Compiler):
             raise self.source.error(node, "${{ }} is not filled in within a condition", hint)
         return super().text_value(text, node)
 
-    def _term(self, name: str, node: ast.Call) -> Term:
-        build, usage = TERMS[name]
-        self._in_term = True
-        term = build(TermCall(name, usage, node, self))
-        self._in_term = False
-        self.terms.append(term)
-        return term
+    def _check(self, name: str, node: ast.Call) -> Check:
+        self._in_check = True
+        check: Check = find_check(name)(CheckCall(name, CHECKS[name][1], node, self))
+        check.name = name
+        self._in_check = False
+        self.checks.append(check)
+        return check

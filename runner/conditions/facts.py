@@ -5,6 +5,8 @@ from hashlib import blake2b
 from typing import Any, Literal, NamedTuple, Protocol
 
 Clause = Literal["when", "if", "stop_when"]
+# A clock check depends only on the time and on its own task's or job's runs, so its next change can be predicted.
+Kind = Literal["clock", "history", "external", "value", "and", "or", "not"]
 
 
 class Activity(NamedTuple):
@@ -22,19 +24,18 @@ class Activity(NamedTuple):
 
 
 class Probe(NamedTuple):
-    """A question to the world."""
+    """What an external check asks the scheduler to find out."""
 
-    kind: Literal["file_exists", "file_changed", "command", "http_ok", "python"]
+    kind: str  # the name of the check
     target: str  # the glob, command, URL or `module:function`
     arguments: str  # for `python`: [args, kwargs] as JSON
     poll: float
     timeout: float
-    text: str  # the term as written, which holds no values and so no secrets
+    text: str  # the check as written, which holds no values and so no secrets
     settle: float = 0.0  # how long a file must be unchanged to count as complete
-
-    @property
-    def is_about_files(self) -> bool:
-        return self.kind in ("file_exists", "file_changed")
+    is_about_files: bool = False
+    needs_change: bool = False  # only files that changed count
+    uses_process: bool = False
 
 
 class FileMatch(NamedTuple):
@@ -53,7 +54,7 @@ class ProbeResult(NamedTuple):
 
     holds: bool = False
     error: str | None = None
-    files: Mapping[str, FileMatch] = {}  # for the file terms, by a digest of the path, which is safe to store
+    files: Mapping[str, FileMatch] = {}  # for the file checks, by a digest of the path, which is safe to store
     settles_in: float | None = None  # when the newest of them will have been unchanged for long enough
 
 
@@ -91,7 +92,7 @@ class Answer(NamedTuple):
     changes_at: float  # the first instant after now at which the clock alone could change it; inf if never
     probes: Sequence[Probe]  # those whose answer, or next answer, could change it
     error: str | None  # why it is unknown, unless it only awaits a probe's answer or a file's settling
-    holdup: str  # unless it is true: the term or terms, as written, that keep it from being so
+    holdup: str  # unless it is true: the check or checks, as written, that keep it from being so
     pending: bool = False  # it is unknown, and a probe's first answer may yet decide it, even despite an error
 
     @property
@@ -101,10 +102,12 @@ class Answer(NamedTuple):
 
 
 class Explanation(NamedTuple):
-    text: str  # a term as written, or "all of", "any of" or "not"
+    text: str  # a check as written, or "all of", "any of" or "not"
     value: bool | None
     note: str  # why, such as "it last started at 06:00 today"
+    kind: Kind
     parts: Sequence["Explanation"] = ()
+    probes: Sequence[Probe] = ()
 
 
 class Reference(NamedTuple):

@@ -1,33 +1,37 @@
-"""Three-valued logic over terms and values, keeping track of what each answer rests on."""
+"""Three-valued logic over checks and values, keeping track of what each answer rests on."""
 
 from collections.abc import Sequence
 from math import inf
-from typing import Protocol
 
 from runner.conditions.errors import EvaluationError
 from runner.conditions.expressions.compiler import Value
-from runner.conditions.facts import Answer, Explanation, Facts, Probe
+from runner.conditions.facts import Answer, Explanation, Facts, Kind, Probe
 from runner.conditions.values import as_text, kind_of
 from runner.timing import RuleError
 
 _LONGEST_SHOWN = 60
 
 
-class Predicate(Protocol):
+class Predicate:
     text: str
+    paced = False  # starting a run makes it false
+    is_about_files = False
+    is_guard = False  # its negation only delays a start, as `not running(...)` does
 
     def judge(self, facts: Facts) -> Answer:
         """Until `changes_at`, the clock changes neither the value nor the probes that it rests on."""
+        raise NotImplementedError
 
-    def explain(self, facts: Facts) -> Explanation: ...
+    def explain(self, facts: Facts) -> Explanation:
+        raise NotImplementedError
 
 
-class Term:
-    """A predicate without parts. Its kinds give `answer` and `note`, which may raise."""
+class Check(Predicate):
+    """A predicate without parts. Subclasses define `answer` and `note`, which may raise."""
 
-    paced = False  # starting a run makes it false
+    kind: Kind
+    name: str  # in the registry
     warning: tuple[str, str] | None = None  # a likely mistake in it, and a hint
-    text: str
 
     def answer(self, facts: Facts) -> Answer:
         raise NotImplementedError
@@ -52,22 +56,24 @@ class Term:
     def explain(self, facts: Facts) -> Explanation:
         answer = self.judge(facts)
         note = answer.error.removeprefix(f"{self.text}: ") if answer.error else self.note(facts, answer)
-        return Explanation(self.text, answer.value, note)
+        return Explanation(self.text, answer.value, note, self.kind, probes=answer.probes)
 
 
-class Test(Term):
-    """A value taken as true or false. It may hold terms, as `running('a') == running('b')` does."""
+class Test(Check):
+    """A value taken as true or false. It may hold checks, as `running('a') == running('b')` does."""
 
-    def __init__(self, text: str, value: Value, reads: Sequence[tuple[str, str, Value]], terms: Sequence[Term]) -> None:
-        self.text, self._value, self._reads, self._terms = text, value, reads, terms
+    kind = "value"
+
+    def __init__(self, text: str, value: Value, reads: Sequence[tuple[str, str, Value]], checks: list[Check]) -> None:
+        self.text, self._value, self._reads, self._checks = text, value, reads, checks
 
     def answer(self, facts: Facts) -> Answer:
         return self.known(bool(self._value(facts)))
 
     def judge(self, facts: Facts) -> Answer:
-        if not self._terms:
+        if not self._checks:
             return super().judge(facts)
-        answers = [term.judge(facts) for term in self._terms]
+        answers = [check.judge(facts) for check in self._checks]
         if any(answer.value is None for answer in answers):
             return resting_on(answers, None, self.text)
         own = super().judge(facts)
@@ -77,10 +83,10 @@ class Test(Term):
         return ", ".join(dict.fromkeys(f"{text} {_shown(root, value, facts)}" for root, text, value in self._reads))
 
     def explain(self, facts: Facts) -> Explanation:
-        return super().explain(facts)._replace(parts=tuple(term.explain(facts) for term in self._terms))
+        return super().explain(facts)._replace(parts=tuple(check.explain(facts) for check in self._checks))
 
 
-class Not:
+class Not(Predicate):
     def __init__(self, text: str, part: Predicate) -> None:
         self.text, self.part = text, part
 
@@ -90,10 +96,10 @@ class Not:
         return Answer(None if value is None else not value, changes_at, probes, error, holdup, pending)
 
     def explain(self, facts: Facts) -> Explanation:
-        return Explanation("not", self.judge(facts).value, "", (self.part.explain(facts),))
+        return Explanation("not", self.judge(facts).value, "", "not", (self.part.explain(facts),))
 
 
-class Junction:
+class Junction(Predicate):
     """`and`, which one false part decides, or `or`, which one true part does."""
 
     def __init__(self, text: str, parts: Sequence[Predicate], *, decisive: bool, nested: bool) -> None:
@@ -121,10 +127,11 @@ class Junction:
 
     def explain(self, facts: Facts) -> Explanation:
         parts = tuple(part.explain(facts) for part in self.parts)
-        return Explanation("any of" if self._decisive else "all of", self.judge(facts).value, "", parts)
+        text = "any of" if self._decisive else "all of"
+        return Explanation(text, self.judge(facts).value, "", "or" if self._decisive else "and", parts)
 
 
-class Choice:
+class Choice(Predicate):
     """`then if test else otherwise`."""
 
     def __init__(self, text: str, then: Predicate, test: Predicate, otherwise: Predicate) -> None:
@@ -140,7 +147,7 @@ class Choice:
     def explain(self, facts: Facts) -> Explanation:
         test = self.test.explain(facts)
         chosen = () if test.value is None else (self.branches[test.value].explain(facts),)
-        return Explanation(self.text, self.judge(facts).value, "", (test, *chosen))
+        return Explanation(self.text, self.judge(facts).value, "", "value", (test, *chosen))
 
 
 def resting_on(answers: Sequence[Answer], value: bool | None, holdup: str) -> Answer:

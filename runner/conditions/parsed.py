@@ -8,26 +8,19 @@ from runner.conditions.values import as_text
 
 if TYPE_CHECKING:
     from runner.conditions.branches import Branches
-    from runner.conditions.logic import Predicate
+    from runner.conditions.logic import Check, Predicate
 
 
 class Condition:
-    __slots__ = ("_root", "can_change", "file_terms", "references", "warnings")
+    __slots__ = ("_root", "can_change", "checks", "file_checks", "references", "warnings")
 
-    def __init__(
-        self,
-        root: "Predicate",
-        references: tuple[Reference, ...],
-        warnings: Sequence[tuple[str, str]],
-        *,
-        can_change: bool,
-        file_terms: int,
-    ) -> None:
+    def __init__(self, root: "Predicate", references: tuple[Reference, ...], checks: Sequence["Check"]) -> None:
         self._root = root
         self.references = references
-        self.warnings = warnings  # each with its hint
-        self.file_terms = file_terms
-        self.can_change = can_change  # while a run lasts
+        self.checks = checks
+        self.warnings = [check.warning for check in checks if check.warning]  # each with its hint
+        self.file_checks = sum(check.is_about_files for check in checks)
+        self.can_change = bool(checks) or any(kind == "states" for kind, _ in references)  # while a run lasts
 
     def evaluate(self, facts: Facts) -> Answer:
         """Never raises: what cannot be worked out is unknown."""

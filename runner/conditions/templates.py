@@ -2,7 +2,6 @@
 
 import re
 
-from runner.conditions.checks.registry import TERMS
 from runner.conditions.errors import ConditionError
 from runner.conditions.expressions.compiler import Compiler
 from runner.conditions.expressions.parser import LONGEST, STRING, ExpressionText
@@ -21,7 +20,7 @@ def compile_template(text: str) -> Template:
         start = opening + len(_OPENING)
         end = _closing(text, start)
         source = ExpressionText(text[start:end], start)
-        compiler = Compiler(source, TERMS)
+        compiler = Compiler(source)
         parts += text[position:opening], Expression(text[start:end].strip(), compiler.value(source.tree))
         references += compiler.references
         position = end + 2

@@ -82,7 +82,7 @@ def test_one_workflow_is_planned_with_those_that_it_names(workspace):
         ("file_changed('a')", ["file_changed=false"], 0),
     ],
 )
-def test_world_terms_are_assumed(workspace, condition, assume, count):
+def test_external_checks_are_assumed(workspace, condition, assume, count):
     assert len(planned(workspace(w=when(condition)), assume=assume)["runs"]) == count
 
 
@@ -95,8 +95,8 @@ def test_world_terms_are_assumed(workspace, condition, assume, count):
         ({"fail": ["t"]}, "no task 't'", "'w/t'"),
         ({"fail": ["w/join"]}, "runs nothing", ""),
         ({"assume": ["file_exists"]}, "=true or =false", ""),
-        ({"assume": ["file_exist=false"]}, "no world term", "'file_exists'"),
-        ({"assume": ["daily=false"]}, "no world term", "file_exists"),
+        ({"assume": ["file_exist=false"]}, "no external check", "'file_exists'"),
+        ({"assume": ["daily=false"]}, "no external check", "file_exists"),
     ],
 )
 def test_a_what_if_that_matches_nothing_is_refused(workspace, options, message, hint):

@@ -5,7 +5,7 @@ import pytest
 
 from runner.conditions import Activity, ConditionError, EvaluationError, ProbeResult, parse_condition, parse_template
 
-TERMS = [
+CHECKS = [
     *("time_between('02:15', '02:45')", "time_between('22:00', '02:30')", "during(hours='2, 9-17')"),
     *("during('*/20 1-3 * * sun')", "business_day()", "minutely(50, 10)", "hourly()", "hourly('45:00', '15:00')"),
     *("hourly(on='0, 20, 59')", "daily()", "daily('02:10', '02:20')", "daily('23:30', '02:30')", "every('1d')"),
@@ -22,7 +22,7 @@ CLOCK_CHANGES = [
     ("Australia/Lord_Howe", "2027-10-02T15:30Z"),
 ]
 SEEDS = [
-    *TERMS,
+    *CHECKS,
     "python('m:f', [1, {'a': run.slot}], k=env.LIMIT[0:1], poll=1)",
     "format(run.date - duration('1d') * 2, '%Y') in json(outputs.a) if -item.id ** 2 < 1.5 else len(str(none))",
     "run.slot - run.date >= duration(5) / int(env.LIMIT) != (true, 'x')",
@@ -33,7 +33,7 @@ NOISE = [*"()[]{}'\"\\\n\r\0#,.:=*-é\ud800", "${{", "}}", "1e999", "9" * 400, "
 
 def random_condition(dice, depth):
     if not depth or dice.random() < 0.3:
-        return dice.choice(TERMS)
+        return dice.choice(CHECKS)
     form = dice.choice(["({} and {})", "({} or {})", "(not {})", "({} if {} else {})"])
     return form.format(*(random_condition(dice, depth - 1) for _ in range(3)))
 

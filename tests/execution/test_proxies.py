@@ -10,12 +10,12 @@ from socketserver import StreamRequestHandler, ThreadingTCPServer
 
 import httpx
 import pytest
+from runner.scheduler.probes.http import ask_server
 
 from runner.conditions.facts import Probe
 from runner.execution.proxies import is_exempt
 from runner.scheduler.notifications.http import post_json
 from runner.scheduler.notifications.send import service_for
-from runner.scheduler.probes.http import ask_server
 
 
 @pytest.mark.parametrize(("no_proxy", "url", "expected"), [

@@ -1,1 +1,1 @@
-"""One module for each family of checks, and their registry."""
+"""The checks that need no I/O, one module for each family."""

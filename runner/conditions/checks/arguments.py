@@ -1,4 +1,4 @@
-"""Read the arguments of a term, and blame the right one."""
+"""Read the arguments of a check, and blame the right one."""
 
 import ast
 from collections.abc import Callable, Sequence
@@ -16,8 +16,8 @@ from runner.timing.rules.mapping_values import Fields, text_of
 T = TypeVar("T")
 
 
-class TermCall:
-    """A term as written. `bind` names its arguments, and the other methods read them."""
+class CheckCall:
+    """A check as written. `bind` names its arguments, and the other methods read them."""
 
     def __init__(self, name: str, usage: str, node: ast.Call, compiler: Compiler) -> None:
         self.name, self.node, self.compiler = name, node, compiler

@@ -1,4 +1,4 @@
-"""Terms that depend on the wall clock alone."""
+"""Checks that depend on the wall clock alone."""
 
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
@@ -7,10 +7,10 @@ from functools import lru_cache, partial
 from math import inf
 from typing import Any, NamedTuple
 
-from runner.conditions.checks.arguments import TermCall
+from runner.conditions.checks.arguments import CheckCall
 from runner.conditions.datetimes import spoken, wall_of
 from runner.conditions.facts import Answer, Facts
-from runner.conditions.logic import Term
+from runner.conditions.logic import Check
 from runner.timing import RuleError, find_zone, parse_time_of_day, zone_name
 from runner.timing.calendar.day_masks import DateFields, MonthDays
 from runner.timing.calendar.dst import next_clock_change
@@ -23,13 +23,13 @@ from runner.timing.rules.holidays import check_calendar, find_calendar
 from runner.timing.rules.mapping_fields import CLOCK_FIELDS, DATE_KEYS, read_dates, read_places, read_values
 from runner.timing.rules.mapping_values import Fields
 
-_HORIZON = 400  # days; a term that stays as it is for longer is looked at again then
+_HORIZON = 400  # days; a check that stays as it is for longer is looked at again then
 _WHOLE_DAY = (1 << DAY) - 1
 _FIELDS = ("hours", "minutes", "seconds", *DATE_KEYS)
 
 
 class _Stretch(NamedTuple):
-    """A time throughout which a term has one value, and what that was worked out for."""
+    """A time throughout which a check has one value, and what that was worked out for."""
 
     start: float
     stop: float
@@ -37,10 +37,12 @@ class _Stretch(NamedTuple):
     setting: object
 
 
-class ClockTerm(Term):
+class ClockCheck(Check):
     """True at some seconds of the day (bit n of `times` is second n), on the days that are in all of `days`."""
 
-    def __init__(self, call: TermCall, times: int = _WHOLE_DAY, days: Sequence[Days] = ()) -> None:
+    kind = "clock"
+
+    def __init__(self, call: CheckCall, times: int = _WHOLE_DAY, days: Sequence[Days] = ()) -> None:
         self.text, self._times, self._days = call.text, times, days
         self._timezone = call.read("timezone", zone_name) if "timezone" in call else None
         self._calendar = call.refer("calendar", call.given["calendar"]) if "calendar" in call else None
@@ -72,15 +74,15 @@ class ClockTerm(Term):
         return [calendar.nth_days(self._places) if self._places else calendar.days]
 
 
-def time_between(call: TermCall) -> ClockTerm:
+def time_between(call: CheckCall) -> ClockCheck:
     call.bind(("start", "end"), ("timezone",), required=2)
     start, end = call.read("start", parse_time_of_day), call.read("end", read_end_of_day)
     if start == end:
-        raise call.error("the start and the end are the same time", "for all day, leave the term out")
-    return ClockTerm(call, (1 << end) - (1 << start) + (_WHOLE_DAY if end < start else 0))
+        raise call.error("the start and the end are the same time", "for all day, leave the check out")
+    return ClockCheck(call, (1 << end) - (1 << start) + (_WHOLE_DAY if end < start else 0))
 
 
-def during(call: TermCall) -> ClockTerm:
+def during(call: CheckCall) -> ClockCheck:
     call.bind(("cron",), (*_FIELDS, "calendar", "business_days", "timezone"))
     if not call.given.keys() - {"timezone"}:
         raise call.error("during() needs a field or a cron string")
@@ -94,14 +96,14 @@ def during(call: TermCall) -> ClockTerm:
         warning = next((each for each in likely_mistakes(cron) if isinstance(each, Misreading)), None)
     if not times:
         raise call.error("no time of day fits both the cron string and the fields", "keep one of them")
-    term = ClockTerm(call, times, days)
-    term.warning = warning
-    return term
+    check = ClockCheck(call, times, days)
+    check.warning = warning
+    return check
 
 
-def business_day(call: TermCall) -> ClockTerm:
+def business_day(call: CheckCall) -> ClockCheck:
     call.bind(("calendar",), ("timezone",))
-    return ClockTerm(call)
+    return ClockCheck(call)
 
 
 def read_end_of_day(text: str) -> int:

@@ -1,13 +1,13 @@
-"""Terms about what tasks and workflows have done."""
+"""Checks about what tasks and workflows have done."""
 
 from datetime import tzinfo
 from functools import lru_cache
 from math import inf
 
-from runner.conditions.checks.arguments import TermCall
+from runner.conditions.checks.arguments import CheckCall
 from runner.conditions.datetimes import later, period_of, period_start, spoken, wall_of
 from runner.conditions.facts import Activity, Answer, Facts
-from runner.conditions.logic import Term
+from runner.conditions.logic import Check
 from runner.conditions.values import Duration
 from runner.timing import find_zone
 from runner.timing.calendar.timeset import DAY
@@ -23,10 +23,11 @@ _OUTCOMES = {
 _PERIODS = {"today": "day", **{f"this {unit}": unit for unit in ("minute", "hour", "day", "week", "month", "year")}}
 
 
-class Every(Term):
+class Every(Check):
+    kind = "clock"
     paced = True
 
-    def __init__(self, call: TermCall) -> None:
+    def __init__(self, call: CheckCall) -> None:
         call.bind(("interval",), ("since",), required=1)
         self.text, self._interval = call.text, call.duration("interval")
         since = call.read("since", str.lower) if "since" in call else "start"
@@ -58,10 +59,11 @@ class Every(Term):
         return f"{past}; the next chance is at {spoken(answer.changes_at, facts.now, find_zone(facts.timezone))}"
 
 
-class After(Term):
+class After(Check):
+    kind = "history"
     paced = True
 
-    def __init__(self, call: TermCall) -> None:
+    def __init__(self, call: CheckCall) -> None:
         if call.take() or not call.node.args:
             raise call.error(f"{call.name}() takes the names of one or more tasks or workflows, and nothing else")
         self.text, self._names = call.text, [call.refer("pipeline", node) for node in call.node.args]
@@ -81,10 +83,12 @@ class After(Term):
         return "; ".join(notes)
 
 
-class Happened(Term):
+class Happened(Check):
     """`succeeded`, `failed` and `started`, which are named after the fields that they read."""
 
-    def __init__(self, call: TermCall) -> None:
+    kind = "history"
+
+    def __init__(self, call: CheckCall) -> None:
         call.bind(("task", "within"), required=1)
         self.text, self._event, self._name = call.text, call.name, call.refer("activity", call.given["task"])
         self._within: Duration | str | None = None
@@ -107,8 +111,11 @@ class Happened(Term):
         return _last(self._name, self._event, facts.activity(self._name), facts)
 
 
-class Running(Term):
-    def __init__(self, call: TermCall) -> None:
+class Running(Check):
+    kind = "history"
+    is_guard = True
+
+    def __init__(self, call: CheckCall) -> None:
         call.bind(("task",), required=1)
         self.text, self._name = call.text, call.refer("activity", call.given["task"])
 

@@ -1,11 +1,11 @@
-"""The part of each minute, hour, day, week or month that a period term is narrowed to, on the wall clock."""
+"""The part of each minute, hour, day, week or month that a period check is narrowed to, on the wall clock."""
 
 import re
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from runner.conditions.checks.arguments import TermCall
+from runner.conditions.checks.arguments import CheckCall
 from runner.conditions.checks.clock import read_end_of_day
 from runner.conditions.datetimes import period_start
 from runner.timing import RuleError, parse_time_of_day
@@ -27,7 +27,7 @@ class _Point(NamedTuple):
     second: int
 
 
-def read_window(unit: str, call: TermCall) -> Window:
+def read_window(unit: str, call: CheckCall) -> Window:
     call.bind(("start", "end"), ("after", "before", "on", "timezone"))
     for one, other in (("start", "after"), ("end", "before")):
         if one in call and other in call:
@@ -91,7 +91,7 @@ def _read_days(unit: str, fields: Fields) -> DateFields:
     return DateFields(month_days=read_places(fields, "on"))
 
 
-def _read_bounds(call: TermCall, unit: str) -> tuple[_Point | None, _Point | None]:
+def _read_bounds(call: CheckCall, unit: str) -> tuple[_Point | None, _Point | None]:
     start, end = (
         next((call.read(key, partial(_read_point, unit, key)) for key in keys if key in call), None)
         for keys in (("start", "after"), ("end", "before"))

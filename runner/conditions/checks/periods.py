@@ -1,31 +1,32 @@
-"""Terms that hold once in each minute, hour, day, week or month."""
+"""Checks that hold once in each minute, hour, day, week or month."""
 
 from collections.abc import Iterator
 from datetime import tzinfo
 from itertools import count
 from math import inf
 
-from runner.conditions.checks.arguments import TermCall
-from runner.conditions.checks.period_windows import read_window
+from runner.conditions.checks.arguments import CheckCall
+from runner.conditions.checks.period_windows import Spans, read_window
 from runner.conditions.datetimes import period_of, spoken, wall_of
 from runner.conditions.facts import Answer, Facts
-from runner.conditions.logic import Term
+from runner.conditions.logic import Check
 from runner.timing import find_zone, zone_name
 from runner.timing.calendar.dst import next_clock_change, offset_at
 from runner.timing.calendar.timeset import HOUR
 from runner.timing.rules.mapping_values import instant_at
 
-_Spans = list[tuple[int, int]]
+_UNITS = {"minutely": "minute", "hourly": "hour", "daily": "day", "weekly": "week", "monthly": "month"}
 
 
-class Period(Term):
+class Period(Check):
+    kind = "clock"
     paced = True
 
-    def __init__(self, unit: str, call: TermCall) -> None:
-        self.text, self._unit = call.text, unit
-        self._window = read_window(unit, call)
+    def __init__(self, call: CheckCall) -> None:
+        self.text, self._unit = call.text, _UNITS[call.name]
+        self._window = read_window(self._unit, call)
         self._timezone = call.read("timezone", zone_name) if "timezone" in call else None
-        self._last: tuple[str, float, float, list[_Spans]] = "", inf, inf, []
+        self._last: tuple[str, float, float, list[Spans]] = "", inf, inf, []
 
     def answer(self, facts: Facts) -> Answer:
         now, started = facts.now, facts.own().started
@@ -42,7 +43,7 @@ class Period(Term):
         change = spoken(answer.changes_at, now, zone)
         return f"{past}; it may start until {change}" if answer.value else f"{past}; the next chance is at {change}"
 
-    def _coming(self, facts: Facts) -> tuple[float, list[_Spans]]:
+    def _coming(self, facts: Facts) -> tuple[float, list[Spans]]:
         """The first two windows that have not ended, and the clock change, if any, past which they are wrong."""
         now, timezone = facts.now, self._timezone or facts.timezone
         last_timezone, since, good_until, windows = self._last
@@ -55,7 +56,7 @@ class Period(Term):
             self._last = timezone, now, good_until, windows
         return good_until, windows
 
-    def _windows(self, now: int, zone: tzinfo) -> Iterator[_Spans]:
+    def _windows(self, now: int, zone: tzinfo) -> Iterator[Spans]:
         offset = offset_at(now, zone)
         for period in count(period_of(wall_of(now, zone), self._unit) - 2):
             if self._unit in ("minute", "hour"):  # These come again when the clock goes back.
@@ -70,5 +71,5 @@ def _in_zone(opens: int, closes: int, zone: tzinfo) -> tuple[int, int]:
     return start, stop if stop > start else start + closes - opens
 
 
-def _covers(window: _Spans, instant: float | None) -> bool:
+def _covers(window: Spans, instant: float | None) -> bool:
     return instant is not None and window[0][0] <= instant < window[-1][1]

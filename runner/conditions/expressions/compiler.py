@@ -2,7 +2,7 @@
 
 import ast
 import operator
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from functools import partial
 from typing import Any, cast
 
@@ -11,6 +11,7 @@ from runner.conditions.expressions import operators, other_tools
 from runner.conditions.expressions.functions import HELPERS
 from runner.conditions.expressions.parser import ExpressionText
 from runner.conditions.facts import Facts, Reference
+from runner.conditions.registry import CHECKS
 from runner.timing.errors import quoted, suggestion
 
 Value = Callable[[Facts], Any]
@@ -47,13 +48,12 @@ _NO_FACTS = cast(Facts, None)
 
 
 class Compiler:
-    """Compiles values, and notes what they refer to. It knows the names of `terms` only to refuse them."""
+    """Compiles values, and notes what they refer to. It knows the names of checks only to refuse them."""
 
-    def __init__(self, source: ExpressionText, terms: Collection[str]) -> None:
+    def __init__(self, source: ExpressionText) -> None:
         self.source = source
         self.references: list[Reference] = []
         self.reads: list[tuple[str, str, Value]] = []  # the root, text and value of each use of a named value
-        self._terms = terms
         self._variables = 0
 
     def value(self, node: ast.expr) -> Value:
@@ -66,7 +66,7 @@ class Compiler:
                 raise self.source.error(node, error.message, "correct it, since it can never have a value") from None
         return value
 
-    def term_value(self, name: str, node: ast.Call) -> Value:
+    def check_value(self, name: str, node: ast.Call) -> Value:
         raise self.source.error(node, f"{name}() is a condition, not a value", "use it in 'when', 'if' or 'stop_when'")
 
     def text_value(self, text: str, node: ast.expr) -> str:
@@ -178,11 +178,11 @@ class Compiler:
             hint = f"values have no methods; the functions are {', '.join(HELPERS)}"
             raise self.source.error(node, f"{quoted(self.source.text(node.func))} cannot be called", hint)
         name = node.func.id
-        if name in self._terms:
+        if name in CHECKS:
             self._variables += 1
-            return self.term_value(name, node)
+            return self.check_value(name, node)
         if name not in HELPERS:
-            known = [*self._terms, *HELPERS]
+            known = [*CHECKS, *HELPERS]
             hint = other_tools.FUNCTIONS.get(name) or suggestion(name, known, f"the functions are {', '.join(known)}")
             raise self.source.error(node, f"unknown function {quoted(name)}", hint)
         helper = HELPERS[name]
@@ -220,13 +220,13 @@ class Compiler:
                     raise self.source.error(node, "a name with a hyphen reads as a subtraction", hint)
 
     def _misplaced(self, node: ast.expr, name: str) -> ConditionError:
-        if name in self._terms or name in HELPERS:
+        if name in CHECKS or name in HELPERS:
             return self.source.error(node, f"{name} needs brackets", f"write {name}(), with any arguments inside")
         if name in _ROOTS:
             return self.source.error(node, f"{name} needs a name after it", f"write it like {_ROOTS[name]}")
         if foreign := self._foreign_name(node):
             return foreign
-        known = [*_ROOTS, "item", *CONSTANTS, *self._terms]
+        known = [*_ROOTS, "item", *CONSTANTS, *CHECKS]
         otherwise = f"text needs quotes, as in {quoted(name)}; values begin with {', '.join(_ROOTS)} or item"
         return self.source.error(node, f"unknown name {quoted(name)}", suggestion(name, known, otherwise))
 

@@ -1,12 +1,9 @@
-"""What a plan supposes about tasks and about the world."""
+"""What a plan assumes about tasks and external checks."""
 
-import ast
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import get_args
 
-from runner.conditions import Probe, parse_condition
-from runner.conditions.expressions.parser import ExpressionText
+from runner.conditions import parse_condition
 from runner.model.definitions import Workflow
 from runner.model.dependencies import conditions_of
 from runner.model.errors import FlowrunError, NotFoundError
@@ -14,7 +11,6 @@ from runner.model.text import counted, nearest
 from runner.operations.plan.request import PlanRequest
 from runner.timing import RuleError, format_duration, parse_duration
 
-_WORLD_KINDS = get_args(Probe.__annotations__["kind"])
 _TRUTHS = {"true": True, "false": False}
 
 
@@ -25,9 +21,9 @@ class WhatIf:
         self.failing = dict.fromkeys(self._task("--fail", name) for name in request.fail)
         self._assumed = dict(map(self._read_assumption, request.assume))
 
-    def holds(self, term: str) -> bool:
-        """What is said of the term as written goes before what is said of all of its kind."""
-        return self._assumed.get(_plain(term), self._assumed.get(_kind(term), True))
+    def holds(self, text: str, name: str) -> bool:
+        """An assumption about the check as written overrides one about all checks of that name."""
+        return self._assumed.get(_plain(text), self._assumed.get(name, True))
 
     def in_words(self) -> list[str]:
         takes = (f"{name} takes {format_duration(seconds)}" for name, seconds in self.takes.items())
@@ -61,25 +57,24 @@ class WhatIf:
         return name
 
     def _read_assumption(self, text: str) -> tuple[str, bool]:
-        term, _, truth = text.rpartition("=")
+        check, _, truth = text.rpartition("=")
         value = _TRUTHS.get(truth.strip().lower())
-        if value is None or not term:
+        if value is None or not check:
             hint = "write it like --assume file_exists=false"
             raise FlowrunError(f"--assume: '{text}' does not end in =true or =false", hint)
-        terms = list(dict.fromkeys(world_terms(self._workflows)))
-        known = [*dict.fromkeys(map(_kind, terms)), *terms]
-        if _plain(term) not in map(_plain, known):
-            raise NotFoundError(f"--assume: this plan has no world term '{term}'", nearest(term, known, "world term"))
-        return _plain(term), value
+        checks = external_checks(self._workflows)
+        known = [*dict.fromkeys(checks.values()), *checks]
+        if _plain(check) not in map(_plain, known):
+            hint = nearest(check, known, "external check")
+            raise NotFoundError(f"--assume: this plan has no external check '{check}'", hint)
+        return _plain(check), value
 
 
-def world_terms(workflows: Iterable[Workflow]) -> Iterator[str]:
-    """As written."""
-    for text in dict.fromkeys(text for flow in workflows for job in flow.jobs for text in conditions_of(flow, job)):
-        source = ExpressionText(text)
-        for node in ast.walk(source.tree):
-            if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id in _WORLD_KINDS:
-                yield source.text(node)
+def external_checks(workflows: Iterable[Workflow]) -> dict[str, str]:
+    """Each as written, with its name."""
+    texts = dict.fromkeys(text for flow in workflows for job in flow.jobs for text in conditions_of(flow, job))
+    checks = (check for text in texts for check in parse_condition(text).checks)
+    return {check.text: check.name for check in checks if check.kind == "external"}
 
 
 def guesses(workflows: Iterable[Workflow]) -> Iterator[str]:
@@ -95,9 +90,5 @@ def guesses(workflows: Iterable[Workflow]) -> Iterator[str]:
                 yield text
 
 
-def _kind(term: str) -> str:
-    return term.partition("(")[0].strip()
-
-
-def _plain(term: str) -> str:
-    return re.sub(r"""[\s'"]""", "", term)
+def _plain(check: str) -> str:
+    return re.sub(r"""[\s'"]""", "", check)

@@ -52,7 +52,7 @@ def next_start(workflow: Workflow, job: Job, state: JobState | None, last: Run |
     rearmed = set(state.rearmed if state else ())
     for _ in range(MAX_CHANGES):
         branches = condition.branches(facts)
-        if any(is_armed or term.paced or term.text in rearmed for term in branches.true):
+        if any(is_armed or check.paced or check.text in rearmed for check in branches.true):
             return facts.now
         if branches.answer.value is None or branches.answer.changes_at == inf:
             break

@@ -1,35 +1,19 @@
-"""The questions that are out: each gets one answer, by its deadline, and waits its turn when there are many."""
+"""The requests that are out: each gets one answer, by its deadline, and waits its turn when there are many."""
 
 import threading
 import time
 from collections import OrderedDict, deque
 from collections.abc import Callable, Hashable
 from heapq import heappop, heappush
-from typing import NamedTuple
 
 from runner.conditions.facts import Probe, ProbeResult
 from runner.execution.supervisor.masking import hide
+from runner.external_checks.base import ProbeRequest, no_answer
 from runner.model.launch import ProcessContext
 
 _SLOW = 1.0  # seconds
 _MAX_REMEMBERED = 10_000
 _LONGEST_WAIT = 3600.0
-
-
-class ProbeRequest(NamedTuple):
-    number: int
-    probe: Probe
-    surroundings: ProcessContext
-    deadline: float  # on the monotonic clock
-
-    @property
-    def subject(self) -> Hashable:
-        """The same each time that a term is polled."""
-        return self.probe, self.surroundings.cwd
-
-
-def no_answer(probe: Probe) -> str:
-    return f"no answer within {probe.timeout:g}s"
 
 
 class ProbeRequests:
@@ -42,24 +26,24 @@ class ProbeRequests:
         self._changed = threading.Condition()
         threading.Thread(target=self._keep_time, name="probe deadlines", daemon=True).start()
 
-    def ask(self, number: int, probe: Probe, surroundings: ProcessContext) -> ProbeRequest:
-        question = self._open[number] = ProbeRequest(number, probe, surroundings, time.monotonic() + probe.timeout)
+    def ask(self, number: int, probe: Probe, context: ProcessContext) -> ProbeRequest:
+        request = self._open[number] = ProbeRequest(number, probe, context, time.monotonic() + probe.timeout)
         with self._changed:
-            heappush(self._deadlines, (question.deadline, number))
+            heappush(self._deadlines, (request.deadline, number))
             if self._deadlines[0][1] == number:
                 self._changed.notify()
-        return question
+        return request
 
-    def answer(self, question: ProbeRequest, finding: ProbeResult) -> None:
+    def answer(self, request: ProbeRequest, result: ProbeResult) -> None:
         """Only the first answer counts."""
-        if self._open.pop(question.number, None):
-            error = finding.error and hide(finding.error, question.surroundings.masks)
-            self._report(question.number, finding._replace(error=error))
+        if self._open.pop(request.number, None):
+            error = result.error and hide(result.error, request.context.masks)
+            self._report(request.number, result._replace(error=error))
 
     def _keep_time(self) -> None:
         while True:
-            question = self._await_overdue()
-            self.answer(question, ProbeResult(error=no_answer(question.probe)))
+            request = self._await_overdue()
+            self.answer(request, ProbeResult(error=no_answer(request.probe)))
 
     def _await_overdue(self) -> ProbeRequest:
         with self._changed:
@@ -67,13 +51,13 @@ class ProbeRequests:
                 wait = _LONGEST_WAIT
                 while self._deadlines:
                     deadline, number = self._deadlines[0]
-                    question, left = self._open.get(number), deadline - time.monotonic()
-                    if question and left > 0:
+                    request, left = self._open.get(number), deadline - time.monotonic()
+                    if request and left > 0:
                         wait = min(wait, left)
                         break
                     heappop(self._deadlines)
-                    if question:
-                        return question
+                    if request:
+                        return request
                 self._changed.wait(wait)
 
 
@@ -100,28 +84,28 @@ class ProbeLimit:
     def ready(self) -> bool:
         return any(lane.waiting and lane.running < self._width for lane in self._lanes)
 
-    def add(self, question: ProbeRequest) -> None:
-        waiting = self._known.get(question.subject, self._new).waiting
+    def add(self, request: ProbeRequest) -> None:
+        waiting = self._known.get(request.subject, self._new).waiting
         while waiting and waiting[0].deadline <= time.monotonic():
             waiting.popleft()
-        waiting.append(question)
+        waiting.append(request)
 
     def take(self) -> ProbeRequest | None:
         now = time.monotonic()
         for lane in self._lanes:
             while lane.waiting and lane.running < self._width:
-                question = lane.waiting.popleft()
-                if question.deadline > now:
+                request = lane.waiting.popleft()
+                if request.deadline > now:
                     lane.running += 1
-                    self._running[question.number] = lane, now
-                    return question
+                    self._running[request.number] = lane, now
+                    return request
         return None
 
-    def finish(self, question: ProbeRequest) -> None:
-        lane, began = self._running.pop(question.number)
+    def finish(self, request: ProbeRequest) -> None:
+        lane, began = self._running.pop(request.number)
         lane.running -= 1
-        slow = time.monotonic() - began > min(_SLOW, question.probe.timeout / 2)
-        self._known[question.subject] = self._slow if slow else self._quick
-        self._known.move_to_end(question.subject)
+        slow = time.monotonic() - began > min(_SLOW, request.probe.timeout / 2)
+        self._known[request.subject] = self._slow if slow else self._quick
+        self._known.move_to_end(request.subject)
         if len(self._known) > _MAX_REMEMBERED:
             self._known.popitem(last=False)

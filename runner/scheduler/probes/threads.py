@@ -1,47 +1,35 @@
-"""Run file and HTTP probes on threads, which are daemons because nothing can interrupt one that hangs."""
+"""Run probes on threads, which are daemons because nothing can interrupt one that hangs."""
 
 import threading
 import time
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 
 from runner.conditions.facts import ProbeResult
-from runner.scheduler.probes.files import FileProbes
-from runner.scheduler.probes.queue import ProbeLimit, ProbeRequest, ProbeRequests
-
-_LANE_WIDTH = 32
+from runner.external_checks.base import ProbeRequest, ThreadCheck
+from runner.scheduler.probes.queue import ProbeLimit, ProbeRequests
 
 
-class ThreadProbes:
-    def __init__(self, questions: ProbeRequests) -> None:
-        files = FileProbes()
-        self._files = _ThreadPool(questions, lambda question: files.look(question.probe, question.surroundings.cwd))
-        self._web = _ThreadPool(questions, _ask_server)
+class ThreadPool:
+    """Threads that last while there is work. Each that takes a request first makes sure that another is free."""
 
-    def start(self, question: ProbeRequest) -> None:
-        (self._web if question.probe.kind == "http_ok" else self._files).start(question)
-
-
-class _ThreadPool:
-    """Threads that last while there is work. Each that takes a question first makes sure that another is free."""
-
-    def __init__(self, questions: ProbeRequests, look: Callable[[ProbeRequest], ProbeResult]) -> None:
-        self._questions, self._look = questions, look
+    def __init__(self, requests: ProbeRequests, check: type[ThreadCheck]) -> None:
+        self._requests, self._probe = requests, check.make_probe()
         self._lock = threading.Lock()
-        self._turns = ProbeLimit(_LANE_WIDTH)
-        self._at_work: dict[Hashable, list[ProbeRequest]] = {}
+        self._limit = ProbeLimit(check.max_parallel)
+        self._running: dict[Hashable, list[ProbeRequest]] = {}
         self._spare = False  # a thread is on its way to look for work
 
-    def start(self, question: ProbeRequest) -> None:
+    def start(self, request: ProbeRequest) -> None:
         with self._lock:
             # On a dead mount, each poll would otherwise cost one more thread for good.
-            if any(other.deadline <= time.monotonic() for other in self._at_work.get(question.subject, ())):
+            if any(other.deadline <= time.monotonic() for other in self._running.get(request.subject, ())):
                 return
-            self._turns.add(question)
+            self._limit.add(request)
         self._call_spare()
 
     def _call_spare(self) -> None:
         with self._lock:
-            if self._spare or not self._turns.ready:
+            if self._spare or not self._limit.ready:
                 return
             self._spare = True
         try:
@@ -51,27 +39,21 @@ class _ThreadPool:
 
     def _work(self) -> None:
         self._spare = False
-        while question := self._take():
+        while request := self._take():
             self._call_spare()
             try:
-                finding = self._look(question)
+                result = self._probe(request)
             except Exception as error:  # Its text could hold a URL's secrets.
-                finding = ProbeResult(error=f"the probe broke with {type(error).__name__}")
+                result = ProbeResult(error=f"the probe broke with {type(error).__name__}")
             with self._lock:
-                self._turns.finish(question)
-                self._at_work[question.subject].remove(question)
-                if not self._at_work[question.subject]:
-                    del self._at_work[question.subject]
-            self._questions.answer(question, finding)
+                self._limit.finish(request)
+                self._running[request.subject].remove(request)
+                if not self._running[request.subject]:
+                    del self._running[request.subject]
+            self._requests.answer(request, result)
 
     def _take(self) -> ProbeRequest | None:
         with self._lock:
-            if question := self._turns.take():
-                self._at_work.setdefault(question.subject, []).append(question)
-            return question
-
-
-def _ask_server(question: ProbeRequest) -> ProbeResult:
-    from runner.scheduler.probes.http import ask_server
-
-    return ask_server(question.probe, question.deadline)
+            if request := self._limit.take():
+                self._running.setdefault(request.subject, []).append(request)
+            return request

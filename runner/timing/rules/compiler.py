@@ -8,7 +8,7 @@ from runner.timing.calendar.dst import InZone
 from runner.timing.calendar.timeset import Union
 from runner.timing.errors import RuleError, Under, quoted
 from runner.timing.rules.compiled import Clockwork, Member, Setting
-from runner.timing.rules.cron import parse_cron
+from runner.timing.rules.cron import is_cron, parse_cron
 from runner.timing.rules.cron_warnings import likely_mistakes
 from runner.timing.zones import find_zone
 
@@ -25,17 +25,6 @@ def compile_members(rule: object, setting: Setting) -> list[Member]:
         with Under(index):
             members.append(_single(item, setting))
     return members
-
-
-def is_cron(text: str) -> bool:
-    """Whether a text is meant as cron, rightly written or not, rather than as a phrase."""
-    words = text.lower().split()
-    if not words or "*" in text or "?" in text:
-        return True
-    if words[0].startswith("@"):
-        return words[0] != "@every"
-    numeric = not "".join(words[:2]).strip("0123456789,/-")
-    return numeric and not (len(words[0]) == 10 and words[0][4] == words[0][7] == "-")
 
 
 def _single(rule: object, setting: Setting) -> Member:

@@ -68,6 +68,17 @@ class Cron(NamedTuple):
         return not (self.text.minute.startswith("*") or self.text.hour.startswith("*"))
 
 
+def is_cron(text: str) -> bool:
+    """Whether a text is meant as cron, rightly written or not, rather than as a phrase."""
+    words = text.lower().split()
+    if not words or "*" in text or "?" in text:
+        return True
+    if words[0].startswith("@"):
+        return words[0] != "@every"
+    numeric = not "".join(words[:2]).strip("0123456789,/-")
+    return numeric and not (len(words[0]) == 10 and words[0][4] == words[0][7] == "-")
+
+
 def parse_cron(source: str) -> Cron:
     text = _split(source)
     try:

@@ -3,7 +3,7 @@
 import re
 
 from runner.timing.errors import RuleError, quoted
-from runner.timing.rules.compiler import is_cron
+from runner.timing.rules.cron import is_cron
 from runner.timing.rules.other_tools.advice import Advice
 from runner.timing.rules.phrases import ALSO_ZONES, EXCEPT
 from runner.timing.zones import ABBREVIATIONS, zone_name, zone_of_city

@@ -117,13 +117,13 @@ def test_probing_ends_with_the_window(facts):
 
 def test_a_probe_carries_its_values(facts):
     text = "python('m.n:f', run.date, key=env.LIMIT, poll='100ms', timeout=2)"
-    probe = Probe("python", "m.n:f", '[["2027-03-28"], {"key": "10"}]', 0.1, 2, text)
+    probe = Probe("python", "m.n:f", '[["2027-03-28"], {"key": "10"}]', 0.1, 2, text, uses_process=True)
     assert parse_condition(text).evaluate(facts()).probes == (probe,)
     assert parse_condition("file_exists(params.region + '/*')").evaluate(facts()).probes[0].target == "eu/*"
 
 
 @pytest.mark.parametrize(("settled", "value"), [([], False), ([False], None), ([False, True], True)])
-def test_a_file_that_is_being_written_makes_neither_a_term_nor_its_negation_true(facts, settled, value):
+def test_a_file_that_is_being_written_makes_neither_a_check_nor_its_negation_true(facts, settled, value):
     files = {str(number): FileMatch("f", "1", 0.0, each) for number, each in enumerate(settled)}
     known = facts(findings={"f": ProbeResult(files=files)})
     assert parse_condition("file_exists('f')").evaluate(known).value is value

@@ -2,16 +2,16 @@ import os
 import time
 
 import pytest
+from runner.scheduler.probes.files import FileProbes
 
 from runner.conditions.facts import Probe
-from runner.scheduler.probes.files import FileProbes
 
 
 @pytest.fixture
 def look(tmp_path):
     probes = FileProbes()
     return lambda pattern, settle=0.0, kind="file_exists": probes.look(
-        Probe(kind, pattern, "", 5.0, 30.0, "term", settle), str(tmp_path)
+        Probe(kind, pattern, "", 5.0, 30.0, "check", settle, needs_change=kind == "file_changed"), str(tmp_path)
     )
 
 

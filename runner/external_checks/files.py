@@ -1,22 +1,82 @@
-"""Answer `file_exists` and `file_changed`: which files match, their versions, and whether each is complete."""
+"""`file_exists` and `file_changed`: which files match, their versions, and whether each is complete."""
 
 import fcntl
 import os
 import stat
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from functools import cache, lru_cache
 from itertools import islice
 from typing import NamedTuple
 
-from runner.conditions.facts import FileMatch, Probe, ProbeResult, digest
+from runner.conditions.checks.arguments import CheckCall
+from runner.conditions.datetimes import read_duration
+from runner.conditions.facts import Facts, FileMatch, Probe, ProbeResult, digest
+from runner.external_checks.base import ProbeRequest, ThreadCheck
 from runner.scheduler.open_files import is_open_for_writing
 from runner.scheduler.probes.glob import ABSENT, Found, PatternError, find_files, has_wildcard
 
+_SETTLE = 2.0
 MAX_PATTERNS_REMEMBERED = 10_000
 MAX_ENTRIES_IN_FOLDER = 10_000  # that are looked at to tell whether it has settled
 FS_IOC_GETVERSION = 0x80087601  # Linux
+
+
+class FileCheck(ThreadCheck):
+    """True once one of its files has settled, and unknown while there are only some that have not."""
+
+    parameter = "glob"
+    options = (*ThreadCheck.options, "settle")
+    is_about_files = True
+    pool = "files"
+    verbs = "", ""  # for one file, and for several
+
+    def __init__(self, call: CheckCall) -> None:
+        super().__init__(call)
+        self._settle = float(call.read("settle", read_duration).total) if "settle" in call else None
+
+    @classmethod
+    def make_probe(cls) -> Callable[[ProbeRequest], ProbeResult]:
+        files = FileProbes()
+        return lambda request: files.look(request.probe, request.context.cwd)
+
+    def matches(self, facts: Facts, probe: Probe, result: ProbeResult) -> Collection[FileMatch]:
+        return facts.new_files(probe, result) if self.needs_change else result.files.values()
+
+    def settle(self, facts: Facts) -> float:
+        return _SETTLE if self._settle is None else self._settle
+
+    def holds(self, facts: Facts, probe: Probe, result: ProbeResult) -> bool | None:
+        matches = self.matches(facts, probe, result)
+        return any(match.is_settled for match in matches) or (None if matches else False)
+
+    def describe(self, facts: Facts, probe: Probe, result: ProbeResult) -> str:
+        matches = self.matches(facts, probe, result)
+        if settled := [match for match in matches if match.is_settled]:
+            return f"{self._named(settled)} {self.verbs[len(settled) > 1]}"
+        if not matches:
+            return "no match has changed since it was last handled" if result.files else "no file matches"
+        doing = "still being written" if result.settles_in else "still open for writing (settle=0 ignores that)"
+        return f"{self._named(matches)} {'are' if len(matches) > 1 else 'is'} {doing}"
+
+    def _named(self, matches: Collection[FileMatch]) -> str:
+        """A path that is made from values may hold a secret."""
+        first = repr(min(match.path for match in matches)) if self._is_literal else "a file"
+        return first + (f" and {len(matches) - 1:,} more" if len(matches) > 1 else "")
+
+
+class FileExists(FileCheck):
+    verbs = "matches", "match"
+
+    def settle(self, facts: Facts) -> float:
+        """`if` and `stop_when` ask whether it is there now."""
+        return super().settle(facts) if facts.clause == "when" else self._settle or 0.0
+
+
+class FileChanged(FileCheck):
+    verbs = "has changed", "have changed"
+    needs_change = True
 
 
 class _Sighting(NamedTuple):
@@ -66,7 +126,7 @@ def _version(probe: Probe, path: str, found: Found, *, is_delivery: bool) -> str
     """An inode is reused at once and a copy may keep its mtime, but nothing can set ctime back."""
     status, is_folder = found.status, stat.S_ISDIR(found.status.st_mode)
     content = [status.st_ino, found.link_made, _generation(path) if is_folder or stat.S_ISREG(status.st_mode) else 0]
-    if is_delivery and not (is_folder and probe.kind == "file_exists"):  # A task may leave results in its folder.
+    if is_delivery and not (is_folder and not probe.needs_change):  # A task may leave results in its folder.
         content += [status.st_size, status.st_mtime_ns]
     return f"{digest(str(content))}.{status.st_ctime_ns if is_delivery else 0:x}"
 
@@ -84,7 +144,7 @@ def _generation(path: str) -> int:
 
 def _is_delivery(probe: Probe, status: os.stat_result) -> bool:
     """For `file_exists`, a socket, a pipe or a folder named outright is simply there, whatever goes on in it."""
-    if probe.kind == "file_changed" or stat.S_ISREG(status.st_mode):
+    if probe.needs_change or stat.S_ISREG(status.st_mode):
         return True
     return stat.S_ISDIR(status.st_mode) and has_wildcard(probe.target)
 

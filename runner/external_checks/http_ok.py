@@ -1,23 +1,42 @@
-"""Answer `http_ok`. No error quotes the URL or the library's words about it, which can hold credentials."""
+"""`http_ok`. No error quotes the URL or the library's words about it, which can hold credentials."""
 
-import socket
-import ssl
 import threading
 import time
 from functools import cache
-
-import httpx
+from typing import TYPE_CHECKING
 
 from runner.conditions.facts import Probe, ProbeResult
-from runner.execution.proxies import ProxyRouter, UnusableProxy
-from runner.scheduler.probes.queue import no_answer
+from runner.external_checks.base import ProbeRequest, ThreadCheck, no_answer
+
+if TYPE_CHECKING:
+    import ssl
+
+    import httpx
 
 _MAX_REDIRECTS = 20
 _BAD_URL = "the URL is not valid; write it as https://host/path"
 _loading = threading.Lock()
 
 
+class HttpOk(ThreadCheck):
+    parameter = "url"
+    timeout = 10.0
+    notes = "the server answered with success", "the server did not answer with success"
+
+    def target_error(self, target: str) -> str | None:
+        is_web = target.lower().startswith(("http://", "https://"))
+        return None if is_web else "the url does not begin with http:// or https://"
+
+    @staticmethod
+    def probe(request: ProbeRequest) -> ProbeResult:
+        return ask_server(request.probe, request.deadline)
+
+
 def ask_server(probe: Probe, deadline: float) -> ProbeResult:
+    import httpx
+
+    from runner.execution.proxies import ProxyRouter, UnusableProxy
+
     with _loading:
         trust = _trust()
     try:
@@ -36,12 +55,14 @@ def ask_server(probe: Probe, deadline: float) -> ProbeResult:
 
 
 @cache
-def _trust() -> ssl.SSLContext:
+def _trust() -> "ssl.SSLContext":
     """Shared, because reading the certificates costs many times what a request does."""
+    import httpx
+
     return httpx.create_ssl_context()
 
 
-def _follow(client: httpx.Client, request: httpx.Request) -> ProbeResult:
+def _follow(client: "httpx.Client", request: "httpx.Request") -> ProbeResult:
     """httpx would read the whole body of each redirect."""
     for _ in range(_MAX_REDIRECTS + 1):
         if (request.url.port or 0) not in range(65536):
@@ -56,6 +77,9 @@ def _follow(client: httpx.Client, request: httpx.Request) -> ProbeResult:
 
 def _read_failure(error: BaseException) -> ProbeResult:
     """A server that refuses or drops the connection is down, which is an answer."""
+    import socket
+    import ssl
+
     cause: BaseException | None = error
     while cause is not None:
         if isinstance(cause, ssl.SSLError):

@@ -1,4 +1,4 @@
-"""A condition, term by term, and when the clock next allows it."""
+"""A condition, check by check, and when the clock next allows it."""
 
 from collections.abc import Callable, Iterator
 from math import inf
@@ -10,10 +10,6 @@ from runner.operations.why.context import WhyContext
 from runner.operations.why.types import Mark, Reason, reason
 from runner.scheduler.probes.files import FileProbes
 
-CLOCK_TERMS = frozenset(
-    {"time_between", "during", "business_day", "minutely", "hourly", "daily", "weekly", "monthly", "every"}
-)
-CONNECTIVES = ("all of", "any of", "not")
 MAX_CLOCK_CHANGES = 5000
 MARKS: dict[bool | None, Mark] = {True: "true", False: "false", None: "unknown"}
 
@@ -26,7 +22,8 @@ class ConditionExplainer:
         self._stored = inquiry.store.findings(facts.key) if inquiry.store else {}
         self._notes: dict[str, str] = {}
         condition = parse_condition(text)
-        for probe in _unanswered(condition.explain(facts), facts):
+        unknown = [check for check in _leaves(condition.explain(facts)) if check.value is None]
+        for probe in [probe for check in unknown for probe in check.probes]:
             if probe.is_about_files:
                 facts.findings[probe] = self._look_at_files(probe)
             else:
@@ -40,14 +37,14 @@ class ConditionExplainer:
         self.tree = condition.explain(facts)
 
     def reason(self, key: str) -> Reason:
-        top = self._term(self.tree)
+        top = self._check(self.tree)
         top["text"] = f"{key}: {top['text']}"
         return top
 
     def next_chance(self) -> Reason:
-        """For a condition that is not true: when its clock terms allow it, and what must happen besides."""
+        """For a condition that is not true: when its clock checks allow it, and what must happen besides."""
         facts, now = self.facts, self.inquiry.now
-        clocks = {term.text: parse_condition(term.text) for term in _leaves(self.tree) if _is_clock(term)}
+        clocks = {check.text: parse_condition(check.text) for check in _leaves(self.tree) if check.kind == "clock"}
         moment = now
         try:
             for _ in range(MAX_CLOCK_CHANGES):
@@ -61,7 +58,7 @@ class ConditionExplainer:
                     break
         finally:
             facts.now = now
-        return reason("next", None, "next chance: none in sight", "its clock terms do not come to allow it")
+        return reason("next", None, "next chance: none in sight", "its clock checks do not come to allow it")
 
     def _chance(self, moment: float, lacking: str) -> Reason:
         if moment == self.inquiry.now:
@@ -85,43 +82,34 @@ class ConditionExplainer:
             self._notes[probe.text] += f"; last answer, from {when}: {finding.error or MARKS[finding.holds]}"
         return None
 
-    def _term(self, term: Explanation) -> Reason:
-        note = term.note
-        if ours := self._notes.get(term.text):
-            is_answered = any(probe.text == term.text for probe in self.facts.findings)
+    def _check(self, check: Explanation) -> Reason:
+        note = check.note
+        if ours := self._notes.get(check.text):
+            is_answered = any(probe.text == check.text for probe in self.facts.findings)
             note = f"{note}; {ours}" if note and is_answered else ours
-        return reason("term", MARKS[term.value], term.text, note, map(self._term, term.parts))
+        return reason("term", MARKS[check.value], check.text, note, map(self._check, check.parts))
 
 
-def _leaves(term: Explanation) -> Iterator[Explanation]:
-    if not term.parts:
-        yield term
-    for part in term.parts:
+def _leaves(check: Explanation) -> Iterator[Explanation]:
+    if not check.parts:
+        yield check
+    for part in check.parts:
         yield from _leaves(part)
 
 
-def _unanswered(tree: Explanation, facts: ConditionFacts) -> list[Probe]:
-    unknown = (term for term in _leaves(tree) if term.value is None)
-    return [probe for term in unknown for probe in parse_condition(term.text).evaluate(facts).probes]
-
-
-def _is_clock(term: Explanation) -> bool:
-    return not term.parts and term.text.partition("(")[0].strip() in CLOCK_TERMS
-
-
-def _lacking(term: Explanation, wanted: bool, clock: Callable[[str], bool | None]) -> str | None:
-    """What must happen for a term to have that value: empty if nothing, None if the clock rules it out."""
-    if term.text not in CONNECTIVES:
-        if _is_clock(term):
-            return "" if clock(term.text) == wanted else None
-        if term.value == wanted:
+def _lacking(check: Explanation, wanted: bool, clock: Callable[[str], bool | None]) -> str | None:
+    """What must happen for a check to have that value: empty if nothing, None if the clock rules it out."""
+    if check.kind == "clock":
+        return "" if clock(check.text) == wanted else None
+    if check.kind not in ("and", "or", "not"):
+        if check.value == wanted:
             return ""
-        return term.text if wanted else f"not {term.text}"
-    if term.text == "not":
-        return _lacking(term.parts[0], not wanted, clock)
-    parts = [_lacking(part, wanted, clock) for part in term.parts]
+        return check.text if wanted else f"not {check.text}"
+    if check.kind == "not":
+        return _lacking(check.parts[0], not wanted, clock)
+    parts = [_lacking(part, wanted, clock) for part in check.parts]
     open_parts = [part for part in parts if part]
-    if (term.text == "all of") == wanted:
+    if (check.kind == "and") == wanted:
         if None in parts:
             return None
         return " and ".join(f"({part})" if " or " in part and len(open_parts) > 1 else part for part in open_parts)
