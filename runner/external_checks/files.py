@@ -14,8 +14,8 @@ from runner.conditions.checks.arguments import CheckCall
 from runner.conditions.datetimes import read_duration
 from runner.conditions.facts import Facts, FileMatch, Probe, ProbeResult, digest
 from runner.external_checks.base import ProbeRequest, ThreadCheck
-from runner.scheduler.open_files import is_open_for_writing
-from runner.scheduler.probes.glob import ABSENT, Found, PatternError, find_files, has_wildcard
+from runner.external_checks.glob import ABSENT, Found, PatternError, find_files, has_wildcard
+from runner.open_files import is_open_for_writing
 
 _SETTLE = 2.0
 MAX_PATTERNS_REMEMBERED = 10_000

@@ -10,10 +10,10 @@ from socketserver import StreamRequestHandler, ThreadingTCPServer
 
 import httpx
 import pytest
-from runner.scheduler.probes.http import ask_server
 
 from runner.conditions.facts import Probe
 from runner.execution.proxies import is_exempt
+from runner.external_checks.http_ok import ask_server
 from runner.scheduler.notifications.http import post_json
 from runner.scheduler.notifications.send import service_for
 

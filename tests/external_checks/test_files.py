@@ -2,9 +2,9 @@ import os
 import time
 
 import pytest
-from runner.scheduler.probes.files import FileProbes
 
 from runner.conditions.facts import Probe
+from runner.external_checks.files import FileProbes
 
 
 @pytest.fixture

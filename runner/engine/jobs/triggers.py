@@ -72,10 +72,10 @@ class Triggers:
             return
         rival = self.admission.first_overlapping_run(entry.workflow.name, entry.job.tasks)
         # A run may itself turn a term false, as with a lock file, and must not be repeated for the same files.
-        may_rearm = state.holding and not (rival and watch.condition.file_terms)
+        may_rearm = state.holding and not (rival and watch.condition.file_checks)
         if may_rearm and rearm(watch.condition, watch.facts, watch.branches, state):
             ledger.changes.jobs[state.name] = state
-        if rival and (answer.value or watch.condition.file_terms):
+        if rival and (answer.value or watch.condition.file_checks):
             self.admission.when_gone(rival, watch.look_afresh)
         if rival or not answer.value or self._has_child_run(entry.workflow.name):
             return

@@ -63,7 +63,7 @@ class ConditionFacts:
 
     def remembers(self, probe: Probe) -> bool:
         """Whether it matters which of the probe's files have been handled."""
-        return probe.kind == "file_changed" or (self.is_trigger and probe.kind == "file_exists")
+        return probe.needs_change or (self.is_trigger and probe.is_about_files)
 
     def new_files(self, probe: Probe, finding: ProbeResult) -> list[FileMatch]:
         self.consulted.add(self.files.key)
@@ -74,7 +74,7 @@ class ConditionFacts:
         if self.clause == "stop_when":
             return self.own().started or -inf
         stored = self.memory.summary(self.files.key).handled_until or -inf
-        return max(stored, self.first_seen) if probe.kind == "file_changed" else stored
+        return max(stored, self.first_seen) if probe.needs_change else stored
 
     def own(self) -> Activity:
         self.consulted.add(self.key)

@@ -112,9 +112,9 @@ class Watch(Listener):
         facts = self.facts
         facts.now = self.ledger.now
         facts.consulted = set()
-        if facts.is_trigger or any(probe.kind == "file_changed" for probe in self._probing):
+        if facts.is_trigger or any(probe.needs_change for probe in self._probing):
             self._review_files()
-        if facts.is_trigger or self.condition.file_terms > 1:  # Then it is not enough to know one true branch.
+        if facts.is_trigger or self.condition.file_checks > 1:  # Then it is not enough to know one true branch.
             self.branches = self.condition.branches(facts)
             answer = self.branches.answer
         else:

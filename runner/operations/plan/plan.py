@@ -8,7 +8,7 @@ from runner.operations.plan.request import PlanRequest, read_span, with_linked
 from runner.operations.plan.simulate import PlanInput, SimulatedRuns, simulate, task_seconds
 from runner.operations.plan.stored_history import StoredHistory
 from runner.operations.plan.warnings import warnings_about
-from runner.operations.plan.what_if import WhatIf, guesses, world_terms
+from runner.operations.plan.what_if import WhatIf, external_checks, guesses
 from runner.operations.project.last_good import with_last_good
 from runner.operations.project.redaction import redacted
 from runner.operations.project.workspace import Workspace
@@ -57,10 +57,9 @@ def plan(workspace: Workspace, request: PlanRequest, *, with_tasks: bool) -> Pla
 
 
 def assumptions(scene: PlanInput) -> list[AssumptionView]:
-    terms = dict.fromkeys(world_terms(scene.workflows.values()))
-    values = {term: scene.what_if.holds(term) for term in terms} | dict.fromkeys(
-        guesses(scene.workflows.values()), True
-    )
+    terms = external_checks(scene.workflows.values())
+    values = {term: scene.what_if.holds(term, name) for term, name in terms.items()}
+    values |= dict.fromkeys(guesses(scene.workflows.values()), True)
     return [{"term": term, "value": value} for term, value in values.items()]
 
 

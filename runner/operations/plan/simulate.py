@@ -60,10 +60,10 @@ def simulate(scene: PlanInput, seconds: Seconds, past: StoredHistory | None) -> 
         return SimulatedExit(takes, int(any(task_key(workflow, each) in what_if.failing for each in (name, task.name))))
 
     def world(ask: StartProbe) -> ProbeResult:
-        holds = what_if.holds(ask.probe.text)
+        holds = what_if.holds(ask.probe.text, ask.probe.kind)
         if not ask.probe.is_about_files:
             return ProbeResult(holds)
-        is_there = holds and (ask.probe.kind == "file_exists" or simulation.now >= change)
+        is_there = holds and (not ask.probe.needs_change or simulation.now >= change)
         return ProbeResult(files={"assumed": FileMatch(ask.probe.target, "assumed", change)} if is_there else {})
 
     engine = Engine("plan", scene.jobs, past or NoHistory(), environment)

@@ -8,11 +8,11 @@ from runner.engine import ConditionFacts, grounds_to_start
 from runner.engine.state.history import HistoryCache
 from runner.engine.state.state import EngineState
 from runner.execution.launch.launcher import environment, surroundings
+from runner.external_checks.files import FileProbes
 from runner.model.definitions import Job, Workflow
 from runner.model.job_state import JobState
 from runner.model.records import job_key
 from runner.operations.project.workspace import Workspace
-from runner.scheduler.probes.files import FileProbes
 from runner.store.reader import Reader
 
 

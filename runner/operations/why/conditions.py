@@ -6,9 +6,9 @@ from math import inf
 from runner.conditions import Explanation, Probe, ProbeResult, parse_condition
 from runner.engine import ConditionFacts
 from runner.execution.launch.launcher import surroundings
+from runner.external_checks.files import FileProbes
 from runner.operations.why.context import WhyContext
 from runner.operations.why.types import Mark, Reason, reason
-from runner.scheduler.probes.files import FileProbes
 
 MAX_CLOCK_CHANGES = 5000
 MARKS: dict[bool | None, Mark] = {True: "true", False: "false", None: "unknown"}

@@ -13,9 +13,9 @@ from runner.model.states import RUN_UNFINISHED, Outcome
 from runner.model.text import counted, listed
 from runner.operations.queries.runs import last_run
 from runner.operations.views.build import schedule_of
+from runner.operations.why.conditions import ConditionExplainer
 from runner.operations.why.context import WhyContext
 from runner.operations.why.runs import RunExplainer
-from runner.operations.why.terms import ConditionExplainer
 from runner.operations.why.types import Mark, Reason, WhyAnswer, first_few, reason, remedy
 
 NEWS: dict[Outcome | None, tuple[Mark, str]] = {

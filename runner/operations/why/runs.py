@@ -12,8 +12,8 @@ from runner.model.states import RUN_UNFINISHED
 from runner.model.text import counted, ended_so, listed
 from runner.operations.queries.remote_tasks import RemoteTask, awaits_worker
 from runner.operations.views.build import awaited_approval, task_name
+from runner.operations.why.conditions import ConditionExplainer
 from runner.operations.why.context import WhyContext
-from runner.operations.why.terms import ConditionExplainer
 from runner.operations.why.types import Reason, WhyAnswer, first_few, reason, remedy
 from runner.scheduler.liveness.lookup import owner_alive
 

@@ -6,7 +6,7 @@ from math import inf
 
 from runner.loading.discovery import Listing
 from runner.loading.snapshot import SETTLE_SECONDS, Snapshot, Stamp, read_entry, stamp_of
-from runner.scheduler.open_files import is_open_for_writing
+from runner.open_files import is_open_for_writing
 
 # Files that were changed together, as by `git pull`, may refer to each other, so the first waits a little for the rest.
 WAIT_FOR_COMPANY = 0.3
