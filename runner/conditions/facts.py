@@ -107,7 +107,6 @@ class Explanation(NamedTuple):
     note: str  # why, such as "it last started at 06:00 today"
     kind: Kind
     parts: Sequence["Explanation"] = ()
-    probes: Sequence[Probe] = ()
 
 
 class Reference(NamedTuple):

@@ -56,7 +56,7 @@ class Check(Predicate):
     def explain(self, facts: Facts) -> Explanation:
         answer = self.judge(facts)
         note = answer.error.removeprefix(f"{self.text}: ") if answer.error else self.note(facts, answer)
-        return Explanation(self.text, answer.value, note, self.kind, probes=answer.probes)
+        return Explanation(self.text, answer.value, note, self.kind)
 
 
 class Test(Check):

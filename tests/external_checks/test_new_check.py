@@ -24,7 +24,7 @@ def notes_on(text, reasons):
     for reason in reasons:
         if reason["text"].endswith(text) and reason["kind"] == "term":
             yield reason["state"], reason["note"].partition(";")[0]
-        yield from notes_on(text, reason["children"])
+        yield from notes_on(text, reason["parts"])
 
 
 def test_good_arguments_are_valid(project):

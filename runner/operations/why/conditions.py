@@ -22,8 +22,8 @@ class ConditionExplainer:
         self._stored = inquiry.store.findings(facts.key) if inquiry.store else {}
         self._notes: dict[str, str] = {}
         condition = parse_condition(text)
-        unknown = [check for check in _leaves(condition.explain(facts)) if check.value is None]
-        for probe in [probe for check in unknown for probe in check.probes]:
+        unknown = [parse_condition(check.text) for check in _leaves(condition.explain(facts)) if check.value is None]
+        for probe in [probe for check in unknown for probe in check.evaluate(facts).probes]:
             if probe.is_about_files:
                 facts.findings[probe] = self._look_at_files(probe)
             else:
