@@ -139,11 +139,17 @@ class EarlierAttempt(NamedTuple):
 
 
 class Order(NamedTuple):
-    """For the owner of a run: approve that task or, with no task, cancel the run."""
+    """What someone has asked for, stored until a process carries it out. Its first four fields say what is asked."""
 
-    run: int
-    task: str
-    reason: str
+    kind: str
+    run: int = 0
+    task: str = ""
+    arguments: dict[str, Any] = {}
+    author: str = "flowrun"
+    reason: str = ""
+    expires: float | None = None  # by the database's clock; None if it lasts until its run ends
+    refusal: dict[str, Any] | None = None  # the error for which it was not carried out
+    id: str = ""  # given by the store
 
 
 class Notification(NamedTuple):

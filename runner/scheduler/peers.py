@@ -3,13 +3,13 @@
 import os
 import time
 from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from runner.engine import Approval, Cancellation, Event, ForeignRun, ForeignWork, Orphan
 from runner.execution.executor import CLUSTER, Executor
 from runner.execution.supervisor_client.files import SupervisorFiles, supervisor_alive
 from runner.model.launch import Ended
-from runner.model.records import Run
+from runner.model.records import Order, Run
 from runner.model.state_paths import Layout
 from runner.scheduler.liveness.base import ABANDONED
 from runner.scheduler.liveness.lookup import liveness
@@ -18,6 +18,12 @@ from runner.store.reader import Reader
 
 OUT_OF_REACH = "lost: the process that ran it stopped answering, so its outcome is unknown"
 LEFT_ELSEWHERE = "lost: it was left running on another machine, so its outcome is unknown and it is not tried again"
+
+# The engine event that each kind of order becomes for the owner of its run. Owners leave other kinds alone.
+ORDER_EVENTS: dict[str, Callable[[Order], Event]] = {
+    "approve": lambda order: Approval(order.run, order.task),
+    "cancel": lambda order: Cancellation(order.run, order.reason),
+}
 
 
 class Peers:
@@ -49,8 +55,9 @@ class Peers:
     def read(self, serial: int) -> list[Event]:
         """Call with the write lock held, so that no one else adopts the same runs."""
         store = self.store
-        runs, waiting = store.unfinished(but_of="" if self._disowned else self.owner), orders.waiting(store.database)
-        to_cancel = {order.run: order.reason for _, order in waiting if not order.task}
+        runs = store.unfinished(but_of="" if self._disowned else self.owner)
+        waiting = [(owner, order) for owner, order in orders.waiting(store.database) if order.kind in ORDER_EVENTS]
+        to_cancel = {order.run: order.reason for _, order in waiting if order.kind == "cancel"}
         self._live_owners = self._presence.settle({run.owner for run in runs} - {self.owner})
         self._unattended.clear()
         unfinished = {run.id for run in runs}
@@ -84,7 +91,7 @@ class Peers:
             *(event for events in orphans.values() for event in events[:1]),
             *(event for events in orphans.values() for event in events[1:]),
             ForeignWork(list(foreign.values()), store.summaries_since(serial), pools, store.paused(), running),
-            *(Approval(run, task) if task else Cancellation(run, reason) for run, task, reason in ours),
+            *(ORDER_EVENTS[order.kind](order) for order in ours),
         ]
 
     def _takes(self, run: Run, is_to_be_cancelled: bool) -> bool:

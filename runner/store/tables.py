@@ -8,7 +8,7 @@ from operator import attrgetter
 from typing import Any, Generic, TypeVar
 
 from runner.model.job_state import JobState, RuleVersion
-from runner.model.records import EarlierAttempt, FileUse, Run, Summary, TaskRun
+from runner.model.records import EarlierAttempt, FileUse, Order, Run, Summary, TaskRun
 from runner.secrets.gate import Gate
 from runner.secrets.placeholders import PREFIX
 from runner.secrets.redactor import Redactor
@@ -38,10 +38,8 @@ class Table(Generic[Record]):
         quoted = ", ".join(f'"{column}"' for column in columns)
         updates = ", ".join(f'"{column}" = excluded."{column}"' for column in columns if column not in key)
         self.select = f"SELECT {quoted} FROM {name}"
-        self.upsert = (
-            f"INSERT INTO {name} ({quoted}) VALUES ({', '.join('?' * len(columns))}) "
-            f"ON CONFLICT ({', '.join(key)}) DO UPDATE SET {updates}"
-        )
+        self.insert = f"INSERT INTO {name} ({quoted}) VALUES ({', '.join('?' * len(columns))})"
+        self.upsert = f"{self.insert} ON CONFLICT ({', '.join(key)}) DO UPDATE SET {updates}"
 
     def rows(self, records: Iterable[Record], redactor: Redactor) -> list[list[Any]]:
         rows = [list(self._values(record)) for record in records]
@@ -58,12 +56,15 @@ class Table(Generic[Record]):
                 row[self._reason] = redactor.hide_text(row[self._reason])
         return rows
 
-    def records(self, rows: Iterable[Sequence[Any]], secrets: Gate, file_of_run: Callable[[int], str]) -> list[Record]:
+    def records(
+        self, rows: Iterable[Sequence[Any]], secrets: Gate, file_of_run: Callable[[int], str] | None = None
+    ) -> list[Record]:
         records = []
         for row in map(list, rows):
             for place in self._sealed:
                 if row[place] and PREFIX in row[place]:
-                    row[place] = secrets.unseal(row[place], partial(file_of_run, row[0]) if self._is_of_run else None)
+                    file = partial(file_of_run, row[0]) if file_of_run and self._is_of_run else None
+                    row[place] = secrets.unseal(row[place], file)
             for place in self._sealed_text:
                 row[place] = row[place] and secrets.unseal(row[place], is_json=False)
             for place in self._json_places:
@@ -102,4 +103,5 @@ JOBS = Table(
     sealed_text=["written"],
 )
 ATTEMPTS = Table("earlier_attempts", EarlierAttempt, EarlierAttempt._fields, ["run", "task", "attempt"])
+ORDERS = Table("orders", Order, Order._fields, ["id"], as_json=["arguments", "refusal"], sealed=["arguments"])
 SUMMARIES = Table("summaries", _summary, _columns(Summary), ["key"], as_json=["files"])

@@ -49,8 +49,8 @@ class Store(Reader):
             database.many(sql, [[carrier, redactor.seal(term, is_from_file=True), since, answer]])
         if changes.lost_scratch:
             removed_files.note(database, changes.lost_scratch, "scratch")
-        if changes.orders:
-            orders.leave(database, changes.orders)
+        for order in changes.orders:
+            orders.add(database, order)
         if changes.notices:
             outbox.add(database, changes.notices)
         sql = """

@@ -39,7 +39,7 @@ def stores(tmp_path_factory):
         for run in runs[:count]:
             run.state, run.started = "success", run.slot
         tasks = [TaskRun(run.id, "t", 0, "success") for run in runs[:count]]
-        changes = Changes(dict.fromkeys(runs + tasks), {run.id: FLOW for run in runs}, orders=[Order(1, "", "")])
+        changes = Changes(dict.fromkeys(runs + tasks), {run.id: FLOW for run in runs}, orders=[Order("cancel", 1)])
         changes.notices = [Notification(1, "success", 0, ["url"], "", [])]
         store = Store(open_database(Layout(str(tmp_path_factory.mktemp("state")))))
         with store.database.writing():

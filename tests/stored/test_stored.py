@@ -26,15 +26,19 @@ def test_every_format_has_a_stored_state():
     assert len(DUMPS) == len(list((REPOSITORY / "runner/store/migrations").glob("*.sql")))
 
 
-@pytest.mark.parametrize("dump", DUMPS, ids=lambda path: path.stem)
-def test_it_opens_whole_and_goes_on(box, dump):
+def restore(box, dump):
     stored = json.loads(dump.with_suffix(".json").read_text())
     for name, text in stored["files"].items():
         box.write(name, text)
     box.state.mkdir(0o700)
     with closing(sqlite3.connect(box.state / "state.db")) as database:
         database.executescript(dump.read_text().replace("/PROJECT", str(box.folder)))
+    return stored
 
+
+@pytest.mark.parametrize("dump", DUMPS, ids=lambda path: path.stem)
+def test_it_opens_whole_and_continues(box, dump):
+    stored = restore(box, dump)
     assert {run["state"] for run in stored["history"]} == {"success", "failed", "missed", "queued"}
     assert holds(box.history(), stored["history"])
     assert [job["name"] for job in box.json("list") if job["paused"]] == ["paused"]
@@ -44,6 +48,16 @@ def test_it_opens_whole_and_goes_on(box, dump):
     runs = box.json("tick", "--now", "2030-01-05T01:00:05Z", status=1)
     assert sorted(run["job"] for run in runs) == ["follower", "held", "helper", "sales"]
     assert task_of(box.json("show", held["id"]), "second")["output"] == "kept"
+
+
+@pytest.mark.parametrize("dump", DUMPS[:2], ids=lambda path: path.stem)
+@pytest.mark.parametrize(("task", "state"), [("second", "success"), ("", "cancelled")], ids=["approve", "cancel"])
+def test_an_order_without_a_kind_is_still_carried_out(box, dump, task, state):
+    [held] = (run["id"] for run in restore(box, dump)["history"] if run["job"] == "held")
+    with closing(sqlite3.connect(box.state / "state.db")) as database, database:
+        database.execute("INSERT INTO orders VALUES (?, ?, 'left waiting')", [held, task])
+    box.flowrun("tick", "--now", "2030-01-05T01:00:05Z", status=1)
+    assert box.json("show", held)["state"] == state
 
 
 def test_a_file_that_started_a_run_in_format_1_starts_no_second(box):

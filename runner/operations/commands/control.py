@@ -1,5 +1,7 @@
 """Cancel, approve, pause and resume, with or without a running scheduler."""
 
+import getpass
+import os
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -37,10 +39,10 @@ def writing(workspace: Workspace) -> Iterator[Store]:
 
 
 @redacted
-def cancel(workspace: Workspace, target: str, *, observer: Observer, wait: bool = True) -> RunView:
+def cancel(workspace: Workspace, target: str, *, observer: Observer, wait: bool = True, author: str = "") -> RunView:
     """Returns when the run has ended, or else after a while. With no owner to tell, this process ends it."""
     run = _unfinished_run(workspace, target, "cancelled")
-    _leave(workspace, Order(run.id, "", "cancelled by hand"))
+    give_order(workspace, Order("cancel", run.id, author=author or _user_name(), reason="cancelled manually"))
     deadline = time.monotonic() + CANCEL_AWAITED_FOR
     with workspace.reading() as store:
         is_attended = owner_alive(workspace.layout, store, run.owner)
@@ -56,7 +58,7 @@ def cancel(workspace: Workspace, target: str, *, observer: Observer, wait: bool 
 
 
 @redacted
-def approve(workspace: Workspace, target: str, task: str) -> RunView:
+def approve(workspace: Workspace, target: str, task: str, *, author: str = "") -> RunView:
     """A task that has not got as far as its approval will not stop there."""
     run = _unfinished_run(workspace, target, "approved")
     with workspace.reading() as store:
@@ -70,7 +72,7 @@ def approve(workspace: Workspace, target: str, task: str) -> RunView:
     if records[task].state not in TASK_UNFINISHED or run.state == "queued":
         state = "has not begun" if run.state == "queued" else ended_so(records[task].state)
         raise FlowrunError(f"'{task}' {state} in run {run.id}, so there is nothing to approve")
-    _leave(workspace, Order(run.id, task, "approved"))
+    give_order(workspace, Order("approve", run.id, task, author=author or _user_name()))
     return show(workspace, str(run.id))
 
 
@@ -113,11 +115,19 @@ def _unfinished_run(workspace: Workspace, target: str, done: str) -> Run:
     return run
 
 
-def _leave(workspace: Workspace, order: Order) -> None:
+def give_order(workspace: Workspace, order: Order) -> None:
+    """Store an order for the owner of a run, unless the run has ended."""
     with writing(workspace) as store:
         if (run := store.run(order.run)) and run.ended is None:
             _, next_run, serial = store.counters()
             store.save(Changes(orders=[order]), next_run, serial)
+
+
+def _user_name() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # In a container the user may have no name.
+        return str(os.getuid())
 
 
 def _has_ended(workspace: Workspace, run: Run) -> bool:

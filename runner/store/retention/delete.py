@@ -113,10 +113,11 @@ def remove_unused_definitions(store: Reader) -> Iterator[None]:
 
 
 def remove_stale_orders(store: Reader) -> None:
-    stale = "FROM orders WHERE run NOT IN (SELECT id FROM runs WHERE ended IS NULL)"
-    if store.database.rows(f"SELECT 1 {stale} LIMIT 1"):
-        with store.database.writing():
-            store.database.rows(f"DELETE {stale}")
+    database = store.database
+    stale = "FROM orders WHERE expires < ? OR expires IS NULL AND run NOT IN (SELECT id FROM runs WHERE ended IS NULL)"
+    if database.rows(f"SELECT 1 {stale} LIMIT 1", [now := database.now()]):
+        with database.writing():
+            database.rows(f"DELETE {stale}", [now])
 
 
 def remove_stale_findings(store: Reader, before: float) -> None:

@@ -281,7 +281,12 @@ def test_what_nothing_refers_to_is_removed(state):
     state.save(
         run(50, state="running", ended=None, owner="needed"),
         attempts=[EarlierAttempt(run_id, "t", 1, "", 1, 0, 0) for run_id in (1, 49)],
-        orders=[Order(49, "", ""), Order(50, "", "")],
+        orders=[
+            Order("cancel", 49),
+            Order("cancel", 50),
+            Order("retry", 48, expires=1e12),
+            Order("retry", 47, expires=1),
+        ],
         findings={("w/t", term): (0.0, ProbeResult()) for term in ("live()", "edited()")},
     )
     for name in ("needed", "dead"):
@@ -290,7 +295,7 @@ def test_what_nothing_refers_to_is_removed(state):
     state.prune()
     assert state.column("SELECT digest FROM definitions") == set(map(store.digest, FLOWS.values()))
     assert state.column("SELECT run FROM earlier_attempts") == {49}
-    assert state.column("SELECT run FROM orders") == {50}
+    assert state.column("SELECT run FROM orders") == {48, 50}
     assert state.column("SELECT term FROM findings") == {"live()"}
     assert os.listdir(state.layout.owners) == ["needed"]
 
