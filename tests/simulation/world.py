@@ -207,7 +207,7 @@ class World:
 
     def order(self, run, task=""):
         """Approve a task, or cancel a run."""
-        control._leave(self.workspace, Order(run["id"], task, "by hand"))
+        control.give_order(self.workspace, Order("approve" if task else "cancel", run["id"], task, reason="manual"))
         if not task and run["owner"] not in self.owners:
             self.foreground(lambda _: [], [run["id"]])
 

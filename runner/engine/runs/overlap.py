@@ -130,7 +130,7 @@ class OverlapPolicy:
     def _replace(self, rival: Rival, run: LiveRun) -> None:
         reason = f"replaced by run {run.id} (overlap: replace)"
         if isinstance(rival, ForeignRun):
-            self.ledger.changes.orders.append(Order(rival.id, "", reason))
+            self.ledger.changes.orders.append(Order("cancel", rival.id, reason=reason))
         else:
             rival.stand_in = run.id
             self.progress.end_early(rival, "cancelled", reason)

@@ -127,7 +127,9 @@ def note_approvals(store: Reader, run: Run, tasks: Sequence[TaskRun]) -> None:
     """Mark in these copies the approvals that the run's owner has yet to take up."""
     if run.ended is not None or not tasks:
         return
-    given = {order.task for _, order in orders.waiting(store.database) if order.run == run.id}
+    given = {
+        order.task for _, order in orders.waiting(store.database) if (order.kind, order.run) == ("approve", run.id)
+    }
     for task in tasks:
         if task.name in given and not task.approved:
             task.approved = True
