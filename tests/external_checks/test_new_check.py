@@ -63,4 +63,4 @@ def test_a_run_waits_for_it_and_why_says_so(box, project):
         assert not (box.folder / "copy").exists()
         box.write("rows", "one\ntwo\n")
         assert run.result()["state"] == "success"
-    assert box.read("copy") == "one\ntwo\n"
+    assert box.read("copy") == ["one", "two"]
