@@ -16,14 +16,14 @@ Time = date | str  # a datetime is a date
 Duration = timedelta | str | float
 Path = str | os.PathLike[str]
 
-_DEEPEST = 64
+_MAX_DEPTH = 64
 _UNITS = {"d": timedelta(days=1), "h": timedelta(hours=1), "m": timedelta(minutes=1), "s": timedelta(seconds=1)}
 
 
 def plain(value: object, where: str, depth: int = 0) -> Any:
     """A copy that JSON can hold. `where` names the value in an error."""
-    if depth > _DEEPEST:
-        raise FlowrunError(f"{where[:60]}... is nested more than {_DEEPEST} deep", "does it contain itself?")
+    if depth > _MAX_DEPTH:
+        raise FlowrunError(f"{where[:60]}... is nested more than {_MAX_DEPTH} deep", "does it contain itself?")
     if isinstance(value, Enum):
         return plain(value.value, where, depth)
     if value is None or isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value)):
@@ -75,9 +75,9 @@ def seconds(value: Duration, name: str) -> float:
         raise FlowrunError(f"{name}: {error.message}", error.hint) from None
 
 
-def optional_count(value: int | None, name: str) -> int | None:
-    if value is not None and (isinstance(value, bool) or not isinstance(value, int) or not 0 < value <= 10**9):
-        raise FlowrunError(f"{name}: {value!r} is not a whole number from 1 to 1,000,000,000")
+def optional_count(value: int | None, name: str, minimum: int = 1) -> int | None:
+    if value is not None and (isinstance(value, bool) or not isinstance(value, int) or not minimum <= value <= 10**9):
+        raise FlowrunError(f"{name}: {value!r} is not a whole number from {minimum} to 1,000,000,000")
     return value
 
 

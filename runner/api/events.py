@@ -1,19 +1,24 @@
 """How events and errors reach the caller: by `logging`, a callback and exceptions, and never by printing."""
 
+import json
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from runner.model.errors import FlowrunError, InvalidProjectError, Problem
+from runner.model.errors import Argument, Command, FlowrunError, InvalidProjectError, Problem, spell
 from runner.operations.runtime.events import Event, Notice, ProblemsFound, RunChanged, SchedulerStarted, TaskChanged
 from runner.operations.runtime.signals import sharing_the_lock
 
 log = logging.getLogger("flowrun")
 log.addHandler(logging.NullHandler())
 
+_KEYWORDS = {"from": "start", "to": "end", "for": "duration"}
+
 
 def tell(callback: Callable[[Event], object] | None, events: Sequence[Event]) -> None:
     for event in events:
+        if isinstance(event, Notice):
+            event = event._replace(text=spell(event.text, _in_python))
         _log(event)
         try:
             if callback:
@@ -32,7 +37,7 @@ def _log(event: Event) -> None:
         log.log(logging.WARNING if event.warning else logging.INFO, "%s", event.text)
     elif isinstance(event, ProblemsFound):
         for problem in event.problems:
-            log.log(logging.ERROR if problem.severity == "error" else logging.WARNING, "%s", _in_words(problem))
+            log.log(logging.ERROR if problem.severity == "error" else logging.WARNING, "%s", _located(problem))
     elif isinstance(event, SchedulerStarted):
         log.info("scheduling %s, with state in %s", event.project, event.state)
 
@@ -44,14 +49,33 @@ def hints_in_errors() -> Iterator[None]:
         with sharing_the_lock(lambda text, warning: _log(Notice(0.0, text, warning))):
             yield
     except InvalidProjectError as error:
-        error.args = ("\n".join(_in_words(problem) for problem in error.problems if problem.severity == "error"),)
+        error.args = ("\n".join(_located(problem) for problem in error.problems if problem.severity == "error"),)
         raise
     except FlowrunError as error:
+        error.message, error.hint = spell(error.message, _in_python), spell(error.hint, _in_python)
         error.args = (_with_hint(error.message, error.hint),)
         raise
 
 
-def _in_words(problem: Problem) -> str:
+def _in_python(named: Argument | Command) -> str:
+    if isinstance(named, Argument):
+        return "`Project(state=...)`" if named.name == "state" else f"`{_keyword(named)}`"
+    target = [] if named.target is None else [_literal(named.target)]
+    return f"`project.{named.name}({', '.join([*target, *map(_keyword, named.arguments)])})`"
+
+
+def _keyword(argument: Argument) -> str:
+    name = _KEYWORDS.get(argument.name, argument.name)
+    return name if argument.value is None else f"{name}={_literal(argument.value)}"
+
+
+def _literal(value: object) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_literal(key)}: {_literal(each)}" for key, each in value.items()) + "}"
+    return "..." if value is None else repr(value) if isinstance(value, int) else json.dumps(value, ensure_ascii=False)
+
+
+def _located(problem: Problem) -> str:
     return _with_hint(f"{problem.file}:{problem.line}:{problem.column}: {problem.message}", problem.hint)
 
 

@@ -14,33 +14,27 @@ from runner.api.convert import Duration, Path, Time, absolute, optional_count, o
 from runner.api.events import hints_in_errors, tell
 from runner.model.errors import FlowrunError, InvalidProjectError, NotFoundError
 from runner.model.text import nearest
-from runner.operations.commands import backfill as backfilling
 from runner.operations.commands import control
-from runner.operations.commands import retry as retrying
-from runner.operations.commands import run as running
-from runner.operations.commands import tick as ticking
-from runner.operations.commands import up as serving
+from runner.operations.commands.backfill import backfill, plan_backfill
+from runner.operations.commands.retry import retry
+from runner.operations.commands.run import detach as queue_run
+from runner.operations.commands.run import run
 from runner.operations.commands.run_request import RunOptions
+from runner.operations.commands.tick import tick
+from runner.operations.commands.up import up
 from runner.operations.plan.request import PlanRequest
 from runner.operations.project.open_files import SchedulerWorkspace
 from runner.operations.project.workspace import Workspace
 from runner.operations.queries import runs
-from runner.operations.queries import status as overview
 from runner.operations.queries.logs import read_logs
+from runner.operations.queries.status import list_jobs, status
+from runner.operations.queries.validate import ValidationView, validate
 from runner.operations.runtime.events import Event
 from runner.operations.runtime.foreground import warner
 from runner.operations.views import JobView, PlanView, RunView, StatusView
 
 if TYPE_CHECKING:
     from runner.operations.why.explain import WhyView
-
-_NOT_ADDED_YET = "there is no workflow "
-
-
-class ValidationView(TypedDict):
-    problems: list[dict[str, Any]]
-    workflows: int
-    tasks: int
 
 
 class LogView(TypedDict):
@@ -103,13 +97,13 @@ class Project:
             made = {**self._made, name: data}
             catalog = Workspace(self.path, self._state, made=made).catalog
             own = [problem for problem in catalog.problems if catalog.broken.get(problem.file) == name]
-            if errors := [p for p in own if p.severity == "error" and not p.message.startswith(_NOT_ADDED_YET)]:
+            if errors := [p for p in own if p.severity == "error" and p.code != "unknown_workflow"]:
                 raise InvalidProjectError(errors)
             self._made = made
             self._calling_script = self._calling_script | {name} if calls_script else self._calling_script - {name}
 
     def remove(self, name: str) -> None:
-        """Remove a workflow that was added. Its history stays, and its unfinished runs go on."""
+        """Remove a workflow that was added. Its history stays, and its unfinished runs continue."""
         with self._editing, hints_in_errors():
             if name in self._made:
                 self._made = {other: data for other, data in self._made.items() if other != name}
@@ -123,8 +117,7 @@ class Project:
     def validate(self) -> ValidationView:
         """Every error and warning. They are returned, not raised."""
         with self._open() as workspace:
-            problems, workflows = [problem._asdict() for problem in workspace.problems()], workspace.chosen()
-        return {"problems": problems, "workflows": len(workflows), "tasks": sum(len(w.tasks) for w in workflows)}
+            return validate([workspace]).view()
 
     def plan(
         self,
@@ -138,7 +131,7 @@ class Project:
     ) -> PlanView:
         """The dry run for slots after `start` up to `end`, by default the next 24 hours.
 
-        `takes` and `fail` name tasks as `workflow/task`; `assume` names world terms.
+        `takes` and `fail` name tasks as `workflow/task`; `assume` names external checks.
         """
         from runner.operations.plan.plan import plan
 
@@ -158,12 +151,12 @@ class Project:
     def jobs(self) -> list[JobView]:
         """Each job with its rule, its last run and its next."""
         with self._open() as workspace:
-            return overview.list_jobs(workspace)
+            return list_jobs(workspace)
 
     def status(self) -> StatusView:
         """Whether all is well, what is running, what is failing and what comes next."""
         with self._open() as workspace:
-            return overview.status(workspace)
+            return status(workspace)
 
     def run(
         self,
@@ -187,8 +180,8 @@ class Project:
             values, jobs = plain(params or {}, "params"), optional_count(jobs, "jobs")
             options = RunOptions(values, _names(tasks), optional_time(slot, "slot"), all_jobs, force)
             if detach:
-                return running.detach(workspace, str(name), options, observer=self._observer)
-            result = running.run(workspace, str(name), options, jobs=jobs, observer=self._observer, with_tasks=True)
+                return queue_run(workspace, str(name), options, observer=self._observer)
+            result = run(workspace, str(name), options, jobs=jobs, observer=self._observer, with_tasks=True)
         _raise_if(result.interrupted)
         return result.run
 
@@ -198,10 +191,10 @@ class Project:
         At most `limit` tasks start. `now` sets the clock, and needs a project that was given a `state`.
         """
         with self._open(to_run=True, kind=SchedulerWorkspace) as workspace:
-            result = ticking.tick(
+            result = tick(
                 workspace,
                 now=optional_time(now, "now"),
-                limit=optional_count(limit, "limit"),
+                limit=optional_count(limit, "limit", minimum=0),
                 jobs=optional_count(jobs, "jobs"),
                 observer=self._observer,
                 with_tasks=True,
@@ -214,7 +207,7 @@ class Project:
     ) -> None:
         """Be the scheduler until `duration` has passed, `stop` is set or a signal comes. Running tasks get 30 s."""
         with self._open(to_run=True, kind=SchedulerWorkspace) as workspace:
-            interrupted = serving.up(
+            interrupted = up(
                 workspace,
                 jobs=optional_count(jobs, "jobs"),
                 duration=None if duration is None else seconds(duration, "duration"),
@@ -277,7 +270,7 @@ class Project:
     ) -> RunView:
         """Run again what did not succeed and all that follows it. `latest` uses today's definition."""
         with self._open(to_run=True) as workspace:
-            result = retrying.retry(
+            result = retry(
                 workspace,
                 str(run),
                 start=from_task,
@@ -295,8 +288,8 @@ class Project:
         """Run the slots from `start` to `end`, inclusive, that have not succeeded (with `rerun`, all), oldest first."""
         with self._open(to_run=True) as workspace:
             first, last, jobs = time_text(start, "start"), time_text(end, "end"), optional_count(jobs, "jobs")
-            slots = backfilling.plan_backfill(workspace, name, first, last, rerun=rerun, force=force)
-            result = backfilling.backfill(workspace, slots, jobs=jobs, observer=self._observer, with_tasks=True)
+            slots = plan_backfill(workspace, name, first, last, rerun=rerun, force=force)
+            result = backfill(workspace, slots, jobs=jobs, observer=self._observer, with_tasks=True)
         _raise_if(result.interrupted)
         return result.runs
 

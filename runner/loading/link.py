@@ -82,6 +82,7 @@ def _check_names(linked: Sequence[File], named: dict[str, File]) -> None:
             if each.workflow not in named:
                 hint = speller.suggest(each.workflow, named, "workflows")
                 file.error(each.path, f"there is no workflow {quote(each.workflow)}", hint)
+                file.problems[-1] = file.problems[-1]._replace(code="unknown_workflow")
             elif (other := named[each.workflow].compiled.workflow) is None:
                 continue
             elif each.task and each.task not in other.tasks:

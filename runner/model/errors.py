@@ -5,34 +5,44 @@ A message that names an argument or a command is a `Text`, so that each front ca
     FlowrunError("run 2 has not ended", Text("wait for it, or end it with ", Command("cancel", 2)))
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Literal, NamedTuple, Self
 
 _FLAGS = {"params": "-p", "tasks": "-t", "all_jobs": "--all", "from_task": "--from"}  # any other is --NAME
+_WORDS: dict[object, str] = {None: "VALUE", True: "true", False: "false"}
 
 
 class Argument(NamedTuple):
-    """An argument of an operation. Its `str` is the command line's spelling."""
+    """An argument of an operation, perhaps with a value to suggest. Its `str` is the command line's spelling."""
 
     name: str
-    value: str | bool | None = None  # one to suggest; for `params`, the name of a parameter
+    value: str | bool | list[str] | Mapping[str, str | bool | None] | None = None  # None in it: any value
 
     def __str__(self) -> str:
-        flag = _FLAGS.get(self.name, f"--{self.name}")
-        if not isinstance(self.value, str):
+        flag, value = _FLAGS.get(self.name, f"--{self.name}"), self.value
+        if value is None or isinstance(value, bool):
             return flag
-        return f"{flag} {self.value}=VALUE" if self.name == "params" else f"{flag} {self.value}"
+        if isinstance(value, Mapping):
+            value = [f"{key}={_WORDS.get(each, each)}" for key, each in value.items()]
+        return " ".join(f"{flag} {_quoted(word)}" for word in ([value] if isinstance(value, str) else value))
 
 
 class Command(NamedTuple):
-    """An operation to suggest. Its `str` is the command line's spelling."""
+    """An operation to suggest, which `Project` has too. Its `str` is the command line's spelling."""
 
     name: str
     target: str | int | None = None  # a workflow, a job or a run
-    argument: Argument | None = None
+    arguments: Sequence[Argument] = ()
 
     def __str__(self) -> str:
-        return f"`flowrun {' '.join(str(word) for word in self if word is not None)}`"
+        target = [] if self.target is None else [_quoted(str(self.target))]
+        return f"`flowrun {' '.join([self.name, *target, *map(str, self.arguments)])}`"
+
+
+def _quoted(word: str) -> str:
+    import shlex
+
+    return shlex.quote(word)
 
 
 Spelling = Callable[[Argument | Command], str]
@@ -66,6 +76,7 @@ class Problem(NamedTuple):
     message: str
     hint: str
     source: str = ""  # the line itself
+    code: Literal["", "unknown_workflow"] = ""  # for the few that a caller treats differently
 
 
 class FlowrunError(Exception):

@@ -10,10 +10,10 @@ from typing import Any
 
 from runner.conditions import as_json, as_text
 from runner.model.definitions import Param, Workflow
-from runner.model.errors import FlowrunError
+from runner.model.errors import Argument, FlowrunError, Text
 from runner.model.text import nearest
 
-_DEEPEST = 64
+_MAX_DEPTH = 64
 _MAX_VARIABLE = 128 * 1024  # Linux's limit for NAME=VALUE and the NUL that ends it
 _BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
 
@@ -23,7 +23,9 @@ def resolve_params(workflow: Workflow, given: Mapping[str, Any]) -> dict[str, An
     values = {name: resolve_param(workflow, name, value) for name, value in given.items()}
     for name in missing_params(workflow, given):
         message = f"the workflow {workflow.name!r} needs a value for its parameter {name!r}"
-        raise FlowrunError(message, f"give one, as in -p {name}=VALUE, or declare a default")
+        raise FlowrunError(
+            message, Text("give one, as in ", Argument("params", {name: None}), ", or declare a default")
+        )
     values = {name: values.get(name, param.default) for name, param in workflow.params.items()}
     for name, value in values.items():
         if (size := len(f"{name}={as_text(value)}".encode(errors="replace"))) >= _MAX_VARIABLE:
@@ -81,8 +83,8 @@ def _as_condition(param: Param, text: str) -> Any:
 
 def _check_plain(value: Any, depth: int = 0) -> None:
     if isinstance(value, Mapping | list | tuple):
-        if depth >= _DEEPEST:
-            raise FlowrunError(f"is nested more than {_DEEPEST} levels deep", "pass the path of a file instead")
+        if depth >= _MAX_DEPTH:
+            raise FlowrunError(f"is nested more than {_MAX_DEPTH} levels deep", "pass the path of a file instead")
         for item in [*value, *value.values()] if isinstance(value, Mapping) else value:
             _check_plain(item, depth + 1)
     elif isinstance(value, str):

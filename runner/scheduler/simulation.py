@@ -6,7 +6,7 @@ from math import inf
 from runner.conditions import ProbeResult
 from runner.engine import Engine, Event, Orphan, Probed, Start, StartProbe
 from runner.execution.simulated import Fates, SimulatedExecutor
-from runner.model.errors import FlowrunError
+from runner.model.errors import Argument, FlowrunError, Text
 
 MAX_TASK_RUNS = 1_000_000
 
@@ -35,7 +35,8 @@ class Simulation:
                 break
         if max(self._attempts, len(self.runs)) > MAX_TASK_RUNS:
             raise FlowrunError(
-                f"this plan holds more than {MAX_TASK_RUNS:,} task runs", "plan a shorter time with --for, or one file"
+                f"this plan holds more than {MAX_TASK_RUNS:,} task runs",
+                Text("plan a shorter time with ", Argument("for"), ", or fewer workflows"),
             )
 
     def adopt(self, orphans: Sequence[Orphan]) -> None:

@@ -15,7 +15,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
-from runner.model.errors import FlowrunError, InvalidProjectError, NotFoundError
+from runner.model.errors import FlowrunError, InvalidProjectError, NotFoundError, spell
 from runner.model.text import nearest
 from runner.operations.commands.detached import DetachedCommands, StoreError
 from runner.operations.commands.run import KeyReusedError
@@ -25,7 +25,7 @@ from runner.web import endpoints  # noqa: F401 (fills the table)
 from runner.web.requests import NoQuery
 from runner.web.routing import ENDPOINTS, Endpoint, RequestContext
 from runner.web.security import SecurityMiddleware, json_response, refusal
-from runner.web.wording import in_api_words
+from runner.web.spelling import in_http
 
 STATIC = os.path.join(os.path.dirname(__file__), "static")
 MAX_BODY = 2**20
@@ -34,15 +34,15 @@ _HINTS = {404: "/api/openapi.json lists the endpoints", 405: "/api/openapi.json 
 
 
 def make_app(project: FollowedProject, launcher: DetachedCommands, token: str, hosts: Iterable[str]) -> ASGIApp:
-    files, tally = StaticFiles(directory=STATIC), RunCounter()
+    files, counter = StaticFiles(directory=STATIC), RunCounter()
 
     async def page(request: Request) -> Response:
         return await files.get_response("index.html", request.scope)
 
     async def answer(endpoint: Endpoint, request: Request) -> Response:
         body = await _read_body(request) if endpoint.method == "POST" else b""
-        call = RequestContext(project, launcher, tally, request.headers, {})
-        return await run_in_threadpool(_carry_out, endpoint, call, request, body)
+        call = RequestContext(project, launcher, counter, request.headers, {})
+        return await run_in_threadpool(_handle, endpoint, call, request, body)
 
     routes = [Route(each.path, partial(answer, each), methods=[each.method]) for each in ENDPOINTS]
     app = Starlette(
@@ -65,7 +65,7 @@ async def _read_body(request: Request) -> bytes:
     return bytes(body)
 
 
-def _carry_out(endpoint: Endpoint, call: RequestContext, request: Request, body: bytes) -> Response:
+def _handle(endpoint: Endpoint, call: RequestContext, request: Request, body: bytes) -> Response:
     arguments = dict(request.path_params)
     query = _checked(_query_of(request), endpoint.query, "query")
     if endpoint.query is not NoQuery:
@@ -101,8 +101,8 @@ def _checked(given: Any, shape: Any, place: str) -> Any:
         return msgspec.convert(given, shape, strict=place == "body")
     except msgspec.ValidationError as error:
         hint = "/api/openapi.json describes it"
-        for key, kind in get_type_hints(shape).items():
-            if get_origin(kind) is Literal and str(error).endswith(f"`$.{key}`"):
+        for key, kind in get_type_hints(shape).items() if isinstance(given, Mapping) else ():
+            if get_origin(kind) is Literal and key in given and given[key] not in get_args(kind):
                 hint = f"`{key}` is one of {', '.join(get_args(kind))}"
         raise FlowrunError(f"the {place} is wrong: {error}", hint) from None
 
@@ -110,7 +110,7 @@ def _checked(given: Any, shape: Any, place: str) -> Any:
 async def _explain(request: Request, error: Exception) -> Response:
     if isinstance(error, FlowrunError):
         status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 400)
-        return refusal(status, in_api_words(error.message), in_api_words(error.hint))
+        return refusal(status, spell(error.message, in_http), spell(error.hint, in_http))
     if isinstance(error, HTTPException):
         return refusal(error.status_code, error.detail, _HINTS.get(error.status_code, ""), error.headers)
     if isinstance(error, ClientDisconnect):

@@ -14,7 +14,7 @@ from runner.operations.queries import jobs, log_pages, masked_source, run_pages,
 from runner.operations.queries.logs import read_logs
 from runner.operations.queries.metrics import figures
 from runner.operations.queries.next import UpcomingView, upcoming
-from runner.operations.queries.runs import show
+from runner.operations.queries.runs import history, show
 from runner.operations.views import GraphView, PlanView, RunView, StatusView, web_types
 from runner.operations.why.explain import WhyView, why
 from runner.timing import RuleError, parse_duration
@@ -25,8 +25,8 @@ from runner.web.routing import RequestContext, endpoint
 
 PAGE = 50
 LOG_WINDOW = 2**18
-LONGEST_CHARACTER = 4
-LONGEST_KEY = 255
+MAX_CHARACTER_BYTES = 4
+MAX_KEY_LENGTH = 255
 
 
 @endpoint("GET", "/healthz")
@@ -38,7 +38,7 @@ def get_health(call: RequestContext) -> web_types.HealthView:
 @endpoint("GET", "/metrics")
 def get_metrics(call: RequestContext) -> Response:
     """Metrics for Prometheus."""
-    return exposition(figures(call.workspace, call.tally))
+    return exposition(figures(call.workspace, call.counter))
 
 
 @endpoint("GET", "/api/openapi.json")
@@ -133,9 +133,11 @@ def get_next(call: RequestContext, query: requests.NextQuery) -> UpcomingView:
 @endpoint("GET", "/api/runs")
 def get_runs(call: RequestContext, query: requests.RunsQuery) -> list[RunView]:
     """Runs, newest first, as `flowrun history`. A `Link` header names the next page."""
-    chosen = query.get("name", ""), query.get("state"), query.get("before"), query.get("limit", PAGE)
-    runs, has_more = run_pages.runs(call.workspace, *chosen, with_tasks=query.get("tasks", True))
-    if has_more:
+    name, state, before, limit = query.get("name"), query.get("state"), query.get("before"), query.get("limit", PAGE)
+    runs = history(call.workspace, name, limit, with_tasks=query.get("tasks", True), state=state, before=before)
+    if len(runs) == limit and history(
+        call.workspace, name, 1, with_tasks=False, state=state, before=int(runs[-1]["id"])
+    ):
         following = {name: str(value).lower() if isinstance(value, bool) else value for name, value in query.items()}
         call.answer_headers["Link"] = f'</api/runs?{urlencode(following | {"before": runs[-1]["id"]})}>; rel="next"'
     return runs
@@ -158,7 +160,7 @@ def get_run_graph(call: RequestContext, id: str) -> GraphView:
 def get_log(call: RequestContext, id: str, query: requests.LogQuery) -> web_types.LogPageView:
     """A window of an attempt's log. To follow it, ask again from `next`."""
     log = log_pages.find_log(call.project.written, id, query["task"], query.get("attempt"))
-    return log_pages.window(log, query.get("offset", 0), max(query.get("limit", LOG_WINDOW), LONGEST_CHARACTER))
+    return log_pages.window(log, query.get("offset", 0), max(query.get("limit", LOG_WINDOW), MAX_CHARACTER_BYTES))
 
 
 @endpoint("GET", "/api/runs/{id}/log/search")
@@ -183,8 +185,8 @@ def download_log(call: RequestContext, id: str, query: requests.DownloadQuery) -
 def start_run(call: RequestContext, name: str, body: web_types.StartBody) -> RunView:
     """Queue a run for the scheduler. The same `Idempotency-Key` and body give the same run again."""
     key = call.headers.get("Idempotency-Key")
-    if key is not None and not 0 < len(key) <= LONGEST_KEY:
-        raise FlowrunError(f"an Idempotency-Key has 1 to {LONGEST_KEY} characters")
+    if key is not None and not 0 < len(key) <= MAX_KEY_LENGTH:
+        raise FlowrunError(f"an Idempotency-Key has 1 to {MAX_KEY_LENGTH} characters")
     run = detached.start(call.workspace, name, body, key)
     call.answer_headers["Location"] = f"/api/runs/{run['id']}"
     return run

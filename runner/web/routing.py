@@ -14,7 +14,7 @@ Handler = TypeVar("Handler", bound=Callable[..., Any])
 class RequestContext(NamedTuple):
     project: FollowedProject
     launcher: DetachedCommands
-    tally: RunCounter
+    counter: RunCounter
     headers: Mapping[str, str]
     answer_headers: dict[str, str]
 

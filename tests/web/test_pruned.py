@@ -27,7 +27,7 @@ def test_the_api_says_what_is_gone(pruned, site):
         assert api.get("/api/runs/1/log?task=a").json()["pruned"]
         assert not api.get("/api/runs/9/log?task=t").json()["pruned"]
         refusal = api.post("/api/runs/1/retry", json={})
-        assert refusal.status_code == 400 and "with `from` a" in refusal.json()["hint"]
+        assert refusal.status_code == 400 and 'with {"from": "a"}' in refusal.json()["hint"]
 
 
 def test_the_page_says_what_is_gone(pruned, site):

@@ -56,15 +56,19 @@ def validate_command(paths: tuple[str, ...], folder: str | None, state: str | No
 
     Nothing is run. The exit status is 2 if there is an error; warnings leave it 0.
     """
+    from runner.operations.project.workspace import Workspace
     from runner.operations.queries.validate import validate
 
-    problems, workflows, tasks = validate([*paths, folder] if folder else paths)
-    screen = Terminal(sys.stdout)
+    named = [*paths, folder] if folder else paths
+    workspaces = [Workspace(path) for path in named] or [Workspace()]
+    result, screen = validate(workspaces), Terminal(sys.stdout)
+    if not (named or result.problems):
+        workspaces[0].require_workflows()
     if as_json:
-        screen.show_json({"problems": [p._asdict() for p in problems], "workflows": workflows, "tasks": tasks})
+        screen.show_json(result.view())
     else:
-        screen.show([*problem_lines(screen, problems), verdict(problems, workflows, tasks)])
-    return exit_codes.after_check(problems)
+        screen.show([*problem_lines(screen, result.problems), verdict(*result)])
+    return exit_codes.after_check(result.problems)
 
 
 @command(

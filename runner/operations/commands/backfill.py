@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from runner.engine import RunRequest
 from runner.model.definitions import Catalog, Job, Workflow
-from runner.model.errors import FlowrunError
+from runner.model.errors import Argument, Command, FlowrunError, Text
 from runner.model.job_state import MOMENT
 from runner.model.renames import Renames
 from runner.model.text import counted
@@ -47,7 +47,7 @@ class Backfill(NamedTuple):
         if not self.pruned:
             return []
         text = f"{counted(self.pruned, 'slot')} passed over that may have succeeded in runs which have been pruned"
-        return [Notice(time.time(), f"{text}; --rerun runs them", warning=True)]
+        return [Notice(time.time(), Text(f"{text}; ", Argument("rerun", True), " runs them"), warning=True)]
 
 
 class BackfillResult(NamedTuple):
@@ -62,10 +62,13 @@ def plan_backfill(
     workflow, jobs = workspace.jobs(target)
     scheduled = [job for job in jobs if job.rule]
     if not scheduled:
-        raise FlowrunError(f"'{target}' has no schedule, and so no slots", "`flowrun run --slot` runs it for one time")
-    spans = [(job, read_time(start, job.timezone, "--from"), read_end(end, job.timezone, "--to")) for job in scheduled]
+        raise FlowrunError(
+            f"'{target}' has no schedule, and so no slots",
+            Text(Command("run", target, [Argument("slot", "TIME")]), " runs it for one time"),
+        )
+    spans = [(job, read_time(start, job.timezone, "from"), read_end(end, job.timezone, "to")) for job in scheduled]
     if any(last < first for _, first, last in spans):
-        raise FlowrunError("--to is before --from")
+        raise FlowrunError(Text(Argument("to"), " is before ", Argument("from")))
     spans = [(job, first - MOMENT, min(last, time.time())) for job, first, last in spans]
     if (total := sum(job.schedule.count(after, last) for job, after, last in spans if job.schedule)) > MAX_SLOTS:
         raise FlowrunError(f"this range holds {total:,} slots; the limit is {MAX_SLOTS:,}", "take it in parts")

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from math import inf
 
 from runner.model.definitions import Job, Task, Workflow
+from runner.model.errors import Command, Text
 from runner.model.job_state import MOMENT
 from runner.model.records import Run
 from runner.model.text import listed
@@ -39,9 +40,13 @@ def tell_of_blocked(
             blocked.update(run.id for run in _runs_between(store, other, *span) if _is_blocked(store, run, tasks))
     if blocked:
         ids = [str(each) for each in sorted(blocked)]
-        subject = f"run {ids[0]} is" if len(ids) == 1 else f"runs {listed(ids, MAX_NAMED)} are"
-        remedy = f"`flowrun retry {ids[0]}` takes {'it' if len(ids) == 1 else 'the first'} up again"
-        observer([Notice(time.time(), f"{subject} still blocked for want of what has now succeeded; {remedy}")])
+        subject = (
+            f"run {ids[0]}'s dependency has"
+            if len(ids) == 1
+            else f"the dependencies of runs {listed(ids, MAX_NAMED)} have"
+        )
+        remedy = Text(Command("retry", min(blocked)), "" if len(ids) == 1 else " retries the first")
+        observer([Notice(time.time(), Text(f"{subject} now succeeded: ", remedy))])
 
 
 def _waiters(job: Job, workflows: Iterable[Workflow], only: Sequence[str] | None) -> Iterator[tuple[Job, list[Task]]]:

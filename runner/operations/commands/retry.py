@@ -9,7 +9,7 @@ from typing import NamedTuple
 from runner.engine import Event, Reopening
 from runner.model.codec import encode
 from runner.model.definitions import Workflow
-from runner.model.errors import FlowrunError, NotFoundError
+from runner.model.errors import Argument, Command, FlowrunError, NotFoundError, Text
 from runner.model.params import resolve_params
 from runner.model.records import Run, TaskRun
 from runner.model.text import nearest
@@ -46,7 +46,8 @@ def retry(
         found = find_run_to_retry(workspace, reader, target)
         if reader and not latest and has_placeholder(encode(reader.definition(found.definition))):
             text = f"a secret that run {found.id} began with is no longer in its file, so tasks that need it will fail"
-            warner(observer)(f"{text}; `flowrun retry {found.id} --latest` uses today's file")
+            remedy = Command("retry", found.id, [Argument("latest", True)])
+            warner(observer)(Text(f"{text}; ", remedy, " uses today's file"))
     today = workspace.workflow(found.workflow) if latest else None
     with foreground(workspace, jobs, observer) as owner:
         store = owner.loop.store
@@ -68,12 +69,19 @@ def retry(
 def reopening(store: Reader, run_id: int, start: str | None, today: Workflow | None) -> Sequence[Reopening]:
     run = store.run(run_id)
     if run is None or run.ended is None:
-        raise FlowrunError(f"run {run_id} has not ended", f"wait for it, or end it with `flowrun cancel {run_id}`")
+        raise FlowrunError(
+            f"run {run_id} has not ended", Text("wait for it, or end it with ", Command("cancel", run_id))
+        )
     if run.slots > 1:
-        raise FlowrunError(f"run {run.id} stands for {run.slots:,} {run.state} slots", "`flowrun backfill` runs them")
+        raise FlowrunError(
+            f"run {run.id} stands for {run.slots:,} {run.state} slots", Text(Command("backfill"), " runs them")
+        )
     tasks, workflow = store.tasks(run.id), store.definition(run.definition)
     if run.state == "success" and start is None and all(task.state in ("success", "skipped") for task in tasks):
-        raise FlowrunError(f"run {run.id} succeeded, so there is nothing to retry", "--from TASK runs a part again")
+        raise FlowrunError(
+            f"run {run.id} succeeded, so there is nothing to retry",
+            Text(Argument("from_task", "TASK"), " runs a part again"),
+        )
     if tasks and all(job.name != run.job for job in workflow.jobs):  # It has been renamed.
         run.only = [task.name for task in tasks if task.item is None]
     if today:
@@ -117,7 +125,7 @@ def _blocked_by(store: Reader, blocker: Run, warn: Callable[[str], None]) -> Seq
             try:
                 events += reopening(store, run.id, None, None)
             except ScratchRemovedError as error:
-                warn(f"run {run.id} of '{run.job}' stays blocked: {error.message}; {error.hint}")
+                warn(Text(f"run {run.id} of '{run.job}' stays blocked: {error.message}; ", error.hint))
     return events
 
 

@@ -1,12 +1,11 @@
 """Refuse a retry that would go on without files that earlier tasks left in a scratch folder."""
 
-import shlex
 from collections.abc import Iterator
 from copy import copy
 
 from runner.conditions import as_text
 from runner.engine import Reopening
-from runner.model.errors import FlowrunError
+from runner.model.errors import Argument, Command, FlowrunError, Text
 from runner.model.records import Run, TaskRun
 from runner.model.retry import reset, tasks_to_rerun
 from runner.model.text import listed
@@ -60,14 +59,17 @@ def _hint(store: Reader, retry: Reopening) -> str:
     run = retry.run
     for name in run.task_names(retry.workflow)[:MAX_STARTS_TRIED][::-1]:  # The latest repeats the least.
         if not any(_losses(store, retry._replace(start=name))):
-            return f"retry run {run.id} with --from {shlex.quote(name)}, which makes the files again"
-    words = ["flowrun", "run", run.job, *([] if run.slot is None else [f"--slot={iso(run.slot, run.timezone)}"])]
-    for name, value in (run.params or {}).items():
-        if name in retry.workflow.params and value != retry.workflow.params[name].default:
-            words += ["-p", f"{name}={as_text(value)}"]
-    if run.is_partial(retry.workflow.job(run.job)):
-        words += [word for name in run.only or () for word in ("-t", name)]
-    return f"start a new run with `{shlex.join(words)}`"
+            return Text(f"retry run {run.id} with ", Argument("from_task", name), ", which makes the files again")
+    declared = retry.workflow.params
+    params: dict[str, str | None] = {
+        name: as_text(value)
+        for name, value in (run.params or {}).items()
+        if name in declared and value != declared[name].default
+    }
+    tasks = list(run.only or ()) if run.is_partial(retry.workflow.job(run.job)) else []
+    slot = None if run.slot is None else iso(run.slot, run.timezone)
+    arguments = Argument("slot", slot), Argument("params", params), Argument("tasks", tasks)
+    return Text("start a new run with ", Command("run", run.job, [each for each in arguments if each.value]))
 
 
 def _base_name(task: TaskRun) -> str:

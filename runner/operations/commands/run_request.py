@@ -1,4 +1,4 @@
-"""What a run by hand takes."""
+"""What a manual run takes."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from runner.engine import RunRequest
 from runner.execution.launch.launcher import environment
 from runner.model.definitions import Job, Workflow
-from runner.model.errors import FlowrunError, NotFoundError
+from runner.model.errors import Argument, Command, FlowrunError, NotFoundError, Text
 from runner.model.job_state import MOMENT
 from runner.model.params import resolve_params
 from runner.model.templates import refuse_secrets
@@ -36,7 +36,12 @@ def request_run(workspace: Workspace, target: str, options: RunOptions) -> RunRe
     else:
         raise FlowrunError(
             f"'{target}' is not a job, but a task of the job '{job.name}'",
-            f"run the job with `flowrun run {job.name}`, or just the task with `-t {task.name}`",
+            Text(
+                "run the job with ",
+                Command("run", job.name),
+                ", or just the task with ",
+                Argument("tasks", [task.name]),
+            ),
         )
     if options.tasks:
         only = [name for name in workflow.tasks if name in options.tasks]
@@ -56,14 +61,17 @@ def _of_whole_file(workflow: Workflow, options: RunOptions) -> tuple[Job, Sequen
     if not (options.everything or options.tasks) and workflow.has_unrelated_jobs():
         raise FlowrunError(
             f"'{workflow.name}' holds {len(workflow.jobs)} jobs that have nothing to do with each other",
-            f"name one ({listed([job.name for job in workflow.jobs])}), or run them all with --all",
+            Text(
+                f"name one ({listed([job.name for job in workflow.jobs])}), or run them all with ",
+                Argument("all_jobs", True),
+            ),
         )
     return workflow.as_one_job(), workflow.beyond_one_job()
 
 
 def _slot_of(job: Job, text: str) -> float:
     """A bare date stands for the job's slot on that day, if it has just one."""
-    moment, schedule = read_time(text, job.timezone, "--slot"), job.schedule
+    moment, schedule = read_time(text, job.timezone, "slot"), job.schedule
     slot = schedule.after(moment - MOMENT) if schedule else moment
     if schedule and slot is not None and ":" not in text:
         days = [iso(each, job.timezone)[:10] if each else "" for each in (moment, slot, schedule.after(slot))]

@@ -3,7 +3,7 @@
 import signal
 from typing import NamedTuple
 
-from runner.model.errors import FlowrunError
+from runner.model.errors import Argument, Command, FlowrunError, Text
 from runner.operations.commands.run import live_view
 from runner.operations.project.redaction import redacted
 from runner.operations.project.time_options import read_time
@@ -30,20 +30,23 @@ def tick(
 ) -> TickResult:
     if now is not None and workspace.layout.database_url:
         raise FlowrunError(
-            "--now would put made-up times into the history that $FLOWRUN_DATABASE holds, whatever --state says",
-            "unset it, and give the tick a state of its own with --state",
+            Text(Argument("now"), " would put made-up times into the history that $FLOWRUN_DATABASE holds"),
+            Text("unset it, and give the tick a state of its own with ", Argument("state")),
         )
     if now is not None and not workspace.has_own_state:
         raise FlowrunError(
-            "--now would put made-up times into the project's real history", "give it a state of its own with --state"
+            Text(Argument("now"), " would put made-up times into the project's real history"),
+            Text("give it a state of its own with ", Argument("state")),
         )
-    start = None if now is None else read_time(now, workspace.typed_zone(), "--now")
+    start = None if now is None else read_time(now, workspace.typed_zone(), "now")
     clock = Clock(start)
     began = clock.now()
     with lead(workspace, "tick", jobs, clock, observer, first_seen=first_seen_at(began)) as scheduler:
         if scheduler is None:
             if clock.now() > began + HANDOVER_TIMEOUT:
-                warner(observer)("an earlier tick does not answer, so nothing was started; `flowrun status` names it")
+                warner(observer)(
+                    Text("an earlier tick does not answer, so nothing was started; ", Command("status"), " names it")
+                )
             return TickResult([], busy=True)
         loop, work = scheduler.loop, Tick(scheduler, began, limit=limit, jobs=jobs)
         with beating_in_waits(scheduler.beat_while_locked):

@@ -9,7 +9,7 @@ from math import inf
 from typing import TYPE_CHECKING
 
 from runner.model.definitions import Catalog, Workflow
-from runner.model.errors import FlowrunError
+from runner.model.errors import Command, FlowrunError, Text
 from runner.model.job_state import JobState
 from runner.model.text import counted
 from runner.operations.project.last_good import with_last_good
@@ -198,7 +198,7 @@ class _Up:
         if not workspace.layout.database_url:
             raise FlowrunError(
                 f"a scheduler is running already on this state{f' (pid {other.pid})' if other else ''}",
-                "`flowrun status` shows what it is doing",
+                Text(Command("status"), " shows what it is doing"),
             )
         self._begin(with_last_good(workspace).chosen(), states)
         self._say("standing by" + (f": the scheduler is pid {other.pid} on {other.host}" if other else ""))

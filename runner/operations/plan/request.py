@@ -58,8 +58,8 @@ def read_span(request: PlanRequest, workflows: Iterable[Workflow], project_zone:
     zones = {job.timezone for job in jobs if job.rule or job.trigger}
     zone = zones.pop() if len(zones) == 1 else project_zone
     start, end, duration = request.start, request.end, request.duration
-    first = time.time() // 1 if start is None else read_time(start, zone, "--from")
-    last = read_time(end, zone, "--to") if end is not None else first + (DAY if duration is None else duration)
+    first = time.time() // 1 if start is None else read_time(start, zone, "from")
+    last = read_time(end, zone, "to") if end is not None else first + (DAY if duration is None else duration)
     if last > LAST_MOMENT:
         raise FlowrunError("a plan must end before the year 9999")
     if last <= first:

@@ -10,7 +10,7 @@ from runner.execution.launch.launcher import environment
 from runner.execution.simulated import SimulatedExit
 from runner.execution.supervisor.processes import boot_id
 from runner.model.definitions import Workflow
-from runner.model.errors import FlowrunError
+from runner.model.errors import Argument, FlowrunError, Text
 from runner.model.gc_pause import collector_paused
 from runner.model.history import NoHistory
 from runner.model.job_state import MOMENT
@@ -115,5 +115,5 @@ def _refuse_if_huge(scene: PlanInput) -> None:
         raise FlowrunError(
             f"this plan holds {total:,} task runs ({sizes[largest]:,} of them in '{largest}'); "
             f"the limit is {MAX_TASK_RUNS:,}",
-            "plan a shorter time with --for, or a single file",
+            Text("plan a shorter time with ", Argument("for"), ", or fewer workflows"),
         )

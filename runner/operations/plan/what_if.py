@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from runner.conditions import parse_condition
 from runner.model.definitions import Workflow
 from runner.model.dependencies import conditions_of
-from runner.model.errors import FlowrunError, NotFoundError
+from runner.model.errors import Argument, FlowrunError, NotFoundError, Text
 from runner.model.text import counted, nearest
 from runner.operations.plan.request import PlanRequest
 from runner.timing import RuleError, format_duration, parse_duration
@@ -18,7 +18,7 @@ class WhatIf:
     def __init__(self, request: PlanRequest, workflows: Sequence[Workflow]) -> None:
         self._workflows = workflows
         self.takes = dict(map(self._read_takes, request.takes))
-        self.failing = dict.fromkeys(self._task("--fail", name) for name in request.fail)
+        self.failing = dict.fromkeys(self._task("fail", name) for name in request.fail)
         self._assumed = dict(map(self._read_assumption, request.assume))
 
     def holds(self, text: str, name: str) -> bool:
@@ -34,39 +34,45 @@ class WhatIf:
         if not equals:
             raise FlowrunError(f"--takes: '{text}' gives no duration", "write it like --takes sales/load=90m")
         try:
-            return self._task("--takes", name), parse_duration(duration)
+            return self._task("takes", name), parse_duration(duration)
         except RuleError as error:
-            raise FlowrunError(f"--takes: {error.message}", error.hint) from error
+            raise FlowrunError(Text(Argument("takes"), f": {error.message}"), error.hint) from error
 
     def _task(self, option: str, name: str) -> str:
         tasks = {f"{flow.name}/{task.name}": task for flow in self._workflows for task in flow.tasks.values()}
         group, _, index = name.rpartition("/")
         if index.isdecimal() and group in tasks and isinstance(items := tasks[group].foreach, list | tuple):
             if int(index) >= len(items):
-                raise NotFoundError(f"{option}: '{group}' has {counted(len(items), 'item')}, counted from 0")
+                raise NotFoundError(
+                    Text(Argument(option), f": '{group}' has {counted(len(items), 'item')}, counted from 0")
+                )
             name = f"{group}/{int(index)}"
             tasks[name] = tasks[group]
         if name not in tasks:
             meant = [key for key in tasks if name.removesuffix("/") in key.split("/")]
             hint = f"name it as WORKFLOW/TASK, such as '{meant[0]}'" if meant else nearest(name, list(tasks), "task")
-            raise NotFoundError(f"{option}: this plan has no task '{name}'", hint)
+            raise NotFoundError(Text(Argument(option), f": this plan has no task '{name}'"), hint)
         if tasks[name].is_join:
-            raise FlowrunError(f"{option}: '{name}' runs nothing of its own", "name one of the tasks that it needs")
+            raise FlowrunError(
+                Text(Argument(option), f": '{name}' runs nothing of its own"), "name one of the tasks that it needs"
+            )
         if called := tasks[name].workflow:
-            raise FlowrunError(f"{option}: '{name}' runs nothing of its own", f"name one of the tasks of '{called}'")
+            raise FlowrunError(
+                Text(Argument(option), f": '{name}' runs nothing of its own"), f"name one of the tasks of '{called}'"
+            )
         return name
 
     def _read_assumption(self, text: str) -> tuple[str, bool]:
         check, _, truth = text.rpartition("=")
         value = _TRUTHS.get(truth.strip().lower())
         if value is None or not check:
-            hint = "write it like --assume file_exists=false"
-            raise FlowrunError(f"--assume: '{text}' does not end in =true or =false", hint)
+            hint = Text("write it like ", Argument("assume", {"file_exists": False}))
+            raise FlowrunError(Text(Argument("assume"), f": '{text}' does not end in =true or =false"), hint)
         checks = external_checks(self._workflows)
         known = [*dict.fromkeys(checks.values()), *checks]
         if _plain(check) not in map(_plain, known):
             hint = nearest(check, known, "external check")
-            raise NotFoundError(f"--assume: this plan has no external check '{check}'", hint)
+            raise NotFoundError(Text(Argument("assume"), f": this plan has no external check '{check}'"), hint)
         return _plain(check), value
 
 

@@ -6,7 +6,7 @@ from functools import partial
 
 from runner.loading import load_settings
 from runner.loading.discovery import SETTINGS_FILE, is_marked_as_project, same_file
-from runner.model.errors import FlowrunError, InvalidProjectError
+from runner.model.errors import Argument, FlowrunError, InvalidProjectError, Text
 from runner.operations.project import last_good_settings
 from runner.operations.project.folder_identity import folder_identity
 from runner.operations.project.migrated import refuse_if_migrated
@@ -24,8 +24,12 @@ class OtherProjectError(FlowrunError):
     def __init__(self, workspace: Workspace, owner: str) -> None:
         super().__init__(
             f"the state in {workspace.state_dir} belongs to the project in {owner}, not to {workspace.root}",
-            "give each project its own state with --state or $FLOWRUN_STATE; if both folders are one project, "
-            f"such as two releases, put the same `project: NAME` in the {SETTINGS_FILE} of both",
+            Text(
+                "give each project its own state with ",
+                Argument("state"),
+                " or $FLOWRUN_STATE; if both folders are one project, "
+                f"such as two releases, put the same `project: NAME` in the {SETTINGS_FILE} of both",
+            ),
         )
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from zlib import crc32
 
-from runner.model.errors import FlowrunError
+from runner.model.errors import Argument, FlowrunError, Text
 from runner.model.state_paths import Layout
 from runner.operations.project.folder_identity import folder_identity
 from runner.operations.project.record import ProjectRecord, read_record, update_record
@@ -69,19 +69,21 @@ def writing_in(layout: Layout) -> Iterator[None]:
             raise DiskFullError(layout.root) from error
         raise FlowrunError(
             f"cannot keep state in {layout.root}: {error.strerror}",
-            "choose another folder with --state or $FLOWRUN_STATE",
+            Text("choose another folder with ", Argument("state"), " or $FLOWRUN_STATE"),
         ) from error
 
 
 def check_owner(layout: Layout) -> None:
     """State holds commands that will be run, so only our own is trusted."""
     if os.path.isfile(layout.root):
-        raise FlowrunError(f"{layout.root} is a file, but state is kept in a folder", "name a folder with --state")
+        raise FlowrunError(
+            f"{layout.root} is a file, but state is kept in a folder", Text("name a folder with ", Argument("state"))
+        )
     with suppress(OSError):
         if (owner := os.stat(layout.root).st_uid) != os.geteuid():
             raise FlowrunError(
                 f"the state in {layout.root} belongs to another user (uid {owner})",
-                "run flowrun as that user, or choose another folder with --state",
+                Text("run flowrun as that user, or choose another folder with ", Argument("state")),
             )
 
 

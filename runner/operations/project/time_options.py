@@ -2,20 +2,20 @@
 
 import time
 
-from runner.model.errors import FlowrunError
+from runner.model.errors import Argument, FlowrunError, Text
 from runner.timing import RuleError, iso, parse_time
 
 
-def read_time(text: str, zone: str, option: str) -> float:
+def read_time(text: str, zone: str, argument: str) -> float:
     try:
         return parse_time(text, zone, time.time())
     except RuleError as error:
-        raise FlowrunError(f"{option}: {error.message}", error.hint) from error
+        raise FlowrunError(Text(Argument(argument), f": {error.message}"), error.hint) from error
 
 
-def read_end(text: str, zone: str, option: str) -> float:
+def read_end(text: str, zone: str, argument: str) -> float:
     """The end of a range, for which a bare date means its whole day."""
-    moment = read_time(text, zone, option)
+    moment = read_time(text, zone, argument)
     if ":" in text or text.strip().lower() == "now":
         return moment
-    return read_time(f"{iso(moment, zone)[:10]}T23:59:59", zone, option)
+    return read_time(f"{iso(moment, zone)[:10]}T23:59:59", zone, argument)

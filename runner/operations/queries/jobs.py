@@ -1,4 +1,4 @@
-"""The list of jobs, each with its recent runs."""
+"""The list of jobs for the web page, each with its recent runs."""
 
 import time
 from collections.abc import Iterable
@@ -8,8 +8,9 @@ from runner.model.definitions import Job, Workflow
 from runner.model.records import Run
 from runner.operations.project.redaction import redacted
 from runner.operations.project.workspace import Workspace
-from runner.operations.queries.runs import as_it_stands, last_run, present_view
-from runner.operations.views.build import job_view, seconds_taken, time_view
+from runner.operations.queries.runs import as_it_stands, last_run
+from runner.operations.queries.status import KnownJob, job_row
+from runner.operations.views.build import seconds_taken, time_view
 from runner.operations.views.web_types import BriefRunView, JobsView, ListedJobView
 from runner.store import reports
 from runner.store.reader import Reader
@@ -59,14 +60,10 @@ def jobs(workspace: Workspace, selection: JobFilter) -> JobsView:
 
 
 def listed_job(workspace: Workspace, store: Reader | None, workflow: Workflow, job: Job) -> ListedJobView:
-    if store is None:
-        return {**job_view(workflow, job, time.time(), None), "recent": []}
-    last = last_run(store, job)
-    view = job_view(workflow, job, time.time(), store.job_state(job.name), last)
-    if last and last.ended is None:
-        view["last"] = present_view(workspace, store, as_it_stands(workspace, last, store), with_tasks=False)
-    recent = reports.recent_runs(store, job.name, RECENT_RUNS)
-    return {**view, "recent": [brief_run(as_it_stands(workspace, run, store)) for run in reversed(recent)]}
+    state, last = (store.job_state(job.name), last_run(store, job)) if store else (None, None)
+    runs = reports.recent_runs(store, job.name, RECENT_RUNS) if store else []
+    recent = [brief_run(as_it_stands(workspace, run, store)) for run in reversed(runs)]
+    return {**job_row(workspace, store, KnownJob(workflow, job, state, last), time.time()), "recent": recent}
 
 
 def brief_run(run: Run) -> BriefRunView:

@@ -7,7 +7,7 @@ from heapq import merge
 from itertools import groupby, islice
 from typing import Any, TypedDict
 
-from runner.model.errors import FlowrunError, NotFoundError
+from runner.model.errors import Command, FlowrunError, NotFoundError, Text
 from runner.operations.project.redaction import redacted
 from runner.operations.project.time_options import read_time
 from runner.operations.project.workspace import Workspace
@@ -42,7 +42,7 @@ def upcoming(
         raise FlowrunError(error.message, error.hint) from error
     shown_in = None if None in schedules else zone
     own_zone = next(iter(schedules.values())).timezone
-    moment = time.time() if start is None else read_time(start, shown_in or own_zone, "--from")
+    moment = time.time() if start is None else read_time(start, shown_in or own_zone, "from")
     slots = merge(*(_slots(each.anchored(moment), moment, previous) for each in schedules.values()), reverse=previous)
     distinct = (next(same) for _, same in groupby(slots, lambda slot: slot[0]))
     return {
@@ -69,7 +69,7 @@ def _of_jobs(workspace: Workspace, target: str) -> dict[str | None, Schedule]:
         job.name: schedule for job in jobs if (schedule := schedule_of(job, states.get(job.name), time.time()))
     }
     if not found:
-        raise FlowrunError(f"'{target}' has no schedule", "`flowrun plan` shows what starts it")
+        raise FlowrunError(f"'{target}' has no schedule", Text(Command("plan"), " shows what starts it"))
     return found
 
 

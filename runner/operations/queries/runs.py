@@ -4,32 +4,40 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 
 from runner.model.definitions import Job
-from runner.model.errors import NotFoundError
+from runner.model.errors import Command, NotFoundError, Text
 from runner.model.outcomes import outcome
 from runner.model.records import Run, TaskRun
-from runner.model.states import TASK_UNFINISHED
+from runner.model.states import TASK_UNFINISHED, RunState
 from runner.operations.project.redaction import redacted
 from runner.operations.project.workspace import Workspace
 from runner.operations.views import RunView
 from runner.operations.views.build import run_view
 from runner.scheduler.liveness.base import ABANDONED
 from runner.scheduler.liveness.lookup import abandoned, owner_alive
-from runner.store import orders
+from runner.store import orders, reports
 from runner.store.reader import Reader
 
 
 @redacted
-def history(workspace: Workspace, name: str | None, limit: int, *, with_tasks: bool) -> list[RunView]:
+def history(
+    workspace: Workspace,
+    name: str | None,
+    limit: int,
+    *,
+    with_tasks: bool,
+    state: RunState | None = None,
+    before: int | None = None,
+) -> list[RunView]:
+    """Newest first. `before` is the id of a run."""
     with workspace.reading() as store:
-        runs = store.runs(name and name.removesuffix("/"), limit) if store else []
-        runs = [as_it_stands(workspace, run, store) for run in runs]
-        if store and runs:
+        stored_name = name and name.removesuffix("/")
+        if store and stored_name != "" and (runs := reports.runs_before(store, stored_name, state, before, limit)):
+            runs = [as_it_stands(workspace, run, store) for run in runs]
             return [present_view(workspace, store, run, with_tasks=with_tasks) for run in runs]
-    if name is None:
+    # The name may be that of a file or a task, or simply wrong.
+    if name is None or before or (known := workspace.name_of(name)) == name:
         return []
-    # It may be a file, or a name that is simply wrong.
-    known = workspace.name_of(name)
-    return [] if known == name else history(workspace, known, limit, with_tasks=with_tasks)
+    return history(workspace, known, limit, with_tasks=with_tasks, state=state)
 
 
 @redacted
@@ -61,22 +69,25 @@ def find_run(workspace: Workspace, store: Reader | None, target: str) -> Run:
     return as_it_stands(workspace, _find_run(workspace, store, target), store)
 
 
+def is_run_id(text: str) -> bool:
+    return text.isascii() and text.isdigit() and len(text) < 20
+
+
 def _find_run(workspace: Workspace, store: Reader | None, target: str) -> Run:
-    is_id = target.isascii() and target.isdigit() and len(target) < 20
-    if store and is_id and (run := store.run(int(target))):
+    if store and is_run_id(target) and (run := store.run(int(target))):
         return run
     if store and (run := store.last_started(target.removesuffix("/"))):
         return run
-    if is_id and target not in workspace.catalog.workflows:
-        raise NotFoundError(f"no run {target}", "`flowrun history` lists the runs")
+    if is_run_id(target) and target not in workspace.catalog.workflows:
+        raise NotFoundError(f"no run {target}", Text(Command("history"), " lists the runs"))
     name = workspace.name_of(target)
     if store and (run := store.last_started(name)):
         return run
-    raise NotFoundError(f"'{target}' has not run yet", f"`flowrun run {target}` runs it now")
+    raise NotFoundError(f"'{target}' has not run yet", Text(Command("run", target), " runs it now"))
 
 
 def find_run_to_retry(workspace: Workspace, store: Reader | None, target: str) -> Run:
-    """By a name, a failure goes before later partial runs that have not made it good."""
+    """By a name, a failure goes before later partial runs that have not fixed it."""
     run = find_run(workspace, store, target)
     if store is None or str(run.id) == target:
         return run

@@ -11,18 +11,21 @@ from runner.model.definitions import Job, Workflow
 from runner.model.errors import FlowrunError
 from runner.model.job_state import JobState
 from runner.model.records import Run
+from runner.model.state_paths import Layout
 from runner.model.text import counted
 from runner.operations.project.claim import refuse_if_not_ours
 from runner.operations.project.last_good import with_last_good
 from runner.operations.project.open_files import left_open
 from runner.operations.project.redaction import redacted
 from runner.operations.project.workspace import Workspace
-from runner.operations.queries.lock_status import lock_complaints, stopped_owners
 from runner.operations.queries.runs import as_it_stands, last_run, note_approvals, present_view
 from runner.operations.views import ApprovalView, GraphView, JobView, PoolView, SchedulerView, StatusView, WorkerView
 from runner.operations.views.build import awaited_approval, job_view, next_run, node_views, run_view
 from runner.scheduler.liveness.base import SchedulerInfo
 from runner.scheduler.liveness.lookup import abandoned, liveness
+from runner.store.backends.base import LockedError
+from runner.store.backends.lock_waits import lasting_holder
+from runner.store.backends.sqlite_lock_holder import is_stopped_holder
 from runner.store.reader import Reader
 from runner.timing import format_duration, iso
 
@@ -36,7 +39,7 @@ def names(workspace: Workspace) -> list[str]:
     return list(workspace.catalog.workflows)
 
 
-class _KnownJob(NamedTuple):
+class KnownJob(NamedTuple):
     workflow: Workflow
     job: Job
     state: JobState | None
@@ -47,19 +50,19 @@ class _KnownJob(NamedTuple):
 def list_jobs(workspace: Workspace) -> list[JobView]:
     now, workspace = time.time(), with_last_good(workspace)
     with workspace.reading() as store:
-        return [_describe(workspace, store, known, now) for known in _known_jobs(workspace, store)]
+        return [job_row(workspace, store, known, now) for known in _known_jobs(workspace, store)]
 
 
-def _known_jobs(workspace: Workspace, store: Reader | None) -> list[_KnownJob]:
+def _known_jobs(workspace: Workspace, store: Reader | None) -> list[KnownJob]:
     states = store.job_states() if store else {}
     return [
-        _KnownJob(workflow, job, states.get(job.name), last_run(store, job) if store else None)
+        KnownJob(workflow, job, states.get(job.name), last_run(store, job) if store else None)
         for workflow in workspace.chosen()
         for job in workflow.jobs
     ]
 
 
-def _describe(workspace: Workspace, store: Reader | None, known: _KnownJob, now: float) -> JobView:
+def job_row(workspace: Workspace, store: Reader | None, known: KnownJob, now: float) -> JobView:
     workflow, job, state, last = known
     view = job_view(workflow, job, now, state, last)
     if store and last and last.ended is None:
@@ -67,7 +70,7 @@ def _describe(workspace: Workspace, store: Reader | None, known: _KnownJob, now:
     return view
 
 
-def _soonest(jobs: Sequence[_KnownJob], now: float) -> list[_KnownJob]:
+def _soonest(jobs: Sequence[KnownJob], now: float) -> list[KnownJob]:
     times = ((next_run(each.workflow, each.job, now, each.state, each.last), at) for at, each in enumerate(jobs))
     return [jobs[at] for _, at in nsmallest(UPCOMING, (pair for pair in times if pair[0] is not None))]
 
@@ -77,7 +80,7 @@ def status(workspace: Workspace) -> StatusView:
     scheduled, zone = with_last_good(workspace), workspace.catalog.settings.timezone
     with workspace.reading() as store:
         now, jobs = time.time(), _known_jobs(scheduled, store)
-        upcoming = [_describe(scheduled, store, known, now) for known in _soonest(jobs, now)]
+        upcoming = [job_row(scheduled, store, known, now) for known in _soonest(jobs, now)]
         unfinished = [run for run in store.unfinished() if not abandoned(workspace.layout, store, run)] if store else []
         late = [run for run in unfinished if store and _late_from(store, run) < now]
         approvals = [each for run in unfinished if store for each in _approvals(store, run)]
@@ -88,7 +91,7 @@ def status(workspace: Workspace) -> StatusView:
         last, standbys = info or others.last_scheduler(), others.standbys()
         workers, unserved = _workers(store)
         unreadable = _unreadable_files(scheduled, store, jobs, now)
-        stalls = lock_complaints(store) + stopped_owners(workspace.layout, unfinished)
+        stalls = _lock_complaints(store) + _stopped_owners(workspace.layout, unfinished)
         stalls += unserved + unreadable + left_open(workspace)
     complaints = []
     scheduler: SchedulerView | None = None
@@ -170,7 +173,24 @@ def pools_in_use(store: Reader) -> list[PoolView]:
     return list(pools.values())
 
 
-def _unreadable_files(workspace: Workspace, store: Reader | None, jobs: Sequence[_KnownJob], now: float) -> list[str]:
+def _lock_complaints(store: Reader | None) -> list[str]:
+    if store is None or (holder := lasting_holder(store.database)) is None:
+        return []
+    error = LockedError(store.database.name, holder)
+    return [f"{error.message}; {error.hint}"]
+
+
+def _stopped_owners(layout: Layout, unfinished: Sequence[Run]) -> list[str]:
+    """Such a run holds up the others of its job for as long as its process is stopped."""
+    first_runs = {run.owner: run for run in reversed(unfinished) if run.owner}
+    return [
+        f"run {run.id} of '{run.job}' is held up, since its process is stopped; use `fg` or `kill -CONT {pid}`"
+        for owner, run in first_runs.items()
+        if is_stopped_holder(pid := owner.partition("-")[0], f"{layout.owners}/{owner}")
+    ]
+
+
+def _unreadable_files(workspace: Workspace, store: Reader | None, jobs: Sequence[KnownJob], now: float) -> list[str]:
     states = {each.job.name: each.state for each in jobs if each.state and each.job.trigger}
     if not (store and states):
         return []

@@ -45,8 +45,8 @@ def _about(inquiry: WhyContext, workflow: Workflow, task: str, at: str | None) -
         accounts = [present.account(workflow, job, task) for job in jobs]
     else:
         fates = SlotExplainer(inquiry, present.holdups)
-        asked, obstacles = iso(read_time(at, jobs[0].timezone, "--at"), jobs[0].timezone), []
-        accounts = [fates.account(workflow, job, task, read_time(at, job.timezone, "--at")) for job in jobs]
+        asked, obstacles = iso(read_time(at, jobs[0].timezone, "at"), jobs[0].timezone), []
+        accounts = [fates.account(workflow, job, task, read_time(at, job.timezone, "at")) for job in jobs]
     account = accounts[0] if len(jobs) == 1 else _summary(jobs, accounts, "without a run" if at else "not due")
     return {
         "name": name,
@@ -101,7 +101,7 @@ def _about_broken(inquiry: WhyContext, target: str, problems: Sequence[Problem],
     runs = store.runs(name, 1) if store else []
     if not runs:
         zone = inquiry.workspace.catalog.settings.timezone
-        asked = None if at is None else iso(read_time(at, zone, "--at"), zone)
+        asked = None if at is None else iso(read_time(at, zone, "at"), zone)
         return {"name": name, "at": asked, "headline": headline, "reasons": errors}
     workflow, task = inquiry.definition(runs[0]), target.partition("/")[2]
     view = _about(inquiry, workflow, task if task in workflow.tasks else "", at)

@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 
 from runner.execution.locks import is_locked
-from runner.model.errors import FlowrunError
+from runner.model.errors import Argument, FlowrunError, Text
 from runner.model.state_paths import Layout
 from runner.store.backends.base import Database
 
@@ -20,8 +20,11 @@ def claim_folder(layout: Layout, database: Database) -> None:
     if theirs and _is_in_use(layout):
         raise FlowrunError(
             f"the state folder {layout.root} has runs of another database, '{theirs.rpartition('#')[0]}'",
-            "give each database its own folder with --state or $FLOWRUN_STATE; "
-            f"if this is that database, restored from a dump, delete {layout.database_mark}",
+            Text(
+                "give each database its own folder with ",
+                Argument("state"),
+                f" or $FLOWRUN_STATE; if this is that database, restored from a dump, delete {layout.database_mark}",
+            ),
         )
     with suppress(FileNotFoundError):
         os.unlink(layout.database_mark)

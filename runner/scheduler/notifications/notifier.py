@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from runner.model.definitions import Workflow
+from runner.model.errors import Command, Text
 from runner.model.state_paths import Layout
 from runner.store import outbox
 from runner.store.reader import Reader
@@ -46,7 +47,7 @@ class Notifier:
         """Wait until each notice that is due has had one try."""
         self.look()
         if self._courier and not self._courier.flush(seconds, give_up):
-            self._warn("a notice is still unsent; `flowrun up` or `flowrun tick` will send it")
+            self._warn(Text("a notice is still unsent; ", Command("up"), " or ", Command("tick"), " will send it"))
 
     def close(self) -> None:
         if self._courier:

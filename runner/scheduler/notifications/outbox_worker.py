@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import closing
 from queue import Empty, SimpleQueue
 
+from runner.model.errors import Command, Text
 from runner.model.state_paths import Layout
 from runner.scheduler.notifications.addresses import Address, UnsendableError, address_of, lacks_env_file, parts_of
 from runner.scheduler.notifications.message import Message, compose
@@ -154,7 +155,9 @@ class OutboxWorker:
         elif too_old:
             self._warn(f"gave up on {what} after {letter.tries} tries: {why}")
         elif letter.tries == 1:
-            self._warn(f"could not send {what}: {why}; `flowrun up` or `flowrun tick` will try again")
+            self._warn(
+                Text(f"could not send {what}: {why}; ", Command("up"), " or ", Command("tick"), " will try again")
+            )
 
     def _say_once(self, lane: Lane, text: str) -> None:
         if (lane, text) not in self._said:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, Protocol
 
-from runner.model.errors import FlowrunError
+from runner.model.errors import Command, FlowrunError, Text
 from runner.secrets.gate import Gate
 
 # Every format has these, and no other program has them all.
@@ -39,7 +39,7 @@ class DisplacedError(FlowrunError):
     def __init__(self) -> None:
         super().__init__(
             "this process was out of touch with the database for too long, so it has stopped its tasks",
-            "`flowrun history` shows what became of its runs, and `flowrun retry` goes on with one",
+            Text(Command("history"), " shows what became of its runs, and ", Command("retry"), " continues one"),
         )
 
 

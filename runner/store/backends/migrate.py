@@ -2,6 +2,7 @@
 
 import os
 
+from runner.model.errors import Argument, Text
 from runner.store.backends.base import Database, StoreError
 
 FOLDER = os.path.join(os.path.dirname(os.path.dirname(__file__)), "migrations")
@@ -14,7 +15,9 @@ def pending(database: Database) -> list[str]:
     if version > len(names):
         raise StoreError(
             f"the database {database.name} is from a newer flowrun (format {version}; this one knows {len(names)})",
-            "upgrade flowrun" + ("" if database.is_postgres else ", or use --state to start afresh elsewhere"),
+            "upgrade flowrun"
+            if database.is_postgres
+            else Text("upgrade flowrun, or use ", Argument("state"), " to start afresh elsewhere"),
         )
     return names[version:]
 

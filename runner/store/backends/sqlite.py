@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from math import inf
 from typing import Any
 
+from runner.model.errors import Argument, Text
 from runner.secrets.gate import Gate
 from runner.store.backends import disk, lock_file
 from runner.store.backends.base import MARKER_TABLES, DiskFullError, LockedError, LockHolder, StateGoneError, StoreError
@@ -23,7 +24,7 @@ SCRUB_AGAIN_AFTER = 1.0
 ROOM_KNOWN_FOR = 0.01
 WAL_INDEX = 32 * 2**10
 LONGEST_PATH = 504
-ELSEWHERE = "give flowrun a state folder of its own, with --state or `state` in flowrun.yaml"
+ELSEWHERE = Text("give flowrun a state folder of its own, with ", Argument("state"), " or `state` in flowrun.yaml")
 URI_ESCAPES = str.maketrans({"%": "%25", "?": "%3F", "#": "%23"})
 
 
@@ -38,7 +39,7 @@ class SqliteDatabase:
         if len(os.fsencode(os.path.realpath(path))) > LONGEST_PATH:
             raise StoreError(
                 f"SQLite cannot open a database whose path is over {LONGEST_PATH} bytes: {path}",
-                "use --state to move it",
+                Text("use ", Argument("state"), " to move it"),
             )
         # SQLite before 3.51.3 can corrupt a WAL when one connection writes while another checkpoints.
         self._write_lock = _open_write_lock(path) if writable else None
@@ -260,7 +261,7 @@ class SqliteDatabase:
     def _explain(self, error: sqlite3.Error) -> StoreError:
         code = _code(error)
         if code == sqlite3.SQLITE_NOTADB:
-            return StoreError(f"{self.path} is not a SQLite database", f"restore it from a backup, or {ELSEWHERE}")
+            return StoreError(f"{self.path} is not a SQLite database", Text("restore it from a backup, or ", ELSEWHERE))
         if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN):
             self._was_full = code == sqlite3.SQLITE_FULL or disk.room(self._folder).is_nearly_full
             if self._was_full:
@@ -295,6 +296,6 @@ def _open_write_lock(path: str) -> LockFile:
     if kind := disk.network_file_system(os.path.dirname(path) or os.curdir):
         raise StoreError(
             f"{path} is on a network file system ({kind}), where SQLite can lose or corrupt data",
-            "keep the state on a local disk, with --state or `state` in flowrun.yaml",
+            Text("keep the state on a local disk, with ", Argument("state"), " or `state` in flowrun.yaml"),
         )
     return LockFile(path + ".lock", writable=True)

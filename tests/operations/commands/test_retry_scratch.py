@@ -46,7 +46,7 @@ def test_files_that_were_made_again_serve_the_next_retry(box):
 def test_with_several_first_tasks_the_hint_is_a_new_run(box):
     box.write("w.yaml", f"schedule: daily\n{PIPELINE}  other: 'true'\n")
     box.flowrun("run", "w", "--slot", "2020-01-01")
-    assert "flowrun run w --slot=2020-01-01T00:00" in box.flowrun("retry", 1, "--from", "load", status=2).stderr
+    assert "flowrun run w --slot 2020-01-01T00:00" in box.flowrun("retry", 1, "--from", "load", status=2).stderr
 
 
 def test_the_items_that_a_retry_keeps_count_as_writers(box):
