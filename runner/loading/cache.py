@@ -20,7 +20,7 @@ from runner.timing import RuleError, zone_name
 
 MAX_BYTES = 128 * 2**20
 MAX_PROJECTS = 64
-_PARTS_USED = ("loading", "model", "schemas", "secrets", "conditions", "external_checks", "timing")
+_PARTS_USED = ("actions", "loading", "model", "schemas", "secrets", "conditions", "external_checks", "timing")
 _SUFFIX = ".compiled"
 
 

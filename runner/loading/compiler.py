@@ -6,8 +6,9 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
-from runner.loading.definitions import lint
+from runner.actions import action_of
 from runner.loading.definitions.conditions import read_conditions
+from runner.loading.definitions.expectations import expectations
 from runner.loading.definitions.jobs import POLICIES, split_into_jobs
 from runner.loading.definitions.notify import read_notify
 from runner.loading.definitions.params import check_starts, read_params
@@ -22,8 +23,8 @@ from runner.loading.definitions.unexpanded import check_unexpanded
 from runner.loading.discovery import Read, default_name, read_file
 from runner.loading.extends import read_workflow
 from runner.loading.schema.convert import convert
+from runner.loading.schema.files import Kind
 from runner.loading.schema.validate import valid_part
-from runner.loading.schema_files import Kind
 from runner.loading.yaml_tree.document import Document
 from runner.loading.yaml_tree.nodes import Node
 from runner.loading.yaml_tree.parser import parse
@@ -75,14 +76,16 @@ def compile_workflow(file: str, content: bytes, settings: Mapping[str, Any], rea
     workflow = workflow._replace(params={**workflow.params, **marked})
     check_starts(workflow, data, document)
     check_rule_conflicts(workflow, document)
-    lint.check_commands(workflow, document)
+    for task in workflow.tasks.values():
+        if check := action_of(task).check:
+            check(task, workflow, document)
     check_unexpanded(data, settings, document)
     workflow = workflow._replace(links=sorted({link.workflow for link in links} - {workflow.name}))
     return Compiled(
         problems=source.problems,
         name=workflow.name,
         workflow=None if source.has_errors else workflow,
-        expectations=[*files, *lint.expectations(workflow, document)],
+        expectations=[*files, *expectations(workflow, document)],
         local_zone=document.local_zone,
         links=links,
         bases=bases,

@@ -8,7 +8,8 @@ from runner.loading.yaml_tree.document import Document
 from runner.loading.yaml_tree.nodes import Node
 from runner.loading.yaml_tree.parser import parse
 from runner.loading.yaml_tree.size_limits import MAX_DEPTH
-from runner.loading.yaml_tree.source import Source, quote
+from runner.loading.yaml_tree.source import Source
+from runner.model.text import quote
 
 _NOT_INHERITED = ("name", "renamed_from", "extends")
 _SWITCHES = ("yes", "no", "on", "off")  # text in YAML 1.2, unless the type is known

@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING
 from runner.loading.definitions.order import cycle_in_words, dependency_order
 from runner.loading.definitions.result import Compiled, Link, lacks_output
 from runner.loading.discovery import default_name
-from runner.loading.yaml_tree.source import Source, quote
+from runner.loading.yaml_tree.source import Source
 from runner.loading.yaml_tree.suggestions import Speller
 from runner.model.definitions import Workflow
 from runner.model.errors import FlowrunError, Problem
 from runner.model.params import declaration, missing_params, resolve_param
+from runner.model.text import quote
 
 if TYPE_CHECKING:
     from runner.loading.yaml_tree.document import Document

@@ -9,7 +9,7 @@ from itertools import compress
 from operator import ne
 from typing import Any, TypeVar
 
-from runner.model.definitions import Job, Notify, Param, Retry, Task, Variables, Workflow
+from runner.model.definitions import TASK_FIELDS, Job, Notify, Param, Retry, Task, Variables, Workflow
 from runner.model.errors import FlowrunError
 
 VERSION = 1
@@ -41,6 +41,7 @@ OMITTED: dict[Any, dict[str, Any]] = {
         "retry": Retry(**_RETRY),
         "allow_failure": False,
         "needs_previous": False,
+        "extra": {},
     },
     Job: {
         **dict.fromkeys(("rule", "grace", "trigger", "when", "if_", "wait"), None),
@@ -107,6 +108,8 @@ def _build(kind: type[Part], fields: dict[str, Any]) -> Part:
 
 def _encode_task(task: Task) -> dict[str, Any]:
     fields = _set_fields(task)
+    if task.extra:
+        fields |= fields.pop("extra")
     if "retry" in fields:
         fields["retry"] = _set_fields(task.retry)
     if task.notify is not None:
@@ -119,4 +122,6 @@ def _decode_task(fields: dict[str, Any]) -> Task:
         fields["retry"] = _build(Retry, fields["retry"])
     if "notify" in fields:
         fields["notify"] = _build(Notify, fields["notify"])
+    if not TASK_FIELDS.issuperset(fields):
+        fields["extra"] = {key: fields.pop(key) for key in list(fields) if key not in TASK_FIELDS}
     return _build(Task, fields)

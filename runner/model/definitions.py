@@ -83,14 +83,14 @@ class Task(NamedTuple):
     timezone: str | None = None  # for its conditions, where that is not its run's
     python: str | None = None  # the interpreter for its Python code, if not ours
     renamed_from: Sequence[str] = ()
+    extra: Mapping[str, Any] = {}  # the keys that have no field here, such as those of a further action
 
-    @property
-    def is_join(self) -> bool:
-        return self.run is None and self.call is None and self.workflow is None and not self.http
+    def get(self, key: str) -> Any:
+        """The value of one of its action's keys."""
+        return getattr(self, key) if key in TASK_FIELDS else self.extra.get(key)
 
-    @property
-    def has_output(self) -> bool:
-        return self.output != "secret" and (self.run is None or self.output is not None)
+
+TASK_FIELDS = frozenset(Task._fields) - {"extra"}
 
 
 class Job(NamedTuple):

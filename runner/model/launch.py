@@ -4,6 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 
+class LaunchRefused(Exception):
+    """A task cannot be started. The text is its reason, which names the cause and holds no secret."""
+
+
 class ProcessContext(NamedTuple):
     """Where, and with what, a task or a probe runs."""
 

@@ -8,28 +8,27 @@ import json
 from typing import Any
 
 from runner.conditions.values import IncompleteOutput, JsonText
-from runner.model.definitions import Task
 
 _NOT_KEPT = '{"not kept":NaN,"cause":'  # The Python host and the supervisor write this too.
 _BYTE_ORDER_MARK = "\ufeff"
 
 
-def read_output(task: Task, data: bytes) -> str | None:
-    """Raises ValueError with the reason for which the task has failed."""
+def read_output(kind: str | None, data: bytes, *, is_returned: bool = False) -> str | None:
+    """`kind` is the task's `output`. Raises ValueError with the reason for which the task has failed."""
     try:
         text = data.decode()
     except UnicodeDecodeError as error:
         raise ValueError(f"its output is not UTF-8 text (at byte {error.start:,})") from None
-    if task.run is None:  # Other actions give JSON.
-        if task.output and text.startswith(_NOT_KEPT):
+    if is_returned:  # It is JSON already.
+        if kind and text.startswith(_NOT_KEPT):
             raise ValueError(f"its output cannot be kept: {_first_cause(text)}")
         return None if text == "null" else text
-    if task.output != "secret":
+    if kind != "secret":
         text = text.removeprefix(_BYTE_ORDER_MARK)
-    if task.output == "lines":
+    if kind == "lines":
         text = text.rstrip("\r\n")
         return json.dumps([line.removesuffix("\r") for line in text.split("\n")] if text else [])
-    if task.output != "json":
+    if kind != "json":
         return json.dumps(text[:-2] if text.endswith("\r\n") else text.removesuffix("\n"))
     try:
         return json.dumps(json.loads(data), allow_nan=False, separators=(",", ":"))

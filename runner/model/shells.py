@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 # In a word of a command, the path of a file that holds the text. Runs store it, so it must not change.
 SCRIPT_PATH = "{flowrun:script}"
+MAX_SPLIT_TEXT = 10_000  # shlex takes quadratic time over a long word
 
 _WITH_PIPEFAIL = ("bash", "zsh", "ksh", "mksh")
 _POSIX_SHELLS = (*_WITH_PIPEFAIL, "sh", "dash", "ash")

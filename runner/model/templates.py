@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from runner.conditions import Facts, as_json, parse_condition, parse_template
+from runner.conditions import ConditionError, Facts, as_json, parse_condition, parse_template
 from runner.model.definitions import Task
 from runner.model.errors import FlowrunError
 from runner.secrets.names import MIN_LENGTH
+
+_LITERAL = frozenset(["description", "approval", "when", "if_", "stop_when"])
 
 
 def render(value: Any, facts: Facts) -> Any:
@@ -22,13 +24,21 @@ def render(value: Any, facts: Facts) -> Any:
 
 def outputs_read(workflow: str, task: Task) -> set[str]:
     """The tasks whose outputs this one uses."""
-    command = () if isinstance(task.run, str) else task.run
-    texts = _texts([command, task.env, task.cwd, task.args, task.http, task.params, task.foreach])
+    # In any other field, the loader lets `${{` stand only as a template.
+    texts = _texts([value for key, value in zip(task._fields, task, strict=True) if value and key not in _LITERAL])
     references = [each for text in texts if "${{" in text for each in parse_template(text).references]
     references += [
         each for text in (task.when, task.if_, task.stop_when) if text for each in parse_condition(text).references
     ]
     return {name.removeprefix(f"{workflow}/") for kind, name in references if kind == "outputs"}
+
+
+def literal_text(text: str) -> str:
+    """The text with a digit for each `${{ }}`; nothing if one of those is wrong, which is reported elsewhere."""
+    try:
+        return "".join(part if isinstance(part, str) else "0" for part in parse_template(text).parts)
+    except ConditionError:
+        return ""
 
 
 def refuse_secrets(value: Any, what: str, files: Mapping[str, str], environment: Mapping[str, str]) -> None:

@@ -27,3 +27,9 @@ def ended_so(state: str) -> str:
     """To follow "which"."""
     present = state in ("pending", "waiting", "queued", "running")
     return {"success": "succeeded", "failed": "failed"}.get(state) or f"{'is' if present else 'was'} {state}"
+
+
+def quote(text: object) -> str:
+    """A user's text for a message: escaped, and cut short if it is long."""
+    whole = str(text)
+    return repr(whole if len(whole) <= 80 else whole[:77] + "...")

@@ -22,7 +22,7 @@ _IDENTIFIERS = frozenset(
 # Below these every key is the user's own.
 _USERS_DATA: dict[str, Kind] = {
     **dict.fromkeys(("output", "item"), "result"),
-    **dict.fromkeys(("args", "default", "enum", "env", "foreach", "http", "params", "values"), "written"),
+    **dict.fromkeys(("args", "default", "enum", "env", "extra", "foreach", "http", "params", "values"), "written"),
 }
 _KINDS: dict[str, Kind] = {
     **dict.fromkeys(("action", "approval", "description", "rule", "rule_after", "rule_before"), "written"),

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from runner.actions.exit_status import read_exit
 from runner.model.definitions import Task
-from runner.model.exit_status import read_exit
 from runner.model.outputs import read_output
 
 
@@ -21,7 +21,7 @@ from runner.model.outputs import read_output
     ("json", '\ufeff{"a": 1}\r\n', {"a": 1}),
 ])  # fmt: skip
 def test_what_was_printed_is_read_as_its_kind(kind, printed, expected):
-    assert json.loads(read_output(Task("t", run="", output=kind), printed.encode())) == expected
+    assert json.loads(read_output(kind, printed.encode())) == expected
 
 
 def test_a_closed_pipe_is_named_with_a_cure_that_works(perform):

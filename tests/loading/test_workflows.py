@@ -4,6 +4,7 @@ from datetime import datetime
 
 import pytest
 
+from runner.actions import is_join
 from runner.loading import load_settings
 from runner.model.definitions import Retry, Settings
 from runner.model.errors import InvalidProjectError
@@ -62,7 +63,7 @@ def test_a_file_is_one_job(folder):
     """)
     assert (workflow.description, workflow.tags, workflow.enabled) == ("2027", ["nightly"], False)
     assert (workflow.timeout, workflow.max_parallel, workflow.tasks["work"].timeout) == (7200, 3, None)
-    assert [task.is_join for task in workflow.tasks.values()] == [False, True, True]
+    assert [is_join(task) for task in workflow.tasks.values()] == [False, True, True]
     (job,) = workflow.jobs
     assert (job.name, job.tasks, job.timezone) == ("w", ["work", "done", "nothing"], "Europe/Berlin")
     assert (job.catchup, job.overlap, job.grace) == ("all", "queue", 3600)

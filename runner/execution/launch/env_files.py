@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 from runner.execution.launch.env_syntax import EnvLine, LineError, expand, parse
-from runner.execution.launch.errors import LaunchRefused
+from runner.model.launch import LaunchRefused
 
 _LARGEST = 4 * 1024 * 1024
 

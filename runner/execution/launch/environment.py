@@ -7,8 +7,8 @@ from functools import lru_cache
 from typing import Any, cast
 
 from runner.conditions import EvaluationError, Expression, Facts, as_text
-from runner.execution.launch.errors import LaunchRefused
 from runner.model.definitions import Task, Variables, Workflow
+from runner.model.launch import LaunchRefused
 from runner.model.records import Run, TaskRun
 from runner.model.state_paths import Layout
 from runner.model.templates import render

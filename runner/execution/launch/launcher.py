@@ -3,25 +3,20 @@
 import json
 import os
 from collections.abc import Sequence
-from functools import cache
 from typing import Any
 
+from runner.actions import action_of
 from runner.conditions import Facts, Probe
 from runner.execution.launch.environment import Scope, beside, environment, given_variables, task_variables, withheld
-from runner.execution.launch.errors import LaunchRefused
+from runner.execution.launch.locations import location_of
 from runner.execution.launch.masks import masks_for
-from runner.execution.supervisor import scripts
 from runner.model.definitions import Task, Workflow
-from runner.model.launch import Call, Launch, ProcessContext
+from runner.model.launch import Call, Launch, LaunchRefused, ProcessContext
 from runner.model.records import Run, TaskRun
-from runner.model.shells import SCRIPT_PATH, interpreter
 from runner.model.state_paths import Layout
-from runner.secrets.data import option_names, texts_in
 from runner.secrets.placeholders import has_placeholder
 
-__all__ = ["LaunchRefused", "Launcher", "command", "environment", "surroundings"]
-
-SYSTEM_SHELLS = ("sh", "bash", "dash")  # These do not move, so they are looked for once.
+__all__ = ["LaunchRefused", "Launcher", "environment", "surroundings"]
 
 
 class Launcher:
@@ -42,39 +37,30 @@ class Launcher:
             if not scope.get(name):
                 fault = "is empty" if name in scope else "is not set"
                 raise LaunchRefused(f"the secret {name} {fault}; set it in flowrun's environment or in an env_file")
-        cwd = beside(workflow, scope.text(task.cwd, "cwd"))
-        argv: list[str] = []
-        call, redactor = None, self._layout.secrets.redactor()
-        if task.http:
-            from runner.execution.launch.http import as_call, fill_requests
+        cwd = scope.text(task.cwd, "cwd")
+        action, redactor = action_of(task), self._layout.secrets.redactor()
+        work, inputs = action.launch(task, scope)
+        credentials = action.credentials(task, scope) if action.credentials else ()
+        masks = masks_for(redactor, workflow, task, scope, inputs, secret_outputs, credentials)
+        if callable(work):
+            from runner.execution.supervisor.masking import hide
 
-            requests = fill_requests(task, scope)
-            credentials = [text for request in requests for text in request.credentials()]
-            texts = [("", text) for request in requests for text in (request.url, request.body or "")]
-            masks = masks_for(redactor, workflow, task, scope, texts, secret_outputs, credentials)
-            call = as_call(task, requests, masks.hidden, redactor)
-            # What a workflow sets for its own Python code is not meant for ours.
+            work = work(masks.hidden, lambda text: hide(redactor.hide(text), masks.hidden))
+        call = work if isinstance(work, Call) else None
+        script = work if isinstance(work, str) else None
+        argv = work if isinstance(work, list) else []
+        if not (call if action.output == "returned" else argv or script is not None):
+            raise LaunchRefused(f"the action {action.keys[0]!r} gave nothing to run whose output is {action.output}")
+        if call and call.own:  # What a workflow sets for its own Python code is not meant for ours.
             env = {name: value for name, value in env.items() if not name.startswith("PYTHON")}
-        else:
-            if task.call:
-                args = scope.fill(task.args, "args")
-                call = Call(task.call, _arguments(args), task.python)
-                texts = [(name, text) for text, name, _ in texts_in({"args": args})]
-            elif isinstance(task.run, str):
-                texts = [("", task.run)]
-                argv, env = command(task.shell, task.run, env)
-                if argv[0] in SYSTEM_SHELLS and "PATH" not in env:
-                    argv[0] = _on_own_path(argv[0]) or argv[0]
-            else:
-                argv = [scope.text(word, "run") for word in task.run or ()]
-                texts = list(zip(option_names(argv), argv, strict=True))
-            masks = masks_for(redactor, workflow, task, scope, texts, secret_outputs)
-        _require_secrets(workflow, run, [cwd, *argv, *env.values(), call and call.arguments])
+        shell = () if script is None else task.shell
+        _require_secrets(workflow, run, [cwd, script, *argv, *shell, *env.values(), call and call.arguments])
         log = self._layout.log(run.id, record.number, record.attempts)
         capture = call is None and task.output is not None
-        return Launch(
+        launch = Launch(
             record.attempt_id, argv, cwd, env, log, task.timeout, call, capture, *masks, task.output == "secret"
         )
+        return location_of(task).wrap(launch, script, workflow, task)
 
     def surroundings(self, workflow: Workflow, task: Task | None, facts: Facts, probe: Probe) -> ProcessContext:
         """For a probe, which may come before its run, its task's item or the outputs that `env` reads."""
@@ -116,35 +102,6 @@ def _surroundings(workflow: Workflow, task: Task | None, cwd: str, scope: Scope)
     return ProcessContext(
         beside(workflow, cwd), scope.changes, task.shell if task else (), task.python if task else None
     )
-
-
-def command(shell: Sequence[str], text: str, env: dict[str, str | None]) -> tuple[list[str], dict[str, str | None]]:
-    """The arguments and the environment with which the supervisor runs a text. `shell` may be empty."""
-    if not (words := interpreter(shell, text)):
-        return [*default_shell(), text], env
-    if any(SCRIPT_PATH in word for word in words):
-        return [word.replace(SCRIPT_PATH, scripts.SCRIPT_PATH) for word in words], {**env, scripts.SCRIPT_TEXT: text}
-    return [*words, text], env
-
-
-@cache
-def default_shell() -> list[str]:
-    # Found on our own PATH, so that a task which sets another still has its shell.
-    bash = _on_own_path("bash")
-    return [bash, "-eo", "pipefail", "-c"] if bash else ["/bin/sh", "-ec"]
-
-
-@cache
-def _on_own_path(shell: str) -> str | None:
-    paths = (os.path.join(folder, shell) for folder in [*os.get_exec_path(), "/bin"] if os.path.isabs(folder))
-    return next((path for path in paths if os.access(path, os.X_OK)), None)
-
-
-def _arguments(args: Any) -> str:
-    """A lone value stands for a list of one."""
-    if isinstance(args, dict):
-        return json.dumps([[], args])
-    return "[[],{}]" if args is None else json.dumps([args if isinstance(args, list) else [args], {}])
 
 
 def _secret_outputs(run: Run | None) -> list[Any]:

@@ -26,7 +26,7 @@ def masks_for(
     scope: Scope,
     given: Iterable[tuple[str, str]],
     secret_outputs: Iterable[Any],
-    credentials: Iterable[str] = (),
+    credentials: Iterable[tuple[str, Iterable[str]]] = (),
 ) -> Masks:
     """Any task can read what another workflow declares. Of other secrets, it has those in `scope` and in `given`.
 
@@ -35,7 +35,7 @@ def masks_for(
     # A run keeps its definition, which may declare what today's no longer does.
     names = (*redactor.names, *workflow.secrets, *(task.secrets if task else ()))
     own = {value: f"the secret {name}" for name in names if (value := scope.get(name))}
-    own |= dict.fromkeys(credentials, "a credential of its request")
+    own |= {value: what for what, values in credentials for value in values if value}
     named = [(name, value) for name, value in scope.changes.items() if value and not name.startswith("FLOWRUN_")]
     named += [*given, ("", scope.changes.get("FLOWRUN_ITEM") or "")]
     found = {value for name, text in named for value in _found(redactor, text, name)}

@@ -4,10 +4,11 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 
+from runner.actions import JOIN, action_of
 from runner.conditions import parse_template
 from runner.execution.launch.environment import OWN_CREDENTIALS, Scope, beside, environment, levels
-from runner.execution.launch.errors import LaunchRefused
 from runner.model.definitions import FileSecrets, Task, Variables, Workflow
+from runner.model.launch import LaunchRefused
 from runner.model.notify_urls import split_urls
 from runner.secrets.names import MIN_LENGTH
 
@@ -38,8 +39,10 @@ class SecretValues:
 
     def _add(self, workflow: Workflow, task: Task | None) -> None:
         names, holder = (*workflow.secrets, *(task.secrets if task else ())), task or workflow
+        action = action_of(task) if task else JOIN
+        written = [task.get(key) for key in action.keys] if task and action.credentials else None
         # Thousands of workflows may have no more than what they inherit from the project.
-        key = repr((beside(workflow, ""), levels(workflow, task), names, holder.notify, task and task.http))
+        key = repr((beside(workflow, ""), levels(workflow, task), names, holder.notify, written))
         if key in self._seen:
             return
         self._seen.add(key)
@@ -51,10 +54,8 @@ class SecretValues:
             self._label([scope.get(name, "")], f"the secret {name}", self.names.setdefault(name, workflow.file))
         for template in holder.notify.to if holder.notify else ():
             self._label(_in_address(_known_start(template, scope)), "a notify URL", workflow.file)
-        if task and task.http:
-            from runner.execution.launch.http import known_credentials
-
-            for what, values in known_credentials(task, scope):
+        if task and action.credentials:
+            for what, values in action.credentials(task, scope):
                 self._label(values, what, workflow.file)
 
     def _label(self, values: Iterable[str], what: str, file: str) -> None:
@@ -68,7 +69,7 @@ def _own_credentials() -> Iterator[str]:
         if value := os.environ.get(name):
             yield value
             if "://" in value:
-                from runner.execution.launch.credentials import in_database_url
+                from runner.secrets.credentials import in_database_url
 
                 yield from in_database_url(value)
 
@@ -77,12 +78,12 @@ def _holders(workflow: Workflow) -> Iterator[Task | None]:
     if workflow.secrets or workflow.notify:
         yield None
     for task in workflow.tasks.values():
-        if task.secrets or task.notify or task.http or (workflow.secrets and task.env_file):
+        if task.secrets or task.notify or action_of(task).credentials or (workflow.secrets and task.env_file):
             yield task
 
 
 def _in_address(address: str) -> Iterator[str]:
-    from runner.execution.launch.credentials import in_url
+    from runner.secrets.credentials import in_url
 
     for url in split_urls(address):
         if len(url.partition("://")[2]) >= MIN_LENGTH:

@@ -8,8 +8,8 @@ from runner.conditions import ConditionError, parse_condition
 from runner.loading.definitions.shared_keys import levels_of
 from runner.loading.definitions.templates import CONDITION_KEYS, Use, report_syntax
 from runner.loading.yaml_tree.document import Document, Path
-from runner.loading.yaml_tree.source import quote
 from runner.model.states import TaskState
+from runner.model.text import quote
 
 _COMPARED_STATE = r"""(?<![\w.'"])states(?:\.\w+|\[[^]]*\])\s*(?:[=!]=\s*('\w*'|"\w*")|(?:not\s+)?in\s*[\[(]([^])]*))"""
 

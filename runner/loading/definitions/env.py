@@ -5,7 +5,7 @@ from typing import Any
 
 from runner.conditions import ConditionError, Reference, parse_template
 from runner.loading.yaml_tree.document import Document, Path
-from runner.loading.yaml_tree.source import quote
+from runner.model.text import quote
 
 
 def references(text: Any) -> tuple[Reference, ...]:

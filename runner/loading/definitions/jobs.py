@@ -5,8 +5,8 @@ from typing import Any
 
 from runner.loading.definitions.schedules import read_schedule
 from runner.loading.yaml_tree.document import Document, Path
-from runner.loading.yaml_tree.source import quote
 from runner.model.definitions import Job, Task
+from runner.model.text import quote
 
 POLICIES = ("catchup", "grace", "overlap")
 NO_KEYS: Mapping[str, Any] = {}

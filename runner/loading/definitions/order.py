@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from runner.loading.yaml_tree.source import quote
+from runner.model.text import quote
 
 _LONGEST_CYCLE_SHOWN = 30
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from runner.loading.yaml_tree.document import Document, Path
-from runner.loading.yaml_tree.source import quote
 from runner.model.definitions import Param, Workflow
 from runner.model.errors import FlowrunError
 from runner.model.params import conform, missing_params, resolve_param
+from runner.model.text import quote
 
 # A parameter becomes an environment variable, and these decide what code a task runs or where it connects.
 _RESERVED = (

@@ -4,14 +4,15 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
+from runner.actions import is_join
 from runner.loading.definitions.conditions import check_state_names
 from runner.loading.definitions.env import references
 from runner.loading.definitions.result import Link, lacks_output
 from runner.loading.definitions.templates import CONDITION_KEYS, Use
 from runner.loading.definitions.upstream import awaited, is_among, not_upstream
 from runner.loading.yaml_tree.document import Document, Path
-from runner.loading.yaml_tree.source import quote
 from runner.model.definitions import Task, Workflow
+from runner.model.text import quote
 from runner.timing import RuleError, find_calendar
 from runner.timing.rules.holidays import calendar_mistakes
 
@@ -126,7 +127,7 @@ class ReferenceCheck:
             yield None
         else:
             for name, task in self.workflow.tasks.items():
-                if not _overrides(self.data["tasks"][name], use) and (use.key in CONDITION_KEYS or not task.is_join):
+                if not _overrides(self.data["tasks"][name], use) and (use.key in CONDITION_KEYS or not is_join(task)):
                     yield task
 
     def _check_item(self, use: Use) -> None:

@@ -5,9 +5,10 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
-from runner.loading.yaml_tree.source import quote
+from runner.actions import has_output, is_join
 from runner.model.definitions import FileSecrets, Task, Workflow
 from runner.model.errors import Problem
+from runner.model.text import quote
 
 
 class Expectation(NamedTuple):
@@ -60,10 +61,10 @@ def content_digest(content: bytes) -> str:
 
 def lacks_output(task: Task) -> tuple[str, str] | None:
     """A message and a hint, unless its output is kept for other tasks to read."""
-    if task.is_join:
+    if is_join(task):
         return f"{quote(task.name)} has no action, and so no output", "name one of the tasks that it needs"
     if task.output == "secret":
         return f"the output of {quote(task.name)} is secret, and is erased when its run ends", "make it in this run"
-    if not task.has_output:
+    if not has_output(task):
         return f"{quote(task.name)} keeps no output", "add 'output: text', 'output: lines' or 'output: json' to it"
     return None

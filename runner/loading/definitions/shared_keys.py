@@ -9,7 +9,7 @@ from runner.loading.definitions.notify import check_notify, read_notify
 from runner.loading.definitions.result import Expectation
 from runner.loading.yaml_tree.document import Document, Path
 from runner.loading.yaml_tree.size_limits import MAX_QUEUE_BYTES
-from runner.loading.yaml_tree.source import quote
+from runner.model.text import quote
 
 _KEYS = frozenset(["env", "env_file", "notify", "pool", "queue"])
 

@@ -9,10 +9,10 @@ from runner.loading.definitions.order import cycle_in_words, dependency_order
 from runner.loading.definitions.result import Link
 from runner.loading.schema.scalars import SWITCHES
 from runner.loading.yaml_tree.document import Document
-from runner.loading.yaml_tree.source import quote
-from runner.model.definitions import Retry, Task
+from runner.model.definitions import TASK_FIELDS, Retry, Task
+from runner.model.text import quote
 
-_MODEL_KEYS = frozenset(Task._fields)
+_MODEL_KEYS = TASK_FIELDS | actions.EXTRA_KEYS
 
 
 def build_tasks(

@@ -4,11 +4,15 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+from runner.actions import all_actions
 from runner.conditions import ConditionError, Reference, parse_template
 from runner.loading.yaml_tree.document import Document, Path
-from runner.loading.yaml_tree.source import quote
+from runner.model.text import quote
 
 CONDITION_KEYS = ("when", "if", "stop_when")
+TEMPLATE_KEYS = frozenset(["env", "cwd", "foreach", "notify"]).union(
+    *(action.template_keys for action in all_actions().values())
+)
 _PLACES_HINT = "it works in the values of env, args, http, cwd, foreach, notify, a task's params and a 'run' list"
 
 
@@ -47,7 +51,7 @@ def read_templates(data: Mapping[str, Any], document: Document) -> Iterator[Use]
             document.error(path, message, _env_form(text))
         elif key in ("description", "tags", "approval"):
             document.warn(path, f"'${{{{ }}}}' stays as it is written in {key!r}", _PLACES_HINT)
-        elif key not in ("env", "args", "http", "cwd", "foreach", "notify", "run") and (key != "params" or not task):
+        elif key not in TEMPLATE_KEYS or (key == "params" and not task):
             document.error(path, f"'${{{{ }}}}' does not work in {quote(key)}", _PLACES_HINT)
         elif use := _parsed(path, text, document):
             if key == "run" and task:
@@ -65,14 +69,6 @@ def texts_in(value: Any, path: Path) -> Iterator[tuple[Path, str]]:
     elif isinstance(value, dict | list):
         for step, item in value.items() if isinstance(value, dict) else enumerate(value):
             yield from texts_in(item, (*path, step))
-
-
-def literal_text(text: str) -> str:
-    """The text with a digit for each `${{ }}`; nothing if one of those is wrong, which is reported elsewhere."""
-    try:
-        return "".join(part if isinstance(part, str) else "0" for part in parse_template(text).parts)
-    except ConditionError:
-        return ""
 
 
 def level_key(path: Path) -> str:

@@ -9,14 +9,15 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
+from runner.actions.shell_checks import is_code
 from runner.loading.definitions.shared_keys import levels_of
-from runner.loading.definitions.templates import CONDITION_KEYS, level_key, literal_text, texts_in
+from runner.loading.definitions.templates import CONDITION_KEYS, TEMPLATE_KEYS, level_key, texts_in
 from runner.loading.yaml_tree.document import Document, Path
-from runner.loading.yaml_tree.source import quote
+from runner.model.templates import literal_text
+from runner.model.text import quote
 
-_TEMPLATED = frozenset(["env", "cwd", "http", "args", "params", "foreach", "notify", "run"])
 _PATHS = frozenset(["env_file", "python", "state"])
-_KEYS = _TEMPLATED | _PATHS | {"approval", *CONDITION_KEYS}
+_KEYS = TEMPLATE_KEYS | _PATHS | {"approval", *CONDITION_KEYS}
 
 _BRACES = re.compile(r"\{\{[-=]?\s*(\.?[A-Za-z_][^{}]{0,200})}}")
 _OUR_VALUE = re.compile(r"(?:params|env|outputs|states)(?:\.\w+|\[['\"][\w/-]+['\"]])|run\.\w+|item\b(?:\.\w+)*")
@@ -32,9 +33,6 @@ _VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)(?:[:#%/+?=-][^}]{0,200})?}|\$([A-Za-
 _SUBSTITUTION = re.compile(r"\$\([a-z./][^)]{0,200}\)|^`[a-z][^`]*`$")
 _COMMON_VARIABLE = re.compile(r"HOME|PATH|USER|LOGNAME|PWD|HOSTNAME|TMPDIR|XDG_[A-Z]+_(?:HOME|DIR)|FLOWRUN_[A-Z_]+")
 _HOLDS_CODE = re.compile(r"PS[0-4]|.*(?:COMMAND|CMD|SCRIPT|TEMPLATE|FORMAT)")
-# Programs that read `$`, `|` or `~` themselves, or hand them to a shell.
-_INTERPRETS = re.compile(r"(?:^|/)(?:ssh|[gmn]?awk|sed|e?grep|rg|jq|yq|envsubst|parallel|watch|tmux|ansible[\w-]*)$")
-_CODE_OPTION = re.compile(r"-[a-z]{0,3}[ce]|--?(?i:command|eval|execute)")
 
 
 def check_unexpanded(data: Mapping[str, Any], settings: Mapping[str, Any], document: Document) -> None:
@@ -47,13 +45,6 @@ def check_unexpanded(data: Mapping[str, Any], settings: Mapping[str, Any], docum
     for name, task in data.get("tasks", {}).items():
         if type(task) is str and "{{" in task:
             check.text(("tasks", name), task, task)
-
-
-def is_code(words: list[str], index: int) -> bool:
-    """Whether a word of a `run` list goes to something that gives the shell's signs a meaning."""
-    return any(_INTERPRETS.search(word) for word in words[: min(index, 20)]) or (
-        index > 0 and _CODE_OPTION.fullmatch(words[index - 1]) is not None
-    )
 
 
 class _Check:
@@ -144,7 +135,7 @@ def _has_shell_sign(text: str) -> bool:
 
 def _is_templated(path: Path) -> bool:
     key = level_key(path)
-    return isinstance(path[-1], int) if key == "run" else key in _TEMPLATED and path[0] != "params"
+    return isinstance(path[-1], int) if key == "run" else key in TEMPLATE_KEYS and path[0] != "params"
 
 
 def _how_to_write(path: Path) -> str:

@@ -6,10 +6,10 @@ from functools import cache, cached_property
 from typing import Any
 
 from runner.loading.schema import scalars
-from runner.loading.schema_files import Kind, Schema, forms, load_schema, resolve
+from runner.loading.schema.files import Kind, Schema, forms, load_schema, resolve
 from runner.loading.yaml_tree.document import Document
 from runner.loading.yaml_tree.nodes import Node
-from runner.loading.yaml_tree.source import quote
+from runner.model.text import quote
 from runner.timing import RuleError
 
 _SCALAR_TYPES = ("string", "number", "integer", "boolean")

@@ -4,11 +4,12 @@ The loader checks data that it has converted and merged over the file that it ex
 YAML 1.2 reads it, in which `yes` and `"3"` are text, and a mapping may lack what its base has.
 """
 
+import json
 from collections.abc import Iterable
 from typing import Any
 
 from runner.loading.schema import scalars
-from runner.loading.schema_files import Schema, forms
+from runner.loading.schema.files import Kind, Schema, forms, load_schema
 
 _NAMED_PARTS = ("properties", "patternProperties", "$defs")
 _PARTS = ("additionalProperties", "items", "prefixItems", "anyOf", "allOf")
@@ -16,14 +17,15 @@ _COMPLETENESS = ("required", "minProperties")
 _WHOLE_FROM = {0: r"\+?[0-9]+|-0+", 1: r"\+?0*[1-9][0-9]*"}
 
 
-def for_editors(schema: Schema) -> Schema:
+def editor_schema(kind: Kind) -> str:
+    schema = load_schema(kind)
     printed: Schema = _loosened(schema, is_partial="extends" in schema["properties"])
     if "extends" in schema["properties"]:
         printed["then"] = _completeness(schema, schema, is_partial=True)
         printed["else"] = schema["else"] | _completeness(schema, schema, is_partial=False)
         # yaml-language-server explains the first form, and so would call a task with a misspelt key "not text".
         printed["$defs"]["task"]["anyOf"].reverse()
-    return printed
+    return json.dumps(printed, indent=2) + "\n"
 
 
 def _loosened(part: Any, *, is_partial: bool) -> Any:

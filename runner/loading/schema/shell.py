@@ -2,8 +2,7 @@
 
 import shlex
 
-from runner.loading.yaml_tree.size_limits import MAX_SPLIT_TEXT
-from runner.model.shells import complete_shell
+from runner.model.shells import MAX_SPLIT_TEXT, complete_shell
 from runner.timing import RuleError
 
 

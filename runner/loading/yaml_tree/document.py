@@ -36,6 +36,12 @@ class Document:
     def source_of(self, node: Node) -> Source:
         return self.origins.get(node, self.source)
 
+    def has_comment_after(self, path: Path) -> bool:
+        """Whether the text at the path has no quotes around it, and a `#` ended it."""
+        node = self.node(path)
+        end = node.column - 1 + len(node.value)
+        return node.plain and self.source_of(node).line(node.line)[end : end + 80].lstrip().startswith("#")
+
     def problem(self, severity: Severity, path: Path, message: str, hint: str) -> Problem:
         node = self.node(path)
         return self.source_of(node).problem(severity, node.line, node.column, message, hint)

@@ -18,7 +18,8 @@ from yaml.events import (
 )
 
 from runner.loading.yaml_tree.size_limits import MAX_ALIASED_TEXT, MAX_DEPTH, MAX_NODES
-from runner.loading.yaml_tree.source import Source, quote
+from runner.loading.yaml_tree.source import Source
+from runner.model.text import quote
 
 TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep", "look for brackets that are not closed"
 

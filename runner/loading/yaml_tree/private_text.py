@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import pairwise
 
-from runner.loading.schema_files import forms, load_schema
+from runner.actions import all_actions
+from runner.loading.schema.files import forms, load_schema
 from runner.model.definitions import FileSecrets
 from runner.secrets.data import option_names
 from runner.secrets.names import is_secret_name
@@ -133,4 +134,6 @@ def _without_quotes(text: str, value: Value) -> Span:
 def _known_keys() -> frozenset[str]:
     workflow = load_schema("workflow")
     task = forms(workflow["$defs"]["task"], workflow)["object"]
-    return frozenset([*workflow["properties"], *task["properties"], *load_schema("settings")["properties"]])
+    keys = frozenset([*workflow["properties"], *task["properties"], *load_schema("settings")["properties"]])
+    # Nothing here can tell where a further action has its credentials, so its keys are hidden as unknown ones are.
+    return keys.difference(*(action.schema for action in all_actions().values()))

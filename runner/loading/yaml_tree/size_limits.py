@@ -7,4 +7,3 @@ MAX_ALIASED_TEXT = 4 * MAX_FILE_BYTES
 MAX_TASKS = 200_000
 MAX_ITEMS = 200_000
 MAX_QUEUE_BYTES = 40
-MAX_SPLIT_TEXT = 10_000  # shlex takes quadratic time over a long word

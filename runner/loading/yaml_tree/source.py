@@ -74,9 +74,3 @@ class Source:
 
 def split_lines(content: bytes) -> list[str]:
     return re.split("\r\n|[\r\n\x85\u2028\u2029]", content.decode(json.detect_encoding(content), "replace"))
-
-
-def quote(text: object) -> str:
-    """A user's text for a message: escaped, and cut short if it is long."""
-    whole = str(text)
-    return repr(whole if len(whole) <= 80 else whole[:77] + "...")

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from runner.loading.yaml_tree.source import quote
+from runner.model.text import quote
 
 # Other tools' words, in lower case and without separators, by our keys. The first key that is valid there is offered.
 _OTHER_WORDS = {

@@ -1,12 +1,11 @@
 """Turn records and definitions into views."""
 
 import json
-import re
-import shlex
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
 
+from runner.actions import action_of
 from runner.model.definitions import Job, Task, Workflow
 from runner.model.dependencies import names_in, own_conditions
 from runner.model.job_state import JobState
@@ -15,8 +14,6 @@ from runner.model.records import EarlierAttempt, Run, TaskRun
 from runner.model.text import counted
 from runner.operations.views import AttemptView, JobView, NodeView, RunView, TaskView
 from runner.operations.views.next_start import next_start
-from runner.secrets.patterns import find_private_url_parts
-from runner.secrets.redactor import merged, replace
 from runner.timing import Schedule, iso
 
 _FOLLOWS = {
@@ -177,25 +174,6 @@ def job_view(workflow: Workflow, job: Job, now: float, state: JobState | None, l
     }
 
 
-def action_in_words(task: Task) -> str:
-    if task.call is not None:
-        return f"call {task.call}"
-    if task.workflow is not None:
-        return f"run the workflow '{task.workflow}'"
-    if task.run is not None:
-        return f"$ {task.run if isinstance(task.run, str) else ' '.join(map(_as_one_word, task.run))}"
-    return ", then ".join(f"http {each.get('method') or ''}".rstrip() + f" {_bare(each['url'])}" for each in task.http)
-
-
-def _as_one_word(word: str) -> str:
-    return shlex.quote(word) if " " in re.sub(r"\$\{\{.*?}}", "", word) else word
-
-
-def _bare(url: str) -> str:
-    """Only its host, since the path of a webhook is its secret."""
-    return replace(url, merged(find_private_url_parts(url, with_paths=True)))
-
-
 def node_views(workflow: Workflow, names: Collection[str], usual: Mapping[str, float]) -> list[NodeView]:
     wanted = set(names)
     jobs = {name: job for job in workflow.jobs if not wanted.isdisjoint(job.tasks) for name in job.tasks}
@@ -212,7 +190,7 @@ def node_views(workflow: Workflow, names: Collection[str], usual: Mapping[str, f
             {
                 "name": name,
                 "description": task.description,
-                "action": action_in_words(task),
+                "action": action_of(task).describe(task),
                 "foreach": counted(len(task.foreach), "item")
                 if isinstance(task.foreach, list | tuple)
                 else task.foreach,

@@ -1,13 +1,16 @@
-"""Report a `run` list that was written for a shell: as several commands, or with operators and wildcards."""
+"""Find the likely mistakes in a `run`. Apart from `shell`, so that only loading a file pays for these patterns."""
 
 import os
 import re
+import shlex
+from collections.abc import Sequence
 
-from runner.loading.definitions.templates import literal_text
-from runner.loading.definitions.unexpanded import is_code
-from runner.loading.yaml_tree.document import Document, Path
+from runner.actions import Path, Report
+from runner.model.shells import MAX_SPLIT_TEXT
+from runner.model.templates import literal_text
+from runner.model.text import quote
 
-AS_COMMANDS = (
+_AS_COMMANDS = (
     "a 'run' list is one program and its arguments, not a list of commands",
     "write 'run: |' with one command a line, or give each word an item of its own",
 )
@@ -28,18 +31,60 @@ _FINAL_OPERATOR = re.compile(r"&|[12]?>&[12]|[12&]?>>? ?/\S+")
 _SEPARATOR_OPTION = re.compile(r"-[dF]|--[\w-]*(?:delim|sep)[\w-]*")
 _TAKES_OPERATORS = frozenset(["find", "fd", "expr", "test", "[", "tr", "sort", "join", "column", "paste"])
 _TAKES_FILES = frozenset(["rm", "cp", "mv", "ls", "cat", "chmod", "chown", "gzip", "du", "wc", "head", "tail"])
+# Programs that read `$`, `|` or `~` themselves, or hand them to a shell.
+_INTERPRETS = re.compile(r"(?:^|/)(?:ssh|[gmn]?awk|sed|e?grep|rg|jq|yq|envsubst|parallel|watch|tmux|ansible[\w-]*)$")
+_CODE_OPTION = re.compile(r"-[a-z]{0,3}[ce]|--?(?i:command|eval|execute)")
+# A first word with a slash in it and nothing that the shell would expand.
+_RELATIVE_PROGRAM = re.compile(r"\s*([\w.][\w.+-]*/[\w./+-]+)(?:[\s;|&]|$)")
 
 
-def check_run_list(words: list[str], path: Path, document: Document) -> None:
+def check_command(command: str | Sequence[str], path: Path, report: Report) -> None:
+    if not isinstance(command, str):
+        if command:
+            _check_list(list(command), path, report)
+    elif "'" not in command and '"' not in command:
+        if "\xa0" in command:
+            message = "this command holds a no-break space (U+00A0), which does not separate words"
+            report.warn(path, message, "replace it with an ordinary space")
+    elif len(command) <= MAX_SPLIT_TEXT and report.has_comment_after(path):
+        try:
+            shlex.split(command)
+        except ValueError:
+            message = "YAML reads ' #' as the start of a comment, which cuts this command short inside its quotes"
+            report.warn(path, message, "put the whole command in quotes, or on the line after 'run: |'")
+
+
+def program_to_find(command: str | Sequence[str], shell: Sequence[str]) -> tuple[str, tuple[str, str] | None] | None:
+    if isinstance(command, str):
+        match = None if shell and not shell[0].endswith("sh") else _RELATIVE_PROGRAM.match(command)
+        return (match[1], None) if match else None
+    if "${{" in (program := command[0]):
+        return None
+    if " " in program:  # It may be a whole command.
+        return program, _AS_COMMANDS
+    return None if os.path.isabs(program) else (program, None)
+
+
+def is_code(words: list[str], index: int) -> bool:
+    """Whether a word of a `run` list goes to something that gives the shell's signs a meaning."""
+    return any(_INTERPRETS.search(word) for word in words[: min(index, 20)]) or (
+        index > 0 and _CODE_OPTION.fullmatch(words[index - 1]) is not None
+    )
+
+
+def _check_list(words: list[str], path: Path, report: Report) -> None:
     first = literal_text(words[0])
-    if len(words) > 1 and " " in first.strip() and "/" not in first:
-        document.error((*path, 0), *AS_COMMANDS)
+    if len(words) == 1 and " " in words[0] and not words[0].startswith(("/", ".")):
+        hint = "separate arguments with commas; if the brackets are for the shell, put the command in quotes"
+        report.warn(path, f"as a list, this runs a program named {quote(words[0])}", hint)
+    elif len(words) > 1 and " " in first.strip() and "/" not in first:
+        report.error((*path, 0), *_AS_COMMANDS)
     elif len(words) > 1 and all(map(_SCRIPT.fullmatch, words)):
-        document.warn((*path, 1), *AS_COMMANDS)
+        report.warn((*path, 1), *_AS_COMMANDS)
     elif " " not in first:  # else it is a path, which is looked for on the disk
         for index in range(1, len(words)):
             if (finding := _finding(words, index)) and not is_code(words, index):
-                document.warn((*path, index), *finding)
+                report.warn((*path, index), *finding)
                 return
 
 
@@ -52,7 +97,7 @@ def _finding(words: list[str], index: int) -> tuple[str, str] | None:
     if program in _TAKES_FILES and not word.startswith("-") and "*" in literal_text(word):
         return "a 'run' list uses no shell, so '*' matches no files", _AS_TEXT
     if program not in _TAKES_TEXT and _is_command(word, program) and all(map(_PROGRAM.fullmatch, words[1:index])):
-        return AS_COMMANDS
+        return _AS_COMMANDS
     return None
 
 

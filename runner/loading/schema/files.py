@@ -22,22 +22,17 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any, Literal
 
+from runner.actions import all_actions
+
 Kind = Literal["workflow", "settings"]
 Schema = dict[str, Any]
 
-_FOLDER = os.path.join(os.path.dirname(os.path.dirname(__file__)), "schemas")
-
-
-def schema_text(kind: Kind) -> str:
-    """The schema for editors, as one self-contained JSON document."""
-    from runner.loading.schema.editor import for_editors
-
-    return json.dumps(for_editors(load_schema(kind)), indent=2) + "\n"
+_FOLDER = os.path.join(os.path.dirname(os.path.dirname(os.path.dirname(__file__))), "schemas")
 
 
 @cache
 def load_schema(kind: Kind) -> Schema:
-    """The schema, with the definitions that it borrows from another file copied in."""
+    """The schema, with the definitions that it borrows from another file and the keys that actions bring."""
     name = f"{kind}.schema.json"
     schema = _read(name)
     definitions = schema.setdefault("$defs", {})
@@ -51,7 +46,16 @@ def load_schema(kind: Kind) -> Schema:
             if definition not in definitions:
                 definitions[definition] = definitions_of(file or home)[definition]
                 pending.append((file or home, definitions[definition]))
+    if kind == "workflow":
+        _add_action_keys(forms(definitions["task"], schema)["object"]["properties"])
     return schema
+
+
+def _add_action_keys(properties: Schema) -> None:
+    for action in all_actions().values():
+        if wrong := [key for key in (*action.keys, *action.schema) if (key in properties) == (key in action.schema)]:
+            raise TypeError(f"the key {wrong[0]!r} needs one schema, in workflow.schema.json or in its action")
+        properties |= action.schema
 
 
 def resolve(part: Schema, root: Schema) -> Schema:

@@ -1,9 +1,9 @@
 """What the end of an attempt means for its task."""
 
-import re
 from signal import Signals
 from typing import Literal, NamedTuple
 
+from runner.actions import action_of
 from runner.model.definitions import Task
 from runner.model.launch import Ended
 from runner.model.outputs import not_kept_note, read_output
@@ -18,7 +18,6 @@ _CLOSED_PIPE_HINT = (
     " (a command wrote to a closed pipe, which fails under pipefail;"
     " in place of `| head -n 5` write `| sed -n 1,5p`, and in place of `| grep -q x` write `| grep x >/dev/null`)"
 )
-_RETRY_AFTER = re.compile(r" \(Retry-After: ([0-9]+)s\)$")
 
 
 class Exit(NamedTuple):
@@ -45,12 +44,13 @@ def read_exit(task: Task, event: Ended, if_interrupted: Exit | None = None) -> E
         return Exit("failed", event.error or "lost")
     if event.code < 0:
         return Exit("failed", f"killed by {signal_name(-event.code)}")
-    if event.code == CLOSED_PIPE and task.run is not None:
+    is_returned = action_of(task).output == "returned"
+    if event.code == CLOSED_PIPE and not is_returned:
         return Exit("failed", f"exit code {event.code}{_CLOSED_PIPE_HINT}")
     if event.code:
         return Exit("failed", f"exit code {event.code}{SHELL_CODES.get(event.code, '')}")
     try:
-        output = None if event.output is None else read_output(task, event.output)
+        output = None if event.output is None else read_output(task.output, event.output, is_returned=is_returned)
     except ValueError as error:
         return Exit("failed", str(error))
     return Exit("success", f"exit code 0{not_kept_note(output)}", output)
@@ -80,15 +80,10 @@ def may_retry(run: Run, task: TaskRun, definition: Task, event: Ended) -> bool:
     return not (retry.exit_codes and reported) or event.code in retry.exit_codes
 
 
-def retry_after_note(seconds: int) -> str:
-    """For the end of an `http` task's error, which carries the wait to the run's owner from any supervisor."""
-    return f" (Retry-After: {seconds}s)" if seconds > 0 else ""
-
-
 def retry_after(task: Task, event: Ended) -> int:
     """The seconds that a server asked to be left alone for."""
-    found = _RETRY_AFTER.search(event.error) if task.http and event.error else None
-    return int(found[1]) if found else 0
+    read = action_of(task).retry_after
+    return read(event.error) if read and event.error else 0
 
 
 def signal_name(number: int) -> str:
