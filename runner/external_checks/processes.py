@@ -26,7 +26,7 @@ class Command(ProcessCheck):
 
     @staticmethod
     def launch(request: ProbeRequest, launch: Launch) -> Launch:
-        from runner.execution.launch.launcher import command
+        from runner.execution.launch.locations import command
 
         argv, env = command(request.context.shell, request.probe.target, dict(launch.env))
         return launch._replace(argv=argv, env=env)

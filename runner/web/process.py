@@ -8,7 +8,7 @@ import time
 from contextlib import suppress
 from math import inf
 
-from runner.model.exit_status import signal_name
+from runner.actions.exit_status import signal_name
 from runner.operations.runtime.events import Notice, Observer
 from runner.timing import format_duration
 from runner.web.site import Site

@@ -8,8 +8,8 @@ import re
 import pytest
 
 from runner.execution.launch.env_files import read_env_file
-from runner.execution.launch.errors import LaunchRefused
 from runner.loading import load_project
+from runner.model.launch import LaunchRefused
 from runner.timing import RuleError, format_duration, iso, parse_duration, parse_time, parse_time_of_day
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 1))

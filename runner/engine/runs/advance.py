@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
+from runner.actions import is_join
 from runner.engine.runs.notifications import NotificationRules
 from runner.engine.runs.reasons import how_ended, why_begun, why_not
 from runner.engine.runs.task_graph import UNSEEN, count_need, create_tasks, restore_tasks
@@ -176,7 +177,7 @@ class RunAdvancer:
             self.ledger.set_task(task, "waiting", f"waiting for approval: {definition.approval}")
         elif definition.foreach is not None:
             self.fanout.open(task)
-        elif definition.is_join:
+        elif is_join(definition):
             task.started = self.ledger.now
             self.memory.task_started(task)
             self.finish_task(task, "success", "approved" if task.approved else "its needs were met")

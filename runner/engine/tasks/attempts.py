@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Protocol
 
+from runner.actions.exit_status import final_failure, may_retry, read_ending, retry_after
 from runner.conditions import Answer
 from runner.engine.state.live import LiveTask, stop_listening
 from runner.engine.state.messages import Start, Stop
@@ -12,7 +13,6 @@ from runner.engine.state.timers import Rank
 from runner.engine.waiting.concurrency import Limits
 from runner.engine.waiting.gates import Gates
 from runner.model.definitions import Retry
-from runner.model.exit_status import final_failure, may_retry, read_ending, retry_after
 from runner.model.launch import Ended, NeverBegan
 from runner.model.states import TaskState
 from runner.timing import format_duration

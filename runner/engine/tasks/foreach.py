@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable
 from typing import Any
 
+from runner.actions import has_output
 from runner.conditions import EvaluationError
 from runner.engine.state.live import Limit, LiveTask
 from runner.engine.state.state import EngineState
@@ -89,7 +90,7 @@ class ForeachTasks:
             group.live_run.secret_holders.append(group)
         elif sum(len(instance.output or "") for instance in instances) > MAX_OUTPUT_BYTES:
             group.output = not_kept("together, the outputs of its items are over the limit of 4 MiB")
-        elif group.definition.has_output:
+        elif has_output(group.definition):
             group.output = f"[{','.join(instance.output or 'null' for instance in instances)}]"
 
     def _new_instance(self, group: LiveTask, index: int) -> LiveTask:

@@ -15,14 +15,13 @@ from typing import Any
 
 import httpx
 
-from runner.execution.launch.credentials import is_credential
+from runner.actions.http import retry_after_note
 from runner.execution.proxies import ProxyRouter
 from runner.execution.python_host.host import CallError, NotKept
 from runner.execution.supervisor.masking import Masker
 from runner.execution.supervisor.results import LARGEST, TOO_LARGE
-from runner.model.definitions import Task
-from runner.model.exit_status import retry_after_note
 from runner.model.outputs import read_output
+from runner.secrets.credentials import is_credential
 
 DEFAULT_TIMEOUT = 60  # seconds for each request of a task that sets no `timeout`
 _MAX_REDIRECTS = 20
@@ -165,7 +164,7 @@ def _output(response: httpx.Response, kind: Any) -> Any:
     try:
         # A body that nobody asked to keep need not be text.
         text = body.decode(response.encoding or "utf-8", "strict" if kind else "replace")
-        return json.loads(read_output(Task("", run="", output=kind), text.encode()) or "null")
+        return json.loads(read_output(kind, text.encode()) or "null")
     except (UnicodeError, LookupError):
         if not kind:
             raise NotKept(f"the reply is not text in {response.encoding}") from None

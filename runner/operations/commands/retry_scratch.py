@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from copy import copy
 
+from runner.actions import action_of
 from runner.conditions import as_text
 from runner.engine import Reopening
 from runner.model.errors import Argument, Command, FlowrunError, Text
@@ -39,7 +40,7 @@ def _losses(store: Reader, retry: Reopening) -> Iterator[tuple[Run, list[str]]]:
     tasks = _after_reset(retry)
     if were_removed(store, run, "scratch") == "all":
         kept = dict.fromkeys(_base_name(task) for task in tasks if task.state == "success" and task.attempts)
-        if writers := [name for name in kept if workflow.tasks[name].run or workflow.tasks[name].call]:
+        if writers := [name for name in kept if action_of(workflow.tasks[name]).may_write_files]:
             yield run, writers
     resumed = {task.child for task in tasks}
     for child in retry.children:

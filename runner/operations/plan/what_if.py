@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from runner.actions import is_join
 from runner.conditions import parse_condition
 from runner.model.definitions import Workflow
 from runner.model.dependencies import conditions_of
@@ -52,7 +53,7 @@ class WhatIf:
             meant = [key for key in tasks if name.removesuffix("/") in key.split("/")]
             hint = f"name it as WORKFLOW/TASK, such as '{meant[0]}'" if meant else nearest(name, list(tasks), "task")
             raise NotFoundError(Text(Argument(option), f": this plan has no task '{name}'"), hint)
-        if tasks[name].is_join:
+        if is_join(tasks[name]):
             raise FlowrunError(
                 Text(Argument(option), f": '{name}' runs nothing of its own"), "name one of the tasks that it needs"
             )

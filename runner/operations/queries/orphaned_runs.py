@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
+from runner.actions.exit_status import final_failure, may_retry, read_ending
 from runner.execution.executor import CLUSTER
 from runner.execution.supervisor.journal import JournalContents
 from runner.execution.supervisor_client.files import SupervisorFiles, supervisor_alive
 from runner.execution.supervisor_client.recovery import recorded_fate
 from runner.model.definitions import Task
-from runner.model.exit_status import final_failure, may_retry, read_ending
 from runner.model.launch import Ended, NeverBegan
 from runner.model.records import Run, TaskRun
 from runner.model.state_paths import Layout

@@ -1,7 +1,7 @@
 import pytest
 from fake_time import START, Rig
 
-from runner.model.exit_status import retry_after_note
+from runner.actions.http import retry_after_note
 from runner.model.launch import Ended
 
 

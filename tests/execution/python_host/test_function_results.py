@@ -6,8 +6,8 @@ import os
 
 import pytest
 
+from runner.actions.exit_status import read_exit
 from runner.model.definitions import Task
-from runner.model.exit_status import read_exit
 from runner.model.launch import Call
 
 OLDEST_PYTHONS = glob.glob(os.path.expanduser("~/.pyenv/versions/3.8.*/bin/python"))

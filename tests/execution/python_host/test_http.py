@@ -5,9 +5,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from runner.actions.exit_status import read_exit, retry_after
 from runner.execution.launch.launcher import LaunchRefused
 from runner.model.definitions import Task
-from runner.model.exit_status import read_exit, retry_after
 
 
 class Handler(BaseHTTPRequestHandler):
