@@ -33,7 +33,7 @@ Application = TypeVar("Application")
 log = logging.getLogger("runner.middleware")
 
 _STAMP = "last-request-tick"
-_LONGEST_COMPLAINT = 4000
+_MAX_STDERR_BYTES = 4000
 _BOOTSTRAP = "import sys; sys.path.append(sys.argv[1]); from runner.middleware import _tick; _tick()"
 
 
@@ -106,7 +106,7 @@ class _Middleware(Generic[Application]):
             given.write(json.dumps(order).encode())
             given.seek(0)
             code = subprocess.Popen(argv, stdin=given, stdout=said, stderr=said, start_new_session=True).wait()
-            said.seek(max(0, said.seek(0, os.SEEK_END) - _LONGEST_COMPLAINT))
+            said.seek(max(0, said.seek(0, os.SEEK_END) - _MAX_STDERR_BYTES))
             complaint = said.read().decode(errors="replace").strip()
         if code:
             log.error("flowrun's tick ended with code %d: %s", code, complaint)

@@ -1,7 +1,6 @@
 """Find the command that was asked for, and turn its outcome into an exit status."""
 
 import atexit
-import gc
 import os
 import sys
 from contextlib import suppress
@@ -111,8 +110,6 @@ def flowrun() -> None:
 
 
 def main() -> NoReturn:
-    # Imports and definitions make many objects that last, and collecting often would only walk over them.
-    gc.set_threshold(100_000, 20, 50)
     outcome: list[int] = []
     atexit.register(_leave, outcome)  # first, so that it runs last
     prepare_streams()

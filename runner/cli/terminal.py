@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from rich.text import Text
 
 GAP = "  "
-NARROWEST_COLUMN = 16
-WIDEST_PADDING = 60
+MIN_COLUMN_WIDTH = 16
+MAX_PADDING = 60
 ENCODING_ERRORS = "flowrun.look-alike"
 _LOOK_ALIKES = dict(zip("✓✗▶○◌↻⊘■–→…·│┬├└─━×", "+x>o.~!#->.-||||-=x", strict=True))
 
@@ -116,7 +116,7 @@ class Terminal:
         if not self.is_terminal:
             return [lead + text]
         indent = self.measure(lead)
-        first, *rest = self._fold(text, max(self.width - indent, NARROWEST_COLUMN))
+        first, *rest = self._fold(text, max(self.width - indent, MIN_COLUMN_WIDTH))
         return [lead + first, *(" " * indent + line for line in rest)]
 
     def table(self, rows: Iterable[Sequence[str]], header: Sequence[str] = (), indent: str = "") -> Iterator[str]:
@@ -132,7 +132,7 @@ class Terminal:
             cells = [self._fold(cell, width) for cell, width in zip(row, widths, strict=True)]
             for depth in range(max(map(len, cells), default=0)):
                 parts = (cell[depth] if depth < len(cell) else "" for cell in cells)
-                padded = (self.pad(part, min(width, WIDEST_PADDING)) for part, width in zip(parts, widths, strict=True))
+                padded = (self.pad(part, min(width, MAX_PADDING)) for part, width in zip(parts, widths, strict=True))
                 yield (indent + GAP.join(padded)).rstrip()
 
     def _fold(self, text: str, width: int) -> list[str]:
@@ -150,9 +150,9 @@ class Terminal:
         return "".join(style.render(part) if style else part for part, style, _ in segments)
 
 
-def _shrink(widths: list[int], room: int) -> None:
-    widths[:] = [min(width, max(room, NARROWEST_COLUMN)) for width in widths]
-    while widths and sum(widths) > room and max(widths) > NARROWEST_COLUMN:
+def _shrink(widths: list[int], available: int) -> None:
+    widths[:] = [min(width, max(available, MIN_COLUMN_WIDTH)) for width in widths]
+    while widths and sum(widths) > available and max(widths) > MIN_COLUMN_WIDTH:
         widths[widths.index(max(widths))] -= 1
 
 

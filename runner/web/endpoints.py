@@ -10,7 +10,7 @@ from runner.model.errors import FlowrunError
 from runner.operations.commands import control, detached
 from runner.operations.plan.plan import plan
 from runner.operations.plan.request import PlanRequest
-from runner.operations.queries import jobs, log_pages, masked_source, run_pages, status, timeline, workflows
+from runner.operations.queries import jobs, log_pages, run_pages, status, timeline, workflows
 from runner.operations.queries.logs import read_logs
 from runner.operations.queries.metrics import figures
 from runner.operations.queries.next import UpcomingView, upcoming
@@ -90,7 +90,7 @@ def get_workflow(call: RequestContext, name: str) -> web_types.WorkflowView:
 @endpoint("GET", "/api/workflows/{name}/source")
 def get_source(call: RequestContext, name: str) -> web_types.SourceView:
     """A workflow's file, with credentials masked."""
-    return masked_source.source(call.workspace, name)
+    return workflows.source(call.workspace, name)
 
 
 @endpoint("GET", "/api/workflows/{name}/grid")

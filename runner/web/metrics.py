@@ -23,7 +23,7 @@ class _Collector(Collector):
     def collect(self) -> Iterator[Metric]:
         figures, jobs = self._figures, self._figures.jobs.values()
         for name, meaning, value in (
-            ("scheduler_up", "1 if a scheduler is at work.", figures.scheduler_up),
+            ("scheduler_up", "1 if a scheduler is running.", figures.scheduler_up),
             ("scheduler_heartbeat_timestamp_seconds", "When it last made progress.", figures.heartbeat),
             ("broken_files", "Files with errors.", figures.broken_files),
             ("queue_depth", "Runs that wait to start.", figures.runs.get("queued", 0)),

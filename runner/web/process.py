@@ -24,14 +24,14 @@ class ServerProcess:
 
     def __init__(self, site: Site, observer: Observer) -> None:
         self._site, self._observer = site, observer
-        self._order = b""
+        self._config = b""
         self._process: subprocess.Popen[bytes] | None = None
         self._started_at = 0.0
         self._restart_at = inf
         self._delay = FIRST_DELAY
 
     def start(self, now: float) -> None:
-        self._order = json.dumps(self._site.order()._replace(parent=os.getpid())).encode()
+        self._config = json.dumps(self._site.config()._replace(parent=os.getpid())).encode()
         self._spawn(now)
 
     def keep_running(self, now: float) -> None:
@@ -69,7 +69,7 @@ class ServerProcess:
         self._started_at = now
         assert self._process.stdin
         with suppress(BrokenPipeError), self._process.stdin as pipe:  # An argument would show the token to other users.
-            pipe.write(self._order)
+            pipe.write(self._config)
         return True
 
     def _restart_later(self, now: float, what_happened: str) -> None:

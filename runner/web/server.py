@@ -11,11 +11,12 @@ import uvicorn
 from runner.model.errors import FlowrunError
 from runner.operations.commands.detached import DetachedCommands
 from runner.operations.queries.live_project import FollowedProject
+from runner.operations.runtime.preload import preload_soon
 from runner.web.app import make_app
 from runner.web.site import ServerConfig
 
 NICENESS = 10
-PATIENCE_AT_CLOSE = 1
+SHUTDOWN_TIMEOUT = 1
 
 
 class _Server(uvicorn.Server):
@@ -29,24 +30,25 @@ class _Server(uvicorn.Server):
         return await super().on_tick(counter)
 
 
-def serve(listener: socket.socket, order: ServerConfig) -> None:
+def serve(listener: socket.socket, settings: ServerConfig) -> None:
     """Until a signal ends it."""
     launcher = DetachedCommands()
     os.nice(NICENESS)
+    preload_soon()
     # Without this a small answer waits 40 ms for an acknowledgement. Connections inherit it.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    with closing(FollowedProject(order.path, order.state, _warn)) as project:
+    with closing(FollowedProject(settings.path, settings.state, _warn)) as project:
         config = uvicorn.Config(
-            make_app(project, launcher, order.token, order.hosts),
+            make_app(project, launcher, settings.token, settings.hosts),
             log_level="error",
             access_log=False,
             lifespan="off",
             ws="none",
             proxy_headers=False,
             server_header=False,
-            timeout_graceful_shutdown=PATIENCE_AT_CLOSE,
+            timeout_graceful_shutdown=SHUTDOWN_TIMEOUT,
         )
-        _Server(config, order.parent).run([listener])
+        _Server(config, settings.parent).run([listener])
 
 
 def _warn(text: str) -> None:

@@ -35,7 +35,7 @@ class Site:
         self.listener = _listen(self._host, port)
         self._ip, self._port = ipaddress.ip_address(self.listener.getsockname()[0]), self.listener.getsockname()[1]
 
-    def order(self) -> ServerConfig:
+    def config(self) -> ServerConfig:
         hosts = [self._host, *map(str, self._settings.get("hosts") or ())]
         if self._ip.is_unspecified:
             hosts.append(socket.gethostname())

@@ -3,7 +3,7 @@ import pytest
 from runner.cli.ansi import one_line, only_colour, paint, uncoloured
 from runner.cli.render.formatting import SIGNS, command_line
 from runner.cli.render.problems import problem_lines
-from runner.cli.render.task_output import LONGEST_LINE, TaskOutput
+from runner.cli.render.task_output import MAX_LINE_BYTES, TaskOutput
 from runner.model.errors import Problem
 
 
@@ -45,9 +45,9 @@ def test_tasks_side_by_side_never_share_a_line(plain):
 
 def test_an_endless_line_is_cut_between_characters(plain):
     output = TaskOutput(plain, labelled=False)
-    shown = output.feed("a", "€".encode() * LONGEST_LINE)
-    assert max(map(len, shown.splitlines())) <= LONGEST_LINE
-    assert (shown.decode() + output.finish("a").decode()).replace("\n", "") == "€" * LONGEST_LINE
+    shown = output.feed("a", "€".encode() * MAX_LINE_BYTES)
+    assert max(map(len, shown.splitlines())) <= MAX_LINE_BYTES
+    assert (shown.decode() + output.finish("a").decode()).replace("\n", "") == "€" * MAX_LINE_BYTES
 
 
 def test_a_sequence_split_between_chunks_is_still_removed(terminal):

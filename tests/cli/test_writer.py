@@ -51,7 +51,7 @@ def test_lines_past_the_bound_are_counted_and_essential_ones_kept(pipe):
 
 
 def test_a_stalled_reader_does_not_hold_up_closing(pipe):
-    writer = Writer(pipe[1].fileno(), notice, patience=0.05)
+    writer = Writer(pipe[1].fileno(), notice, close_timeout=0.05)
     writer.put(LINE * 20_000)
     assert 0 < writer.close() <= 20_000
     assert close_and_read(writer, pipe)[1].endswith(LINE)

@@ -9,7 +9,7 @@ from runner.model.records import TaskRun
 from runner.operations.project.secrets import ProjectSecrets
 from runner.operations.queries import log_pages
 from runner.operations.queries.live_project import NamedWorkspace
-from runner.operations.queries.masked_source import source
+from runner.operations.queries.workflows import source
 
 
 def log_of(tmp_path, data, growing=False):

@@ -46,13 +46,13 @@ def backfill_command(
     """Run each past slot in a range that has not succeeded, oldest first.
 
     Slots run one after another, unless the job has 'overlap: allow'. One that fails stops no other, and makes the
-    exit status 1. After Ctrl-C, the same command goes on where it stopped.
+    exit status 1. After Ctrl-C, the same command continues where it stopped.
     """
     workspace = Workspace(folder, state)
     plan = plan_backfill(workspace, target, start, end, rerun=rerun, force=force)
     size = f"{counted(len(plan.slots), 'slot')} to run"
     if plan.passed_over:
-        size += f"; {plan.passed_over:,} passed over, " + ("being run" if rerun else "done or being run (see --rerun)")
+        size += f"; {plan.passed_over:,} skipped, " + ("being run" if rerun else "done or being run (see --rerun)")
     with channels(as_json=as_json) as (out, err):
         err.show([size if plan.slots or plan.passed_over or plan.pruned else "No slot has been due in this range."])
         if dry_run:

@@ -75,7 +75,7 @@ def approve_command(target: str, task: str, folder: str | None, state: str | Non
 def pause_command(target: str, folder: str | None, state: str | None, as_json: bool) -> None:
     """Start no more runs of a workflow or a job until it is resumed.
 
-    Unfinished runs go on, and it can still be run by hand. The slots that pass are not owed afterwards.
+    Unfinished runs continue, and it can still be run manually. Times that pass during the pause are not run later.
     """
     _set_paused(Workspace(folder, state), target, True, as_json)
 

@@ -22,7 +22,7 @@ from runner.operations.project.workspace import Workspace
 def migrate_command(folder: str | None, state: str | None, as_json: bool) -> None:
     """Copy the project's SQLite state into the empty PostgreSQL database that $FLOWRUN_DATABASE names.
 
-    History, logs, each job's place in its schedule, pauses and unsent notices are copied whole, or not at all.
+    History, logs, each job's place in its schedule, pauses and unsent notifications are copied whole, or not at all.
     Stop the scheduler first. The SQLite state can still be read afterwards, but refuses to make runs.
     """
     view = move_state(Workspace(folder, state))

@@ -32,7 +32,7 @@ from runner.operations.plan.request import PlanRequest, workspace_for
 @duration_option("Or for this long, such as 90m or 7d. [default: 24h]")
 @click.option("--takes", multiple=True, metavar="TASK=DURATION", help="What if WORKFLOW/TASK takes this long?")
 @click.option("--fail", multiple=True, metavar="TASK", help="What if WORKFLOW/TASK fails?")
-@click.option("--assume", multiple=True, metavar="TERM=false", help="What if a world term is false (or true)?")
+@click.option("--assume", multiple=True, metavar="CHECK=false", help="What if an external check is false (or true)?")
 @click.option("--diff", "ref", metavar="GIT_REF", help="Show, as Markdown, what has changed since this commit.")
 @project_options
 @json_option
@@ -53,8 +53,9 @@ def plan_command(
     """Show what would run, when, and in which order, for a project or one workflow of it.
 
     This is the real scheduler on a simulated clock: it runs no command and changes nothing. Tasks succeed and take
-    their usual time, and world terms such as file_exists are true, unless --takes, --fail and --assume say otherwise;
-    each can be repeated. A TIME without an offset is in the rules' zone if they share one, else the project's.
+    their usual time, and external checks such as file_exists are true, unless --takes, --fail and --assume say
+    otherwise; each can be repeated. A TIME without an offset is in the rules' zone if they share one, else the
+    project's.
     """
     if end is not None and duration is not None:
         raise click.UsageError("give either --to or --for, not both")

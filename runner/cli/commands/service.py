@@ -40,7 +40,7 @@ def service_command(
 ) -> None:
     """Print a systemd unit that keeps the scheduler running, with your state and your PATH.
 
-    It installs nothing, and says on standard error how to. Tasks go on while the service restarts.
+    It installs nothing, and says on standard error how to. Tasks keep running while the service restarts.
     """
     if web and path is None and ":" not in web and not web.isdigit() and os.path.exists(web):  # `--web DIR`
         path, web = web, ""

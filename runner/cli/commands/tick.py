@@ -39,7 +39,7 @@ def tick_command(
     state: str | None,
     as_json: bool,
 ) -> int:
-    """Start what is due, wait for it and its notices, and exit.
+    """Start what is due, wait for it and its notifications, and exit.
 
     It prints nothing if nothing is due, and returns at once if 'up' is running. An earlier tick that still has tasks
     running does not hold it up. The exit status is 1 if a run that it finished failed.
@@ -59,12 +59,12 @@ def tick_command(
     if as_json:
         Terminal(sys.stdout).show_json(result.runs)
     elif result.busy and sys.stderr.isatty():
-        Terminal(sys.stderr).show(["Another scheduler is at work, so there is nothing to do."])
+        Terminal(sys.stderr).show(["Another scheduler is running, so there is nothing to do."])
     return exit_codes.after_runs(all(run["state"] != "failed" for run in result.runs), result.interrupted)
 
 
 def _news(events: Sequence[Event]) -> list[Event]:
-    """Cron mails all that is printed, so warnings about files, and waits that simply go on, are left out."""
+    """Cron mails all that is printed, so warnings about files, and waits that simply continue, are left out."""
     adopted = {event.run for event in events if isinstance(event, RunChanged) and event.adopted}
     news: list[Event] = []
     for event in events:

@@ -18,6 +18,7 @@ from runner.cli.render.status import fact
 from runner.operations.commands.up import up
 from runner.operations.project.open_files import SchedulerWorkspace
 from runner.operations.runtime.events import Event, Observer, SchedulerStarted
+from runner.operations.runtime.preload import preload_soon
 
 if TYPE_CHECKING:
     from runner.web.process import ServerProcess
@@ -61,9 +62,10 @@ def up_command(
     Edits are picked up as they are saved, and a broken file keeps its last good version.
 
     On Ctrl-C or TERM it starts nothing new and waits up to 30 s for running tasks; a second signal ends the wait.
-    Unfinished runs go on at the next start.
+    Unfinished runs continue at the next start.
     """
     leave_reaper_behind()
+    preload_soon()
     if web and path is None and ":" not in web and not web.isdigit() and os.path.exists(web):  # `up --web DIR`
         path, web = web, ""
     workspace = SchedulerWorkspace(one_path(path, folder), state)

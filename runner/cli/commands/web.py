@@ -42,7 +42,7 @@ def web_command(address: str | None, folder: str | None, state: str | None, as_j
         else:
             Terminal(sys.stdout).show([fact(name, one_line(text)) for name, text in facts.items()])
         Terminal(sys.stderr).show(warning_lines(site))
-        serve(site.listener, site.order())
+        serve(site.listener, site.config())
 
 
 def warning_lines(site: Site) -> Iterator[str]:

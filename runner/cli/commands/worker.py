@@ -9,6 +9,7 @@ from runner.cli.options import PATH, command, jobs_option, json_option, one_path
 from runner.cli.pid1 import leave_reaper_behind
 from runner.operations.commands.worker import work
 from runner.operations.project.workspace import Workspace
+from runner.operations.runtime.preload import preload_soon
 
 
 @command(
@@ -34,6 +35,7 @@ def worker_command(
     On Ctrl-C or TERM it takes nothing new and waits for its tasks; a second signal stops them.
     """
     leave_reaper_behind()
+    preload_soon()
     workspace = Workspace(one_path(path, folder), state)
     timezone = workspace.catalog.settings.timezone
     with channels(as_json=as_json) as (out, err):

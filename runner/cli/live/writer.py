@@ -10,7 +10,7 @@ from collections.abc import Callable
 from runner.cli.terminal import write_some
 
 CAPACITY = 32 * 1024 * 1024
-PATIENCE = 3.0  # seconds without a byte taken before `close` gives up
+CLOSE_TIMEOUT = 3.0  # seconds without a byte taken before `close` gives up
 BATCH_PAUSE = 0.02
 FOOTER_PAUSE = 0.1
 # A write returns only when all of it is taken, so small ones tell a slow reader from a stalled one.
@@ -26,10 +26,10 @@ class Writer:
         gap_notice: Callable[[int], bytes],
         *,
         capacity: int = CAPACITY,
-        patience: float = PATIENCE,
+        close_timeout: float = CLOSE_TIMEOUT,
     ) -> None:
         self._descriptor, self._gap_notice = descriptor, gap_notice
-        self._capacity, self._patience = capacity, patience
+        self._capacity, self._close_timeout = capacity, close_timeout
         self._chunk = capacity if stat.S_ISREG(os.fstat(descriptor).st_mode) else PIPE_CHUNK
         self._lock = threading.Lock()
         self._queue: list[bytes] = []
@@ -66,7 +66,7 @@ class Writer:
         written, deadline = -1, 0.0
         while self._thread.is_alive():
             if written != self._written:
-                written, deadline = self._written, time.monotonic() + self._patience
+                written, deadline = self._written, time.monotonic() + self._close_timeout
             elif time.monotonic() > deadline:
                 break
             self._thread.join(BATCH_PAUSE)

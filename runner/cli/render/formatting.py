@@ -24,7 +24,7 @@ _LOOKS: dict[str, tuple[str, Style]] = {
 SIGNS = {state: paint(sign, style) for state, (sign, style) in _LOOKS.items()}
 STATES = {state: paint(f"{sign} {state}", style) for state, (sign, style) in _LOOKS.items()}
 DOT = paint(" · ", "dim")
-LONGEST_NAME = 60
+MAX_NAME_WIDTH = 60
 
 
 def remark(reason: str) -> str:
@@ -39,7 +39,7 @@ def dotted(*parts: str) -> str:
 def some(names: Sequence[str], limit: int) -> str:
     """Up to `limit` of the names, and how many more there are."""
     shown = names if len(names) <= limit + 1 else names[:limit]
-    text = ", ".join(shorten(one_line(name), LONGEST_NAME) for name in shown)
+    text = ", ".join(shorten(one_line(name), MAX_NAME_WIDTH) for name in shown)
     return text if len(shown) == len(names) else f"{text} and {len(names) - limit:,} more"
 
 

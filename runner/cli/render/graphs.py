@@ -8,7 +8,7 @@ from runner.cli.render import stages
 from runner.cli.terminal import Terminal
 from runner.operations.views import GraphView, NodeView
 
-LONGEST_RULE = 60
+MAX_RULE_WIDTH = 60
 
 
 class Edge(NamedTuple):
@@ -95,7 +95,7 @@ def dot_lines(graphs: Sequence[GraphView]) -> Iterator[str]:
 
 
 def _label(task: NodeView) -> list[str]:
-    return [task["name"], shorten(task["rule"], LONGEST_RULE)] if task["rule"] else [task["name"]]
+    return [task["name"], shorten(task["rule"], MAX_RULE_WIDTH)] if task["rule"] else [task["name"]]
 
 
 def _mermaid_label(*lines: str) -> str:

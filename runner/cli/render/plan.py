@@ -14,7 +14,7 @@ from runner.timing import find_zone
 MAX_IN_FULL = 6
 MAX_JOBS = 100
 MAX_WARNINGS = 10
-MAX_TERMS = 8
+MAX_CHECKS = 8
 
 _OVERLAP = {
     "queue": "waits for an unfinished run",
@@ -50,8 +50,8 @@ def _suppositions(screen: Terminal, plan: PlanView) -> Iterator[str]:
     if plan["what_if"]:
         yield from screen.wrap(one_line(", ".join(plan["what_if"])), paint("  what if        ", "warn"))
     for value, label in ((True, "  assumed true   "), (False, "  assumed false  ")):
-        if terms := [each["term"] for each in plan["assumed"] if each["value"] is value]:
-            yield from screen.wrap(formatting.some(terms, MAX_TERMS), paint(label, "warn"))
+        if checks := [each["term"] for each in plan["assumed"] if each["value"] is value]:
+            yield from screen.wrap(formatting.some(checks, MAX_CHECKS), paint(label, "warn"))
 
 
 def _job_in_full(screen: Terminal, job: PlannedJobView) -> Iterator[str]:

@@ -12,7 +12,7 @@ from runner.operations.views import JobChangeView, PlanDiffView
 
 MAX_LISTED = 4
 MAX_JOBS = 100
-LONGEST_TEXT = 400
+MAX_TEXT_WIDTH = 400
 
 
 def diff_lines(diff: PlanDiffView) -> Iterator[str]:
@@ -70,6 +70,6 @@ def _time(text: str, this_year: int) -> str:
 
 def _code(text: str) -> str:
     """A code span: the one place where GitHub makes nothing of markup, links, @names and #numbers."""
-    text = shorten(one_line(text), LONGEST_TEXT)
+    text = shorten(one_line(text), MAX_TEXT_WIDTH)
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     return f"{fence} {text} {fence}" if len(fence) > 1 else f"`{text}`"

@@ -8,7 +8,7 @@ from runner.cli.terminal import Terminal
 from runner.model.errors import Problem
 from runner.model.text import counted
 
-WIDEST_EXCERPT = 110
+MAX_EXCERPT_WIDTH = 110
 
 
 def problem_lines(screen: Terminal, problems: Sequence[Problem]) -> Iterator[str]:
@@ -19,7 +19,7 @@ def problem_lines(screen: Terminal, problems: Sequence[Problem]) -> Iterator[str
         yield f"{place} {label}{one_line(problem.message)}"
         if problem.source.strip():
             gutter = f"  {problem.line} │ "
-            before, after = _excerpt(problem, min(screen.width - len(gutter), WIDEST_EXCERPT))
+            before, after = _excerpt(problem, min(screen.width - len(gutter), MAX_EXCERPT_WIDTH))
             yield screen.crop(paint(gutter, "dim") + before + after, screen.width)
             yield paint("│ ".rjust(len(gutter)), "dim") + " " * screen.measure(before) + paint("^", style)
         lead = f"  {paint('hint:', 'accent')} "
@@ -29,15 +29,15 @@ def problem_lines(screen: Terminal, problems: Sequence[Problem]) -> Iterator[str
         yield ""
 
 
-def _excerpt(problem: Problem, room: int) -> tuple[str, str]:
+def _excerpt(problem: Problem, available: int) -> tuple[str, str]:
     """The line before and from its column, clipped around that."""
     source, split = problem.source.rstrip(), max(problem.column - 1, 0)
     before, after = (printable(part).replace("\t", " ").replace("\n", " ") for part in (source[:split], source[split:]))
-    keep = max(room // 2, room - len(after), 2)
+    keep = max(available // 2, available - len(after), 2)
     if len(before) > keep:
         before = "…" + before[1 - keep :]
-    if len(before) + len(after) > room:
-        after = after[: max(room - len(before) - 1, 1)] + "…"
+    if len(before) + len(after) > available:
+        after = after[: max(available - len(before) - 1, 1)] + "…"
     return before, after
 
 

@@ -13,7 +13,7 @@ from runner.operations.views import RunView, TaskView
 
 MAX_LOG_COMMANDS = 5
 MAX_ITEMS = 10
-LONGEST_VALUE = 60
+MAX_VALUE_WIDTH = 60
 
 _CAUSES = {
     "schedule": "on schedule",
@@ -22,7 +22,7 @@ _CAUSES = {
     "boot": "after booting",
     "statement": "by its condition",
     "needs": "by its needs",
-    "hand": "by hand",
+    "hand": "manual",
     "backfill": "by a backfill",
     "child": "by another run",
 }
@@ -123,7 +123,7 @@ def _item_rows(task: TaskView, all_items: bool) -> Iterator[tuple[str, ...]]:
 
 def _value(value: object) -> str:
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    return shorten(one_line(text[: 10 * LONGEST_VALUE]), LONGEST_VALUE)
+    return shorten(one_line(text[: 10 * MAX_VALUE_WIDTH]), MAX_VALUE_WIDTH)
 
 
 def _task_rows(task: TaskView, *, is_item: bool = False) -> Iterator[tuple[str, ...]]:

@@ -11,8 +11,8 @@ from runner.operations.views import NodeView
 MAX_IN_FULL = 40
 MAX_STAGES = 12
 MAX_NEEDS = 6
-LONGEST_ACTION = 70
-WIDEST_FACTS = 36
+MAX_ACTION_WIDTH = 70
+MAX_FACTS_WIDTH = 36
 
 _UPON = {
     "all_success": "after {}",
@@ -40,11 +40,11 @@ def stage_lines(screen: Terminal, tasks: Sequence[NodeView], *, in_full: bool = 
     return _detail(screen, stages, len(tasks) + MAX_NEEDS if in_full else MAX_NEEDS, with_rules=in_full)
 
 
-def _detail(screen: Terminal, stages: list[list[NodeView]], most_needs: int, *, with_rules: bool) -> Iterator[str]:
+def _detail(screen: Terminal, stages: list[list[NodeView]], max_needs: int, *, with_rules: bool) -> Iterator[str]:
     digits = len(str(len(stages)))
     longest = max((screen.measure(one_line(task["name"])) for stage in stages for task in stage), default=0)
-    facts = {task["name"]: _facts(task, most_needs) for stage in stages for task in stage}
-    facts_width = min(max(map(screen.measure, facts.values()), default=0), WIDEST_FACTS)
+    facts = {task["name"]: _facts(task, max_needs) for stage in stages for task in stage}
+    facts_width = min(max(map(screen.measure, facts.values()), default=0), MAX_FACTS_WIDTH)
     # A command that every task shares tells them apart no better than nothing does.
     is_telling = len(facts) == 1 or len({_about(task) for stage in stages for task in stage}) > 1
     for number, stage in enumerate(stages, 1):
@@ -55,8 +55,8 @@ def _detail(screen: Terminal, stages: list[list[NodeView]], most_needs: int, *, 
             lead = f"  {paint(branch.rjust(digits + 2), 'dim')} {name}  "
             text = facts[task["name"]]
             padded = screen.pad(text, facts_width) + "  " if facts_width else ""
-            if is_telling and (room := screen.width - screen.measure(lead + padded)) >= 12:
-                text = padded + screen.crop(paint(_about(task), "dim"), room)
+            if is_telling and (available := screen.width - screen.measure(lead + padded)) >= 12:
+                text = padded + screen.crop(paint(_about(task), "dim"), available)
             conditions = list(_conditions(task, with_rule=with_rules))
             first, *rest = screen.wrap(text if uncoloured(text).strip() or not conditions else conditions.pop(0), lead)
             rest += (line for each in conditions for line in screen.wrap(each, " " * screen.measure(lead)))
@@ -65,18 +65,18 @@ def _detail(screen: Terminal, stages: list[list[NodeView]], most_needs: int, *, 
                 yield line if last else " " * (digits + 3) + paint("│", "dim") + line[digits + 4 :]
 
 
-def _facts(task: NodeView, most_needs: int) -> str:
+def _facts(task: NodeView, max_needs: int) -> str:
     usual = task["usual_seconds"] or 0
-    return formatting.dotted(_waits(task, most_needs), f"~{formatting.took(usual)}" if usual >= 1 else "")
+    return formatting.dotted(_waits(task, max_needs), f"~{formatting.took(usual)}" if usual >= 1 else "")
 
 
-def _waits(task: NodeView, most_needs: int) -> str:
+def _waits(task: NodeView, max_needs: int) -> str:
     if not task["needs"]:
         return ""
     phrase = _UPON[task["upon"]]
     if len(task["needs"]) == 1:
         phrase = "if {} fails" if task["upon"].endswith("_failure") else phrase.replace("any of ", "")
-    return phrase.format(paint(formatting.some(task["needs"], most_needs), "accent"))
+    return phrase.format(paint(formatting.some(task["needs"], max_needs), "accent"))
 
 
 def _conditions(task: NodeView, *, with_rule: bool) -> Iterator[str]:
@@ -102,9 +102,9 @@ def _conditions(task: NodeView, *, with_rule: bool) -> Iterator[str]:
 
 def _about(task: NodeView) -> str:
     if task["description"]:
-        return shorten(one_line(task["description"]), LONGEST_ACTION)
+        return shorten(one_line(task["description"]), MAX_ACTION_WIDTH)
     first, _, more = task["action"].strip().partition("\n")
-    return shorten(f"{one_line(first)}{' …' if more else ''}", LONGEST_ACTION) if first else ""
+    return shorten(f"{one_line(first)}{' …' if more else ''}", MAX_ACTION_WIDTH) if first else ""
 
 
 def _summary(screen: Terminal, stages: list[list[NodeView]]) -> Iterator[str]:

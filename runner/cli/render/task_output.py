@@ -3,8 +3,8 @@
 from runner.cli.ansi import RESET, one_line, only_colour, paint, shorten
 from runner.cli.terminal import Terminal
 
-LONGEST_LINE = 64 * 1024
-LONGEST_LABEL = 32
+MAX_LINE_BYTES = 64 * 1024
+MAX_LABEL_WIDTH = 32
 KEPT_END = 7
 
 
@@ -20,8 +20,8 @@ class TaskOutput:
     def label(self, task: str) -> str:
         """The task's name, as wide as the widest so far."""
         name = one_line(task)
-        if len(name) > LONGEST_LABEL:  # Its end may be an item's index.
-            name = shorten(name, LONGEST_LABEL - KEPT_END) + name[-KEPT_END:]
+        if len(name) > MAX_LABEL_WIDTH:  # Its end may be an item's index.
+            name = shorten(name, MAX_LABEL_WIDTH - KEPT_END) + name[-KEPT_END:]
         width = self._screen.measure(name)
         self._width = max(self._width, width)
         return name + " " * (self._width - width)
@@ -29,8 +29,8 @@ class TaskOutput:
     def feed(self, task: str, data: bytes) -> bytes:
         whole, newline, rest = (self._unfinished.pop(task, b"") + data).rpartition(b"\n")
         shown = [self._render(task, whole)] if newline else []
-        while len(rest) > LONGEST_LINE:
-            cut = _character_start(rest, LONGEST_LINE)
+        while len(rest) > MAX_LINE_BYTES:
+            cut = _character_start(rest, MAX_LINE_BYTES)
             shown.append(self._render(task, rest[:cut]))
             rest = rest[cut:]
         if rest:

@@ -111,4 +111,4 @@ def _copy_scratch_folders(old: Layout, new: Layout) -> None:
 
 
 def _in_use(layout: Layout) -> FlowrunError:
-    return FlowrunError(f"flowrun is at work on the state in {layout.root}", "stop `up`, `tick` and any `run` first")
+    return FlowrunError(f"flowrun is still using the state in {layout.root}", "stop `up`, `tick` and any `run` first")

@@ -56,20 +56,20 @@ def prune(workspace: Workspace, *, dry_run: bool = False, force: bool = False) -
         view.update({"scratch_folders": len(done.trimmed.scratch), "logs": len(done.trimmed.logs)})
         return done
 
-    def rehearse() -> tuple[set[int], Excess]:
+    def simulate() -> tuple[set[int], Excess]:
         with workspace.reading() as store:
             done = store and apply(store, dry_run=True)
             return (done.chosen, done.trimmed) if done else (set(), Excess([], []))
 
     check_owner(layout)
     if dry_run:
-        rehearse()
+        simulate()
     elif may_exist(layout):
         if not layout.database_url:
             check_project(workspace)
         with disk.borrowing_reserve(layout):
             # With no reserve, not even the database can be opened for writing until some files have gone.
-            runs, trimmed = rehearse() if disk.room(layout.root).is_full else (set(), Excess([], []))
+            runs, trimmed = simulate() if disk.room(layout.root).is_full else (set(), Excess([], []))
             folders = [layout.scratch(run.id) for run in trimmed.scratch]
             folders += [layout.log_folder(run.id) for run in trimmed.logs]
             freed = sum(files.remove_run(layout, run_id) for run_id in runs) + sum(map(files.remove, folders))

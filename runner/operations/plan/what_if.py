@@ -67,7 +67,7 @@ class WhatIf:
         check, _, truth = text.rpartition("=")
         value = _TRUTHS.get(truth.strip().lower())
         if value is None or not check:
-            hint = Text("write it like ", Argument("assume", {"file_exists": False}))
+            hint: str = Text("write it like ", Argument("assume", {"file_exists": False}))
             raise FlowrunError(Text(Argument("assume"), f": '{text}' does not end in =true or =false"), hint)
         checks = external_checks(self._workflows)
         known = [*dict.fromkeys(checks.values()), *checks]

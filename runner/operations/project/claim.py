@@ -8,9 +8,8 @@ from runner.loading import load_settings
 from runner.loading.discovery import SETTINGS_FILE, is_marked_as_project, same_file
 from runner.model.errors import Argument, FlowrunError, InvalidProjectError, Text
 from runner.operations.project import last_good_settings
-from runner.operations.project.folder_identity import folder_identity
 from runner.operations.project.migrated import refuse_if_migrated
-from runner.operations.project.record import ProjectRecord, read_record, update_record
+from runner.operations.project.record import ProjectRecord, folder_identity, read_record, update_record
 from runner.operations.project.state_folder import is_default_state, writing_in
 from runner.operations.project.workspace import Workspace
 from runner.scheduler.liveness.lookup import liveness, scheduler_alive

@@ -86,7 +86,7 @@ class ProjectVersions:
         self._problems: set[tuple[str, str]] = set()
 
     def take(self) -> tuple[list[Problem], list[str]]:
-        """Take up the workspace's catalog. Returns the new problems, and what else there is to say."""
+        """Switch to the workspace's catalog. Returns the new problems, and messages about what changed."""
         workspace, before = self._workspace, self.workflows
         workflows, kept = in_force(workspace, self._store)
         # The engine leaves alone what is the same object.
@@ -102,9 +102,9 @@ class ProjectVersions:
         new = [problem for problem in problems if (problem.file, problem.message) not in self._problems]
         news = [] if self._is_first else list(_differences(before, workflows))
         if newly_kept := [name for name in kept if name not in self._kept]:
-            news.append(f"going on with the last good version of {listed(newly_kept)}")
-        if mended := sorted(name for name in self._kept - set(kept) if workflows.get(name) is before.get(name)):
-            news.append(f"mended {listed(mended)}")
+            news.append(f"continuing with the last good version of {listed(newly_kept)}")
+        if fixed := sorted(name for name in self._kept - set(kept) if workflows.get(name) is before.get(name)):
+            news.append(f"fixed {listed(fixed)}")
         self.workflows, self._kept, self._is_first = workflows, set(kept), False
         self.settings = settings_in_force(workspace)
         self._problems = {(problem.file, problem.message) for problem in problems}

@@ -57,10 +57,10 @@ class Waits:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._path = workspace, os.path.join(workspace.state_dir, "open-files.json")
-        self.began = 0.0  # of the latest wait that goes on
+        self.began = 0.0  # of the latest wait that is not over
 
     def update(self, now: float, first_seen: float | None) -> dict[str, float]:
-        """Call after a load. Returns the files whose wait is over, each with the time from which it owes slots."""
+        """Call after a load. Returns the files whose wait is over, each with the time from which its slots are due."""
         before, root = read_json(self._path) or {}, self._workspace.root
         waiting = (path.removeprefix(root + os.sep) for path in self._workspace.snapshot.waiting)
         after = {file: before.get(file, [first_seen or now, now]) for file in waiting}

@@ -8,8 +8,7 @@ from zlib import crc32
 
 from runner.model.errors import Argument, FlowrunError, Text
 from runner.model.state_paths import Layout
-from runner.operations.project.folder_identity import folder_identity
-from runner.operations.project.record import ProjectRecord, read_record, update_record
+from runner.operations.project.record import ProjectRecord, folder_identity, read_record, update_record
 from runner.store.backends import disk
 from runner.store.backends.base import DiskFullError
 from runner.store.connect import may_exist

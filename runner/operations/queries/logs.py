@@ -89,7 +89,7 @@ class _Logs:
                     if not (follow and database):
                         raise
                     if not self._is_cut_off:
-                        warn(f"{error.message}; the log goes on when it is back")
+                        warn(f"{error.message}; the log continues when it is back")
                     self._is_cut_off = True
                     time.sleep(TRY_AGAIN_AFTER)
 
@@ -167,14 +167,16 @@ def _sources(store: Reader, tasks: Iterable[TaskRun], attempt: int | None) -> It
 
 def _choose(tasks: list[TaskRun], name: str | None, run: int) -> list[TaskRun]:
     """Each `foreach` is followed by its instances."""
-    places = {task.name: task.number for task in tasks if task.item is None}
+    positions = {task.name: task.number for task in tasks if task.item is None}
     chosen = [task for task in tasks if name in (None, task.name, task_name(task))]
     if name is not None and not chosen:
         group = name.partition("/")[0]
         items = sum(task.item is not None and task_name(task) == group for task in tasks)
-        hint = f"its items are '{group}/0' to '{group}/{items - 1}'" if items else nearest(name, list(places), "task")
+        hint = (
+            f"its items are '{group}/0' to '{group}/{items - 1}'" if items else nearest(name, list(positions), "task")
+        )
         raise NotFoundError(f"run {run} has no task '{name}'", hint)
-    return sorted(chosen, key=lambda task: places[task_name(task)])
+    return sorted(chosen, key=lambda task: positions[task_name(task)])
 
 
 def pruned_log_warnings(workspace: Workspace, target: str, task: str | None) -> list[str]:

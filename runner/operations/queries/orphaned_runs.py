@@ -31,11 +31,11 @@ def correct(layout: Layout, store: Reader, run: Run, tasks: Sequence[TaskRun]) -
         is_alive = supervisor_alive(layout.supervisors, name)
         findings = JournalContents(SupervisorFiles(layout.supervisors, name).journal)
         for task in (task for task in running if task.supervisor == name):
-            fate = recorded_fate(findings, task.attempt_id)
-            if fate or not is_alive:
-                _conclude(run, task, workflow.tasks[task_name(task)], fate)
+            result = recorded_fate(findings, task.attempt_id)
+            if result or not is_alive:
+                _conclude(run, task, workflow.tasks[task_name(task)], result)
     if any(task.supervisor and task.state == "running" for task in running):
-        run.reason = "its tasks go on without a scheduler"
+        run.reason = "its tasks continue without a scheduler"
         return
     run.state, run.reason = "queued", "it has begun, and goes on when a scheduler is next at work"
     for task in running:
@@ -43,19 +43,19 @@ def correct(layout: Layout, store: Reader, run: Run, tasks: Sequence[TaskRun]) -
             task.state, task.reason = "waiting", "waiting for a scheduler"
 
 
-def _conclude(run: Run, task: TaskRun, definition: Task, fate: Ended | NeverBegan | None) -> None:
-    if isinstance(fate, NeverBegan):
+def _conclude(run: Run, task: TaskRun, definition: Task, result: Ended | NeverBegan | None) -> None:
+    if isinstance(result, NeverBegan):
         task.state, task.reason = "waiting", "it had not begun when its owner went away"
         return
-    if fate:
-        task.exit_code, task.ended = fate.code, fate.at
+    if result:
+        task.exit_code, task.ended = result.code, result.at
     else:
-        fate = Ended(task.attempt_id, 0.0, error="lost: its supervisor process is gone")
-    state, reason, output = read_ending(run, task, definition, fate)
+        result = Ended(task.attempt_id, 0.0, error="lost: its supervisor process is gone")
+    state, reason, output = read_ending(run, task, definition, result)
     if state != "failed":
         task.state, task.reason = state, f"{reason}; {UNRECORDED}"
         task.output = None if definition.output == "secret" else output
-    elif may_retry(run, task, definition, fate):
+    elif may_retry(run, task, definition, result):
         task.state, task.reason = "waiting", f"attempt {task.attempts} failed: {reason}; the next scheduler will retry"
     else:
         task.state, task.reason = state, f"{final_failure(task, definition, reason)}; {UNRECORDED}"

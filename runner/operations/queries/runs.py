@@ -135,7 +135,7 @@ def unattended_tasks(workspace: Workspace, store: Reader, run: Run) -> list[Task
 
 
 def note_approvals(store: Reader, run: Run, tasks: Sequence[TaskRun]) -> None:
-    """Mark in these copies the approvals that the run's owner has yet to take up."""
+    """Mark in these copies the approvals that the run's owner has not yet applied."""
     if run.ended is not None or not tasks:
         return
     given = {

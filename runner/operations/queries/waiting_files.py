@@ -30,7 +30,7 @@ def oldest_waiting_file(workspace: Workspace, store: Reader, states: Mapping[str
 def unreadable_files(workspace: Workspace, store: Reader, states: Mapping[str, JobState], now: float) -> Iterator[str]:
     """The scheduler's word is checked, since it may have stopped looking for now."""
     for workflow, job, _ in _triggered_jobs(workspace, states):
-        errors = {term: finding.error for term, (_, finding) in store.findings(job_key(job.name)).items()}
+        errors = {check: finding.error for check, (_, finding) in store.findings(job_key(job.name)).items()}
         findings = _look_at_files(workspace, store, workflow, job, now).findings if any(errors.values()) else {}
         for probe, finding in findings.items():
             if finding.error and errors.get(probe.text):

@@ -1,4 +1,4 @@
-"""The workers of a shared state, and the queues that have work but none of them."""
+"""The workers of a PostgreSQL state, and the queues that have work but none of them."""
 
 from collections import Counter
 
@@ -10,10 +10,8 @@ from runner.store.reader import Reader
 from runner.timing import iso
 
 
-def worker_status(store: Reader | None) -> tuple[list[WorkerView], list[str]]:
+def worker_status(store: Reader) -> tuple[list[WorkerView], list[str]]:
     """The workers, and what is wrong."""
-    if store is None or not store.database.is_postgres:
-        return [], []
     database = store.database
     workers, now, load = attempts.workers(database), database.now(), attempts.load(database)
     running: Counter[str | None] = Counter()

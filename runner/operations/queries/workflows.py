@@ -1,10 +1,13 @@
-"""One workflow: its definition, its problems and its grid of tasks by runs."""
+"""One workflow: its definition, its file, its problems and its grid of tasks by runs."""
 
 from collections.abc import Iterable
 from itertools import islice
 
+from runner.loading.discovery import read_file
+from runner.loading.yaml_tree.private_text import private_spans
+from runner.loading.yaml_tree.source import split_lines
 from runner.model.definitions import Param, Workflow
-from runner.model.errors import Problem
+from runner.model.errors import NotFoundError, Problem
 from runner.model.states import TASK_UNFINISHED
 from runner.operations.plan.stored_history import StoredHistory
 from runner.operations.project.last_good import in_force
@@ -14,10 +17,20 @@ from runner.operations.queries.live_project import NamedWorkspace
 from runner.operations.queries.remote_tasks import unclaimed
 from runner.operations.queries.runs import as_it_stands
 from runner.operations.views.build import node_views
-from runner.operations.views.web_types import CellView, GridView, ParamView, ProblemsView, ProblemView, WorkflowView
+from runner.operations.views.web_types import (
+    CellView,
+    GridView,
+    ParamView,
+    ProblemsView,
+    ProblemView,
+    SourceView,
+    WorkflowView,
+)
+from runner.secrets.redactor import merged, replace
 from runner.store import reports
 
 MAX_PROBLEMS = 500
+MAX_CHARACTERS = 2**20
 
 
 @redacted
@@ -78,6 +91,21 @@ def _param_view(name: str, param: Param) -> ParamView:
         "maximum": param.maximum,
         "description": param.description,
     }
+
+
+def source(workspace: NamedWorkspace, name: str) -> SourceView:
+    """Its file, without notify URLs, credentials, `env` values and secrets."""
+    file = workspace.workflow_or_blank(name).file
+    try:
+        whole = "\n".join(split_lines(read_file(file)))
+    except OSError as error:
+        raise NotFoundError(f"cannot read {workspace.relative(file)}: {error.strerror}") from None
+    # A little more than is shown, so that the cut falls inside no secret.
+    text = whole[: 2 * MAX_CHARACTERS]
+    spans = [*private_spans(text), *workspace.secrets.redactor().find_shown(text, kind="written")]
+    shown = replace(text, merged(spans))
+    truncated = len(shown) > MAX_CHARACTERS or len(text) < len(whole)
+    return {"file": workspace.relative(file), "text": shown[:MAX_CHARACTERS], "truncated": truncated}
 
 
 @redacted

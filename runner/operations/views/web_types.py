@@ -1,16 +1,7 @@
 """The shapes of the HTTP API's own answers and request bodies. Those it shares with the commands are in `views`.
 
 Times are ISO 8601 with the rule's offset and durations are seconds, except on the timeline, which counts in epoch
-seconds. A name that holds `/` goes in the query or the body. These endpoints answer in the commands' shapes:
-
-    GET  /api/status                                     StatusView
-    GET  /api/why?target&at                              WhyView
-    GET  /api/plan?name&from&to&for&tasks                PlanView
-    GET  /api/next?target&n&from&tz&previous             UpcomingView
-    GET  /api/runs?name&state&before&limit&tasks         [RunView], newest first; `Link: <...>; rel="next"` if more
-    GET  /api/runs/ID?items&output                       RunView; with a cap, CappedRunView
-    GET  /api/runs/ID/graph                              GraphView
-    GET  /api/runs/ID/log/download?task&attempt          plain text
+seconds. A name that holds `/` goes in the query or the body.
 """
 
 from typing import Any, Literal, NotRequired, TypedDict
@@ -39,7 +30,7 @@ class RevisionView(TypedDict):
 
     revision: str  # changes when the store or the project's files do
     files: str  # changes when the files do
-    scheduler: bool  # one is at work
+    scheduler: bool  # one is running
     now: float  # the server's clock, in epoch seconds
 
 
@@ -57,7 +48,7 @@ class ProblemsView(TypedDict):
     """GET /api/problems"""
 
     problems: list[ProblemView]
-    last_good: list[str]  # workflows that go on in their last good version
+    last_good: list[str]  # workflows that continue in their last good version
 
 
 class BriefRunView(TypedDict):
@@ -145,7 +136,7 @@ class WorkflowView(TypedDict):
     timezone: str
     last_good: bool  # its file has errors, so this is an earlier version
     problems: list[ProblemView]
-    needs_all: bool  # a run by hand must name a job or tasks, or say `all`
+    needs_all: bool  # a manual run must name a job or tasks, or say `all`
     scheduled: list[str]  # the jobs that have slots, and so can be backfilled
     jobs: list[ListedJobView]  # none if its file has never been valid
     tasks: list[NodeView]  # in dependency order
