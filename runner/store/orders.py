@@ -2,13 +2,16 @@
 
 import json
 import os
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from math import inf
+from typing import Any, TypeVar
 
 from runner.model.errors import FlowrunError
 from runner.model.records import Order
 from runner.store.backends.base import Database
 from runner.store.tables import ORDERS
+
+Started = TypeVar("Started")
 
 _SAME = "kind = ? AND run = ? AND task = ? AND arguments = ? AND refusal IS NULL"
 
@@ -34,12 +37,17 @@ def waiting(database: Database) -> list[tuple[str | None, Order]]:
     return list(zip((row[0] for row in rows), ORDERS.records((row[1:] for row in rows), database.secrets), strict=True))
 
 
-def take(database: Database, order_id: str) -> None:
-    """Call in the transaction that starts the work, so that the work starts only once. Raises if it must not start."""
-    order = find(database, order_id)
-    if order is None or order.refusal or (order.expires is not None and order.expires < database.now()):
-        raise FlowrunError("the request was not carried out in time", "send it again")
-    remove(database, [order])
+def taking(database: Database, order: Order | None, start: Callable[[], Started]) -> Callable[[], Started]:
+    """Make `start` remove its order in the transaction that starts the work, so that the work starts only once."""
+
+    def take_and_start() -> Started:
+        stored = find(database, order.id) if order else None
+        if stored is None or stored.refusal or (stored.expires or inf) < database.now():
+            raise FlowrunError("the request was not carried out in time", "send it again")
+        remove(database, [stored])
+        return start()
+
+    return take_and_start if order else start
 
 
 def refuse(database: Database, order_id: str, error: Mapping[str, Any]) -> None:

@@ -10,10 +10,10 @@ from math import inf
 from typing import NamedTuple
 
 from runner.engine import RunRequest
-from runner.model.definitions import Catalog, Job, Workflow
+from runner.model.definitions import Job, Workflow
 from runner.model.errors import Argument, Command, FlowrunError, Text
 from runner.model.job_state import MOMENT
-from runner.model.renames import Renames
+from runner.model.records import Order
 from runner.model.text import counted
 from runner.operations.commands.blocked_runs import tell_of_blocked
 from runner.operations.commands.run import live_view
@@ -24,8 +24,9 @@ from runner.operations.runtime.events import Notice, Observer
 from runner.operations.runtime.foreground import foreground
 from runner.operations.views import RunView, SlotView
 from runner.operations.views.build import run_view
+from runner.store import orders
 from runner.store.reader import Reader
-from runner.store.rename import former_names
+from runner.store.rename import pending_renames
 from runner.store.retention.pruned_slots import PrunedSlots, has_succeeded
 from runner.timing import iso
 
@@ -76,7 +77,10 @@ def plan_backfill(
     with workspace.reading() as store:
         if store is None:
             return Backfill(workflow, list(slots), 0, 0, rerun, force)
-        stored = _as_stored(store, workflow, workspace.catalog)
+        renames, stored = pending_renames(store, [workflow], workspace.catalog), {}
+        for job in scheduled:  # each under the name that its runs have
+            run = next(renames.look_up(job.name, lambda name: store.run_at(name, inf)), None)
+            stored[job.name] = job._replace(name=run.job) if run else job
         undone = [(slot, job) for slot, job in slots if _is_wanted(store, workflow, stored[job.name], slot, rerun)]
         pruned = {job.name: PrunedSlots(store, stored[job.name].name) for job in scheduled}
         wanted = [(slot, job) for slot, job in undone if rerun or not pruned[job.name].may_have_succeeded(slot)]
@@ -85,7 +89,13 @@ def plan_backfill(
 
 @redacted
 def backfill(
-    workspace: Workspace, plan: Backfill, *, jobs: int | None, observer: Observer, with_tasks: bool
+    workspace: Workspace,
+    plan: Backfill,
+    *,
+    jobs: int | None,
+    observer: Observer,
+    with_tasks: bool,
+    order: Order | None = None,
 ) -> BackfillResult:
     views: list[RunView] = []
     observer(plan.notices())
@@ -99,7 +109,8 @@ def backfill(
         for _, together in groupby(plan.slots, key=lambda pair: pair[0]):
             if owner.interrupted:
                 break
-            owner.begin(partial(_requests, store, plan, list(together)))
+            owner.begin(orders.taking(store.database, order, partial(_requests, store, plan, list(together))))
+            order = None
             views += [live_view(store, run, with_tasks=with_tasks) for run in owner.wait(ahead)]
         views += [live_view(store, run, with_tasks=with_tasks) for run in owner.wait()]
         views += map(run_view, owner.unfinished.values())
@@ -107,6 +118,11 @@ def backfill(
         mended = ((job, datetime.fromisoformat(slot).timestamp()) for job, slot in good if slot)
         tell_of_blocked(workspace, store, plan.workflow, mended, observer)
     return BackfillResult(sorted(views, key=lambda view: int(view["id"])), owner.interrupted)
+
+
+def carry_out_backfill(workspace: Workspace, order: Order, observer: Observer) -> None:
+    plan = plan_backfill(workspace, **order.arguments)
+    backfill(workspace, plan, jobs=None, observer=observer, with_tasks=False, order=order)
 
 
 def _slots(job: Job, after: float, until: float) -> Iterator[tuple[float, Job]]:
@@ -121,15 +137,6 @@ def _is_wanted(store: Reader, workflow: Workflow, job: Job, slot: float, rerun: 
     return all(run.ended is not None or run.cause == "backfill" for run in runs) and (
         rerun or not has_succeeded(store, workflow, job, runs)
     )
-
-
-def _as_stored(store: Reader, workflow: Workflow, catalog: Catalog) -> dict[str, Job]:
-    """Each job under the name that its runs have, since a rename may not have been taken up yet."""
-    renames = Renames(former_names(store), [workflow], catalog)
-    return {
-        job.name: job._replace(name=next((n for n in renames.stored_names(job.name) if store.run_at(n, inf)), job.name))
-        for job in workflow.jobs
-    }
 
 
 def _requests(store: Reader, plan: Backfill, slots: Sequence[tuple[float, Job]]) -> list[RunRequest]:

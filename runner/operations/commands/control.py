@@ -10,7 +10,6 @@ from runner.engine import Shutdown
 from runner.model.errors import FlowrunError, NotFoundError
 from runner.model.job_state import JobState
 from runner.model.records import Changes, Order, Run
-from runner.model.renames import Renames
 from runner.model.states import TASK_UNFINISHED
 from runner.model.text import ended_so, listed
 from runner.operations.project.claim import refuse_if_not_ours
@@ -24,7 +23,7 @@ from runner.operations.runtime.foreground import foreground, prepare_state
 from runner.operations.views import RunView
 from runner.scheduler.liveness.lookup import owner_alive, scheduler_alive
 from runner.store.connect import open_database
-from runner.store.rename import carry_over_renames, former_names
+from runner.store.rename import carry_over_renames, pending_renames
 from runner.store.writer import Store
 
 CANCEL_AWAITED_FOR = 15.0
@@ -88,10 +87,9 @@ def set_paused(workspace: Workspace, target: str, paused: bool, *, observer: Obs
         with store.database.writing():
             now = max(time.time(), store.latest_time())  # so that a pause never reaches back into what is settled
             changes, (_, next_run, serial) = Changes(at=now), store.counters()
-            # A running scheduler may not have taken up a rename yet.
-            renames = Renames(former_names(store), [workflow], scheduled.catalog)
+            renames = pending_renames(store, [workflow], scheduled.catalog)
             for job in jobs:
-                stored = list(filter(None, map(store.job_state, renames.stored_names(job.name))))
+                stored = list(renames.look_up(job.name, store.job_state))
                 for state in stored or [JobState(job.name, now, now, [], first_serial=serial)]:
                     if state.paused != paused:
                         state.paused, state.triggered_serial = paused, serial

@@ -1,49 +1,55 @@
-"""What a request may set going. Nothing runs in the server: work is left to the scheduler or to a command."""
+"""Work that an HTTP request starts. None of it runs in the server: it goes to the scheduler or to a detached process.
+
+That process is this module: `python -m runner.operations.commands.detached PROJECT STATE ORDER`.
+"""
 
 import json
-import os
 import subprocess
 import sys
-import tempfile
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from hashlib import sha256
 from typing import Any
 
 from runner.conditions import as_text
-from runner.model.errors import FlowrunError, NotFoundError
+from runner.model.errors import Argument, Command, FlowrunError, NotFoundError, Text
+from runner.model.records import Order
 from runner.model.text import nearest
-from runner.operations.commands.backfill import plan_backfill
-from runner.operations.commands.retry import reopening
+from runner.operations.commands.backfill import carry_out_backfill, plan_backfill
+from runner.operations.commands.control import writing
+from runner.operations.commands.retry import carry_out_retry, reopening
 from runner.operations.commands.run import RequestKey, detach
 from runner.operations.commands.run_request import RunOptions
+from runner.operations.project.redaction import redacted_errors
 from runner.operations.project.workspace import Workspace
 from runner.operations.queries.run_pages import stored_run
 from runner.operations.queries.runs import show
 from runner.operations.runtime.events import Event
+from runner.operations.runtime.foreground import prepare_state
 from runner.operations.views import RunView
 from runner.operations.views.web_types import BackfillBody, BackfillView, RetryBody, StartBody
 from runner.scheduler.liveness.lookup import abandoned
 from runner.secrets.redactor import HIDDEN
-from runner.store import reports
+from runner.store import orders
 from runner.store.backends.base import StoreError as StoreError
-from runner.store.reader import Reader
 
-AWAITED_FOR = 5.0
-LOOK_EVERY = 0.03
+START_TIMEOUT = 5.0
+POLL_INTERVAL = 0.03
+ORDER_LIFETIME = 300.0  # long enough for its process to wait for a rename, or to end an abandoned run
 MAX_SLOTS_SHOWN = 200
-LONGEST_COMPLAINT = 2000
-BAD_INPUT = 2
+
+# The operation that each kind of order becomes in a detached process. Each starts through `orders.taking`.
+ORDER_OPERATIONS = {"retry": carry_out_retry, "backfill": carry_out_backfill}
 
 
 def unheard(events: Sequence[Event]) -> None:
-    """An observer for a request, whose answer says all there is to say."""
+    """An observer that ignores events, since the response has all that the client needs."""
 
 
 class DetachedCommands:
-    """Starts flowrun commands that outlive this process.
+    """Has orders carried out by processes that outlive this one.
 
     Make it before lowering the priority: on Linux that is each thread's own, so the one made here passes the normal
     priority on to tasks.
@@ -53,33 +59,72 @@ class DetachedCommands:
         self._thread = ThreadPoolExecutor(1, "flowrun-launcher")
         self._thread.submit(int).result()
 
-    def launch(self, workspace: Workspace, words: Sequence[str], has_begun: Callable[[Reader], bool]) -> None:
-        """Returns once the store shows the work, or after a while. Raises if the command refuses it."""
-        command, *rest = words
-        argv = [sys.executable, "-P", "-m", "runner", command, f"--dir={workspace.root}"]
-        argv += [f"--state={workspace.state_dir}", *rest]
-        with tempfile.TemporaryFile() as said:
-            process = self._thread.submit(
-                lambda: subprocess.Popen(
-                    argv,
-                    stdin=subprocess.DEVNULL,
-                    stdout=subprocess.DEVNULL,
-                    stderr=said,
-                    cwd=workspace.state_dir,  # where no name can be taken for a workflow's file
-                    start_new_session=True,
-                )
-            ).result()
-            threading.Thread(target=process.wait, name="flowrun-reaper", daemon=True).start()
-            give_up = time.monotonic() + AWAITED_FOR
-            while process.returncode is None and time.monotonic() < give_up:
-                time.sleep(LOOK_EVERY)
-                with workspace.reading() as store:
-                    if store and has_begun(store):
-                        return
-            if process.returncode == BAD_INPUT:
-                complaint = os.pread(said.fileno(), LONGEST_COMPLAINT, 0).decode(errors="replace")
-                message, _, hint = complaint.rpartition("error: ")[2].partition("\nhint: ")
-                raise FlowrunError(message.strip(), hint.strip())
+    def submit(self, workspace: Workspace, order: Order) -> None:
+        """Returns once the store shows the work, or after START_TIMEOUT. Raises if the order is refused."""
+        prepare_state(workspace, unheard)
+        with writing(workspace) as store:
+            order_id = orders.add(store.database, order._replace(expires=store.database.now() + ORDER_LIFETIME))
+        process = self._thread.submit(
+            lambda: subprocess.Popen(
+                [sys.executable, "-P", "-m", __name__, workspace.root, workspace.state_dir, order_id],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                cwd=workspace.state_dir,  # where no name can be taken for a workflow's file
+                start_new_session=True,
+            )
+        ).result()
+        threading.Thread(target=process.wait, name="flowrun-reaper", daemon=True).start()
+        deadline = time.monotonic() + START_TIMEOUT
+        while (stored := _find(workspace, order_id)) and time.monotonic() < deadline:
+            if stored.refusal:
+                raise FlowrunError(_from_json(stored.refusal["message"]), _from_json(stored.refusal["hint"]))
+            if process.returncode is not None:
+                message = f"the process for this {order.kind} ended early, with status {process.returncode}"
+                _refuse(workspace, order_id, FlowrunError(message, "send the request again"))
+            time.sleep(POLL_INTERVAL)
+
+
+def carry_out(workspace: Workspace, order_id: str) -> None:
+    """Afterwards the order is gone or holds a refusal. Of several processes with one order, only one does the work."""
+    if (order := _find(workspace, order_id)) is None:
+        return
+    try:
+        with redacted_errors(workspace):
+            ORDER_OPERATIONS[order.kind](workspace, order, unheard)
+    except FlowrunError as error:
+        _refuse(workspace, order_id, error)
+    except OSError as error:
+        _refuse(workspace, order_id, FlowrunError(str(error)))
+    else:
+        with writing(workspace) as store:  # It is still there if there was nothing to do.
+            orders.remove(store.database, [order])
+
+
+def _find(workspace: Workspace, order_id: str) -> Order | None:
+    with workspace.reading() as store:
+        return orders.find(store.database, order_id) if store else None
+
+
+def _refuse(workspace: Workspace, order_id: str, error: FlowrunError) -> None:
+    with writing(workspace) as store:
+        orders.refuse(store.database, order_id, {"message": _to_json(error.message), "hint": _to_json(error.hint)})
+
+
+def _to_json(part: object) -> object:
+    """A `Text` keeps its parts, so that the server can still spell arguments and commands its own way."""
+    return {"parts": list(map(_to_json, part.parts))} if isinstance(part, Text) else part
+
+
+def _from_json(data: Any) -> Any:
+    match data:
+        case {"parts": parts}:
+            return Text(*map(_from_json, parts))
+        case [name, value]:
+            return Argument(name, value)
+        case [name, target, arguments]:
+            return Command(name, target, list(map(_from_json, arguments)))
+    return data
 
 
 def start(workspace: Workspace, name: str, body: StartBody, key: str | None) -> RunView:
@@ -118,12 +163,9 @@ def retry(launcher: DetachedCommands, written: Workspace, run_id: str, body: Ret
         run = stored_run(store, run_id)
         assert store
         today = written.workflow(run.workflow) if latest else None
-        if not abandoned(written.layout, store, run):  # The command ends such a run first.
+        if not abandoned(written.layout, store, run):  # The retry ends such a run first.
             reopening(store, run.id, first, today)
-    options = ([] if first is None else [f"--from={first}"]) + (["--latest"] if latest else [])
-    launcher.launch(
-        written, ["retry", *options, str(run.id)], lambda store: stored_run(store, run_id).reopened != run.reopened
-    )
+    launcher.submit(written, Order("retry", run.id, arguments={"start": first, "latest": latest}, author="web"))
     return show(written, str(run.id))
 
 
@@ -131,14 +173,11 @@ def backfill(launcher: DetachedCommands, written: Workspace, body: BackfillBody)
     rerun = body.get("rerun", False)
     plan = plan_backfill(written, body["name"], body["from"], body["to"], rerun=rerun)
     if started := bool(plan.slots) and not body.get("dry_run"):
-        with written.reading() as store:
-            known = store.counters().next_run if store else 0
-
-        def has_begun(store: Reader) -> bool:
-            newest = reports.runs_before(store, plan.workflow.name, None, None, 10)
-            return any(run.id >= known and run.cause == "backfill" for run in newest)
-
-        options = [f"--from={body['from']}", f"--to={body['to']}", *(["--rerun"] if rerun else [])]
-        launcher.launch(written, ["backfill", *options, "--", body["name"]], has_begun)
+        arguments = {"target": body["name"], "start": body["from"], "end": body["to"], "rerun": rerun}
+        launcher.submit(written, Order("backfill", arguments=arguments, author="web"))
     shown = plan._replace(slots=plan.slots[:MAX_SLOTS_SHOWN])
     return {"count": len(plan.slots), "slots": shown.views(), "pruned": plan.pruned, "started": started}
+
+
+if __name__ == "__main__":
+    carry_out(Workspace(sys.argv[1], sys.argv[2]), sys.argv[3])

@@ -11,7 +11,7 @@ from runner.model.codec import encode
 from runner.model.definitions import Workflow
 from runner.model.errors import Argument, Command, FlowrunError, NotFoundError, Text
 from runner.model.params import resolve_params
-from runner.model.records import Run, TaskRun
+from runner.model.records import Order, Run, TaskRun
 from runner.model.text import nearest
 from runner.operations.commands.retry_scratch import ScratchRemovedError, require_scratch
 from runner.operations.commands.run import live_view
@@ -22,6 +22,7 @@ from runner.operations.runtime.events import Observer
 from runner.operations.runtime.foreground import foreground, warner
 from runner.operations.views import RunView
 from runner.secrets.placeholders import has_placeholder
+from runner.store import orders
 from runner.store.reader import Reader
 
 
@@ -41,6 +42,7 @@ def retry(
     jobs: int | None,
     observer: Observer,
     with_tasks: bool,
+    order: Order | None = None,
 ) -> RetryResult:
     with workspace.reading() as reader:
         found = find_run_to_retry(workspace, reader, target)
@@ -54,7 +56,7 @@ def retry(
         owner.loop.turn(0)
         while found.id in owner.loop.engine.ledger.runs:  # It was abandoned, and is ended first.
             owner.loop.turn()
-        done = owner.begin(partial(reopening, store, found.id, start, today))
+        done = owner.begin(orders.taking(store.database, order, partial(reopening, store, found.id, start, today)))
         owner.wait()
         unblocked = deque(done)
         while unblocked and not owner.interrupted:
@@ -64,6 +66,10 @@ def retry(
             unblocked += runs
         own, *others = [live_view(store, owner.latest(run), with_tasks=with_tasks) for run in done]
     return RetryResult(own, others, owner.interrupted)
+
+
+def carry_out_retry(workspace: Workspace, order: Order, observer: Observer) -> None:
+    retry(workspace, str(order.run), **order.arguments, jobs=None, observer=observer, with_tasks=False, order=order)
 
 
 def reopening(store: Reader, run_id: int, start: str | None, today: Workflow | None) -> Sequence[Reopening]:
