@@ -3,9 +3,12 @@
 A name is that of a workflow, or `workflow/task`.
 """
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from typing import TypeVar
 
 from runner.model.definitions import Catalog, Workflow
+
+Found = TypeVar("Found")
 
 
 class Renames:
@@ -33,12 +36,12 @@ class Renames:
             name = _moved(name, old, new)
         return name
 
-    def stored_names(self, name: str) -> list[str]:
-        """Those under which its records may be before the moves, its own first."""
+    def look_up(self, name: str, find: Callable[[str], Found | None]) -> Iterator[Found]:
+        """What `find` has under each name that the records of `name` may have before the moves, its own first."""
         names = {name: None}
         for old, new in reversed(self.moves):
             names |= {_moved(each, new, old): None for each in names}
-        return list(names)
+        return filter(None, map(find, names))
 
     def _follow(self, names: Collection[str], declared: Mapping[str, Sequence[str]], broken: Iterable[str]) -> None:
         """`declared` has every name in use, with its `renamed_from`."""

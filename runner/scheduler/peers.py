@@ -13,7 +13,7 @@ from runner.model.records import Order, Run
 from runner.model.state_paths import Layout
 from runner.scheduler.liveness.base import ABANDONED
 from runner.scheduler.liveness.lookup import liveness
-from runner.store import handover, orders
+from runner.store import orders
 from runner.store.reader import Reader
 
 OUT_OF_REACH = "lost: the process that ran it stopped answering, so its outcome is unknown"
@@ -83,7 +83,7 @@ class Peers:
         running = 0
         if self._is_scheduler:
             scheduled = [run.id for run in runs if run.detached and run.id in foreign and run.state == "running"]
-            running = handover.count_running(store.database, scheduled, but_of=CLUSTER)
+            running = store.count_running(scheduled, but_of=CLUSTER)
         ours = [order for owner, order in waiting if owner == self.owner or order.run in orphans]
         orders.remove(store.database, ours)
         pools = Counter(pool for run, pool in store.pool_holders() if run in foreign)

@@ -1,7 +1,7 @@
 """Questions to the store. Each is answered from an index, so none slows down as history grows."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -107,6 +107,15 @@ class Reader:
     def pool_holders(self) -> list[tuple[int, str]]:
         """The run and the pool of each running attempt that holds a place in one."""
         return self.database.rows("SELECT run, pool FROM tasks WHERE pool IS NOT NULL AND state = 'running'")
+
+    def count_running(self, runs: Collection[int], but_of: str) -> int:
+        """The running attempts of these runs, other than those of one supervisor."""
+        sql = "SELECT count(*) FROM tasks WHERE run = ? AND state = 'running' AND supervisor <> ?"
+        return sum(self.database.rows(sql, [run, but_of])[0][0] for run in runs)
+
+    def find_request_key(self, key: str) -> tuple[int, str] | None:
+        """The run that has this idempotency key, and the digest of its request."""
+        return _first(self.database.rows("SELECT id, request_digest FROM runs WHERE request_key = ?", [key]))
 
     def paused(self) -> list[str]:
         return [name for (name,) in self.database.rows("SELECT name FROM jobs WHERE paused")]

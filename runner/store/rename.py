@@ -1,11 +1,15 @@
-"""Carry what is stored under an old name over to a new one."""
+"""Carry what is stored under an old name or project folder over to a new one."""
 
 import json
-from collections.abc import Collection
+import os
+from collections.abc import Collection, Sequence
 
 from runner.model.definitions import Catalog, Workflow
+from runner.model.records import Run
 from runner.model.renames import Renames
+from runner.store.project_paths import is_inside
 from runner.store.reader import Reader
+from runner.store.writer import Store
 
 
 def carry_over_renames(store: Reader, workflows: Collection[Workflow], catalog: Catalog | None = None) -> bool:
@@ -19,7 +23,7 @@ def carry_over_renames(store: Reader, workflows: Collection[Workflow], catalog: 
         return False
     carried, database = False, store.database
     with database.writing():
-        renames = Renames(former_names(store), workflows, catalog)  # again, since another process may have come first
+        renames = pending_renames(store, workflows, catalog)  # again, since another process may have come first
         for old, new in renames.moves:
             if _is_stored(store, old):
                 carried = True
@@ -29,13 +33,34 @@ def carry_over_renames(store: Reader, workflows: Collection[Workflow], catalog: 
     return carried
 
 
+def pending_renames(store: Reader, workflows: Collection[Workflow], catalog: Catalog | None) -> Renames:
+    """Those that the files call for. A running scheduler may not have applied them to the store yet."""
+    return Renames(former_names(store), workflows, catalog)
+
+
 def is_rename_pending(store: Reader, workflows: Collection[Workflow], catalog: Catalog) -> bool:
-    return any(_is_stored(store, old) for old, _ in Renames(former_names(store), workflows, catalog).moves)
+    return any(_is_stored(store, old) for old, _ in pending_renames(store, workflows, catalog).moves)
 
 
 def former_names(store: Reader) -> dict[str, str]:
     """Each with the name under which its records are now."""
     return dict(store.database.rows("SELECT name, renamed_to FROM former_names"))
+
+
+def relocate_runs(store: Store, old_roots: Sequence[str], root: str, but: Sequence[Run]) -> None:
+    """Point runs at the project's new folder, if it has their workflow's file. Call inside `database.writing()`."""
+    database = store.database
+    for old_root in old_roots:
+        sql = """
+            SELECT digest FROM definitions
+            WHERE EXISTS (SELECT 1 FROM runs WHERE definition = digest) AND instr(body, ?)"""
+        for (digest,) in database.rows(sql, [json.dumps(old_root)[:-1]]):
+            workflow = store.definition(digest)
+            file = os.path.join(root, os.path.relpath(workflow.file, old_root))
+            if is_inside(workflow.file, old_root) and os.path.isfile(file):
+                moved = store.keep_definition(workflow._replace(file=file))
+                database.rows("UPDATE runs SET definition = ? WHERE definition = ?", [moved, digest])
+    database.many("UPDATE runs SET definition = ? WHERE id = ?", [(run.definition, run.id) for run in but])
 
 
 def _is_stored(store: Reader, old: str) -> bool:

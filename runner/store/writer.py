@@ -1,6 +1,7 @@
 """Keep what the engine changed. Call these inside `database.writing()`."""
 
 import json
+from collections.abc import Iterable
 from hashlib import blake2b
 
 from runner.model import codec
@@ -57,6 +58,15 @@ class Store(Reader):
             UPDATE counters SET revision = revision + 1, next_run = ?, serial = ?,
                 clock = CASE WHEN clock < ? THEN ? ELSE clock END"""
         database.many(sql, [[next_run, serial, changes.at, changes.at]])
+
+    def keep_request_key(self, run: int, key: str, digest: str) -> None:
+        """An idempotency key lasts as long as its run. Call inside the transaction that makes the run."""
+        self.database.rows("UPDATE runs SET request_key = ?, request_digest = ? WHERE id = ?", [key, digest, run])
+
+    def disown(self, runs: Iterable[int]) -> None:
+        """Leave these runs for the scheduler to adopt."""
+        self.database.many("UPDATE runs SET owner = NULL WHERE id = ?", [[run] for run in runs])
+        self.database.many("UPDATE counters SET revision = revision + 1", [[]])
 
     def digest(self, workflow: Workflow) -> str:
         known = self._digests.get(workflow.name)

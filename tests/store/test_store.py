@@ -8,7 +8,7 @@ from runner.model.definitions import Job, Retry, Task, Workflow
 from runner.model.job_state import JobState, RuleVersion
 from runner.model.records import Changes, Notification, Run, Summary, TaskRun
 from runner.model.state_paths import Layout
-from runner.store import clock_skew, idempotency, outbox, reports
+from runner.store import clock_skew, outbox, reports
 from runner.store.backends.base import StoreError
 from runner.store.connect import open_database, open_reader
 from runner.store.writer import Store
@@ -70,8 +70,8 @@ def test_the_web_pages_questions(layout):
     assert reports.run_counts(store) == {"success": 2, "failed": 1, "queued": 1}
     assert reports.live_task_counts(store) == {"pending": 1}
     assert reports.job_figures(store) == [("w", None, None, "failed", 2.0, 0.25)]
-    idempotency.keep(store, 4, "key", "digest")
-    assert idempotency.find(store, "key") == (4, "digest")
+    store.keep_request_key(4, "key", "digest")
+    assert store.find_request_key("key") == (4, "digest")
 
 
 def test_a_letter_is_claimed_once(layout):
