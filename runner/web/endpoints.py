@@ -196,7 +196,9 @@ def start_run(call: RequestContext, name: str, body: web_types.StartBody) -> Run
 def cancel_run(call: RequestContext, id: str) -> RunView:
     """Stop a run. It may not have ended yet when this answers."""
     workspace = call.project.written
-    return control.cancel(workspace, run_pages.existing(workspace, id), observer=detached.unheard, wait=False)
+    return control.cancel(
+        workspace, run_pages.existing(workspace, id), observer=detached.unheard, wait=False, author="web"
+    )
 
 
 @endpoint("POST", "/api/runs/{id}/retry", 202)
@@ -209,7 +211,7 @@ def retry_run(call: RequestContext, id: str, body: web_types.RetryBody) -> RunVi
 def approve_task(call: RequestContext, id: str, body: web_types.ApproveBody) -> RunView:
     """Release a task that waits for approval."""
     workspace = call.project.written
-    return control.approve(workspace, run_pages.existing(workspace, id), body["task"])
+    return control.approve(workspace, run_pages.existing(workspace, id), body["task"], author="web")
 
 
 @endpoint("POST", "/api/pause")

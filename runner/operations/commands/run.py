@@ -20,7 +20,6 @@ from runner.operations.runtime.foreground import apply_renames, foreground, prep
 from runner.operations.views import RunView
 from runner.operations.views.build import run_view
 from runner.scheduler.liveness.lookup import scheduler_alive
-from runner.store import idempotency
 from runner.store.connect import open_database
 from runner.store.reader import Reader
 
@@ -92,7 +91,7 @@ def detach(
         queued.owner, queued.detached, queued.reason = None, True, "waiting for the scheduler"
         store.save(ledger.changes, ledger.next_run_id, serial)
         if key:
-            idempotency.keep(store, queued.id, *key)
+            store.keep_request_key(queued.id, *key)
         view = stored_view(store, queued)
         is_served = scheduler_alive(workspace.layout, store)
     if not is_served:
@@ -101,7 +100,7 @@ def detach(
 
 
 def _made_for(store: Reader, key: RequestKey) -> RunView | None:
-    if (found := idempotency.find(store, key.key)) is None:
+    if (found := store.find_request_key(key.key)) is None:
         return None
     run_id, digest = found
     if digest != key.digest:

@@ -9,12 +9,11 @@ from runner.engine import Orphan
 from runner.model.definitions import Catalog, Workflow
 from runner.model.job_state import JobState
 from runner.model.records import Run, Summary
-from runner.model.renames import Renames
 from runner.model.state_paths import Layout
 from runner.scheduler.liveness.base import ABANDONED
 from runner.scheduler.liveness.lookup import abandoned
 from runner.store.reader import Reader
-from runner.store.rename import former_names
+from runner.store.rename import pending_renames
 
 RUNS_REMEMBERED = 5
 
@@ -28,7 +27,7 @@ class StoredHistory:
         self, store: Reader, layout: Layout, workflows: Mapping[str, Workflow], catalog: Catalog | None = None
     ) -> None:
         self._store, self._layout, self._workflows = store, layout, workflows
-        self._renames = Renames(former_names(store), workflows.values(), catalog)
+        self._renames = pending_renames(store, workflows.values(), catalog)
         self.counters = store.counters()
         self.run, self.task = store.run, store.task
 
@@ -80,4 +79,4 @@ class StoredHistory:
         return {task: round(sorted(seconds)[len(seconds) // 2], 3) for task, seconds in samples.items()}
 
     def _under_any_name(self, name: str, find: Callable[[str], Found | None]) -> Found | None:
-        return next(filter(None, map(find, self._renames.stored_names(name))), None)
+        return next(self._renames.look_up(name, find), None)

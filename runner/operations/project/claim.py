@@ -15,7 +15,7 @@ from runner.operations.project.workspace import Workspace
 from runner.scheduler.liveness.lookup import liveness, scheduler_alive
 from runner.store.connect import open_database
 from runner.store.project_paths import is_inside
-from runner.store.relocate import relocate_runs
+from runner.store.rename import relocate_runs
 from runner.store.writer import Store
 
 

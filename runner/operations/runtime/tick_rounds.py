@@ -17,7 +17,6 @@ from runner.operations.project.workspace import Workspace
 from runner.operations.runtime.leader import Leader
 from runner.scheduler.liveness.lookup import liveness
 from runner.scheduler.reload.debounce import WARN_IF_OPEN_FOR, still_open
-from runner.store import handover
 
 TICK_INTERVAL = 60.0  # It also waits this long for a retry.
 TICK_IS_MISSING_AFTER = 5.0  # into a minute
@@ -168,7 +167,7 @@ class Tick:
         self._stop_scheduling()
         if held_up := self._runs_without_room():
             with self._loop.store.database.writing():
-                handover.disown(self._loop.store.database, held_up)
+                self._loop.store.disown(held_up)
             self._loop.start_afresh()
             self._stop_scheduling()
         self._give_up_lead()
