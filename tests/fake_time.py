@@ -3,7 +3,7 @@
 from support import epoch
 
 from runner.conditions import ProbeResult
-from runner.engine import Engine, RunRequest, Workflows
+from runner.engine import Engine, EngineSettings, RunRequest, Workflows
 from runner.execution.simulated import SimulatedExit
 from runner.loading import load_project
 from runner.model.history import NoHistory
@@ -16,8 +16,9 @@ MINUTE, HOUR, DAY = 60, 3600, 86400
 class Rig:
     """`takes` gives tasks' seconds and `codes` their exit code on each attempt. Times are seconds from START."""
 
-    def __init__(self, box, text=None, *, takes=None, codes=None, jobs=32, **files):
+    def __init__(self, box, text=None, *, takes=None, codes=None, jobs=32, has_workers=False, **files):
         self.box, self.takes, self.codes, self.jobs = box, takes or {}, codes or {}, jobs
+        self.settings, self.history = EngineSettings("test", jobs, lambda *_: {}, has_workers=has_workers), NoHistory()
         self.world = {}
         self.simulation = self._simulation(START)
         self.edit(text, **files)
@@ -39,14 +40,14 @@ class Rig:
 
     def restart_at(self, seconds):
         """A new engine, which knows only what the old one had stored of its jobs."""
-        old = self.simulation.engine
+        self.history = NoHistory()
+        self.history.job_state = {name: job.state for name, job in self.simulation.engine.jobs.items()}.get
         self.simulation = self._simulation(START + seconds)
-        self.simulation.engine.memory.job_states.update(old.memory.job_states)
         return self.send(Workflows(self.catalog.workflows, list(self.catalog.workflows)))
 
     def by_hand(self, name="w", seconds=DAY):
         workflow = self.catalog.workflows[name]
-        run_id = self.simulation.engine.ledger.next_run_id
+        run_id = self.simulation.counters.next_run
         self.send(RunRequest(workflow, workflow.as_one_job(), workflow.beyond_one_job()))
         self.simulation.run_until(self.simulation.now + seconds)
         return self.simulation.runs[run_id]
@@ -58,7 +59,7 @@ class Rig:
         return [((run.slot - START) / unit, run.state) for run in self.runs(job)]
 
     def _simulation(self, start):
-        engine = Engine("test", self.jobs, NoHistory(), lambda *_: {})
+        engine = Engine(self.settings, self.history)
         return Simulation(engine, start, self._fate, lambda ask: self.world.get(ask.probe.target, ProbeResult()))
 
     def _fate(self, workflow, task):

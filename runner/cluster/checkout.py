@@ -1,11 +1,10 @@
 """Build an attempt's launch on a worker: from the run's stored definition, in the worker's own surroundings."""
 
 import os
+import time
 from shutil import rmtree
 
-from runner.engine import ConditionFacts
-from runner.engine.state.history import HistoryCache
-from runner.engine.state.state import EngineState
+from runner.engine import EngineView
 from runner.execution.launch.launcher import Launcher, LaunchRefused, environment
 from runner.execution.scratch import Scratch, folders_set_aside
 from runner.loading.from_code import stand_in_path
@@ -40,13 +39,11 @@ class Checkout:
             raise LaunchRefused("its run no longer has it")
         workflow = self._definition(store, run)
         task = workflow.tasks[record.name.partition("/")[0]]
-        memory = HistoryCache(EngineState("", environment), store)
-        memory.workflows = {workflow.name: workflow}
         job = workflow.job(run.job) if run.only is None else workflow.job_of(task.name)
         has_secrets = any(each.output == "secret" for each in workflow.tasks.values())
         secrets = attempts.secret_outputs(store.database, run.id) if has_secrets else []
         Scratch(self._layout).provide(run)  # afresh, since a run that we saw end may have been retried
-        facts = ConditionFacts(memory, workflow, job, run, record)
+        facts = EngineView(store, environment, time.time(), {workflow.name: workflow}).facts(workflow, job, run, record)
         return self._launcher.launch(workflow, run, task, record, facts, secrets)
 
     def clear_scratch(self, store: Reader) -> None:

@@ -5,59 +5,81 @@ Other packages import only from here, and change the engine only through `Engine
 """
 
 from runner.engine.engine import Engine
-from runner.engine.jobs.registry import ScheduledJob
 from runner.engine.jobs.triggers import new_outcomes
 from runner.engine.runs.reasons import BEGAN_BECAUSE
+from runner.engine.runs.submit import detached_run
 from runner.engine.runs.task_graph import waits_outside
 from runner.engine.state.facts import ConditionFacts
-from runner.engine.state.live import LiveRun, LiveTask
+from runner.engine.state.live import LiveRun, LiveTask, NeedStatus, ScheduledJob
 from runner.engine.state.messages import (
     Approval,
+    AttemptMoved,
     Cancellation,
     ClockSetBack,
+    Committed,
     Downtime,
+    EngineCounters,
     Event,
     ForeignRun,
     ForeignWork,
+    JobsEnd,
+    LimitsChanged,
     Orphan,
+    OutcomesAssumed,
     Probed,
     Reopening,
     RunRequest,
     Shutdown,
+    SlotsAssumed,
     Start,
     StartProbe,
     Step,
     Stop,
+    Supervisors,
+    TickStarted,
     Workflows,
 )
-from runner.engine.waiting.external_needs import NeedStatus
+from runner.engine.state.state import EngineSettings
+from runner.engine.view import EngineView
 from runner.engine.waiting.trigger_state import grounds_to_start, not_before
 
 __all__ = [
     "BEGAN_BECAUSE",
     "Approval",
+    "AttemptMoved",
     "Cancellation",
     "ClockSetBack",
+    "Committed",
     "ConditionFacts",
     "Downtime",
     "Engine",
+    "EngineCounters",
+    "EngineSettings",
+    "EngineView",
     "Event",
     "ForeignRun",
     "ForeignWork",
+    "JobsEnd",
+    "LimitsChanged",
     "LiveRun",
     "LiveTask",
     "NeedStatus",
     "Orphan",
+    "OutcomesAssumed",
     "Probed",
     "Reopening",
     "RunRequest",
     "ScheduledJob",
     "Shutdown",
+    "SlotsAssumed",
     "Start",
     "StartProbe",
     "Step",
     "Stop",
+    "Supervisors",
+    "TickStarted",
     "Workflows",
+    "detached_run",
     "grounds_to_start",
     "new_outcomes",
     "not_before",

@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from math import inf
 
-from runner.engine import Engine
+from runner.engine import EngineSettings
 from runner.execution.executor import Executor
 from runner.execution.launch.launcher import environment
 from runner.execution.local import LocalExecutor, forget_supervisors
@@ -54,9 +54,8 @@ def open_loop(
                 liveness(layout, store).forget_departed(0)
         notifier = stack.enter_context(closing(Notifier(layout, store, warn)))
         peers = Peers(store, layout, executor, owner, leading=leading)
-        engine = Engine(owner, jobs, store, partial(environment, layout=layout))
-        engine.ledger.leading = leading
-        yield Loop(engine, store, executor, peers, notifier, layout, clock, report)
+        settings = EngineSettings(owner, jobs, partial(environment, layout=layout), is_scheduler=leading)
+        yield Loop(settings, store, executor, peers, notifier, layout, clock, report)
 
 
 def _join_local(stack: ExitStack, layout: Layout, *, leading: bool) -> tuple[str, Store, Executor]:

@@ -4,8 +4,8 @@ import json
 from collections.abc import Callable, Sequence
 
 from runner.conditions import ProbeResult
-from runner.engine import Engine, Event, LiveTask, Probed, Start, StartProbe, Step, Stop
-from runner.execution.executor import CLUSTER, Executor, Remote, RemoteStatus
+from runner.engine import AttemptMoved, Engine, Event, LiveTask, Probed, Start, StartProbe, Step, Stop, Supervisors
+from runner.execution.executor import CLUSTER, Executor, Remote
 from runner.execution.launch.launcher import Launcher, LaunchRefused
 from runner.execution.scratch import Scratch
 from runner.model.launch import Ended
@@ -18,33 +18,21 @@ HEAD_START = 8  # orders that go out while the rest of a large step are being pr
 
 
 class Dispatcher:
-    def __init__(
-        self, engine: Engine, executor: Executor, layout: Layout, clock: Clock, post: Callable[[Event], None]
-    ) -> None:
-        self.engine, self._executor, self._clock, self._post = engine, executor, clock, post
+    def __init__(self, executor: Executor, layout: Layout, clock: Clock, post: Callable[[Event], None]) -> None:
+        self._executor, self._clock, self._post = executor, clock, post
         self._remote = executor if isinstance(executor, Remote) else None
         self._launcher = Launcher(layout)
         self._scratch = Scratch(layout)
         self.prober = Prober(executor, self._found)
 
-    def whereabouts(self) -> Sequence[RemoteStatus]:
-        return self._remote.whereabouts() if self._remote else ()
+    def moves(self) -> list[AttemptMoved]:
+        return [AttemptMoved(*status) for status in self._remote.whereabouts()] if self._remote else []
 
-    def describe(self, moves: Sequence[RemoteStatus]) -> None:
-        """Before a step: where a remote attempt is becomes its task's reason, for whoever reads the store."""
-        ledger = self.engine.ledger
-        for attempt, place, reason in moves:
-            if task := ledger.attempts.get(attempt):
-                task.place = place
-                ledger.set_task(task, "running", reason)
+    def supervisors(self) -> Supervisors:
+        return Supervisors(self._executor.name, CLUSTER if self._remote else self._executor.name)
 
     def stage(self, step: Step, fates: Sequence[str]) -> None:
-        """Inside the transaction: each attempt is stored with the supervisor that is about to get it."""
-        for order in step.instructions:
-            if isinstance(order, Start):
-                is_remote = self._remote and order.task.definition.queue
-                order.task.supervisor = CLUSTER if is_remote else self._executor.name
-                order.task.place = None
+        """Inside the transaction."""
         step.changes.lost_scratch += filter(self._scratch.will_lose_files, _ended_runs(step))
         if self._remote:
             tasks = [order.task for order in step.instructions if isinstance(order, Start)]
@@ -52,13 +40,13 @@ class Dispatcher:
             stops = [(order.attempt, order.why) for order in step.instructions if isinstance(order, Stop)]
             self._remote.stage(fates, starts, stops)
 
-    def release(self, step: Step) -> None:
+    def release(self, step: Step, engine: Engine) -> None:
         for count, order in enumerate(step.instructions):
             if count == HEAD_START:
                 self._executor.release()
             if isinstance(order, Start):
                 if order.task.supervisor != CLUSTER:
-                    self._start(order.task)
+                    self._start(order.task, engine)
             elif isinstance(order, StartProbe):
                 self._ask(order)
             else:
@@ -67,12 +55,12 @@ class Dispatcher:
         for run in _ended_runs(step):
             self._scratch.clear(run)
 
-    def _start(self, task: LiveTask) -> None:
+    def _start(self, task: LiveTask, engine: Engine) -> None:
         run = task.live_run
         self._scratch.provide(run)
         secrets = [json.loads(holder.secret) for holder in run.secret_holders if holder.secret and not holder.instances]
         try:
-            facts = self.engine.gates.facts(task)
+            facts = engine.facts(task)
             self._executor.start(self._launcher.launch(run.workflow_def, run, task.definition, task, facts, secrets))
         except LaunchRefused as refusal:
             self._post(Ended(task.attempt_id, self._clock.now(), error=str(refusal)))
@@ -81,9 +69,9 @@ class Dispatcher:
         try:
             surroundings = self._launcher.surroundings(order.workflow, order.task, order.facts, order.probe)
         except LaunchRefused as refusal:
-            self._found(order.question, ProbeResult(error=str(refusal)))
+            self._found(order.id, ProbeResult(error=str(refusal)))
         else:
-            self.prober.start(order.question, order.probe, surroundings)
+            self.prober.start(order.id, order.probe, surroundings)
 
     def _found(self, question: int, finding: ProbeResult) -> None:
         if offset := self._clock.offset:

@@ -4,8 +4,18 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from runner.engine import ClockSetBack, Downtime, Engine, Event, Workflows
-from runner.execution.executor import Executor, RemoteStatus
+from runner.engine import (
+    ClockSetBack,
+    Committed,
+    Downtime,
+    Engine,
+    EngineCounters,
+    EngineSettings,
+    Event,
+    Shutdown,
+    Workflows,
+)
+from runner.execution.executor import Executor
 from runner.model.launch import Ended, NeverBegan, Printed
 from runner.model.records import Changes, TaskRun
 from runner.model.state_paths import Layout
@@ -28,7 +38,7 @@ Decision = Callable[[], Sequence[Event]]  # made under the write lock, so that w
 class Loop:
     def __init__(
         self,
-        engine: Engine,
+        settings: EngineSettings,
         store: Store,
         executor: Executor,
         peers: Peers,
@@ -37,16 +47,14 @@ class Loop:
         clock: Clock,
         report: Report,
     ) -> None:
-        self.engine, self.store, self.executor, self.peers = engine, store, executor, peers
+        settings = settings._replace(has_workers=store.database.is_postgres, next_claim=partial(next_claim, store))
+        self.engine, self.store, self.executor, self.peers = Engine(settings, store), store, executor, peers
         self.notifier, self.clock, self._report = notifier, clock, report
-        self._dispatcher = Dispatcher(engine, executor, layout, clock, self.post)
-        engine.limits.has_workers = store.database.is_postgres
+        self._dispatcher = Dispatcher(executor, layout, clock, self.post)
         self._inbox: deque[Event] = deque()
         self._revision = -1
         self._former_names: dict[str, str] | None = None
-        self.on_new_engine: Callable[[Engine], None] = lambda engine: None
-        engine.ledger.serial = store.counters().serial
-        engine.slots.next_claim = partial(next_claim, store)
+        self._serial = store.counters().serial  # of the latest summary that the engine knows
 
     def post(self, event: Event) -> None:
         """Safe from a signal handler or another thread."""
@@ -56,12 +64,11 @@ class Loop:
     def start_afresh(self) -> None:
         """Replace the engine with one that adopts our own runs from the store, as the next scheduler would."""
         self.idle(0.0)
-        self.engine = self._dispatcher.engine = self.engine.successor()
-        self.engine.ledger.serial = self.store.counters().serial
+        self.engine = self.engine.successor()
+        self._serial = self.store.counters().serial
         self.peers.disown()
         self._inbox.clear()
         self._revision = -1
-        self.on_new_engine(self.engine)
 
     def set_leading(self, leading: bool) -> None:
         """Only a leading loop adopts the scheduled runs that have no owner."""
@@ -74,7 +81,7 @@ class Loop:
 
     def turn(self, at_most: float = LONGEST_SLEEP, decide: Decision | None = None) -> Changes:
         engine, clock = self.engine, self.clock
-        sleep = SLEEP_BESIDE_PEERS if self.peers.busy and engine.ledger.runs else LONGEST_SLEEP
+        sleep = SLEEP_BESIDE_PEERS if self.peers.busy and engine.runs else LONGEST_SLEEP
         news = self.executor.poll(0.0 if decide else max(0.0, min(at_most, sleep, engine.next_due() - clock.now())))
         now = clock.now()
         events: list[Event] = []
@@ -88,7 +95,7 @@ class Loop:
                     item = item._replace(at=item.at + clock.offset)
                 events.append(item)
                 fates.append(item.attempt)
-            elif task := engine.ledger.attempts.get(item.attempt):
+            elif task := engine.attempts.get(item.attempt):
                 printed.append((task, item.data))
         while self._inbox:
             events.append(self._inbox.popleft())
@@ -99,7 +106,7 @@ class Loop:
         if self.peers.busy and not news and self.peers.someone_left():
             self._revision = -1
         changes: Changes | None = Changes()
-        moves = self._dispatcher.whereabouts()
+        moves = self._dispatcher.moves()
         if events or moves or decide or engine.next_due() <= now or self.store.counters().revision != self._revision:
             changes = self._pass(events, fates, moves, decide)
         if changes is None:
@@ -117,37 +124,34 @@ class Loop:
     def _follow_renames(self, events: Sequence[Event], decide: Decision | None) -> Changes:
         old, waiting = self.engine, [*events, *self._inbox]
         self.start_afresh()
-        self.engine.ledger.stopping = old.ledger.stopping
         # Exits are reported again on adoption.
         self._inbox += [
-            Workflows(old.memory.workflows),
+            *([Shutdown()] if old.is_stopping else []),
+            Workflows(old.workflows),
             *(each for each in waiting if not isinstance(each, Ended | NeverBegan)),
         ]
         return self.turn(0, decide)
 
     def _pass(
-        self, events: list[Event], fates: Sequence[str], moves: Sequence[RemoteStatus], decide: Decision | None
+        self, events: list[Event], fates: Sequence[str], moves: Sequence[Event], decide: Decision | None
     ) -> Changes | None:
         """None, with nothing done, if the engine has its runs under names that another process has changed."""
-        ledger = self.engine.ledger
         with self.store.database.writing():
-            revision, ledger.next_run_id, serial = self.store.counters()
+            revision, next_run, serial = self.store.counters()
             if revision != self._revision and self._were_names_changed():
                 return None
             decided = decide() if decide else ()
-            others = self.peers.read(ledger.serial) if revision != self._revision else ()
-            ledger.serial = serial
-            self._dispatcher.describe(moves)
-            step = self.engine.step(self.clock.now(), [*others, *events, *decided])
+            others = self.peers.read(self._serial) if revision != self._revision else ()
+            news = [Committed(), self._dispatcher.supervisors(), *moves, *others, *events, *decided]
+            step = self.engine.step(self.clock.now(), news, EngineCounters(next_run, serial))
             self._dispatcher.stage(step, fates)
             if step.changes:
-                self.store.save(step.changes, ledger.next_run_id, ledger.serial)
+                self.store.save(step.changes, *step.counters)
                 revision += 1
-        self._revision = revision
+        self._revision, self._serial = revision, step.counters.serial
         if fates:
             self.executor.acknowledge(fates)
-        self._dispatcher.release(step)
-        self.engine.memory.forget_ended()
+        self._dispatcher.release(step, self.engine)
         if step.changes.notices:
             self.notifier.wake()
         elif others:

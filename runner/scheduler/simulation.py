@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterable, Sequence
 from math import inf
 
 from runner.conditions import ProbeResult
-from runner.engine import Engine, Event, Orphan, Probed, Start, StartProbe
+from runner.engine import Engine, EngineCounters, Event, Orphan, Probed, Start, StartProbe
 from runner.execution.simulated import Fates, SimulatedExecutor
 from runner.model.errors import Argument, FlowrunError, Text
+from runner.model.records import Changes
 
 MAX_TASK_RUNS = 1_000_000
 
@@ -15,20 +16,23 @@ class Simulation:
     def __init__(self, engine: Engine, start: float, fates: Fates, world: Callable[[StartProbe], ProbeResult]) -> None:
         self.now = start
         self.engine, self.executor, self.world = engine, SimulatedExecutor(fates), world
-        self.runs = engine.memory.recent  # Nothing is committed, so nothing is forgotten.
+        self.runs = engine.recent_runs  # Nothing is committed, so nothing is forgotten.
         self.world_settles = -inf  # from then on, a probe need not be asked twice
+        self.counters = EngineCounters()
+        self.on_changes: Callable[[Changes], list[Event]] = lambda changes: []  # returns what to tell the engine next
         self._attempts = 0
 
     def step(self, events: Iterable[Event] = ()) -> None:
         while True:
-            answers = []
-            for order in self.engine.step(self.now, events).instructions:
+            changes, instructions, self.counters = self.engine.step(self.now, events, self.counters)
+            answers = self.on_changes(changes)
+            for order in instructions:
                 if isinstance(order, Start):
                     task = order.task
                     self._attempts += 1
                     self.executor.start(task.live_run.workflow, task.definition, task, self.now)
                 elif isinstance(order, StartProbe):
-                    answers.append(Probed(order.question, self.world(order), lasting=self.now >= self.world_settles))
+                    answers.append(Probed(order.id, self.world(order), lasting=self.now >= self.world_settles))
                 else:
                     self.executor.stop(order.attempt, order.why, self.now)
             if not (events := answers):

@@ -19,7 +19,7 @@ from runner.engine.waiting import concurrency, external_needs
 from runner.model import renames
 from runner.model.launch import NeverBegan
 from runner.operations.runtime import tick_rounds
-from runner.scheduler import dispatch, loop, peers
+from runner.scheduler import loop, peers
 from runner.store import clock_skew
 
 CHOSEN = os.environ.get("SIMULATION_SEEDS")
@@ -39,10 +39,11 @@ def test_every_promise_holds(seeds):
         simulate(seed)
 
 
-def _spawn_before_the_commit(stage):
-    def planted(self, step, fates):
-        stage(self, step, fates)
-        self.release(step)
+def _spawn_before_the_commit(create):
+    def planted(self, *parts):
+        create(self, *parts)
+        dispatcher, stage = self._dispatcher, self._dispatcher.stage
+        dispatcher.stage = lambda step, exits: (stage(step, exits), dispatcher.release(step, self.engine))
 
     return planted
 
@@ -66,7 +67,7 @@ def _returning(value):
 @pytest.mark.parametrize(
     ("owner", "name", "plant", "symptom"),
     [
-        pytest.param(dispatch.Dispatcher, "stage", _spawn_before_the_commit, "not committed", id="spawn-before-commit"),
+        pytest.param(loop.Loop, "__init__", _spawn_before_the_commit, "not committed", id="spawn-before-commit"),
         pytest.param(attempts.Attempts, "ended", _take_lost_for_never_begun, "started twice", id="lost-runs-again"),
         pytest.param(slots.SlotScheduler, "_record_gap", _drop_gaps, "a slot", id="missed-slots-unrecorded"),
         pytest.param(advance, "verdict", _returning("run"), "before its", id="needs-ignored"),

@@ -16,7 +16,7 @@ from simulation.machine import FakeExecutor, Machine, Time
 from simulation.oracle import WAITED_OUT, Oracle, require
 from simulation.projects import POOLS, RENAMED, as_written, batch, periods
 
-from runner.engine import Engine, Workflows
+from runner.engine import EngineSettings, Workflows
 from runner.execution.launch.launcher import environment
 from runner.loading import load_project
 from runner.model.records import Order
@@ -96,10 +96,9 @@ class Owner:
 
         store = Store(FragileDatabase(layout.database, hazard))
         self.executor = executor = FakeExecutor(world.machine, name, hazard, outlive_owner=leads)
-        engine = Engine(name, world.jobs, store, environment)
-        engine.ledger.leading = leads
+        settings = EngineSettings(name, world.jobs, environment, is_scheduler=leads)
         others = peers.Peers(store, layout, executor, name, leading=leads)
-        self.loop = Loop(engine, store, executor, others, Absent(), layout, clock.Clock(), ignore)
+        self.loop = Loop(settings, store, executor, others, Absent(), layout, clock.Clock(), ignore)
         self.loop._dispatcher.prober = FakeProber(world.folders, self.loop._dispatcher._found)
 
     def turn(self):
@@ -110,7 +109,7 @@ class Owner:
         if self.tick:
             return self.tick.advance(0)
         self.loop.turn(0)
-        return not self.loop.engine.ledger.runs.keys().isdisjoint(self.runs)
+        return not self.loop.engine.runs.keys().isdisjoint(self.runs)
 
 
 class World:

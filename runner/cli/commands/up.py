@@ -83,14 +83,12 @@ def up_command(
             server = stack.enter_context(closing(ServerProcess(site, report)))
             report = _with_site(report, site, server, err if as_json else out, err)
 
-        def check_server() -> bool:
-            """`up` asks whether to stop on each pass until it shuts down, which is when the server needs restarting."""
+        def check_server() -> None:
             if server:
                 server.keep_running(time.monotonic())
-            return False
 
         interrupted = up(
-            workspace, jobs=jobs, duration=duration, observer=report, keep_tasks=keep_tasks, stop=check_server
+            workspace, jobs=jobs, duration=duration, observer=report, keep_tasks=keep_tasks, on_pass=check_server
         )
     return exit_codes.INTERRUPTED if interrupted else exit_codes.FINE
 

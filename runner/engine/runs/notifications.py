@@ -21,12 +21,10 @@ MAX_RUNS_LOOKED_BACK = 100
 
 
 class NotificationRules:
-    def __init__(self, ledger: EngineState, memory: HistoryCache) -> None:
-        self.ledger, self.memory = ledger, memory
+    def __init__(self, state: EngineState, history: HistoryCache) -> None:
+        self.state, self.history = state, history
         self._timers: dict[int, dict[str, Timer]] = {}  # by run and event
         self._impatient: dict[str, tuple[Workflow, dict[str, Notify]]] = {}
-        # First, since a recovery shows only against the summary as it was.
-        ledger.run_watchers.insert(0, self._run_changed)
 
     def task_ending(self, task: LiveTask) -> None:
         """Call before its summary is changed."""
@@ -38,15 +36,15 @@ class NotificationRules:
             elif task.state == "success":
                 self._succeeded(run, own, f"'{task.name}' succeeded", recovered=self._task_recovers(task))
         elif task.fails_its_run and self._of_run(run):
-            self._later(run, "failure", self.ledger.now + FAILURES_GATHERED_FOR, partial(self._failed, run))
+            self._later(run, "failure", self.state.now + FAILURES_GATHERED_FOR, partial(self._failed, run))
 
-    def _run_changed(self, run: LiveRun) -> None:
+    def run_changed(self, run: LiveRun) -> None:
         if run.state in RUN_UNFINISHED:
             self._watch_for_lateness(run)
             return
         timers = self._timers.pop(run.id, {})
         for timer in timers.values():
-            self.ledger.timers.cancel(timer)
+            self.state.timers.cancel(timer)
         if not (notify := self._of_run(run)):
             self._tell_tasks_instead(run)
             return
@@ -91,37 +89,37 @@ class NotificationRules:
 
     def _repeats_failure(self, run: LiveRun) -> bool:
         """A streak of failures over the same work is told once."""
-        earlier = self.memory.run(run.repeats) if run.repeats else None
+        earlier = self.history.run(run.repeats) if run.repeats else None
         return earlier is not None and earlier.state == "failed"
 
     def _fails_again(self, task: LiveTask) -> bool:
         run = task.live_run
-        return self._repeats_failure(run) and _has_failed(self.memory.task(run.repeats or 0, task.name))
+        return self._repeats_failure(run) and _has_failed(self.history.task(run.repeats or 0, task.name))
 
     def _succeeded(self, run: LiveRun, notify: Notify, reason: str, *, recovered: bool) -> None:
         self._tell(run, notify, "recovery" if recovered and "recovery" in notify.events else "success", reason)
 
     def _job_recovers(self, job: str, run: LiveRun) -> bool:
         """Skipped and cancelled runs in between neither make a failure nor end one."""
-        last = self.memory.summary(job_key(job))
+        last = self.history.summary(job_key(job))
         if last.failed_serial <= last.succeeded_serial or last.ended_run is None:
             return False
         if last.ended_run == run.id:  # It has been retried.
             return True
-        before = self.memory.run(last.ended_run)
+        before = self.history.run(last.ended_run)
         for _ in range(MAX_RUNS_LOOKED_BACK):
             if before and before.state in ("failed", "success"):
                 return before.state == "failed"
             if before is None or before.slot is None:
                 break
-            before = self.memory.run_at(job, before.slot - MOMENT)
+            before = self.history.run_at(job, before.slot - MOMENT)
         return last.outcome == "neither"
 
     def _task_recovers(self, task: LiveTask) -> bool:
-        last = self.memory.summary(task.key)
+        last = self.history.summary(task.key)
         if last.ended_run == task.run:  # Its run has been retried.
             return task.attempts_before > 0
-        before = self.memory.task(last.ended_run, task.name) if last.ended_run else None
+        before = self.history.task(last.ended_run, task.name) if last.ended_run else None
         if before and before.state == "skipped":
             return last.failed_serial > last.succeeded_serial
         return _has_failed(before)
@@ -152,7 +150,7 @@ class NotificationRules:
 
     def _is_second_skip(self, run: LiveRun) -> bool:
         def skipped_before(later: float | None) -> float | None:
-            earlier = self.memory.run_at(run.job, later - MOMENT) if later is not None else None
+            earlier = self.history.run_at(run.job, later - MOMENT) if later is not None else None
             return earlier.slot if earlier and earlier.state == "skipped" and earlier.stand_in == run.stand_in else None
 
         first = skipped_before(run.slot)
@@ -160,7 +158,7 @@ class NotificationRules:
 
     def _of_run(self, run: LiveRun) -> Notify | None:
         notify = run.workflow_def.notify_of(run.job)
-        if notify and run.parent_run and (parent := self.ledger.runs.get(run.parent_run)):
+        if notify and run.parent_run and (parent := self.state.runs.get(run.parent_run)):
             is_same = notify == parent.workflow_def.notify and self._values(notify, run) == self._values(notify, parent)
             return None if is_same else notify  # The parent will tell the same people.
         return notify
@@ -168,7 +166,9 @@ class NotificationRules:
     def _values(self, notify: Notify, run: LiveRun) -> list[Any]:
         """Those that its addresses are filled in with."""
         return [
-            (self.ledger.environment(run.workflow_def, None, None) if kind == "env" else run.params or {}).get(name)
+            (self.state.settings.environment(run.workflow_def, None, None) if kind == "env" else run.params or {}).get(
+                name
+            )
             for url in notify.to
             for kind, name in parse_template(url).references
         ]
@@ -176,18 +176,18 @@ class NotificationRules:
     def _later(self, run: LiveRun, event: str, due: float, action: Callable[[], None]) -> None:
         timers = self._timers.setdefault(run.id, {})
         if event not in timers:
-            timers[event] = self.ledger.timers.set(due, Rank.LOOK, action)
+            timers[event] = self.state.timers.set(due, Rank.LOOK, action)
 
     def _mark(self, run: LiveRun, mark: str) -> None:
         run.notified = [*(run.notified or ()), mark]
-        self.ledger.touch(run)
+        self.state.touch(run)
 
     def _tell(
         self, run: LiveRun, notify: Notify, event: NoticeEvent, reason: str, tasks: Sequence[LiveTask] = ()
     ) -> None:
         if event in notify.events and notify.to:
             names = [task.name for task in tasks]
-            self.ledger.changes.notices.append(Notification(run.id, event, self.ledger.now, notify.to, reason, names))
+            self.state.changes.notices.append(Notification(run.id, event, self.state.now, notify.to, reason, names))
 
 
 def _has_failed(task: TaskRun | None) -> bool:

@@ -27,12 +27,11 @@ def past_grace(job: Job) -> str:
 
 
 class OverlapPolicy:
-    def __init__(self, ledger: EngineState, progress: RunAdvancer) -> None:
-        self.ledger, self.progress = ledger, progress
+    def __init__(self, state: EngineState, advancer: RunAdvancer) -> None:
+        self.state, self.advancer = state, advancer
         self._unfinished: defaultdict[str, dict[int, Rival]] = defaultdict(dict)  # by workflow
         self._foreign: dict[int, ForeignRun] = {}
         self._behind: defaultdict[int, dict[Callable[[], None], None]] = defaultdict(dict)
-        ledger.run_watchers.append(self._run_changed)
 
     def arrive(self, run: LiveRun) -> None:
         """Decide about a new run."""
@@ -41,7 +40,7 @@ class OverlapPolicy:
         displacing = (rival for rival in self._rivals(run) if not rival.is_rerun)
         if run.cause == "schedule" and overlap == "skip" and (rival := next(displacing, None)):
             run.stand_in = rival.id
-            self.ledger.set_run(run, "skipped", f"run {rival.id} was still {rival.state} (overlap: skip)")
+            self.state.set_run(run, "skipped", f"run {rival.id} was still {rival.state} (overlap: skip)")
             return
         if run.cause in ("schedule", "needs") and overlap == "replace":
             for rival in list(displacing):
@@ -52,7 +51,7 @@ class OverlapPolicy:
         """Go on with an adopted run, behind whatever began while it had no owner."""
         self._foreign.pop(run.id, None)
         self._enter(run)
-        self.ledger.pending.append(partial(self._take_turn, run))
+        self.state.pending.append(partial(self._take_turn, run))
 
     def see(self, event: ForeignWork) -> None:
         before, self._foreign = self._foreign, {run.id: run for run in event.runs}
@@ -73,21 +72,20 @@ class OverlapPolicy:
             self._unfinished[run.workflow][run.id] = run
 
     def _take_turn(self, run: LiveRun) -> None:
-        ledger = self.ledger
         if run.ended is not None or run.ending:  # not by id, since a retry brings the id back
             return
         grace = None if run.reopened else grace_of(run.job_def)
         if grace is not None and run.slot is not None and run.started is None and run.cause in ("schedule", "catchup"):
-            miss = partial(ledger.set_run, run, "missed", past_grace(run.job_def))
+            miss = partial(self.state.set_run, run, "missed", past_grace(run.job_def))
             deadline = run.job_def.due(run.slot) + grace
-            if ledger.now > deadline:
+            if self.state.now > deadline:
                 miss()
                 return
-            run.timer = run.timer or ledger.timers.set(deadline, Rank.SLOT, miss)
+            run.timer = run.timer or self.state.timers.set(deadline, Rank.SLOT, miss)
         if self._waits_behind(run, self._rivals(run)):
             return
         if run.started is None and (run.job_def.when or run.job_def.if_):
-            self.progress.gates.open_run(run, partial(self._conditions_passed, run), partial(self._refuse, run))
+            self.advancer.gates.open_run(run, partial(self._conditions_passed, run), partial(self._refuse, run))
         else:
             self._begin(run)
 
@@ -100,21 +98,21 @@ class OverlapPolicy:
         if run.job_def.overlap == "allow" or run.cause == "child" or (rival := next(rivals, None)) is None:
             if run.behind is not None:
                 run.behind = None
-                self.ledger.touch(run)
+                self.state.touch(run)
             return False
         run.behind = rival.id
         self.when_gone(rival, partial(self._take_turn, run))
-        self.ledger.set_run(run, run.state, f"waiting for run {rival.id} to end")
+        self.state.set_run(run, run.state, f"waiting for run {rival.id} to end")
         return True
 
     def _begin(self, run: LiveRun) -> None:
-        if self.ledger.stopping:
-            self.ledger.set_run(run, run.state, "waiting for the scheduler to start again")
+        if self.state.stopping:
+            self.state.set_run(run, run.state, "waiting for the scheduler to start again")
         else:
-            self.progress.begin(run)
+            self.advancer.begin(run)
 
     def _refuse(self, run: LiveRun, state: TaskState, reason: str) -> None:
-        self.ledger.set_run(run, "skipped" if state == "skipped" else "failed", reason)
+        self.state.set_run(run, "skipped" if state == "skipped" else "failed", reason)
 
     def _rivals(self, run: LiveRun) -> Iterator[Rival]:
         """The runs that go before this one, nearest first, so that each in a queue waits for just one."""
@@ -130,15 +128,15 @@ class OverlapPolicy:
     def _replace(self, rival: Rival, run: LiveRun) -> None:
         reason = f"replaced by run {run.id} (overlap: replace)"
         if isinstance(rival, ForeignRun):
-            self.ledger.changes.orders.append(Order("cancel", rival.id, reason=reason))
+            self.state.changes.orders.append(Order("cancel", rival.id, reason=reason))
         else:
             rival.stand_in = run.id
-            self.progress.end_early(rival, "cancelled", reason)
+            self.advancer.end_early(rival, "cancelled", reason)
 
-    def _run_changed(self, run: LiveRun) -> None:
+    def run_changed(self, run: LiveRun) -> None:
         if run.state not in RUN_UNFINISHED:
             self._leave(run)
 
     def _leave(self, run: Rival) -> None:
         self._unfinished[run.workflow].pop(run.id, None)
-        self.ledger.pending.extend(self._behind.pop(run.id, ()))
+        self.state.pending.extend(self._behind.pop(run.id, ()))

@@ -2,8 +2,7 @@
 
 from itertools import chain
 
-from runner.engine.state.live import LiveRun, LiveTask
-from runner.engine.waiting.external_needs import NeedStatus
+from runner.engine.state.live import LiveRun, LiveTask, NeedStatus
 from runner.model.outcomes import outcome
 from runner.model.states import Cause, RunState, TaskState
 from runner.model.text import counted, ended_so, listed

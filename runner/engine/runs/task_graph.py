@@ -2,9 +2,8 @@
 
 from collections.abc import Collection, Sequence
 
-from runner.engine.state.live import Limit, LiveRun, LiveTask
+from runner.engine.state.live import Limit, LiveRun, LiveTask, NeedStatus, Phase
 from runner.engine.waiting.concurrency import Limits
-from runner.engine.waiting.external_needs import NeedStatus
 from runner.model.definitions import Workflow
 from runner.model.records import Run, TaskRun, stored_fields
 from runner.model.states import TASK_UNFINISHED, Outcome
@@ -27,13 +26,22 @@ def create_tasks(run: LiveRun, limits: Limits) -> None:
 def restore_tasks(run: LiveRun, records: Sequence[TaskRun], limits: Limits) -> None:
     definitions = run.workflow_def.tasks
     tasks = [
-        LiveTask(*stored_fields(r), live_run=run, definition=definitions[r.name.partition("/")[0]]) for r in records
+        LiveTask(*stored_fields(r), live_run=run, definition=definitions[r.name.partition("/")[0]], phase=_phase_of(r))
+        for r in records
     ]
     _link(run, [task for task in tasks if task.item is None], limits)
     run.numbers = 1 + max((task.number for task in tasks), default=-1)
     for task in tasks:
         if task.item is not None:
             run.tasks[task.name.partition("/")[0]].instances.append(task)
+
+
+def _phase_of(record: TaskRun) -> Phase:
+    if record.state not in TASK_UNFINISHED:
+        return Phase.ENDED
+    if record.state == "running":
+        return Phase.RUNNING
+    return Phase.CLEARED if record.cleared or record.item is not None else Phase.NEEDS
 
 
 def count_need(task: LiveTask, result: Outcome | None) -> None:

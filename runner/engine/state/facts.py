@@ -10,7 +10,7 @@ from typing import Any
 from runner.conditions import Activity, Clause, FileMatch, Probe, ProbeResult
 from runner.conditions.values import IncompleteOutput
 from runner.engine.state.handled_files import HandledFiles
-from runner.engine.state.history import HistoryCache
+from runner.engine.state.history import HistoryView
 from runner.model.definitions import Job, Workflow
 from runner.model.outputs import output_value, secret_value
 from runner.model.params import resolve_params
@@ -29,14 +29,15 @@ def keys_of(name: str, home: str, workflows: Mapping[str, Workflow]) -> list[str
 class ConditionFacts:
     def __init__(
         self,
-        memory: HistoryCache,
+        history: HistoryView,
+        now: float,
         workflow: Workflow,
         job: Job,
         run: Run | None = None,
         task: TaskRun | None = None,
         clause: Clause = "when",
     ) -> None:
-        self.memory, self.workflow, self.job, self.run, self.task = memory, workflow, job, run, task
+        self.history, self.workflow, self.job, self.run, self.task = history, workflow, job, run, task
         self.name = task.name.partition("/")[0] if task else ""  # An instance of a `foreach` goes by its task.
         self.definition = workflow.tasks.get(self.name or ("" if run else job.head))
         self.key = task_key(workflow.name, self.name) if task else job_key(job.name)
@@ -46,20 +47,20 @@ class ConditionFacts:
         self.guessed = False  # a rehearsal was asked for an output, which only a real run has
         self.timezone = (self.definition and self.definition.timezone) or (run or job).timezone
         self.calendars = workflow.calendars
-        self.now = memory.ledger.now
+        self.now = now
         self.findings: dict[Probe, ProbeResult] = {}
         self.consulted: set[str] = set()  # the keys of the summaries that were asked about
 
     @property
     def first_seen(self) -> float:
-        state = self.memory.job_state(self.job.name)
+        state = self.history.job_state(self.job.name)
         return state.first_seen if state else 0.0
 
     @cached_property
     def files(self) -> HandledFiles:
         key = job_key(self.job.name) if self.is_trigger else self.key
         run = self.run.id if self.run else None
-        return HandledFiles(self.memory, key, self.clause, run, self._handled_until, is_trigger=self.is_trigger)
+        return HandledFiles(self.history, key, self.clause, run, self._handled_until, is_trigger=self.is_trigger)
 
     def remembers(self, probe: Probe) -> bool:
         """Whether it matters which of the probe's files have been handled."""
@@ -73,38 +74,38 @@ class ConditionFacts:
         """Of a term with no files on record yet: those that arrived before then are not new."""
         if self.clause == "stop_when":
             return self.own().started or -inf
-        stored = self.memory.summary(self.files.key).handled_until or -inf
+        stored = self.history.summary(self.files.key).handled_until or -inf
         return max(stored, self.first_seen) if probe.needs_change else stored
 
     def own(self) -> Activity:
         self.consulted.add(self.key)
-        summary = self.memory.summary(self.key)
+        summary = self.history.summary(self.key)
         starts = [summary.started]
-        if self.run is None and (state := self.memory.job_state(self.job.name)):
+        if self.run is None and (state := self.history.job_state(self.job.name)):
             starts.append(state.triggered)  # Its run may have been skipped, and must not be made again and again.
         return Activity(
-            _latest(starts), summary.ended, summary.succeeded, summary.failed, self.memory.is_running(self.key)
+            _latest(starts), summary.ended, summary.succeeded, summary.failed, self.history.is_running(self.key)
         )
 
     def baseline(self) -> int:
         """The serial after which an outcome is new."""
         self.consulted.add(self.key)
-        serials = [self.memory.summary(self.key).started_serial]
-        if state := self.memory.job_state(self.job.name):
+        serials = [self.history.summary(self.key).started_serial]
+        if state := self.history.job_state(self.job.name):
             serials.append(state.first_serial if self.run else state.triggered_serial or state.first_serial)
         return max(serials)
 
     def activity(self, name: str) -> Activity:
-        keys = keys_of(name, self.workflow.name, self.memory.workflows)
+        keys = keys_of(name, self.workflow.name, self.history.workflows)
         self.consulted.update(keys)
-        summaries, baseline = [self.memory.summary(key) for key in keys], self.baseline()
+        summaries, baseline = [self.history.summary(key) for key in keys], self.baseline()
         successes = [summary.succeeded for summary in summaries]
         return Activity(
             started=_latest([summary.started for summary in summaries]),
             ended=_latest([summary.ended for summary in summaries]),
             succeeded=None if None in successes else min(each or 0.0 for each in successes),
             failed=_latest([summary.failed for summary in summaries]),
-            running=any(map(self.memory.is_running, keys)),
+            running=any(map(self.history.is_running, keys)),
             newly_succeeded=all(summary.succeeded_serial > baseline for summary in summaries),
             newly_failed=any(summary.failed_serial > baseline for summary in summaries),
             newly_done=all(summary.ended_serial > baseline for summary in summaries),
@@ -115,7 +116,7 @@ class ConditionFacts:
 
     def value(self, root: str, key: str | None) -> Any:
         if root == "env" and key is not None:
-            return self.memory.ledger.environment(self.workflow, self.definition, self).get(key, "")
+            return self.history.environment(self.workflow, self.definition, self).get(key, "")
         if root == "states" and key is not None:
             found = self._upstream(key)
             return found.state if found else None
@@ -140,7 +141,7 @@ class ConditionFacts:
             if isinstance(value, IncompleteOutput) and value.parts is None:
                 raise LookupError(value.problem)
             return value
-        if self.memory.ledger.rehearsal:
+        if self.history.is_simulated:
             self.guessed = True
             raise LookupError("only a real run has outputs")
         if found is None:
@@ -149,14 +150,14 @@ class ConditionFacts:
 
     def _upstream(self, name: str) -> TaskRun | None:
         """That task in this run, else in the run that met our need of it, else where it last ended."""
-        memory, key = self.memory, name if "/" in name else task_key(self.workflow.name, name)
+        history, key = self.history, name if "/" in name else task_key(self.workflow.name, name)
         workflow, _, task = key.partition("/")
         self.consulted.add(key)
-        if self.run and workflow == self.workflow.name and (found := memory.task(self.run.id, task)):
+        if self.run and workflow == self.workflow.name and (found := history.task(self.run.id, task)):
             return found
         sources = (self.run.sources if self.run else None) or {}
-        run_id = sources.get(key) or memory.summary(key).ended_run
-        return memory.task(run_id, task) if run_id else None
+        run_id = sources.get(key) or history.summary(key).ended_run
+        return history.task(run_id, task) if run_id else None
 
     def _about_run(self, run: Run, key: str | None) -> Any:
         def moment(instant: float | None) -> datetime | None:
@@ -174,7 +175,7 @@ class ConditionFacts:
             case "attempt":
                 return max(self.task.attempts, 1) if self.task else 1
             case "last_success" if self.task:
-                return moment(self.memory.last_success(run, self.name))
+                return moment(self.history.last_success(run, self.name))
         raise LookupError(f"run.{key} has a value only in a task")
 
 

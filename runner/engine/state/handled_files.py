@@ -6,7 +6,7 @@ from typing import Literal
 
 from runner.conditions import Clause, FileMatch, Probe, ProbeResult
 from runner.conditions.facts import digest
-from runner.engine.state.history import HistoryCache
+from runner.engine.state.history import HistoryCache, HistoryView
 from runner.engine.state.live import LiveRun, LiveTask
 from runner.model.outcomes import outcome
 from runner.model.records import FileUse, job_key
@@ -28,7 +28,7 @@ class HandledFiles:
 
     def __init__(
         self,
-        memory: HistoryCache,
+        history: HistoryView,
         key: str,
         clause: Clause,
         run: int | None,
@@ -37,7 +37,7 @@ class HandledFiles:
         is_trigger: bool,
     ) -> None:
         self.key = key  # of the summary in which they are kept
-        self._memory, self._clause, self._run, self._handled_until = memory, clause, run, handled_until
+        self._history, self._clause, self._run, self._handled_until = history, clause, run, handled_until
         self._is_trigger = is_trigger
         self._unstored: dict[str, Record] = {}  # `stop_when` is about one attempt
 
@@ -64,20 +64,20 @@ class HandledFiles:
                     failed.append(match)
         return new, failed
 
-    def review(self, probe: Probe, finding: ProbeResult) -> None:
+    def review(self, history: HistoryCache, probe: Probe, finding: ProbeResult) -> None:
         """Keep what a look at the files has shown."""
         if finding.error is not None:
             return
         batches, record = _batches(self._records().get(self._name(probe)) or {}, finding), self._record(probe, finding)
         if self._is_trigger and (run := next((use.run for use in record.values() if use.stage in BUSY), None)):
             record |= dict.fromkeys(finding.files.keys() - record.keys(), FileUse("", "shown", run))
-        self._store(self._name(probe), record)
+        self._store(history, self._name(probe), record)
         # A batch is taken from the files of all the patterns that started its run.
         for name, other in self._alike(f"{self._clause} {probe.kind} ").items() if batches else ():
             kept = {path: use for path, use in other.items() if use.first_run not in batches or use.stage in BUSY}
-            self._store(name, kept)
+            self._store(history, name, kept)
 
-    def take(self, probe: Probe, finding: ProbeResult, run: int) -> int | None:
+    def take(self, history: HistoryCache, probe: Probe, finding: ProbeResult, run: int) -> int | None:
         """Give the settled files to a run. Returns an earlier run that failed with one of their paths."""
         if finding.error is not None:
             return None
@@ -92,7 +92,7 @@ class HandledFiles:
                 record[path] = use._replace(stage="taken", run=run)
             elif use.stage == "handled" and (self._is_trigger or not match.is_settled):
                 record[path] = use._replace(stage="shown", run=run)
-        self._store(self._name(probe), record)
+        self._store(history, self._name(probe), record)
         return failed_in
 
     def _record(self, probe: Probe, finding: ProbeResult) -> Record:
@@ -118,7 +118,7 @@ class HandledFiles:
         """A run that only linked its file, say, or changed its mode, has delivered nothing."""
         if use.version == match.version or use.version.partition(".")[0] != match.version.partition(".")[0]:
             return False
-        run = self._memory.run(use.run)
+        run = self._history.run(use.run)
         return run is not None and match.arrived <= (run.ended or inf)
 
     def _first_record(self, probe: Probe, finding: ProbeResult) -> Record:
@@ -130,7 +130,7 @@ class HandledFiles:
         return record
 
     def _records(self) -> dict[str, Record]:
-        return self._unstored if self._clause == "stop_when" else self._memory.summary(self.key).files or {}
+        return self._unstored if self._clause == "stop_when" else self._history.summary(self.key).files or {}
 
     def _alike(self, prefix: str) -> dict[str, Record]:
         return {name: record for name, record in self._records().items() if name.startswith(prefix)}
@@ -138,13 +138,13 @@ class HandledFiles:
     def _name(self, probe: Probe) -> str:
         return f"{self._clause} {probe.kind} {digest(probe.target)}"
 
-    def _store(self, name: str, record: Record) -> None:
+    def _store(self, history: HistoryCache, name: str, record: Record) -> None:
         records = self._records()
         if self._clause == "stop_when":
             records[name] = record
         elif records.get(name) != record:
             others = [pair for pair in records.items() if pair[0] != name]
-            self._memory.change(self.key).files = dict([*others[1 - MAX_PATTERNS :], (name, record)])
+            history.change(self.key).files = dict([*others[1 - MAX_PATTERNS :], (name, record)])
 
 
 def _batches(stored: Record, finding: ProbeResult) -> set[int]:
@@ -160,15 +160,15 @@ def _removed(stored: Record, finding: ProbeResult) -> list[FileUse]:
     return [use for path, use in stored.items() if use.stage != "handled" and path not in finding.files]
 
 
-def conclude_files(memory: HistoryCache, run: LiveRun) -> None:
+def conclude_files(history: HistoryCache, run: LiveRun) -> None:
     """Once a run has ended: the files that it took have been handled, have failed, or are new again."""
     if run.state in RUN_UNFINISHED:
         return
     for key, task in _carriers(run):
-        records = memory.summary(key).files or {}
+        records = history.summary(key).files or {}
         if any(_is_of(use, run) for record in records.values() for use in record.values()):
             ending = _ending(run, task)
-            memory.change(key).files = {name: _concluded(record, run, ending) for name, record in records.items()}
+            history.change(key).files = {name: _concluded(record, run, ending) for name, record in records.items()}
 
 
 def _is_of(use: FileUse, run: LiveRun) -> bool:

@@ -1,19 +1,69 @@
-"""Unfinished runs and their tasks: the stored records, plus what the engine can work out again from them."""
+"""Scheduled jobs, unfinished runs and their tasks: the stored records, plus what the engine derives from them."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from enum import IntEnum, auto
+from typing import NamedTuple
 
+from runner.engine.state.listeners import Listener
 from runner.engine.state.timers import Timer
 from runner.model.definitions import Job, Task, Workflow
+from runner.model.job_state import JobState
 from runner.model.records import Run, TaskRun
-from runner.model.states import Place
+from runner.model.states import Outcome, Place
 
-if TYPE_CHECKING:
-    from runner.engine.state.listeners import Listener
-    from runner.engine.waiting.external_needs import NeedStatus
+
+class Phase(IntEnum):
+    """What a task waits for. It is finer than the stored `state`, and is derived from the record on adoption."""
+
+    NEEDS = auto()
+    CONDITIONS = auto()  # `needs_previous`, `when` and `if`
+    APPROVAL = auto()
+    CLEARED = auto()  # its retry delay, or for its adopted run to continue
+    QUEUED = auto()  # capacity, since this step
+    DELAYED = auto()  # capacity, since an earlier step
+    RECHECKING = auto()  # its conditions again, after a delay; capacity is reserved for it
+    RUNNING = auto()
+    ENDED = auto()
+
+
+# A `foreach` runs without capacity of its own, and a retried one queues again the instances that had ended.
+TRANSITIONS = {
+    Phase.NEEDS: {Phase.CONDITIONS, Phase.APPROVAL, Phase.QUEUED, Phase.RUNNING, Phase.ENDED},
+    Phase.CONDITIONS: {Phase.APPROVAL, Phase.QUEUED, Phase.RUNNING, Phase.ENDED},
+    Phase.APPROVAL: {Phase.QUEUED, Phase.RUNNING, Phase.ENDED},
+    Phase.CLEARED: {Phase.APPROVAL, Phase.QUEUED, Phase.RUNNING, Phase.ENDED},
+    Phase.QUEUED: {Phase.DELAYED, Phase.RUNNING, Phase.ENDED},
+    Phase.DELAYED: {Phase.RECHECKING, Phase.RUNNING, Phase.ENDED},
+    Phase.RECHECKING: {Phase.CONDITIONS, Phase.RUNNING},
+    Phase.RUNNING: {Phase.CLEARED, Phase.ENDED},
+    Phase.ENDED: {Phase.QUEUED},
+}
+IN_QUEUE = frozenset({Phase.QUEUED, Phase.DELAYED})
+
+
+class NeedStatus(NamedTuple):
+    outcome: Outcome | None  # None: not yet
+    words: str  # to follow the need's name: "which failed in run 7"
+    keys: Sequence[str] = ()  # whose change could settle it
+    run: int | None = None
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class ScheduledJob:
+    workflow: Workflow
+    job: Job
+    state: JobState
+    timer: Timer | None = None
+    listener: Listener | None = None
+    held: bool = False  # it has slots that are due, but enough runs waiting
+    has_fired: bool = False  # its condition has started a run since this engine began
+
+    @property
+    def is_on(self) -> bool:
+        return self.workflow.enabled and not self.state.paused
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -68,25 +118,30 @@ class LiveTask(TaskRun):
 
     live_run: LiveRun
     definition: Task
+    phase: Phase = Phase.NEEDS
     followers: list[LiveTask] = field(default_factory=list)
     needs: int = 0
     needs_succeeded: int = 0
     needs_failed: int = 0
     needs_skipped: int = 0
     limits: tuple[Limit, ...] = ()
-    ticket: Ticket | None = None  # its place in a queue; any other ticket of this task is stale
     timer: Timer | None = None
     listener: Listener | None = None
     expiry: Timer | None = None
-    was_delayed: bool = False  # it had to wait for room
-    has_place: bool = False  # room is kept for it while its conditions are asked again
-    deciding: bool = True  # its needs have neither let it go nor ruled it out
     outside: dict[str, NeedStatus] = field(default_factory=dict)  # its needs outside the run that have not ended
     outside_ended: tuple[NeedStatus, ...] = ()
     instances: list[LiveTask] = field(default_factory=list)  # of a `foreach`
     unfinished: int = 0  # of those
     group: LiveTask | None = None  # for one of them
     place: Place | None = None  # of an attempt that was handed to a queue, once that has been looked up
+
+    def enter(self, phase: Phase) -> None:
+        assert phase in TRANSITIONS[self.phase], f"'{self.key}' cannot go from {self.phase.name} to {phase.name}"
+        self.phase = phase
+
+    @property
+    def waits_for_capacity(self) -> bool:
+        return self.phase in IN_QUEUE
 
     @property
     def is_group(self) -> bool:

@@ -1,17 +1,14 @@
 """What the engine is told (nouns) and what it orders (verbs)."""
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from runner.conditions.facts import Probe, ProbeResult
-from runner.engine.state.live import LiveTask
+from runner.conditions.facts import Facts, Probe, ProbeResult
+from runner.engine.state.live import LiveRun, LiveTask
 from runner.model.definitions import Job, Task, Workflow
 from runner.model.launch import Ended, NeverBegan
 from runner.model.records import Changes, Run, Summary, TaskRun
-from runner.model.states import Cause
-
-if TYPE_CHECKING:
-    from runner.engine.state.facts import ConditionFacts
+from runner.model.states import Cause, Place
 
 
 class Workflows(NamedTuple):
@@ -41,6 +38,12 @@ class Reopening(NamedTuple):
     tasks: Sequence[TaskRun]
     start: str | None = None  # a task to run again even if it succeeded
     children: Sequence["Reopening"] = ()  # the runs of its `workflow` tasks that did not succeed
+
+
+class ChildOpened(NamedTuple):
+    """From inside the engine: a `workflow` task has made its run."""
+
+    run: LiveRun
 
 
 class Approval(NamedTuple):
@@ -83,8 +86,8 @@ class ForeignWork(NamedTuple):
 
 
 class Probed(NamedTuple):
-    question: int
-    finding: ProbeResult
+    id: int
+    result: ProbeResult
     lasting: bool = False  # asking again would give the same
 
 
@@ -102,6 +105,52 @@ class Shutdown(NamedTuple):
     interrupt: bool = False
 
 
+class Committed(NamedTuple):
+    """The changes of every earlier step are in the store."""
+
+
+class Supervisors(NamedTuple):
+    """Who gets the attempts that start from now on."""
+
+    local: str | None = None
+    queued: str | None = None  # for tasks with a `queue`
+
+
+class AttemptMoved(NamedTuple):
+    """Where an attempt that was handed to a queue is now."""
+
+    attempt: str
+    place: Place
+    reason: str
+
+
+class LimitsChanged(NamedTuple):
+    jobs: int | None = None
+    budget: float | None = None  # how many more processes may be started at all
+
+
+class TickStarted(NamedTuple):
+    """No later slot fires, and no condition starts a second run."""
+
+    at: float
+
+
+class JobsEnd(NamedTuple):
+    """For a plan: these jobs have no runs after these times, and their later slots are assumed to succeed."""
+
+    until: Mapping[str, float]
+
+
+class SlotsAssumed(NamedTuple):
+    """For a plan: the slots of stored jobs up to this time are not run, and are assumed to succeed."""
+
+    until: float
+
+
+class OutcomesAssumed(NamedTuple):
+    """For a plan: whatever has ended so far has already started the jobs that need it."""
+
+
 Event = (
     Workflows
     | RunRequest
@@ -116,6 +165,15 @@ Event = (
     | Probed
     | Reopening
     | Approval
+    | ChildOpened
+    | Committed
+    | Supervisors
+    | AttemptMoved
+    | LimitsChanged
+    | TickStarted
+    | JobsEnd
+    | SlotsAssumed
+    | OutcomesAssumed
 )
 
 
@@ -129,16 +187,24 @@ class Stop(NamedTuple):
 
 
 class StartProbe(NamedTuple):
-    question: int
+    id: int
     probe: Probe
     workflow: Workflow
     task: Task | None
-    facts: "ConditionFacts"
+    facts: Facts
 
 
 Instruction = Start | Stop | StartProbe
 
 
+class EngineCounters(NamedTuple):
+    """Every owner of a store draws on the same ones, so they go in and out of each step."""
+
+    next_run: int = 1
+    serial: int = 0  # orders the changes of summaries
+
+
 class Step(NamedTuple):
     changes: Changes
     instructions: Sequence[Instruction]
+    counters: EngineCounters

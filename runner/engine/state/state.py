@@ -1,78 +1,92 @@
 """The state that the engine's parts share, and the only place where a run or task changes state."""
 
-from collections import deque
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from math import inf
+from typing import Any, NamedTuple
 
 from runner.conditions import Facts
-from runner.engine.state.listeners import Listener
-from runner.engine.state.live import LiveRun, LiveTask, stop_listening
-from runner.engine.state.messages import Instruction, Step
-from runner.engine.state.timers import Timers
+from runner.engine.state.listeners import WorkQueue
+from runner.engine.state.live import LiveRun, LiveTask, ScheduledJob, stop_listening
+from runner.engine.state.messages import EngineCounters, Event, Instruction, Reopening, Step, Supervisors
 from runner.model.definitions import Job, Task, Workflow
 from runner.model.params import resolve_params
 from runner.model.records import Changes, Run, TaskRun
 from runner.model.states import RUN_UNFINISHED, Cause, RunState, TaskState
-from runner.timing import iso
 
 Environment = Callable[[Workflow, Task | None, Facts | None], Mapping[str, str]]
 
 
-class EngineState:
-    def __init__(self, owner: str, environment: Environment) -> None:
-        self.owner, self.environment = owner, environment
-        self.serial = 0
-        self.now = 0.0
-        self.next_run_id = 1
+class EngineSettings(NamedTuple):
+    owner: str
+    jobs: int  # until a `LimitsChanged`
+    environment: Environment
+    is_scheduler: bool = False  # its runs outlive it
+    is_simulated: bool = False  # a plan, in which approvals are given and outputs are unknown
+    has_workers: bool = False  # then `jobs` counts for each queue apart, so that an unserved one holds up no other
+    next_claim: Callable[[str, float], float] = lambda job, slot: inf  # the job's first stored slot from that one on
+
+
+def new_run(
+    run_id: int,
+    now: float,
+    workflow: Workflow,
+    job: Job,
+    cause: Cause,
+    slot: float | None = None,
+    only: Sequence[str] | None = None,
+    params: dict[str, Any] | None = None,
+) -> LiveRun:
+    schedule = job.schedule
+    rule = schedule.member_at(slot) if schedule and slot is not None else None
+    if schedule and cause in ("boot", "immediately"):
+        rule = schedule.member_at_start()
+    if params is None and workflow.params:
+        params = resolve_params(workflow, rule.params if rule else {})
+    return LiveRun(
+        run_id,
+        workflow.name,
+        job.name,
+        cause,
+        (rule or job).timezone,
+        now,
+        slot,
+        only=only,
+        params=params or None,
+        workflow_def=workflow,
+        job_def=job,
+        names=frozenset(job.tasks if only is None else only),
+    )
+
+
+class EngineState(WorkQueue):
+    def __init__(
+        self, settings: EngineSettings, handle: Callable[[Event], None], run_changed: Callable[[LiveRun], None]
+    ) -> None:
+        """Through `handle` and `run_changed`, a part reaches those that are built on it."""
+        super().__init__()
+        self.settings, self.handle, self._run_changed = settings, handle, run_changed
+        self.next_run_id, self.serial = EngineCounters()
         self.stopping = False
-        self.leading = False  # its runs are the scheduler's
-        self.rehearsal = False  # a plan, in which approvals are given and outputs are unknown
+        self.boot = ""
+        self.tick_started = inf
+        self.supervisors = Supervisors()
+        self.jobs: dict[str, ScheduledJob] = {}
+        self.job_ends: dict[str, float] = {}  # see `JobsEnd`
         self.runs: dict[int, LiveRun] = {}
         self.attempts: dict[str, LiveTask] = {}
-        self.timers = Timers()
-        # Consequences are queued rather than called, or a long chain would overflow the stack.
-        self.pending: deque[Callable[[], None]] = deque()
-        # These wait until all else that is due has happened, so that a condition never sees half of an instant.
-        self.deferred: deque[Callable[[], None]] = deque()
-        self.listeners: dict[str, dict[Listener, None]] = {}
-        self.run_watchers: list[Callable[[LiveRun], None]] = []
+        self.former_children: dict[int, Reopening] = {}  # of retried runs, until their tasks start again
         self.changes = Changes()
         self.instructions: list[Instruction] = []
 
-    def open_run(
-        self,
-        workflow: Workflow,
-        job: Job,
-        cause: Cause,
-        slot: float | None = None,
-        only: Sequence[str] | None = None,
-        params: dict[str, Any] | None = None,
-    ) -> LiveRun:
-        schedule = job.schedule
-        rule = schedule.member_at(slot) if schedule and slot is not None else None
-        if schedule and cause in ("boot", "immediately"):
-            rule = schedule.member_at_start()
-        if params is None and workflow.params:
-            params = resolve_params(workflow, rule.params if rule else {})
-        run = LiveRun(
-            self.next_run_id,
-            workflow.name,
-            job.name,
-            cause,
-            (rule or job).timezone,
-            self.now,
-            slot,
-            owner=self.owner,
-            only=only,
-            params=params or None,
-            detached=self.leading,
-            workflow_def=workflow,
-            job_def=job,
-            names=frozenset(job.tasks if only is None else only),
-        )
+    def open_run(self, workflow: Workflow, job: Job, cause: Cause, slot: float) -> LiveRun:
+        return self.add_run(new_run(self.next_run_id, self.now, workflow, job, cause, slot))
+
+    def add_run(self, run: LiveRun) -> LiveRun:
+        """For a new run, which has the next id."""
+        run.owner, run.detached = self.settings.owner, self.settings.is_scheduler
         self.next_run_id += 1
         self.runs[run.id] = run
-        self.changes.definitions[run.id] = workflow
+        self.changes.definitions[run.id] = run.workflow_def
         self.set_run(run, "queued", "")
         return run
 
@@ -88,8 +102,7 @@ class EngineState:
                 holder.secret, self.changes.erased_secrets[holder] = None, holder in self.changes.records
                 self.changes.records.setdefault(holder)
         self.touch(run)
-        for watcher in self.run_watchers:
-            watcher(run)
+        self._run_changed(run)
 
     def set_task(self, task: LiveTask, state: TaskState, reason: str) -> None:
         task.state, task.reason = state, reason
@@ -115,21 +128,8 @@ class EngineState:
                         setattr(record, field, moment - seconds)
                         self.touch(record)
 
-    def time_in_words(self, moment: float, run: Run) -> str:
-        return iso(round(moment), run.timezone)
-
-    def announce(self, key: str) -> None:
-        for listener in self.listeners.get(key, ()):
-            listener.poke()
-
-    def settle(self) -> None:
-        """Do all that is due, and all that follows from it."""
-        pending, looks = self.pending, self.deferred
-        while action := pending.popleft() if pending else self.timers.take_due(self.now) or (looks and looks.popleft()):
-            action()
-
     def take_step(self) -> Step:
         self.changes.at = max(self.changes.at, self.now)
-        step = Step(self.changes, self.instructions)
+        step = Step(self.changes, self.instructions, EngineCounters(self.next_run_id, self.serial))
         self.changes, self.instructions = Changes(), []
         return step

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Protocol
 
 from runner.actions.exit_status import final_failure, may_retry, read_ending, retry_after
 from runner.conditions import Answer
-from runner.engine.state.live import LiveTask, stop_listening
-from runner.engine.state.messages import Start, Stop
+from runner.engine.state.live import LiveTask, Phase, stop_listening
+from runner.engine.state.messages import AttemptMoved, Start, Stop
 from runner.engine.state.state import EngineState
 from runner.engine.state.timers import Rank
+from runner.engine.tasks.child_runs import ChildRuns
 from runner.engine.waiting.concurrency import Limits
 from runner.engine.waiting.gates import Gates
 from runner.model.definitions import Retry
@@ -20,35 +20,29 @@ from runner.timing import format_duration
 LONGEST_DELAY = 365 * 86400.0
 
 
-class ChildRuns(Protocol):
-    def start(self, task: LiveTask) -> None: ...
-
-    def adopt(self, task: LiveTask) -> None: ...
-
-    def stop(self, task: LiveTask, why: str) -> None: ...
-
-
 class Attempts:
-    children: ChildRuns
-
     def __init__(
-        self, ledger: EngineState, limits: Limits, gates: Gates, finish: Callable[[LiveTask, TaskState, str], None]
+        self, state: EngineState, limits: Limits, gates: Gates, finish: Callable[[LiveTask, TaskState, str], None]
     ) -> None:
-        self.ledger, self.limits, self.gates, self.finish = ledger, limits, gates, finish
+        self.state, self.limits, self.gates, self.finish = state, limits, gates, finish
+        self.children = ChildRuns(state, gates, self.conclude)
 
     def start(self, task: LiveTask) -> None:
-        ledger, definition = self.ledger, task.definition
+        definition = task.definition
+        task.enter(Phase.RUNNING)
         task.attempts += 1
-        task.started, task.ended, task.exit_code, task.not_before = ledger.now, None, None, None
-        ledger.set_task(task, "running", "started" if task.tries == 1 else _attempt_in_words(task))
+        task.started, task.ended, task.exit_code, task.not_before = self.state.now, None, None, None
+        self.state.set_task(task, "running", "started" if task.tries == 1 else _attempt_in_words(task))
         if task.tries == 1 and not task.group:
-            self.gates.memory.task_started(task)
+            self.gates.history.task_started(task)
         if definition.workflow is not None:
             self.children.start(task)
         else:
-            task.pool = definition.pool
-            ledger.attempts[task.attempt_id] = task
-            ledger.instructions.append(Start(task))
+            supervisors = self.state.supervisors
+            task.supervisor = supervisors.queued if definition.queue else supervisors.local
+            task.pool, task.place = definition.pool, None
+            self.state.attempts[task.attempt_id] = task
+            self.state.instructions.append(Start(task))
         if definition.stop_when:
             self._watch_for_stop(task, definition.stop_when)
 
@@ -57,7 +51,7 @@ class Attempts:
         if task.definition.workflow is not None:
             self.children.adopt(task)
         else:
-            self.ledger.attempts[task.attempt_id] = task
+            self.state.attempts[task.attempt_id] = task
         if task.definition.stop_when:
             self._watch_for_stop(task, task.definition.stop_when)
 
@@ -65,33 +59,38 @@ class Attempts:
         if task.definition.workflow is not None:
             self.children.stop(task, why)
         else:
-            self.ledger.instructions.append(Stop(task.attempt_id, why))
+            self.state.instructions.append(Stop(task.attempt_id, why))
 
     def queue(self, task: LiveTask) -> None:
         """Have it started once its retry delay is over and there is room."""
-        if task.not_before is not None and task.not_before > self.ledger.now:
-            task.timer = self.ledger.timers.set(task.not_before, Rank.RESUME, partial(self.limits.enqueue, task))
+        if task.not_before is not None and task.not_before > self.state.now:
+            task.timer = self.state.timers.set(task.not_before, Rank.RESUME, partial(self.limits.enqueue, task))
         else:
             self.limits.enqueue(task)
 
+    def moved(self, event: AttemptMoved) -> None:
+        if task := self.state.attempts.get(event.attempt):
+            task.place = event.place
+            self.state.set_task(task, "running", event.reason)
+
     def never_began(self, event: NeverBegan) -> None:
-        if task := self.ledger.attempts.pop(event.attempt, None):
+        if task := self.state.attempts.pop(event.attempt, None):
             self._release(task)
             task.attempts -= 1
             task.started = None
             if task.live_run.ending:
                 self.finish(task, "cancelled", task.live_run.reason)
             else:
-                self.ledger.set_task(task, "waiting", "it had not begun when its owner went away")
+                self.state.set_task(task, "waiting", "it had not begun when its owner went away")
                 self._queue_if_active(task)
 
     def ended(self, event: Ended) -> None:
-        if task := self.ledger.attempts.pop(event.attempt, None):
+        if task := self.state.attempts.pop(event.attempt, None):
             self.conclude(task, event)
 
     def conclude(self, task: LiveTask, event: Ended) -> None:
         self._release(task)
-        task.exit_code, task.ended = event.code, max(min(event.at, self.ledger.now), task.started or 0)
+        task.exit_code, task.ended = event.code, max(min(event.at, self.state.now), task.started or 0)
         state, reason, output = read_ending(task.live_run, task, task.definition, event)
         if output is not None:
             self._keep_output(task, output)
@@ -110,17 +109,17 @@ class Attempts:
             task.output = output
 
     def _retry(self, task: LiveTask, ended: float, reason: str, least_delay: int) -> None:
-        ledger = self.ledger
-        ledger.changes.attempts.append(task.as_earlier_attempt(reason))
+        self.state.changes.attempts.append(task.as_earlier_attempt(reason))
         delay = max(_delay(task.definition.retry, task.tries), least_delay)
         task.not_before = ended + delay
         again = f"in {format_duration(delay)}" if delay else "at once"
         if least_delay and delay == least_delay:
             again += ", as the server asked"
-        ledger.set_task(task, "waiting", f"{_attempt_in_words(task)} failed: {reason}; trying again {again}")
+        self.state.set_task(task, "waiting", f"{_attempt_in_words(task)} failed: {reason}; trying again {again}")
         self._queue_if_active(task)
 
     def _queue_if_active(self, task: LiveTask) -> None:
+        task.enter(Phase.CLEARED)
         if task.live_run.active:  # else it is queued when its run goes on
             self.queue(task)
 

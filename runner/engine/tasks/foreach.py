@@ -6,7 +6,7 @@ from typing import Any
 
 from runner.actions import has_output
 from runner.conditions import EvaluationError
-from runner.engine.state.live import Limit, LiveTask
+from runner.engine.state.live import Limit, LiveTask, Phase
 from runner.engine.state.state import EngineState
 from runner.engine.tasks.attempts import Attempts
 from runner.engine.waiting.gates import Gates
@@ -22,27 +22,27 @@ MAX_ITEMS = 200_000
 
 class ForeachTasks:
     def __init__(
-        self, ledger: EngineState, gates: Gates, attempts: Attempts, finish: Callable[[LiveTask, TaskState, str], None]
+        self, state: EngineState, gates: Gates, attempts: Attempts, finish: Callable[[LiveTask, TaskState, str], None]
     ) -> None:
-        self.ledger, self.gates, self.attempts, self.finish = ledger, gates, attempts, finish
+        self.state, self.gates, self.attempts, self.finish = state, gates, attempts, finish
 
     def open(self, group: LiveTask) -> None:
-        ledger = self.ledger
-        group.started = ledger.now
-        self.gates.memory.task_started(group)
+        group.enter(Phase.RUNNING)
+        group.started = self.state.now
+        self.gates.history.task_started(group)
         facts = self.gates.facts(group)
         try:
             items = _checked(render(group.definition.foreach, facts))
-            self.gates.memory.refuse_secrets(items, "an item", group.live_run.workflow_def)
+            self.gates.history.refuse_secrets(items, "an item", group.live_run.workflow_def)
         except (EvaluationError, FlowrunError) as error:
             if not facts.guessed:
                 self.finish(group, "failed", f"foreach: {error.message}")
                 return
             items = [None]
-        ledger.set_task(group, "running", counted(len(items), "item"))
+        self.state.set_task(group, "running", counted(len(items), "item"))
         earlier, group.instances = group.instances, []
         for surplus in earlier[len(items) :]:
-            ledger.drop(surplus)
+            self.state.drop(surplus)
         for index, item in enumerate(map(json.dumps, items)):
             # A retried run keeps the instances that succeeded, as long as their item is the same.
             instance = earlier[index] if index < len(earlier) else self._new_instance(group, index)
@@ -50,7 +50,7 @@ class ForeachTasks:
             if instance.state != "success" or instance.item != item or group.definition.output == "secret":
                 instance.child = instance.child if instance.item == item else None
                 if attempt := instance.reset():
-                    ledger.changes.attempts.append(attempt)
+                    self.state.changes.attempts.append(attempt)
                 instance.item, instance.state = item, "waiting"
         self.link(group)
         for instance in group.instances:
@@ -62,7 +62,7 @@ class ForeachTasks:
         size = group.definition.max_parallel
         limits = group.limits if size is None else (*group.limits, Limit(size, "max_parallel"))
         for instance in group.instances:
-            instance.group, instance.limits, instance.deciding = group, limits, False
+            instance.group, instance.limits = group, limits
         group.unfinished = sum(instance.state in TASK_UNFINISHED for instance in group.instances)
 
     def gather(self, group: LiveTask) -> None:

@@ -10,7 +10,8 @@ from heapq import heappop, heappush
 from itertools import count
 from math import inf
 
-from runner.engine.state.live import Limit, LiveTask, Ticket
+from runner.engine.state.live import IN_QUEUE, Limit, LiveTask, Phase, Ticket
+from runner.engine.state.messages import LimitsChanged
 from runner.engine.state.state import EngineState
 from runner.model.definitions import Workflow
 
@@ -26,18 +27,21 @@ class ReadyQueue:
 
 
 class Limits:
-    def __init__(self, ledger: EngineState, jobs: int) -> None:
-        self.ledger, self.jobs = ledger, jobs
+    def __init__(self, state: EngineState) -> None:
+        self.state, self.jobs, self.has_workers = state, state.settings.jobs, state.settings.has_workers
         self.running = 0
         self.running_elsewhere = 0  # the part of `running` that earlier ticks have
         self.budget = inf  # how many more processes may be started at all
-        self.has_workers = False  # then `jobs` counts for each queue apart, so that an unserved one holds up no other
         self._queues: dict[str, Limit] = {}
         self._pools: dict[str, Limit] = {}
         self._lanes: dict[str, ReadyQueue] = {}
         self._turns: list[tuple[bool, int, int, int, int, ReadyQueue]] = []
         self._serial = count(1)
         self._unexplained: list[LiveTask] = []
+
+    def change(self, event: LimitsChanged) -> None:
+        self.jobs = event.jobs or self.jobs
+        self.budget = self.budget if event.budget is None else event.budget
 
     def pool(self, name: str, workflow: Workflow) -> Limit:
         limit = self._pool(name)
@@ -62,9 +66,9 @@ class Limits:
         self.running_elsewhere = elsewhere
 
     def enqueue(self, task: LiveTask) -> None:
-        task.ticket = (-task.definition.priority, task.run, task.number, next(self._serial), task)
+        task.enter(Phase.QUEUED)
         self._unexplained.append(task)
-        self._make_ready(task.ticket)
+        self._make_ready((-task.definition.priority, task.run, task.number, next(self._serial), task))
 
     def take(self, task: LiveTask) -> None:
         """Count a task that has a live attempt."""
@@ -85,26 +89,26 @@ class Limits:
         lane.running -= 1
         self._offer(lane)
 
-    def give_up_place(self, task: LiveTask) -> None:
+    def release_reserved(self, task: LiveTask) -> None:
         """For a task that was counted, but will not start after all."""
-        if task.has_place:
-            task.has_place = task.cleared = False
+        if task.phase is Phase.RECHECKING:
+            task.enter(Phase.CONDITIONS)
+            task.cleared = False
             self.budget += task.definition.workflow is None
             self.give_back(task)
 
     def startable(self) -> Iterator[LiveTask]:
         """The tasks to start now, already counted; the rest are told what they wait for."""
-        while self._turns and self.running < self.jobs and self.budget and not self.ledger.stopping:
+        while self._turns and self.running < self.jobs and self.budget and not self.state.stopping:
             *_, entry, lane = heappop(self._turns)
             if entry == lane.entry and (task := self._first_with_room(lane)):
-                task.ticket = None
                 self.take(task)
                 self.budget -= task.definition.workflow is None
                 yield task
         for task in self._unexplained:
-            if task.ticket:
-                task.was_delayed = True
-                self.ledger.set_task(task, "waiting", self._holdup(task))
+            if task.phase is Phase.QUEUED:
+                task.enter(Phase.DELAYED)
+                self.state.set_task(task, "waiting", self._holdup(task))
         self._unexplained.clear()
 
     def _runs_here(self, task: LiveTask) -> bool:
@@ -114,7 +118,7 @@ class Limits:
         while lane.ready:
             ticket = heappop(lane.ready)
             task = ticket[-1]
-            if task.ticket is ticket:
+            if task.phase in IN_QUEUE:  # else it has ended meanwhile
                 full = _full_limit(task)
                 if full is None:
                     return task
@@ -154,7 +158,7 @@ class Limits:
         return self._lanes.get(name) or self._lanes.setdefault(name, ReadyQueue())
 
     def _holdup(self, task: LiveTask) -> str:
-        if self.ledger.stopping:
+        if self.state.stopping:
             return "waiting for the scheduler to start again"
         if not self.budget:
             return "waiting for the next tick (--limit)"

@@ -3,26 +3,19 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from runner.engine.state.history import HistoryCache
-from runner.engine.state.live import LiveRun
+from runner.engine.state.history import HistoryView
+from runner.engine.state.live import LiveRun, NeedStatus
 from runner.engine.state.messages import ForeignRun
 from runner.model.definitions import Job, Workflow
 from runner.model.job_state import MOMENT, JobState
 from runner.model.outcomes import combined, outcome, run_outcome
 from runner.model.records import Run, TaskRun, job_key, task_key
-from runner.model.states import RUN_UNFINISHED, Outcome
+from runner.model.states import RUN_UNFINISHED
 from runner.model.text import ended_so
 from runner.timing import iso
 
 MAX_STAND_INS = 1000
 OVERDUE_AFTER = 60.0  # by when even a `tick` would have started a slot
-
-
-class NeedStatus(NamedTuple):
-    outcome: Outcome | None  # None: not yet
-    words: str  # to follow the need's name: "which failed in run 7"
-    keys: Sequence[str] = ()  # whose change could settle it
-    run: int | None = None
 
 
 class Skipped(NamedTuple):
@@ -34,37 +27,36 @@ class Skipped(NamedTuple):
 
 
 class ExternalNeeds:
-    def __init__(self, memory: HistoryCache) -> None:
-        self.memory = memory
-        # A plan says which of a job's slots it leaves out, and those are taken to have gone well.
-        self.presumed: Callable[[str, float], bool] = lambda job, slot: False
+    def __init__(self, history: HistoryView, is_assumed: Callable[[str, float], bool] = lambda *_: False) -> None:
+        """`is_assumed` says which of a job's slots a plan leaves out, and assumes to succeed."""
+        self.history, self._is_assumed = history, is_assumed
         self._skipped: dict[str, Skipped] = {}  # by task, so that a long stretch is walked only once
 
-    def need(self, run: Run, name: str) -> NeedStatus:
+    def need(self, run: Run, name: str, now: float) -> NeedStatus:
         home, _, task = (name if "/" in name else task_key(run.workflow, name)).partition("/")
-        workflow = self.memory.workflows.get(home)
+        workflow = self.history.workflows.get(home)
         if workflow is None:
             return NeedStatus(None, "whose workflow is not loaded")
         if task and task not in workflow.tasks:
             return NeedStatus("failure", "which no longer exists")
         jobs = [workflow.job_of(task)] if task else workflow.jobs
-        parts = [self._in_job(run, workflow, job, task) for job in jobs]
+        parts = [self._in_job(run, workflow, job, task, now) for job in jobs]
         result = combined([part.outcome for part in parts])
         keys = [name if "/" in name else task_key(home, task), *(job_key(job.name) for job in jobs)]
         return next(part for part in parts if part.outcome == result)._replace(keys=keys)
 
     def previous(self, run: Run, workflow: Workflow, task: str) -> NeedStatus:
         """For `needs_previous`: the task in the latest earlier slot in which it was not skipped."""
-        standing = NeedStatus("success", "which had no previous slot")
+        status = NeedStatus("success", "which had no previous slot")
         job, key = workflow.job_of(task), task_key(workflow.name, task)
         if run.slot is None:
-            return standing
-        summary, state = self.memory.summary(key), self.memory.job_state(job.name)
+            return status
+        summary, state = self.history.summary(key), self.history.job_state(job.name)
         serial, known = max(summary.succeeded_serial, summary.failed_serial), self._skipped.get(key)
         before, skipped = run.slot, None
         while True:
             slot = _last_slot(job, state, before - MOMENT) if job.rule else None
-            latest = self.memory.run_at(job.name, before - MOMENT)
+            latest = self.history.run_at(job.name, before - MOMENT)
             if latest is None and (slot is None or state is None or slot <= state.first_seen):
                 break
             if slot is None or (skipped and latest and state and _is_pruned(state, slot, latest)):
@@ -72,14 +64,14 @@ class ExternalNeeds:
                 slot = latest.nominal_slot
             found = self._in_slot(run, workflow, job, task, before - MOMENT, slot)
             if found.outcome != "neither":
-                standing = found
+                status = found
                 break
             before = known.first if known and known.serial == serial and known.first <= slot <= known.last else slot
             skipped = self._skipped[key] = Skipped(before, skipped.last if skipped else slot, serial)
-        return standing._replace(keys=[key, job_key(job.name)])
+        return status._replace(keys=[key, job_key(job.name)])
 
-    def _in_job(self, run: Run, workflow: Workflow, job: Job, task: str) -> NeedStatus:
-        memory, state = self.memory, self.memory.job_state(job.name)
+    def _in_job(self, run: Run, workflow: Workflow, job: Job, task: str, now: float) -> NeedStatus:
+        history, state = self.history, self.history.job_state(job.name)
         slot = _last_slot(job, state, run.nominal_slot) if job.rule else None
         latest = self._latest(workflow, job, task) if run.slot is None or not job.rule else None
         # A run by hand has no slot to match, so another run by hand will do, if that is no older than the slot.
@@ -88,28 +80,28 @@ class ExternalNeeds:
         if not job.rule:
             will_start = (job.trigger or job.follows_needs) and workflow.enabled and run.cause != "hand"
             return NeedStatus(None if will_start else "failure", "which has never run")
-        standing = self._in_slot(run, workflow, job, task, run.nominal_slot, slot)
-        is_overdue = slot is not None and job.due(slot) < memory.ledger.now - OVERDUE_AFTER
-        is_idle = not memory.live[workflow.name] and all(r.workflow != workflow.name for r in memory.foreign.values())
+        status = self._in_slot(run, workflow, job, task, run.nominal_slot, slot)
+        is_overdue = slot is not None and job.due(slot) < now - OVERDUE_AFTER
+        is_idle = not history.live[workflow.name] and all(r.workflow != workflow.name for r in history.foreign.values())
         if (
-            standing.outcome is None
+            status.outcome is None
             and run.cause in ("hand", "backfill")
             and not run.detached
             and is_overdue
             and is_idle
             and not self._has_record(job, run.nominal_slot, slot)
         ):
-            return NeedStatus("failure", f"{standing.words}, and no scheduler is starting it")
-        return standing
+            return NeedStatus("failure", f"{status.words}, and no scheduler is starting it")
+        return status
 
     def _has_record(self, job: Job, moment: float, slot: float | None) -> bool:
-        return _covers(self.memory.runs_of_slot(job, moment, slot)[1], slot)
+        return _covers(self.history.runs_of_slot(job, moment, slot)[1], slot)
 
     def _in_slot(
         self, asker: Run, workflow: Workflow, job: Job, task: str, moment: float, slot: float | None
     ) -> NeedStatus:
         """Each task stands as the newest run that had it left it. `slot` is the last that was due by `moment`."""
-        partial_runs, whole = self.memory.runs_of_slot(job, moment, slot)
+        partial_runs, whole = self.history.runs_of_slot(job, moment, slot)
         names = [task] if task else job.tasks
         newest = {name: run for run in reversed(partial_runs) for name in run.only or ()}
         parts = [self._in_run(newest[name], workflow, name, asker) for name in names if name in newest]
@@ -119,7 +111,7 @@ class ExternalNeeds:
             elif slot is None:
                 rest = NeedStatus("failure", "which has had no slot yet")
             else:
-                rest = self._without_run(job, self.memory.job_state(job.name), slot)
+                rest = self._without_run(job, self.history.job_state(job.name), slot)
             if not parts:
                 return rest
             if rest.outcome == "failure" and whole and whole.started is not None and _covers(whole, slot):
@@ -132,13 +124,13 @@ class ExternalNeeds:
         return next(part for part in parts if part.outcome == result)
 
     def _latest(self, workflow: Workflow, job: Job, task: str) -> Run | None:
-        memory, names = self.memory, [task] if task else job.tasks
-        foreign = (run for run in memory.foreign.values() if run.workflow == workflow.name)
-        ids = [run.id for run in memory.live[workflow.name].values() if _has_all(run, names)]
+        history, names = self.history, [task] if task else job.tasks
+        foreign = (run for run in history.foreign.values() if run.workflow == workflow.name)
+        ids = [run.id for run in history.live[workflow.name].values() if _has_all(run, names)]
         ids += [run.id for run in foreign if _has_all(run, names)]
-        ids += [memory.summary(job_key(job.name)).ended_run or 0]
-        ids += [memory.summary(task_key(workflow.name, task)).ended_run or 0] if task else []
-        return memory.run(max(ids)) if max(ids) else None
+        ids += [history.summary(job_key(job.name)).ended_run or 0]
+        ids += [history.summary(task_key(workflow.name, task)).ended_run or 0] if task else []
+        return history.run(max(ids)) if max(ids) else None
 
     def _without_run(self, job: Job, state: JobState | None, slot: float) -> NeedStatus:
         at = f"whose slot {iso(slot, job.timezone)}"
@@ -146,7 +138,7 @@ class ExternalNeeds:
             return NeedStatus("failure", f"{at} was never owed, since no scheduler had seen it by then")
         if state.last_slot(slot) != slot:
             return NeedStatus("failure", f"{at} fell while it was paused or disabled")
-        if self.presumed(job.name, slot):
+        if self._is_assumed(job.name, slot):
             return NeedStatus("success", f"{at} is taken to succeed")
         if slot > state.cursor:
             return NeedStatus(None, f"{at} has not begun")
@@ -154,9 +146,9 @@ class ExternalNeeds:
 
     def _in_run(self, run: Run, workflow: Workflow, task: str, asker: Run) -> NeedStatus:
         for _ in range(MAX_STAND_INS):
-            stand_in = self.memory.run(run.stand_in) if run.stand_in else None
+            stand_in = self.history.run(run.stand_in) if run.stand_in else None
             if run.stand_in_slot is not None:
-                stand_in = self.memory.run_at(run.job, run.stand_in_slot)
+                stand_in = self.history.run_at(run.job, run.stand_in_slot)
                 if stand_in is None or stand_in.id == run.id:
                     return NeedStatus(None, "whose catch-up run has not begun")
             done = (record := self._task(run, workflow, task)) and record.state == "success"
@@ -176,11 +168,11 @@ class ExternalNeeds:
     def _task(self, run: Run, workflow: Workflow, task: str) -> TaskRun | None:
         if not task:
             return None
-        if record := self.memory.task(run.id, task):
+        if record := self.history.task(run.id, task):
             return record
-        former = (name.partition("/")[2] for name in self.memory.history.former_names(f"{workflow.name}/{task}"))
+        former = (name.partition("/")[2] for name in self.history.stored.former_names(f"{workflow.name}/{task}"))
         names = [*workflow.tasks[task].renamed_from, *former]
-        return next(filter(None, (self.memory.task(run.id, name) for name in names)), None)
+        return next(filter(None, (self.history.task(run.id, name) for name in names)), None)
 
 
 def _last_slot(job: Job, state: JobState | None, until: float) -> float | None:

@@ -7,11 +7,10 @@ from runner.conditions import Answer, Clause
 from runner.engine.state.facts import ConditionFacts
 from runner.engine.state.history import HistoryCache
 from runner.engine.state.listeners import OTHERS, Listener
-from runner.engine.state.live import LiveRun, LiveTask, stop_listening
-from runner.engine.state.state import EngineState
+from runner.engine.state.live import LiveRun, LiveTask, NeedStatus, stop_listening
 from runner.engine.state.timers import Rank
 from runner.engine.waiting.concurrency import Limits
-from runner.engine.waiting.external_needs import ExternalNeeds, NeedStatus
+from runner.engine.waiting.external_needs import ExternalNeeds
 from runner.engine.waiting.trigger_state import use_up
 from runner.engine.waiting.watches import OpenProbes, Watch
 from runner.model.records import task_key
@@ -24,15 +23,16 @@ Refusal = Callable[[TaskState, str], None]
 
 
 class Gates:
-    def __init__(self, ledger: EngineState, memory: HistoryCache, questions: OpenProbes, limits: Limits) -> None:
-        self.ledger, self.memory, self.questions, self.limits = ledger, memory, questions, limits
-        self.outside = ExternalNeeds(memory)
+    def __init__(self, history: HistoryCache, probes: OpenProbes, limits: Limits, needs: ExternalNeeds) -> None:
+        self.state, self.history, self.probes, self.limits, self.needs = history.state, history, probes, limits, needs
 
     def facts(self, held: LiveRun | LiveTask, clause: Clause = "when") -> ConditionFacts:
         if isinstance(held, LiveRun):
-            return ConditionFacts(self.memory, held.workflow_def, held.job_def, held, clause=clause)
+            return ConditionFacts(self.history, self.state.now, held.workflow_def, held.job_def, held, clause=clause)
         run = held.live_run
-        return ConditionFacts(self.memory, run.workflow_def, run.job_of(held.definition.name), run, held, clause)
+        return ConditionFacts(
+            self.history, self.state.now, run.workflow_def, run.job_of(held.definition.name), run, held, clause
+        )
 
     def follow_outside_needs(self, task: LiveTask, settled: Callable[[LiveTask, list[NeedStatus]], None]) -> None:
         """Report the task's outside needs as they end; `task.outside` keeps those that have not."""
@@ -41,15 +41,15 @@ class Gates:
         def look() -> None:
             ended = []
             for name in list(task.outside):
-                task.outside[name] = standing = self.outside.need(run, name)
-                if standing.outcome:
-                    ended.append(task.outside.pop(name)._replace(words=f"'{name}', {standing.words}"))
-                    self._remember_source(run, name, standing)
-            listener.listen([OTHERS, *(key for standing in task.outside.values() for key in standing.keys)])
+                task.outside[name] = status = self.needs.need(run, name, self.state.now)
+                if status.outcome:
+                    ended.append(task.outside.pop(name)._replace(words=f"'{name}', {status.words}"))
+                    self._remember_source(run, name, status)
+            listener.listen([OTHERS, *(key for status in task.outside.values() for key in status.keys)])
             settled(task, ended)
 
-        task.listener = listener = Listener(self.ledger, look)
-        listener.poke()
+        task.listener = listener = Listener(self.state, look)
+        listener.notify()
 
     def open_task(self, task: LiveTask, go: Callable[[], None], refuse: Refusal) -> None:
         run, definition = task.live_run, task.definition
@@ -61,19 +61,19 @@ class Gates:
             return
 
         def look() -> None:
-            standing = self.outside.previous(run, run.workflow_def, task.name)
-            listener.listen([OTHERS, *standing.keys])
-            if standing.outcome is None:
-                self.hold(task, f"waiting for its previous slot, {standing.words}", refuse)
-            elif standing.outcome == "success":
+            status = self.needs.previous(run, run.workflow_def, task.name)
+            listener.listen([OTHERS, *status.keys])
+            if status.outcome is None:
+                self.hold(task, f"waiting for its previous slot, {status.words}", refuse)
+            elif status.outcome == "success":
                 rest()
             else:
-                task.blocked_by = standing.run or 0
-                refuse("blocked", f"it needs itself in the previous slot, {standing.words}")
+                task.blocked_by = status.run or 0
+                refuse("blocked", f"it needs itself in the previous slot, {status.words}")
 
         stop_listening(task)
-        task.listener = listener = Listener(self.ledger, look)
-        listener.poke()
+        task.listener = listener = Listener(self.state, look)
+        listener.notify()
 
     def open_run(self, run: LiveRun, go: Callable[[], None], refuse: Refusal) -> None:
         job = run.job_def
@@ -81,29 +81,28 @@ class Gates:
 
     def hold(self, held: LiveRun | LiveTask, reason: str, refuse: Refusal) -> None:
         """Say what it waits for, and limit the wait."""
-        ledger = self.ledger
         if held.expiry is None:
             if held.deadline is None:
                 held.deadline = self._deadline(held)
-                ledger.touch(held)
-            held.expiry = ledger.timers.set(held.deadline, Rank.END, partial(self._expire, held, refuse))
+                self.state.touch(held)
+            held.expiry = self.state.timers.set(held.deadline, Rank.END, partial(self._expire, held, refuse))
         if held.reason == reason:
             return
         if isinstance(held, LiveRun):
-            ledger.set_run(held, "queued", reason)
+            self.state.set_run(held, "queued", reason)
         else:
-            ledger.set_task(held, "waiting", reason)
+            self.state.set_task(held, "waiting", reason)
 
     def watch(self, held: LiveRun | LiveTask, clause: Clause, text: str, on_answer: Callable[[Answer], None]) -> None:
         stop_listening(held)
-        held.listener = Watch(self.questions, text, self.facts(held, clause), on_answer)
+        held.listener = Watch(self.probes, text, self.facts(held, clause), on_answer)
 
     def _conditions(
         self, held: LiveRun | LiveTask, when: str | None, if_: str | None, go: Callable[[], None], refuse: Refusal
     ) -> None:
         def wait_for(answer: Answer) -> None:
             if isinstance(held, LiveTask) and not answer.pending:
-                self.limits.give_up_place(held)
+                self.limits.release_reserved(held)
             note = "a file is still being written" if answer.is_settling else answer.error
             verb = "checking" if answer.pending and not note else "waiting for"
             self.hold(held, f"{verb} {answer.holdup}" + (f" ({note})" if note else ""), refuse)
@@ -129,7 +128,7 @@ class Gates:
         if when:
             self.watch(held, "when", when, when_answered)
             return
-        self.ledger.timers.cancel(held.expiry)
+        self.state.timers.cancel(held.expiry)
         held.expiry = None
         if if_:
             self.watch(held, "if", if_, if_answered)
@@ -149,11 +148,11 @@ class Gates:
         if (watch.facts.findings or watch.facts.is_trigger) and not (
             run.is_for_chosen_slot or run.is_partial(watch.facts.job)
         ):
-            use_up(watch.condition, watch.facts, run)
+            use_up(self.history, watch.condition, watch.facts, run)
         return True
 
     def _deadline(self, held: LiveRun | LiveTask) -> float:
-        now = self.ledger.now
+        now = self.state.now
         run, wait = (held, held.job_def.wait) if isinstance(held, LiveRun) else (held.live_run, held.definition.wait)
         if wait is not None:
             return now + wait
@@ -171,7 +170,7 @@ class Gates:
         wait = held.job_def.wait if isinstance(held, LiveRun) else held.definition.wait
         refuse("failed", f"expired{'' if wait is None else f' after {format_duration(wait)}'} while {held.reason}")
 
-    def _remember_source(self, run: LiveRun, name: str, standing: NeedStatus) -> None:
-        if standing.run and not name.endswith("/"):
-            run.sources = {**(run.sources or {}), name if "/" in name else task_key(run.workflow, name): standing.run}
-            self.ledger.touch(run)
+    def _remember_source(self, run: LiveRun, name: str, status: NeedStatus) -> None:
+        if status.run and not name.endswith("/"):
+            run.sources = {**(run.sources or {}), name if "/" in name else task_key(run.workflow, name): status.run}
+            self.state.touch(run)

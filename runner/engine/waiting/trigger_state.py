@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from runner.conditions import Condition
 from runner.engine.state.facts import ConditionFacts
+from runner.engine.state.history import HistoryCache
 from runner.engine.state.live import LiveRun
 from runner.model.job_state import JobState, RuleVersion
 
@@ -44,7 +45,7 @@ def grounds_to_start(facts: ConditionFacts, branches: "Branches", state: JobStat
 
 
 def not_before(facts: ConditionFacts, grounds: TriggerCause, state: JobState) -> float:
-    now, last = facts.now, facts.memory.summary(facts.key)
+    now, last = facts.now, facts.history.summary(facts.key)
     if (state.triggered or 0) > now:  # The clock was set back.
         return now
     if not grounds.is_prompt and last.outcome == "failure" and last.ended is not None and last.ended <= now:
@@ -54,23 +55,23 @@ def not_before(facts: ConditionFacts, grounds: TriggerCause, state: JobState) ->
     )
 
 
-def use_up(condition: Condition, facts: ConditionFacts, run: LiveRun) -> None:
+def use_up(history: HistoryCache, condition: Condition, facts: ConditionFacts, run: LiveRun) -> None:
     """The condition is true and lets this run, or a task of it, go."""
     for probe, finding in facts.findings.items():
-        if facts.remembers(probe) and (failed_in := facts.files.take(probe, finding, run.id)):
+        if facts.remembers(probe) and (failed_in := facts.files.take(history, probe, finding, run.id)):
             run.repeats = failed_in
-            facts.memory.ledger.touch(run)
+            history.state.touch(run)
     if not facts.is_trigger:
         return
-    memory, name = facts.memory, facts.job.name
-    memory.change(facts.files.key)  # which tells the scheduler, if this is another process
-    if (state := memory.ledger.changes.jobs.get(name) or memory.job_state(name)) is None:
-        state = JobState(name, facts.now, facts.now, [RuleVersion(facts.now, None)], first_serial=memory.ledger.serial)
+    name = facts.job.name
+    history.change(facts.files.key)  # which tells the scheduler, if this is another process
+    if (state := history.state.changes.jobs.get(name) or history.job_state(name)) is None:
+        state = JobState(name, facts.now, facts.now, [RuleVersion(facts.now, None)], first_serial=history.state.serial)
     branches = condition.branches(facts)
     armed = branches.false.union(state.rearmed if state.holding else branches.unknown)
     state.rearmed = sorted(armed.difference(term.text for term in branches.true))
     state.holding, state.holds_until = True, _finite(branches.answer.changes_at)
-    memory.ledger.changes.jobs[name] = state
+    history.state.changes.jobs[name] = state
 
 
 def rearm(condition: Condition, facts: ConditionFacts, branches: "Branches", state: JobState) -> bool:
@@ -88,7 +89,7 @@ def rearm(condition: Condition, facts: ConditionFacts, branches: "Branches", sta
 
 def _false_while_unwatched(condition: Condition, known: ConditionFacts, moment: float | None) -> set[str]:
     """The terms that the clock made false between that moment and now."""
-    facts, found = ConditionFacts(known.memory, known.workflow, known.job), set()
+    facts, found = ConditionFacts(known.history, known.now, known.workflow, known.job), set()
     for _ in range(MAX_CHANGES_RETRACED):
         if moment is None or moment >= known.now:
             break

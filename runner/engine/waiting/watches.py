@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from runner.conditions import Answer, Probe, ProbeResult, parse_condition
 from runner.engine.state.facts import ConditionFacts
+from runner.engine.state.history import HistoryCache
 from runner.engine.state.listeners import Listener
 from runner.engine.state.messages import Probed, StartProbe
 from runner.engine.state.state import EngineState
@@ -17,65 +18,65 @@ if TYPE_CHECKING:
     from runner.conditions.branches import Branches
 
 # Shared, so that an answer meant for an engine that has been replaced matches nothing in the new one.
-_QUESTION_IDS = count(1)
+_PROBE_IDS = count(1)
 SETTLE_MARGIN = 1.0
 
 
 class OpenProbes:
     """The probes that are out in the world."""
 
-    def __init__(self, ledger: EngineState) -> None:
-        self.ledger = ledger
+    def __init__(self, state: EngineState, history: HistoryCache) -> None:
+        self.state, self.history = state, history
         self.open: dict[int, tuple[Watch, Probe]] = {}
         self.settling: dict[tuple[Watch, Probe], float] = {}  # when each looks again at a file that is brand new
         self._recorded: dict[tuple[str, str], ProbeResult] = {}
 
     def ask(self, watch: "Watch", probe: Probe) -> int:
-        question = next(_QUESTION_IDS)
-        self.open[question] = watch, probe
-        self.ledger.instructions.append(
-            StartProbe(question, probe, watch.facts.workflow, watch.facts.definition, watch.facts)
+        probe_id = next(_PROBE_IDS)
+        self.open[probe_id] = watch, probe
+        self.state.instructions.append(
+            StartProbe(probe_id, probe, watch.facts.workflow, watch.facts.definition, watch.facts)
         )
-        return question
+        return probe_id
 
     def answered(self, event: Probed) -> None:
-        if event.question not in self.open:
+        if event.id not in self.open:
             return
-        watch, probe = self.open.pop(event.question)
-        finding, place = event.finding, (watch.facts.key, probe.text)
+        watch, probe = self.open.pop(event.id)
+        finding, place = event.result, (watch.facts.key, probe.text)
         if self._recorded.get(place) != (gist := ProbeResult(finding.holds, finding.error)):
             self._recorded[place] = gist  # stored for `why` and `status`, and only when it changes
-            self.ledger.changes.findings[place] = self.ledger.now, gist
+            self.state.changes.findings[place] = self.state.now, gist
         watch.learn(probe, finding, lasting=event.lasting)
 
 
 class Watch(Listener):
     def __init__(
-        self, questions: OpenProbes, text: str, facts: ConditionFacts, on_answer: Callable[[Answer], None]
+        self, probes: OpenProbes, text: str, facts: ConditionFacts, on_answer: Callable[[Answer], None]
     ) -> None:
-        super().__init__(questions.ledger, self._look)
+        super().__init__(probes.state, self._look)
         self.condition, self.facts = parse_condition(text), facts
-        self._questions, self._on_answer = questions, on_answer
-        self._probing: dict[Probe, int | Timer | None] = {}  # a question that is out, or the timer for the next
+        self._probes, self._on_answer = probes, on_answer
+        self._probing: dict[Probe, int | Timer | None] = {}  # the id of an unanswered probe, or the next one's timer
         self._unsettled_since: dict[Probe, float] = {}
         self.branches: Branches | None = None
         self._answered_at: dict[Probe, float] = {}
         self._is_confirming = False
         self._serial: int | None = None  # of the summary that its files are kept in, at the last look
-        self.poke()
+        self.notify()
 
     def learn(self, probe: Probe, finding: ProbeResult, *, lasting: bool) -> None:
-        now = self._answered_at[probe] = self.ledger.now
+        now = self._answered_at[probe] = self.queue.now
         due = now + min(probe.poll, finding.settles_in or inf)
-        self._probing[probe] = None if lasting else self.ledger.timers.set(due, Rank.LOOK, partial(self._ask, probe))
-        self._questions.settling.pop((self, probe), None)
+        self._probing[probe] = None if lasting else self.queue.timers.set(due, Rank.LOOK, partial(self._ask, probe))
+        self._probes.settling.pop((self, probe), None)
         if finding.settles_in is None:
             self._unsettled_since.pop(probe, None)
         # A tick waits for a file to settle, but not for one that keeps changing.
         elif now + finding.settles_in <= self._unsettled_since.setdefault(probe, now) + probe.settle + SETTLE_MARGIN:
-            self._questions.settling[self, probe] = now + finding.settles_in
+            self._probes.settling[self, probe] = now + finding.settles_in
         self.facts.findings[probe] = finding
-        self.poke()
+        self.notify()
 
     def are_files_current(self) -> bool:
         """Call before acting on the answer. If False, it is looking again, and a new answer follows.
@@ -85,7 +86,7 @@ class Watch(Listener):
         files = [probe for probe in self._probing if probe.is_about_files]
         if self._is_confirming:
             return self._are_files_known()
-        if all(self._answered_at.get(probe) == self.ledger.now for probe in files) and (
+        if all(self._answered_at.get(probe) == self.queue.now for probe in files) and (
             len(files) < 2 or self._are_files_known()
         ):
             return True
@@ -97,12 +98,12 @@ class Watch(Listener):
 
     def _are_files_known(self) -> bool:
         files = (probe for probe in self._probing if probe.is_about_files)
-        return all(probe in self.facts.findings and (self, probe) not in self._questions.settling for probe in files)
+        return all(probe in self.facts.findings and (self, probe) not in self._probes.settling for probe in files)
 
     def look_afresh(self) -> None:
         """Trust no answer that the world has given so far."""
         self._probe_only(())
-        self.poke()
+        self.notify()
 
     def close(self) -> None:
         super().close()
@@ -110,7 +111,7 @@ class Watch(Listener):
 
     def _look(self) -> None:
         facts = self.facts
-        facts.now = self.ledger.now
+        facts.now = self.queue.now
         facts.consulted = set()
         if facts.is_trigger or any(probe.needs_change for probe in self._probing):
             self._review_files()
@@ -131,26 +132,26 @@ class Watch(Listener):
         """A run that began or ended since the last look may have changed the world, so older answers are dropped."""
         facts = self.facts
         facts.consulted.add(facts.files.key)
-        if self._serial not in (None, facts.memory.summary(facts.files.key).serial):
+        if self._serial not in (None, facts.history.summary(facts.files.key).serial):
             self._probe_only(())
         for probe, finding in facts.findings.items():
             if facts.remembers(probe):
-                facts.files.review(probe, finding)
-        self._serial = facts.memory.summary(facts.files.key).serial
+                facts.files.review(self._probes.history, probe, finding)
+        self._serial = facts.history.summary(facts.files.key).serial
 
     def _probe_only(self, probes: tuple[Probe, ...]) -> None:
         for probe in [probe for probe in self._probing if probe not in probes]:
             # Its answer goes too, since that would be stale by the time it mattered again.
             self.facts.findings.pop(probe, None)
-            self._questions.settling.pop((self, probe), None)
+            self._probes.settling.pop((self, probe), None)
             pending = self._probing.pop(probe)
             if isinstance(pending, int):
-                self._questions.open.pop(pending, None)
+                self._probes.open.pop(pending, None)
             else:
-                self.ledger.timers.cancel(pending)
+                self.queue.timers.cancel(pending)
         for probe in probes:
             if probe not in self._probing:
                 self._ask(probe)
 
     def _ask(self, probe: Probe) -> None:
-        self._probing[probe] = self._questions.ask(self, probe)
+        self._probing[probe] = self._probes.ask(self, probe)

@@ -105,7 +105,7 @@ def backfill(
     side_by_side = all(job.overlap == "allow" for job in {job.name: job for _, job in plan.slots}.values())
     with foreground(workspace, jobs, observer, plan.workflow) as owner:
         store = owner.loop.store
-        ahead = owner.loop.engine.limits.jobs - 1 if side_by_side else 0
+        ahead = owner.loop.engine.capacity.jobs - 1 if side_by_side else 0
         for _, together in groupby(plan.slots, key=lambda pair: pair[0]):
             if owner.interrupted:
                 break

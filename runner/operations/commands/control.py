@@ -49,7 +49,7 @@ def cancel(workspace: Workspace, target: str, *, observer: Observer, wait: bool 
         with foreground(workspace, 1, observer) as owner:
             owner.loop.post(Shutdown())  # It may have to adopt the run's parents too, and starts nothing for them.
             owner.loop.turn()
-            while run.id in owner.loop.engine.ledger.runs and not owner.interrupted and time.monotonic() < deadline:
+            while run.id in owner.loop.engine.runs and not owner.interrupted and time.monotonic() < deadline:
                 owner.loop.turn()
     while wait and time.monotonic() < deadline and not _has_ended(workspace, run):
         time.sleep(LOOK_EVERY)

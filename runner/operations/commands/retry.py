@@ -54,7 +54,7 @@ def retry(
     with foreground(workspace, jobs, observer) as owner:
         store = owner.loop.store
         owner.loop.turn(0)
-        while found.id in owner.loop.engine.ledger.runs:  # It was abandoned, and is ended first.
+        while found.id in owner.loop.engine.runs:  # It was abandoned, and is ended first.
             owner.loop.turn()
         done = owner.begin(orders.taking(store.database, order, partial(reopening, store, found.id, start, today)))
         owner.wait()

@@ -4,11 +4,9 @@ import time
 from contextlib import closing
 from typing import NamedTuple
 
-from runner.engine import Engine, LiveRun
-from runner.execution.launch.launcher import environment
+from runner.engine import LiveRun, detached_run
 from runner.model.errors import FlowrunError
-from runner.model.history import NoHistory
-from runner.model.records import Run
+from runner.model.records import Changes, Run
 from runner.operations.commands.control import writing
 from runner.operations.commands.run_request import RunOptions, request_run
 from runner.operations.project.last_good import with_last_good
@@ -84,12 +82,9 @@ def detach(
     with writing(workspace) as store:
         if key and (earlier := _made_for(store, key)):
             return earlier
-        engine = Engine("", 0, NoHistory(), environment)
-        ledger = engine.ledger
-        ledger.now, (_, ledger.next_run_id, serial) = time.time(), store.counters()
-        queued = engine.ownership.open(request)
-        queued.owner, queued.detached, queued.reason = None, True, "waiting for the scheduler"
-        store.save(ledger.changes, ledger.next_run_id, serial)
+        counters = store.counters()
+        queued = detached_run(request, counters.next_run, time.time())
+        store.save(Changes({queued: None}, {queued.id: request.workflow}), queued.id + 1, counters.serial)
         if key:
             store.keep_request_key(queued.id, *key)
         view = stored_view(store, queued)

@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from math import inf
 from typing import TYPE_CHECKING
 
+from runner.engine import LimitsChanged
 from runner.model.definitions import Catalog, Workflow
 from runner.model.errors import Command, FlowrunError, Text
 from runner.model.job_state import JobState
@@ -105,7 +106,7 @@ class Daemon:
             loop.start_afresh()
         if is_stale or self._is_edited:
             settings = scheduler.editions.settings or scheduler.workspace.catalog.settings
-            loop.engine.limits.jobs = self._jobs or settings.jobs
+            loop.post(LimitsChanged(jobs=self._jobs or settings.jobs))
             loop.post(scheduler.project())
             self._is_edited = False
 
@@ -119,11 +120,12 @@ def up(
     observer: Observer,
     keep_tasks: bool = False,
     stop: Callable[[], bool] = lambda: False,
+    on_pass: Callable[[], None] = lambda: None,
 ) -> bool:
-    """True if Ctrl-C ended it."""
+    """True if Ctrl-C ended it. `on_pass` is called several times a second until it stops, also while it waits."""
     with ExitStack() as stack:
         signals = stack.enter_context(stop_requests(lambda: None)) if workspace.layout.database_url else []
-        candidate = _Up(workspace, jobs, duration, observer, lambda: bool(signals) or stop(), stack)
+        candidate = _Up(workspace, jobs, duration, observer, lambda: bool(signals) or stop(), on_pass, stack)
         candidate.serve(keep_tasks=keep_tasks)
     return signal.SIGINT in (*signals, *candidate.stops)
 
@@ -138,25 +140,26 @@ class _Up:
         duration: float | None,
         observer: Observer,
         stop: Callable[[], bool],
+        on_pass: Callable[[], None],
         stack: ExitStack,
     ) -> None:
         self._workspace, self._jobs, self._observer, self._stop, self._stack = workspace, jobs, observer, stop, stack
         self._duration, self._deadline = inf if duration is None else duration, inf
-        self._has_begun = False
+        self._on_pass, self._has_begun = on_pass, False
         self._catalog = workspace.catalog
         self._service: Daemon | None = None
         self._checker: AddressChecker | None = None
         self.stops: list[int] = []  # the signals that came while it led
 
     def serve(self, *, keep_tasks: bool) -> None:
-        with reporting_waits(lambda text, warning: self._say(text, warning=warning)), cancelling_waits(self._is_over):
+        with reporting_waits(lambda text, warning: self._say(text, warning=warning)), cancelling_waits(self._poll):
             self._serve(keep_tasks=keep_tasks)
 
     def _serve(self, *, keep_tasks: bool) -> None:
         while not self._serve_a_term(keep_tasks=keep_tasks):
             from runner.operations.runtime.standby import await_vacancy
 
-            if not await_vacancy(self._workspace.layout, self._is_over, self._observer):
+            if not await_vacancy(self._workspace.layout, self._poll, self._observer):
                 self._say("stopped")
                 return
             self._workspace.catalog = self._catalog
@@ -187,7 +190,7 @@ class _Up:
         if self._catalog is not loaded:
             service.edited(self._catalog)
         with beating_in_waits(scheduler.beat_while_locked):
-            while not self._is_over():
+            while not self._poll():
                 service.turn(self._deadline - time.monotonic())
             service.stop(keep_tasks=keep_tasks)
 
@@ -228,6 +231,12 @@ class _Up:
             self._checker = AddressChecker(self._workspace.root, warner(self._observer))
         if self._checker:
             self._checker.check(workflows)
+
+    def _poll(self) -> bool:
+        """Between passes, and in each wait. True if it is time to stop."""
+        if not (is_over := self._is_over()):
+            self._on_pass()
+        return is_over
 
     def _is_over(self) -> bool:
         return bool(self.stops) or self._stop() or time.monotonic() >= self._deadline

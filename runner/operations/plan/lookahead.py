@@ -6,11 +6,12 @@ on unseen, as do those behind a first run that falls later. A budget bounds that
 
 from collections import Counter
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from math import inf
 
-from runner.engine import LiveRun, ScheduledJob
+from runner.engine import Event, JobsEnd, LiveRun, ScheduledJob
 from runner.model.dependencies import sources_of
-from runner.model.records import Run, TaskRun
+from runner.model.records import Changes
 from runner.model.states import RUN_UNFINISHED
 from runner.scheduler.simulation import Simulation
 
@@ -24,8 +25,8 @@ MAX_STEPS = 20_000
 class Lookahead:
     def __init__(self, simulation: Simulation, end: float, shown: Collection[str], *, first_runs: bool) -> None:
         self.simulation, self.end, self.shown, self.first_runs = simulation, end, shown, first_runs
-        self.entries = simulation.engine.roster.entries
-        workflows = simulation.engine.memory.workflows
+        self.entries = simulation.engine.jobs
+        workflows = simulation.engine.workflows
         self._sources = {name: sources_of(each.workflow, each.job, workflows) for name, each in self.entries.items()}
         for name, entry in self.entries.items():  # A job also depends on whatever the workflows that it calls do.
             called = filter(
@@ -37,7 +38,7 @@ class Lookahead:
         self._unfinished: set[int] = set()  # of the runs to show
         self._owing: set[str] = set()  # jobs with a slot before the end that jitter or a queue holds back
         self._allowance: Counter[str] = Counter()
-        self._newest = 0
+        self._ends = dict.fromkeys(self.entries, inf)  # of each job's runs
 
     def reach(self) -> list[LiveRun]:
         """The shown jobs' runs up to the end, and if asked each other one's first, all finished."""
@@ -50,23 +51,20 @@ class Lookahead:
         self._allowance.clear()
         for name, entry in self.entries.items():
             if not (name in self._wanted and entry.job.rule):
-                entry.horizon = min(entry.horizon, simulation.now)
+                self._ends[name] = min(self._ends[name], simulation.now)
+        simulation.step([JobsEnd(self._ends)])
         simulation.run_until(inf)
-        runs = [run for run in simulation.runs.values() if self._is_shown(run)]
-        for run in runs:
-            if run.state == "failed" and run.job in self.entries and (run.ended or 0) > self.end:
-                self._admit_doubt(run)
-        return runs
+        return [self._with_doubt(run) for run in simulation.runs.values() if self._is_shown(run)]
 
     def _choose_who_goes_on(self) -> None:
         simulation, engine = self.simulation, self.simulation.engine
         shown = {name: self.entries[name] for name in self.shown if self.entries[name].is_on}
         self._owing = {name for name, entry in shown.items() if self._owes(entry)}
-        self._unfinished = {run.id for run in engine.ledger.runs.values() if self._is_shown(run)}
+        self._unfinished = {run.id for run in engine.runs.values() if self._is_shown(run)}
         if self.first_runs:
             startable = {name for name, entry in shown.items() if self._can_start(entry)}
             self._wanted = startable - self._owing - {r.job for r in simulation.runs.values() if not r.parent_run}
-        active = self._owing | {run.job for run in engine.ledger.runs.values()}
+        active = self._owing | {run.job for run in engine.runs.values()}
         followers = {name for name, entry in shown.items() if entry.job.follows_needs and self._sources[name] & active}
         busy = active.intersection(shown) | followers
         going_on = busy | self._behind(busy | self._wanted)
@@ -74,25 +72,26 @@ class Lookahead:
         self._allowance.update(dict.fromkeys(going_on, max(share, MIN_UNSEEN_RUNS)))
         for name, entry in self.entries.items():
             if name not in going_on and name not in self._wanted:
-                entry.horizon = self.end
+                self._ends[name] = self.end
             elif not entry.job.rule:
-                entry.horizon = self.end + LOOKAHEAD
-        self._newest = engine.ledger.next_run_id - 1
-        engine.ledger.run_watchers.append(self._note)
-        outside, earlier = engine.gates.outside, engine.gates.outside.presumed
-        outside.presumed = lambda job, slot: slot > self.entries[job].horizon or earlier(job, slot)
+                self._ends[name] = self.end + LOOKAHEAD
+        simulation.on_changes = self._note
+        simulation.step([JobsEnd(self._ends)])
 
-    def _note(self, run: LiveRun) -> None:
-        if run.id > self._newest:
-            self._newest = run.id
-            if run.cause != "child":
-                self._opened(run)
-        if run.state not in RUN_UNFINISHED:
-            self._unfinished.discard(run.id)
-        elif self._is_shown(run):
-            self._unfinished.add(run.id)
+    def _note(self, changes: Changes) -> list[Event]:
+        runs, ends = self.simulation.runs, {}
+        for run in (runs[run_id] for run_id in changes.definitions):
+            if run.cause != "child" and (end := self._opened(run)) < self._ends[run.job]:
+                ends[run.job] = self._ends[run.job] = end
+        for run in (record for record in changes.records if isinstance(record, LiveRun)):
+            if run.state not in RUN_UNFINISHED:
+                self._unfinished.discard(run.id)
+            elif self._is_shown(run):
+                self._unfinished.add(run.id)
+        return [JobsEnd(ends)] if ends else []
 
-    def _opened(self, run: LiveRun) -> None:
+    def _opened(self, run: LiveRun) -> float:
+        """Count a new run, and return when its job is to end."""
         entry, slot = self.entries[run.job], run.nominal_slot
         if (entry.state.slot_after(slot) or inf) > self.end:
             self._owing.discard(run.job)
@@ -104,18 +103,26 @@ class Lookahead:
         if slot > self.end or run.id in self._firsts:
             self._allowance[run.job] -= 1
             if self._allowance[run.job] <= 0:
-                entry.horizon = min(entry.horizon, max(slot, self.end))
+                return max(slot, self.end)
+        return inf
 
-    def _admit_doubt(self, run: LiveRun) -> None:
-        stopped = sorted(name for name in self._behind([run.job]) if self._was_cut_short(name, run.ended or 0))
-        records: list[Run | TaskRun] = [run, *run.tasks.values()] if stopped else []
-        for record in records:
-            if "expired" in record.reason:
-                record.reason += f" (uncertain: the plan does not follow '{stopped[0]}' that far)"
+    def _with_doubt(self, run: LiveRun) -> LiveRun:
+        """A copy that says so, if it may have expired only because the simulation ended a job that it waited for."""
+        if run.state != "failed" or run.job not in self.entries or (run.ended or 0) <= self.end:
+            return run
+        if not (stopped := [name for name in self._behind([run.job]) if self._was_cut_short(name, run.ended or 0)]):
+            return run
+
+        def noted(reason: str) -> str:
+            note = f" (uncertain: the plan does not follow '{min(stopped)}' that far)"
+            return reason + note if "expired" in reason else reason
+
+        tasks = {name: replace(task, reason=noted(task.reason)) for name, task in run.tasks.items()}
+        return replace(run, reason=noted(run.reason), tasks=tasks)
 
     def _was_cut_short(self, name: str, moment: float) -> bool:
-        entry = self.entries[name]
-        following = (entry.state.slot_after(entry.horizon) or inf) if entry.job.rule else entry.horizon
+        entry, end = self.entries[name], self._ends[name]
+        following = (entry.state.slot_after(end) or inf) if entry.job.rule else end
         return self._can_start(entry) and following < moment
 
     def _is_shown(self, run: LiveRun) -> bool:

@@ -5,7 +5,16 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from runner.conditions import FileMatch, ProbeResult
-from runner.engine import Engine, LiveRun, StartProbe, Workflows
+from runner.engine import (
+    Engine,
+    EngineCounters,
+    EngineSettings,
+    LiveRun,
+    OutcomesAssumed,
+    SlotsAssumed,
+    StartProbe,
+    Workflows,
+)
 from runner.execution.launch.launcher import environment
 from runner.execution.simulated import SimulatedExit
 from runner.execution.supervisor.processes import boot_id
@@ -66,13 +75,12 @@ def simulate(scene: PlanInput, seconds: Seconds, past: StoredHistory | None) -> 
         is_there = holds and (not ask.probe.needs_change or simulation.now >= change)
         return ProbeResult(files={"assumed": FileMatch(ask.probe.target, "assumed", change)} if is_there else {})
 
-    engine = Engine("plan", scene.jobs, past or NoHistory(), environment)
-    engine.ledger.rehearsal = True
+    engine = Engine(EngineSettings("plan", scene.jobs, environment, is_simulated=True), past or NoHistory())
     simulation = Simulation(engine, first, fate, world)
     simulation.world_settles = change
     if past:
         _take_over(simulation, scene, past)
-    first_id = engine.ledger.next_run_id
+    first_id = simulation.counters.next_run
     shown = {job.name for workflow in scene.chosen for job in workflow.jobs}
     with collector_paused():
         simulation.step([Workflows(scene.workflows, list(scene.workflows), boot_id())])
@@ -84,22 +92,15 @@ def simulate(scene: PlanInput, seconds: Seconds, past: StoredHistory | None) -> 
 
 def _take_over(simulation: Simulation, scene: PlanInput, past: StoredHistory) -> None:
     """Go on from the stored state, as if a scheduler had dealt with every slot up to the plan's start."""
-    engine, first = simulation.engine, scene.span.first
-    engine.ledger.next_run_id, engine.ledger.serial = past.counters.next_run, past.counters.serial
-    states, cursors = engine.memory.job_states, {}
-    for job in (job for workflow in scene.workflows.values() for job in workflow.jobs):
-        if state := past.job_state(job.name):
-            states[job.name], cursors[job.name], state.cursor = state, state.cursor, first
-    engine.gates.outside.presumed = lambda job, slot: cursors.get(job, first) < slot <= first
-
+    first = scene.span.first
+    simulation.counters = EngineCounters(past.counters.next_run, past.counters.serial)
     now = simulation.now = min(first, time.time())
-    simulation.step([Workflows(scene.workflows)])
+    simulation.step([Workflows(scene.workflows), SlotsAssumed(first)])
     simulation.adopt(list(past.unfinished()))
     simulation.run_until(first)
     if first > now:
         # Whatever has ended by now will have had its effect long before the plan begins.
-        for state in states.values():
-            state.triggered_serial = engine.ledger.serial
+        simulation.step([OutcomesAssumed()])
 
 
 def _refuse_if_huge(scene: PlanInput) -> None:

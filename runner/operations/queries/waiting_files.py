@@ -4,9 +4,7 @@ from collections.abc import Iterator, Mapping
 from math import inf
 
 from runner.conditions import parse_condition
-from runner.engine import ConditionFacts, grounds_to_start
-from runner.engine.state.history import HistoryCache
-from runner.engine.state.state import EngineState
+from runner.engine import ConditionFacts, EngineView, grounds_to_start
 from runner.execution.launch.launcher import environment, surroundings
 from runner.external_checks.files import FileProbes
 from runner.model.definitions import Job, Workflow
@@ -45,10 +43,7 @@ def _triggered_jobs(workspace: Workspace, states: Mapping[str, JobState]) -> Ite
 
 
 def _look_at_files(workspace: Workspace, store: Reader, workflow: Workflow, job: Job, now: float) -> ConditionFacts:
-    memory = HistoryCache(EngineState("", environment), store)
-    memory.workflows = workspace.catalog.workflows
-    facts = ConditionFacts(memory, workflow, job)
-    facts.now = now
+    facts = EngineView(store, environment, now, workspace.catalog.workflows).facts(workflow, job)
     for probe in parse_condition(job.trigger or "").branches(facts).answer.probes:
         if probe.is_about_files:
             facts.findings[probe] = FileProbes().look(probe, surroundings(workflow, facts.definition).cwd)

@@ -134,7 +134,7 @@ class Foreground:
         """A new engine has copies of its own."""
         engine, store = self.loop.engine, self.loop.store
         if engine is not self._engine:
-            found = {run_id: engine.ledger.runs.get(run_id) or store.run(run_id) for run_id in self.unfinished}
+            found = {run_id: engine.runs.get(run_id) or store.run(run_id) for run_id in self.unfinished}
             self.unfinished, self._engine = {run_id: run for run_id, run in found.items() if run}, engine
             self._successors.update(self.unfinished)
 

@@ -72,7 +72,7 @@ class Leader:
         if not since:
             return
         project, scheduled = self.project(), self.editions.scheduled
-        names = {entry.workflow.name for entry in self.loop.engine.roster.entries.values()}
+        names = {entry.workflow.name for entry in self.loop.engine.jobs.values()}
         for moment in set(since.values()):
             names.update(workflow.name for workflow in scheduled if since.get(workflow.file) == moment)
             so_far = [name for name in project.scheduled if name in names]
@@ -110,17 +110,15 @@ class Leader:
         loop.post(Shutdown())
         loop.turn()
         if not keep_tasks:
-            self._end_tasks(
-                lambda: loop.engine.ledger.attempts, lambda: loop.post(Shutdown(interrupt=True)), signals_before
-            )
+            self._end_tasks(lambda: loop.engine.attempts, lambda: loop.post(Shutdown(interrupt=True)), signals_before)
         elif local_attempts(loop) and self._has_standby_elsewhere():
             self.say("a standby on another machine cannot adopt tasks without a queue, so those are not kept")
             self._end_tasks(lambda: local_attempts(loop), lambda: interrupt(loop, local_attempts(loop)), signals_before)
-        if running := loop.engine.ledger.attempts:
+        if running := loop.engine.attempts:
             self.say(f"leaving {counted(len(running), 'task')} running, for the next start to adopt")
         signals = len(self.stops)
         loop.notifier.flush(NOTICES_AWAITED_AT_STOP, lambda: len(self.stops) > signals)
-        left = len(loop.engine.ledger.runs)
+        left = len(loop.engine.runs)
         self.say("stopped" + (f"; {counted(left, 'unfinished run')} will go on at the next start" if left else ""))
 
     def _end_tasks(self, running: Callable[[], Sized], stop: Callable[[], None], signals_before: int) -> None:

@@ -34,7 +34,7 @@ class Outage:
 
 
 def local_attempts(loop: Loop) -> list[str]:
-    return [attempt for attempt, task in loop.engine.ledger.attempts.items() if task.supervisor != CLUSTER]
+    return [attempt for attempt, task in loop.engine.attempts.items() if task.supervisor != CLUSTER]
 
 
 def interrupt(loop: Loop, attempts: Iterable[str]) -> None:

@@ -73,7 +73,7 @@ class Reporter:
 
 
 def _is_worth_telling(task: LiveTask, changes: Changes) -> bool:
-    if task.state == "waiting" and (task.item is not None or task.ticket):  # Waiting for room is no news.
+    if task.state == "waiting" and (task.item is not None or task.waits_for_capacity):  # Waiting for room is no news.
         return task.not_before is not None
     # That its secret output went with the end of its run is no news about a task.
     return task.state != "pending" and not _is_kept(task) and changes.erased_secrets.get(task, True)

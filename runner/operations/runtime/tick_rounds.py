@@ -8,7 +8,7 @@ follow from a task of its own.
 from collections.abc import Callable
 from math import inf
 
-from runner.engine import Downtime, Engine, LiveRun
+from runner.engine import Downtime, LimitsChanged, LiveRun, TickStarted
 from runner.model.job_state import MOMENT
 from runner.model.records import Run
 from runner.open_files import is_open_for_writing
@@ -56,8 +56,7 @@ class Tick:
         self._warned: set[str] = set()
 
     def begin(self) -> None:
-        self._loop.engine.limits.budget, self._loop.on_new_engine = self._limit, self._watch
-        self._watch(self._loop.engine)
+        self._loop.post(LimitsChanged(budget=self._limit))
         self._start_round(self._began)
 
     def advance(self, at_most: float = inf) -> bool:
@@ -92,7 +91,7 @@ class Tick:
         self._minute, self._follow_up_until = _minute(now), None
         # If another tick is waiting already, the probes are left to it.
         self._probes_until = -inf if scheduler.lock.is_wanted(loop.store) else now + PROBES_AWAITED_FOR
-        loop.engine.roster.set_horizon(now)
+        loop.post(TickStarted(now))
         loop.post(scheduler.project()._replace(first_seen=first_seen_at(now)))
         self._turn(0)
 
@@ -104,10 +103,11 @@ class Tick:
         is_stale = not loop.clock.offset and scheduler.check_clock()
         if scheduler.load(first_seen_at(now)) or is_stale:
             self._loop.start_afresh()
-        limits, settings = loop.engine.limits, scheduler.editions.settings or scheduler.workspace.catalog.settings
-        limits.jobs = self._jobs or settings.jobs
+        settings = scheduler.editions.settings or scheduler.workspace.catalog.settings
+        loop.post(LimitsChanged(jobs=self._jobs or settings.jobs))
         if in_place_of_a_tick and abs(now - self._budget_since) >= TICK_INTERVAL - TICK_IS_MISSING_AFTER:
-            limits.budget, self._budget_since = self._limit, now
+            loop.post(LimitsChanged(budget=self._limit))
+            self._budget_since = now
         loop.set_leading(True)
         loop.post(Downtime())  # Slots that passed since the last round are caught up as by a new tick.
         self._start_round(now)
@@ -115,10 +115,11 @@ class Tick:
             scheduler.pruner.poll(scheduler.editions.settings)
 
     def _turn(self, at_most: float) -> None:
-        limits = self._loop.engine.limits
-        was_full = limits.running >= limits.jobs  # so a later tick may have left runs that wait for a place
+        was_full = self._loop.engine.capacity.is_full  # so a later tick may have left runs that wait for a place
         changes = self._scheduler.turn(at_most)
-        if not self._loop.peers.leading and limits.budget:
+        for run in sorted((each for each in changes.records if isinstance(each, LiveRun)), key=lambda run: run.id):
+            self._note(run)
+        if not self._loop.peers.leading and self._loop.engine.capacity.budget:
             ended = {
                 each.id if isinstance(each, Run) else each.run for each in changes.records if each.ended is not None
             }
@@ -159,7 +160,7 @@ class Tick:
         return self.is_leading and not all(map(is_open_for_writing, self._scheduler.workspace.snapshot.open_files))
 
     def _must_hand_over(self, now: float) -> bool:
-        is_probing = self._loop.engine.questions.open and now < self._probes_until
+        is_probing = self._loop.engine.is_probing and now < self._probes_until
         return self.is_leading and not is_probing and self._scheduler.lock.is_wanted(self._loop.store)
 
     def _hand_over(self) -> None:
@@ -174,16 +175,14 @@ class Tick:
 
     def _runs_without_room(self) -> list[int]:
         """Those that wait for `--limit`, or for places that another tick has, and so are the next tick's."""
-        engine = self._loop.engine
-        if engine.limits.budget and not (
-            engine.limits.running_elsewhere and engine.limits.running >= engine.limits.jobs
-        ):
+        capacity = self._loop.engine.capacity
+        if capacity.budget and not (capacity.running_elsewhere and capacity.is_full):
             return []
         return [
             run.id
-            for run in engine.ledger.runs.values()
+            for run in self._loop.engine.runs.values()
             if run.parent_run is None
-            and any(task.ticket for task in run.all_tasks())
+            and any(task.waits_for_capacity for task in run.all_tasks())
             and not any(task.state == "running" for task in run.all_tasks())
         ]
 
@@ -199,9 +198,6 @@ class Tick:
     def _take_lead(self) -> bool:
         self.is_leading = self.is_leading or self._scheduler.lock.take_again(self._loop.store)
         return self.is_leading
-
-    def _watch(self, engine: Engine) -> None:
-        engine.ledger.run_watchers.append(self._note)
 
 
 def _minute(now: float) -> float:

@@ -5,7 +5,7 @@ from copy import copy
 from datetime import datetime
 from functools import cached_property
 
-from runner.engine import Engine, ForeignRun, ForeignWork, Workflows
+from runner.engine import EngineView, ForeignRun
 from runner.execution.launch.launcher import environment
 from runner.model.definitions import Job, Workflow
 from runner.model.history import NoHistory
@@ -33,10 +33,7 @@ class WhyContext:
         self._items: dict[tuple[int, str], list[TaskRun]] = {}
         catalog = workspace.catalog
         history = StoredHistory(store, workspace.layout, catalog.workflows, catalog) if store else NoHistory()
-        self.engine = Engine("", 1, history, environment)
-        others = ForeignWork([foreign for _, foreign in self._unfinished])
-        self.engine.step(now, [Workflows(workspace.catalog.workflows), others])
-        self.memory = self.engine.memory
+        self.view = EngineView(history, environment, now, catalog.workflows, (run for _, run in self._unfinished))
 
     def unfinished(self, job: Job) -> list[Run]:
         """Those with any of the job's tasks, oldest first."""
@@ -46,7 +43,7 @@ class WhyContext:
         ]
 
     def run(self, run_id: int | None) -> Run | None:
-        found = self.memory.run(run_id) if run_id else None
+        found = self.view.run(run_id) if run_id else None
         return found and as_it_stands(self.workspace, found, self.store)
 
     def definition(self, run: Run) -> Workflow:
@@ -72,7 +69,7 @@ class WhyContext:
         return {pool["name"]: pool for pool in pools_in_use(self.store)} if self.store else {}
 
     def is_paused(self, job: Job) -> bool:
-        state = self.memory.job_state(job.name)
+        state = self.view.job_state(job.name)
         return bool(state and state.paused)
 
     def when(self, moment: float, zone: str) -> str:

@@ -59,17 +59,16 @@ class JobExplainer:
         if inquiry.is_paused(job):
             resume = remedy("next", "nothing starts it until it is resumed", "resume", job.name)
             return WhyAnswer("is paused", [resume], "problem")
-        known = inquiry.memory.job_state(job.name)
+        known = inquiry.view.job_state(job.name)
         # To a scheduler that saw it now for the first time, nothing so far would be new.
         state = known or JobState(job.name, inquiry.now, inquiry.now, [], first_serial=inquiry.serial)
-        inquiry.memory.job_states[job.name] = state
+        view = inquiry.view.assuming(state)
         if job.rule:
             account = self._by_schedule(job, state)
         elif job.trigger:
-            account = self._by_condition(workflow, job, state, is_busy=is_busy)
+            account = self._by_condition(view.facts(workflow, job), state, is_busy=is_busy)
         else:
-            account = self._by_needs(workflow, job)
-        del inquiry.memory.job_states[job.name]
+            account = self._by_needs(view.facts(workflow, job))
         if inquiry.scheduler is None:
             return WhyAnswer("will not start, because no scheduler is running", account.reasons, "problem")
         if known is None:
@@ -99,9 +98,8 @@ class JobExplainer:
         reasons.append(inquiry.dated("next", None, "next slot:", slot, zone, schedule.describe()))
         return WhyAnswer(said or f"is not due until {inquiry.when(slot, zone)}", reasons)
 
-    def _by_condition(self, workflow: Workflow, job: Job, state: JobState, *, is_busy: bool) -> WhyAnswer:
-        inquiry, text = self.inquiry, job.trigger or ""
-        facts = ConditionFacts(inquiry.memory, workflow, job)
+    def _by_condition(self, facts: ConditionFacts, state: JobState, *, is_busy: bool) -> WhyAnswer:
+        inquiry, job, text = self.inquiry, facts.job, facts.job.trigger or ""
         judgement = ConditionExplainer(
             inquiry, text, facts, watched=bool(inquiry.scheduler and inquiry.scheduler.alive and state.eras)
         )
@@ -129,8 +127,9 @@ class JobExplainer:
             reasons.append(reason("next", None, f"next chance: as soon as {blocker}"))
         return WhyAnswer("is about to start: its `when` is true", reasons, "waiting")
 
-    def _by_needs(self, workflow: Workflow, job: Job) -> WhyAnswer:
-        found = {need: result for need, (result, _) in new_outcomes(self.inquiry.memory, workflow, job).items()}
+    def _by_needs(self, facts: ConditionFacts) -> WhyAnswer:
+        workflow, job = facts.workflow, facts.job
+        found = {need: result for need, (result, _) in new_outcomes(facts).items()}
         upon, results = workflow.tasks[job.head].upon, list(found.values())
         counts = (results.count(kind) for kind in ("success", "failure", "neither"))
         holds = verdict(upon, len(results), *counts) == "run"
@@ -147,7 +146,7 @@ class JobExplainer:
 
     def _need(self, workflow: Workflow, need: str, result: Outcome | None) -> Reason:
         home, _, task = need.partition("/") if "/" in need else (workflow.name, "", need)
-        other, (mark, words) = self.inquiry.memory.workflows.get(home), NEWS[result]
+        other, (mark, words) = self.inquiry.view.workflows.get(home), NEWS[result]
         if other is None or (task and task not in other.tasks):
             return reason("need", "problem", f"'{need}' is not loaded", "`flowrun validate` shows what is wrong")
         jobs = [] if result == "success" else [other.job_of(task)] if task else other.jobs
@@ -155,13 +154,13 @@ class JobExplainer:
         return reason("need", mark, f"'{need}' {words}", parts=parts)
 
     def _last_runs(self, job: Job, focus: str) -> Iterator[Reason]:
-        inquiry, memory = self.inquiry, self.inquiry.memory
-        ids = [memory.summary(job_key(job.name)).ended_run, memory.summary(task_key(job.workflow, focus)).ended_run]
+        inquiry, view = self.inquiry, self.inquiry.view
+        ids = [view.summary(job_key(job.name)).ended_run, view.summary(task_key(job.workflow, focus)).ended_run]
         if inquiry.store and (started := inquiry.store.last_started(job.name, job_only=True)):
             ids += [started.id] if not focus or focus in inquiry.tasks(started) else []
         ended = [run for run in map(inquiry.run, ids) if run and run.state not in RUN_UNFINISHED]
         last = max(ended, key=lambda run: run.id, default=None)
-        latest = memory.run_at(job.name, inf)
+        latest = view.run_at(job.name, inf)
         if last:
             yield self.holdups.run(last, focus, "last: run")
         standing = last_run(inquiry.store, job) if inquiry.store and not focus else None

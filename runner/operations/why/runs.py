@@ -98,7 +98,7 @@ class RunExplainer:
             return
         stand_in = inquiry.run(run.stand_in)
         if run.stand_in_slot is not None:
-            stand_in = inquiry.memory.run_at(run.job, run.stand_in_slot)
+            stand_in = inquiry.view.run_at(run.job, run.stand_in_slot)
         if stand_in and stand_in.id != run.id:
             yield self.run(stand_in, focus, "in its place, run")
         tasks = inquiry.tasks(run)
@@ -115,10 +115,10 @@ class RunExplainer:
         inquiry, workflow = self.inquiry, self.inquiry.definition(run)
         job = workflow.job(run.job)
         if run.deadline is not None and (job.when or job.if_):
-            yield from self._conditions(run, job, partial(ConditionFacts, inquiry.memory, workflow, job, run, None))
+            yield from self._conditions(run, job, partial(inquiry.view.facts, workflow, job, run, None))
             yield inquiry.dated("note", None, "the wait expires", run.deadline, run.timezone)
             return
-        first = inquiry.engine.admission.first_overlapping_run(run.workflow, run.task_names(workflow))
+        first = inquiry.view.first_overlapping_run(run.workflow, run.task_names(workflow))
         if first and first.id != run.id and (first.id, "") not in self._followed and (rival := inquiry.run(first.id)):
             yield self.run(rival)
 
@@ -126,19 +126,19 @@ class RunExplainer:
         inquiry, workflow = self.inquiry, self.inquiry.definition(run)
         definition, tasks = workflow.tasks[task_name(task)], inquiry.tasks(run)
         job = workflow.job(run.job) if run.only is None else workflow.job_of(definition.name)
-        facts = partial(ConditionFacts, inquiry.memory, workflow, job, run, task)
+        facts = partial(inquiry.view.facts, workflow, job, run, task)
         if task.state in ("pending", "blocked"):
             causes = [each for each in self._upstream(run, task) if (run.id, each.name) not in self._followed]
             yield from first_few(causes, lambda cause: self.task(run, cause), "tasks")
         is_held = task.state == "waiting" and task.deadline is not None and not task.cleared
         if is_held or task.blocked_by is not None:
-            outside = inquiry.engine.gates.outside
             names = (name for name in definition.needs if name not in tasks)
-            needs = {name: outside.need(run, name) for name in names if waits_outside(run, workflow, task.name, name)}
+            outside = (name for name in names if waits_outside(run, workflow, task.name, name))
+            needs = {name: inquiry.view.external_need(run, name) for name in outside}
             unmet = [(name, standing) for name, standing in needs.items() if standing.outcome != "success"]
             yield from first_few(unmet, lambda pair: self._need(run, *pair), "needs")
             asks_previous = definition.needs_previous and not run.forced
-            previous = outside.previous(run, workflow, task.name) if asks_previous else None
+            previous = inquiry.view.previous_slot(run, workflow, task.name) if asks_previous else None
             if previous and previous.outcome != "success":
                 yield self._need(run, task.name, previous, "its previous slot")
             elif is_held and all(standing.outcome for standing in needs.values()):
@@ -211,7 +211,7 @@ class RunExplainer:
 
     def _need(self, run: Run, name: str, standing: NeedStatus, label: str = "") -> Reason:
         home, _, task = name.partition("/") if "/" in name else (run.workflow, "", name)
-        workflow, parts = self.inquiry.memory.workflows.get(home), []
+        workflow, parts = self.inquiry.view.workflows.get(home), []
         if source := self.inquiry.run(standing.run):
             record = self.inquiry.tasks(source).get(task)
             parts = [self.task(source, record) if record else self.run(source)]

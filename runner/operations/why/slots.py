@@ -22,13 +22,13 @@ class SlotExplainer:
         inquiry, now = self.inquiry, self.inquiry.now
         if not job.rule:
             return self._nearest(job, focus, at)
-        known = inquiry.memory.job_state(job.name)
+        known = inquiry.view.job_state(job.name)
         state = known or JobState(job.name, now, now, [])
         state.see(job.rule, workflow.enabled and not state.paused, now)  # as a scheduler would, on this copy alone
         schedule = schedule_of(job, state, now)
         assert schedule
         slot = state.filled(schedule.to_json()).last_slot(at)
-        partial_runs, found = inquiry.memory.runs_of_slot(job, at, slot)
+        partial_runs, found = inquiry.view.runs_of_slot(job, at, slot)
         if own := next((run for run in partial_runs if focus in (run.only or ())), None):
             partial_runs, found = [], own
         later = first_few(partial_runs, lambda run: self.holdups.run(run, focus, "of some tasks only: run"), "runs")
@@ -91,7 +91,7 @@ class SlotExplainer:
         return "waiting", "owes {}, which no scheduler has handled yet", [*ahead, policy]
 
     def _nearest(self, job: Job, focus: str, at: float) -> WhyAnswer:
-        inquiry, run_at = self.inquiry, self.inquiry.memory.run_at
+        inquiry, run_at = self.inquiry, self.inquiry.view.run_at
 
         def is_later(second: int) -> bool:
             return (run := run_at(job.name, second)) is not None and run.nominal_slot > at

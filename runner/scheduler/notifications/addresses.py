@@ -7,9 +7,7 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from runner.conditions import EvaluationError, Expression, Facts, as_text, parse_template
-from runner.engine import ConditionFacts
-from runner.engine.state.history import HistoryCache
-from runner.engine.state.state import EngineState
+from runner.engine import EngineView
 from runner.execution.launch.environment import beside, environment
 from runner.model.definitions import Task, Workflow
 from runner.model.errors import FlowrunError
@@ -40,8 +38,7 @@ def address_of(store: Reader, letter: OutboxEntry) -> Address:
     run = store.run(letter.run)
     assert run
     workflow = store.definition(run.definition)
-    facts = ConditionFacts(HistoryCache(EngineState("", environment), store), workflow, workflow.as_one_job(), run)
-    facts.now = letter.happened
+    facts = EngineView(store, environment, letter.happened, {}).facts(workflow, workflow.as_one_job(), run)
     address = fill_address(_as_written(store, letter.url, workflow), workflow, facts)
     return address._replace(urls=_chosen(address.urls, letter.part)) if letter.part else address
 

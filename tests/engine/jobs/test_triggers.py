@@ -9,7 +9,7 @@ import pytest
 from fake_time import DAY, HOUR, MINUTE, START, Rig, states
 
 from runner.conditions import FileMatch, ProbeResult
-from runner.engine import Cancellation, Reopening, RunRequest
+from runner.engine import Cancellation, LiveRun, Reopening, RunRequest
 from runner.model.records import Run, TaskRun, stored_fields
 
 NOTIFY = "\nnotify: json://alerts"
@@ -19,7 +19,7 @@ class Folder(Rig):
     """Files, all of which the pattern 'f' matches. A task takes a second, and then removes `batch` of them."""
 
     def __init__(self, box, text, batch=0, **options):
-        self.files, self.batch, self.notices = {}, batch, []
+        self.files, self.batch, self.notices, self.run_watchers = {}, batch, [], [self._take_batch]
         super().__init__(box, text, takes={"t": 1, **options.pop("takes", {})}, **options)
 
     def deliver(self, *names, is_settled=True):
@@ -32,9 +32,7 @@ class Folder(Rig):
 
     def _simulation(self, start):
         simulation = super()._simulation(start)
-        simulation.world_settles, ledger = inf, simulation.engine.ledger
-        simulation.world = self._answer
-        ledger.run_watchers.append(self._run_changed)
+        simulation.world_settles, simulation.world, simulation.on_changes = inf, self._answer, self._changed
         return simulation
 
     def _answer(self, ask):
@@ -42,10 +40,14 @@ class Folder(Rig):
         files = {name: match for name, match in self.files.items() if target == "f" or fnmatch(name, target)}
         return ProbeResult(files=files) if ask.probe.is_about_files else self.world.get(target, ProbeResult())
 
-    def _run_changed(self, run):
-        if run.ended is not None:
-            notices = self.simulation.engine.ledger.changes.notices
-            self.notices += [notice.event for notice in notices if notice.run == run.id]
+    def _changed(self, changes):
+        self.notices += [notice.event for notice in changes.notices]
+        for run in (record for record in changes.records if isinstance(record, LiveRun)):
+            for watcher in self.run_watchers:
+                watcher(run)
+        return []
+
+    def _take_batch(self, run):
         for name in list(self.files)[: self.batch] if run.state == "success" else ():
             del self.files[name]
 
@@ -201,7 +203,7 @@ def test_a_run_that_only_links_its_file_has_delivered_nothing(box, term, code):
     def link(run):
         rig.files["a"] = rig.files["a"]._replace(version=f"{START + 1:.0f}.{run.id}")
 
-    rig.simulation.engine.ledger.run_watchers.append(link)
+    rig.run_watchers.append(link)
     assert rig.until(30).begun() == ([5, 7, 10, 15, 24] if code else [5])
 
 
@@ -249,7 +251,7 @@ def test_a_guard_does_not_start_a_handled_file_again(box, guard, code, runs):
         if run.job == "w":
             rig.deliver("lock") if run.ended is None else rig.files.pop("lock")
 
-    rig.simulation.engine.ledger.run_watchers.append(lock)
+    rig.run_watchers.append(lock)
     assert len(rig.deliver("a").until(30).runs("w")) == runs
 
 
@@ -288,20 +290,20 @@ def test_a_temporary_file_that_matches_does_not_keep_a_job_going(box):
     def temporary(run):
         rig.deliver("tmp") if run.state == "running" else rig.files.pop("tmp", None)
 
-    rig.simulation.engine.ledger.run_watchers.append(temporary)
+    rig.run_watchers.append(temporary)
     assert len(rig.until(HOUR).runs()) == 2
 
 
 def test_each_failure_is_told_of_where_failed_runs_set_their_file_aside(box):
     rig = Folder(box, "when: file_exists('f')\ntasks: {t: x}" + NOTIFY, codes={"t": 1}).deliver(*"abc")
-    rig.simulation.engine.ledger.run_watchers.append(lambda run: run.ended and rig.files.popitem())
+    rig.run_watchers.append(lambda run: run.ended and rig.files.popitem())
     assert rig.until(HOUR).begun() == [5, 6, 7] and rig.notices == ["failure"] * 3
 
 
 def test_a_retry_of_the_first_failed_run_ends_the_streak(box):
     rig = Folder(box, "when: file_exists('f')\ntasks: {t: x}", codes={"t": [1, 0]}).deliver("a").until(60)
     first, count = rig.runs()[0], len(rig.runs())
-    del rig.simulation.engine.memory.recent[first.id]
+    del rig.simulation.engine._history.recent[first.id]
     stored = Run(*stored_fields(first)[: len(fields(Run))])
     rig.send(Reopening(stored, first.workflow_def, [TaskRun(first.id, "t", 0, "failed", attempts=1)]))
     assert [run.state for run in rig.until(HOUR).runs()] == ["success"] + ["failed"] * (count - 1)
@@ -309,7 +311,7 @@ def test_a_retry_of_the_first_failed_run_ends_the_streak(box):
 
 def test_a_flag_that_is_taken_leaves_another_branchs_files_handled(box):
     rig = Folder(box, "when: file_exists('*.csv') or file_exists('go')\ntasks: {t: x}").deliver("a.csv").until(HOUR)
-    rig.simulation.engine.ledger.run_watchers.append(lambda run: run.ended and rig.files.pop("go", None))
+    rig.run_watchers.append(lambda run: run.ended and rig.files.pop("go", None))
     assert len(rig.deliver("go").until(2 * HOUR).runs()) == 2
 
 

@@ -14,9 +14,9 @@ TEAM, OWNER = "json://localhost/team", "json://localhost/owner"
 def told(monkeypatch):
     notices, take_step = [], EngineState.take_step
 
-    def listening(ledger):
-        notices.extend(ledger.changes.notices)
-        return take_step(ledger)
+    def listening(state):
+        notices.extend(state.changes.notices)
+        return take_step(state)
 
     monkeypatch.setattr(EngineState, "take_step", listening)
     return notices

@@ -4,7 +4,7 @@ import json
 
 from fake_time import HOUR, MINUTE, START, Rig, starts, states
 
-from runner.engine import Approval, Cancellation, ForeignWork, Orphan, Reopening, RunRequest
+from runner.engine import Approval, Cancellation, Committed, ForeignWork, Orphan, Reopening, RunRequest
 from runner.model.records import Run, TaskRun, stored_fields
 
 
@@ -16,7 +16,7 @@ def stored(run):
 
 def retried(rig, run, start=None):
     record, tasks = stored(run)
-    rig.simulation.engine.memory.forget_ended()
+    rig.send(Committed())
     rig.send(Reopening(record, run.workflow_def, tasks, start))
     rig.simulation.run_until(rig.simulation.now + HOUR)
     return rig.simulation.runs[run.id]

@@ -4,7 +4,7 @@ import pytest
 from fake_time import DAY, HOUR, MINUTE, START, Rig, starts, states
 
 from runner.conditions import ProbeResult
-from runner.engine import Reopening
+from runner.engine import Committed, EngineCounters, Reopening
 from runner.model.records import Run, TaskRun, stored_fields
 
 
@@ -87,7 +87,9 @@ def test_if_reads_states_and_fails_when_unknown(box):
 def test_the_world_is_asked_only_while_it_matters(box):
     engine = Rig(box, "when: time_between('01:00', '02:00') and file_exists('*.csv')\ntasks: {t: x}").simulation.engine
     assert engine.next_due() == START + HOUR
-    assert [ask.probe.target for ask in engine.step(START + HOUR).instructions] == ["*.csv"]
+    assert [ask.probe.target for ask in engine.step(START + HOUR, [], EngineCounters()).instructions] == [
+        "*.csv"
+    ]
 
 
 def test_a_task_that_waited_for_room_is_asked_again(box):
@@ -125,7 +127,7 @@ def test_a_run_that_waited_for_its_when_does_not_begin_beside_a_retry(box):
     rig = Rig(box, "schedule: hourly\nwhen: during(minutes='30-40')\ntasks: {t: x}", codes={"t": [1, 0]})
     first, second = rig.until(2.25 * HOUR).runs()
     rig.takes["t"] = 20 * MINUTE
-    rig.simulation.engine.memory.forget_ended()
+    rig.send(Committed())
     stored = [TaskRun(first.id, "t", 0, "failed", attempts=1)]
     rig.send(Reopening(Run(*stored_fields(first)[: len(fields(Run))]), first.workflow_def, stored))
     assert rig.until(2.9 * HOUR) and second.started - START == 2 * HOUR + 35 * MINUTE

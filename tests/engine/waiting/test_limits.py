@@ -30,6 +30,11 @@ def test_a_wide_run_cannot_starve_another_workflows_slot(box):
 
 
 def test_an_unserved_queue_holds_up_no_other_work(box):
-    rig = Rig(box, "tasks: {a: {run: x, queue: gpu}, b: {run: x, queue: gpu}, c: x}", takes={"a": 600}, jobs=1)
-    rig.simulation.engine.limits.has_workers = True
+    rig = Rig(
+        box,
+        "tasks: {a: {run: x, queue: gpu}, b: {run: x, queue: gpu}, c: x}",
+        takes={"a": 600},
+        jobs=1,
+        has_workers=True,
+    )
     assert starts(rig.by_hand()) == {"a": 0, "b": 600, "c": 0}

@@ -1,17 +1,15 @@
 """`workflow:` tasks, whose attempts are runs of another workflow rather than processes."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
 from runner.conditions import EvaluationError
-from runner.engine.runs.submit import RunSubmitter
 from runner.engine.state.live import LiveRun, LiveTask
-from runner.engine.state.messages import Reopening
-from runner.engine.state.state import EngineState
+from runner.engine.state.messages import Cancellation, ChildOpened, Reopening
+from runner.engine.state.state import EngineState, new_run
 from runner.engine.state.timers import Rank
-from runner.engine.tasks.attempts import Attempts
 from runner.engine.waiting.gates import Gates
 from runner.model.definitions import Workflow
 from runner.model.errors import FlowrunError
@@ -24,50 +22,52 @@ from runner.model.templates import render
 from runner.model.text import ended_so
 
 
-class Children:
-    def __init__(self, ledger: EngineState, gates: Gates, attempts: Attempts, ownership: RunSubmitter) -> None:
-        self.ledger, self.gates, self.attempts, self.ownership = ledger, gates, attempts, ownership
-        self.admission = ownership.admission
+class ChildRuns:
+    def __init__(self, state: EngineState, gates: Gates, conclude: Callable[[LiveTask, Ended], None]) -> None:
+        self.state, self.gates, self._conclude_attempt = state, gates, conclude
         self._parents: dict[int, LiveTask] = {}  # by child run
         self._stopped: dict[int, str] = {}
-        ledger.run_watchers.append(self._run_changed)
 
     def start(self, task: LiveTask) -> None:
-        ledger, parent, name = self.ledger, task.live_run, task.definition.workflow or ""
-        if former := self.ownership.former_children.pop(task.child or 0, None):
+        parent, name = task.live_run, task.definition.workflow or ""
+        if former := self.state.former_children.pop(task.child or 0, None):
             self._go_on_with(task, former)
             return
-        workflow = self.gates.memory.workflows.get(name)
+        workflow = self.gates.history.workflows.get(name)
         try:
             if workflow is None:
                 raise FlowrunError(f"the workflow '{name}' is not loaded; its file may have errors")
             params = self._params(task, workflow)
         except (EvaluationError, FlowrunError) as error:
-            ledger.pending.append(partial(self.attempts.conclude, task, Ended("", ledger.now, error=error.message)))
+            self.state.pending.append(
+                partial(self._conclude_attempt, task, Ended("", self.state.now, error=error.message))
+            )
             return
-        run = ledger.open_run(workflow, workflow.as_one_job(), "child", only=workflow.beyond_one_job(), params=params)
+        job, only = workflow.as_one_job(), workflow.beyond_one_job()
+        run = new_run(self.state.next_run_id, self.state.now, workflow, job, "child", only=only, params=params)
+        self.state.add_run(run)
         run.parent_run, run.detached, run.forced = parent.id, parent.detached, parent.forced
         run.as_of, run.previous_slot, run.timezone = parent.nominal_slot, parent.previous_slot, parent.timezone
-        if parent.repeats and (earlier := self.gates.memory.task(parent.repeats, task.name)):
+        if parent.repeats and (earlier := self.gates.history.task(parent.repeats, task.name)):
             run.repeats = earlier.child if earlier.item == task.item else None
         task.child, task.reason = run.id, f"waiting for run {run.id} of '{name}'"
         self.adopt(task)
-        ledger.pending.append(partial(self.admission.arrive, run))
+        self.state.pending.append(partial(self.state.handle, ChildOpened(run)))
 
     def adopt(self, task: LiveTask) -> None:
         assert task.child is not None and task.started is not None
         self._parents[task.child] = task
         if (timeout := task.definition.timeout) is not None:
-            task.timer = self.ledger.timers.set(task.started + timeout, Rank.END, partial(self.stop, task, "timeout"))
+            task.timer = self.state.timers.set(task.started + timeout, Rank.END, partial(self.stop, task, "timeout"))
 
     def stop(self, task: LiveTask, why: str) -> None:
         def end_child() -> None:
-            if task.child in self._parents and (run := self.ledger.runs.get(task.child)):
+            if task.child in self._parents and (run := self.state.runs.get(task.child)):
                 self._stopped.setdefault(run.id, why)
                 cause = "timed out" if why == "timeout" else "was stopped"
-                self.admission.progress.end_early(run, "cancelled", f"'{task.name}' of run {task.run} {cause}")
+                self.state.handle(Cancellation(run.id, f"'{task.name}' of run {task.run} {cause}"))
 
-        self.ledger.pending.append(end_child)  # by when a child that is adopted along with it is known
+        self.state.pending.append(end_child)  # by when a child that is adopted along with it is known
 
     def _go_on_with(self, task: LiveTask, former: Reopening) -> None:
         """A retry repeats only what did not succeed, in a child run too."""
@@ -76,31 +76,31 @@ class Children:
         else:
             task.reason = f"waiting for run {former.run.id} of '{former.run.workflow}'"
             self.adopt(task)
-            self.ledger.pending.append(partial(self.ownership.reopen, former))
+            self.state.pending.append(partial(self.state.handle, former))
 
     def _params(self, task: LiveTask, workflow: Workflow) -> dict[str, Any]:
         try:
             given = render(task.definition.params, self.gates.facts(task))
-            self.gates.memory.refuse_secrets(given, "a parameter", task.live_run.workflow_def)
+            self.gates.history.refuse_secrets(given, "a parameter", task.live_run.workflow_def)
             return resolve_params(workflow, given)
         except (EvaluationError, FlowrunError):
-            if not self.ledger.rehearsal:  # which has no outputs or items to make them from
+            if not self.state.settings.is_simulated:  # which has no outputs or items to make them from
                 raise
             return {name: param.default for name, param in workflow.params.items()}
 
-    def _run_changed(self, run: LiveRun) -> None:
+    def run_changed(self, run: LiveRun) -> None:
         if run.state in RUN_UNFINISHED or (task := self._parents.pop(run.id, None)) is None:
             return
         self._conclude(task, run, run.tasks.values())
 
     def _conclude(self, task: LiveTask, run: Run, its_tasks: Iterable[TaskRun]) -> None:
-        self.ledger.timers.cancel(task.timer)
-        ending = Ended("", self.ledger.now, stopped=self._stopped.pop(run.id, None))
+        self.state.timers.cancel(task.timer)
+        ending = Ended("", self.state.now, stopped=self._stopped.pop(run.id, None))
         if run.state not in ("success", "skipped"):
             ending = ending._replace(error=f"run {run.id} of '{run.workflow}' {ended_so(run.state)}: {run.reason}")
         else:
             ending = ending._replace(code=0, output=_outputs(run, its_tasks).encode())
-        self.ledger.pending.append(partial(self.attempts.conclude, task, ending))
+        self.state.pending.append(partial(self._conclude_attempt, task, ending))
 
 
 def _outputs(run: Run, records: Iterable[TaskRun]) -> str:
