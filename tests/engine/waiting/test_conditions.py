@@ -87,9 +87,7 @@ def test_if_reads_states_and_fails_when_unknown(box):
 def test_the_world_is_asked_only_while_it_matters(box):
     engine = Rig(box, "when: time_between('01:00', '02:00') and file_exists('*.csv')\ntasks: {t: x}").simulation.engine
     assert engine.next_due() == START + HOUR
-    assert [ask.probe.target for ask in engine.step(START + HOUR, [], EngineCounters()).instructions] == [
-        "*.csv"
-    ]
+    assert [ask.probe.target for ask in engine.step(START + HOUR, [], EngineCounters()).instructions] == ["*.csv"]
 
 
 def test_a_task_that_waited_for_room_is_asked_again(box):
