@@ -56,6 +56,6 @@ def parse_template(text: str) -> Template:
     """Read a text that may hold `${{ }}`. Raises ConditionError."""
     if "${{" not in text:
         return Template((text,) if text else (), ())
-    from runner.conditions.templates import compile_template
+    from runner.conditions.compiler import compile_template
 
     return compile_template(text)

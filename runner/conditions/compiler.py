@@ -1,15 +1,20 @@
-"""Turn the syntax of a condition into a tree of predicates."""
+"""Compile a condition to a tree of predicates, and a template to its text and `${{ }}` expressions."""
 
 import ast
+import re
 
 from runner.conditions.checks.arguments import CheckCall
+from runner.conditions.errors import ConditionError
 from runner.conditions.expressions.compiler import Compiler, Value
-from runner.conditions.expressions.parser import ExpressionText
+from runner.conditions.expressions.parser import LONGEST, STRING, ExpressionText
+from runner.conditions.facts import Reference
 from runner.conditions.logic import Check, Choice, Junction, Not, Predicate, Test
-from runner.conditions.parsed import Condition
+from runner.conditions.parsed import Condition, Expression, Template
 from runner.conditions.registry import CHECKS, find_check
 
 _JOIN_HINT = "join checks with 'and' or 'or'"
+_OPENING = "${{"
+_STRING_OR_BRACE = re.compile(rf"{STRING}|[{{}}]", re.DOTALL)
 
 
 def compile_condition(text: str) -> Condition:
@@ -64,3 +69,30 @@ class _ConditionCompiler(Compiler):
         self._in_check = False
         self.checks.append(check)
         return check
+
+
+def compile_template(text: str) -> Template:
+    parts: list[str | Expression] = []
+    references: list[Reference] = []
+    position = 0
+    while (opening := text.find(_OPENING, position)) >= 0:
+        start = opening + len(_OPENING)
+        end = _closing(text, start)
+        source = ExpressionText(text[start:end], start)
+        compiler = Compiler(source)
+        parts += text[position:opening], Expression(text[start:end].strip(), compiler.value(source.tree))
+        references += compiler.references
+        position = end + 2
+    return Template(tuple(filter(None, [*parts, text[position:]])), tuple(dict.fromkeys(references)))
+
+
+def _closing(text: str, start: int) -> int:
+    depth = 0
+    for token in _STRING_OR_BRACE.finditer(text, start, start + LONGEST + 1):
+        if depth <= 0 and text.startswith("}}", token.start()):
+            return token.start()
+        depth += {"{": 1, "}": -1}.get(token[0], 0)
+    if (end := text.find("}}", start)) >= 0:
+        ExpressionText(text[start:end], start)  # It can say what is wrong: the length, a quote or a brace.
+    hint = "end it with }}; for the characters themselves, write ${{ '${{' }}"
+    raise ConditionError("this ${{ is never closed", hint, start - len(_OPENING))

@@ -1,7 +1,7 @@
 """What parsing gives: conditions to judge and templates to fill in."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from runner.conditions.facts import Answer, Explanation, Facts, Reference
 from runner.conditions.values import as_text
@@ -36,22 +36,16 @@ class Condition:
         return self._root.explain(facts)
 
 
-class Expression:
+class Expression(NamedTuple):
     """What stands between `${{` and `}}`. `value` raises EvaluationError."""
 
-    __slots__ = ("text", "value")
-
-    def __init__(self, text: str, value: Callable[[Facts], Any]) -> None:
-        self.text = text
-        self.value = value
+    text: str
+    value: Callable[[Facts], Any]
 
 
-class Template:
-    __slots__ = ("parts", "references")
-
-    def __init__(self, parts: Sequence[str | Expression], references: tuple[Reference, ...]) -> None:
-        self.parts = parts
-        self.references = references
+class Template(NamedTuple):
+    parts: Sequence[str | Expression]
+    references: tuple[Reference, ...]
 
     def render(self, facts: Facts) -> Any:
         """The value of a lone `${{ }}`, else text. Raises EvaluationError."""

@@ -17,8 +17,16 @@ from runner.timing.rules.compiled import Member, Mistake, Setting
 from runner.timing.rules.every import from_interval, read_interval
 from runner.timing.rules.exclusions import Compile, exclusion_mistakes, read_exclusions, without
 from runner.timing.rules.mapping_fields import DATE_KEYS, TIME_KEYS, read_dates
-from runner.timing.rules.mapping_values import Fields, Moment, read_count, read_moment, read_truth, text_of
-from runner.timing.rules.params import describe_params, read_params
+from runner.timing.rules.mapping_values import (
+    Fields,
+    Moment,
+    describe_params,
+    read_count,
+    read_moment,
+    read_params,
+    read_truth,
+    text_of,
+)
 from runner.timing.rules.rrule_folding import unfolded
 from runner.timing.zones import find_zone, zone_name
 

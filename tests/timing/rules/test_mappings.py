@@ -6,7 +6,8 @@ from datetime import UTC, date, datetime, time, timedelta
 import pytest
 import yaml
 
-from runner.timing import RuleError, Schedule, check_calendar, find_calendar
+from runner.timing import RuleError, Schedule
+from runner.timing.rules.holidays import check_calendar, find_calendar
 
 OFFICE = {"office": {"holidays": "us", "closed": "2033-01-04..2033-01-05", "open": [date(2033, 1, 8)]}, "other": "DE"}
 

@@ -6,7 +6,8 @@ from datetime import date
 
 import pytest
 
-from runner.timing import Schedule, find_calendar
+from runner.timing import Schedule
+from runner.timing.rules.holidays import find_calendar
 
 CLOSED_IN_MAX_REGIONS = {
     "GB": date(2027, 3, 29),
