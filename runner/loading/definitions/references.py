@@ -13,8 +13,8 @@ from runner.loading.definitions.upstream import awaited, is_among, not_upstream
 from runner.loading.yaml_tree.document import Document, Path
 from runner.model.definitions import Task, Workflow
 from runner.model.text import quote
-from runner.timing import RuleError, find_calendar
-from runner.timing.rules.holidays import calendar_mistakes
+from runner.timing import RuleError
+from runner.timing.rules.holidays import calendar_mistakes, find_calendar
 
 _STORED = ("foreach", "params")
 _BEFORE_ITEMS = ("foreach", "when", "if")

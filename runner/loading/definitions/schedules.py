@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from runner.loading.yaml_tree.document import Document, Path
-from runner.timing import RuleError, Schedule, check_calendar
-from runner.timing.rules.holidays import calendar_mistakes
+from runner.timing import RuleError, Schedule
+from runner.timing.rules.holidays import calendar_mistakes, check_calendar
 
 
 def read_schedule(
