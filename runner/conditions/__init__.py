@@ -1,6 +1,6 @@
-"""The language of `when`, `if`, `stop_when` and `${{ }}`: parse, check, evaluate, and say when the answer can change.
+"""The language of `when`, `if`, `stop_when` and `${{ }}`: parse it, evaluate it, and say when the answer can change.
 
-May import the timing rules. Never reads a clock or touches the world: all that it knows comes from `Facts`.
+May import the timing rules. Never reads a clock or does I/O: all that it knows comes from `Facts`.
 Every run imports this package, so the parser and the checks are loaded only when there is something to parse.
 """
 

@@ -1,10 +1,10 @@
-"""Judge a condition branch by branch, since each branch of an `or` starts a job by its own rule."""
+"""Evaluate a condition branch by branch, since each branch of an `or` starts a job by its own rule."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from runner.conditions.facts import Answer, Facts, Probe
-from runner.conditions.logic import Choice, Junction, Not, Predicate, resting_on
+from runner.conditions.logic import Choice, Junction, Not, Predicate, depending_on
 
 
 class TrueCheck(NamedTuple):
@@ -17,7 +17,7 @@ class TrueCheck(NamedTuple):
 
 
 class Branches(NamedTuple):
-    answer: Answer  # it rests on every branch that is not false
+    answer: Answer  # it depends on every branch that is not false
     true: list[TrueCheck]  # the checks of the branches that are true
     false: set[str]  # the checks that stand only in branches that are false, or that wait for a file to settle
     unknown: set[str]  # the rest
@@ -30,12 +30,12 @@ def follow_branches(root: Predicate, facts: Facts) -> Branches:
 
 
 def _follow(predicate: Predicate, facts: Facts) -> tuple[Answer, list[TrueCheck], list[str]]:
-    answer = predicate.judge(facts)
+    answer = predicate.evaluate(facts)
     if answer.value is False or answer.is_settling:
         return answer, [], []
     if isinstance(predicate, Junction):
         parts = predicate.parts
-    elif isinstance(predicate, Choice) and (test := predicate.test.judge(facts).value) is not None:
+    elif isinstance(predicate, Choice) and (test := predicate.test.evaluate(facts).value) is not None:
         parts = [predicate.branches[test]]
     else:
         files = answer.probes[0] if answer.value and predicate.is_about_files else None
@@ -43,7 +43,7 @@ def _follow(predicate: Predicate, facts: Facts) -> tuple[Answer, list[TrueCheck]
         true_checks = [TrueCheck(predicate.text, predicate.paced, files, is_guard)] if answer.value else []
         return answer, true_checks, [each.text for each in _checks(predicate)]
     answers, true, not_false = zip(*(_follow(part, facts) for part in parts), strict=True)
-    whole = resting_on([answer, *answers], answer.value, answer.holdup)
+    whole = depending_on([answer, *answers], answer.value, answer.holdup)
     return (
         answer._replace(changes_at=whole.changes_at, probes=whole.probes),
         [check for checks in true for check in checks] if answer.value else [],

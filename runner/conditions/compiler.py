@@ -6,7 +6,7 @@ import re
 from runner.conditions.checks.arguments import CheckCall
 from runner.conditions.errors import ConditionError
 from runner.conditions.expressions.compiler import Compiler, Value
-from runner.conditions.expressions.parser import LONGEST, STRING, ExpressionText
+from runner.conditions.expressions.parser import MAX_LENGTH, STRING, ExpressionText
 from runner.conditions.facts import Reference
 from runner.conditions.logic import Check, Choice, Junction, Not, Predicate, Test
 from runner.conditions.parsed import Condition, Expression, Template
@@ -54,7 +54,7 @@ class _ConditionCompiler(Compiler):
         if self._in_check:
             raise self.source.error(node, f"{name}() cannot be an argument", _JOIN_HINT)
         check = self._check(name, node)
-        return lambda facts: check.judge(facts).value
+        return lambda facts: check.evaluate(facts).value
 
     def text_value(self, text: str, node: ast.expr) -> str:
         if "${{" in text:
@@ -88,7 +88,7 @@ def compile_template(text: str) -> Template:
 
 def _closing(text: str, start: int) -> int:
     depth = 0
-    for token in _STRING_OR_BRACE.finditer(text, start, start + LONGEST + 1):
+    for token in _STRING_OR_BRACE.finditer(text, start, start + MAX_LENGTH + 1):
         if depth <= 0 and text.startswith("}}", token.start()):
             return token.start()
         depth += {"{": 1, "}": -1}.get(token[0], 0)

@@ -1,4 +1,4 @@
-"""What can go wrong in reading a condition, and in working out a value."""
+"""Errors in parsing a condition, and in computing a value."""
 
 
 class ConditionError(ValueError):

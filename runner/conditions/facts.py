@@ -14,10 +14,10 @@ class Activity(NamedTuple):
 
     started: float | None = None
     ended: float | None = None
-    succeeded: float | None = None  # by when all had
-    failed: float | None = None  # when any last did
+    succeeded: float | None = None  # the time by which all its jobs had succeeded
+    failed: float | None = None  # the latest failure of any job
     running: bool = False
-    # Since whatever carries the condition last started, or else was first seen.
+    # Since the task or job that has the condition last started, or else was first seen.
     newly_succeeded: bool = False
     newly_failed: bool = False
     newly_done: bool = False
@@ -40,7 +40,7 @@ class Probe(NamedTuple):
 
 class FileMatch(NamedTuple):
     path: str
-    version: str  # differs after any change; the part after a dot, also after one such as `chmod` or `ln`
+    version: str  # differs after any change; `chmod` or `ln` changes only the part after the dot
     arrived: float  # when this version came to be at its path, as far as file times tell
     is_settled: bool = True  # nothing is writing it
 
@@ -72,27 +72,27 @@ class Facts(Protocol):
     def clause(self) -> Clause: ...
 
     def own(self) -> Activity:
-        """Of whatever carries the condition."""
+        """Of the task or job that has the condition."""
 
     def activity(self, name: str) -> Activity:
-        """Of `task`, `workflow/task` or `workflow/`. The caller will look again when that changes."""
+        """Of `task`, `workflow/task` or `workflow/`. The caller evaluates again when that changes."""
 
     def finding(self, probe: Probe) -> ProbeResult | None:
-        """None until the world has answered."""
+        """None until the probe has answered."""
 
     def new_files(self, probe: Probe, finding: ProbeResult) -> Sequence[FileMatch]:
-        """The files whose present version whatever carries the condition has yet to handle."""
+        """The files whose current version the task or job has not handled yet."""
 
     def value(self, root: str, key: str | None) -> Any:
         """`params.key`, `env.key`, `outputs.key`, `states.key`, `run.key` or `item`. LookupError says why not."""
 
 
 class Answer(NamedTuple):
-    value: bool | None  # None is unknown: a probe has not answered yet, or something broke
+    value: bool | None  # None is unknown: a probe has not answered yet, or there was an error
     changes_at: float  # the first instant after now at which the clock alone could change it; inf if never
     probes: Sequence[Probe]  # those whose answer, or next answer, could change it
     error: str | None  # why it is unknown, unless it only awaits a probe's answer or a file's settling
-    holdup: str  # unless it is true: the check or checks, as written, that keep it from being so
+    holdup: str  # unless it is true: the check or checks, as written, that are not true
     pending: bool = False  # it is unknown, and a probe's first answer may yet decide it, even despite an error
 
     @property

@@ -1,4 +1,4 @@
-"""Three-valued logic over checks and values, keeping track of what each answer rests on."""
+"""Three-valued logic over checks and values, keeping track of what each answer depends on."""
 
 from collections.abc import Sequence
 from math import inf
@@ -9,7 +9,7 @@ from runner.conditions.facts import Answer, Explanation, Facts, Kind, Probe
 from runner.conditions.values import as_text, kind_of
 from runner.timing import RuleError
 
-_LONGEST_SHOWN = 60
+_MAX_SHOWN = 60
 
 
 class Predicate:
@@ -18,8 +18,8 @@ class Predicate:
     is_about_files = False
     is_guard = False  # its negation only delays a start, as `not running(...)` does
 
-    def judge(self, facts: Facts) -> Answer:
-        """Until `changes_at`, the clock changes neither the value nor the probes that it rests on."""
+    def evaluate(self, facts: Facts) -> Answer:
+        """Until `changes_at`, the clock changes neither the value nor the probes that it depends on."""
         raise NotImplementedError
 
     def explain(self, facts: Facts) -> Explanation:
@@ -42,7 +42,7 @@ class Check(Predicate):
     def known(self, value: bool, changes_at: float = inf, probes: Sequence[Probe] = ()) -> Answer:
         return Answer(value, changes_at, probes, None, "" if value else self.text)
 
-    def judge(self, facts: Facts) -> Answer:
+    def evaluate(self, facts: Facts) -> Answer:
         try:
             return self.answer(facts)
         except EvaluationError as error:
@@ -54,7 +54,7 @@ class Check(Predicate):
         return Answer(None, inf, (), reason, self.text)
 
     def explain(self, facts: Facts) -> Explanation:
-        answer = self.judge(facts)
+        answer = self.evaluate(facts)
         note = answer.error.removeprefix(f"{self.text}: ") if answer.error else self.note(facts, answer)
         return Explanation(self.text, answer.value, note, self.kind)
 
@@ -70,14 +70,14 @@ class Test(Check):
     def answer(self, facts: Facts) -> Answer:
         return self.known(bool(self._value(facts)))
 
-    def judge(self, facts: Facts) -> Answer:
+    def evaluate(self, facts: Facts) -> Answer:
         if not self._checks:
-            return super().judge(facts)
-        answers = [check.judge(facts) for check in self._checks]
+            return super().evaluate(facts)
+        answers = [check.evaluate(facts) for check in self._checks]
         if any(answer.value is None for answer in answers):
-            return resting_on(answers, None, self.text)
-        own = super().judge(facts)
-        return resting_on([own, *answers], own.value, own.holdup)
+            return depending_on(answers, None, self.text)
+        own = super().evaluate(facts)
+        return depending_on([own, *answers], own.value, own.holdup)
 
     def note(self, facts: Facts, answer: Answer) -> str:
         return ", ".join(dict.fromkeys(f"{text} {_shown(root, value, facts)}" for root, text, value in self._reads))
@@ -90,13 +90,13 @@ class Not(Predicate):
     def __init__(self, text: str, part: Predicate) -> None:
         self.text, self.part = text, part
 
-    def judge(self, facts: Facts) -> Answer:
-        value, changes_at, probes, error, _, pending = self.part.judge(facts)
+    def evaluate(self, facts: Facts) -> Answer:
+        value, changes_at, probes, error, _, pending = self.part.evaluate(facts)
         holdup = "" if value is False else self.text
         return Answer(None if value is None else not value, changes_at, probes, error, holdup, pending)
 
     def explain(self, facts: Facts) -> Explanation:
-        return Explanation("not", self.judge(facts).value, "", "not", (self.part.explain(facts),))
+        return Explanation("not", self.evaluate(facts).value, "", "not", (self.part.explain(facts),))
 
 
 class Junction(Predicate):
@@ -107,13 +107,13 @@ class Junction(Predicate):
         self._word = " or " if decisive else " and "
         self._bracketed = decisive and nested
 
-    def judge(self, facts: Facts) -> Answer:
+    def evaluate(self, facts: Facts) -> Answer:
         decisive = self._decisive
-        answers = [part.judge(facts) for part in self.parts]
+        answers = [part.evaluate(facts) for part in self.parts]
         deciders = [answer for answer in answers if answer.value is decisive]
         if not deciders:
             value = None if None in [answer.value for answer in answers] else not decisive
-            return resting_on(answers, value, "" if value else self._holdup(answers))
+            return depending_on(answers, value, "" if value else self._holdup(answers))
         holdup = "" if decisive else self._holdup(deciders)
         if settled := [answer.changes_at for answer in deciders if not answer.probes]:
             return Answer(decisive, max(settled), (), None, holdup)
@@ -128,7 +128,7 @@ class Junction(Predicate):
     def explain(self, facts: Facts) -> Explanation:
         parts = tuple(part.explain(facts) for part in self.parts)
         text = "any of" if self._decisive else "all of"
-        return Explanation(text, self.judge(facts).value, "", "or" if self._decisive else "and", parts)
+        return Explanation(text, self.evaluate(facts).value, "", "or" if self._decisive else "and", parts)
 
 
 class Choice(Predicate):
@@ -137,21 +137,21 @@ class Choice(Predicate):
     def __init__(self, text: str, then: Predicate, test: Predicate, otherwise: Predicate) -> None:
         self.text, self.test, self.branches = text, test, {True: then, False: otherwise}
 
-    def judge(self, facts: Facts) -> Answer:
-        test = self.test.judge(facts)
+    def evaluate(self, facts: Facts) -> Answer:
+        test = self.test.evaluate(facts)
         if test.value is None:
             return test
-        chosen = self.branches[test.value].judge(facts)
-        return resting_on([test, chosen], chosen.value, chosen.holdup)
+        chosen = self.branches[test.value].evaluate(facts)
+        return depending_on([test, chosen], chosen.value, chosen.holdup)
 
     def explain(self, facts: Facts) -> Explanation:
         test = self.test.explain(facts)
         chosen = () if test.value is None else (self.branches[test.value].explain(facts),)
-        return Explanation(self.text, self.judge(facts).value, "", "value", (test, *chosen))
+        return Explanation(self.text, self.evaluate(facts).value, "", "value", (test, *chosen))
 
 
-def resting_on(answers: Sequence[Answer], value: bool | None, holdup: str) -> Answer:
-    """An answer that any of these could change."""
+def depending_on(answers: Sequence[Answer], value: bool | None, holdup: str) -> Answer:
+    """An answer that depends on all of these."""
     changes_at, error, pending = inf, None, False
     probes: list[Probe] = []
     for answer in answers:
@@ -171,6 +171,6 @@ def _shown(root: str, read: Value, facts: Facts) -> str:
     if root == "env":
         return "is set" if value else "is empty or not set"
     is_plain = isinstance(value, int | float) or (root != "outputs" and not isinstance(value, list | tuple | dict))
-    if value is None or not is_plain or len(text := as_text(value)) > _LONGEST_SHOWN:
+    if value is None or not is_plain or len(text := as_text(value)) > _MAX_SHOWN:
         return f"is {kind_of(value)}"
     return f"is {text!r}" if isinstance(value, str) else f"is {text}"

@@ -1,4 +1,4 @@
-"""What parsing gives: conditions to judge and templates to fill in."""
+"""What parsing gives: conditions to evaluate and templates to fill in."""
 
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -23,8 +23,8 @@ class Condition:
         self.can_change = bool(checks) or any(kind == "states" for kind, _ in references)  # while a run lasts
 
     def evaluate(self, facts: Facts) -> Answer:
-        """Never raises: what cannot be worked out is unknown."""
-        return self._root.judge(facts)
+        """Never raises: what cannot be computed is unknown."""
+        return self._root.evaluate(facts)
 
     def branches(self, facts: Facts) -> "Branches":
         """Like `evaluate`, for a condition that starts a job."""

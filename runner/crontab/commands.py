@@ -33,13 +33,13 @@ def shell_and_run(command: str, given: str, variables: Mapping[str, str]) -> tup
     shell = variables["SHELL"]
     is_posix = bool(_POSIX_SHELL.fullmatch(os.path.basename(shell)))
     if is_posix and re.search(r"(?<![&\\|])&$", command):
-        # cron lets a background process live on, whereas flowrun stops what a task leaves behind.
+        # cron lets a background process keep running, whereas flowrun stops what a task leaves behind.
         command += "\nwait\n"
-    awkward = [f"{name}={value}" for name, value in variables.items() if not fits_env(name, value)]
+    unsupported = [f"{name}={value}" for name, value in variables.items() if not fits_env(name, value)]
     is_plain = TEMPLATE_START not in command + given and not command.startswith("#!")  # to cron, '#!' is a comment
-    if not awkward and is_plain and (is_posix or not given):
+    if not unsupported and is_plain and (is_posix or not given):
         return shell, _here_document(given) + command.removesuffix("\n") + "\n" if given else command
-    words = [*(["/usr/bin/env", "--", *awkward] if awkward else []), shell, "-c", command]
+    words = [*(["/usr/bin/env", "--", *unsupported] if unsupported else []), shell, "-c", command]
     start = f"printf %s {_quote(given)} |" if given else "exec"
     return DEFAULT_SHELL, " ".join([start, *map(_quote, words)])
 

@@ -13,8 +13,8 @@ from runner.timing.errors import quoted
 _BLANKS = " \t"
 _ASSIGNMENT = re.compile(r"""(?:"([^"=]+)"|'([^'=]+)'|([^ \t="']+))[ \t]*=(.*)""")
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
-_LONGEST_DELAY = 24 * 60
-_LONGEST_LINE = 131_072  # as much as Linux passes in one argument
+_MAX_DELAY = 24 * 60
+_MAX_LINE = 131_072  # as much as Linux passes in one argument
 _MAX_VARIABLES = 1000
 _MAIL_VARIABLES = ("MAILTO", "MAILFROM")
 _FIELD_WORD = r"(?:m|h|min|minutes?|hours?|dom|mday|mon|months?|dow|wday|weekday|day|date|of|week|user|command)\b"
@@ -56,7 +56,7 @@ class LeftOut(NamedTuple):
     line: int
     text: str
     reason: str
-    is_foreign: bool  # sound, but for another account
+    is_foreign: bool  # valid, but for another account
 
 
 class Crontab(NamedTuple):
@@ -89,10 +89,10 @@ class _Reader:
         self._number += 1
         line = line.removesuffix("\r").lstrip(_BLANKS)
         if line.startswith("#"):
-            self._comments.append(_NOT_TEXT.sub("\ufffd", line[:_LONGEST_LINE]))
+            self._comments.append(_NOT_TEXT.sub("\ufffd", line[:_MAX_LINE]))
             return
         try:
-            if len(line) > _LONGEST_LINE:
+            if len(line) > _MAX_LINE:
                 raise RuleError("the line is too long for cron", "move the command into a script")
             if _NOT_TEXT.search(line):
                 raise RuleError("the line is not UTF-8 text", "convert the file with iconv")
@@ -118,7 +118,7 @@ class _Reader:
         if name in _MAIL_VARIABLES and value:
             self._warn(f"{name} is only a variable here: output is not mailed", "'flowrun logs' shows it")
         elif name == "RANDOM_DELAY" and _delay(value) is None:
-            self._warn(f"RANDOM_DELAY is not 0 to {_LONGEST_DELAY} minutes, so it delays nothing")
+            self._warn(f"RANDOM_DELAY is not 0 to {_MAX_DELAY} minutes, so it delays nothing")
         elif name == "TZ" and "CRON_TZ" not in self._variables:
             self._warn("as in cron, TZ reaches the commands but does not move their times", "'timezone' does")
         elif re.search(r"\$[{A-Za-z_]|^~/|[ \t]#", value):
@@ -131,11 +131,12 @@ class _Reader:
         times = 1 if line.startswith("@") else 5
         count = times + (self._account is not None)
         *words, text = re.split(r"[ \t]+", line, maxsplit=count)
-        # Likewise -n only holds back mail.
+        # Likewise -n only suppresses mail.
         command, given = split_input(re.sub(r"^-n[ \t]+", "", text))
         if len(words) < count or not command.strip():
             layout = "five time fields, an account" if self._account else "five time fields"
-            raise RuleError("neither a variable nor a whole job", f"write NAME=value, or {layout} and a command")
+            hint = f"write NAME=value, or {layout} and a command"
+            raise RuleError("the line is neither a variable nor a complete job", hint)
         rule = cron_rule(words[:times], command, self._warn)
         if command.startswith(("*", "-")):
             raise RuleError(f"the command starts with {command[0]!r}", "cron takes five time fields, then a command")
@@ -187,7 +188,7 @@ def _value(text: str) -> str:
 
 def _delay(text: str) -> int | None:
     minutes = whole_number(text)
-    return minutes if minutes is not None and minutes <= _LONGEST_DELAY else None
+    return minutes if minutes is not None and minutes <= _MAX_DELAY else None
 
 
 def _description(comments: Iterable[str]) -> str:
@@ -196,7 +197,7 @@ def _description(comments: Iterable[str]) -> str:
     for comment in comments:
         text = " ".join(comment.strip("# \t").split())
         if _HEADER.search(text) or (_NOT_PROSE.match(text) and re.search(r"\w", text)):
-            kept.clear()  # What came before spoke of this, not of the line below.
+            kept.clear()  # Earlier comments describe this line, not the job below.
         elif not _NOT_PROSE.match(text):
             kept.append(text)
     return " ".join(kept)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-_LONGEST = 40
+_MAX_LENGTH = 40
 _PREPARES = re.compile(r"cd|\.|source|test|\[+|sleep|export|set|umask|ulimit|command|which|for|fi|done")
 _WRAPS = re.compile(
     r"if|then|else|do|exec|env|nice|ionice|nohup|setsid|sudo|time|timeout|chronic|cronic|flock|run-one"
@@ -17,7 +17,7 @@ def task_names(commands: Iterable[str]) -> Iterator[str]:
     taken: set[str] = set()
     counts: dict[str, int] = {}
     for command in commands:
-        name = stem = re.sub(r"[^\w]+", "-", _subject(command))[:_LONGEST].strip("-_").lower() or "job"
+        name = stem = re.sub(r"[^\w]+", "-", _subject(command))[:_MAX_LENGTH].strip("-_").lower() or "job"
         while name in taken:
             counts[stem] = counts.get(stem, 1) + 1
             name = f"{stem}-{counts[stem]}"

@@ -15,13 +15,13 @@ from runner.crontab.task_names import task_names
 
 _HEAD = """\
 description: Imported from a crontab
-catchup: none  # as in cron, a time that passed while nothing ran is not made up
+catchup: none  # as in cron, a time that passed while nothing ran is not run later
 overlap: allow  # as in cron, a job starts even if its last run has not ended
 """
 _ABOUT_ENV = f"# As in Debian's cron, jobs get LOGNAME and any variables of {' and '.join(ENV_FILES)}\n"
 # A workflow must have a task. This one has no command and no schedule.
 _PLACEHOLDER = {"nothing-imported": {"description": "Every job of the crontab belongs to another account."}}
-_LONGEST_COMMENT = 2000
+_MAX_COMMENT = 2000
 
 
 class _Rule(str):
@@ -103,7 +103,7 @@ def _dump(data: dict[str, Any]) -> str:
 
 
 def _comment(entry: LeftOut) -> str:
-    text = entry.text[:_LONGEST_COMMENT].replace("\t", " ")
+    text = entry.text[:_MAX_COMMENT].replace("\t", " ")
     return _escaped(f"# Line {entry.line} was left out: {entry.reason}\n# {text}\n")
 
 

@@ -103,7 +103,7 @@ class ExternalCheck(Check):
         if not isinstance(target, str):
             return f"the {self.parameter} is {kind_of(target)}, not text"
         if not target.strip() or "\0" in target:
-            return f"the {self.parameter} {'holds a null character' if target.strip() else 'is empty'}"
+            return f"the {self.parameter} {'contains a null character' if target.strip() else 'is empty'}"
         return self.target_error(target)
 
 

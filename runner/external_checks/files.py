@@ -19,7 +19,7 @@ from runner.open_files import is_open_for_writing
 
 _SETTLE = 2.0
 MAX_PATTERNS_REMEMBERED = 10_000
-MAX_ENTRIES_IN_FOLDER = 10_000  # that are looked at to tell whether it has settled
+MAX_ENTRIES_IN_FOLDER = 10_000  # that are read to tell whether it has settled
 FS_IOC_GETVERSION = 0x80087601  # Linux
 
 
@@ -79,18 +79,18 @@ class FileChanged(FileCheck):
     needs_change = True
 
 
-class _Sighting(NamedTuple):
+class _Observation(NamedTuple):
     match: FileMatch
     stamp: tuple[int, ...]  # while this stays the same, so does the version
     since: float  # when this version was first seen, on the monotonic clock
 
 
 class FileProbes:
-    """Remembers its last look at each pattern, so that a file which has settled is not opened again."""
+    """Remembers its last scan of each pattern, so that a file which has settled is not opened again."""
 
     def __init__(self) -> None:
-        self._last_look: Callable[[Probe, str], dict[str, _Sighting]]
-        self._last_look = lru_cache(maxsize=MAX_PATTERNS_REMEMBERED)(lambda probe, cwd: {})
+        self._last_scan: Callable[[Probe, str], dict[str, _Observation]]
+        self._last_scan = lru_cache(maxsize=MAX_PATTERNS_REMEMBERED)(lambda probe, cwd: {})
 
     def look(self, probe: Probe, cwd: str) -> ProbeResult:
         try:
@@ -101,9 +101,9 @@ class FileProbes:
             return ProbeResult(error=str(error))
 
     def _look(self, probe: Probe, cwd: str) -> ProbeResult:
-        files, earlier = find_files(probe.target, cwd), self._last_look(probe, cwd)
+        files, earlier = find_files(probe.target, cwd), self._last_scan(probe, cwd)
         now, prefix, moved_at = time.monotonic(), os.path.join(cwd, ""), _move_times(cwd)
-        sightings, wait = {}, 0.0
+        observations, wait = {}, 0.0
         for path, found in files.items():
             name, is_delivery = path.removeprefix(prefix), _is_delivery(probe, found.status)
             seen = earlier.get(key := digest(name))
@@ -111,15 +111,15 @@ class FileProbes:
             if seen is None or seen.stamp != stamp:
                 version = _version(probe, path, found, is_delivery=is_delivery)
                 arrived = max(found.status.st_ctime, found.link_made / 1e9, moved_at(os.path.dirname(path)))
-                seen = _Sighting(FileMatch(name, version, arrived, not (is_delivery and probe.settle)), stamp, now)
+                seen = _Observation(FileMatch(name, version, arrived, not (is_delivery and probe.settle)), stamp, now)
             if not seen.match.is_settled:
                 left = _time_to_settle(path, found.status, probe.settle, now - seen.since)
                 wait = max(wait, left or 0.0)
                 seen = seen._replace(match=seen.match._replace(is_settled=left is None))
-            sightings[key] = seen
+            observations[key] = seen
         earlier.clear()
-        earlier.update(sightings)
-        return ProbeResult(files={key: seen.match for key, seen in sightings.items()}, settles_in=wait or None)
+        earlier.update(observations)
+        return ProbeResult(files={key: seen.match for key, seen in observations.items()}, settles_in=wait or None)
 
 
 def _version(probe: Probe, path: str, found: Found, *, is_delivery: bool) -> str:
@@ -143,7 +143,7 @@ def _generation(path: str) -> int:
 
 
 def _is_delivery(probe: Probe, status: os.stat_result) -> bool:
-    """For `file_exists`, a socket, a pipe or a folder named outright is simply there, whatever goes on in it."""
+    """For `file_exists`, a socket, a pipe or a folder named without a wildcard only has to exist."""
     if probe.needs_change or stat.S_ISREG(status.st_mode):
         return True
     return stat.S_ISDIR(status.st_mode) and has_wildcard(probe.target)

@@ -1,4 +1,4 @@
-"""Find the files that a pattern matches. The standard `glob` would pass off an unreadable folder as an empty one."""
+"""Find the files that a pattern matches. The standard `glob` would report an unreadable folder as empty."""
 
 import os
 import stat
@@ -74,7 +74,7 @@ def _expand(root: str, parts: Sequence[str]) -> set[str]:
 
 
 def _folders(root: str) -> Iterator[str]:
-    """Links are not followed, since they can go round."""
+    """Links are not followed, since they can form a loop."""
     pending = [root]
     while pending:
         yield (folder := pending.pop())
@@ -82,7 +82,7 @@ def _folders(root: str) -> Iterator[str]:
 
 
 def _entries(folder: str, pattern: str) -> list[os.DirEntry[str]]:
-    """As in a shell, a wildcard passes over hidden names, such as that of a file that rsync is still writing."""
+    """As in a shell, a wildcard skips hidden names, such as that of a file that rsync is still writing."""
     hidden_too = pattern.startswith(".")
     try:
         with os.scandir(folder) as entries:

@@ -1,4 +1,4 @@
-"""`http_ok`. No error quotes the URL or the library's words about it, which can hold credentials."""
+"""`http_ok`. No error quotes the URL or the library's message, which can hold credentials."""
 
 import threading
 import time

@@ -8,9 +8,9 @@ from runner.model.definitions import Job, Task, Workflow
 TASK_REFERENCES = ("pipeline", "activity", "states", "outputs")
 
 
-def own_conditions(carrier: Job | Task) -> list[str]:
-    last = carrier.trigger if isinstance(carrier, Job) else carrier.stop_when
-    return list(filter(None, (carrier.when, carrier.if_, last)))
+def own_conditions(holder: Job | Task) -> list[str]:
+    last = holder.trigger if isinstance(holder, Job) else holder.stop_when
+    return list(filter(None, (holder.when, holder.if_, last)))
 
 
 def conditions_of(workflow: Workflow, job: Job) -> Iterator[str]:
@@ -20,7 +20,7 @@ def conditions_of(workflow: Workflow, job: Job) -> Iterator[str]:
 
 
 def names_in(conditions: Iterable[str]) -> list[str]:
-    """Each `task`, `workflow/task` and `workflow/` that they ask about."""
+    """Each `task`, `workflow/task` and `workflow/` that they refer to."""
     references = (reference for text in conditions for reference in parse_condition(text).references)
     return list(dict.fromkeys(name for kind, name in references if name and kind in TASK_REFERENCES))
 

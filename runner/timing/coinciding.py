@@ -7,7 +7,7 @@ from runner.timing.calendar.timeset import DAY, TimeSet, lowest_bit
 
 _WINDOW = 28 * DAY  # whole weeks, so that most windows look like an earlier one and need no scan
 _MAX_WINDOWS = 13 * 45  # A date falls on each weekday within 40 years.
-_MAX_STEPS = 100_000  # each a look at one set, for one window or one day
+_MAX_STEPS = 100_000  # a step reads one set, for one window or one day
 
 
 def first_meeting(sets: Sequence[TimeSet], start: int) -> int | None:

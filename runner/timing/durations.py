@@ -5,7 +5,7 @@ import re
 from runner.timing.calendar.timeset import DAY, HOUR, MINUTE
 from runner.timing.errors import RuleError, misspelled, quoted
 
-_LONGEST_YEARS = 100
+_MAX_YEARS = 100
 _USAGE = "write it like 90s, 1h30m, 2 days or 500ms; a bare number is seconds"
 _MILLISECONDS = {
     spelling: milliseconds
@@ -31,8 +31,8 @@ def parse_duration(value: object) -> float:
     seconds = _read(value) if isinstance(value, str) else value
     if seconds < 0:
         raise RuleError(f"duration {quoted(value)} is negative", "use a length of time of zero or more")
-    if seconds > _LONGEST_YEARS * 366 * DAY:
-        raise RuleError(f"duration {quoted(value)} is too long", f"the most is {_LONGEST_YEARS} years")
+    if seconds > _MAX_YEARS * 366 * DAY:
+        raise RuleError(f"duration {quoted(value)} is too long", f"the maximum is {_MAX_YEARS} years")
     return float(abs(seconds))
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from types import TracebackType
 
-_LONGEST_QUOTE = 60
+_MAX_QUOTE = 60
 
 
 class RuleError(ValueError):
@@ -41,14 +41,14 @@ def quoted(value: object) -> str:
     if isinstance(value, int) and value.bit_length() > 128:  # repr refuses the very largest
         return "a huge number"
     text = repr(value)
-    return text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]}..."
+    return text if len(text) <= _MAX_QUOTE else f"{text[:_MAX_QUOTE]}..."
 
 
 def nearest(word: str, known: Iterable[str]) -> str | None:
     """The known lower-case word that `word` is most likely a misspelling of."""
     from difflib import SequenceMatcher, get_close_matches
 
-    word = word[:_LONGEST_QUOTE].lower()
+    word = word[:_MAX_QUOTE].lower()
 
     def likeness(other: str) -> tuple[float, int]:  # of two that are as close, the one that starts alike
         return SequenceMatcher(None, other, word).ratio(), sum(other.startswith(word[:end]) for end in range(len(word)))
@@ -57,10 +57,10 @@ def nearest(word: str, known: Iterable[str]) -> str | None:
 
 
 def misspelled(word: str, known: Iterable[str]) -> str | None:
-    """As `nearest`, but only for a slip of the keys. Among words for times, one that is merely alike means another."""
+    """As `nearest`, but only for a typo: time words that merely look alike have different meanings."""
     from difflib import SequenceMatcher
 
-    word = word[:_LONGEST_QUOTE].lower()
+    word = word[:_MAX_QUOTE].lower()
 
     def is_slip(other: str) -> bool:
         is_close = abs(len(other) - len(word)) <= 2 and SequenceMatcher(None, other, word).ratio() >= 0.8

@@ -49,7 +49,7 @@ def clock_change_note(member: Member, now: int) -> str | None:
     if first is None or last is None or first >= high:
         return None
     if not fixed and all(wall.first(time) == time for time in (first - size, first + size)):
-        return None  # it keeps its pace through the change
+        return None  # it keeps its interval through the change
     times = describe_clock(first) + f" to {describe_clock(last)}" * (last > first)
     if new > old and not fixed:
         return f"{clocks} skip {times}, so it does not run then" if running else None

@@ -1,4 +1,4 @@
-"""A timing rule in a time zone: the face of this package."""
+"""A timing rule in a time zone: the main class of this package."""
 
 import json
 from collections.abc import Iterator, Mapping

@@ -75,7 +75,7 @@ def _names() -> dict[str, str]:
 
 @cache
 def _local_name() -> str:
-    # `get_localzone_name` would pass over a TZ that it cannot read and answer with another zone.
+    # `get_localzone_name` would ignore a TZ that it cannot read and answer with another zone.
     from tzlocal import get_localzone
 
     hint = "name the zone instead, such as Europe/Berlin"

@@ -11,7 +11,7 @@ def test_a_run_by_hand_in_another_process_sets_off_a_condition(box):
     wait_for(lambda: [run["state"] for run in box.history("second")] == ["success"])
 
 
-def test_world_terms_hold_a_task_and_a_broken_one_lets_nothing_start(box):
+def test_external_checks_hold_a_task_and_a_broken_one_lets_nothing_start(box):
     box.write("checks.py", "import os\ndef there(name):\n    return os.path.exists(name)\n")
     box.write(
         "w.yaml",

@@ -27,12 +27,12 @@ def later(monkeypatch):
     return move
 
 
-def settled(finding):
-    return {match.path: match.is_settled for match in finding.files.values()}
+def settled(result):
+    return {match.path: match.is_settled for match in result.files.values()}
 
 
-def versions(finding):
-    return {match.path: match.version for match in finding.files.values()}
+def versions(result):
+    return {match.path: match.version for match in result.files.values()}
 
 
 @pytest.mark.parametrize(("pattern", "count"), [
@@ -46,8 +46,8 @@ def test_patterns(tmp_path, monkeypatch, look, pattern, count):
     (tmp_path / "dangling").symlink_to("absent")
     for name in ("a.csv", ".partial.csv", "in/b.csv", "in/deep/c.csv", "part2.tsv", "{x,y}"):
         (tmp_path / name).touch()
-    finding = look(pattern)
-    assert (finding.error, len(finding.files)) == (None, count)
+    result = look(pattern)
+    assert (result.error, len(result.files)) == (None, count)
 
 
 @pytest.mark.parametrize(("pattern", "words"), [("loop/*", "cannot read"), ("{1..999999999}", "1,000 alternatives")])
@@ -122,8 +122,8 @@ def test_a_folder_settles_with_what_is_in_it(tmp_path, look, later):
     assert settled(look("*", settle=60)) == {"batch": True}
 
 
-def content(finding):
-    return [match.version.partition(".")[0] for match in finding.files.values()]
+def content(result):
+    return [match.version.partition(".")[0] for match in result.files.values()]
 
 
 def test_what_a_task_may_do_to_its_match_leaves_the_content_as_it_was(tmp_path, look):

@@ -1,4 +1,4 @@
-"""Read the arguments of a check, and blame the right one."""
+"""Read the arguments of a check, and point each error at the right one."""
 
 import ast
 from collections.abc import Callable, Sequence

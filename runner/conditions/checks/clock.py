@@ -20,16 +20,16 @@ from runner.timing.rules.compiled import Misreading
 from runner.timing.rules.cron import parse_cron
 from runner.timing.rules.cron_warnings import likely_mistakes
 from runner.timing.rules.holidays import check_calendar, find_calendar
-from runner.timing.rules.mapping_fields import CLOCK_FIELDS, DATE_KEYS, read_dates, read_places, read_values
+from runner.timing.rules.mapping_fields import CLOCK_FIELDS, DATE_KEYS, read_dates, read_positions, read_values
 from runner.timing.rules.mapping_values import Fields
 
-_HORIZON = 400  # days; a check that stays as it is for longer is looked at again then
+_LOOKAHEAD_DAYS = 400  # a check that does not change within this time is evaluated again then
 _WHOLE_DAY = (1 << DAY) - 1
 _FIELDS = ("hours", "minutes", "seconds", *DATE_KEYS)
 
 
 class _Stretch(NamedTuple):
-    """A time throughout which a check has one value, and what that was worked out for."""
+    """An interval in which a check has one value, and the zone and calendar that it was computed for."""
 
     start: float
     stop: float
@@ -46,10 +46,10 @@ class ClockCheck(Check):
         self.text, self._times, self._days = call.text, times, days
         self._timezone = call.read("timezone", zone_name) if "timezone" in call else None
         self._calendar = call.refer("calendar", call.given["calendar"]) if "calendar" in call else None
-        self._places: MonthDays | None = None
+        self._positions: MonthDays | None = None
         if "business_days" in call:
-            self._places = call.fields(["business_days"], partial(read_places, key="business_days"))
-        self._works = call.name == "business_day" or bool(self._calendar or self._places)
+            self._positions = call.fields(["business_days"], partial(read_positions, key="business_days"))
+        self._needs_calendar = call.name == "business_day" or bool(self._calendar or self._positions)
         self._last = _Stretch(inf, inf, False, None)
 
     def answer(self, facts: Facts) -> Answer:
@@ -63,15 +63,15 @@ class ClockCheck(Check):
 
     def note(self, facts: Facts, answer: Answer) -> str:
         if answer.changes_at - facts.now > 366 * DAY:
-            return "it holds for more than a year yet" if answer.value else "it does not hold within the next year"
+            return "it stays true for more than a year" if answer.value else "it is not true within the next year"
         moment = spoken(answer.changes_at, facts.now, find_zone(facts.timezone))
         return f"it holds until {moment}" if answer.value else f"it next holds at {moment}"
 
     def _working_days(self, calendars: Mapping[str, Any]) -> list[Days]:
-        if not self._works:
+        if not self._needs_calendar:
             return []
         calendar = find_calendar(self._calendar, calendars) if self._calendar else check_calendar({})
-        return [calendar.nth_days(self._places) if self._places else calendar.days]
+        return [calendar.nth_days(self._positions) if self._positions else calendar.days]
 
 
 def time_between(call: CheckCall) -> ClockCheck:
@@ -127,26 +127,26 @@ def _times(hours: tuple[int, ...], minutes: tuple[int, ...], seconds: tuple[int,
 
 def _stretch(times: int, days: Sequence[Days], instant: int, zone: tzinfo) -> tuple[bool, int]:
     """The value at an instant, and the first instant at which it differs, or else one that is over a year away."""
-    horizon = instant + (_HORIZON - 2) * DAY
-    value, length = _on_the_wall(times, days, wall_of(instant, zone))
-    while change := next_clock_change(instant, min(instant + length, horizon) + 1, zone):
+    limit = instant + (_LOOKAHEAD_DAYS - 2) * DAY
+    value, length = _at_wall_time(times, days, wall_of(instant, zone))
+    while change := next_clock_change(instant, min(instant + length, limit) + 1, zone):
         instant = change
-        after, length = _on_the_wall(times, days, wall_of(instant, zone))
+        after, length = _at_wall_time(times, days, wall_of(instant, zone))
         if after != value:
             return value, instant
-    return value, min(instant + length, horizon)
+    return value, min(instant + length, limit)
 
 
-def _on_the_wall(times: int, days: Sequence[Days], wall: int) -> tuple[bool, int]:
+def _at_wall_time(times: int, days: Sequence[Days], wall: int) -> tuple[bool, int]:
     """The value at a wall time, and for how many seconds it lasts if the clock does not jump."""
     today, second = divmod(wall, DAY)
-    allowed = (1 << _HORIZON) - 1
+    allowed = (1 << _LOOKAHEAD_DAYS) - 1
     for each in days:
-        allowed &= each.mask(today, today + _HORIZON)
+        allowed &= each.mask(today, today + _LOOKAHEAD_DAYS)
     value = bool(allowed & times >> second & 1)
-    for day in range(_HORIZON):
+    for day in range(_LOOKAHEAD_DAYS):
         holds = times if allowed >> day & 1 else 0
         differs = holds ^ _WHOLE_DAY if value else holds
         if differs := differs if day else differs >> second << second:
             return value, day * DAY + lowest_bit(differs) - second
-    return value, _HORIZON * DAY - second
+    return value, _LOOKAHEAD_DAYS * DAY - second

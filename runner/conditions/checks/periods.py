@@ -19,7 +19,7 @@ from runner.timing.calendar.dst import next_clock_change, offset_at
 from runner.timing.calendar.fields import MINUTES, SECONDS, WEEKDAYS
 from runner.timing.calendar.timeset import DAY, HOUR, MINUTE
 from runner.timing.errors import quoted
-from runner.timing.rules.mapping_fields import read_places, read_values, read_weekdays
+from runner.timing.rules.mapping_fields import read_positions, read_values, read_weekdays
 from runner.timing.rules.mapping_values import Fields, instant_at
 
 _UNITS = {"minutely": "minute", "hourly": "hour", "daily": "day", "weekly": "week", "monthly": "month"}
@@ -39,12 +39,12 @@ class Period(Check):
 
     def answer(self, facts: Facts) -> Answer:
         now, started = facts.now, facts.own().started
-        good_until, windows = self._coming(facts)
+        valid_until, windows = self._coming(facts)
         current, following = windows
         if _covers(current, started):
-            return self.known(False, min(following[0][0], good_until))
+            return self.known(False, min(following[0][0], valid_until))
         opens, closes = next(span for span in current if span[1] > now)
-        return self.known(opens <= now, min(closes if opens <= now else opens, good_until))
+        return self.known(opens <= now, min(closes if opens <= now else opens, valid_until))
 
     def note(self, facts: Facts, answer: Answer) -> str:
         now, started, zone = facts.now, facts.own().started, find_zone(facts.timezone)
@@ -55,20 +55,20 @@ class Period(Check):
     def _coming(self, facts: Facts) -> tuple[float, list[Spans]]:
         """The first two windows that have not ended, and the clock change, if any, past which they are wrong."""
         now, timezone = facts.now, self._timezone or facts.timezone
-        last_timezone, since, good_until, windows = self._last
-        if timezone != last_timezone or not since <= now < min(good_until, windows[0][-1][1]):
+        last_timezone, since, valid_until, windows = self._last
+        if timezone != last_timezone or not since <= now < min(valid_until, windows[0][-1][1]):
             zone, second = find_zone(timezone), int(now // 1)
             coming = (spans for spans in self._windows(second, zone) if spans and spans[-1][1] > now)
-            windows, good_until = [next(coming), next(coming)], inf
+            windows, valid_until = [next(coming), next(coming)], inf
             if self._unit in ("minute", "hour"):
-                good_until = next_clock_change(second, second + 3 * HOUR, zone) or inf
-            self._last = timezone, now, good_until, windows
-        return good_until, windows
+                valid_until = next_clock_change(second, second + 3 * HOUR, zone) or inf
+            self._last = timezone, now, valid_until, windows
+        return valid_until, windows
 
     def _windows(self, now: int, zone: tzinfo) -> Iterator[Spans]:
         offset = offset_at(now, zone)
         for period in count(period_of(wall_of(now, zone), self._unit) - 2):
-            if self._unit in ("minute", "hour"):  # These come again when the clock goes back.
+            if self._unit in ("minute", "hour"):  # These repeat when the clock goes back.
                 yield [(opens - offset, closes - offset) for opens, closes in self._window(period)]
             else:
                 yield [_in_zone(opens, closes, zone) for opens, closes in self._window(period)]
@@ -85,7 +85,7 @@ def _covers(window: Spans, instant: float | None) -> bool:
 
 
 class _Point(NamedTuple):
-    """A place in a period. A negative day counts back from its end."""
+    """A position in a period. A negative day counts back from its end."""
 
     day: int
     second: int
@@ -112,14 +112,14 @@ def read_window(unit: str, call: CheckCall) -> Window:
 
 
 def _between(unit: str, start: _Point | None, end: _Point | None, period: int) -> Spans:
-    def place(point: _Point, number: int) -> int:
+    def locate(point: _Point, number: int) -> int:
         low, high = period_start(number, unit), period_start(number + 1, unit)
         return min(max((high if point.day < 0 else low) + point.day * DAY + point.second, low), high)
 
-    opens = place(start, period) if start else period_start(period, unit)
+    opens = locate(start, period) if start else period_start(period, unit)
     closes = period_start(period + 1, unit)
     if end:
-        closes = place(end, period + bool(start and _order(end) <= _order(start)))
+        closes = locate(end, period + bool(start and _order(end) <= _order(start)))
     return [(opens, closes)] if opens < closes else []
 
 
@@ -152,7 +152,7 @@ def _on(unit: str, size: int, mask: Callable[[int, int], int], within_step: Wind
 def _read_days(unit: str, fields: Fields) -> DateFields:
     if unit != "month":
         return DateFields(week_days=WeekDays(read_weekdays(fields, "on")))
-    return DateFields(month_days=read_places(fields, "on"))
+    return DateFields(month_days=read_positions(fields, "on"))
 
 
 def _read_bounds(call: CheckCall, unit: str) -> tuple[_Point | None, _Point | None]:
@@ -185,7 +185,7 @@ def _read_point(unit: str, key: str, text: str) -> _Point:
     second = read_time(time) if time else DAY * (key == "end")
     if unit == "week":
         return _Point((WEEKDAYS.value(day) - 1) % 7, second)
-    places = read_places(Fields({key: day}, [key], {}), key)
-    if len(places.numbers) != 1 or places.spans:
+    positions = read_positions(Fields({key: day}, [key], {}), key)
+    if len(positions.numbers) != 1 or positions.spans:
         raise RuleError(f"{quoted(text)} is not one day of the month", "give a number or 'last'; on= takes several")
-    return _Point(places.numbers[0] - (places.numbers[0] > 0), second)
+    return _Point(positions.numbers[0] - (positions.numbers[0] > 0), second)

@@ -1,4 +1,4 @@
-"""From text to a syntax tree, with positions in characters and a hint for each common slip."""
+"""From text to a syntax tree, with positions in characters and a hint for each common mistake."""
 
 import ast
 import re
@@ -7,12 +7,12 @@ from itertools import accumulate
 
 from runner.conditions.errors import ConditionError
 
-LONGEST = 10_000
+MAX_LENGTH = 10_000
 DEEPEST = 64
 STRING = r"""'''(?:\\.|[^\\])*?'''|\"\"\"(?:\\.|[^\\])*?\"\"\"|'(?:\\.|[^\\'\n])*'|"(?:\\.|[^\\"\n])*\""""
 _NOT_CODE = re.compile(rf"{STRING}|#[^\n]*", re.DOTALL)
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
-# Looked for before parsing, which would pass them or blame something else.
+# Looked for before parsing, which would accept them or report another cause.
 _MISTAKES = (
     (r"\$\{\{", "${{ }} is not needed here", "this is an expression already: remove the ${{ and the }}"),
     (r"\{\{-?\s*[\w.]", "{{ }} is for Jinja's templates", "this is an expression already: remove the {{ and the }}"),
@@ -42,9 +42,9 @@ class ExpressionText:
 
     def __init__(self, text: str, base: int = 0) -> None:
         self._text, self._base = text, base
-        if len(text) > LONGEST:
+        if len(text) > MAX_LENGTH:
             hint = "move the logic into a task, or into python('module:function')"
-            raise ConditionError(f"the expression is longer than {LONGEST:,} characters", hint, base)
+            raise ConditionError(f"the expression is longer than {MAX_LENGTH:,} characters", hint, base)
         if odd := re.search("[\0\ud800-\udfff]", text):
             raise ConditionError(f"the character {odd[0]!r} is not allowed", "remove it", base + odd.start())
         # The brackets let it span lines; the one that closes is safe from a comment.

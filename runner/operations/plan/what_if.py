@@ -85,7 +85,7 @@ def external_checks(workflows: Iterable[Workflow]) -> dict[str, str]:
 
 
 def guesses(workflows: Iterable[Workflow]) -> Iterator[str]:
-    """What a plan takes to be so, because only a real run has outputs and people to approve it."""
+    """What a plan has to assume, because only a real run has outputs and people to approve it."""
     for workflow in workflows:
         for task in workflow.tasks.values():
             if task.approval is not None:

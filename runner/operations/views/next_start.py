@@ -1,4 +1,4 @@
-"""When a condition will next start its job, where the clock alone tells."""
+"""When a condition will next start its job, if that depends only on the clock."""
 
 from math import inf
 from typing import NoReturn
@@ -40,7 +40,7 @@ class ClockFacts:
         return []
 
     def value(self, root: str, key: str | None) -> NoReturn:
-        raise LookupError(f"{root} is not the clock's to tell")
+        raise LookupError(f"{root} is not known before the run starts")
 
 
 def next_start(workflow: Workflow, job: Job, state: JobState | None, last: Run | None, now: float) -> float | None:

@@ -15,11 +15,11 @@ MARKS: dict[bool | None, Mark] = {True: "true", False: "false", None: "unknown"}
 
 
 class ConditionExplainer:
-    """`watched` says whether a live process is probing this condition, so that stored findings are current."""
+    """`watched` says whether a live process is probing this condition, so that stored results are current."""
 
-    def __init__(self, inquiry: WhyContext, text: str, facts: ConditionFacts, *, watched: bool) -> None:
-        self.inquiry, self.facts, self.watched = inquiry, facts, watched
-        self._stored = inquiry.store.findings(facts.key) if inquiry.store else {}
+    def __init__(self, context: WhyContext, text: str, facts: ConditionFacts, *, watched: bool) -> None:
+        self.context, self.facts, self.watched = context, facts, watched
+        self._stored = context.store.findings(facts.key) if context.store else {}
         self._notes: dict[str, str] = {}
         condition = parse_condition(text)
         unknown = [parse_condition(check.text) for check in _leaves(condition.explain(facts)) if check.value is None]
@@ -27,12 +27,12 @@ class ConditionExplainer:
             if probe.is_about_files:
                 facts.findings[probe] = self._look_at_files(probe)
             else:
-                self._notes[probe.text] = "not asked, since the rest settles the answer"
+                self._notes[probe.text] = "not checked, because the rest of the condition decides it"
         self.answer = condition.evaluate(facts)
         asked = set(facts.findings)
         while fresh := [probe for probe in self.answer.probes if probe not in asked]:
             asked.update(fresh)
-            facts.findings.update({probe: finding for probe in fresh if (finding := self._look_up(probe))})
+            facts.findings.update({probe: result for probe in fresh if (result := self._look_up(probe))})
             self.answer = condition.evaluate(facts)
         self.tree = condition.explain(facts)
 
@@ -43,7 +43,7 @@ class ConditionExplainer:
 
     def next_chance(self) -> Reason:
         """For a condition that is not true: when its clock checks allow it, and what must happen besides."""
-        facts, now = self.facts, self.inquiry.now
+        facts, now = self.facts, self.context.now
         clocks = {check.text: parse_condition(check.text) for check in _leaves(self.tree) if check.kind == "clock"}
         moment = now
         try:
@@ -51,20 +51,20 @@ class ConditionExplainer:
                 facts.now = moment
                 answers = {text: condition.evaluate(facts) for text, condition in clocks.items()}
                 values = {text: answer.value for text, answer in answers.items()}
-                if (lacking := _lacking(self.tree, True, values.get)) is not None:
-                    return self._chance(moment, lacking)
+                if (missing := _missing(self.tree, True, values.get)) is not None:
+                    return self._chance(moment, missing)
                 moment = min(answer.changes_at for answer in answers.values())
                 if moment == inf:
                     break
         finally:
             facts.now = now
-        return reason("next", None, "next chance: none in sight", "its clock checks do not come to allow it")
+        return reason("next", None, "next chance: none found", "its time checks never allow it")
 
-    def _chance(self, moment: float, lacking: str) -> Reason:
-        if moment == self.inquiry.now:
-            return reason("next", None, f"next chance: as soon as {lacking}")
-        note = f"provided that {lacking}" if lacking else ""
-        return self.inquiry.dated("next", None, "next chance:", moment, self.facts.timezone, note)
+    def _chance(self, moment: float, missing: str) -> Reason:
+        if moment == self.context.now:
+            return reason("next", None, f"next chance: as soon as {missing}")
+        note = f"provided that {missing}" if missing else ""
+        return self.context.dated("next", None, "next chance:", moment, self.facts.timezone, note)
 
     def _look_at_files(self, probe: Probe) -> ProbeResult:
         return FileProbes().look(probe, surroundings(self.facts.workflow, self.facts.definition).cwd)
@@ -72,21 +72,21 @@ class ConditionExplainer:
     def _look_up(self, probe: Probe) -> ProbeResult | None:
         if probe.is_about_files:
             return self._look_at_files(probe)
-        since, finding = self._stored.get(probe.text, (0.0, None))
-        when = self.inquiry.when(since, self.facts.timezone)
-        if finding and self.watched:
+        since, result = self._stored.get(probe.text, (0.0, None))
+        when = self.context.when(since, self.facts.timezone)
+        if result and self.watched:
             self._notes[probe.text] = f"the same answer since {when}"
-            return finding
-        self._notes[probe.text] = "no answer yet" if self.watched else "nothing is asking it now"
-        if finding:
-            self._notes[probe.text] += f"; last answer, from {when}: {finding.error or MARKS[finding.holds]}"
+            return result
+        self._notes[probe.text] = "no answer yet" if self.watched else "no running process is checking it"
+        if result:
+            self._notes[probe.text] += f"; last answer, from {when}: {result.error or MARKS[result.holds]}"
         return None
 
     def _check(self, check: Explanation) -> Reason:
         note = check.note
-        if ours := self._notes.get(check.text):
+        if probe_note := self._notes.get(check.text):
             is_answered = any(probe.text == check.text for probe in self.facts.findings)
-            note = f"{note}; {ours}" if note and is_answered else ours
+            note = f"{note}; {probe_note}" if note and is_answered else probe_note
         return reason("term", MARKS[check.value], check.text, note, map(self._check, check.parts))
 
 
@@ -97,8 +97,8 @@ def _leaves(check: Explanation) -> Iterator[Explanation]:
         yield from _leaves(part)
 
 
-def _lacking(check: Explanation, wanted: bool, clock: Callable[[str], bool | None]) -> str | None:
-    """What must happen for a check to have that value: empty if nothing, None if the clock rules it out."""
+def _missing(check: Explanation, wanted: bool, clock: Callable[[str], bool | None]) -> str | None:
+    """What must happen for it to have the wanted value: empty if nothing, None if the clock rules it out."""
     if check.kind == "clock":
         return "" if clock(check.text) == wanted else None
     if check.kind not in ("and", "or", "not"):
@@ -106,8 +106,8 @@ def _lacking(check: Explanation, wanted: bool, clock: Callable[[str], bool | Non
             return ""
         return check.text if wanted else f"not {check.text}"
     if check.kind == "not":
-        return _lacking(check.parts[0], not wanted, clock)
-    parts = [_lacking(part, wanted, clock) for part in check.parts]
+        return _missing(check.parts[0], not wanted, clock)
+    parts = [_missing(part, wanted, clock) for part in check.parts]
     open_parts = [part for part in parts if part]
     if (check.kind == "and") == wanted:
         if None in parts:

@@ -1,4 +1,4 @@
-"""The requests that are out: each gets one answer, by its deadline, and waits its turn when there are many."""
+"""Pending probe requests: each gets one answer by its deadline, and is queued when its pool is full."""
 
 import threading
 import time
@@ -13,7 +13,7 @@ from runner.model.launch import ProcessContext
 
 _SLOW = 1.0  # seconds
 _MAX_REMEMBERED = 10_000
-_LONGEST_WAIT = 3600.0
+_MAX_WAIT = 3600.0
 
 
 class ProbeRequests:
@@ -24,7 +24,7 @@ class ProbeRequests:
         self._open: dict[int, ProbeRequest] = {}
         self._deadlines: list[tuple[float, int]] = []
         self._changed = threading.Condition()
-        threading.Thread(target=self._keep_time, name="probe deadlines", daemon=True).start()
+        threading.Thread(target=self._expire_overdue, name="probe deadlines", daemon=True).start()
 
     def ask(self, number: int, probe: Probe, context: ProcessContext) -> ProbeRequest:
         request = self._open[number] = ProbeRequest(number, probe, context, time.monotonic() + probe.timeout)
@@ -40,7 +40,7 @@ class ProbeRequests:
             error = result.error and hide(result.error, request.context.masks)
             self._report(request.number, result._replace(error=error))
 
-    def _keep_time(self) -> None:
+    def _expire_overdue(self) -> None:
         while True:
             request = self._await_overdue()
             self.answer(request, ProbeResult(error=no_answer(request.probe)))
@@ -48,7 +48,7 @@ class ProbeRequests:
     def _await_overdue(self) -> ProbeRequest:
         with self._changed:
             while True:
-                wait = _LONGEST_WAIT
+                wait = _MAX_WAIT
                 while self._deadlines:
                     deadline, number = self._deadlines[0]
                     request, left = self._open.get(number), deadline - time.monotonic()
@@ -68,10 +68,10 @@ class _Lane:
 
 
 class ProbeLimit:
-    """Bounds the probes at work. For one thread at a time.
+    """Limits how many probes run at once. For one thread at a time.
 
     Those that were quick last time, those that were slow, and new ones each have a lane, so that however many hang,
-    the healthy ones keep their pace.
+    the healthy ones are not delayed.
     """
 
     def __init__(self, lane_width: int) -> None:

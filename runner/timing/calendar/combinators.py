@@ -131,7 +131,7 @@ class Bounded:
 
 
 class Limited:
-    """The first `count` slots from `start` on. They are counted only as far as a question reaches."""
+    """The first `count` slots from `start` on. They are counted only as far as a query needs."""
 
     __slots__ = ("_by_signature", "_progress", "_slots")
 

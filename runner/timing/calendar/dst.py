@@ -168,7 +168,7 @@ class InZone:
         instant, stop = max(start, EARLIEST), min(stop, LATEST + 1)
         while instant < stop:
             begins, stops, offset, unreached = self._span(instant)
-            if instant == begins and self.first(begins) == begins:  # stands for all that a gap skipped
+            if instant == begins and self.first(begins) == begins:  # replaces every slot in the gap
                 bits |= 1 << begins - start
             low, high = max(instant, unreached - offset) if self._fixed else instant, min(stops, stop)
             if low < high:

@@ -1,6 +1,6 @@
 """Keep or drop the slots that two sets share.
 
-A search leaps from one set to the other, then compares them a day at a time as bits, and passes over each year
+A search jumps from one set to the other, then compares them a day at a time as bits, and skips each year
 that is like one already found empty.
 """
 
@@ -10,7 +10,7 @@ from runner.timing.calendar.search import ALL_DAY, Days, Pattern
 from runner.timing.calendar.timeset import DAY, TimeSet, lowest_bit, year_around
 
 _LEAPS = 3
-# Sets that miss each other in this many unlike years are taken never to meet, so that every search ends soon.
+# Sets that share no slot in this many different kinds of year are assumed to share none, so that a search ends.
 _MAX_EMPTY_YEARS = 400
 
 

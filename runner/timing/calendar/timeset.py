@@ -1,6 +1,6 @@
 """What every rule compiles to: a set of whole seconds that can be searched in both directions.
 
-The seconds count from 1970-01-01 00:00, either on a wall clock or in UTC; `daylight.InZone` turns the first
+The seconds count from 1970-01-01 00:00, either on a wall clock or in UTC; `dst.InZone` turns the first
 kind into the second. Sets wrap and combine one another, so a new form of rule is one more small class.
 """
 

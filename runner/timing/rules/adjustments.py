@@ -15,7 +15,7 @@ from runner.timing.durations import split_duration
 from runner.timing.errors import RuleError, quoted, suggestion
 from runner.timing.rules.base_times import BaseTimes, on_clock
 from runner.timing.rules.compiled import Mistake, Setting
-from runner.timing.rules.mapping_fields import read_places
+from runner.timing.rules.mapping_fields import read_positions
 from runner.timing.rules.mapping_values import Fields
 
 _BUSINESS_DAYS = Field("business day", 1, 31)
@@ -79,10 +79,10 @@ def on_working_days(source: BaseTimes, fields: Fields, setting: Setting) -> OnWo
     if "business_days" in fields:
         if roll:
             raise RuleError("'business_days' picks working days, so there is nothing to roll", "remove it", ("roll",))
-        places = read_places(fields, "business_days", _BUSINESS_DAYS)
-        if sum(number > 0 for number in places.numbers) < _BUSINESS_DAYS.high:
-            nth = describe_month_days(places, "").replace(" day", "").replace(" of the", " working day of the")
-            return result(restricted(source, calendar.nth_days(places)), f"only on {nth} {which}")
+        positions = read_positions(fields, "business_days", _BUSINESS_DAYS)
+        if sum(number > 0 for number in positions.numbers) < _BUSINESS_DAYS.high:
+            nth = describe_month_days(positions, "").replace(" day", "").replace(" of the", " working day of the")
+            return result(restricted(source, calendar.nth_days(positions)), f"only on {nth} {which}")
     if not roll:
         return result(restricted(source, calendar.days), f"only on working days {which}")
     source = _rolled(source, calendar.days, forwards=roll == "next")

@@ -1,4 +1,4 @@
-"""What a rule is compiled in, and what it is compiled to."""
+"""The settings that a rule is compiled with, and the result."""
 
 from collections.abc import Callable, Iterable, Mapping
 from types import MappingProxyType
@@ -34,7 +34,7 @@ class Clockwork(NamedTuple):
 
 
 class Member(NamedTuple):
-    """One compiled rule of a schedule. Words and warnings are worked out only for those who ask."""
+    """One compiled rule of a schedule. Its description and warnings are computed on demand."""
 
     slots: TimeSet
     timezone: str

@@ -29,7 +29,7 @@ _MACROS = {
     "@hourly": "0 * * * *",
 }
 _LAYOUT = 'write minute, hour, day of month, month and day of week, as in "30 7 * * mon-fri"'
-_LONGEST = 2000
+_MAX_LENGTH = 2000
 _ANY = ("*", "?")
 
 _values = lru_cache(maxsize=1024)(Field.values)
@@ -95,8 +95,8 @@ def parse_cron(source: str) -> Cron:
 
 
 def _split(source: str) -> CronText:
-    if len(source) > _LONGEST:
-        raise RuleError(f"the cron rule is longer than {_LONGEST} characters", "use ranges (1-5) and steps (*/2)")
+    if len(source) > _MAX_LENGTH:
+        raise RuleError(f"the cron rule is longer than {_MAX_LENGTH} characters", "use ranges (1-5) and steps (*/2)")
     fields = source.lower().split()
     if fields and fields[0].startswith("@"):
         fields = _expand_macro(" ".join(fields)).split()

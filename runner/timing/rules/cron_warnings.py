@@ -54,7 +54,7 @@ def likely_mistakes(cron: Cron) -> Iterator[Mistake]:
 
 
 def weekday_names(field: str, sunday: int = 0) -> str:
-    """A weekday field with names for its numbers, which count from that of Sunday. One below that is left."""
+    """A weekday field with names for its numbers, given Sunday's number. A lower number is kept as it is."""
 
     def name(number: re.Match[str]) -> str:
         day = int(number[1]) - sunday
@@ -75,9 +75,9 @@ def _quartz_weekdays(cron: Cron) -> Iterator[Mistake]:
     has_marks = cron.text.day == "?" or count == 7 or (count == 6 and re.search("[#l]", weekday))
     if not has_marks or not numbers or "0" in numbers or (cron.dates.week_days and len(cron.dates.week_days.each) == 7):
         return
-    place = 4 if count == 5 else 5
+    position = 4 if count == 5 else 5
     theirs, ours = (
-        " ".join([*cron.written[:place], weekday_names(weekday, sunday), *cron.written[place + 1 :]])
+        " ".join([*cron.written[:position], weekday_names(weekday, sunday), *cron.written[position + 1 :]])
         for sunday in (SUNDAY_IN_QUARTZ, 0)
     )
     yield Misreading(
@@ -87,7 +87,7 @@ def _quartz_weekdays(cron: Cron) -> Iterator[Mistake]:
 
 
 def _seconds_last(cron: Cron) -> Iterator[Mistake]:
-    """Every hour of one numbered weekday is what croniter's daily rule with seconds comes to."""
+    """A daily rule in croniter's order, with seconds last, reads here as every hour of one weekday."""
     text = cron.text
     if (
         len(cron.written) < 6

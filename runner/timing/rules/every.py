@@ -164,7 +164,7 @@ def _by_calendar(
         elif unit != "day":
             dates = dates._replace(month_days=MonthDays((first.day,)))
             if unit == "month" and first.day > 28:
-                mistakes.append((f"months without a day {first.day} are passed over", "for month ends add days: last"))
+                mistakes.append((f"months without a day {first.day} are skipped", "for month ends add days: last"))
     if unit == "year" and "months" not in fields and fields.among(*DAY_KEYS) != ["weekdays"]:
         dates = dates._replace(months=(first.month,))
     times, fixed = read_clock(fields, DAY, time)

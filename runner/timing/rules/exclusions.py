@@ -115,7 +115,7 @@ def _dates(text: str, setting: Setting) -> Exclusion:
 
 
 def without(slots: TimeSet, exclusions: list[Exclusion]) -> TimeSet:
-    """Whole days and ranges become sets of what is left, which a search can leap through."""
+    """Whole days and ranges become sets of what is left, which a search can jump through."""
     others = []
     for rule in filter(None, (exclusion.rule for exclusion in exclusions)):
         wall = rule.clockwork.wall

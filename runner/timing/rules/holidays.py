@@ -30,8 +30,8 @@ _SATURDAY_AND_SUNDAY = (0, 6)
 _REGIONAL_HOLIDAYS = {
     code: (codes.split()[0], part, example)
     for codes, part, example in (
-        ("AU AUS", "state", "the weekday that stands in for a Christmas Day at a weekend"),
-        ("BA BIH", "region", "the weekday that stands in for a Labour Day on a Sunday"),
+        ("AU AUS", "state", "the weekday that replaces a Christmas Day at a weekend"),
+        ("BA BIH", "region", "the weekday that replaces a Labour Day on a Sunday"),
         ("CA CAN", "province", "Remembrance Day"),
         ("CH CHE", "canton", "Good Friday"),
         ("ES ESP", "community", "Maundy Thursday"),
@@ -56,15 +56,15 @@ class Calendar:
         number = day.toordinal() - EPOCH_ORDINAL
         return bool(self.days.mask(number, number + 1))
 
-    def nth_days(self, places: MonthDays) -> Days:
-        """The working days at these places among those of their month."""
+    def nth_days(self, positions: MonthDays) -> Days:
+        """The working days at these positions among those of their month."""
 
         @lru_cache(maxsize=64)
         def pick(mask: int, starts: tuple[int, ...]) -> int:
             picked = 0
             for start, stop in pairwise(starts):
                 working = [day for day in range(start, stop) if mask >> day & 1]
-                chosen = places.mask(len(working), 0)
+                chosen = positions.mask(len(working), 0)
                 picked |= sum(1 << day for index, day in enumerate(working) if chosen >> index & 1)
             return picked
 

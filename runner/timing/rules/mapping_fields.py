@@ -72,12 +72,12 @@ def read_dates(fields: Fields) -> DateFields:
     if "nth" in fields:
         if week_days is None:
             raise RuleError("'nth' needs 'weekdays'", "{weekdays: fri, nth: 2} is the second Friday", ("nth",))
-        places = read_places(fields, "nth", _NTH)
-        if places.spans:
+        positions = read_positions(fields, "nth", _NTH)
+        if positions.spans:
             raise RuleError("a range in 'nth' cannot count from both ends", "list them, as in [2, 3, -2]", ("nth",))
-        week_days = WeekDays((), tuple((weekday, nth) for weekday in week_days.each for nth in places.numbers))
+        week_days = WeekDays((), tuple((weekday, nth) for weekday in week_days.each for nth in positions.numbers))
     return DateFields(
-        month_days=read_places(fields, "days") if "days" in fields else None,
+        month_days=read_positions(fields, "days") if "days" in fields else None,
         week_days=week_days,
         months=read_values(fields, "months", MONTHS) or ALL_MONTHS,
         years=read_values(fields, "years", YEARS) or ALL_YEARS,
@@ -97,14 +97,14 @@ def read_weekdays(fields: Fields, key: str) -> tuple[int, ...]:
     return tuple(sorted({value for values in fields.each(key, expand) for value in values}))
 
 
-def read_places(fields: Fields, key: str, field: Field = MONTH_DAYS) -> MonthDays:
-    """Places in a month, counted from its start or, if negative, back from its end."""
-    parts = fields.each(key, lambda item: _places(item, field))
+def read_positions(fields: Fields, key: str, field: Field = MONTH_DAYS) -> MonthDays:
+    """Positions in a month, counted from its start or, if negative, back from its end."""
+    parts = fields.each(key, lambda item: _positions(item, field))
     numbers = {number for part in parts for number in part.numbers}
     return MonthDays(tuple(sorted(numbers)), spans=tuple(span for part in parts for span in part.spans))
 
 
-def _places(item: str, field: Field) -> MonthDays:
+def _positions(item: str, field: Field) -> MonthDays:
     match = re.fullmatch(rf"({_PLACE})(?:-({_PLACE}))?(?:/([0-9]+))?", item)
     step = whole_number(match[3] or "1") if match else None
     if not match or not step:

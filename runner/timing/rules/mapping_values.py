@@ -16,7 +16,7 @@ from runner.timing.errors import RuleError, Under, quoted, suggestion
 
 T = TypeVar("T")
 DATE = r"[0-9]{4}-[0-9]{2}-[0-9]{2}"
-_LONGEST = 10_000
+_MAX_LENGTH = 10_000
 _EPOCH = datetime(1970, 1, 1)
 _SECOND = timedelta(seconds=1)
 _TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -86,8 +86,8 @@ def text_of(value: object) -> str:
         length = abs(value)
         return f"{'-' * (value.days < 0)}{length.days}d{length.seconds + length.microseconds / 1e6:f}s"
     if isinstance(value, str | float) or (isinstance(value, int) and value.bit_length() < 64):
-        if len(text := str(value)) > _LONGEST:
-            raise RuleError(f"{quoted(value)} is longer than {_LONGEST} characters", "use ranges, steps or a list")
+        if len(text := str(value)) > _MAX_LENGTH:
+            raise RuleError(f"{quoted(value)} is longer than {_MAX_LENGTH} characters", "use ranges, steps or a list")
         return " ".join(text.split())
     if value is None:
         raise RuleError("the value is missing", "give one, or leave the key out")

@@ -1,7 +1,7 @@
 """Read a phrase, such as "every other Tuesday at 3pm", into the mapping that it is short for.
 
 Each clause is a pattern that takes its words out of the text. A word that is left over is an error, so nothing that
-was said is passed over.
+was written is ignored.
 """
 
 import re
@@ -31,7 +31,7 @@ _UNIT = (
 _LENGTH = rf"(?:[\d.]+ ?(?:{_UNIT}|ms|mo|[smhdwy])(?![a-z]))"
 _ORDINAL = r"\d+(?:st|nd|rd|th)"
 _PLACE = rf"(?:{_ORDINAL} last|{_ORDINAL}|last)"
-_PLACES = rf"{_PLACE}(?:(?:{_AND}| to )(?:the )?{_PLACE})*"
+_POSITIONS = rf"{_PLACE}(?:(?:{_AND}| to )(?:the )?{_PLACE})*"
 _OF_PERIOD = r"(?: (?:of|in) (?:the |every |a )?(month|quarter|year))?"
 _Reader = Callable[[re.Match[str]], None]
 
@@ -91,13 +91,16 @@ class _Phrase:
             (rf"(?:at )?(?:minutes? (\d+(?:{_AND}\d+)*)|(:\d\d(?:{_AND}:\d\d)*))", self._minutes),
             (rf"every (other|\d+) ({WEEKDAY}(?:{_AND}{WEEKDAY})*|weekend)", self._nth_week),
             (rf"every ({_ORDINAL}) ({_UNIT})(?! of)", lambda match: self._set("every", f"{match[1][:-2]} {match[2]}")),
-            (rf"(every )?({_PLACES}) (workday|weekday|day|{WEEKDAY}(?:{_AND}{WEEKDAY})*){_OF_PERIOD}", self._places),
+            (
+                rf"(every )?({_POSITIONS}) (workday|weekday|day|{WEEKDAY}(?:{_AND}{WEEKDAY})*){_OF_PERIOD}",
+                self._positions,
+            ),
             (rf"every ((?:{_LENGTH}(?: and | )?)*{_LENGTH}|(?:other )?{_UNIT})", "every"),
             (rf"at ({_TIME}(?:{_AND}(?:at )?{_TIME})*)", self._at),
             (rf"({_CLOCK}(?:{_AND}{_CLOCK})*)", self._at),
             (rf"({MONTH}) (\d{{1,2}})", lambda match: self._date(match[2], match[1])),
             (rf"(\d{{1,2}}) ({MONTH})", lambda match: self._date(match[1], match[2])),
-            (rf"()({_PLACES})(){_OF_PERIOD}", self._places),
+            (rf"()({_POSITIONS})(){_OF_PERIOD}", self._positions),
             (rf"days? (\d+(?:(?:{_AND}| to |-)\d+)*)", lambda match: self._set("days", _items(match[1]))),
             (_series(rf"(?:{WEEKDAY}|weekday|weekend)"), lambda match: self._set("weekdays", _items(match[1]))),
             (_series(MONTH), lambda match: self._set("months", _items(match[1]))),
@@ -146,7 +149,7 @@ class _Phrase:
             self._set("at", describe_clock(first))
         elif DAY % size:
             raise RuleError("an interval that does not divide the day needs a date to start from", _STARTING)
-        elif size <= min(first, HOUR):  # round the clock, the first time would say nothing
+        elif size <= min(first, HOUR):  # for an interval that runs all day, the first time adds nothing
             raise RuleError(f"{quoted(self._written)} does not say when to stop", "say 'every 15m from 9:00 to 17:00'")
         else:
             self._window = first, (first - 1) % DAY
@@ -199,17 +202,17 @@ class _Phrase:
         self._set("every", f"{match[1]} weeks")
         self._set("weekdays", _items(match[2]))
 
-    def _places(self, match: re.Match[str]) -> None:
-        every, places, what, period = match.groups()
-        numbers = _items(re.sub(r"(\d+)\w\w last", r"-\1", places.replace("the ", "")))
+    def _positions(self, match: re.Match[str]) -> None:
+        every, nths, what, period = match.groups()
+        numbers = _items(re.sub(r"(\d+)\w\w last", r"-\1", nths.replace("the ", "")))
         if what in ("", "day"):
             self._set("days", numbers)
         elif what in ("workday", "weekday"):
             self._set("business_days", numbers)
-        elif every and not period and places in ("2nd", "3rd", "4th") and not re.search(f"month|{MONTH}", match.string):
+        elif every and not period and nths in ("2nd", "3rd", "4th") and not re.search(f"month|{MONTH}", match.string):
             raise RuleError(
                 f"{quoted(match[0])} can be read in more than one way",
-                f"say 'the {places} {what} of the month' or 'every {places[0]} weeks on {what}'",
+                f"say 'the {nths} {what} of the month' or 'every {nths[0]} weeks on {what}'",
             )
         else:
             self._set("nth", numbers)

@@ -109,11 +109,11 @@ def _by_period(rule: Recurrence, days: Days, times: Times) -> TimeSet:
     if "BYSETPOS" not in rule.by:
         return Pattern(days & periods, times)
     # A period's set is its days times its times, so a position names one of each.
-    places: dict[int, list[int]] = {}
+    positions: dict[int, list[int]] = {}
     for position in rule.by["BYSETPOS"]:
         day, time = divmod(position - (position > 0), len(times.table))
-        places.setdefault(times.table[time], []).append(day)
-    return Union([Pattern(_picked(rule, days, nths) & periods, Times([time])) for time, nths in places.items()])
+        positions.setdefault(times.table[time], []).append(day)
+    return Union([Pattern(_picked(rule, days, nths) & periods, Times([time])) for time, nths in positions.items()])
 
 
 def _picked(rule: Recurrence, days: Days, indexes: Sequence[int]) -> Days:

@@ -153,12 +153,12 @@ def describe_recurrence(rule: Recurrence, times: Sequence[int]) -> str:
         parts.append(f"in {listed([MONTH_NAMES[month - 1] for month in by['BYMONTH']])}")
     for name, said in (("BYWEEKNO", "in the {} week of the year"), ("BYYEARDAY", "on the {} day of the year")):
         if name in by:
-            parts.append(said.format(_places(by[name])))
+            parts.append(said.format(_ordinals(by[name])))
     if "BYMONTHDAY" in by:
-        parts.append(f"on the {_places(by['BYMONTHDAY'])} day of the month")
+        parts.append(f"on the {_ordinals(by['BYMONTHDAY'])} day of the month")
     if rule.weekdays:
         whole = "year" if rule.unit == "year" and "BYMONTH" not in by else "month"
-        names = [f"the {_places([n])} {_day_name(d)} of the {whole}" if n else _day_name(d) for d, n in rule.weekdays]
+        names = [f"the {_ordinals([n])} {_day_name(d)} of the {whole}" if n else _day_name(d) for d, n in rule.weekdays]
         narrows = by.keys() & {"BYMONTHDAY", "BYYEARDAY"}
         parts.append(f"if that is {listed(names, 'or')}" if narrows else f"on {listed(names)}")
     if rule.unit not in ("hour", "minute", "second"):
@@ -171,7 +171,7 @@ def describe_recurrence(rule: Recurrence, times: Sequence[int]) -> str:
                 parts.append(f"at {unit}{'s' * (len(values) > 1)} {listed(list(map(str, values)))}")
     clauses = [" ".join(parts)]
     if "BYSETPOS" in by:
-        clauses.append(f"only the {_places(by['BYSETPOS'])} of those in each {rule.unit}")
+        clauses.append(f"only the {_ordinals(by['BYSETPOS'])} of those in each {rule.unit}")
     clauses.append(f"from {rule.start.describe()}")
     clauses += [f"up to and including {rule.until.describe()}"] if rule.until else []
     clauses += [f"{counted(rule.limit, 'time')} in all"] if rule.limit else []
@@ -184,6 +184,6 @@ def _day_name(weekday: int) -> str:
     return WEEKDAY_NAMES[(weekday + 1) % 7]
 
 
-def _places(numbers: Sequence[int]) -> str:
+def _ordinals(numbers: Sequence[int]) -> str:
     in_order = sorted(numbers, key=lambda number: (number < 0, number))
     return listed([ordinal(n) if n > 0 else "last" if n == -1 else f"{ordinal(-n)}-last" for n in in_order])

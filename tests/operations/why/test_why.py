@@ -89,7 +89,7 @@ def test_conditions_under_a_running_scheduler(box):
     assert starting(reasons, "last: run")["state"] == "success"
     _, reasons = until_headline_has(box, "cannot be answered", "broken")
     assert "absent" in reasons["when: python('absent:check')"]["note"]
-    assert "not asked" in why(box, "settled")[1]["command('true')"]["note"]
+    assert "not checked" in why(box, "settled")[1]["command('true')"]["note"]
     assert "is run 1, which succeeded" in why(box, "spent", "--at", "2001-01-01")[0]
 
 

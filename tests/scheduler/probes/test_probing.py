@@ -10,17 +10,17 @@ from runner.model.launch import ProcessContext
 from runner.scheduler.probes.prober import Prober
 
 
-def is_true(finding):
-    return finding.holds or bool(finding.files)
+def is_true(result):
+    return result.holds or bool(result.files)
 
 
 def probe(kind, target, arguments="[[], {}]", poll=5.0, timeout=30.0):
-    return Probe(kind, target, arguments, poll, timeout, "term")
+    return Probe(kind, target, arguments, poll, timeout, "check")
 
 
 @pytest.fixture
 def ask(tmp_path):
-    """Asks all the probes at once, and returns the findings by position, in the order that they came."""
+    """Asks all the probes at once, and returns the results by position, in the order that they came."""
     executor = LocalExecutor(str(tmp_path / ".supervisors"), outlive_owner=False, follow=True)
     answers = []
     prober = Prober(executor, lambda *answer: (answers.append(answer), executor.wake()))
@@ -63,11 +63,11 @@ def server(monkeypatch):
         server.shutdown()
 
 
-def check(finding, expected):
+def check(result, expected):
     if isinstance(expected, bool):
-        assert finding == ProbeResult(expected)
+        assert result == ProbeResult(expected)
     else:
-        assert expected in finding.error
+        assert expected in result.error
 
 
 @pytest.mark.parametrize(("asked", "expected"), [
@@ -96,9 +96,9 @@ def test_a_process_answers(ask, asked, expected):
     pytest.param("http://{}secret/", "not valid", id="bad-port"),
 ])  # fmt: skip
 def test_a_server_answers(ask, server, url, expected):
-    finding = ask(probe("http_ok", url.format(server)))[0]
-    check(finding, expected)
-    assert "secret" not in str(finding)
+    result = ask(probe("http_ok", url.format(server)))[0]
+    check(result, expected)
+    assert "secret" not in str(result)
 
 
 def test_a_refused_connection_is_false(ask, monkeypatch):
@@ -112,9 +112,9 @@ def test_hung_probes_delay_no_other(ask, server):
     hung = [probe("command", "sleep 60"), probe("http_ok", f"http://{server}/hang")]
     quick = [probe("command", "true"), probe("http_ok", f"http://{server}/200"), probe("file_exists", ".")]
     found = ask(*hung, *quick, enough=3)
-    assert {number: is_true(finding) for number, finding in found.items()} == {2: True, 3: True, 4: True}
+    assert {number: is_true(result) for number, result in found.items()} == {2: True, 3: True, 4: True}
 
 
 @pytest.mark.parametrize(("kind", "target"), [("command", "true"), ("file_exists", ".")])
 def test_a_thousand_at_once_are_each_answered(ask, kind, target):
-    assert all(is_true(finding) for finding in ask(*[probe(kind, target)] * 1000).values())
+    assert all(is_true(result) for result in ask(*[probe(kind, target)] * 1000).values())

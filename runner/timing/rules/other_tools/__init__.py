@@ -9,7 +9,7 @@ from runner.timing.errors import RuleError
 from runner.timing.rules.other_tools import cron_dialects, frequencies, systemd, zone_words
 from runner.timing.rules.other_tools.advice import Advice
 
-_LONGEST = 500
+_MAX_LENGTH = 500
 _READERS: tuple[Callable[[str], Advice | None], ...] = (
     zone_words.assignment,
     cron_dialects.aws,
@@ -29,7 +29,7 @@ def explain(rule: object, error: RuleError, is_valid: Callable[[object], bool]) 
     """A better error than `error`, if the rule is another tool's. It suggests only rules that are valid."""
     key = error.path[0] if error.path else None
     text = rule.get(key) if isinstance(rule, Mapping) else rule
-    if not isinstance(text, str) or len(text) > _LONGEST:
+    if not isinstance(text, str) or len(text) > _MAX_LENGTH:
         return None
     text = " ".join(text.split())
     if key and is_valid({"days": "*", key: text}):

@@ -34,11 +34,11 @@ _ISO_DURATION = (
 def shorthand(text: str) -> Advice | None:
     name = text.lower()
     if name in ("none", "never", "manual", "manually", "@never", "@manual", "@manually"):
-        return Advice(f"{quoted(text)} is not a timing rule", otherwise="to run only by hand, leave 'schedule' out")
+        return Advice(f"{quoted(text)} is not a timing rule", otherwise="for manual runs only, leave 'schedule' out")
     if name == "@once":
         return Advice("@once is a shorthand of Airflow", ({"immediately": "true"},))
     if name == "@continuous":
-        hint = """in place of 'schedule', write when: every('1s', since='end')"""
+        hint = """instead of 'schedule', write when: every('1s', since='end')"""
         return Advice("@continuous is a shorthand of Airflow", otherwise=hint)
     if re.fullmatch(r"@?secondly", name):
         return Advice(f"{quoted(text)} is not a timing rule", ("every second",))

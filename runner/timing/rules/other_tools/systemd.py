@@ -46,7 +46,7 @@ def _mapping(match: re.Match[str]) -> dict[str, str]:
 
 
 def _from_end(text: str) -> str:
-    """`3` is the third-last day, and `7/2` goes on from the seventh-last to the end. Empty if it is neither."""
+    """`3` is the third-last day, and `7/2` continues from the seventh-last to the end. Empty if it is neither."""
     days: list[int] = []
     for item in text.split(","):
         if not (match := re.fullmatch(r"([0-9]{1,2})(?:-([0-9]{1,2})|/([1-9]))?", item)):
