@@ -35,7 +35,6 @@ __all__ = [
     "Probe",
     "ProbeResult",
     "Reference",
-    "Template",
     "as_json",
     "as_text",
     "parse_condition",

@@ -1,7 +1,6 @@
 """The one error that timing raises, and helpers for wording it."""
 
 from collections.abc import Iterable
-from types import TracebackType
 
 _MAX_QUOTE = 60
 
@@ -15,10 +14,6 @@ class RuleError(ValueError):
         self.hint = hint
         self.path = path
 
-    def inside(self, key: str | int) -> "RuleError":
-        """The same error, as seen from the list or mapping that holds the faulty part under `key`."""
-        return RuleError(self.message, self.hint, (key, *self.path))
-
 
 class Under:
     """A context in which errors are about the part under `key`."""
@@ -31,9 +26,9 @@ class Under:
     def __enter__(self) -> None:
         pass
 
-    def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         if isinstance(error, RuleError):
-            raise error.inside(self._key) from None
+            raise RuleError(error.message, error.hint, (self._key, *error.path)) from None
 
 
 def quoted(value: object) -> str:
@@ -62,11 +57,11 @@ def misspelled(word: str, known: Iterable[str]) -> str | None:
 
     word = word[:_MAX_QUOTE].lower()
 
-    def is_slip(other: str) -> bool:
+    def is_typo(other: str) -> bool:
         is_close = abs(len(other) - len(word)) <= 2 and SequenceMatcher(None, other, word).ratio() >= 0.8
         return sorted(other) == sorted(word) or (is_close and other[:1] == word[:1])
 
-    return nearest(word, filter(is_slip, known))
+    return nearest(word, filter(is_typo, known))
 
 
 def suggestion(word: str, known: Iterable[str], otherwise: str) -> str:

@@ -54,9 +54,11 @@ class Schedule:
         return Schedule(rule, Setting(zone_name(timezone), calendars))
 
     @staticmethod
+    @lru_cache(maxsize=16384)
     def from_json(text: str) -> "Schedule":
         """The inverse of `to_json`. Equal texts give the same object."""
-        return _from_json(text)
+        stored = json.loads(text)
+        return Schedule(stored["rule"], Setting(stored["timezone"], stored.get("calendars"), stored.get("anchor")))
 
     def to_json(self) -> str:
         """The rule with its zone, calendars and anchor, as a text that spacing and letter case do not change."""
@@ -181,12 +183,6 @@ class Schedule:
 
     def __repr__(self) -> str:
         return f"Schedule.parse({self._canonical()!r}, timezone={self._setting.timezone!r})"
-
-
-@lru_cache(maxsize=16384)
-def _from_json(text: str) -> Schedule:
-    stored = json.loads(text)
-    return Schedule(stored["rule"], Setting(stored["timezone"], stored.get("calendars"), stored.get("anchor")))
 
 
 def _within_reach(instant: float) -> float:

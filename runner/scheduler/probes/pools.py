@@ -4,7 +4,6 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Hashable
-from typing import cast
 
 from runner.conditions.facts import Probe, ProbeResult
 from runner.conditions.registry import find_check
@@ -123,7 +122,8 @@ def _describe(request: ProbeRequest) -> Launch:
     context, left = request.context, request.deadline - time.monotonic()
     limit = left - min(_STOP_MARGIN, left / 4)
     launch = Launch(f"probe {request.number}", (), context.cwd, context.env, None, limit, masks=context.masks)
-    return _check_of(request.probe).launch(request, launch)
+    check: type[ProcessCheck] = find_check(request.probe.kind)
+    return check.launch(request, launch)
 
 
 def _read(probe: Probe, end: Ended | NeverBegan) -> ProbeResult:
@@ -143,8 +143,5 @@ def _result(probe: Probe, end: Ended) -> ProbeResult:
     number = -end.code if end.code < 0 else end.code - 128
     if number in signal.valid_signals():
         return ProbeResult(error=f"it was ended by signal {number}")
-    return _check_of(probe).result(end)
-
-
-def _check_of(probe: Probe) -> type[ProcessCheck]:
-    return cast(type[ProcessCheck], find_check(probe.kind))
+    check: type[ProcessCheck] = find_check(probe.kind)
+    return check.result(end)

@@ -4,12 +4,13 @@ A search jumps from one set to the other, then compares them a day at a time as 
 that is like one already found empty.
 """
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 
 from runner.timing.calendar.search import ALL_DAY, Days, Pattern
 from runner.timing.calendar.timeset import DAY, TimeSet, lowest_bit, year_around
 
-_LEAPS = 3
+_Seek = Callable[[int], int | None]
+_JUMPS = 3
 # Sets that share no slot in this many different kinds of year are assumed to share none, so that a search ends.
 _MAX_EMPTY_YEARS = 400
 
@@ -32,30 +33,10 @@ class Intersection:
         self._empty: set[Hashable] = set()
 
     def first(self, start: int) -> int | None:
-        for _ in range(_LEAPS):
-            slot = self._slots.first(start)
-            if slot is None:
-                return None
-            other = self._other.first(slot)
-            if (other == slot) == self._keep:
-                return slot
-            if other is None:
-                return None
-            start = other if self._keep else slot + 1
-        return self._search(start, forwards=True)
+        return self._find(start, self._slots.first, self._other.first, 1)
 
     def last(self, end: int) -> int | None:
-        for _ in range(_LEAPS):
-            slot = self._slots.last(end)
-            if slot is None:
-                return None
-            other = self._other.last(slot)
-            if (other == slot) == self._keep:
-                return slot
-            if other is None:
-                return None
-            end = other if self._keep else slot - 1
-        return self._search(end, forwards=False)
+        return self._find(end, self._slots.last, self._other.last, -1)
 
     def bits(self, start: int, stop: int) -> int:
         own = self._slots.bits(start, stop)
@@ -64,6 +45,19 @@ class Intersection:
 
     def signature(self, start: int, stop: int) -> Hashable:
         return self._slots.signature(start, stop), self._other.signature(start, stop)
+
+    def _find(self, position: int, own: _Seek, others: _Seek, step: int) -> int | None:
+        for _ in range(_JUMPS):
+            slot = own(position)
+            if slot is None:
+                return None
+            other = others(slot)
+            if (other == slot) == self._keep:
+                return slot
+            if other is None:
+                return None
+            position = other if self._keep else slot + step
+        return self._search(position, forwards=step > 0)
 
     def _search(self, position: int, *, forwards: bool) -> int | None:
         scan = self._scan_forwards if forwards else self._scan_backwards

@@ -27,7 +27,6 @@ from runner.timing.rules.mapping_values import (
     read_truth,
     text_of,
 )
-from runner.timing.rules.rrule_folding import unfolded
 from runner.timing.zones import find_zone, zone_name
 
 _WHOLE_RULES = ("cron", "rrule", "once")
@@ -61,6 +60,8 @@ _AT_FIRST_SIGHT = "once when first seen"
 def compile_mapping(mapping: Mapping[object, object], setting: Setting, compile_rule: Compile) -> Member:
     fields = Fields(mapping, KEYS, _ALIASES)
     if isinstance(rrule := fields.values.get("rrule"), str):
+        from runner.timing.rules.rrule_parser import unfolded
+
         with Under("rrule"):
             text_of(rrule)  # refuses one that is too long
             fields.values["rrule"] = unfolded(rrule)
