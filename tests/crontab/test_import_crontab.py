@@ -82,7 +82,7 @@ def test_zone_and_delay_apply_to_later_lines():
         pytest.param("0 22-2 * * * x", "backwards", id="wrapping"),
         pytest.param("0 0 30 2 * x", "never match", id="never"),
         pytest.param("0 0 * * * * x", "starts with '*'", id="six-fields"),
-        pytest.param("0 0 * * *", "whole job", id="no-command"),
+        pytest.param("0 0 * * *", "complete job", id="no-command"),
         pytest.param("@often x", "unknown cron shorthand", id="shorthand"),
         pytest.param('A="b" c', "quotes", id="half-quoted"),
         pytest.param("@daily caf\udce9", "UTF-8", id="latin-1"),
