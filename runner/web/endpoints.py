@@ -8,6 +8,7 @@ from starlette.responses import Response, StreamingResponse
 
 from runner.model.errors import FlowrunError
 from runner.operations.commands import control, detached
+from runner.operations.commands.run_request import RunOptions
 from runner.operations.plan.plan import plan
 from runner.operations.plan.request import PlanRequest
 from runner.operations.queries import jobs, log_pages, run_pages, status, timeline, workflows
@@ -182,12 +183,14 @@ def download_log(call: RequestContext, id: str, query: requests.DownloadQuery) -
 
 
 @endpoint("POST", "/api/workflows/{name}/runs", 201, header="Idempotency-Key")
-def start_run(call: RequestContext, name: str, body: web_types.StartBody) -> RunView:
+def start_run(call: RequestContext, name: str, body: requests.StartBody) -> RunView:
     """Queue a run for the scheduler. The same `Idempotency-Key` and body give the same run again."""
     key = call.headers.get("Idempotency-Key")
     if key is not None and not 0 < len(key) <= MAX_KEY_LENGTH:
         raise FlowrunError(f"an Idempotency-Key has 1 to {MAX_KEY_LENGTH} characters")
-    run = detached.start(call.workspace, name, body, key)
+    params, tasks, slot = body.get("params", {}), body.get("tasks", []), body.get("slot")
+    options = RunOptions(params, tasks, slot, body.get("all", False), body.get("force", False))
+    run = detached.start(call.workspace, name, body.get("job", name), options, key)
     call.answer_headers["Location"] = f"/api/runs/{run['id']}"
     return run
 
@@ -202,26 +205,26 @@ def cancel_run(call: RequestContext, id: str) -> RunView:
 
 
 @endpoint("POST", "/api/runs/{id}/retry", 202)
-def retry_run(call: RequestContext, id: str, body: web_types.RetryBody) -> RunView:
+def retry_run(call: RequestContext, id: str, body: requests.RetryBody) -> RunView:
     """Start `flowrun retry` in a process of its own."""
-    return detached.retry(call.launcher, call.project.written, id, body)
+    return detached.retry(call.launcher, call.project.written, id, body.get("from"), latest=body.get("latest", False))
 
 
 @endpoint("POST", "/api/runs/{id}/approve")
-def approve_task(call: RequestContext, id: str, body: web_types.ApproveBody) -> RunView:
+def approve_task(call: RequestContext, id: str, body: requests.ApproveBody) -> RunView:
     """Release a task that waits for approval."""
     workspace = call.project.written
     return control.approve(workspace, run_pages.existing(workspace, id), body["task"], author="web")
 
 
 @endpoint("POST", "/api/pause")
-def pause(call: RequestContext, body: web_types.PauseBody) -> web_types.PausedView:
+def pause(call: RequestContext, body: requests.PauseBody) -> web_types.PausedView:
     """Start no more runs of a workflow or a job."""
     return _set_paused(call, body["name"], True)
 
 
 @endpoint("POST", "/api/resume")
-def resume(call: RequestContext, body: web_types.PauseBody) -> web_types.PausedView:
+def resume(call: RequestContext, body: requests.PauseBody) -> web_types.PausedView:
     """End a pause."""
     return _set_paused(call, body["name"], False)
 
@@ -232,6 +235,11 @@ def _set_paused(call: RequestContext, name: str, paused: bool) -> web_types.Paus
 
 
 @endpoint("POST", "/api/backfill")
-def backfill(call: RequestContext, body: web_types.BackfillBody) -> web_types.BackfillView:
+def backfill(call: RequestContext, body: requests.BackfillBody) -> web_types.BackfillView:
     """Start `flowrun backfill` in a process of its own, or with `dry_run` only list the slots."""
-    return detached.backfill(call.launcher, call.project.written, body)
+    slots, rerun, dry_run = (
+        (body["name"], body["from"], body["to"]),
+        body.get("rerun", False),
+        body.get("dry_run", False),
+    )
+    return detached.backfill(call.launcher, call.project.written, *slots, rerun=rerun, dry_run=dry_run)

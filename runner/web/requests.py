@@ -1,6 +1,6 @@
-"""What each endpoint takes in its query string."""
+"""What each endpoint takes in its query string and in its body."""
 
-from typing import Annotated, Required, TypedDict
+from typing import Annotated, Any, NotRequired, Required, TypedDict
 
 from msgspec import Meta
 
@@ -19,6 +19,10 @@ TimelineQuery = TypedDict(
 PlanQuery = TypedDict("PlanQuery", {"name": Name, "from": Time, "to": Time, "for": str, "tasks": bool}, total=False)
 NextQuery = TypedDict(
     "NextQuery", {"target": Required[str], "n": Limit, "from": Time, "tz": str, "previous": bool}, total=False
+)
+RetryBody = TypedDict("RetryBody", {"from": str, "latest": bool}, total=False)
+BackfillBody = TypedDict(
+    "BackfillBody", {"name": str, "from": str, "to": str, "rerun": NotRequired[bool], "dry_run": NotRequired[bool]}
 )
 
 
@@ -74,3 +78,20 @@ class SearchQuery(TypedDict, total=False):
     task: Required[str]
     attempt: Count
     q: Required[Annotated[str, Meta(min_length=1, max_length=500, pattern="^[^\n]*$")]]
+
+
+class StartBody(TypedDict, total=False):
+    params: dict[str, Any]  # text is read as the parameter's type
+    job: str  # `workflow/task`
+    tasks: list[str]
+    slot: str
+    all: bool
+    force: bool
+
+
+class ApproveBody(TypedDict):
+    task: str
+
+
+class PauseBody(TypedDict):
+    name: str  # a workflow or a job

@@ -29,7 +29,7 @@ from runner.operations.queries.runs import show
 from runner.operations.runtime.events import Event
 from runner.operations.runtime.foreground import prepare_state
 from runner.operations.views import RunView
-from runner.operations.views.web_types import BackfillBody, BackfillView, RetryBody, StartBody
+from runner.operations.views.web_types import BackfillView
 from runner.scheduler.liveness.lookup import abandoned
 from runner.secrets.redactor import HIDDEN
 from runner.store import orders
@@ -127,15 +127,8 @@ def _from_json(data: Any) -> Any:
     return data
 
 
-def start(workspace: Workspace, name: str, body: StartBody, key: str | None) -> RunView:
-    options = RunOptions(
-        _as_meant(workspace, name, body.get("params", {})),
-        body.get("tasks", []),
-        body.get("slot"),
-        body.get("all", False),
-        body.get("force", False),
-    )
-    target = body.get("job", name)
+def start(workspace: Workspace, name: str, target: str, options: RunOptions, key: str | None) -> RunView:
+    options = options._replace(params=_as_meant(workspace, name, dict(options.params)))
     if target.partition("/")[0] != name:
         names = [job.name for job in workspace.workflow(name).jobs]
         raise NotFoundError(f"'{name}' has no job '{target}'", nearest(target, names, "job"))
@@ -157,8 +150,7 @@ def _as_meant(workspace: Workspace, name: str, given: dict[str, Any]) -> dict[st
     return meant
 
 
-def retry(launcher: DetachedCommands, written: Workspace, run_id: str, body: RetryBody) -> RunView:
-    first, latest = body.get("from"), body.get("latest", False)
+def retry(launcher: DetachedCommands, written: Workspace, run_id: str, first: str | None, *, latest: bool) -> RunView:
     with written.reading() as store:
         run = stored_run(store, run_id)
         assert store
@@ -169,11 +161,12 @@ def retry(launcher: DetachedCommands, written: Workspace, run_id: str, body: Ret
     return show(written, str(run.id))
 
 
-def backfill(launcher: DetachedCommands, written: Workspace, body: BackfillBody) -> BackfillView:
-    rerun = body.get("rerun", False)
-    plan = plan_backfill(written, body["name"], body["from"], body["to"], rerun=rerun)
-    if started := bool(plan.slots) and not body.get("dry_run"):
-        arguments = {"target": body["name"], "start": body["from"], "end": body["to"], "rerun": rerun}
+def backfill(
+    launcher: DetachedCommands, written: Workspace, target: str, start: str, end: str, *, rerun: bool, dry_run: bool
+) -> BackfillView:
+    plan = plan_backfill(written, target, start, end, rerun=rerun)
+    if started := bool(plan.slots) and not dry_run:
+        arguments = {"target": target, "start": start, "end": end, "rerun": rerun}
         launcher.submit(written, Order("backfill", arguments=arguments, author="web"))
     shown = plan._replace(slots=plan.slots[:MAX_SLOTS_SHOWN])
     return {"count": len(plan.slots), "slots": shown.views(), "pruned": plan.pruned, "started": started}

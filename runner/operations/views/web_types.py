@@ -1,10 +1,10 @@
-"""The shapes of the HTTP API's own answers and request bodies. Those it shares with the commands are in `views`.
+"""The shapes of the HTTP API's own answers. Those it shares with the commands are in `views`.
 
 Times are ISO 8601 with the rule's offset and durations are seconds, except on the timeline, which counts in epoch
 seconds. A name that holds `/` goes in the query or the body.
 """
 
-from typing import Any, Literal, NotRequired, TypedDict
+from typing import Any, Literal, TypedDict
 
 from runner.model.states import RunState, TaskState
 from runner.operations.views import JobView, NodeView, RunView, SlotView
@@ -212,45 +212,11 @@ class LogSearchView(TypedDict):
     more: bool
 
 
-class StartBody(TypedDict, total=False):
-    """POST /api/workflows/NAME/runs, which answers with a RunView"""
-
-    params: dict[str, Any]  # text is read as the parameter's type
-    job: str  # `workflow/task`
-    tasks: list[str]
-    slot: str
-    all: bool
-    force: bool
-
-
-# POST /api/runs/ID/retry, which answers with a RunView, as /cancel (no body) does.
-RetryBody = TypedDict("RetryBody", {"from": str, "latest": bool}, total=False)
-
-
-class ApproveBody(TypedDict):
-    """POST /api/runs/ID/approve, which answers with a RunView"""
-
-    task: str
-
-
-class PauseBody(TypedDict):
-    """POST /api/pause and /api/resume"""
-
-    name: str  # a workflow or a job
-
-
 class PausedView(TypedDict):
     """The answer to POST /api/pause and /api/resume"""
 
     paused: bool
     changed: list[str]  # jobs
-
-
-# POST /api/backfill
-BackfillBody = TypedDict(
-    "BackfillBody",
-    {"name": str, "from": str, "to": str, "rerun": NotRequired[bool], "dry_run": NotRequired[bool]},
-)
 
 
 class BackfillView(TypedDict):
