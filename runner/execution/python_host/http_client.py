@@ -17,7 +17,7 @@ import httpx
 
 from runner.actions.http import retry_after_note
 from runner.execution.proxies import ProxyRouter
-from runner.execution.python_host.host import CallError, NotKept
+from runner.execution.python_host.errors import CallError, NotKept
 from runner.execution.supervisor.masking import Masker
 from runner.execution.supervisor.results import LARGEST, TOO_LARGE
 from runner.model.outputs import read_output

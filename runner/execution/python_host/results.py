@@ -1,24 +1,60 @@
-"""Make JSON data of a function's result, and run the generators and coroutines in it.
+"""Make JSON of a function's result, and run the generators and coroutines in it.
 
-The host loads this file by its path, and only for a result that is not JSON data already. It runs on any Python from
-3.8, after the user's code, whose modules may hide those of the standard library. So it knows types by their names.
+This runs after the user's code, whose modules may hide those of the standard library. So it knows types by their names.
 """
 
 from __future__ import annotations
 
+import json
 import sys
-from _collections_abc import AsyncGenerator, Coroutine, Generator, Mapping, MappingView, Sequence, Set
+from collections.abc import AsyncGenerator, Coroutine, Generator, Mapping, MappingView, Sequence, Set
+
+from runner.execution.python_host.errors import NotKept
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
     from typing import Any
 
 INFINITY = float("inf")
 ENDLESS = {"itertools.count", "itertools.cycle", "itertools.repeat"}
 AS_TEXT = {"uuid.UUID", "fractions.Fraction", "ipaddress._IPAddressBase", "zoneinfo.ZoneInfo", "pandas.Period"}
 MISSING = {"pandas.NaTType", "pandas.NAType"}
-LONGEST_EXPONENT = 100  # of a Decimal that is written out in full
+MAX_EXPONENT = 100  # of a Decimal that is written out in full
+
+
+def plain_date(value: Any) -> Any:
+    """Dates are common, and the converter is much slower than the encoder."""
+    if type(value).__module__ == "datetime" and hasattr(value, "isoformat"):
+        return value.isoformat()
+    raise TypeError
+
+
+ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=plain_date)
+
+
+def encode(result: Any, max_size: int) -> bytes:
+    try:
+        text = "null" if result is None else ENCODER.encode(result)
+    except Exception:
+        text = ""
+    # Half of a character, as in a file name that is not UTF-8, becomes JSON's own escape.
+    data = (text or Converter(max_size).to_json(result)).encode("utf-8", "backslashreplace")
+    if len(data) > max_size:
+        raise too_large(max_size)
+    return data
+
+
+def too_large(max_size: int) -> NotKept:
+    return NotKept(f"it is over the limit of {max_size >> 20} MiB; write it to a file and pass on the path")
+
+
+def run_async(awaitable: Any) -> Any:
+    import asyncio
+
+    async def wait() -> Any:
+        return await awaitable
+
+    return asyncio.run(wait())
 
 
 class NoConversion(Exception):
@@ -28,35 +64,43 @@ class NoConversion(Exception):
 class Converter:
     """What a generator or a coroutine raises is a failure of the task, and passes through."""
 
-    def __init__(self, largest: int, encode: Callable[[Any], str], run_async: Callable[[Any], Any]) -> None:
-        self.room = largest  # at least this much JSON may still follow; negative if the result is too large
-        self.cause: str | None = None  # why the result cannot be kept, if not for its size
-        self._encode, self._run_async = encode, run_async
+    def __init__(self, max_size: int) -> None:
+        self._max_size = max_size
+        self._remaining = max_size  # at least this much JSON may still follow; negative if the result is too large
+        self._cause: str | None = None  # why the result cannot be kept, if not for its size
         self._names: dict[type, set[str]] = {}
 
-    def result(self, value: Any) -> Any:
+    def to_json(self, value: Any) -> str:
         if "contextlib._GeneratorContextManagerBase" in self._type_names(type(value)):
             raise TypeError("the function is a context manager, whose body runs only in a `with` block")
-        return self._convert(value, depth=sys.getrecursionlimit() // 5)
+        converted = self._convert(value, depth=sys.getrecursionlimit() // 5)
+        if self._cause:
+            raise NotKept(self._cause)
+        if self._remaining < 0:
+            raise too_large(self._max_size)
+        try:
+            return ENCODER.encode(converted)
+        except ValueError:
+            raise NotKept("it holds too long a number") from None
 
     def _convert(self, value: Any, depth: int) -> Any:
-        self.room -= len(value) if isinstance(value, str) else 1
+        self._remaining -= len(value) if isinstance(value, str) else 1
         if value is None or isinstance(value, (str, int)):
             return value
         if isinstance(value, float):
             return value if -INFINITY < value < INFINITY else None
         if not depth:
-            self.cause, self.room = self.cause or "it is nested too deeply, or holds itself", -1
+            self._cause, self._remaining = self._cause or "it is nested too deeply, or holds itself", -1
             return None
         depth -= 1
         names = self._type_names(type(value))
         if isinstance(value, Coroutine):
-            return self._convert(self._run_async(value), depth)
+            return self._convert(run_async(value), depth)
         if isinstance(value, AsyncGenerator):
-            return self._run_async(self._async_list(value, depth))
+            return run_async(self._async_list(value, depth))
         if isinstance(value, Generator) or is_lazy_builtin(value, names):
             return self._list(value, depth)
-        if self.room < 0:
+        if self._remaining < 0:
             return None
         if isinstance(value, (list, tuple)):
             return self._list(value, depth)
@@ -65,7 +109,7 @@ class Converter:
         try:
             simpler = self._simplify(value, names)
         except Exception:  # Its text could quote a secret.
-            self.cause = self.cause or f"it holds a value of type {type(value).__name__}, which is not JSON data"
+            self._cause = self._cause or f"it holds a value of type {type(value).__name__}, which is not JSON data"
             return None
         return self._convert(simpler, depth)
 
@@ -83,7 +127,7 @@ class Converter:
 
     def _append(self, items: list[Any], value: Any, depth: int) -> None:
         item = self._convert(value, depth)
-        if self.room >= 0:  # A generator runs to its end, however much it yields.
+        if self._remaining >= 0:  # A generator runs to its end, however much it yields.
             items.append(item)
 
     def _mapping(self, mapping: dict[Any, Any], depth: int) -> dict[str, Any]:
@@ -91,11 +135,11 @@ class Converter:
         for key, value in list(mapping.items()):
             name = self._convert(key, depth)
             try:
-                name = name if isinstance(name, str) else self._encode(name)
+                name = name if isinstance(name, str) else ENCODER.encode(name)
             except ValueError:
-                name, self.cause = "", self.cause or "it holds too long a number"
-            if name in converted and self.room >= 0:
-                self.cause = self.cause or "two keys of a mapping in it are the same as text"
+                name, self._cause = "", self._cause or "it holds too long a number"
+            if name in converted and self._remaining >= 0:
+                self._cause = self._cause or "two keys of a mapping in it are the same as text"
             converted[name] = self._convert(value, depth)
         return converted
 
@@ -110,7 +154,7 @@ class Converter:
         if "datetime.timedelta" in names:
             return value.total_seconds()
         if "decimal.Decimal" in names:
-            return format(value, "f" if abs(value.adjusted()) < LONGEST_EXPONENT else "") if value.is_finite() else None
+            return format(value, "f" if abs(value.adjusted()) < MAX_EXPONENT else "") if value.is_finite() else None
         if "enum.Enum" in names:
             return value.value
         if "numpy.generic" in names:
@@ -135,9 +179,9 @@ class Converter:
 
     def _fits(self, count: int) -> bool:
         """Asked before a large value is copied."""
-        if count > self.room:
-            self.room = -1
-        return self.room >= 0
+        if count > self._remaining:
+            self._remaining = -1
+        return self._remaining >= 0
 
     def _type_names(self, kind: type) -> set[str]:
         """Of the type and its bases, each with its top package, since libraries move types between their modules."""
