@@ -1,8 +1,8 @@
 """The files of a state's supervisors: for each a lock, a journal and a socket, named after it."""
 
-import _socket
 import os
-from collections.abc import Callable, Collection, Iterator
+import socket
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 
 from runner.execution.locks import is_locked, try_lock
@@ -21,14 +21,16 @@ class SupervisorFiles:
         self.socket = os.path.join(folder, f"{name}.v{VERSION}.socket")
 
     def listen(self) -> int:
-        def bind(listener: _socket.socket, address: str) -> None:
+        with socket.socket(socket.AF_UNIX) as listener, self._short_address() as address:
             listener.bind(address)
             listener.listen()
-
-        return self._open_socket(bind)
+            return listener.detach()
 
     def connect(self) -> int:
-        return self._open_socket(_socket.socket.connect)
+        with socket.socket(socket.AF_UNIX) as end, self._short_address() as address:
+            end.setblocking(False)
+            end.connect(address)
+            return end.detach()
 
     def remove(self) -> None:
         with suppress(FileNotFoundError):
@@ -38,16 +40,6 @@ class SupervisorFiles:
                 if path.startswith(prefix):
                     with suppress(FileNotFoundError):
                         os.unlink(path)
-
-    def _open_socket(self, attach: Callable[[_socket.socket, str], None]) -> int:
-        end = _socket.socket(_socket.AF_UNIX)
-        try:
-            end.setblocking(False)
-            with self._short_address() as address:
-                attach(end, address)
-            return end.detach()
-        finally:
-            end.close()
 
     @contextmanager
     def _short_address(self) -> Iterator[str]:

@@ -4,12 +4,12 @@ The owner makes the lock, the journal and the socket and hands them down, so the
 has a name and cannot be accounted for.
 """
 
-import _socket
-import _thread
 import fcntl
 import os
 import signal
+import socket
 import sys
+import threading
 from contextlib import ExitStack, suppress
 from typing import NamedTuple
 
@@ -47,7 +47,7 @@ def start_supervisor(folder: str, outlive_owner: bool) -> SpawnedSupervisor:
         handed_down.callback(os.close, journal_file)
         listener = files.listen()
         handed_down.callback(os.close, listener)
-        ours, theirs = (end.detach() for end in _socket.socketpair())
+        ours, theirs = (end.detach() for end in socket.socketpair())
         handed_down.callback(os.close, theirs)
         on_failure.callback(os.close, ours)
         pid = _spawn(files, outlive_owner, (lock, journal_file, listener, theirs))
@@ -63,7 +63,7 @@ def reap_supervisor(pid: int) -> None:
             os.waitpid(pid, 0)
 
     with suppress(RuntimeError):  # No thread can start while the interpreter shuts down.
-        _thread.start_new_thread(wait, ())
+        threading.Thread(target=wait, name="flowrun-reaper", daemon=True).start()
 
 
 def _spawn(files: SupervisorFiles, outlive_owner: bool, descriptors: tuple[int, ...]) -> int:
