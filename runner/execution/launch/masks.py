@@ -6,12 +6,14 @@ from typing import Any, NamedTuple
 
 from runner.conditions import as_text
 from runner.execution.launch.environment import Scope
+from runner.execution.supervisor.secret_forms import fields_of, forms_of
 from runner.model.definitions import Task, Workflow
 from runner.secrets.names import is_distinctive, is_secret_name, only_describes
 from runner.secrets.patterns import find_secrets
 from runner.secrets.redactor import Redactor
 
 _PUBLIC_FIELDS = ("type", "scope", "status")  # as in an OAuth reply
+_forms_of = lru_cache(maxsize=1024)(forms_of)
 
 
 class Masks(NamedTuple):
@@ -40,8 +42,6 @@ def masks_for(
     named += [*given, ("", scope.changes.get("FLOWRUN_ITEM") or "")]
     found = {value for name, text in named for value in _found(redactor, text, name)}
     for output in secret_outputs:
-        from runner.execution.supervisor.secret_forms import fields_of
-
         for key, text in [("", as_text(output)), *fields_of(output)]:
             if (
                 not key
@@ -71,8 +71,6 @@ def _found(redactor: Redactor, text: str, name: str) -> list[str]:
 
 @lru_cache(maxsize=16)
 def _masks(redactor: Redactor, own: tuple[tuple[str, str], ...], found: frozenset[str]) -> Masks:
-    from runner.execution.supervisor.secret_forms import forms_of
-
     labels = dict(own) | dict(redactor.declared)
-    refused = {form: label for value, label in labels.items() for form in forms_of(value)}
-    return Masks(tuple(sorted({*refused, *(form for value in found for form in forms_of(value))})), refused)
+    refused = {form: label for value, label in labels.items() for form in _forms_of(value)}
+    return Masks(tuple(sorted({*refused, *(form for value in found for form in _forms_of(value))})), refused)

@@ -1,5 +1,6 @@
 """The life of each task: its start, its output, its time limit, its exit, and the end of what it leaves behind."""
 
+import _signal as signal  # type: ignore[import-not-found]
 import os
 import select
 import time
@@ -13,7 +14,6 @@ from .pipes import start_call, start_command
 from .protocol import CHUNK, ENDED, TAIL, Message
 from .python_hosts import Host, Hosts, explain_false_start
 from .results import Conversation
-from .signals import signal
 from .spawn import MARK, LaunchError, Spawner, host_mark, mark
 from .task import NEVER, SupervisedTask
 

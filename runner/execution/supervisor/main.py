@@ -1,5 +1,6 @@
 """The supervisor's loop: it obeys its owner and tends its tasks, until it has neither."""
 
+import _signal as signal  # type: ignore[import-not-found]
 import os
 import select
 import sys
@@ -10,7 +11,6 @@ from .connection import OwnerConnection
 from .journal import Journal
 from .lifecycle import Tasks
 from .protocol import Channel, Message
-from .signals import signal
 from .spawn import Spawner
 from .task import NEVER
 

@@ -1,11 +1,19 @@
 """Hide secrets in output that comes in chunks. `masks` are the byte strings to hide."""
 
+from .logs import notice
+from .secret_forms import fields_of, forms_of
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Collection, Sequence
 
 HIDDEN = b"***"
 _HEAD = 8  # the bytes of a mask that are searched for, before the rest is compared
+_MAX_HELD = 4 * 1024 * 1024
+# A command as `set -x` prints it, with any line breaks within its quotes.
+_TRACE = rb"(?m)^\++ (?:[^'\\\n]++|\\.|\$?'[^']*+'|')*+\n?"
+# dash does not quote, so nothing tells where a value of several lines ends.
+_UNQUOTED_LINES = rb"(?m)^\++ \w+=(?!\$?').*\n[^+]"
 
 
 class Masker:
@@ -32,6 +40,35 @@ class Masker:
         shown.append(data[position:cut])
         self._held, self._covered = data[cut:], max(0, position - cut)
         return b"".join(shown)
+
+
+class HeldOutput:
+    """What a task with a secret output prints, held back until the secret is known and can be masked."""
+
+    def __init__(self) -> None:
+        self._data = bytearray()
+        self._dropped = 0
+
+    def add(self, data: bytes) -> None:
+        self._data += data
+        if len(self._data) > 2 * _MAX_HELD:  # Whole lines go, so that no half of a secret stays.
+            cut = self._data.find(b"\n", -_MAX_HELD) + 1 or len(self._data)
+            self._dropped += cut
+            del self._data[:cut]
+
+    def release(self, masks: tuple[bytes, ...], succeeded: bool) -> bytes:
+        import re
+
+        data, traced = (bytes(self._data), 0) if succeeded else re.subn(_TRACE, b"", self._data)
+        if traced and re.search(_UNQUOTED_LINES, self._data):
+            data = b""
+        before = notice(f"{self._dropped:,} bytes of output are left out here") if self._dropped else b""
+        after = notice("traced commands are left out, since they may hold the secret") if traced else b""
+        return before + Masker(masks).feed(data, last=True) + after
+
+
+def masks_of(output: bytes) -> set[bytes]:
+    return {form for _, text in fields_of(output.decode(errors="surrogateescape")) for form in forms_of(text)}
 
 
 def hide(text: str, masks: "Sequence[bytes]") -> str:

@@ -1,16 +1,16 @@
-"""The forms in which a program may print a secret. A supervisor imports this only for a secret output."""
+"""The forms in which a program may print a secret.
 
-import json
-from contextlib import suppress
-from functools import lru_cache
-from urllib.parse import quote, quote_plus
+Its imports are inside its functions, since they would slow the start of every supervisor.
+"""
 
 MIN_LENGTH = 4  # A shorter part of a secret, such as a line with one brace, gives nothing away and occurs everywhere.
 _MIN_DIGITS = 6  # A shorter number beside a token is a port, a count or a lifetime.
 
 
-@lru_cache(maxsize=1024)
 def forms_of(value: str) -> frozenset[bytes]:
+    import json
+    from urllib.parse import quote, quote_plus
+
     lines = [line for line in map(str.strip, value.splitlines()) if len(line) >= MIN_LENGTH]
     forms: set[bytes] = set()
     for text in {value.strip(), *lines} - {""}:
@@ -26,6 +26,9 @@ def forms_of(value: str) -> frozenset[bytes]:
 
 def fields_of(output: object) -> list[tuple[str, str]]:
     """The texts within a secret output, each with its key. The output may be JSON data, or text that spells some."""
+    import json
+    from contextlib import suppress
+
     texts, parts = [], [("", output)]
     for key, part in parts:
         if isinstance(part, dict | list):

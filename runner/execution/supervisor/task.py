@@ -3,13 +3,9 @@
 import time
 
 from .logs import Log
-from .masking import Masker, find_secret, hide
+from .masking import HeldOutput, Masker, find_secret, hide, masks_of
 from .python_hosts import explain_false_start
 from .results import Capture, Conversation, not_kept
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from .held_output import HeldOutput
 
 NEVER = float("inf")
 _LONGEST_ERROR = 500
@@ -31,11 +27,7 @@ class SupervisedTask:
         self.maskers: dict[int, Masker] = {}  # by pipe, since a secret can be split only within one
         self.refused = refused  # what its output must not hold, each with what it is
         self.secret = secret
-        self.held: HeldOutput | None = None
-        if secret:
-            from . import held_output
-
-            self.held = held_output.HeldOutput()
+        self.held = HeldOutput() if secret else None
         self.pid = 0  # of its main process, and so the id of its session; 0 until a host has forked it
         self.pipe: int | None = None  # for its output
         self.line: int | None = None  # for its result
@@ -53,8 +45,6 @@ class SupervisedTask:
 
     def release_held(self) -> bytes:
         """All that it has printed, now that its secret output is known."""
-        from .held_output import masks_of
-
         held, self.held = self.held, None
         assert held
         error, output = self.result.outcome() if self.result else (None, None)

@@ -1,8 +1,11 @@
 import os
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
+from runner.execution import supervisor
 from runner.execution.supervisor import processes
 from runner.execution.supervisor_client.files import SupervisorFiles
 
@@ -35,3 +38,10 @@ def test_a_socket_works_in_a_folder_with_a_long_path(tmp_path):
     os.close(files.connect())
     os.close(listener)
     assert os.path.exists(files.socket)
+
+
+def test_a_supervisor_loads_all_its_modules_at_start_so_that_an_upgrade_cannot_break_it():
+    folder = Path(supervisor.__file__).parent
+    code = "import sys; sys.path.append(sys.argv[1]); import supervisor.main; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-BIS", "-c", code, folder.parent], text=True).split()
+    assert {f"supervisor.{file.stem}" for file in folder.glob("[!_]*.py")} <= set(loaded)
