@@ -1,10 +1,8 @@
-"""Spare work that makes many lasting objects the garbage collector, which would slow it down several times."""
+"""Pause the garbage collector for work that makes many lasting objects, which it would only walk over and over."""
 
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
-
-MANY = 50_000
 
 
 @contextmanager
@@ -15,8 +13,4 @@ def collector_paused() -> Iterator[None]:
         yield
     finally:
         if was_enabled:
-            if gc.get_count()[0] > MANY and not gc.get_freeze_count():
-                # This moves them to the oldest generation, rather than having them all walked at once.
-                gc.freeze()
-                gc.unfreeze()
             gc.enable()
