@@ -32,7 +32,7 @@ class ClusterExecutor:
         self._remote: set[str] = set()  # attempts that have a row
         self._logged: set[str] = set()  # local attempts that may have a file in the outbox
         self._restarted: list[str] = []
-        self._courier = LogUploader(layout, self._outbox, lambda end: self._take([end]))
+        self._uploader = LogUploader(layout, self._outbox, lambda end: self._take([end]))
 
     def stage(
         self,
@@ -44,7 +44,7 @@ class ClusterExecutor:
         if settled := self._remote.intersection(committed):
             remote.forget(database, settled)
             self._remote -= settled
-            self._watcher.forget(settled)
+            self._monitor.forget(settled)
         if starts:
             assignments = [
                 remote.Assignment(record.attempt_id, record.run, record.name, task.queue or "", task.priority)
@@ -55,7 +55,7 @@ class ClusterExecutor:
             self._remote |= ids
             # An attempt that never began is started under the same id, and its old row shows until the commit.
             self._restarted += ids & settled
-            self._watcher.expect(ids - settled)
+            self._monitor.expect(ids - settled)
         for attempt, why in sorted(stops, key=lambda stop: stop[0]):
             if attempt in self._remote:
                 remote.order_stop(database, attempt, why, time.time())
@@ -79,7 +79,7 @@ class ClusterExecutor:
             self._logged.remove(attempt)
             self._outbox.discard(attempt)
         if self._restarted:
-            self._watcher.expect(self._restarted)
+            self._monitor.expect(self._restarted)
             self._restarted = []
 
     def release(self) -> None:
@@ -93,7 +93,7 @@ class ClusterExecutor:
             return
         known = remote.known(self._store.database, attempts)
         self._remote |= known
-        self._watcher.expect(known)
+        self._monitor.expect(known)
         error = "lost: the database has no record of its worker, so its outcome is unknown"
         self._take([Ended(attempt, time.time(), error=error) for attempt in attempts if attempt not in known])
 
@@ -101,8 +101,8 @@ class ClusterExecutor:
         events: list[Event] = []
         for event in self._local.poll(0.0 if self._news else timeout):
             if isinstance(event, NeverBegan):
-                self._courier.forget(event.attempt)
-            if not (isinstance(event, Ended) and self._courier.hold_back(event)):
+                self._uploader.forget(event.attempt)
+            if not (isinstance(event, Ended) and self._uploader.hold_back(event)):
                 events.append(event)
         self.name = self._local.name
         return events + [self._news.popleft() for _ in range(len(self._news))]
@@ -111,12 +111,12 @@ class ClusterExecutor:
         self._local.wake()
 
     def close(self) -> None:
-        self._courier.close()
-        if "_watcher" in vars(self):
-            self._watcher.close()
+        self._uploader.close()
+        if "_monitor" in vars(self):
+            self._monitor.close()
 
     @cached_property
-    def _watcher(self) -> RemoteMonitor:
+    def _monitor(self) -> RemoteMonitor:
         """It takes a connection, which an owner without remote attempts can do without."""
         return RemoteMonitor(self._layout, self._take, follow=self._local.follows)
 
@@ -131,4 +131,4 @@ class ClusterExecutor:
 
     def _follow_log(self, attempt: str) -> None:
         self._logged.add(attempt)
-        self._courier.follow(attempt)
+        self._uploader.follow(attempt)

@@ -15,9 +15,9 @@ from runner.store.backends.base import Database
 from runner.store.cluster import logs
 from runner.store.connect import connect_postgres
 
-SHIP_EVERY = 0.1
-MAX_PIECES_A_TURN = 8  # so that one flood holds up neither other logs nor a heartbeat
-LEFTOVERS_KEPT_FOR = 7 * 86400.0
+UPLOAD_INTERVAL = 0.1
+MAX_PIECES_PER_TURN = 8  # so that one flood holds up neither other logs nor a heartbeat
+MAX_LEFTOVER_AGE = 7 * 86400.0
 
 
 class LogFolder:
@@ -37,7 +37,7 @@ class LogFolder:
         """Remove what killed processes left behind. A quiet task's file looks the same, so only very old ones go."""
         with suppress(OSError):
             for entry in list(os.scandir(self._folder)):
-                if entry.stat().st_mtime < time.time() - LEFTOVERS_KEPT_FOR:
+                if entry.stat().st_mtime < time.time() - MAX_LEFTOVER_AGE:
                     os.unlink(entry.path)
 
 
@@ -56,10 +56,10 @@ class LogUpload:
         return os.path.exists(self._path)
 
     def ship(self, database: Database) -> int:
-        """How many pieces went. There may be more if that is MAX_PIECES_A_TURN."""
+        """How many pieces went. There may be more if that is MAX_PIECES_PER_TURN."""
         with logs.open_file(self._path) as file:
             read_at, pieces = partial(logs.read_now, file), 0
-            while pieces < MAX_PIECES_A_TURN:
+            while pieces < MAX_PIECES_PER_TURN:
                 start, cut = self._shipped, self._cut
                 if start < self._cut_at:
                     data = read_at(min(logs.PIECE, self._cut_at - start), start)
@@ -81,23 +81,23 @@ class LogUploader:
 
     def __init__(self, layout: Layout, outbox: LogFolder, deliver: Callable[[Ended], None]) -> None:
         self._layout, self._outbox, self._deliver = layout, outbox, deliver
-        self._shipments: dict[str, LogUpload] = {}
+        self._uploads: dict[str, LogUpload] = {}
         self._ends: dict[str, Ended] = {}
         self._database: Database | None = None
         self._has_work, self._hurry = threading.Event(), threading.Event()
         self._closed = False
-        threading.Thread(target=self._work, name="log courier", daemon=True).start()
+        threading.Thread(target=self._work, name="log uploader", daemon=True).start()
 
     def follow(self, attempt: str) -> None:
-        self._shipments.setdefault(attempt, LogUpload(attempt, self._outbox.path(attempt)))
+        self._uploads.setdefault(attempt, LogUpload(attempt, self._outbox.path(attempt)))
         self._has_work.set()
 
     def forget(self, attempt: str) -> None:
-        self._shipments.pop(attempt, None)
+        self._uploads.pop(attempt, None)
 
     def hold_back(self, end: Ended) -> bool:
         """False if there is nothing to ship."""
-        if not ((shipment := self._shipments.get(end.attempt)) and shipment.has_begun):
+        if not ((upload := self._uploads.get(end.attempt)) and upload.has_begun):
             self.forget(end.attempt)
             return False
         self._ends[end.attempt] = end
@@ -110,23 +110,23 @@ class LogUploader:
 
     def _work(self) -> None:
         while self._has_work.wait() and not self._closed:
-            self._hurry.wait(SHIP_EVERY)
+            self._hurry.wait(UPLOAD_INTERVAL)
             self._hurry.clear()
             self._has_work.clear()
             with suppress(FlowrunError, OSError):  # The loop tells of an outage; we only try again.
                 self._ship()
-            if self._shipments or self._closed:
+            if self._uploads or self._closed:
                 self._has_work.set()
         if self._database:
             self._database.close()
 
     def _ship(self) -> None:
-        for attempt, shipment in self._shipments.copy().items():
+        for attempt, upload in self._uploads.copy().items():
             end = self._ends.get(attempt)  # looked at first, so that the file is complete when it is read
-            if not shipment.has_begun and end is None:
+            if not upload.has_begun and end is None:
                 continue
             self._database = self._database or connect_postgres(self._layout)
-            if shipment.ship(self._database) == MAX_PIECES_A_TURN:
+            if upload.ship(self._database) == MAX_PIECES_PER_TURN:
                 self._hurry.set()
             elif end:
                 self.forget(attempt)

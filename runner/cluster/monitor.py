@@ -18,8 +18,8 @@ from runner.store.cluster import logs
 from runner.store.cluster.attempts import RemoteAttempt, WorkerRow
 from runner.store.connect import connect_postgres
 
-POLL_EVERY = 0.25  # in case a notification is lost, as all are behind a pooler
-CHECK_EVERY = 1.0
+POLL_INTERVAL = 0.25  # in case a notification is lost, as all are behind a pooler
+CHECK_INTERVAL = 1.0
 OFFER_AGAIN_AFTER = 2  # checks in a row at which an unclaimed attempt had no job waiting
 
 News = Ended | NeverBegan | Printed | RemoteStatus
@@ -53,10 +53,10 @@ class RemoteMonitor:
         self._silences: dict[str, tuple[float, float]] = {}  # by worker: its last heartbeat, and how long ago
         self._checked = 0.0
         self._closed = threading.Event()
-        threading.Thread(target=self._work, name="cluster watcher", daemon=True).start()
+        threading.Thread(target=self._work, name="cluster monitor", daemon=True).start()
 
     def expect(self, attempts: Collection[str]) -> None:
-        """One fate will be delivered for each."""
+        """One result will be delivered for each."""
         for attempt in attempts:
             self._awaited.setdefault(attempt, _Followed())
 
@@ -76,7 +76,7 @@ class RemoteMonitor:
                 finally:
                     database.close()
             except (FlowrunError, psycopg.Error):  # The loop tells of an outage; we only try again.
-                self._closed.wait(POLL_EVERY)
+                self._closed.wait(POLL_INTERVAL)
 
     def _listen(self, database: PostgresDatabase) -> None:
         """Until the connection is lost. Workers could not be heard during an outage, so their silence counts anew."""
@@ -86,50 +86,50 @@ class RemoteMonitor:
         while not (self._closed.is_set() or connection.broken):
             if awaited := self._awaited.copy():
                 self._collect(database, awaited)
-            if (passed := time.monotonic() - self._checked) >= CHECK_EVERY:
+            if (passed := time.monotonic() - self._checked) >= CHECK_INTERVAL:
                 self._checked += passed
                 # A long gap means that the database, or we, stood still.
-                self._check(database, self._awaited.copy(), min(passed, 2 * CHECK_EVERY))
-            list(connection.notifies(timeout=POLL_EVERY, stop_after=1))
+                self._check(database, self._awaited.copy(), min(passed, 2 * CHECK_INTERVAL))
+            list(connection.notifies(timeout=POLL_INTERVAL, stop_after=1))
 
     def _collect(self, database: PostgresDatabase, awaited: Mapping[str, _Followed]) -> None:
-        fates: list[News] = []
+        results: list[News] = []
         try:
-            for attempt, printed, fate in remote.news(database, awaited):
+            for attempt, printed, result in remote.news(database, awaited):
                 followed = awaited[attempt]
                 if self._follow and printed != followed.printed:
                     with logs.open_shipped(database, logs.key_of(attempt)) as file:
                         for data in followed.log.read(partial(logs.read_now, file)):
                             self._deliver([Printed(attempt, data)])
                     followed.printed = printed
-                if fate and self._awaited.get(attempt) is followed:
+                if result and self._awaited.get(attempt) is followed:
                     self.forget([attempt])
-                    fates.append(fate)
+                    results.append(result)
         finally:
-            if fates:
-                self._deliver(fates)
+            if results:
+                self._deliver(results)
 
     def _check(self, database: PostgresDatabase, awaited: Mapping[str, _Followed], passed: float) -> None:
         if not awaited:
             return
         with database.reading():
-            standings, now = remote.standings(database, awaited), database.now()
+            rows, now = remote.standings(database, awaited), database.now()
             workers = {worker.name: worker for worker in remote.workers(database)}
         # One that slept for so long that its row was removed may yet have claimed something as it woke.
         busy = [
             workers.setdefault(name, WorkerRow(name, "unknown", 0, (), 0, self._layout.lease))
-            for name in {standing.worker for standing in standings if standing.worker}
+            for name in {row.worker for row in rows if row.worker}
         ]
         self._time_silences(database, busy, passed)
         moved: list[News] = []
-        for standing in standings:
-            followed = awaited[standing.id]
+        for row in rows:
+            followed = awaited[row.id]
             followed.checks += 1
-            followed.unoffered = 0 if standing.worker or standing.is_offered else followed.unoffered + 1
+            followed.unoffered = 0 if row.worker or row.is_offered else followed.unoffered + 1
             if followed.unoffered >= OFFER_AGAIN_AFTER:
-                remote.offer_again(database, [standing.id])
+                remote.offer_again(database, [row.id])
                 followed.unoffered = 0
-            where = locate(standing, workers, now)
+            where = locate(row, workers, now)
             # Saying where a short task is would only cost a write.
             if where != followed.told and (followed.checks > 1 or where.place == "unserved"):
                 followed.told = where

@@ -1,4 +1,4 @@
-"""Procrastinate's worker, on a thread of its own. Each job offers an attempt, and holds its place until let go."""
+"""Procrastinate's worker, on a thread of its own. Each job offers an attempt, and counts as running until released."""
 
 import asyncio
 import logging
@@ -17,7 +17,7 @@ from runner.store.backends.postgres_url import cause_of
 from runner.store.cluster.attempts import FETCH_JOB, JOB_NAME
 
 # Also the delay when a notification comes in the middle of a fetch, which makes Procrastinate overlook it.
-POLL_EVERY = 0.25
+POLL_INTERVAL = 0.25
 FORGET_WORKERS_AFTER = 86400.0  # One that is forgotten while it lives cannot fetch any more.
 MAX_CONNECTIONS = 2
 LISTEN_AGAIN_AFTER = 5.0
@@ -29,7 +29,7 @@ for _name in ("procrastinate", "psycopg", "asyncio"):
 
 class Offer(NamedTuple):
     attempt: str
-    let_go: Callable[[], None]  # safe from any thread
+    release: Callable[[], None]  # safe from any thread
 
 
 class _Jobs(JobManager):
@@ -62,7 +62,7 @@ class QueueConsumer:
         self._first_error: str | None = None
         self._loop = asyncio.new_event_loop()
         self._task = self._loop.create_task(self._serve())
-        self.thread = threading.Thread(target=self._run, name="carrier", daemon=True)
+        self.thread = threading.Thread(target=self._run, name="consumer", daemon=True)
         self.thread.start()
 
     @property
@@ -120,7 +120,7 @@ class QueueConsumer:
             await app.run_worker_async(
                 queues=self._queues or None,  # type: ignore[arg-type]
                 concurrency=self._jobs,
-                fetch_job_polling_interval=POLL_EVERY,
+                fetch_job_polling_interval=POLL_INTERVAL,
                 abort_job_polling_interval=FORGET_WORKERS_AFTER,  # The order to stop is on the attempt's row.
                 stalled_worker_timeout=FORGET_WORKERS_AFTER,
                 shutdown_graceful_timeout=0,

@@ -12,7 +12,7 @@ from functools import cache
 from typing import NamedTuple
 
 from runner.cluster.checkout import Checkout
-from runner.cluster.log_upload import MAX_PIECES_A_TURN, SHIP_EVERY, LogFolder, LogUpload
+from runner.cluster.log_upload import MAX_PIECES_PER_TURN, UPLOAD_INTERVAL, LogFolder, LogUpload
 from runner.cluster.queue_consumer import MAX_CONNECTIONS, Offer, QueueConsumer
 from runner.execution.launch.launcher import LaunchRefused
 from runner.execution.local import LocalExecutor
@@ -29,13 +29,13 @@ from runner.store.cluster.attempts import Assignment
 from runner.store.cluster.logs import key_of
 from runner.store.reader import Reader
 
-PATIENCE_IN_LEASES = 4
-BEATS_A_PATIENCE = 12
-KILL_AFTER = 0.8  # of its patience, so that its tasks are gone before anyone declares them lost
-LOOK_FOR_STOPS_EVERY = 0.25
-TRY_AGAIN_AFTER = 0.25
-TIDY_EVERY = 60.0
-LOOK_WHILE_STARTING_EVERY = 0.01
+TIMEOUT_IN_LEASES = 4
+HEARTBEATS_PER_TIMEOUT = 12
+KILL_AFTER = 0.8  # of its timeout, so that its tasks are gone before anyone declares them lost
+STOP_POLL_INTERVAL = 0.25
+RETRY_INTERVAL = 0.25
+CLEANUP_INTERVAL = 60.0
+STARTING_POLL_INTERVAL = 0.01
 
 
 class AttemptProgress(NamedTuple):
@@ -51,12 +51,12 @@ class AttemptProgress(NamedTuple):
 class _Held:
     """A claimed attempt, until its outcome is delivered."""
 
-    __slots__ = ("began", "fate", "is_stopped", "is_unannounced", "offer", "progress", "shipment")
+    __slots__ = ("began", "is_stopped", "is_unannounced", "offer", "progress", "result", "upload")
 
-    def __init__(self, offer: Offer, progress: AttemptProgress, shipment: LogUpload) -> None:
-        self.offer, self.progress, self.shipment = offer, progress, shipment
+    def __init__(self, offer: Offer, progress: AttemptProgress, upload: LogUpload) -> None:
+        self.offer, self.progress, self.upload = offer, progress, upload
         self.began = time.monotonic()
-        self.fate: Ended | NeverBegan | None = None
+        self.result: Ended | NeverBegan | None = None
         self.is_stopped = self.is_unannounced = False
 
 
@@ -74,28 +74,28 @@ class Worker:
     ) -> None:
         self._database, self._store, self._executor, self._checkout = database, Reader(database), executor, checkout
         self._report, self._say = report, say
-        patience = layout.lease * PATIENCE_IN_LEASES
-        self.me = attempts.WorkerRow(os.urandom(8).hex(), os.uname().nodename, os.getpid(), queues, jobs, patience)
+        timeout = layout.lease * TIMEOUT_IN_LEASES
+        self.me = attempts.WorkerRow(os.urandom(8).hex(), os.uname().nodename, os.getpid(), queues, jobs, timeout)
         self._outbox = LogFolder(layout)
         self._offers: deque[Offer] = deque()
         self._held: dict[str, _Held] = {}
-        self._carrier: QueueConsumer | None = None
-        self._due = dict.fromkeys(("beat", "carrier", "stops", "logs", "tidy"), 0.0)
+        self._consumer: QueueConsumer | None = None
+        self._due = dict.fromkeys(("beat", "consumer", "stops", "logs", "tidy"), 0.0)
         self._deadline = 0.0
         self._is_starting = True  # It is not listed until it knows whether it can fetch.
         self._is_cut_off = self._is_behind = self._is_claim_in_doubt = False
 
     @property
     def running(self) -> int:
-        return sum(held.fate is None for held in self._held.values())
+        return sum(held.result is None for held in self._held.values())
 
     @property
     def undelivered(self) -> int:
         return len(self._held) - self.running
 
     def turn(self) -> None:
-        wait = TRY_AGAIN_AFTER if self._is_cut_off or not self._held else 0.0 if self._is_behind else SHIP_EVERY
-        for event in self._executor.poll(LOOK_WHILE_STARTING_EVERY if self._is_starting and self._carrier else wait):
+        wait = RETRY_INTERVAL if self._is_cut_off or not self._held else 0.0 if self._is_behind else UPLOAD_INTERVAL
+        for event in self._executor.poll(STARTING_POLL_INTERVAL if self._is_starting and self._consumer else wait):
             if not isinstance(event, Printed):
                 self._conclude(event)
         try:
@@ -103,9 +103,9 @@ class Worker:
         except StoreError as error:
             if not self._is_cut_off:
                 left = f"{self.me.patience * KILL_AFTER:.0f}s"
-                self._say(f"{error.message}; tasks go on, and are killed after {left} without it", True)
+                self._say(f"{error.message}; tasks continue, but are killed unless it is back in {left}", True)
             self._is_cut_off, self._due["beat"] = True, 0.0
-            self._stop_carrier()
+            self._stop_consumer()
         else:
             if self._is_cut_off:
                 self._is_cut_off = False
@@ -114,7 +114,7 @@ class Worker:
 
     def drain(self) -> None:
         self.me, self._due["beat"] = self.me._replace(draining=True), 0.0
-        self._stop_carrier()
+        self._stop_consumer()
 
     def interrupt(self) -> None:
         for attempt in self._held:
@@ -122,30 +122,30 @@ class Worker:
         self._executor.release()
 
     def close(self) -> None:
-        carrier = self._carrier
-        self._stop_carrier()
+        consumer = self._consumer
+        self._stop_consumer()
         if self._is_cut_off:
             return
         with suppress(StoreError):  # Its row is then removed by another worker.
             attempts.remove_workers(self._database, self.me.name)
-            if carrier:
-                carrier.thread.join(1.0)
+            if consumer:
+                consumer.thread.join(1.0)
 
     def _use_database(self) -> None:
-        self._check_carrier()
-        if not self._is_starting and self._is_due("beat", self.me.patience / BEATS_A_PATIENCE):
+        self._check_consumer()
+        if not self._is_starting and self._is_due("beat", self.me.patience / HEARTBEATS_PER_TIMEOUT):
             self._beat(self.me)
         elif self._is_cut_off:
             self._database.now()  # which raises until it is back
-        self._replace_carrier_if_ended()
+        self._replace_consumer_if_ended()
         if self._is_starting:
             return
         self._deliver()
         if self._offers and (self._is_claim_in_doubt or not self.me.draining):
             self._claim()
-        if self._held and self._is_due("stops", LOOK_FOR_STOPS_EVERY):
-            self._obey_stops()
-        if self._is_due("tidy", TIDY_EVERY):
+        if self._held and self._is_due("stops", STOP_POLL_INTERVAL):
+            self._apply_stop_orders()
+        if self._is_due("tidy", CLEANUP_INTERVAL):
             attempts.remove_workers(self._database)
             attempts.remove_abandoned_jobs(self._database)
             self._checkout.clear_scratch(self._store)
@@ -158,18 +158,19 @@ class Worker:
         self._executor.kill_all_at(self._deadline)
         self._executor.release()
 
-    def _replace_carrier_if_ended(self) -> None:
-        if not (self.me.draining or (self._carrier and self._carrier.thread.is_alive())) and self._is_due("carrier", 1):
-            self._carrier = QueueConsumer(
+    def _replace_consumer_if_ended(self) -> None:
+        is_fetching = self._consumer and self._consumer.thread.is_alive()
+        if not (self.me.draining or is_fetching) and self._is_due("consumer", 1):
+            self._consumer = QueueConsumer(
                 self._database.connect_options, self.me.queues, self.me.jobs, self._take_offer
             )
 
-    def _check_carrier(self) -> None:
+    def _check_consumer(self) -> None:
         """Record and say it whenever the worker begins or ceases to fetch from its queues."""
-        if (carrier := self._carrier) is None:
+        if (consumer := self._consumer) is None:
             return
-        error = carrier.error
-        if error is None and not carrier.has_fetched:
+        error = consumer.error
+        if error is None and not consumer.has_fetched:
             return
         if error == self.me.error and not self._is_starting:
             return
@@ -196,17 +197,17 @@ class Worker:
         return True
 
     def _take_offer(self, offer: Offer) -> None:
-        """On the carrier's thread."""
+        """On the consumer's thread."""
         self._offers.append(offer)
         self._executor.wake()
 
-    def _stop_carrier(self) -> None:
-        if self._carrier:
-            self._carrier.stop()
-            self._carrier = None
+    def _stop_consumer(self) -> None:
+        if self._consumer:
+            self._consumer.stop()
+            self._consumer = None
 
     def _claim(self) -> None:
-        """A new carrier knows nothing of the attempts that are running, so it may offer more than there is room for."""
+        """A new consumer knows nothing of the running attempts, so it may offer more than there is capacity for."""
         offers = [self._offers[n] for n in range(min(len(self._offers), self.me.jobs - self.running))]
         if not offers:
             return
@@ -218,7 +219,7 @@ class Worker:
             if assignment := claimed.pop(offer.attempt, None):
                 self._start(offer, assignment, find_run(assignment.run))
             else:
-                offer.let_go()
+                offer.release()
             self._offers.popleft()
         self._is_claim_in_doubt = False
 
@@ -246,40 +247,40 @@ class Worker:
         self._executor.release()
         self._report(progress)
 
-    def _conclude(self, fate: Ended | NeverBegan) -> None:
-        held = self._held[fate.attempt]
-        if isinstance(fate, Ended):
-            if fate.stopped == CUT_OFF:
-                error = f"lost: its worker ({self.me.label}) was out of touch with the database, and so killed it"
-                fate = Ended(fate.attempt, fate.at, error=error)
-            self._report(held.progress._replace(seconds=time.monotonic() - held.began, end=fate))
-        held.fate = fate
-        held.offer.let_go()
+    def _conclude(self, result: Ended | NeverBegan) -> None:
+        held = self._held[result.attempt]
+        if isinstance(result, Ended):
+            if result.stopped == CUT_OFF:
+                error = f"lost: its worker ({self.me.label}) could not reach the database for too long, and killed it"
+                result = Ended(result.attempt, result.at, error=error)
+            self._report(held.progress._replace(seconds=time.monotonic() - held.began, end=result))
+        held.result = result
+        held.offer.release()
 
     def _deliver(self) -> None:
         """A log is whole before its outcome is known."""
-        is_time = self._is_due("logs", SHIP_EVERY) or self._is_behind
-        self._is_behind, fates = False, []
+        is_time = self._is_due("logs", UPLOAD_INTERVAL) or self._is_behind
+        self._is_behind, results = False, []
         for held in self._held.values():
-            if not (is_time or held.fate):
+            if not (is_time or held.result):
                 continue
-            pieces = held.shipment.ship(self._database)
+            pieces = held.upload.ship(self._database)
             held.is_unannounced |= pieces > 0
-            if pieces == MAX_PIECES_A_TURN:
+            if pieces == MAX_PIECES_PER_TURN:
                 self._is_behind = True
-            elif held.fate:
-                fates.append(held.fate)
+            elif held.result:
+                results.append(held.result)
         printed = [attempt for attempt, held in self._held.items() if held.is_unannounced]
-        attempts.deliver(self._database, self.me.name, printed, fates)
+        attempts.deliver(self._database, self.me.name, printed, results)
         for attempt in printed:
             self._held[attempt].is_unannounced = False
-        for fate in fates:
-            del self._held[fate.attempt]
-            self._outbox.discard(fate.attempt)
-        self._executor.acknowledge([fate.attempt for fate in fates])
+        for result in results:
+            del self._held[result.attempt]
+            self._outbox.discard(result.attempt)
+        self._executor.acknowledge([result.attempt for result in results])
 
-    def _obey_stops(self) -> None:
-        running = {attempt: held for attempt, held in self._held.items() if not (held.fate or held.is_stopped)}
+    def _apply_stop_orders(self) -> None:
+        running = {attempt: held for attempt, held in self._held.items() if not (held.result or held.is_stopped)}
         orders = attempts.stop_orders(self._database, self.me.name, running) if running else {}
         for attempt, held in running.items():
             if why := orders.get(attempt, "interrupt"):  # One that is missing is no longer ours.

@@ -55,7 +55,7 @@ class Remote(Protocol):
         starts: Sequence[tuple[Task, TaskRun]],
         stops: Sequence[tuple[str, str]],
     ) -> None:
-        """`committed` are the attempts whose fates this transaction takes in."""
+        """`committed` are the attempts whose results this transaction takes in."""
 
     def whereabouts(self) -> list[RemoteStatus]:
         """What has changed since it was last asked."""

@@ -17,14 +17,14 @@ __all__ = ["LocalExecutor", "forget_supervisors", "supervisor_alive"]
 
 Event = Ended | NeverBegan | Printed
 
-_RECONNECT_EVERY = 0.05
-_LONGEST_WAIT = 3600.0
-_MAX_FALSE_STARTS = 3
-_PATIENCE_AT_CLOSE = 2.0
+_RECONNECT_INTERVAL = 0.05
+_MAX_WAIT = 3600.0
+_MAX_FAILED_STARTS = 3
+_CLOSE_TIMEOUT = 2.0
 
 
 class _Link:
-    """Our dealings with one supervisor."""
+    """Our connection to one supervisor, and the attempts that it runs for us."""
 
     def __init__(self, files: SupervisorFiles, lock: int | None = None, pid: int | None = None) -> None:
         self.files = files
@@ -32,8 +32,8 @@ class _Link:
         self.pid = pid  # known only for such a one
         self.channel: Channel | None = None
         self.orders: list[Message] = []  # not released yet
-        self.running: dict[str, str | None] = {}  # attempts whose fate we await, each with any reason to stop it
-        self.uncommitted: set[str] = set()  # attempts whose fate we have reported
+        self.running: dict[str, str | None] = {}  # attempts whose result we await, each with any reason to stop it
+        self.uncommitted: set[str] = set()  # attempts whose result we have reported
         self.ready = False
 
     @property
@@ -54,7 +54,7 @@ class LocalExecutor:
         self._greeting: list[Message] = [(protocol.FOLLOW,)] if follow else []
         self._poller = select.poll()
         self._links: dict[str, _Link] = {}
-        self._false_starts = 0
+        self._failed_starts = 0
         self._deadline: list[Message] = []
         self._closed = False
         self._start_supervisor()
@@ -65,9 +65,9 @@ class LocalExecutor:
         link = self._own
         if attempt not in link.running:
             link.running[attempt] = None
-            place = _absolute(cwd), dict(env), log and _absolute(log)
+            context = _absolute(cwd), dict(env), log and _absolute(log)
             result = capture, tuple(masks), dict(refused), secret
-            link.orders.append((protocol.START, attempt, list(argv), *place, timeout, call and tuple(call), *result))
+            link.orders.append((protocol.START, attempt, list(argv), *context, timeout, call and tuple(call), *result))
 
     def stop(self, attempt: str, why: str) -> None:
         for link in self._links.values():
@@ -82,16 +82,16 @@ class LocalExecutor:
             link.orders += self._deadline
 
     def acknowledge(self, attempts: Sequence[str]) -> None:
-        """These fates are committed, and may be forgotten."""
+        """These results are committed, and may be forgotten."""
         for link in self._links.values():
             committed = link.uncommitted.intersection(attempts)
             link.uncommitted -= committed
             link.orders += [(protocol.FORGET, attempt) for attempt in committed]
-            if committed and link.channel is None:  # Its supervisor has gone, and with it the word of which are secret.
+            if committed and link.channel is None:  # Its supervisor has gone, and only it knew which are secret.
                 erase_outputs(link.files.journal, committed)
 
     def adopt(self, supervisor: str, attempts: Sequence[str]) -> None:
-        """Take over attempts from a supervisor that has no owner. `poll` will give exactly one fate for each."""
+        """Take over attempts from a supervisor that has no owner. `poll` will give exactly one result for each."""
         if supervisor not in self._links:
             self._links[supervisor] = _Link(SupervisorFiles(self._folder, supervisor))
         link = self._links[supervisor]
@@ -114,18 +114,18 @@ class LocalExecutor:
         deadline = time.monotonic() + timeout
         events: list[Event] = []
         while True:
-            longest = _LONGEST_WAIT
+            max_wait = _MAX_WAIT
             for link in list(self._links.values()):
                 if link.channel is None and (link.running or (link is self._own and link.ready)):
                     self._recover(link, events)
-                    longest = _RECONNECT_EVERY
-            wait = 0.0 if events else max(0.0, min(deadline - time.monotonic(), longest))
+                    max_wait = _RECONNECT_INTERVAL
+            wait = 0.0 if events else max(0.0, min(deadline - time.monotonic(), max_wait))
             woken = False
             for descriptor, _ in self._poller.poll(wait * 1000):
                 if descriptor == self._woken:
                     woken = bool(os.read(descriptor, 4096))
                 else:
-                    self._converse(descriptor, events)
+                    self._exchange(descriptor, events)
             if events or woken or time.monotonic() >= deadline:
                 return events
 
@@ -140,7 +140,7 @@ class LocalExecutor:
         if self._closed:
             return
         self._closed = True
-        deadline = time.monotonic() + _PATIENCE_AT_CLOSE
+        deadline = time.monotonic() + _CLOSE_TIMEOUT
         for link in list(self._links.values()):
             while link.channel is not None and link.channel.unsent and time.monotonic() < deadline:
                 time.sleep(0.001)
@@ -156,7 +156,7 @@ class LocalExecutor:
         self._own.channel = Channel(connection, self._poller)
         self._own.channel.send(self._greeting + self._deadline)
 
-    def _converse(self, descriptor: int, events: list[Event]) -> None:
+    def _exchange(self, descriptor: int, events: list[Event]) -> None:
         for link in self._links.values():
             channel = link.channel
             if channel is None or channel.descriptor != descriptor:
@@ -166,7 +166,7 @@ class LocalExecutor:
             for report in channel.receive():
                 kind = report[0]
                 if kind == protocol.READY:
-                    link.ready, self._false_starts = True, 0
+                    link.ready, self._failed_starts = True, 0
                 elif report[1] not in link.running:
                     continue
                 elif kind == protocol.PRINTED:
@@ -178,17 +178,17 @@ class LocalExecutor:
                 link.channel = None
 
     def _recover(self, link: _Link, events: list[Event]) -> None:
-        """Deal with a supervisor that we have no connection to: make one, or settle the affairs of a dead one."""
+        """Deal with a supervisor that we have no connection to: connect, or recover the results of a dead one."""
         if link.lock is None and supervisor_alive(self._folder, link.files.name):
             self._connect(link)
             return
-        from runner.execution.supervisor_client.recovery import fates
+        from runner.execution.supervisor_client.recovery import recover_results
 
         failure = self._replace_supervisor() if link is self._own else None
-        for fate in fates(link.files, link.running):
-            if failure and isinstance(fate, NeverBegan):
-                fate = Ended(fate.attempt, time.time(), error=f"cannot start the supervisor process: {failure}")
-            _settle(link, fate, events)
+        for result in recover_results(link.files, link.running):
+            if failure and isinstance(result, NeverBegan):
+                result = Ended(result.attempt, time.time(), error=f"cannot start the supervisor process: {failure}")
+            _settle(link, result, events)
 
     def _connect(self, link: _Link) -> None:
         try:
@@ -200,14 +200,14 @@ class LocalExecutor:
         link.channel.send([*self._greeting, *self._deadline, *adoptions, *stops])
 
     def _replace_supervisor(self) -> str | None:
-        """Returns what is wrong if supervisors cannot be started, so that attempts fail rather than go round."""
-        self._false_starts += not self._own.ready
+        """Returns what is wrong if supervisors cannot be started, so that attempts fail rather than restart forever."""
+        self._failed_starts += not self._own.ready
         self._own.ready = False  # From here on, only new work is a reason to try again.
         try:
             self._start_supervisor()
         except OSError as error:
             return str(error)
-        return "it exits at once; check flowrun's installation" if self._false_starts >= _MAX_FALSE_STARTS else None
+        return "it exits at once; check flowrun's installation" if self._failed_starts >= _MAX_FAILED_STARTS else None
 
     def _drop(self, link: _Link) -> None:
         del self._links[link.files.name]
@@ -222,10 +222,10 @@ class LocalExecutor:
             reap_supervisor(link.pid)
 
 
-def _settle(link: _Link, fate: Ended | NeverBegan, events: list[Event]) -> None:
-    del link.running[fate.attempt]
-    link.uncommitted.add(fate.attempt)
-    events.append(fate)
+def _settle(link: _Link, result: Ended | NeverBegan, events: list[Event]) -> None:
+    del link.running[result.attempt]
+    link.uncommitted.add(result.attempt)
+    events.append(result)
 
 
 def _absolute(path: str) -> str:

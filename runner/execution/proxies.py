@@ -1,6 +1,7 @@
-"""Send each request directly or through a proxy, as the environment says. For `http`, `http_ok` and notices.
+"""Send each request directly or through a proxy, as the environment says.
 
-httpx's own reading of NO_PROXY ignores an IPv4 range and fails on an IPv6 one.
+This serves `http`, `http_ok` and notifications. httpx's own reading of NO_PROXY ignores an IPv4 range and fails on
+an IPv6 one.
 """
 
 import ipaddress

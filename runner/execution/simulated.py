@@ -20,14 +20,14 @@ Fates = Callable[[str, TaskRun], SimulatedExit]  # of a workflow's task
 
 
 class SimulatedExecutor:
-    def __init__(self, fates: Fates) -> None:
-        self._fates = fates
+    def __init__(self, exit_of: Fates) -> None:
+        self._exit_of = exit_of
         self._endings: list[tuple[float, int, Ended]] = []
         self._running: set[str] = set()
         self._order = count()
 
     def start(self, workflow: str, task: Task, record: TaskRun, now: float) -> None:
-        seconds, code = self._fates(workflow, record)
+        seconds, code = self._exit_of(workflow, record)
         attempt = record.attempt_id
         self._running.add(attempt)
         if task.timeout is not None and seconds > task.timeout:

@@ -123,9 +123,10 @@ class Peers:
         lost: list[Event] = []
         for supervisor, ids in attempts.items():
             if is_held and supervisor != CLUSTER:
-                from runner.execution.supervisor_client.recovery import fates
+                from runner.execution.supervisor_client.recovery import recover_results
 
-                fates(SupervisorFiles(self.layout.supervisors, supervisor), ids)  # kills them, if it is frozen too
+                # This kills them, if it is frozen too.
+                recover_results(SupervisorFiles(self.layout.supervisors, supervisor), ids)
                 lost += [Ended(attempt, time.time(), error=OUT_OF_REACH) for attempt in ids]
             elif self._was_left_elsewhere(run, supervisor):
                 lost += [Ended(attempt, time.time(), error=LEFT_ELSEWHERE, may_be_running=True) for attempt in ids]

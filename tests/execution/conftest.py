@@ -60,20 +60,20 @@ class Bench:
     def run(self, command, **fields):
         executor = self.executor()
         self.start(executor, command, **fields)
-        return self.fates(executor)["a"]
+        return self.results(executor)["a"]
 
-    def fates(self, executor, count=1):
-        fates = {}
+    def results(self, executor, count=1):
+        results = {}
         deadline = time.monotonic() + 60
-        while len(fates) < count:
-            assert time.monotonic() < deadline, fates
+        while len(results) < count:
+            assert time.monotonic() < deadline, results
             for event in executor.poll(1):
-                assert event.attempt not in fates
+                assert event.attempt not in results
                 if isinstance(event, Printed):
                     self.printed.append(event.data)
                 else:
-                    fates[event.attempt] = event
-        return fates
+                    results[event.attempt] = event
+        return results
 
     def other_owner(self, code):
         """Run an owner in a process of its own until its output closes, and return the words it printed."""
@@ -155,6 +155,6 @@ def perform(bench, describe):
         executor = bench.executor()
         executor.start(describe(**fields))
         executor.release()
-        return bench.fates(executor)["a"]
+        return bench.results(executor)["a"]
 
     return perform

@@ -114,9 +114,9 @@ def test_an_attempt_starts_once(bench):
     executor = bench.executor()
     bench.start(executor, "echo x >> count")
     bench.start(executor, "echo x >> count")
-    bench.fates(executor)
+    bench.results(executor)
     bench.start(executor, "echo x >> count")
-    assert bench.fates(executor)["a"].code == 0
+    assert bench.results(executor)["a"].code == 0
     assert (bench.path / "count").read_text() == "x\n"
 
 
@@ -130,7 +130,7 @@ def test_stopping_reaches_other_groups_in_the_session(bench):
     child = bench.pid()
     executor.stop("a", "cancelled")
     executor.release()
-    assert bench.fates(executor)["a"].stopped == "cancelled"
+    assert bench.results(executor)["a"].stopped == "cancelled"
     assert not bench.alive(child)
 
 
@@ -140,7 +140,7 @@ def test_a_stopped_task_ends_only_when_what_ignores_term_is_killed(bench):
     child = bench.pid()
     executor.stop("a", "cancelled")
     executor.release()
-    assert bench.fates(executor)["a"][2:5] == (-signal.SIGTERM, "cancelled", None)
+    assert bench.results(executor)["a"][2:5] == (-signal.SIGTERM, "cancelled", None)
     assert not bench.alive(child)
 
 
@@ -151,7 +151,7 @@ def test_a_task_that_has_ended_is_not_called_stopped(bench):
     bench.eventually(lambda: not bench.alive(pid))
     executor.stop("a", "cancelled")
     executor.release()
-    assert bench.fates(executor)["a"][2:5] == (0, None, None)
+    assert bench.results(executor)["a"][2:5] == (0, None, None)
 
 
 @pytest.mark.parametrize(
@@ -182,7 +182,7 @@ def test_output_that_trails_the_exit_is_kept(bench):
 def test_followed_output_comes_before_the_end(bench):
     executor = bench.executor(follow=True)
     bench.start(executor, "seq 50000")
-    bench.fates(executor)
+    bench.results(executor)
     assert b"".join(bench.printed).decode() == bench.log() == "".join(f"{n}\n" for n in range(1, 50001))
 
 
@@ -190,7 +190,7 @@ def test_a_follower_that_does_not_read_stalls_nothing_and_is_told_of_the_gap(ben
     executor = bench.executor(follow=True)
     bench.start(executor, "head -c 30000000 /dev/zero; touch done")
     bench.eventually((bench.path / "done").exists)
-    bench.fates(executor)
+    bench.results(executor)
     shown = b"".join(bench.printed)
     assert b"too fast to show" in shown
     assert len(shown) < 20_000_000
@@ -207,7 +207,7 @@ def test_orders_larger_than_the_socket_arrive_and_the_journal_stays_small(bench)
         for number in range(200):
             executor.start(bench.launch([], f"{round_number}-{number}".ljust(300), env={"V": "x" * 5000}))
         executor.release()
-        executor.acknowledge(list(bench.fates(executor, 200)))
+        executor.acknowledge(list(bench.results(executor, 200)))
     assert sum(os.path.getsize(f"{bench.folder}/{name}") for name in bench.files()) < 600_000
 
 
@@ -237,7 +237,7 @@ def test_wake_ends_a_wait(bench):
 def test_nothing_is_left_after_a_clean_close(bench):
     executor = bench.executor()
     bench.start(executor, "echo $PPID > supervisor")
-    executor.acknowledge(list(bench.fates(executor)))
+    executor.acknowledge(list(bench.results(executor)))
     executor.close()
     assert bench.files() == []
     bench.eventually(lambda: not bench.alive(bench.pid("supervisor")))

@@ -19,7 +19,7 @@ from runner.actions.http import retry_after_note
 from runner.execution.proxies import ProxyRouter
 from runner.execution.python_host.errors import CallError, NotKept
 from runner.execution.supervisor.masking import Masker
-from runner.execution.supervisor.results import LARGEST, TOO_LARGE
+from runner.execution.supervisor.results import MAX_OUTPUT, TOO_LARGE
 from runner.model.outputs import read_output
 from runner.secrets.credentials import is_credential
 
@@ -155,8 +155,8 @@ def _quote(response: httpx.Response, masker: Masker) -> None:
 
 def _output(response: httpx.Response, kind: Any) -> Any:
     chunks = response.iter_bytes()
-    body = _read(chunks, LARGEST)
-    if len(body) > LARGEST:
+    body = _read(chunks, MAX_OUTPUT)
+    if len(body) > MAX_OUTPUT:
         if kind:
             raise CallError(TOO_LARGE)
         deque(chunks, maxlen=0)  # Read to the end, as for the requests before it.

@@ -1,4 +1,4 @@
-"""The file from which each attempt's fate can be told after its supervisor has gone.
+"""The file from which each attempt's result can be read after its supervisor has gone.
 
 It is never synced: it has to survive the death of processes, and after a restart of the machine the absence of a
 record is not trusted. Its first byte says whether it is complete; records follow, each with a length and a checksum.
@@ -17,7 +17,7 @@ SPAWNED = "spawned"  # attempt, pid, a moment just after its birth
 
 _COMPLETE, _INCOMPLETE = b"+", b"-"
 _SLACK = 256 * 1024
-_OUTPUT = 6  # its place in an ENDED report
+_OUTPUT = 6  # its index in an ENDED report
 
 
 def blank() -> bytes:
@@ -56,7 +56,7 @@ class Journal:
             erase_outputs(self._path, {attempt})
 
     def rewrite(self) -> None:
-        """Replace the file with one that holds only what is still needed. Without room, the old one stays."""
+        """Replace the file with one that holds only what is still needed. If the disk is full, the old one stays."""
         data = blank() + b"".join(map(_encode, self.latest.values()))
         self._compact_at = self._size + _SLACK
         draft = self._path + ".new"
@@ -109,7 +109,7 @@ class JournalContents:
 
 
 def erase_outputs(path: str, attempts: set[str]) -> None:
-    """Overwrite them where they lie, which needs no room on the disk."""
+    """Overwrite them where they lie, which needs no free disk space."""
     try:
         with open(path, "r+b") as file:
             for position, body in _bodies(file.read())[0]:

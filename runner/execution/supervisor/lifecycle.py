@@ -12,7 +12,7 @@ from .logs import notice
 from .masking import Masker, find_secret
 from .pipes import start_call, start_command
 from .protocol import CHUNK, ENDED, TAIL, Message
-from .python_hosts import Host, Hosts, explain_false_start
+from .python_hosts import Host, Hosts, explain_failed_start
 from .results import Conversation
 from .spawn import MARK, LaunchError, Spawner, host_mark, mark
 from .task import NEVER, SupervisedTask
@@ -22,17 +22,17 @@ _GIVE_UP_AFTER = 2.0  # on what KILL does not end: another user's process, or on
 _LINGER = 0.2  # for `tee` to write its last lines, and for `setsid daemon &` to get as far as leaving
 _BUSY_LINGER = 3.0  # added for those that are still at work then, as on a loaded machine
 _NEW_SESSION_AGE = 1.0  # too short for pids to come round
-_SWEEP_EVERY = 0.02 if processes.HAS_PROC else 0.1
-_STARTS_A_TURN = 4
+_SWEEP_INTERVAL = 0.02 if processes.HAS_PROC else 0.1
+_STARTS_PER_TURN = 4
 _MAX_PIPE = 1024 * 1024
-_MAX_DESCRIPTORS_A_CALL = 6  # its own, both ends, and those of a new host
+_MAX_DESCRIPTORS_PER_CALL = 6  # its own, both ends, and those of a new host
 
 
 class Tasks:
     def __init__(
         self, name: str, spawner: Spawner, journal: Journal, owner: OwnerConnection, poller: select.poll
     ) -> None:
-        self.due = NEVER  # when `keep_time` next has work, on the monotonic clock
+        self.due = NEVER  # when `handle_timers` next has work, on the monotonic clock
         self.queued: dict[str, Message] = {}  # orders to start, which wait their turn, or for descriptors
         self._name = name
         self._spawner = spawner
@@ -53,8 +53,8 @@ class Tasks:
     def start_queued(self) -> bool:
         """Start a few, and say whether more could be. Exits that are reported in between let the owner work ahead."""
         # A short queue is started whole, because each report costs the owner a commit.
-        for _ in range(_STARTS_A_TURN * (1 if len(self.queued) > 2 * _STARTS_A_TURN else 2)):
-            if not (self.queued and self._has_room()):
+        for _ in range(_STARTS_PER_TURN * (1 if len(self.queued) > 2 * _STARTS_PER_TURN else 2)):
+            if not (self.queued and self._has_capacity()):
                 return False
             self._start(*self.queued.pop(next(iter(self.queued))))
         return bool(self.queued)
@@ -88,9 +88,9 @@ class Tasks:
         if task := self._by_pipe.get(descriptor):
             self._pump(task, descriptor, CHUNK)
             if descriptor == task.line and isinstance(task.result, Conversation):
-                self._converse(task, descriptor, task.result)
+                self._exchange(task, descriptor, task.result)
         elif host := self._hosts.by_descriptor.get(descriptor):
-            self._hear(host, descriptor)
+            self._read_host(host, descriptor)
             if not host.calls and host.retire_at <= time.monotonic():
                 self._hosts.retire()
 
@@ -108,7 +108,7 @@ class Tasks:
             elif host := self._hosts.by_pid.get(pid):
                 self._lose_host(host, code)
 
-    def keep_time(self) -> None:
+    def handle_timers(self) -> None:
         now = time.monotonic()
         for task in [task for task, deadline in self._deadlines.items() if deadline <= now]:
             del self._deadlines[task]
@@ -118,14 +118,14 @@ class Tasks:
             self._sweep(now)
         self.due = min(min(self._deadlines.values(), default=NEVER), self._hosts.retire())
         if self._closing:
-            self.due = min(self.due, time.monotonic() + _SWEEP_EVERY)
+            self.due = min(self.due, time.monotonic() + _SWEEP_INTERVAL)
 
-    def _has_room(self) -> bool:
+    def _has_capacity(self) -> bool:
         if self._hosts.by_pid:
-            used = len(self._hosts.by_descriptor) + 2 * len(self._by_pipe) + _MAX_DESCRIPTORS_A_CALL
+            used = len(self._hosts.by_descriptor) + 2 * len(self._by_pipe) + _MAX_DESCRIPTORS_PER_CALL
         else:
             used = len(self._by_pipe)
-        return used < self._spawner.most_pipes or not self._by_pipe
+        return used < self._spawner.max_pipes or not self._by_pipe
 
     def _start(
         self,
@@ -172,7 +172,7 @@ class Tasks:
             self._deadlines[task] = deadline = time.monotonic() + timeout
             self.due = min(self.due, deadline)
 
-    def _converse(self, task: SupervisedTask, line: int, conversation: Conversation) -> None:
+    def _exchange(self, task: SupervisedTask, line: int, conversation: Conversation) -> None:
         if not conversation.pid:
             return
         if not task.pid:
@@ -180,7 +180,7 @@ class Tasks:
             self._journal.add((SPAWNED, task.attempt, task.pid, processes.moment()))
         self._poller.modify(line, select.POLLIN | (select.POLLOUT if conversation.send(line) else 0))
 
-    def _hear(self, host: Host, descriptor: int) -> None:
+    def _read_host(self, host: Host, descriptor: int) -> None:
         for attempt, code, error in host.listen(descriptor):
             if task := self._unfinished.get(attempt):
                 if task.pid:
@@ -191,8 +191,8 @@ class Tasks:
 
     def _lose_host(self, host: Host, code: int) -> None:
         """Nobody can learn how its calls end, so they are killed, as those of a dead supervisor are."""
-        self._hear(host, host.output)
-        self._hear(host, host.link.fileno())
+        self._read_host(host, host.output)
+        self._read_host(host, host.link.fileno())
         self._hosts.dismiss(host)
         for task in filter(None, map(self._unfinished.get, host.calls.values())):
             task.error = "lost: its Python host process died, so its outcome is unknown"
@@ -201,7 +201,7 @@ class Tasks:
                 self._closing.add(task)
                 continue
             if code >= 0:
-                task.error = explain_false_start(host.python, code, host.printed)
+                task.error = explain_failed_start(host.python, code, host.printed)
                 self._record(task, Masker(task.masks).feed(host.printed, last=True))
             self._finish(task)
 
@@ -217,7 +217,7 @@ class Tasks:
         self._closing.add(task)
         self._drain(task)
         if task.pipe is not None or task.line is not None or processes.signal_group(task.pid, 0):
-            self.due = min(self.due, now + _SWEEP_EVERY)
+            self.due = min(self.due, now + _SWEEP_INTERVAL)
         elif self._seems_to_have_left_nothing(task, now):
             # The usual case. One later sweep makes sure, for many tasks at once.
             self._finish(task)

@@ -6,7 +6,7 @@ LIMIT = 100 * 1024 * 1024
 
 
 class Log:
-    """Past the limit, the latest output is moved up to follow the first 80% and a marker, and writing goes on."""
+    """Past the limit, the latest output is moved up to follow the first 80% and a marker, and writing continues."""
 
     __slots__ = ("_cut", "_limit", "_marker_size", "_path", "_size", "_unwritten")
 

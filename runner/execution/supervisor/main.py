@@ -1,4 +1,4 @@
-"""The supervisor's loop: it obeys its owner and tends its tasks, until it has neither."""
+"""The supervisor's loop: it follows its owner's orders and watches its tasks, until it has neither."""
 
 import _signal as signal  # type: ignore[import-not-found]
 import os
@@ -14,8 +14,8 @@ from .protocol import Channel, Message
 from .spawn import Spawner
 from .task import NEVER
 
-_LONGEST_WAIT = 3600.0
-_REPAIR_EVERY = 1.0
+_MAX_WAIT = 3600.0
+_REPAIR_INTERVAL = 1.0
 _REQUESTS_TO_END = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 
@@ -41,14 +41,14 @@ class Supervisor:
         owner.send_reports()
         now, has_more = 0.0, False
         while owner.channel is not None or tasks:
-            longest = _LONGEST_WAIT if self._journal.complete else _REPAIR_EVERY
+            max_wait = _MAX_WAIT if self._journal.complete else _REPAIR_INTERVAL
             due = min(tasks.due, self._deadline) if self._deadline > now else tasks.due
-            wait = 0.0 if has_more else max(0.0, min(due - time.monotonic(), longest))
+            wait = 0.0 if has_more else max(0.0, min(due - time.monotonic(), max_wait))
             for descriptor, _ in self._poller.poll(wait * 1000):
                 if descriptor == self._signals:
                     self._take_signals()
                 elif owner.channel is not None and descriptor == owner.channel.descriptor:
-                    self._converse(owner.channel)
+                    self._exchange(owner.channel)
                 elif descriptor == protocol.LISTENER_FD:
                     owner.accept()
                 else:
@@ -57,12 +57,12 @@ class Supervisor:
             if now >= self._deadline:
                 tasks.kill_all(protocol.CUT_OFF)
             if now >= tasks.due:
-                tasks.keep_time()
+                tasks.handle_timers()
             has_more = tasks.start_queued()
             if owner.reports:
                 owner.send_reports()
             if not self._journal.complete and now >= self._repair_at:
-                self._repair_at = now + _REPAIR_EVERY
+                self._repair_at = now + _REPAIR_INTERVAL
                 self._journal.rewrite()
 
     def _take_signals(self) -> None:
@@ -72,11 +72,11 @@ class Supervisor:
         if self._owner.channel is None and any(number in numbers for number in _REQUESTS_TO_END):
             self._tasks.stop_all(protocol.ORPHANED)
 
-    def _converse(self, channel: Channel) -> None:
+    def _exchange(self, channel: Channel) -> None:
         if channel.unsent:
             channel.flush()
         for order in channel.receive():
-            self._obey(order)
+            self._handle(order)
         if channel.broken:
             self._owner.detach()
             self._tasks.queued.clear()  # They never began, as the next owner will be told.
@@ -84,7 +84,7 @@ class Supervisor:
             if not self._outlive_owner:
                 self._tasks.stop_all(protocol.ORPHANED)
 
-    def _obey(self, order: Message) -> None:
+    def _handle(self, order: Message) -> None:
         kind = order[0]
         if kind == protocol.START:
             self._tasks.queued[order[1]] = order[1:]
@@ -112,6 +112,6 @@ def main() -> None:
         os.set_inheritable(descriptor, False)
     for descriptor in map(int, os.listdir("/dev/fd")):
         if descriptor > max(protocol.HANDED_DOWN):
-            os.closerange(descriptor, descriptor + 1)  # Unlike `close`, it passes over the listing's own descriptor.
+            os.closerange(descriptor, descriptor + 1)  # Unlike `close`, it ignores the listing's own descriptor.
     Supervisor(name, journal_path, outlive_owner=lifetime == "outlive-owner").run()
     os._exit(0)

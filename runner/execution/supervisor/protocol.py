@@ -43,7 +43,7 @@ CUT_OFF = "cut off"
 MARSHAL_VERSION = 4  # Fixed, because the two ends may run different Pythons after an upgrade.
 CHUNK = 65536
 TAIL = 1024  # what is kept of output that has no log
-_CHUNKS_A_TURN = 32
+_CHUNKS_PER_TURN = 32
 
 
 class Channel:
@@ -81,7 +81,7 @@ class Channel:
 
     def receive(self) -> list[Message]:
         received = self._received
-        for _ in range(_CHUNKS_A_TURN):
+        for _ in range(_CHUNKS_PER_TURN):
             try:
                 data = os.read(self.descriptor, CHUNK)
             except BlockingIOError:

@@ -12,7 +12,7 @@ from .spawn import MARK, LaunchError, Spawner, explain_folder
 CAN_FORK = sys.platform != "darwin"  # whose system libraries crash in a child that has not called `exec`
 
 _SCRIPT = os.path.join(os.path.dirname(os.path.dirname(__file__)), "python_host", "host.py")
-_TERM_OF_SERVICE = 60.0  # then an idle one frees its memory, and a busy one makes way for an upgraded interpreter
+_HOST_LIFETIME = 60.0  # then an idle one frees its memory, and a busy one makes way for an upgraded interpreter
 _MAX_HOSTS = 8
 # What an interpreter, its loader or a launcher such as pyenv's reads before a call begins.
 _READ_AT_START = ("PYTHON", "LC_", "LD_", "DYLD_", "PYENV_", "MALLOC_", "GLIBC_", "SSL_CERT_")
@@ -24,7 +24,7 @@ def command(python: str | None, mode: str, preload: str | None) -> list[str]:
     return [os.path.expanduser(python or sys.executable), _SCRIPT, mode, *([preload] if preload else [])]
 
 
-def explain_false_start(python: str, code: int | None, printed: bytes) -> str:
+def explain_failed_start(python: str, code: int | None, printed: bytes) -> str:
     last_line = printed.decode(errors="replace").strip().rpartition("\n")[2].strip()
     said = f": {last_line}" if last_line else ""
     return f"{python!r} ended with code {code} before it could make the call (it must be Python 3.8 or later){said}"
@@ -48,7 +48,7 @@ class Host:
         self.pid = pid
         self.output = output
         self.link = link
-        self.retire_at = time.monotonic() + _TERM_OF_SERVICE
+        self.retire_at = time.monotonic() + _HOST_LIFETIME
         self.calls: dict[int, str] = {}  # attempts by ticket
         self.printed = b""
         self._poller = poller
@@ -148,7 +148,7 @@ class Hosts:
         return host
 
     def retire(self) -> float:
-        """Dismiss those that have served their term and have no calls. Returns when the next term ends."""
+        """Dismiss those that are past their lifetime and have no calls. Returns when the next lifetime ends."""
         now = time.monotonic()
         self._serving = {key: host for key, host in self._serving.items() if host.retire_at > now}
         for host in [host for host in self.by_pid.values() if host.retire_at <= now and not host.calls]:

@@ -5,7 +5,7 @@ import os
 
 from .protocol import MARSHAL_VERSION, Message
 
-LARGEST = 4 * 1024 * 1024
+MAX_OUTPUT = 4 * 1024 * 1024
 _PID_SIZE = 8
 TOO_LARGE = "its output is over the limit of 4 MiB; write it to a file and pass on the path"
 
@@ -17,7 +17,7 @@ class Capture:
         self._data = bytearray()
 
     def add(self, data: bytes) -> None:
-        if len(self._data) <= LARGEST + _PID_SIZE + 1:
+        if len(self._data) <= MAX_OUTPUT + _PID_SIZE + 1:
             self._data += data
 
     def outcome(self) -> tuple[str | None, bytes | None]:
@@ -32,7 +32,7 @@ class Conversation(Capture):
 
     def __init__(self, request: Message) -> None:
         super().__init__()
-        body = marshal.dumps((*request, LARGEST), MARSHAL_VERSION)
+        body = marshal.dumps((*request, MAX_OUTPUT), MARSHAL_VERSION)
         self._unsent = memoryview(len(body).to_bytes(8) + body)
 
     @property
@@ -66,4 +66,4 @@ def not_kept(cause: str) -> bytes:
 
 
 def _within_limit(output: bytearray) -> tuple[str | None, bytes | None]:
-    return (TOO_LARGE, None) if len(output) > LARGEST else (None, bytes(output))
+    return (TOO_LARGE, None) if len(output) > MAX_OUTPUT else (None, bytes(output))

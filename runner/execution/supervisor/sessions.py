@@ -17,8 +17,8 @@ class SessionStarter:
     def __init__(self) -> None:
         self._task_limit = soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         # macOS calls its hard limit infinite, and it is not.
-        self.most_descriptors = max(soft, _MACOS_OPEN_MAX) if hard == resource.RLIM_INFINITY else hard
-        self._own_limit = (self.most_descriptors, hard)
+        self.max_descriptors = max(soft, _MACOS_OPEN_MAX) if hard == resource.RLIM_INFINITY else hard
+        self._own_limit = (self.max_descriptors, hard)
         resource.setrlimit(resource.RLIMIT_NOFILE, self._own_limit)
         self._has_posix_setsid = True
         self._null = os.open(os.devnull, os.O_RDWR)

@@ -33,7 +33,7 @@ class Spawner:
         self._environment.pop("", None)
         self._sessions = SessionStarter()
         self.scripts = Scripts(self._sessions)
-        self.most_pipes = max(1, self._sessions.most_descriptors - _OWN_DESCRIPTORS)
+        self.max_pipes = max(1, self._sessions.max_descriptors - _OWN_DESCRIPTORS)
 
     def spawn(
         self, argv: list[str], cwd: str, changes: dict[str, str | None], stdout: int = 0, link: int = 0

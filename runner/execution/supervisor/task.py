@@ -4,11 +4,11 @@ import time
 
 from .logs import Log
 from .masking import HeldOutput, Masker, find_secret, hide, masks_of
-from .python_hosts import explain_false_start
+from .python_hosts import explain_failed_start
 from .results import Capture, Conversation, not_kept
 
 NEVER = float("inf")
-_LONGEST_ERROR = 500
+_MAX_ERROR_LENGTH = 500
 _HOLDS_SECRET = "holds a secret ({}); leave that out, or mark the task with `output: secret`"
 
 
@@ -59,9 +59,9 @@ class SupervisedTask:
             error, output = result.outcome()
             if isinstance(result, Conversation):
                 if self.python and not result.pid and not self.stopped:
-                    code, error = None, explain_false_start(self.python, code, self.tail)
+                    code, error = None, explain_failed_start(self.python, code, self.tail)
                 elif error:
-                    code, error = code or 1, " ".join(hide(error, self.masks).split())[:_LONGEST_ERROR]
+                    code, error = code or 1, " ".join(hide(error, self.masks).split())[:_MAX_ERROR_LENGTH]
                 elif code != 0:
                     output = None  # It may have been cut short.
         if output and self.secret:

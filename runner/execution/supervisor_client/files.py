@@ -9,7 +9,7 @@ from runner.execution.locks import is_locked, try_lock
 from runner.execution.supervisor import processes
 from runner.execution.supervisor.protocol import VERSION
 
-_LONGEST_SOCKET_PATH = 100
+_MAX_SOCKET_PATH = 100
 
 
 class SupervisorFiles:
@@ -45,7 +45,7 @@ class SupervisorFiles:
     def _short_address(self) -> Iterator[str]:
         """A socket's address must be short, but it may lead through a link."""
         filename = os.path.basename(self.socket)
-        if len(os.fsencode(self.socket)) <= _LONGEST_SOCKET_PATH:
+        if len(os.fsencode(self.socket)) <= _MAX_SOCKET_PATH:
             yield self.socket
         elif processes.HAS_PROC:
             folder = os.open(self.folder, os.O_RDONLY)

@@ -12,29 +12,29 @@ from runner.execution.supervisor.spawn import MARK, host_mark, mark
 from runner.execution.supervisor_client.files import SupervisorFiles, supervisor_alive, supervisor_names
 from runner.model.launch import Ended, NeverBegan
 
-_PATIENCE = 2.0  # KILL cannot end another user's process, or one that is stuck in the kernel.
+_KILL_TIMEOUT = 2.0  # KILL cannot end another user's process, or one that is stuck in the kernel.
 _PAUSE = 0.02
 
 
-def recorded_fate(findings: JournalContents, attempt: str) -> Ended | NeverBegan | None:
-    record = findings.latest.get(attempt)
+def recorded_result(journal: JournalContents, attempt: str) -> Ended | NeverBegan | None:
+    record = journal.latest.get(attempt)
     if record is None:
-        return NeverBegan(attempt) if findings.complete else None
+        return NeverBegan(attempt) if journal.complete else None
     return Ended(*record[1:]) if record[0] == ENDED else None
 
 
-def fates(files: SupervisorFiles, attempts: Collection[str]) -> list[Ended | NeverBegan]:
-    findings = JournalContents(files.journal)
+def recover_results(files: SupervisorFiles, attempts: Collection[str]) -> list[Ended | NeverBegan]:
+    journal = JournalContents(files.journal)
     known: list[Ended | NeverBegan] = []
     lost: dict[str, Message | None] = {}
     for attempt in attempts:
-        if fate := recorded_fate(findings, attempt):
-            known.append(fate)
+        if result := recorded_result(journal, attempt):
+            known.append(result)
         else:
-            lost[attempt] = findings.latest.get(attempt) if findings.pids_apply else None
-    if lost and not findings.rebooted:
+            lost[attempt] = journal.latest.get(attempt) if journal.pids_apply else None
+    if lost and not journal.rebooted:
         _kill(_surviving_sessions(files.name, lost))
-    cause = "the machine restarted" if findings.rebooted else "its supervisor process died"
+    cause = "the machine restarted" if journal.rebooted else "its supervisor process died"
     return known + [Ended(attempt, time.time(), error=f"lost: {cause}, so its outcome is unknown") for attempt in lost]
 
 
@@ -42,7 +42,7 @@ def kill_survivors(folder: str, but: Collection[str] = ()) -> set[str]:
     """Of each dead supervisor in a folder that nobody adopts from. Returns their names."""
     dead = {name for name in supervisor_names(folder).difference(but) if not supervisor_alive(folder, name)}
     for files in (SupervisorFiles(folder, name) for name in dead):
-        fates(files, JournalContents(files.journal).latest)
+        recover_results(files, JournalContents(files.journal).latest)
     return dead
 
 
@@ -69,7 +69,7 @@ def _surviving_sessions(supervisor: str, lost: dict[str, Message | None]) -> set
 
 
 def _kill(sessions: set[int]) -> None:
-    deadline = time.monotonic() + _PATIENCE
+    deadline = time.monotonic() + _KILL_TIMEOUT
     while (members := processes.living(sessions)) and time.monotonic() < deadline:
         for session, pids in members.items():
             processes.signal_members(session, pids, signal.SIGKILL)

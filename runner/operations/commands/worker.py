@@ -29,7 +29,7 @@ from runner.store.connect import open_postgres
 if TYPE_CHECKING:
     from runner.cluster.worker import AttemptProgress, Worker
 
-RESULTS_AWAITED_FOR = 5.0  # after the second signal
+DELIVERY_TIMEOUT = 5.0  # after the second signal
 _STOPPED = Exit("cancelled", "it was told to stop")
 
 
@@ -68,13 +68,15 @@ def work(workspace: Workspace, queues: Sequence[str], jobs: int | None, *, obser
             stop_requests(executor.wake) as stops,
             reporting_waits(say),
             closing(Reloader(workspace.snapshot, workspace.load, edited, warner(observer))),
-            closing(Worker(layout, database, executor, checkout, queues, jobs, _teller(observer), say)) as worker,
+            closing(
+                Worker(layout, database, executor, checkout, queues, jobs, _progress_reporter(observer), say)
+            ) as worker,
         ):
-            dead, next_look = set[str](), 0.0
+            dead, next_check = set[str](), 0.0
             while not stops:
                 worker.turn()
-                if time.monotonic() >= next_look:  # Another worker here may have died together with its supervisor.
-                    next_look = time.monotonic() + layout.lease
+                if time.monotonic() >= next_check:  # Another worker here may have died with its supervisor.
+                    next_check = time.monotonic() + layout.lease
                     dead |= kill_survivors(folder, but=dead)
             _drain(worker, stops, say)
     return signal.SIGINT in stops
@@ -103,7 +105,7 @@ def _drain(worker: "Worker", stops: list[int], say: Callable[[str, bool], None])
     worker.interrupt()
     while worker.running:
         worker.turn()
-    deadline = time.monotonic() + RESULTS_AWAITED_FOR
+    deadline = time.monotonic() + DELIVERY_TIMEOUT
     while worker.undelivered and time.monotonic() < deadline:
         worker.turn()
     if left := worker.undelivered:
@@ -112,7 +114,7 @@ def _drain(worker: "Worker", stops: list[int], say: Callable[[str, bool], None])
         say("stopped", False)
 
 
-def _teller(observer: Observer) -> Callable[["AttemptProgress"], None]:
+def _progress_reporter(observer: Observer) -> Callable[["AttemptProgress"], None]:
     def tell(progress: "AttemptProgress") -> None:
         job, run, task, attempt, seconds, end, definition = progress
         state: TaskState = "running"

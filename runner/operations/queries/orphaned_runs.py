@@ -6,7 +6,7 @@ from runner.actions.exit_status import final_failure, may_retry, read_ending
 from runner.execution.executor import CLUSTER
 from runner.execution.supervisor.journal import JournalContents
 from runner.execution.supervisor_client.files import SupervisorFiles, supervisor_alive
-from runner.execution.supervisor_client.recovery import recorded_fate
+from runner.execution.supervisor_client.recovery import recorded_result
 from runner.model.definitions import Task
 from runner.model.launch import Ended, NeverBegan
 from runner.model.records import Run, TaskRun
@@ -31,7 +31,7 @@ def correct(layout: Layout, store: Reader, run: Run, tasks: Sequence[TaskRun]) -
         is_alive = supervisor_alive(layout.supervisors, name)
         findings = JournalContents(SupervisorFiles(layout.supervisors, name).journal)
         for task in (task for task in running if task.supervisor == name):
-            result = recorded_fate(findings, task.attempt_id)
+            result = recorded_result(findings, task.attempt_id)
             if result or not is_alive:
                 _conclude(run, task, workflow.tasks[task_name(task)], result)
     if any(task.supervisor and task.state == "running" for task in running):

@@ -1,4 +1,4 @@
-"""This process's own presence on PostgreSQL: as an owner, as the holder of the lease, or as a standby."""
+"""This process's own liveness on PostgreSQL: as an owner, as the holder of the lease, or as a standby."""
 
 import os
 import time
@@ -19,11 +19,11 @@ if TYPE_CHECKING:
     from runner.store.backends.postgres import PostgresDatabase
 
 # As shares of the lease.
-RENEW_EVERY = 1 / 6
-TRY_AGAIN_AFTER = 1 / 30
+RENEW_INTERVAL = 1 / 6
+RETRY_INTERVAL = 1 / 30
 KILL_AFTER = 0.85  # so that an owner's tasks are gone before anyone declares them lost
 
-PATIENCE_AT_CLOSE = 2.0
+CLOSE_TIMEOUT = 2.0
 
 
 class SharedOwner:
@@ -35,7 +35,7 @@ class SharedOwner:
         self._database, self._closing = database, Event()
         self._renewed = since
         self._on_renewal: Callable[[float], None] = lambda _: None
-        self._thread = Thread(target=self._stay_present, name="flowrun-heartbeat", daemon=True)
+        self._thread = Thread(target=self._keep_renewing, name="flowrun-heartbeat", daemon=True)
         self._thread.start()
 
     @staticmethod
@@ -52,16 +52,16 @@ class SharedOwner:
     def close(self) -> None:
         """If the database cannot be told, the row lapses by itself."""
         self._closing.set()
-        self._thread.join(PATIENCE_AT_CLOSE)
+        self._thread.join(CLOSE_TIMEOUT)
 
-    def _stay_present(self) -> None:
-        database, share = self._database, RENEW_EVERY
+    def _keep_renewing(self) -> None:
+        database, share = self._database, RENEW_INTERVAL
         with closing(database):
             while not self._closing.wait(share * database.lease):
-                share, sent = TRY_AGAIN_AFTER, time.monotonic()
+                share, sent = RETRY_INTERVAL, time.monotonic()
                 with suppress(StoreError):
                     if self._renew():
-                        share, self._renewed = RENEW_EVERY, sent
+                        share, self._renewed = RENEW_INTERVAL, sent
                         self._on_renewal(sent)
             with suppress(StoreError):
                 self._leave()
@@ -133,7 +133,7 @@ class Standby:
         if (now := time.monotonic()) >= self._next_renewal:
             self._mark = self._mark or Owner(self._layout, self._name)
             leases.renew_standby(self._database(), self._name, this_host(), os.getpid())
-            self._next_renewal = now + RENEW_EVERY * self._layout.lease
+            self._next_renewal = now + RENEW_INTERVAL * self._layout.lease
 
     def sees_a_vacancy(self) -> bool:
         self.ask()

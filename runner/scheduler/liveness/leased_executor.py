@@ -13,7 +13,7 @@ from runner.execution.local import Event, LocalExecutor
 from runner.execution.supervisor.protocol import CUT_OFF
 from runner.model.launch import Ended, Launch, NeverBegan
 
-WAKE_EVERY = 0.01
+WAKE_INTERVAL = 0.01
 KILLED = "interrupted: the flowrun process that ran it was suspended or cut off from the database for too long"
 
 
@@ -29,7 +29,7 @@ class LeasedExecutor(LocalExecutor):
 
     def extend(self, deadline: float) -> None:
         """Safe from another thread."""
-        while not self._lock.acquire(timeout=WAKE_EVERY):
+        while not self._lock.acquire(timeout=WAKE_INTERVAL):
             self.wake()  # `poll` holds the lock while it waits.
         try:
             if deadline <= self._until:

@@ -9,7 +9,7 @@ from runner.loading.snapshot import SETTLE_SECONDS, Snapshot, Stamp, read_entry,
 from runner.open_files import is_open_for_writing
 
 # Files that were changed together, as by `git pull`, may refer to each other, so the first waits a little for the rest.
-WAIT_FOR_COMPANY = 0.3
+BATCH_WINDOW = 0.3
 WARN_IF_OPEN_FOR = 5.0
 
 
@@ -54,7 +54,7 @@ class Debouncer:
             times.append(self._problems_since)
         if not times:
             return False
-        return time.monotonic() >= min(max(times), min(times) + WAIT_FOR_COMPANY) + SETTLE_SECONDS
+        return time.monotonic() >= min(max(times), min(times) + BATCH_WINDOW) + SETTLE_SECONDS
 
     def admit(self) -> bool:
         """Put what has settled into the snapshot. True if a load could now come out differently."""

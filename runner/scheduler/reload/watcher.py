@@ -66,10 +66,10 @@ class Watcher:
         if not paths.isdisjoint(self._watched):  # one that is made again can have the same inode, but has no watch
             self.close()
             return None
-        if self._quieten(paths):
+        if self._poll_noisy_folder(paths):
             return None
         for folder, before in self._polled.items():
-            after = self._polled[folder] = self._glance(folder)
+            after = self._polled[folder] = self._scan(folder)
             paths.update(path for path, _ in before.items() ^ after.items())
         if sum(map(len, self._polled.values())) > MAX_POLLED or not all(self._polled.values()):
             self._polled.clear()
@@ -84,18 +84,18 @@ class Watcher:
             self._events.close()
             self._events = None
 
-    def _quieten(self, paths: set[str]) -> bool:
+    def _poll_noisy_folder(self, paths: set[str]) -> bool:
         """True if a folder is polled from now on."""
         noisy = {os.path.dirname(path) for path in paths if path not in self._sources}
         self._noise = {folder: self._noise.get(folder, 0) + 1 for folder in noisy}
         for folder in (folder for folder, count in self._noise.items() if count == NOISY_AFTER):
-            seen = self._glance(folder)
+            seen = self._scan(folder)
             if 0 < len(seen) <= MAX_POLLED - sum(map(len, self._polled.values())):
                 self._polled[folder] = seen
                 return True
         return False
 
-    def _glance(self, folder: str) -> dict[str, Stamp]:
+    def _scan(self, folder: str) -> dict[str, Stamp]:
         try:
             with os.scandir(folder) as entries:
                 return {

@@ -16,9 +16,9 @@ from runner.store.connect import may_exist, open_database
 from runner.store.reader import Reader
 
 FIRST_AFTER = 1.0
-MEASURE_EVERY = 15.0
-PRUNE_EVERY = 600.0
-PATIENCE_AT_CLOSE = 2.0
+MEASURE_INTERVAL = 15.0
+PRUNE_INTERVAL = 600.0
+CLOSE_TIMEOUT = 2.0
 
 
 class _Stopped(Exception):
@@ -28,35 +28,35 @@ class _Stopped(Exception):
 class Pruner:
     def __init__(self, layout: Layout, store: Reader, clock: Clock, warn: Callable[[str], None]) -> None:
         self._layout, self._store, self._clock, self._warn = layout, store, clock, warn
-        self._next_look = time.monotonic() + FIRST_AFTER
+        self._next_check = time.monotonic() + FIRST_AFTER
         self._next_round = 0.0
         self._settings: Settings | None = None
         self._thread: Thread | None = None
         self._closing = Event()
         self._is_stuck = False  # over the size limit, with nothing left that may go
-        self._complaint = self._said = ""
+        self._warning = self._last_warning = ""
 
     def poll(self, settings: Settings) -> None:
         now = time.monotonic()
-        if now < self._next_look or (self._thread and self._thread.is_alive()):
+        if now < self._next_check or (self._thread and self._thread.is_alive()):
             return
-        self._complain()
+        self._report_warning()
         is_due = now >= self._next_round or not self._settings or settings.retention != self._settings.retention
-        self._settings, self._next_look = settings, now + MEASURE_EVERY
+        self._settings, self._next_check = settings, now + MEASURE_INTERVAL
         if is_due:
-            self._next_round = now + PRUNE_EVERY
+            self._next_round = now + PRUNE_INTERVAL
         self._thread = Thread(target=self._work, args=[settings, is_due], name="pruner", daemon=True)
         self._thread.start()
 
     def prune_if_due(self, settings: Settings) -> None:
         with suppress(FileNotFoundError):
-            if 0 <= time.time() - os.stat(self._layout.usage).st_mtime < PRUNE_EVERY:
+            if 0 <= time.time() - os.stat(self._layout.usage).st_mtime < PRUNE_INTERVAL:
                 return
         self._work(settings, is_due=True)
-        self._complain()
+        self._report_warning()
 
     def hurry(self) -> None:
-        self._next_look = self._next_round = 0.0
+        self._next_check = self._next_round = 0.0
 
     def release_reserve_if_full(self) -> None:
         """For the last commits before a stop."""
@@ -66,7 +66,7 @@ class Pruner:
     def close(self) -> None:
         self._closing.set()
         if self._thread:
-            self._thread.join(PATIENCE_AT_CLOSE)
+            self._thread.join(CLOSE_TIMEOUT)
 
     def _work(self, settings: Settings, is_due: bool) -> None:
         try:
@@ -74,10 +74,10 @@ class Pruner:
                 with closing(Reader(open_database(self._layout))) as store:
                     self._prune(store, settings, is_due)
                 disk.keep_reserve(self._layout)
-        except (_Stopped, DiskFullError):  # The scheduler tells of a full disk itself.
+        except (_Stopped, DiskFullError):  # The scheduler reports a full disk itself.
             pass
         except (FlowrunError, OSError) as error:
-            self._complaint = f"cannot prune old runs: {error}"
+            self._warning = f"cannot prune old runs: {error}"
 
     def _prune(self, store: Reader, settings: Settings, is_due: bool) -> None:
         from runner.scheduler.retention.deleted_jobs import DeletedJobs, last_loaded
@@ -94,14 +94,14 @@ class Pruner:
             pruning.apply(survey=False)
             is_too_big = pruning.is_too_big()
             self._is_stuck = is_too_big and not (pruning.runs or any(pruning.trimmed))
-            self._complaint = "the runs that must be kept take more room than `retention.size`" if is_too_big else ""
+            self._warning = "the runs that must be kept take more space than `retention.size`" if is_too_big else ""
 
     def _rest(self, seconds: float) -> None:
         if self._closing.wait(seconds) if seconds else self._closing.is_set():
             raise _Stopped
 
-    def _complain(self) -> None:
+    def _report_warning(self) -> None:
         """From the loop's thread, and each thing once."""
-        if self._complaint and self._complaint != self._said:
-            self._warn(self._complaint)
-        self._said = self._complaint
+        if self._warning and self._warning != self._last_warning:
+            self._warn(self._warning)
+        self._last_warning = self._warning

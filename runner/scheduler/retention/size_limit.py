@@ -38,7 +38,7 @@ def files_to_remove(files: Sequence[RunFileSizes], excess: float) -> Excess:
 
 
 def _logs_in_order(files: Sequence[RunFileSizes]) -> Iterator[RunFileSizes]:
-    """Always the oldest of the job whose logs take the most room, so that one job cannot push out the others'."""
+    """Always the oldest of the job whose logs take the most space, so that one job cannot push out the others'."""
     by_job: defaultdict[str, deque[RunFileSizes]] = defaultdict(deque)
     for each in sorted(files, key=lambda each: each.run.id):
         if each.logs:

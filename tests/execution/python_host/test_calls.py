@@ -40,7 +40,7 @@ def start(bench, executor, source=None, target="job:f", args=(), python=None, at
 def call(bench, source=None, executor=None, attempt="a", **fields):
     executor = executor or bench.executor()
     start(bench, executor, source, attempt=attempt, **fields)
-    return bench.fates(executor)[attempt]
+    return bench.results(executor)[attempt]
 
 
 @pytest.mark.parametrize(("source", "fields", "expected"), [
@@ -138,7 +138,7 @@ def test_each_call_gets_a_fresh_and_ordinary_module(bench, padding):
 def test_a_closed_executor_leaves_no_zombie(bench):
     executor = bench.executor()
     bench.start(executor, "echo $PPID > pid")
-    bench.fates(executor)
+    bench.results(executor)
     executor.close()
     listing = ["ps", "-o", "pid=", "-p", str(bench.pid())]
     bench.eventually(lambda: not subprocess.run(listing, capture_output=True).stdout.strip())
@@ -173,7 +173,7 @@ def test_a_dead_host_loses_its_calls_and_is_replaced(bench):
     start(bench, executor, HOLD)
     pid = bench.pid()
     os.kill(bench.pid("host"), signal.SIGKILL)
-    assert "host process died" in bench.fates(executor)["a"].error
+    assert "host process died" in bench.results(executor)["a"].error
     assert not bench.alive(pid)
     assert call(bench, "def f(): return 1", executor, "b").output == b"1"
 
@@ -187,7 +187,7 @@ def test_a_call_is_adopted_with_its_output(bench):
     bench.await_exit(first.name)
     second = bench.executor()
     second.adopt(first.name, ["a"])
-    assert bench.fates(second)["a"].output == b'"done"'
+    assert bench.results(second)["a"].output == b'"done"'
     bench.eventually(lambda: not bench.alive(host))
 
 
@@ -195,7 +195,7 @@ def test_many_calls_at_once_each_get_their_own_answer(bench):
     executor = bench.executor()
     for number in range(400):
         start(bench, executor, target="builtins:abs", args=[number], attempt=str(number))
-    assert all(ended.output == name.encode() for name, ended in bench.fates(executor, 400).items())
+    assert all(ended.output == name.encode() for name, ended in bench.results(executor, 400).items())
 
 
 def test_captured_output_leaves_out_standard_error_and_both_are_logged(bench):

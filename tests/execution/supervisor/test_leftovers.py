@@ -85,21 +85,21 @@ def test_a_deadline_kills_what_an_exited_task_left(bench):
     bench.eventually((bench.path / "termed").exists)
     executor.kill_all_at(time.monotonic())
     executor.release()
-    assert bench.fates(executor)["a"].code == 1
+    assert bench.results(executor)["a"].code == 1
     assert not (bench.path / "late").exists()
 
 
 def test_the_forks_of_a_call_are_killed_after_its_supervisor_and_its_own_process_died(bench, describe):
     executor = bench.executor()
     bench.start(executor, "echo $PPID > supervisor", "first")
-    bench.fates(executor)
+    bench.results(executor)
     executor.start(describe(call="stubborn:leave_and_wait", args=["pid"]))
     executor.release()
     leader = bench.pid("leader")
     os.kill(bench.pid("supervisor"), signal.SIGKILL)
     os.kill(leader, signal.SIGKILL)
     bench.eventually(lambda: not bench.alive(leader))
-    assert bench.fates(executor)["a"].error.startswith("lost: ")
+    assert bench.results(executor)["a"].error.startswith("lost: ")
     assert not bench.alive(bench.pid())
 
 
@@ -129,7 +129,7 @@ def test_a_daemon_can_write_after_the_supervisor_has_exited(bench, describe, fie
     executor = bench.executor()
     executor.start(describe(**fields))
     executor.release()
-    assert bench.fates(executor)["a"].code == 0
+    assert bench.results(executor)["a"].code == 0
     assert "its further output is discarded" in bench.log()
     executor.close()
     bench.await_exit(executor.name)
@@ -142,7 +142,7 @@ def test_what_reads_a_daemons_output_ends_with_it(bench):
     executor = bench.executor()
     (bench.path / "daemon").write_text(DAEMON)
     bench.start(executor, "echo $PPID > supervisor; setsid sh daemon &")
-    bench.fates(executor)
+    bench.results(executor)
 
     def children():
         argv = ["ps", "-o", "comm=", "--ppid", str(bench.pid("supervisor"))]

@@ -47,7 +47,7 @@ def test_each_stream_is_masked_by_itself(bench):
     executor = bench.executor(follow=True)
     script = "printf sample-9f >&2; sleep 0.05; echo out; sleep 0.05; printf 8e7d6c >&2"
     bench.start(executor, script, masks=[SECRET], capture=True)
-    assert bench.fates(executor)["a"].output == b"out\n"
+    assert bench.results(executor)["a"].output == b"out\n"
     assert bench.log() == b"".join(bench.printed).decode() == "out\n***"
 
 
@@ -74,7 +74,7 @@ def on_disk(bench):
 def test_a_secret_output_leaves_the_journal_once_acknowledged(bench):
     executor = bench.executor(follow=True)
     bench.start(executor, "echo sample-9f8e7d6c", capture=True, secret=True)
-    assert bench.fates(executor)["a"].output == SECRET + b"\n" and not bench.printed and on_disk(bench)
+    assert bench.results(executor)["a"].output == SECRET + b"\n" and not bench.printed and on_disk(bench)
     executor.acknowledge(["a"])
     executor.release()
     bench.eventually(lambda: not on_disk(bench))
@@ -84,12 +84,12 @@ def test_and_that_of_a_supervisor_that_has_gone(bench):
     first = bench.executor(outlive_owner=True)
     bench.start(first, "echo sample-9f8e7d6c", capture=True, secret=True)
     bench.start(first, "echo other", "b", capture=True)
-    bench.fates(first, 2)
+    bench.results(first, 2)
     first.close()
     bench.await_exit(first.name)
     for attempt, output in ("a", SECRET + b"\n"), ("b", b"other\n"):
         executor = bench.executor()
         executor.adopt(first.name, [attempt])
-        assert bench.fates(executor)[attempt].output == output
+        assert bench.results(executor)[attempt].output == output
         executor.acknowledge([attempt])
         assert not on_disk(bench)

@@ -10,7 +10,7 @@ from runner.execution.supervisor import journal, processes
 from runner.execution.supervisor.protocol import ENDED
 from runner.execution.supervisor.spawn import MARK, mark
 from runner.execution.supervisor_client.files import SupervisorFiles
-from runner.execution.supervisor_client.recovery import fates
+from runner.execution.supervisor_client.recovery import recover_results
 from runner.model.launch import Ended, NeverBegan
 
 
@@ -39,9 +39,9 @@ def test_a_running_task_is_adopted_with_its_code_and_log(bench, folder):
     name = abandon(bench, f"echo before; {bench.HOLD}; echo after; exit 7")
     assert supervisor_alive(bench.folder, name)
     executor = adopt(bench, name, "a", "b")
-    assert bench.fates(executor) == {"b": NeverBegan("b")}
+    assert bench.results(executor) == {"b": NeverBegan("b")}
     bench.release_tasks()
-    assert bench.fates(executor)["a"][2:5] == (7, None, None)
+    assert bench.results(executor)["a"][2:5] == (7, None, None)
     assert bench.log() == "before\nafter\n"
     executor.acknowledge(["a", "b"])
     executor.release()
@@ -54,7 +54,7 @@ def test_an_exit_is_kept_until_an_owner_commits_it(bench):
     bench.await_exit(name)
     for _ in range(2):
         executor = adopt(bench, name, "a", "b")
-        found = bench.fates(executor, 2)
+        found = bench.results(executor, 2)
         assert (found["a"].code, found["b"]) == (7, NeverBegan("b"))
         executor.close()
 
@@ -63,28 +63,28 @@ def test_an_exit_that_was_reported_but_not_acknowledged_is_reported_again(bench)
     first = bench.executor(outlive_owner=True)
     bench.start(first, bench.HOLD, "holder")
     bench.start(first, "exit 3")
-    ended = bench.fates(first)
+    ended = bench.results(first)
     first.close()
-    assert bench.fates(adopt(bench, first.name, "a")) == ended
+    assert bench.results(adopt(bench, first.name, "a")) == ended
 
 
 def test_an_owner_killed_at_once_leaves_attempts_that_never_began(bench):
     [name] = bench.other_owner("own(); die()")
-    assert bench.fates(adopt(bench, name, "a")) == {"a": NeverBegan("a")}
+    assert bench.results(adopt(bench, name, "a")) == {"a": NeverBegan("a")}
 
 
 def test_an_adopted_task_can_be_stopped(bench):
     executor = adopt(bench, abandon(bench, bench.HOLD), "a")
     executor.stop("a", "cancelled")
     executor.release()
-    assert bench.fates(executor)["a"].stopped == "cancelled"
+    assert bench.results(executor)["a"].stopped == "cancelled"
 
 
 def test_tasks_end_with_an_owner_that_they_are_not_to_outlive(bench):
     name = abandon(bench, bench.HOLD, outlive_owner=False)
     bench.await_exit(name)
     assert not bench.alive(bench.pid())
-    assert bench.fates(adopt(bench, name, "a"))["a"].stopped == "orphaned"
+    assert bench.results(adopt(bench, name, "a"))["a"].stopped == "orphaned"
 
 
 def test_term_makes_an_ownerless_supervisor_stop_its_tasks(bench):
@@ -98,7 +98,7 @@ def test_term_makes_an_ownerless_supervisor_stop_its_tasks(bench):
 def test_survivors_of_a_dead_supervisor_are_killed_and_lost(bench):
     name = abandon(bench, bench.HOLD)
     os.kill(bench.pid("supervisor"), signal.SIGKILL)
-    assert bench.fates(adopt(bench, name, "a"))["a"].error.startswith("lost: ")
+    assert bench.results(adopt(bench, name, "a"))["a"].error.startswith("lost: ")
     assert not bench.alive(bench.pid())
 
 
@@ -109,14 +109,14 @@ def test_our_own_supervisor_is_replaced_when_it_dies(bench):
     task, supervisor = bench.pid(), bench.pid("supervisor")
     os.kill(supervisor, signal.SIGKILL)
     bench.start(executor, "true", "b")
-    found = bench.fates(executor, 2)
+    found = bench.results(executor, 2)
     assert found["a"].error.startswith("lost: ")
     assert found["b"] == NeverBegan("b")
     assert not bench.alive(task)
     executor.start(bench.launch("exit 4", "b"))
     executor.acknowledge(["a", "b"])
     executor.release()
-    assert bench.fates(executor)["b"].code == 4
+    assert bench.results(executor)["b"].code == 4
     assert {file.partition(".")[0] for file in bench.files()} == {executor.name} - {first}
 
 
@@ -125,7 +125,7 @@ def test_attempts_fail_when_no_supervisor_will_start(bench, monkeypatch):
     executor = bench.executor()
     for _ in range(5):
         bench.start(executor, "true")
-        fate = bench.fates(executor)["a"]
+        fate = bench.results(executor)["a"]
     assert "cannot start the supervisor" in fate.error
 
 
@@ -140,7 +140,7 @@ def test_a_journal_that_could_not_be_written_vouches_for_nothing(bench):
     """)
     bench.await_exit(name)
     assert code == "0"
-    assert bench.fates(adopt(bench, name, attempt))[attempt].error.startswith("lost: ")
+    assert bench.results(adopt(bench, name, attempt))[attempt].error.startswith("lost: ")
 
 
 def test_only_dead_and_unwanted_supervisors_are_forgotten(bench):
@@ -167,7 +167,7 @@ def test_after_a_reboot_only_recorded_exits_are_trusted(tmp_path, monkeypatch):
     with monkeypatch.context() as earlier:
         earlier.setattr(journal, "boot_id", lambda: "an earlier boot")
         files = write_journal(tmp_path, (ENDED, "a", 1.0, 3, None, None))
-    ended, unknown = fates(files, ["a", "b"])
+    ended, unknown = recover_results(files, ["a", "b"])
     assert ended == Ended("a", 1.0, 3)
     assert unknown.error.startswith("lost: the machine restarted")
 
@@ -194,7 +194,7 @@ def test_recovery_kills_our_processes_and_no_others(tmp_path, age, marked, kille
     env = {**os.environ, MARK: mark("dead", attempt if marked else "another")}
     with subprocess.Popen(["sleep", "60"], env=env, start_new_session=True) as process:
         spawned = [] if age is None else [(journal.SPAWNED, attempt, process.pid, processes.moment() - age)]
-        [fate] = fates(write_journal(tmp_path, (journal.BEGAN, attempt), *spawned), [attempt])
+        [fate] = recover_results(write_journal(tmp_path, (journal.BEGAN, attempt), *spawned), [attempt])
         code = process.poll()
         process.kill()
     assert fate.error.startswith("lost: ")

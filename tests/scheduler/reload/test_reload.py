@@ -54,8 +54,8 @@ class Follower:
 def follow(monkeypatch):
     """Quick, and with no surveys but those that a notification asks for."""
     monkeypatch.setattr(debounce, "SETTLE_SECONDS", 0.1)
-    monkeypatch.setattr(reloading, "LOOK_EVERY", 0.01)
-    monkeypatch.setattr(reloading, "TRY_AGAIN_AFTER", 0.01)
+    monkeypatch.setattr(reloading, "POLL_INTERVAL", 0.01)
+    monkeypatch.setattr(reloading, "RETRY_INTERVAL", 0.01)
     monkeypatch.setattr(reloading, "SURVEY_SHARE", 1e-12)
     with ExitStack() as stack:
 
@@ -64,7 +64,7 @@ def follow(monkeypatch):
             if meanwhile:
                 meanwhile(follower)
             reloader = stack.enter_context(closing(follower.start()))
-            wait_for(lambda: reloader._next_survey and not reloader._settling.changed)
+            wait_for(lambda: reloader._next_survey and not reloader._debouncer.changed)
             return follower
 
         yield start
