@@ -53,7 +53,7 @@ class Run:
 
     @property
     def nominal_slot(self) -> float:
-        """A run by hand stands for no slot, but its tasks still want a time."""
+        """A manual run stands for no slot, but its tasks still want a time."""
         if self.slot is not None:
             return self.slot
         return self.created // 1 if self.as_of is None else self.as_of
@@ -86,7 +86,7 @@ class TaskRun:
 
     run: int
     name: str
-    number: int  # its place in the run; names its logs
+    number: int  # its position in the run; names its logs
     state: TaskState = "pending"
     reason: str = "waiting for its needs"
     attempts: int = 0
@@ -209,7 +209,7 @@ class Summary:
     failed: float | None = None
     failed_serial: int = 0
     success_slot: float | None = None  # the latest in which it succeeded
-    files: dict[str, dict[str, FileUse]] | None = None  # by file term, then by the digest of a path
+    files: dict[str, dict[str, FileUse]] | None = None  # by file check, then by the digest of a path
     handled_until: float | None = None  # they have also handled the files that arrived before this
 
 
@@ -222,7 +222,9 @@ class Changes:
     attempts: list[EarlierAttempt] = field(default_factory=list)
     jobs: dict[str, JobState] = field(default_factory=dict)
     summaries: dict[str, Summary] = field(default_factory=dict)
-    findings: dict[tuple[str, str], tuple[float, ProbeResult]] = field(default_factory=dict)  # by carrier and term
+    findings: dict[tuple[str, str], tuple[float, ProbeResult]] = field(
+        default_factory=dict
+    )  # by task or job, and check
     orders: list[Order] = field(default_factory=list)
     notices: list[Notification] = field(default_factory=list)
     dropped: list[tuple[int, str]] = field(default_factory=list)  # tasks that their run no longer has

@@ -31,11 +31,11 @@ class Peers:
         self.store, self.layout, self.executor, self.owner, self.leading = store, layout, executor, owner, leading
         self.left_alone: Collection[str] = ()  # workflows of the project that this scheduler was not asked to run
         self._is_scheduler = leading
-        self._presence = liveness(layout, store)
+        self._liveness = liveness(layout, store)
         self._disowned = False
         self._seen: dict[int, ForeignRun] = {}
         self._live_owners: set[str] = set()
-        self._unattended: set[str] = set()  # supervisors whose tasks go on with no owner
+        self._unattended: set[str] = set()  # supervisors whose tasks continue no owner
 
     @property
     def busy(self) -> bool:
@@ -44,7 +44,7 @@ class Peers:
     def someone_left(self) -> bool:
         """A process that dies writes nothing to the store, so this is asked now and then."""
         return not (
-            self._presence.living(self._live_owners) == self._live_owners
+            self._liveness.living(self._live_owners) == self._live_owners
             and all(supervisor_alive(self.layout.supervisors, name) for name in self._unattended)
         )
 
@@ -58,7 +58,7 @@ class Peers:
         runs = store.unfinished(but_of="" if self._disowned else self.owner)
         waiting = [(owner, order) for owner, order in orders.waiting(store.database) if order.kind in ORDER_EVENTS]
         to_cancel = {order.run: order.reason for _, order in waiting if order.kind == "cancel"}
-        self._live_owners = self._presence.settle({run.owner for run in runs} - {self.owner})
+        self._live_owners = self._liveness.settle({run.owner for run in runs} - {self.owner})
         self._unattended.clear()
         unfinished = {run.id for run in runs}
         to_end = set(to_cancel)  # and their parents, since a child is adopted only with its parent
@@ -71,15 +71,15 @@ class Peers:
             if run.owner in self._live_owners:
                 foreign[run.id] = self._foreign(run)
             elif run.parent_run in orphans if run.parent_run in unfinished else self._takes(run, run.id in to_end):
-                goes_on = run.detached or run.owner == self.owner
-                orphans[run.id] = self._adopt(run, to_cancel.get(run.id) if goes_on else ABANDONED)
+                continues = run.detached or run.owner == self.owner
+                orphans[run.id] = self._adopt(run, to_cancel.get(run.id) if continues else ABANDONED)
             elif self._still_has_processes(run):
                 foreign[run.id] = self._foreign(run)
         self._seen, self._disowned = foreign, False
         # The trace of a dead owner is kept while it has runs, since it tells what became of their tasks.
         staying = {self.owner, *(run.owner for run in runs if run.id not in orphans)}
         for owner in {run.owner for run in runs} - staying:
-            self._presence.forget(owner)
+            self._liveness.forget(owner)
         running = 0
         if self._is_scheduler:
             scheduled = [run.id for run in runs if run.detached and run.id in foreign and run.state == "running"]
@@ -95,7 +95,7 @@ class Peers:
         ]
 
     def _takes(self, run: Run, is_to_be_cancelled: bool) -> bool:
-        """Anyone may end a run, but only the scheduler goes on with one."""
+        """Anyone may end a run, but only the scheduler continues one."""
         if not run.detached or is_to_be_cancelled or run.owner == self.owner:
             return True
         return self.leading and run.workflow not in self.left_alone
@@ -112,14 +112,14 @@ class Peers:
         return bool(alive) or CLUSTER in names
 
     def _adopt(self, run: Run, cancel: str | None) -> list[Event]:
-        """The orphan, then the fates that its supervisors will not give."""
+        """The orphan, then the exits that its supervisors will not report."""
         tasks = self.store.tasks(run.id)
         attempts = defaultdict(list)
         for task in tasks:
             if task.state == "running" and task.supervisor:
                 attempts[task.supervisor].append(task.attempt_id)
         # A supervisor serves one owner at a time, so these are as far out of reach as those on another machine.
-        is_held = run.owner != self.owner and self._presence.lingers(run.owner)
+        is_held = run.owner != self.owner and self._liveness.lingers(run.owner)
         lost: list[Event] = []
         for supervisor, ids in attempts.items():
             if is_held and supervisor != CLUSTER:
@@ -135,8 +135,8 @@ class Peers:
         return [Orphan(run, self.store.definition(run.definition), tasks, cancel), *lost]
 
     def _was_left_elsewhere(self, run: Run, supervisor: str) -> bool:
-        """The tasks of an owner that fell silent have been killed by now. One that left in order may have kept them."""
+        """The tasks of an unresponsive owner have been killed by now. After a clean shutdown they may still run."""
         if not self.layout.database_url or supervisor == CLUSTER or run.owner == self.owner:
             return False
         is_here = os.path.exists(SupervisorFiles(self.layout.supervisors, supervisor).lock)
-        return not is_here and not self._presence.was_killed(run.owner)
+        return not is_here and not self._liveness.was_killed(run.owner)

@@ -1,4 +1,4 @@
-"""Square what is stored with a clock that has been wrong. Call `reconcile` inside `database.writing()`."""
+"""Correct the stored times after the clock has been wrong. Call `reconcile` inside `database.writing()`."""
 
 from math import inf
 
@@ -32,9 +32,9 @@ def reconcile(store: Store, now: float) -> float | None:
     if latest < now + SET_BACK:
         database.rows("UPDATE counters SET clock = ? WHERE clock < ?", [now, now])
         return None
-    settled = now - ON_TIME  # A younger slot is still owed.
+    settled = now - ON_TIME  # A younger slot is still due.
     _rewind_jobs(store, now, settled)
-    # Slots that really ran keep their records, and so cannot run again. Those that were written off are owed afresh.
+    # Slots that really ran keep their records, and so cannot run again. Missed and skipped ones are due again.
     database.rows("DELETE FROM runs WHERE state IN ('missed', 'skipped') AND started IS NULL AND slot > ?", [settled])
     _cut_gaps(store, settled)
     # When these last really happened is not known. Taking it to be now would use up today's `daily()`.

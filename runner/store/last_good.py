@@ -1,4 +1,4 @@
-"""The last version of each file that had no errors, which the scheduler goes on with while the file is broken."""
+"""The last version of each file that had no errors, which the scheduler uses while the file is broken."""
 
 from collections.abc import Mapping
 

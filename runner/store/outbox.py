@@ -1,6 +1,6 @@
-"""Notices that wait to be sent, one letter for each address. Change them inside `database.writing()`.
+"""Notifications that wait to be sent, one entry for each address. Change them inside `database.writing()`.
 
-To claim a letter is to count a try and put off its due time, so the claim of a process that dies expires by itself.
+To claim an entry is to count a try and postpone its due time, so the claim of a process that dies expires by itself.
 """
 
 import json
@@ -14,20 +14,20 @@ from runner.model.records import Notification
 from runner.model.states import NoticeEvent
 from runner.store.backends.base import Database
 
-# The process that made a letter has the first try, since the address may name a variable that only it has.
+# The process that made an entry has the first try, since the address may name a variable that only it has.
 RESERVED_FOR = 5.0
 MAX_FAILURES = 5
 _BEFORE_PART = "\x1f"  # In the column `url`, so that each part has a queue of its own.
 
 
 class Failure(NamedTuple):
-    """As it was at the time, since the run may be retried before the letter goes."""
+    """As it was at the time, since the run may be retried before the entry goes."""
 
     task: str
     number: int
     attempt: int
     reason: str
-    run: int  # the letter's, or one that a `workflow` task of it started
+    run: int  # the entry's, or one that a `workflow` task of it started
 
 
 class OutboxEntry(NamedTuple):
@@ -44,18 +44,26 @@ class OutboxEntry(NamedTuple):
     part: str = ""  # which URL it is for, if its address holds several
 
 
-def add(database: Database, notices: Iterable[Notification]) -> None:
+def add(database: Database, notifications: Iterable[Notification]) -> None:
     sql = """
         INSERT INTO outbox (id, run, event, happened, url, reason, failures, created, tries, maker, due)
         VALUES (?, ?, ?, ?, ?, ?, ?, ?, 0, ?, ?)"""
     now, maker, redactor = time.time(), _this_process(), database.secrets.redactor()
     batch = f"{time.time_ns():020}-{os.urandom(4).hex()}"
-    for place, notice in enumerate(notices):
-        failed = json.dumps(_find_failures(database, notice.run, notice.tasks))
-        reason = redactor.hide(notice.reason)
-        for index, url in enumerate(redactor.seal(list(dict.fromkeys(notice.to)), "notify")):
-            letter = [f"{batch}-{place:09}-{index}", notice.run, notice.event, notice.at, url, reason, failed]
-            database.rows(sql, [*letter, now, maker, now + RESERVED_FOR])
+    for position, notification in enumerate(notifications):
+        failed = json.dumps(_find_failures(database, notification.run, notification.tasks))
+        reason = redactor.hide(notification.reason)
+        for index, url in enumerate(redactor.seal(list(dict.fromkeys(notification.to)), "notify")):
+            entry = [
+                f"{batch}-{position:09}-{index}",
+                notification.run,
+                notification.event,
+                notification.at,
+                url,
+                reason,
+                failed,
+            ]
+            database.rows(sql, [*entry, now, maker, now + RESERVED_FOR])
 
 
 def is_empty(database: Database) -> bool:
@@ -63,38 +71,38 @@ def is_empty(database: Database) -> bool:
 
 
 def due(database: Database, now: float, *, of_others_too: bool) -> list[OutboxEntry]:
-    """The oldest letter that this process may try now, for each address of each workflow."""
+    """The oldest entry that this process may try now, for each address of each workflow."""
     sql = """
         SELECT outbox.id, workflow, run, event, happened, url, outbox.reason, outbox.created, tries, maker
         FROM outbox JOIN runs ON runs.id = run WHERE outbox.id IN (
             SELECT min(outbox.id) FROM outbox JOIN runs ON runs.id = run
             WHERE (maker = ? AND (tries = 0 OR due <= ?)) OR (? AND due <= ?) GROUP BY url, workflow
         ) ORDER BY outbox.id"""
-    letters, this_process = [], _this_process()
+    entries, this_process = [], _this_process()
     for *fields, maker in database.rows(sql, [this_process, now, of_others_too, now]):
-        letter = OutboxEntry(*fields)
-        url, _, part = letter.url.partition(_BEFORE_PART)
-        letters.append(letter._replace(url=url, is_own=maker == this_process, part=part))
-    return letters
+        entry = OutboxEntry(*fields)
+        url, _, part = entry.url.partition(_BEFORE_PART)
+        entries.append(entry._replace(url=url, is_own=maker == this_process, part=part))
+    return entries
 
 
-def failures(database: Database, letter: OutboxEntry) -> tuple[list[Failure], int]:
+def failures(database: Database, entry: OutboxEntry) -> tuple[list[Failure], int]:
     """The first few, and how many there were."""
-    first, total = json.loads(database.rows("SELECT failures FROM outbox WHERE id = ?", [letter.id])[0][0])
+    first, total = json.loads(database.rows("SELECT failures FROM outbox WHERE id = ?", [entry.id])[0][0])
     # Those of version 0.1.0 name no run.
-    return [Failure._make([*each, letter.run][:5]) for each in first], total
+    return [Failure._make([*each, entry.run][:5]) for each in first], total
 
 
-def claim(database: Database, letter: OutboxEntry, until: float) -> OutboxEntry | None:
+def claim(database: Database, entry: OutboxEntry, until: float) -> OutboxEntry | None:
     """None if another process has claimed it since it was read."""
-    if not database.rows("SELECT 1 FROM outbox WHERE id = ? AND tries = ?", [letter.id, letter.tries]):
+    if not database.rows("SELECT 1 FROM outbox WHERE id = ? AND tries = ?", [entry.id, entry.tries]):
         return None
-    database.rows("UPDATE outbox SET tries = tries + 1, due = ? WHERE id = ?", [until, letter.id])
-    return letter._replace(tries=letter.tries + 1)
+    database.rows("UPDATE outbox SET tries = tries + 1, due = ? WHERE id = ?", [until, entry.id])
+    return entry._replace(tries=entry.tries + 1)
 
 
 def split(database: Database, claimed: OutboxEntry, parts: Sequence[str]) -> None:
-    """Replace it with one letter for each part."""
+    """Replace it with one entry for each part."""
     sql = """
         INSERT INTO outbox (id, run, event, happened, url, reason, failures, created, tries, maker, due)
         SELECT ?, run, event, happened, ?, reason, failures, created, 0, ?, ? FROM outbox WHERE id = ?"""
@@ -104,12 +112,12 @@ def split(database: Database, claimed: OutboxEntry, parts: Sequence[str]) -> Non
     remove(database, claimed)
 
 
-def put_off(database: Database, claimed: OutboxEntry, until: float) -> None:
+def postpone(database: Database, claimed: OutboxEntry, until: float) -> None:
     database.rows("UPDATE outbox SET due = ? WHERE id = ? AND tries = ?", [until, claimed.id, claimed.tries])
 
 
-def remove(database: Database, letter: OutboxEntry) -> None:
-    database.rows("DELETE FROM outbox WHERE id = ?", [letter.id])
+def remove(database: Database, entry: OutboxEntry) -> None:
+    database.rows("DELETE FROM outbox WHERE id = ?", [entry.id])
 
 
 def _this_process() -> int:

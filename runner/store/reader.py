@@ -47,7 +47,7 @@ class Reader:
         return self.records(SUMMARIES, "WHERE serial > ?", [serial])
 
     def findings(self, carrier: str) -> dict[str, tuple[float, ProbeResult]]:
-        """By term: since when it has given this answer."""
+        """By check: since when it has given this answer."""
         rows = self.database.rows("SELECT term, since, finding FROM findings WHERE carrier = ?", [carrier])
         unseal = self.database.secrets.unseal
         answers = ((unseal(term, is_json=False), since, json.loads(finding)) for term, since, finding in rows)
@@ -105,7 +105,7 @@ class Reader:
         return [name for (name,) in self.database.rows(sql, [run_id])]
 
     def pool_holders(self) -> list[tuple[int, str]]:
-        """The run and the pool of each running attempt that holds a place in one."""
+        """The run and the pool of each running attempt that counts towards one."""
         return self.database.rows("SELECT run, pool FROM tasks WHERE pool IS NOT NULL AND state = 'running'")
 
     def count_running(self, runs: Collection[int], but_of: str) -> int:

@@ -16,7 +16,7 @@ from runner.store.project_paths import is_inside, marked
 if TYPE_CHECKING:
     from runner.store.backends.postgres import PostgresDatabase
 
-# All but `counters` and those that say who is at work.
+# All but `counters` and those that say which processes are alive.
 TABLES = (
     "definitions",
     "last_good",
@@ -52,7 +52,7 @@ def copy_records(source: SqliteDatabase, target: "PostgresDatabase", roots: Sequ
     for table in TABLES:
         columns = ", ".join(f'"{name}"' for (name,) in source.rows("SELECT name FROM pragma_table_info(?)", [table]))
         counts[table] = target.load(f"{table} ({columns})", source.stream(f"SELECT {columns} FROM {table}"))
-    # Any machine may now go on with a run, or retry it. A digest is only a key, and so it stays.
+    # Any machine may now continue a run, or retry it. A digest is only a key, and so it stays.
     for digest, body in source.stream("SELECT digest, body FROM definitions"):
         workflow = codec.decode(body)
         root = next((root for root in roots if is_inside(workflow.file, root)), "")

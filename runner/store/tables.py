@@ -30,7 +30,7 @@ class Table(Generic[Record]):
         sealed_text: Sequence[str] = (),
     ) -> None:
         self._build, self._values = build, attrgetter(*columns)
-        self._json_places = [columns.index(column) for column in as_json]
+        self._json_indexes = [columns.index(column) for column in as_json]
         self._sealed = {columns.index(column): column for column in sealed}
         self._sealed_text = [columns.index(column) for column in sealed_text]
         self._is_of_run = columns[0] in ("id", "run")
@@ -44,14 +44,14 @@ class Table(Generic[Record]):
     def rows(self, records: Iterable[Record], redactor: Redactor) -> list[list[Any]]:
         rows = [list(self._values(record)) for record in records]
         for row in rows:
-            for place in self._json_places:
-                if row[place] is not None:
-                    row[place] = json.dumps(row[place])
-            for place, column in self._sealed.items():
-                if row[place]:
-                    row[place] = redactor.seal_json(row[place], column)
-            for place in self._sealed_text:
-                row[place] = redactor.seal(row[place])
+            for index in self._json_indexes:
+                if row[index] is not None:
+                    row[index] = json.dumps(row[index])
+            for index, column in self._sealed.items():
+                if row[index]:
+                    row[index] = redactor.seal_json(row[index], column)
+            for index in self._sealed_text:
+                row[index] = redactor.seal(row[index])
             if self._reason is not None:
                 row[self._reason] = redactor.hide_text(row[self._reason])
         return rows
@@ -61,15 +61,15 @@ class Table(Generic[Record]):
     ) -> list[Record]:
         records = []
         for row in map(list, rows):
-            for place in self._sealed:
-                if row[place] and PREFIX in row[place]:
+            for index in self._sealed:
+                if row[index] and PREFIX in row[index]:
                     file = partial(file_of_run, row[0]) if file_of_run and self._is_of_run else None
-                    row[place] = secrets.unseal(row[place], file)
-            for place in self._sealed_text:
-                row[place] = row[place] and secrets.unseal(row[place], is_json=False)
-            for place in self._json_places:
-                if row[place] is not None:
-                    row[place] = json.loads(row[place])
+                    row[index] = secrets.unseal(row[index], file)
+            for index in self._sealed_text:
+                row[index] = row[index] and secrets.unseal(row[index], is_json=False)
+            for index in self._json_indexes:
+                if row[index] is not None:
+                    row[index] = json.loads(row[index])
             records.append(self._build(*row))
         return records
 

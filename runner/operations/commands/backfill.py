@@ -37,7 +37,7 @@ class Backfill(NamedTuple):
     workflow: Workflow
     slots: list[tuple[float, Job]]  # to run, oldest first
     passed_over: int  # slots that have succeeded, or are being run
-    pruned: int  # more that are passed over, since they may have succeeded in runs that were pruned
+    pruned: int  # more that are skipped, since they may have succeeded in runs that were pruned
     rerun: bool
     force: bool  # its runs wait for no `when` and no outside need
 
@@ -47,7 +47,7 @@ class Backfill(NamedTuple):
     def notices(self) -> list[Notice]:
         if not self.pruned:
             return []
-        text = f"{counted(self.pruned, 'slot')} passed over that may have succeeded in runs which have been pruned"
+        text = f"{counted(self.pruned, 'slot')} skipped that may have succeeded in pruned runs"
         return [Notice(time.time(), Text(f"{text}; ", Argument("rerun", True), " runs them"), warning=True)]
 
 
@@ -72,7 +72,9 @@ def plan_backfill(
         raise FlowrunError(Text(Argument("to"), " is before ", Argument("from")))
     spans = [(job, first - MOMENT, min(last, time.time())) for job, first, last in spans]
     if (total := sum(job.schedule.count(after, last) for job, after, last in spans if job.schedule)) > MAX_SLOTS:
-        raise FlowrunError(f"this range holds {total:,} slots; the limit is {MAX_SLOTS:,}", "take it in parts")
+        raise FlowrunError(
+            f"this range holds {total:,} slots; the limit is {MAX_SLOTS:,}", "split it into smaller ranges"
+        )
     slots = merge(*(_slots(*span) for span in spans), key=lambda pair: pair[0])
     with workspace.reading() as store:
         if store is None:
@@ -115,8 +117,8 @@ def backfill(
         views += [live_view(store, run, with_tasks=with_tasks) for run in owner.wait()]
         views += map(run_view, owner.unfinished.values())
         good = ((view["job"], view["slot"]) for view in views if view["state"] == "success")
-        mended = ((job, datetime.fromisoformat(slot).timestamp()) for job, slot in good if slot)
-        tell_of_blocked(workspace, store, plan.workflow, mended, observer)
+        succeeded = ((job, datetime.fromisoformat(slot).timestamp()) for job, slot in good if slot)
+        tell_of_blocked(workspace, store, plan.workflow, succeeded, observer)
     return BackfillResult(sorted(views, key=lambda view: int(view["id"])), owner.interrupted)
 
 

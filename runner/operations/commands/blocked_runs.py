@@ -1,4 +1,4 @@
-"""Find the runs that a slot had blocked, once a backfill or a run by hand has made that slot good."""
+"""Find the runs that a slot had blocked, once a backfill or a manual run has succeeded for that slot."""
 
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,7 +13,7 @@ from runner.operations.project.workspace import Workspace
 from runner.operations.runtime.events import Notice, Observer
 from runner.store.reader import Reader
 
-MAX_RUNS_LOOKED_AT = 1500  # of one job, for one slot: a day of minutes
+MAX_RUNS_SEARCHED = 1500  # of one job, for one slot: a day of minutes
 MAX_NAMED = 8
 
 
@@ -21,15 +21,15 @@ def tell_of_blocked(
     workspace: Workspace,
     store: Reader,
     workflow: Workflow,
-    mended: Iterable[tuple[str, float]],
+    succeeded: Iterable[tuple[str, float]],
     observer: Observer,
     only: Sequence[str] | None = None,
 ) -> None:
-    """`mended` holds the job and the slot of each run that has succeeded, and `only` the tasks of a partial one."""
+    """`succeeded` holds the job and the slot of each run that has succeeded, and `only` the tasks of a partial one."""
     flows = [workflow, *(each for each in workspace.catalog.workflows.values() if workflow.name in each.links)]
     waiters: dict[str, list[tuple[Job, list[Task]]]] = {}
     blocked: set[int] = set()
-    for name, slot in mended:
+    for name, slot in succeeded:
         job = workflow.job(name)
         if name not in waiters:
             waiters[name] = list(_waiters(job, flows, only))
@@ -67,7 +67,7 @@ def _waiters(job: Job, workflows: Iterable[Workflow], only: Sequence[str] | None
 
 def _runs_between(store: Reader, job: Job, first: float, last: float) -> Iterator[Run]:
     """The latest run of each slot."""
-    for _ in range(MAX_RUNS_LOOKED_AT):
+    for _ in range(MAX_RUNS_SEARCHED):
         run = store.run_at(job.name, last)
         if run is None or run.slot is None or run.slot < first:
             return

@@ -26,8 +26,8 @@ from runner.store.connect import open_database
 from runner.store.rename import carry_over_renames, pending_renames
 from runner.store.writer import Store
 
-CANCEL_AWAITED_FOR = 15.0
-LOOK_EVERY = 0.05
+CANCEL_TIMEOUT = 15.0
+POLL_INTERVAL = 0.05
 
 
 @contextmanager
@@ -42,7 +42,7 @@ def cancel(workspace: Workspace, target: str, *, observer: Observer, wait: bool 
     """Returns when the run has ended, or else after a while. With no owner to tell, this process ends it."""
     run = _unfinished_run(workspace, target, "cancelled")
     give_order(workspace, Order("cancel", run.id, author=author or _user_name(), reason="cancelled manually"))
-    deadline = time.monotonic() + CANCEL_AWAITED_FOR
+    deadline = time.monotonic() + CANCEL_TIMEOUT
     with workspace.reading() as store:
         is_attended = owner_alive(workspace.layout, store, run.owner)
     if not is_attended:
@@ -52,7 +52,7 @@ def cancel(workspace: Workspace, target: str, *, observer: Observer, wait: bool 
             while run.id in owner.loop.engine.runs and not owner.interrupted and time.monotonic() < deadline:
                 owner.loop.turn()
     while wait and time.monotonic() < deadline and not _has_ended(workspace, run):
-        time.sleep(LOOK_EVERY)
+        time.sleep(POLL_INTERVAL)
     return show(workspace, str(run.id))
 
 
@@ -77,7 +77,7 @@ def approve(workspace: Workspace, target: str, task: str, *, author: str = "") -
 
 @redacted
 def set_paused(workspace: Workspace, target: str, paused: bool, *, observer: Observer) -> list[str]:
-    """The jobs whose state this changed. Unfinished runs go on, and nothing is owed for the time of a pause."""
+    """The jobs whose state this changed. Unfinished runs continue, and no slot falls due during a pause."""
     scheduled = with_last_good(workspace)
     workflow, jobs = scheduled.jobs(target)
     prepare_state(workspace, observer)

@@ -1,4 +1,4 @@
-"""Refuse a retry that would go on without files that earlier tasks left in a scratch folder."""
+"""Refuse a retry that would continueout files that earlier tasks left in a scratch folder."""
 
 from collections.abc import Iterator
 from copy import copy
@@ -22,7 +22,7 @@ class ScratchRemovedError(FlowrunError):
 
 
 def require_scratch(store: Reader, retry: Reopening) -> None:
-    """Raises ScratchRemovedError, also for a child run that the retry would go on with."""
+    """Raises ScratchRemovedError, also for a child run that the retry would continue."""
     if (loss := next(_losses(store, retry), None)) is None:
         return
     run, writers = loss

@@ -1,4 +1,4 @@
-"""Find the `notify` addresses that cannot work, before there is a notice to lose. Sends nothing."""
+"""Find the `notify` addresses that cannot work, before there is a notification to lose. Sends nothing."""
 
 import os
 import threading
@@ -18,7 +18,7 @@ from runner.scheduler.notifications.addresses import UnsendableError, fill_addre
 from runner.scheduler.notifications.notifier import addresses_in
 
 DELAY = 0.5  # Loading Apprise would compete with the slots that are due at the start.
-AWAITED_AT_STOP = 5.0
+STOP_TIMEOUT = 5.0
 _OF_A_RUN = ("FLOWRUN_RUN_ID", "FLOWRUN_SLOT", "FLOWRUN_DATE", "FLOWRUN_PREVIOUS_SLOT")
 _UNKNOWN = "\0"  # stands for a value that only a run has; no real variable can hold it
 
@@ -38,7 +38,7 @@ class AddressChecker:
 
     def close(self) -> None:
         self._requests.put(None)
-        self._thread.join(AWAITED_AT_STOP)
+        self._thread.join(STOP_TIMEOUT)
 
     def _work(self) -> None:
         request = self._requests.get()

@@ -34,17 +34,17 @@ class Address(NamedTuple):
         return f"nothing is set for {listed(self.unset)}" if self.unset else "it is empty"
 
 
-def address_of(store: Reader, letter: OutboxEntry) -> Address:
-    run = store.run(letter.run)
+def address_of(store: Reader, entry: OutboxEntry) -> Address:
+    run = store.run(entry.run)
     assert run
     workflow = store.definition(run.definition)
-    facts = EngineView(store, environment, letter.happened, {}).facts(workflow, workflow.as_one_job(), run)
-    address = fill_address(_as_written(store, letter.url, workflow), workflow, facts)
-    return address._replace(urls=_chosen(address.urls, letter.part)) if letter.part else address
+    facts = EngineView(store, environment, entry.happened, {}).facts(workflow, workflow.as_one_job(), run)
+    address = fill_address(_as_written(store, entry.url, workflow), workflow, facts)
+    return address._replace(urls=_chosen(address.urls, entry.part)) if entry.part else address
 
 
 def _as_written(store: Reader, sealed: str, workflow: Workflow) -> str:
-    """The state keeps no URL. If it has been taken out of the file since, those that replaced it get the notice."""
+    """The state keeps no URL. If it has left the file since, those that replaced it get the notification."""
     url = store.database.secrets.unseal(sealed, lambda: workflow.file, is_json=False)
     if not has_placeholder(url):
         return url
@@ -64,8 +64,8 @@ def _addresses(workflow: Workflow) -> dict[str, Sequence[str]]:
     return {name: holder.notify.to for name, holder in holders.items() if holder.notify}
 
 
-def lacks_env_file(store: Reader, letter: OutboxEntry) -> bool:
-    run = store.run(letter.run)
+def lacks_env_file(store: Reader, entry: OutboxEntry) -> bool:
+    run = store.run(entry.run)
     assert run
     workflow = store.definition(run.definition)
     files = (beside(workflow, name) for level in workflow.variables for name in level.files)
@@ -86,7 +86,7 @@ def fill_address(written: str, workflow: Workflow, facts: Facts) -> Address:
                 unset += [name for name in variables if not facts.value("env", name).strip()]
     except (EvaluationError, FlowrunError) as error:
         lasting = isinstance(error, EvaluationError)
-        raise UnsendableError("a `${{ }}` in it cannot be worked out from its values", lasting=lasting) from error
+        raise UnsendableError("a `${{ }}` in it cannot be evaluated", lasting=lasting) from error
     return Address(split_urls(text), list(dict.fromkeys(unset)))
 
 

@@ -1,4 +1,4 @@
-"""HTTP for notices: plain webhooks, and what holds for each request of a sending thread, Apprise's too."""
+"""HTTP for notifications: plain webhooks, and what holds for each request of a sending thread, Apprise's too."""
 
 import logging
 import os

@@ -1,4 +1,4 @@
-"""What a notice says, as plain text."""
+"""What a notification says, as plain text."""
 
 import os
 import shlex
@@ -46,14 +46,14 @@ class Message(NamedTuple):
         return "\n\n".join(filter(None, ("\n".join(filter(None, lines)) for lines in paragraphs)))
 
 
-def compose(store: Reader, layout: Layout, letter: OutboxEntry) -> Message:
-    """The whole text of a notice. Later steps only leave parts of it out."""
-    run = store.run(letter.run)
+def compose(store: Reader, layout: Layout, entry: OutboxEntry) -> Message:
+    """The whole text of a notification. Later steps only leave parts of it out."""
+    run = store.run(entry.run)
     assert run
-    job, happened = _one_line(run.job), iso(letter.happened // 1, run.timezone)
+    job, happened = _one_line(run.job), iso(entry.happened // 1, run.timezone)
     slot = None if run.slot is None else iso(run.slot, run.timezone)
     details = [f"Job: {job}", f"Run: {run.id}", *([f"Slot: {slot}"] if slot else []), f"Time: {happened}"]
-    failures, total = outbox.failures(store.database, letter)
+    failures, total = outbox.failures(store.database, entry)
     hide = layout.secrets.redactor().hide_text
     excerpts = [
         Excerpt(
@@ -62,12 +62,12 @@ def compose(store: Reader, layout: Layout, letter: OutboxEntry) -> Message:
         )
         for each in failures
     ]
-    headline = HEADLINES.get(letter.event) or f"missed {counted(run.slots, 'slot')}"
+    headline = HEADLINES.get(entry.event) or f"missed {counted(run.slots, 'slot')}"
     return Message(
-        letter.event,
+        entry.event,
         f"flowrun: {job} {headline}",
-        _one_line(hide(letter.reason)),
-        [*details, _next_step(run, letter.event)],
+        _one_line(hide(entry.reason)),
+        [*details, _next_step(run, entry.event)],
         excerpts,
         total - len(failures),
         {"workflow": run.workflow, "job": run.job, "run": run.id, "slot": slot, "time": happened},
@@ -92,7 +92,7 @@ def _tail(store: Reader, layout: Layout, failure: Failure) -> str:
         with open_log(store.database, layout, (failure.run, failure.number, failure.attempt)) as log:
             log.seek(max(0, log.seek(0, os.SEEK_END) - TAIL_BYTES))
             text = log.read(TAIL_BYTES).decode(errors="replace")
-    except OSError as error:  # The notice matters more than the log.
+    except OSError as error:  # The notification matters more than the log.
         return f"(its log cannot be read: {error.strerror})"
     return "\n".join(_plain(text).rstrip().split("\n")[-TAIL_LINES:])
 

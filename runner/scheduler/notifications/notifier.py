@@ -1,4 +1,4 @@
-"""The loop's handle on the sending of notices. It costs nothing until there is one to send."""
+"""The loop's handle on the sending of notifications. It costs nothing until there is one to send."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -23,32 +23,34 @@ class Notifier:
     def __init__(self, layout: Layout, store: Reader, warn: Callable[[str], None]) -> None:
         self._layout, self._store, self._warn = layout, store, warn
         self._leading = False
-        self._courier: OutboxWorker | None = None
+        self._worker: OutboxWorker | None = None
 
     def wake(self) -> None:
-        """This process has just committed notices."""
-        if self._courier is None:
+        """This process has just committed notifications."""
+        if self._worker is None:
             from runner.scheduler.notifications.outbox_worker import OutboxWorker
 
-            self._courier = OutboxWorker(self._layout, self._warn, lambda: self._leading)
-        self._courier.wake()
+            self._worker = OutboxWorker(self._layout, self._warn, lambda: self._leading)
+        self._worker.wake()
 
     def send_pending(self) -> None:
-        """Take on the notices of other processes too, from now on."""
+        """Take on the notifications of other processes too, from now on."""
         self._leading = True
         self.look()
 
     def look(self) -> None:
-        """Another process has written to the store, and may have left notices."""
-        if self._leading and self._courier is None and not outbox.is_empty(self._store.database):
+        """Another process has written to the store, and may have left notifications."""
+        if self._leading and self._worker is None and not outbox.is_empty(self._store.database):
             self.wake()
 
     def flush(self, seconds: float, give_up: Callable[[], bool]) -> None:
-        """Wait until each notice that is due has had one try."""
+        """Wait until each notification that is due has had one try."""
         self.look()
-        if self._courier and not self._courier.flush(seconds, give_up):
-            self._warn(Text("a notice is still unsent; ", Command("up"), " or ", Command("tick"), " will send it"))
+        if self._worker and not self._worker.flush(seconds, give_up):
+            self._warn(
+                Text("a notification is still unsent; ", Command("up"), " or ", Command("tick"), " will send it")
+            )
 
     def close(self) -> None:
-        if self._courier:
-            self._courier.close()
+        if self._worker:
+            self._worker.close()

@@ -1,4 +1,4 @@
-"""Work through the outbox on a thread of its own: claim each letter, have it sent, and record how that went."""
+"""Work through the outbox on a thread of its own: claim each entry, have it sent, and record how that went."""
 
 import threading
 import time
@@ -16,14 +16,14 @@ from runner.store.connect import open_database
 from runner.store.outbox import OutboxEntry
 from runner.store.reader import Reader
 
-LOOK_EVERY = 1.0
+POLL_INTERVAL = 1.0
 CLAIMED_FOR = 20.0  # and renewed for as long as the sending lasts
-LONGEST_TRY = 600.0  # A service that never finishes its answer must not hold up later letters for ever.
-LONGEST_BACKOFF = 900
+SEND_TIMEOUT = 600.0  # A service that never finishes its answer must not hold up later entries for ever.
+MAX_BACKOFF = 900
 TRIED_FOR = 86400.0
-MIN_TRIES = 10  # so that a day with no scheduler does not use up a letter's chances
+MIN_TRIES = 10  # so that a day with no scheduler does not use up an entry's chances
 
-Lane = tuple[str, str, str]  # carries one letter at a time, so that they arrive in order
+Lane = tuple[str, str, str]  # sends one entry at a time, so that they arrive in order
 
 
 class OutboxWorker:
@@ -36,14 +36,14 @@ class OutboxWorker:
         self._flush: tuple[float, threading.Event] | None = None
         self._closing = False
         self._said: set[tuple[Lane, str]] = set()
-        self._thread = threading.Thread(target=self._work, name="flowrun-courier", daemon=True)
+        self._thread = threading.Thread(target=self._work, name="flowrun-outbox", daemon=True)
         self._thread.start()
 
     def wake(self) -> None:
         self._news.put(None)
 
     def flush(self, seconds: float, give_up: Callable[[], bool]) -> bool:
-        """True once each letter that is due now has had a try."""
+        """True once each entry that is due now has had a try."""
         done, deadline = threading.Event(), time.monotonic() + seconds
         self._flush = time.time(), done
         self.wake()
@@ -53,10 +53,10 @@ class OutboxWorker:
         return done.is_set()
 
     def close(self) -> None:
-        """A letter that is on its way stays claimed until that expires, since it may yet arrive."""
+        """An entry that is on its way stays claimed until that expires, since it may yet arrive."""
         self._closing = True
         self.wake()
-        self._thread.join(LOOK_EVERY)
+        self._thread.join(POLL_INTERVAL)
 
     def _work(self) -> None:
         while not self._closing:
@@ -65,59 +65,57 @@ class OutboxWorker:
                     while not self._closing or not self._news.empty():
                         self._turn(store)
             except (StoreError, OSError) as error:
-                self._say_once(("", "", ""), f"notices are held up: {error}")
-                time.sleep(LOOK_EVERY)
+                self._say_once(("", "", ""), f"notifications cannot be sent for now: {error}")
+                time.sleep(POLL_INTERVAL)
 
     def _turn(self, store: Reader) -> None:
         try:
-            if news := self._news.get(timeout=LOOK_EVERY):
+            if news := self._news.get(timeout=POLL_INTERVAL):
                 self._settle(store, *news)
         except Empty:
             pass
         if self._closing:
             return
-        for lane, letter in list(self._sending.items()):
+        for lane, entry in list(self._sending.items()):
             if time.monotonic() > self._deadlines[lane]:
-                self._settle(store, letter, UnsendableError("the service did not finish its answer", lasting=False))
+                self._settle(store, entry, UnsendableError("the service did not finish its answer", lasting=False))
         database, flush, now = store.database, self._flush, time.time()
         if self._sending and abs(now - self._renewed) > CLAIMED_FOR / 4:
             self._renewed = now
             with database.writing():
-                for letter in self._sending.values():
-                    outbox.put_off(database, letter, now + CLAIMED_FOR)
-        letters = outbox.due(database, flush[0] if flush else now, of_others_too=self._is_leading())
-        for letter in letters:
-            if _lane(letter) not in self._sending:
-                self._start(store, letter)
-        if letters and not self._sending:  # Another process took them, and there may be more behind.
+                for entry in self._sending.values():
+                    outbox.postpone(database, entry, now + CLAIMED_FOR)
+        entries = outbox.due(database, flush[0] if flush else now, of_others_too=self._is_leading())
+        for entry in entries:
+            if _lane(entry) not in self._sending:
+                self._start(store, entry)
+        if entries and not self._sending:  # Another process took them, and there may be more behind.
             self.wake()
         elif flush and not self._sending:
             flush[1].set()
 
     def _start(self, store: Reader, waiting: OutboxEntry) -> None:
         with store.database.writing():
-            letter = outbox.claim(store.database, waiting, time.time() + CLAIMED_FOR)
-        if letter is None:
+            entry = outbox.claim(store.database, waiting, time.time() + CLAIMED_FOR)
+        if entry is None:
             return
-        lane = _lane(letter)
-        self._sending[lane], self._deadlines[lane] = letter, time.monotonic() + LONGEST_TRY
+        lane = _lane(entry)
+        self._sending[lane], self._deadlines[lane] = entry, time.monotonic() + SEND_TIMEOUT
         try:
-            address = address_of(store, letter)
+            address = address_of(store, entry)
             if len(address.urls) > 1:
                 with store.database.writing():
-                    outbox.split(store.database, letter, parts_of(address.urls))
-                self._news.put((letter, None))
+                    outbox.split(store.database, entry, parts_of(address.urls))
+                self._news.put((entry, None))
                 return
             # Another process, or this one once its env_file is back, may have what is missing.
-            may_be_set = bool(address.unset) and (
-                letter.tries > 1 or not letter.is_own or lacks_env_file(store, letter)
-            )
-            arguments = letter, address, compose(store, self._layout, letter), may_be_set
-            threading.Thread(target=self._carry, args=arguments, name="flowrun-notice", daemon=True).start()
-        except Exception as error:  # One bad letter must not stop the others.
-            self._news.put((letter, error))
+            may_be_set = bool(address.unset) and (entry.tries > 1 or not entry.is_own or lacks_env_file(store, entry))
+            arguments = entry, address, compose(store, self._layout, entry), may_be_set
+            threading.Thread(target=self._send, args=arguments, name="flowrun-notification", daemon=True).start()
+        except Exception as error:  # One bad entry must not stop the others.
+            self._news.put((entry, error))
 
-    def _carry(self, letter: OutboxEntry, address: Address, message: Message, may_be_set: bool) -> None:
+    def _send(self, entry: OutboxEntry, address: Address, message: Message, may_be_set: bool) -> None:
         try:
             if not address.urls:
                 raise UnsendableError(address.lack, lasting=True)
@@ -126,35 +124,35 @@ class OutboxWorker:
             send(address.urls[0], message)
         except UnsendableError as error:
             is_explained = error.lasting and address.unset
-            self._news.put((letter, UnsendableError(address.lack, lasting=not may_be_set) if is_explained else error))
+            self._news.put((entry, UnsendableError(address.lack, lasting=not may_be_set) if is_explained else error))
         except Exception as error:
-            self._news.put((letter, error))
+            self._news.put((entry, error))
         else:
-            self._news.put((letter, None))
+            self._news.put((entry, None))
 
-    def _settle(self, store: Reader, letter: OutboxEntry, error: Exception | None) -> None:
-        lane, now = _lane(letter), time.time()
-        if self._sending.get(lane) is letter:
+    def _settle(self, store: Reader, entry: OutboxEntry, error: Exception | None) -> None:
+        lane, now = _lane(entry), time.time()
+        if self._sending.get(lane) is entry:
             del self._sending[lane], self._deadlines[lane]
-        elif error:  # It was overdue, and has been put off already.
+        elif error:  # It was overdue, and has been postponed already.
             return
-        hopeless = isinstance(error, UnsendableError) and error.lasting
-        too_old = now - letter.created > TRIED_FOR and letter.tries >= MIN_TRIES
+        is_permanent = isinstance(error, UnsendableError) and error.lasting
+        too_old = now - entry.created > TRIED_FOR and entry.tries >= MIN_TRIES
         with store.database.writing():
-            if error is None or hopeless or too_old:
-                outbox.remove(store.database, letter)
+            if error is None or is_permanent or too_old:
+                outbox.remove(store.database, entry)
             else:
-                outbox.put_off(store.database, letter, now + min(2**letter.tries, LONGEST_BACKOFF))
+                outbox.postpone(store.database, entry, now + min(2**entry.tries, MAX_BACKOFF))
         if error is None:
             return
         # Any other error's text may quote the address.
         why = str(error) if isinstance(error, UnsendableError) else type(error).__name__
-        what = f"the {letter.event} notice of run {letter.run}"
-        if hopeless:
-            self._say_once(lane, f"notices of '{letter.workflow}' to one address are dropped: {why}")
+        what = f"the {entry.event} notification of run {entry.run}"
+        if is_permanent:
+            self._say_once(lane, f"notifications of '{entry.workflow}' to one address are dropped: {why}")
         elif too_old:
-            self._warn(f"gave up on {what} after {letter.tries} tries: {why}")
-        elif letter.tries == 1:
+            self._warn(f"gave up on {what} after {entry.tries} tries: {why}")
+        elif entry.tries == 1:
             self._warn(
                 Text(f"could not send {what}: {why}; ", Command("up"), " or ", Command("tick"), " will try again")
             )
@@ -165,6 +163,6 @@ class OutboxWorker:
             self._warn(text)
 
 
-def _lane(letter: OutboxEntry) -> Lane:
+def _lane(entry: OutboxEntry) -> Lane:
     """An address with `${{ }}` may mean a different service in each workflow."""
-    return letter.url, letter.part, letter.workflow if "${{" in letter.url else ""
+    return entry.url, entry.part, entry.workflow if "${{" in entry.url else ""

@@ -6,16 +6,16 @@ from collections.abc import Callable
 from runner.scheduler.notifications.message import GAP, Excerpt, Message, end_of
 
 SMALLEST = 24
-ROOM_FOR_AN_EXCERPT = 200  # with less for each, fewer tasks are quoted
+MIN_EXCERPT_SIZE = 200  # with less for each, fewer tasks are quoted
 
 
-def fit(message: Message, fits: Callable[[str, str], bool], most_lines: int = 0) -> tuple[str, str]:
+def fit(message: Message, fits: Callable[[str, str], bool], max_lines: int = 0) -> tuple[str, str]:
     """The longest title and body that fit. Escapes make a text grow unevenly, so sizes are tried."""
 
     def text(shown: Message) -> tuple[str, str]:
         lines = shown.body.split("\n")
-        if 0 < most_lines < len(lines):
-            joined = len(lines) - most_lines + 1
+        if 0 < max_lines < len(lines):
+            joined = len(lines) - max_lines + 1
             lines[:joined] = [" | ".join(filter(None, lines[:joined]))]
         return shown.title, "\n".join(lines)
 
@@ -37,29 +37,29 @@ def _shortened(message: Message, size: int) -> Message:
     """To about that many characters."""
     title = without_middle(message.title, size // 3)
     reason = without_middle(message.reason, size // 3 if message.excerpts else size - len(title))
-    room = size - len(title) - len(reason)
-    for_logs = min(ROOM_FOR_AN_EXCERPT, sum(len(each.heading) + len(each.log) for each in message.excerpts))
+    space = size - len(title) - len(reason)
+    for_logs = min(MIN_EXCERPT_SIZE, sum(len(each.heading) + len(each.log) for each in message.excerpts))
     details: list[str] = []
     for line in reversed(message.details):  # The last is the command that tells more.
-        if len(line) < room - for_logs:
+        if len(line) < space - for_logs:
             details.insert(0, line)
-            room -= len(line) + 1
-    # A task with no log has nothing to add to the reason when room is short.
-    excerpts = sorted(message.excerpts, key=lambda each: not each.log)[: max(1, room // ROOM_FOR_AN_EXCERPT)]
-    left_out = message.left_out + len(message.excerpts) - len(excerpts) if room >= ROOM_FOR_AN_EXCERPT else 0
+            space -= len(line) + 1
+    # A task with no log has nothing to add to the reason when space is short.
+    excerpts = sorted(message.excerpts, key=lambda each: not each.log)[: max(1, space // MIN_EXCERPT_SIZE)]
+    left_out = message.left_out + len(message.excerpts) - len(excerpts) if space >= MIN_EXCERPT_SIZE else 0
     return message._replace(
-        title=title, reason=reason, details=details, excerpts=_sharing(excerpts, room), left_out=left_out
+        title=title, reason=reason, details=details, excerpts=_sharing(excerpts, space), left_out=left_out
     )
 
 
-def _sharing(excerpts: list[Excerpt], room: int) -> list[Excerpt]:
+def _sharing(excerpts: list[Excerpt], space: int) -> list[Excerpt]:
     """Each has an equal share, and what a short one leaves goes to the longer ones."""
     shortened = list(excerpts)
     for done, (index, (heading, log)) in enumerate(sorted(enumerate(excerpts), key=lambda each: len(each[1].log))):
-        share = room // (len(excerpts) - done)
+        share = space // (len(excerpts) - done)
         if len(heading) + len(log) > share:
-            heading = without_middle(heading, share // 3) if share >= ROOM_FOR_AN_EXCERPT else ""
+            heading = without_middle(heading, share // 3) if share >= MIN_EXCERPT_SIZE else ""
             log = end_of(log, share - len(heading))
         shortened[index] = Excerpt(heading, log)
-        room -= len(heading) + len(log)
+        space -= len(heading) + len(log)
     return shortened

@@ -30,7 +30,7 @@ class LockedError(StoreError):
 
 
 class StateGoneError(FlowrunError):
-    """Not a StoreError, since waiting will not mend it."""
+    """Not a StoreError, since waiting will not fix it."""
 
 
 class DisplacedError(FlowrunError):

@@ -1,4 +1,4 @@
-"""The file system under a state: its kind, its room, and a reserve file, since with no room even DELETE fails."""
+"""The file system under a state: its kind, its space, and a reserve file, since with no space even DELETE fails."""
 
 import os
 from collections.abc import Iterator
@@ -60,7 +60,7 @@ def network_file_system(folder: str) -> str | None:
 
 
 def keep_reserve(layout: Layout) -> None:
-    """Make it whole, if there is room to spare."""
+    """Restore the reserve file, if there is space to spare."""
     if (size := file_size(layout.reserve)) < RESERVE:
         free, capacity = room(layout.root)
         if size < (wanted := min(RESERVE, capacity // 8)) and free >= 3 * wanted:

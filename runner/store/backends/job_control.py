@@ -19,7 +19,7 @@ class _State:
     def __init__(self) -> None:
         self.guard = threading.RLock()  # A handler may interrupt the main thread while that has it.
         self.writers = 0
-        self.pending = 0  # the signal that was put off
+        self.pending = 0  # the signal that was postponed
         self.continued_at = 0.0
 
 

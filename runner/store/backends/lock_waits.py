@@ -10,7 +10,7 @@ from runner.store.backends.base import Database, LockedError, LockHolder
 
 WARN_AFTER = 3.0
 TIMEOUT = 30.0
-SAMPLE_EVERY = 0.05
+SAMPLE_INTERVAL = 0.05
 
 Say = Callable[[str, bool], None]  # a text, and whether it is a warning
 
@@ -77,7 +77,7 @@ def lasting_holder(database: Database) -> LockHolder | None:
     """Whoever holds the write lock for longer than a commit takes. If it is held, finding out takes a while."""
     first, deadline = database.lock_holder(), time.monotonic() + WARN_AFTER
     while first and time.monotonic() < deadline:
-        time.sleep(SAMPLE_EVERY)
+        time.sleep(SAMPLE_INTERVAL)
         if database.lock_holder() != first:
             return None
     return first

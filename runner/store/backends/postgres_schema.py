@@ -84,7 +84,7 @@ def make_schema(connection: psycopg.Connection[Any], database: str) -> Schema:
 
 
 def _is_named(connection: psycopg.Connection[Any], found: list[Any]) -> bool:
-    """PostgreSQL silently passes over a schema on the path that the role may not use."""
+    """PostgreSQL silently ignores a schema on the path that the role may not use."""
     path = _rows(connection, "SHOW search_path")[0][0]
     return any(name in (part.strip().strip('"') for part in path.split(",")) for name, *_ in found)
 

@@ -11,7 +11,7 @@ from runner.store.backends.base import StoreError
 
 # A stray `@` or `/` in a password would make libpq take a part of it for the host, and print that.
 _SHAPE = re.compile(r"postgres(ql)?://([^@/]*@)?[^@]*")
-_PATIENCE = {
+_TIMEOUTS = {
     "connect_timeout": "5",
     "keepalives_idle": "5",
     "keepalives_interval": "1",
@@ -31,7 +31,7 @@ class PostgresUrl:
                 "$FLOWRUN_DATABASE is not a valid PostgreSQL URL",
                 "write postgresql://USER:PASSWORD@HOST:PORT/NAME, with `@`, `/` and `%` in a part as %40, %2F and %25",
             )
-        self.options: dict[str, Any] = {**_PATIENCE, "application_name": "flowrun", **given, "client_encoding": "utf8"}
+        self.options: dict[str, Any] = {**_TIMEOUTS, "application_name": "flowrun", **given, "client_encoding": "utf8"}
         port = f":{given['port']}" if "port" in given else ""
         self.name = f"postgresql://{given.get('host', '')}{port}/{given.get('dbname', '')}"
 

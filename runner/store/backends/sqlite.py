@@ -1,4 +1,4 @@
-"""All that is particular to SQLite: connecting, locking, room on the disk and a few words of DDL."""
+"""All that is particular to SQLite: connecting, locking, space on the disk and a few words of DDL."""
 
 import os
 import sqlite3
@@ -21,9 +21,9 @@ MAX_IDLE_WAL = 4 * 2**20
 BUSY_TIMEOUT = 0.05  # Longer waits are ours, since SQLite's own let no signal through.
 TIDY_TIMEOUT = 1.0  # for what can be left undone
 SCRUB_AGAIN_AFTER = 1.0
-ROOM_KNOWN_FOR = 0.01
+SPACE_CHECK_INTERVAL = 0.01
 WAL_INDEX = 32 * 2**10
-LONGEST_PATH = 504
+MAX_PATH_BYTES = 504
 ELSEWHERE = Text("give flowrun a state folder of its own, with ", Argument("state"), " or `state` in flowrun.yaml")
 URI_ESCAPES = str.maketrans({"%": "%25", "?": "%3F", "#": "%23"})
 
@@ -36,9 +36,9 @@ class SqliteDatabase:
     def __init__(self, path: str, *, writable: bool) -> None:
         self.path = self.name = path
         _check_version()
-        if len(os.fsencode(os.path.realpath(path))) > LONGEST_PATH:
+        if len(os.fsencode(os.path.realpath(path))) > MAX_PATH_BYTES:
             raise StoreError(
-                f"SQLite cannot open a database whose path is over {LONGEST_PATH} bytes: {path}",
+                f"SQLite cannot open a database whose path is over {MAX_PATH_BYTES} bytes: {path}",
                 Text("use ", Argument("state"), " to move it"),
             )
         # SQLite before 3.51.3 can corrupt a WAL when one connection writes while another checkpoints.
@@ -47,7 +47,7 @@ class SqliteDatabase:
         self._wait = LockWait(self)
         self._scrub_due = inf
         self._folder = os.path.dirname(path) or os.curdir
-        self._was_full, self._room_known_until = False, 0.0
+        self._was_full, self._next_space_check = False, 0.0
         self.may_use_last_room = False
         try:
             self._connect(writable)
@@ -91,7 +91,7 @@ class SqliteDatabase:
             self._connection.execute(f"PRAGMA {pragma}")
 
     def check_present(self) -> None:
-        """Commits to a deleted database still succeed, while a second scheduler could be at work on a new one."""
+        """Commits to a deleted database still succeed, while a second scheduler could be using a new one."""
         try:
             is_same = os.path.samestat(os.stat(self.path), self._file)
         except OSError:
@@ -150,7 +150,7 @@ class SqliteDatabase:
     @contextmanager
     def writing(self) -> Iterator[None]:
         self.check_present()
-        self._check_room()
+        self._check_space()
         with self._exclusive(lambda: self._connection.execute("BEGIN IMMEDIATE")), self._connection:
             yield
 
@@ -212,17 +212,17 @@ class SqliteDatabase:
     def _number(self, pragma: str) -> int:
         return int(self.rows(f"PRAGMA {pragma}")[0][0])
 
-    def _check_room(self) -> None:
+    def _check_space(self) -> None:
         """A commit may still fit into the write-ahead log of a full disk, but the work that it starts would not."""
-        if not self.may_use_last_room and (self._was_full or time.monotonic() > self._room_known_until):
-            self._room_known_until = time.monotonic() + ROOM_KNOWN_FOR
-            room = disk.room(self._folder)
-            self._was_full = room.is_nearly_full if self._was_full else room.is_full
+        if not self.may_use_last_room and (self._was_full or time.monotonic() > self._next_space_check):
+            self._next_space_check = time.monotonic() + SPACE_CHECK_INTERVAL
+            space = disk.room(self._folder)
+            self._was_full = space.is_nearly_full if self._was_full else space.is_full
             if self._was_full:
                 raise DiskFullError(self.path)
 
     def _freeze_if_full(self) -> bool:
-        """With no room for the index of a write-ahead log, read the file alone and keep writers out meanwhile."""
+        """With no space for the index of a write-ahead log, read the file alone and keep writers out meanwhile."""
         if not disk.room(self._folder).is_full or not os.path.exists(self.path + ".lock"):
             return False
         lock, began = LockFile(self.path + ".lock", writable=False), time.monotonic()

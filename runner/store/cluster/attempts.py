@@ -165,12 +165,12 @@ def stop_orders(database: Database, worker: str, attempts: Collection[str]) -> d
     return dict(database.rows(sql, [list(attempts), worker]))
 
 
-def deliver(database: Database, worker: str, printed: Collection[str], fates: Sequence[Ended | NeverBegan]) -> None:
+def deliver(database: Database, worker: str, printed: Collection[str], exits: Sequence[Ended | NeverBegan]) -> None:
     """Tell which logs have grown and which attempts have ended. An outcome that comes too late is dropped."""
     sql = f"""
         UPDATE remote_attempts SET printed = printed + ?, outcome = ?, output = ?
         WHERE id = ? AND worker = ? AND outcome IS NULL; {_TELL}"""
-    ended = {fate.attempt: (_encode(fate), fate.output if isinstance(fate, Ended) else None) for fate in fates}
+    ended = {end.attempt: (_encode(end), end.output if isinstance(end, Ended) else None) for end in exits}
     rows = [(int(each in printed), *ended.get(each, (None, None)), each, worker) for each in {*printed, *ended}]
     database.many(sql, sorted(rows, key=lambda row: row[3]))
 
@@ -211,8 +211,8 @@ def remove_abandoned_jobs(database: Database) -> None:
     database.rows(sql, [JOB_NAME])
 
 
-def _encode(fate: Ended | NeverBegan) -> str:
-    return json.dumps([fate.at, fate.code, fate.stopped, fate.error]) if isinstance(fate, Ended) else _NEVER_BEGAN
+def _encode(end: Ended | NeverBegan) -> str:
+    return json.dumps([end.at, end.code, end.stopped, end.error]) if isinstance(end, Ended) else _NEVER_BEGAN
 
 
 def _decode(attempt: str, outcome: str | None, output: bytes | None) -> Ended | NeverBegan | None:

@@ -1,4 +1,4 @@
-"""The rows that say who is at work on PostgreSQL. Their times are all the database's."""
+"""The rows that say which processes are alive on PostgreSQL. Their times are all the database's."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 if TYPE_CHECKING:
     from runner.store.backends.postgres import PostgresDatabase
 
-LONGEST_OUTAGE = 3600.0  # that an owner with no runs comes back from
+MAX_OUTAGE = 3600.0  # that an owner with no runs comes back from
 _NOW = "date_part('epoch', now())"
 # Nobody can renew while the server is away, so all get a whole lease from its return. Its value is that lease.
 _LAPSED = f"(expires < {_NOW} AND date_part('epoch', pg_postmaster_start_time()) + ? < {_NOW})"
@@ -53,7 +53,7 @@ def declare_dead(database: "PostgresDatabase", name: str) -> bool:
 def remove_departed(database: "PostgresDatabase", silent_for: float) -> None:
     """The row of a run's dead owner stays, since it is what shows that the run was abandoned."""
     needed = "SELECT 1 FROM runs WHERE ended IS NULL AND owner = owners.name"
-    silent_for = max(silent_for, LONGEST_OUTAGE)
+    silent_for = max(silent_for, MAX_OUTAGE)
     database.rows(f"DELETE FROM owners WHERE expires < {_NOW} - ? AND NOT EXISTS ({needed})", [silent_for])
     database.rows(f"DELETE FROM standbys WHERE expires < {_NOW} - ?", [silent_for])
 

@@ -107,8 +107,8 @@ def remove_unused_definitions(store: Reader) -> Iterator[None]:
         AND digest NOT IN (SELECT definition FROM last_good)"""
     while digests := database.rows(f"SELECT digest FROM definitions WHERE {unused} LIMIT 20"):
         with database.writing():
-            places = ", ".join("?" * len(digests))
-            database.rows(f"DELETE FROM definitions WHERE digest IN ({places}) AND {unused}", [d for (d,) in digests])
+            marks = ", ".join("?" * len(digests))
+            database.rows(f"DELETE FROM definitions WHERE digest IN ({marks}) AND {unused}", [d for (d,) in digests])
         yield
 
 
@@ -121,7 +121,7 @@ def remove_stale_orders(store: Reader) -> None:
 
 
 def remove_stale_findings(store: Reader, before: float) -> None:
-    """Old answers to terms that no stored definition has."""
+    """Old answers to checks that no stored definition has."""
     database = store.database
     terms = {term for (term,) in database.rows("SELECT DISTINCT term FROM findings WHERE since < ?", [before])}
     digest = ""

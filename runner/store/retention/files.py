@@ -1,4 +1,4 @@
-"""The logs and scratch folders of runs: how much room they take, and their removal. Links are never followed."""
+"""The logs and scratch folders of runs: how much space they take, and their removal. Links are never followed."""
 
 import json
 import os

@@ -26,7 +26,7 @@ _NOR_LATER = """
 
 
 def in_use(store: Reader) -> set[int]:
-    """What work in progress holds on to. It changes at any moment, so ask again under the write lock."""
+    """What unfinished runs still need. It changes at any moment, so ask again under the write lock."""
     ids = _ids(
         store,
         """SELECT run FROM outbox

@@ -45,8 +45,8 @@ class PrunedSlots:
         self._ranges = _without_overlaps(self._stored)  # A rename can bring two jobs' ranges together.
 
     def may_have_succeeded(self, slot: float) -> bool:
-        place = bisect_right(self._ranges, (slot, inf))
-        if place and slot <= self._ranges[place - 1].last:
+        index = bisect_right(self._ranges, (slot, inf))
+        if index and slot <= self._ranges[index - 1].last:
             return True
         return slot <= self._guessed_until and not self._is_on_record(slot)
 
@@ -68,8 +68,8 @@ class PrunedSlots:
         """Call inside `database.writing()`. Beyond the limit, the shortest gaps are counted as successes."""
         ranges, database = self._ranges, self._store.database
         while len(ranges) > MAX_RANGES:
-            place = min(range(len(ranges) - 1), key=lambda n: ranges[n + 1].first - ranges[n].last)
-            ranges[place : place + 2] = [Range(ranges[place].first, ranges[place + 1].last)]
+            index = min(range(len(ranges) - 1), key=lambda n: ranges[n + 1].first - ranges[n].last)
+            ranges[index : index + 2] = [Range(ranges[index].first, ranges[index + 1].last)]
         sql = "DELETE FROM pruned_slots WHERE job = ? AND first_slot = ? AND last_slot = ? AND NOT guessed"
         database.many(sql, [(self._job, *each) for each in self._stored.difference(ranges)])
         sql = "INSERT INTO pruned_slots (job, first_slot, last_slot, guessed) VALUES (?, ?, ?, FALSE)"

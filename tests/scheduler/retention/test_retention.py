@@ -64,10 +64,10 @@ def test_a_backfill_repeats_no_pruned_success_and_fills_the_rest(box, caplog):
     failing.unlink()
     span = ("backfill", "w", "--from", "2020-01-01", "--to", "2020-01-28")
     for flags in (["--dry-run"], ["--dry-run", "--json"], ["--json"]):
-        assert "5 slots passed over that may have succeeded" in box.flowrun(*span, *flags).stderr
+        assert "5 slots skipped that may have succeeded" in box.flowrun(*span, *flags).stderr
     assert box.read("ran")[25:] == ["2020-01-01", "2020-01-03", "2020-01-06"]
     assert Project(box.folder, state=box.state).backfill("w", "2020-01-01", "2020-01-28") == []
-    assert "5 slots passed over" in caplog.text
+    assert "5 slots skipped" in caplog.text
     assert len(box.json(*span, "--rerun", "--dry-run")) == 28
 
 
