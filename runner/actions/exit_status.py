@@ -13,7 +13,7 @@ from runner.timing import format_duration
 
 SHELL_CODES = {126: " (not executable)", 127: " (command not found)"}
 CLOSED_PIPE = 141  # as a shell reports SIGPIPE
-LONGEST_RETRY_AFTER = 86400  # A run that waited longer would hold up its job's later ones.
+MAX_RETRY_AFTER = 86400  # A run that waited longer would hold up its job's later ones.
 _CLOSED_PIPE_HINT = (
     " (a command wrote to a closed pipe, which fails under pipefail;"
     " in place of `| head -n 5` write `| sed -n 1,5p`, and in place of `| grep -q x` write `| grep x >/dev/null`)"
@@ -36,10 +36,8 @@ def read_exit(task: Task, event: Ended, if_interrupted: Exit | None = None) -> E
         return if_interrupted
     if event.stopped:
         return Exit("failed", "interrupted: flowrun was stopped while it ran")
-    if task.retry.times and retry_after(task, event) > LONGEST_RETRY_AFTER:
-        return Exit(
-            "failed", f"{event.error}; a retry waits at most {format_duration(LONGEST_RETRY_AFTER)} for a server"
-        )
+    if task.retry.times and retry_after(task, event) > MAX_RETRY_AFTER:
+        return Exit("failed", f"{event.error}; a retry waits at most {format_duration(MAX_RETRY_AFTER)} for a server")
     if event.error or event.code is None:
         return Exit("failed", event.error or "lost")
     if event.code < 0:
@@ -73,7 +71,7 @@ def may_retry(run: Run, task: TaskRun, definition: Task, event: Ended) -> bool:
     retry = definition.retry
     if run.ending or task.tries > retry.times or event.may_be_running:
         return False
-    if retry_after(definition, event) > LONGEST_RETRY_AFTER:
+    if retry_after(definition, event) > MAX_RETRY_AFTER:
         return False
     # `exit_codes` sorts the failures that the task reported itself; a timeout or a crash reported none.
     reported = not event.stopped and event.code is not None and event.code > 0
@@ -81,7 +79,7 @@ def may_retry(run: Run, task: TaskRun, definition: Task, event: Ended) -> bool:
 
 
 def retry_after(task: Task, event: Ended) -> int:
-    """The seconds that a server asked to be left alone for."""
+    """The seconds that a server asked us to wait."""
     read = action_of(task).retry_after
     return read(event.error) if read and event.error else 0
 

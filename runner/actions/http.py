@@ -152,7 +152,7 @@ def _url(template: str, values: Values) -> str:
             url += value
         else:
             hint = "for a part of the path, write a / before it"
-            raise LaunchRefused(f"{part.text} stands in the URL's host, which its value cannot be part of; {hint}")
+            raise LaunchRefused(f"{part.text} is in the URL's host, but its value is not valid there; {hint}")
     return url
 
 

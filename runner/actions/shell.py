@@ -8,7 +8,7 @@ from runner.secrets.data import option_names
 
 
 def _check(task: Task, workflow: Workflow, report: Report) -> None:
-    if not isinstance(task.run, str) or "'" in task.run or '"' in task.run or "\xa0" in task.run:
+    if not isinstance(task.run, str) or re.search(r"""['"\xa0]|\$\{\{""", task.run):
         from runner.actions.shell_checks import check_command
 
         check_command(task.run or (), ("tasks", task.name, "run"), report)

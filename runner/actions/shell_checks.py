@@ -1,4 +1,4 @@
-"""Find the likely mistakes in a `run`. Apart from `shell`, so that only loading a file pays for these patterns."""
+"""Find the likely mistakes in a `run`. Only loading a file imports this, since its patterns take time to compile."""
 
 import os
 import re
@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from runner.actions import Path, Report
 from runner.model.shells import MAX_SPLIT_TEXT
-from runner.model.templates import literal_text
+from runner.model.templates import literal_text, references
 from runner.model.text import quote
 
 _AS_COMMANDS = (
@@ -42,7 +42,13 @@ def check_command(command: str | Sequence[str], path: Path, report: Report) -> N
     if not isinstance(command, str):
         if command:
             _check_list(list(command), path, report)
-    elif "'" not in command and '"' not in command:
+            if re.search(r"(^|/)([a-z]{0,2}sh|python[0-9.]*)$", command[0]):
+                _check_splices(command, path, report)
+        return
+    if "${{" in command:
+        message = "'${{ }}' does not work in a 'run' string, which goes to the shell untouched"
+        report.error(path, message, _env_form(command))
+    if "'" not in command and '"' not in command:
         if "\xa0" in command:
             message = "this command holds a no-break space (U+00A0), which does not separate words"
             report.warn(path, message, "replace it with an ordinary space")
@@ -108,3 +114,28 @@ def _is_command(word: str, program: str) -> bool:
     if _PROGRAM.fullmatch(program):
         return is_named or bool(_WITH_OPTION.match(word))
     return is_named and (name == "echo" or any(map(_ARGUMENT.match, arguments.split()[:2])))
+
+
+def _check_splices(words: Sequence[str], path: Path, report: Report) -> None:
+    for index, word in enumerate(words):
+        if index and re.fullmatch(r"-[a-z]*c", words[index - 1]) and references(word):
+            report.warn((*path, index), f"this value becomes part of the code that {words[0]} runs", _env_form(word))
+
+
+def _env_form(command: str) -> str:
+    from runner.conditions.expressions.other_tools import counterpart
+
+    found = re.search(r"\$\{\{([^\n]{1,200}?)\}\}", command)
+    expression = found[1].strip() if found else "..."
+    if foreign := counterpart(expression):
+        expression = foreign.expression
+    name = [*re.findall(r"[A-Za-z_][A-Za-z0-9_]*", expression)][-1:] if re.fullmatch(r"[\w.]+", expression) else []
+    variable = name[0].upper() if name else "VALUE"
+    if variable in ("PATH", "HOME", "ENV", "IFS", "SHELL"):
+        variable = f"THE_{variable}"
+    value = "${{ " + expression + " }}"
+    written = f'"{value}"' if '"' not in value and "\\" not in value else "'" + value.replace("'", "''") + "'"
+    hint = f'set env: {{{variable}: {written}}} and write "${variable}" in the command'
+    if expression == f"env.{variable}":
+        hint = f'write "${variable}" in the command for {expression}'
+    return foreign.hint(hint) if foreign else hint

@@ -10,13 +10,12 @@ from runner.actions import action_of
 from runner.loading.definitions.conditions import read_conditions
 from runner.loading.definitions.expectations import expectations
 from runner.loading.definitions.jobs import POLICIES, split_into_jobs
-from runner.loading.definitions.notify import read_notify
 from runner.loading.definitions.params import check_starts, read_params
 from runner.loading.definitions.references import ReferenceCheck
 from runner.loading.definitions.result import Compiled, Link
 from runner.loading.definitions.rule_conflicts import check_rule_conflicts
 from runner.loading.definitions.schedules import check_calendars
-from runner.loading.definitions.shared_keys import check_levels
+from runner.loading.definitions.shared_keys import check_levels, read_notify
 from runner.loading.definitions.tasks import build_tasks
 from runner.loading.definitions.templates import Use, read_templates
 from runner.loading.definitions.unexpanded import check_unexpanded
@@ -122,10 +121,10 @@ def _uses(data: Mapping[str, Any], document: Document) -> list[Use]:
 
 def _project_uses(settings: Mapping[str, Any]) -> list[Use]:
     """Their names can only be checked against a workflow. Their other mistakes have been reported already."""
-    unheard = Document(Source("", b""), Node("", 1, 1))
-    unheard.has_templates = True
+    discarded = Document(Source("", b""), Node("", 1, 1))
+    discarded.has_templates = True
     inherited = {key: settings[key] for key in ("env", "notify", "defaults") if key in settings}
-    return [use._replace(from_settings=True) for use in _uses(inherited, unheard)]
+    return [use._replace(from_settings=True) for use in _uses(inherited, discarded)]
 
 
 def _data(document: Document, kind: Kind) -> dict[str, Any]:

@@ -17,9 +17,9 @@ _READ_HINTS = {
     errno.ELOOP: "its symbolic links go round in a loop; point it at a real file",
     errno.ENOENT: "it is gone, or is a symbolic link to something that is",
 }
-_PASS_OVER = "names that start with '_' or '.' are passed over"
+_IGNORED_NAMES = "names that start with '_' or '.' are ignored"
 
-Read = Callable[[str], bytes]  # `read_file`, or what stands in for it
+Read = Callable[[str], bytes]  # `read_file`, or a replacement for it
 
 
 class Listing(NamedTuple):
@@ -91,8 +91,8 @@ def workflow_files(root: str) -> Listing:
             continue
         searched.append(folder)
         if folder != root and holds_settings(folder):
-            message = f"this folder is passed over: its own {SETTINGS_FILE} makes it a separate project"
-            hint = f"move these settings to the top folder, or rename this one: {_PASS_OVER}"
+            message = f"this folder is ignored: its own {SETTINGS_FILE} makes it a separate project"
+            hint = f"move these settings to the top folder, or rename this one: {_IGNORED_NAMES}"
             problems.append(Problem("warning", os.path.join(folder, SETTINGS_FILE), 1, 1, message, hint))
             continue
         for entry in entries:
@@ -117,7 +117,7 @@ def read_file(path: str) -> bytes:
 
 
 def unreadable(path: str, error: OSError) -> Problem:
-    hint = _READ_HINTS.get(error.errno or 0, f"if it is not meant for flowrun, rename it: {_PASS_OVER}")
+    hint = _READ_HINTS.get(error.errno or 0, f"if it is not meant for flowrun, rename it: {_IGNORED_NAMES}")
     return Problem("error", path, 1, 1, f"cannot read {os.path.basename(path)!r}: {error.strerror}", hint)
 
 

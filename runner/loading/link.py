@@ -64,9 +64,9 @@ def link(root: str, files: Sequence[File]) -> None:
     for file in files:
         if file.compiled.name:
             by_name.setdefault(file.compiled.name, []).append(file)
-    for name, namesakes in by_name.items():
-        for file in namesakes if len(namesakes) > 1 else ():
-            other = os.path.relpath(namesakes[1 if file is namesakes[0] else 0].path, root)
+    for name, duplicates in by_name.items():
+        for file in duplicates if len(duplicates) > 1 else ():
+            other = os.path.relpath(duplicates[1 if file is duplicates[0] else 0].path, root)
             message = f"the workflow name {name!r} is also used by {other}"
             file.error(("name",), message, "names are unique in a project: give one of them another 'name'")
     if linked := [file for file in files if file.compiled.links]:
@@ -149,7 +149,7 @@ def _taken_old_names(files: Sequence[File], by_name: dict[str, list[File]]) -> N
                 message = f"the name {quote(old)} still belongs to the workflow {quote(claimed[old])}"
                 file.error(("renamed_from", index), message, "its history can go to only one workflow")
             # Half way through a rollback both files exist, and the old one must not start without its history.
-            for namesake in (each for each in by_name.get(old, ()) if each is not file):
+            for duplicate in (each for each in by_name.get(old, ()) if each is not file):
                 message = f"the name {quote(old)} is in the 'renamed_from' of the workflow {quote(file.compiled.name)}"
-                namesake.error(("name",), message, "delete one of the two files, or remove that 'renamed_from'")
+                duplicate.error(("name",), message, "delete one of the two files, or remove that 'renamed_from'")
             claimed.setdefault(old, file.compiled.name)

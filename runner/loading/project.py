@@ -27,7 +27,7 @@ def load_settings(root: str) -> Settings:
 def load_project(
     root: str, *, also: Sequence[str] = (), made: Mapping[str, Mapping[str, Any]] = {}, snapshot: Snapshot | None = None
 ) -> Catalog:
-    """Every workflow under `root`, the files in `also` even if their names would be passed over, and those `made`.
+    """Every workflow under `root`, the files in `also` even if their names would be ignored, and those `made`.
 
     `made` holds definitions as Python data, by name. Each stands for a file `<name>` in the root.
     Files come from `snapshot` if it has them, and are added to it if not.

@@ -14,7 +14,7 @@ SETTLE_SECONDS = 1.1
 
 Stamp = tuple[int, ...]  # differs whenever the content may
 ABSENT: Stamp = ()
-UNSURE: Stamp = (0,)  # equals no real stamp, so the file is looked at again
+UNSURE: Stamp = (0,)  # equals no real stamp, so the file is checked again
 _UNFINISHED = errno.EBUSY, "it is still being written"
 _MAX_READS = 3
 

@@ -96,7 +96,7 @@ TASK_FIELDS = frozenset(Task._fields) - {"extra"}
 class Job(NamedTuple):
     """A rule and the tasks that it drives."""
 
-    name: str  # `workflow`, or `workflow/task` after the task that heads it
+    name: str  # `workflow`, or `workflow/task` for a task with its own schedule or trigger
     workflow: str
     tasks: Sequence[str]  # in dependency order
     rule: str | None = None  # Schedule.to_json()
@@ -112,7 +112,7 @@ class Job(NamedTuple):
 
     @property
     def head(self) -> str:
-        """The task that heads it; empty for the workflow's own job."""
+        """The task whose schedule or trigger starts it; empty for the workflow's own job."""
         return self.name.partition("/")[2]
 
     @property
@@ -160,7 +160,7 @@ class Workflow(NamedTuple):
         return self._replace(name=name, jobs=jobs)
 
     def notify_of(self, job: str) -> Notify | None:
-        """Who is told about a job's runs as a whole."""
+        """Who is notified about a job's runs as a whole."""
         head = self.tasks.get(job.partition("/")[2])
         return (head and head.notify) or self.notify
 

@@ -43,7 +43,7 @@ class Launch(NamedTuple):
 class Ended(NamedTuple):
     attempt: str
     at: float
-    code: int | None = None  # negative for a signal; None if there was no process, or its fate is unknown
+    code: int | None = None  # negative for a signal; None if there was no process, or its exit is unknown
     stopped: str | None = None  # why flowrun stopped it: "timeout", or the word given with the order
     error: str | None = None  # why it could not be launched, how it was lost, or what failed whatever the code
     output: bytes | None = None  # the captured standard output, or the JSON that the function returned

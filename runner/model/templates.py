@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from runner.conditions import ConditionError, Facts, as_json, parse_condition, parse_template
+from runner.conditions import ConditionError, Facts, Reference, as_json, parse_condition, parse_template
 from runner.model.definitions import Task
 from runner.model.errors import FlowrunError
 from runner.secrets.names import MIN_LENGTH
@@ -31,6 +31,13 @@ def outputs_read(workflow: str, task: Task) -> set[str]:
         each for text in (task.when, task.if_, task.stop_when) if text for each in parse_condition(text).references
     ]
     return {name.removeprefix(f"{workflow}/") for kind, name in references if kind == "outputs"}
+
+
+def references(text: Any) -> tuple[Reference, ...]:
+    try:
+        return parse_template(text).references if isinstance(text, str) and "${{" in text else ()
+    except ConditionError:
+        return ()  # reported with the other templates
 
 
 def literal_text(text: str) -> str:

@@ -8,7 +8,7 @@ from functools import lru_cache
 from runner.execution.launch.env_syntax import EnvLine, LineError, expand, parse
 from runner.model.launch import LaunchRefused
 
-_LARGEST = 4 * 1024 * 1024
+_MAX_BYTES = 4 * 1024 * 1024
 
 
 def read_env_file(path: str, below: Mapping[str, str], *, need_values: bool = True) -> dict[str, str]:
@@ -26,7 +26,7 @@ def read_env_file(path: str, below: Mapping[str, str], *, need_values: bool = Tr
             if need_values:
                 raise _refusal(path, error) from None
             continue
-        if (size := size + sum(map(len, pieces))) > _LARGEST:  # A few lines of A=${A}${A} would fill the memory.
+        if (size := size + sum(map(len, pieces))) > _MAX_BYTES:  # A few lines of A=${A}${A} would fill the memory.
             raise LaunchRefused(f"the env_file {path} is over the limit of 4 MiB once its variables are expanded")
         values[name] = "".join(pieces)
     return values
@@ -37,10 +37,10 @@ def _read(path: str) -> bytes:
         raise LaunchRefused(f"the env_file {path} {'is not a file' if os.path.exists(path) else 'does not exist'}")
     try:
         with open(path, "rb") as file:
-            data = file.read(min(os.fstat(file.fileno()).st_size, _LARGEST) + 1)
+            data = file.read(min(os.fstat(file.fileno()).st_size, _MAX_BYTES) + 1)
     except OSError as error:
         raise LaunchRefused(f"cannot read the env_file {path}: {error.strerror}") from None
-    if len(data) > _LARGEST:
+    if len(data) > _MAX_BYTES:
         raise LaunchRefused(f"the env_file {path} is over the limit of 4 MiB")
     return data
 

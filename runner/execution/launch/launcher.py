@@ -70,8 +70,7 @@ class Launcher:
         scope.add_levels(workflow, task, given, need_files=True, need_values=False)
         cwd = scope.text((task or workflow).cwd, "cwd")
         texts = [probe.target, probe.arguments]
-        has_process = probe.uses_process
-        _require_secrets(workflow, run, [*texts, *(scope.changes.values() if has_process else ())])
+        _require_secrets(workflow, run, [*texts, *(scope.changes.values() if probe.uses_process else ())])
         masks = masks_for(
             self._layout.secrets.redactor(), workflow, task, scope, [("", text) for text in texts], _secret_outputs(run)
         )

@@ -3,16 +3,9 @@
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from runner.conditions import ConditionError, Reference, parse_template
 from runner.loading.yaml_tree.document import Document, Path
+from runner.model.templates import references
 from runner.model.text import quote
-
-
-def references(text: Any) -> tuple[Reference, ...]:
-    try:
-        return parse_template(text).references if isinstance(text, str) and "${{" in text else ()
-    except ConditionError:
-        return ()  # reported with the other templates
 
 
 def ordered_env(env: dict[str, Any], params: Collection[str], path: Path, document: Document) -> dict[str, Any]:

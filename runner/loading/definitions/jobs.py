@@ -20,7 +20,7 @@ def split_into_jobs(
     calendars: Mapping[str, Any],
     document: Document,
 ) -> list[Job]:
-    """`inherited` holds the keys that a job takes unless the task that heads it says otherwise."""
+    """`inherited` holds the keys that a job takes unless its first task sets its own."""
 
     def job(name: str, members: list[str], own: Mapping[str, Any], path: Path, **start: Any) -> Job:
         keys = {**inherited, **own}
@@ -44,7 +44,7 @@ def split_into_jobs(
 
     written, when = data.get("tasks", {}), data.get("when")
     has_rule = "schedule" in data or when is not None
-    members: dict[str | None, list[str]] = {None: []}  # by the task that heads them; None is the workflow
+    members: dict[str | None, list[str]] = {None: []}  # by their job's first task; None is the workflow
     heads: dict[str, str | None] = {}
     for name, task in tasks.items():
         keys = written[name] if type(written[name]) is dict else NO_KEYS

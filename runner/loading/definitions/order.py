@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 
 from runner.model.text import quote
 
-_LONGEST_CYCLE_SHOWN = 30
+_MAX_CYCLE_SHOWN = 30
 
 
 def dependency_order(needs: Mapping[str, Sequence[str]]) -> tuple[list[str], list[list[str]]]:
-    """The names with each after its needs, otherwise in the order given; and a cycle from each knot of them.
+    """The names with each after its needs, otherwise in the order given; and one cycle from each group that has any.
 
     Every need must be one of the names. In a cycle each name needs the next, and the last needs the first.
     """
@@ -28,16 +28,16 @@ def dependency_order(needs: Mapping[str, Sequence[str]]) -> tuple[list[str], lis
     loops = list(networkx.selfloop_edges(graph))
     graph.remove_edges_from(loops)
     cycles = [[index] for index, _ in loops]
-    for knot in networkx.strongly_connected_components(graph):
-        if len(knot) > 1:
-            first = min(knot)
-            need = next(index for index in graph.predecessors(first) if index in knot)
-            cycles.append([first, *reversed(networkx.shortest_path(graph.subgraph(knot), first, need)[1:])])
+    for group in networkx.strongly_connected_components(graph):
+        if len(group) > 1:
+            first = min(group)
+            need = next(index for index in graph.predecessors(first) if index in group)
+            cycles.append([first, *reversed(networkx.shortest_path(graph.subgraph(group), first, need)[1:])])
     return names, [[names[index] for index in cycle] for cycle in sorted(cycles)]
 
 
 def cycle_in_words(cycle: Sequence[str]) -> str:
-    shown = [quote(name)[1:-1] for name in cycle[:_LONGEST_CYCLE_SHOWN]]
+    shown = [quote(name)[1:-1] for name in cycle[:_MAX_CYCLE_SHOWN]]
     rest = [f"({len(cycle) - len(shown):,} more)"] if len(cycle) > len(shown) else []
     return " -> ".join([*shown, *rest, shown[0]])
 

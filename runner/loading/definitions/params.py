@@ -50,7 +50,7 @@ def _declared(name: str, keys: Mapping[str, Any], document: Document) -> Param:
 
 
 def _with_default(name: str, param: Param, document: Document) -> Param:
-    # Here and not in `conform`, so that a stored definition goes on taking the values that it took.
+    # Here and not in `conform`, so that a stored definition still accepts the same values.
     if param.type is None and isinstance(param.default, list):
         param = param._replace(type="list")
     elif param.type is None and all(isinstance(each, bool) for each in (param.default, *param.enum)):

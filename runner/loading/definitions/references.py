@@ -6,12 +6,12 @@ from typing import Any
 
 from runner.actions import is_join
 from runner.loading.definitions.conditions import check_state_names
-from runner.loading.definitions.env import references
 from runner.loading.definitions.result import Link, lacks_output
 from runner.loading.definitions.templates import CONDITION_KEYS, Use
 from runner.loading.definitions.upstream import awaited, is_among, not_upstream
 from runner.loading.yaml_tree.document import Document, Path
 from runner.model.definitions import Task, Workflow
+from runner.model.templates import references
 from runner.model.text import quote
 from runner.timing import RuleError
 from runner.timing.rules.holidays import calendar_mistakes, find_calendar

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from runner.loading.definitions.env import ordered_env
-from runner.loading.definitions.notify import check_notify, read_notify
 from runner.loading.definitions.result import Expectation
 from runner.loading.yaml_tree.document import Document, Path
 from runner.loading.yaml_tree.size_limits import MAX_QUEUE_BYTES
+from runner.model.definitions import Notify
+from runner.model.notify_urls import mistake_in, scheme_of, split_urls
 from runner.model.text import quote
 
 _KEYS = frozenset(["env", "env_file", "notify", "pool", "queue"])
@@ -41,7 +42,7 @@ def check_levels(data: Mapping[str, Any], pools: Mapping[str, int], document: Do
             message = f"the name of a queue can have at most {MAX_QUEUE_BYTES} bytes"
             document.error((*path, "queue"), message, "choose a shorter one")
         if "notify" in keys:
-            check_notify(read_notify(keys["notify"]), (*path, "notify"), document)
+            _check_notify(read_notify(keys["notify"]), (*path, "notify"), document)
         for index, file in enumerate(keys.get("env_file", ())):
             if file not in files:
                 hint = "create it before a task starts, or correct the path, which starts at the file's folder"
@@ -49,3 +50,24 @@ def check_levels(data: Mapping[str, Any], pools: Mapping[str, int], document: Do
                 place = os.path.join(os.path.dirname(document.source.file), os.path.expanduser(file))
                 files[file] = Expectation("file", place, warning)
     return list(files.values())
+
+
+def read_notify(written: Any) -> Notify:
+    if isinstance(written, dict):
+        return Notify(**written)
+    return Notify(written if isinstance(written, list) else [written])
+
+
+def _check_notify(notify: Notify, path: Path, document: Document) -> None:
+    """What needs Apprise or the environment is checked when `up` starts."""
+    hint = "write an Apprise URL such as mailto://... or slack://..., a webhook's https://..., or [] to send nothing"
+    for index, address in enumerate(notify.to):
+        if "${{" in address:
+            continue
+        urls, place = split_urls(address), (*path, "to", index)
+        if not any(map(scheme_of, urls)):
+            document.error(place, "'notify' needs a URL to send to, and this is not one", hint)
+        elif mistake := next(filter(None, map(mistake_in, urls)), None):
+            document.warn(place, f"a URL here cannot work: {mistake}", hint)
+    if notify.late is not None and "late" not in notify.events:
+        document.warn((*path, "late"), "'late' has no effect, as it is not among the 'events'", "add it there")

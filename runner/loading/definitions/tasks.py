@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from runner.loading.definitions import actions
-from runner.loading.definitions.notify import read_notify
 from runner.loading.definitions.order import cycle_in_words, dependency_order
 from runner.loading.definitions.result import Link
+from runner.loading.definitions.shared_keys import read_notify
 from runner.loading.schema.scalars import SWITCHES
 from runner.loading.yaml_tree.document import Document
 from runner.model.definitions import TASK_FIELDS, Retry, Task

@@ -1,6 +1,5 @@
 """Find each `${{` in a file: parse those that will be filled in, and report those that would stay text."""
 
-import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -41,23 +40,19 @@ class Use(NamedTuple):
 def read_templates(data: Mapping[str, Any], document: Document) -> Iterator[Use]:
     for path, text, is_key in marked_texts(data):
         task, key = _split(path)
-        in_command = key == "run" and isinstance(path[-1], str)
         if key in CONDITION_KEYS or key.startswith("x-"):
             continue
         if is_key:
             document.error(path, "'${{ }}' does not work in a key", _PLACES_HINT, key=True)
-        elif in_command:
-            message = "'${{ }}' does not work in a 'run' string, which goes to the shell untouched"
-            document.error(path, message, _env_form(text))
+        elif key == "run" and isinstance(path[-1], str):
+            continue  # Shell text is no template, which its action reports.
         elif key in ("description", "tags", "approval"):
             document.warn(path, f"'${{{{ }}}}' stays as it is written in {key!r}", _PLACES_HINT)
         elif key not in TEMPLATE_KEYS or (key == "params" and not task):
             document.error(path, f"'${{{{ }}}}' does not work in {quote(key)}", _PLACES_HINT)
         elif use := _parsed(path, text, document):
-            if key == "run" and task:
-                _check_splice(data["tasks"][task]["run"], use, document)
             if key == "notify" and any(kind not in ("env", "params") for kind, _ in use.references):
-                hint = "a notice can be about a slot that has no run; write ${{ env.NAME }} or ${{ params.name }}"
+                hint = "a notification may be sent without a run, as for a missed one; write ${{ env.NAME }} or ${{ params.name }}"
                 document.error(path, "only env and params can be used in 'notify'", hint)
             else:
                 yield use
@@ -108,29 +103,3 @@ def _parsed(path: Path, text: str, document: Document) -> Use | None:
     except ConditionError as error:
         report_syntax(error, text, path, document)
         return None
-
-
-def _env_form(command: str) -> str:
-    from runner.conditions.expressions.other_tools import counterpart
-
-    found = re.search(r"\$\{\{([^\n]{1,200}?)\}\}", command)
-    expression = found[1].strip() if found else "..."
-    if foreign := counterpart(expression):
-        expression = foreign.expression
-    name = [*re.findall(r"[A-Za-z_][A-Za-z0-9_]*", expression)][-1:] if re.fullmatch(r"[\w.]+", expression) else []
-    variable = name[0].upper() if name else "VALUE"
-    if variable in ("PATH", "HOME", "ENV", "IFS", "SHELL"):
-        variable = f"THE_{variable}"
-    value = "${{ " + expression + " }}"
-    written = f'"{value}"' if '"' not in value and "\\" not in value else "'" + value.replace("'", "''") + "'"
-    hint = f'set env: {{{variable}: {written}}} and write "${variable}" in the command'
-    if expression == f"env.{variable}":
-        hint = f'write "${variable}" in the command for {expression}'
-    return foreign.hint(hint) if foreign else hint
-
-
-def _check_splice(arguments: list[str], use: Use, document: Document) -> None:
-    is_interpreter = re.search(r"(^|/)([a-z]{0,2}sh|python[0-9.]*)$", arguments[0])
-    index = int(use.path[-1])
-    if is_interpreter and use.references and index and re.fullmatch(r"-[a-z]*c", arguments[index - 1]):
-        document.warn(use.path, f"this value becomes part of the code that {arguments[0]} runs", _env_form(use.text))

@@ -36,7 +36,7 @@ def not_upstream(workflow: str, tasks: Mapping[str, Task], asked: Mapping[str, s
 
 
 def awaited(workflow: str, *conditions: str | None) -> set[str]:
-    """What the pipeline terms of these conditions name."""
+    """The tasks and workflows that the checks in these conditions name."""
     names: set[str] = set()
     for text in filter(None, conditions):
         try:

@@ -144,7 +144,7 @@ class _Explainer:
     def _tasks_hint(self) -> str:
         if os.path.basename(self._document.source.file).lower() in (SETTINGS_FILE, "flowrun.yml"):
             return f"settings are read only from a file named {SETTINGS_FILE}"
-        return f"{_TASKS_HINT}; to have the file passed over, start its name with '_'"
+        return f"{_TASKS_HINT}; to have the file ignored, start its name with '_'"
 
     def _key_hint(self, key: str, path: Path, valid: Schema) -> str:
         if ours := our_word(key, valid):

@@ -2,11 +2,12 @@
 
 import math
 import re
+import shlex
 from collections.abc import Callable
 from typing import Any
 
-from runner.loading.schema.shell import read_shell
-from runner.timing import parse_duration, zone_name
+from runner.model.shells import MAX_SPLIT_TEXT, complete_shell
+from runner.timing import RuleError, parse_duration, zone_name
 
 NULLS = frozenset(["", "~", "null", "Null", "NULL"])
 CORE_BOOLEANS = {"true": True, "True": True, "TRUE": True, "false": False, "False": False, "FALSE": False}
@@ -81,9 +82,20 @@ def switch_or_text(text: str) -> bool | str:
     return (SWITCHES | {"0": False, "1": True}).get(text.lower(), text)
 
 
+def _shell(text: str) -> list[str]:
+    if len(text) > MAX_SPLIT_TEXT:
+        raise RuleError("'shell' is too long to split into words", "write it as a list such as [bash, -c]")
+    try:
+        words = shlex.split(text)
+    except ValueError as error:
+        hint = "close the quote, or write a list such as [bash, -c]"
+        raise RuleError(f"cannot split 'shell' into words: {str(error).lower()}", hint) from None
+    return complete_shell(words)
+
+
 READERS: dict[str, Callable[[str], Any]] = {
     "duration": parse_duration,
     "timezone": zone_name,
-    "shell": read_shell,
+    "shell": _shell,
     "switch-or-text": switch_or_text,
 }

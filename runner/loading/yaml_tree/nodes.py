@@ -51,7 +51,7 @@ class _Anchor(NamedTuple):
 
 
 def build_tree(text: bytes | str, source: Source) -> Node | None:
-    """The first document, if there is one. Raises YAMLError or TooLargeError where reading cannot go on."""
+    """The first document, if there is one. Raises YAMLError or TooLargeError where reading cannot continue."""
     next_event: Any = yaml.CSafeLoader(text).get_event
     anchors: dict[str, _Anchor | None] = {}  # None while the anchored node is still open
     documents: list[Node] = []

@@ -14,8 +14,8 @@ from runner.secrets.redactor import HIDDEN, replace
 
 Severity = Literal["error", "warning"]
 
-_LONGEST_LINE_SHOWN = 2000  # generated files can hold every task, and so every problem, on one line
-_QUOTED_FROM = 400  # how far past its line a message may quote a value that goes on
+_MAX_LINE_SHOWN = 2000  # generated files can hold every task, and so every problem, on one line
+_QUOTED_FROM = 400  # how far past its line a message may quote a value that continues
 
 
 class Source:
@@ -40,7 +40,7 @@ class Source:
         end = start + len(self.line(line))
         near = spans[max(bisect_left(spans, (start, 0)) - 1, 0) : bisect_left(spans, (end + _QUOTED_FROM, 0))]
         shown = ""
-        if end - start <= _LONGEST_LINE_SHOWN:
+        if end - start <= _MAX_LINE_SHOWN:
             within = [(max(first, start) - start, last - start) for first, last in near if first < end and last > start]
             # Only before the mistake is a value's length kept, so that its column holds.
             shown = replace(text[start:end], [span for span in within if span[1] >= column], lambda _: HIDDEN)

@@ -37,7 +37,7 @@ _OTHER_WORDS = {
     ("shell",): "interpreter",
 }
 _MAX_LISTED = 40
-_LONGEST_COMPARED = 100
+_MAX_COMPARED_LENGTH = 100
 
 
 class Speller:
@@ -50,7 +50,7 @@ class Speller:
         import difflib
 
         cost = len(known) * (1 + len(word) // 10) ** 2
-        if cost > self._comparisons_left or len(word) > _LONGEST_COMPARED:
+        if cost > self._comparisons_left or len(word) > _MAX_COMPARED_LENGTH:
             return None
         self._comparisons_left -= cost
         spellings = {name.lower(): name for name in known}
@@ -74,7 +74,7 @@ def our_word(word: str, valid: Collection[str]) -> str | None:
     for keys, theirs in _OTHER_WORDS.items():
         if ours := next((key for key in keys if key in valid), None):
             meanings = dict.fromkeys(theirs.split(), ours) | meanings
-    if bare in meanings or len(bare) > _LONGEST_COMPARED:
+    if bare in meanings or len(bare) > _MAX_COMPARED_LENGTH:
         return meanings.get(bare)
     # Our own keys compete, so that a slip in one of them is not taken for another tool's word.
     close = difflib.get_close_matches(bare, [*meanings, *(key.replace("_", "") for key in valid)], n=1, cutoff=0.82)

@@ -135,7 +135,7 @@ def rule_in_words(workflow: Workflow, job: Job, schedule: Schedule | None) -> st
         head = workflow.tasks[job.head]
         start = _FOLLOWS[head.upon].format(all=_joined(head.needs, "and"), any=_joined(head.needs, "or"))
     else:
-        start = "only by hand"
+        start = "manual runs only"
     return ", ".join(filter(None, (start, when and f"once {when}", job.if_ and f"if {job.if_}")))
 
 
