@@ -67,11 +67,11 @@ class Dispatcher:
 
     def _ask(self, order: StartProbe) -> None:
         try:
-            surroundings = self._launcher.surroundings(order.workflow, order.task, order.facts, order.probe)
+            process_context = self._launcher.process_context(order.workflow, order.task, order.facts, order.probe)
         except LaunchRefused as refusal:
             self._found(order.id, ProbeResult(error=str(refusal)))
         else:
-            self.prober.start(order.id, order.probe, surroundings)
+            self.prober.start(order.id, order.probe, process_context)
 
     def _found(self, question: int, finding: ProbeResult) -> None:
         if offset := self._clock.offset:

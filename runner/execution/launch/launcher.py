@@ -16,7 +16,7 @@ from runner.model.records import Run, TaskRun
 from runner.model.state_paths import Layout
 from runner.secrets.placeholders import has_placeholder
 
-__all__ = ["LaunchRefused", "Launcher", "environment", "surroundings"]
+__all__ = ["LaunchRefused", "Launcher", "environment", "process_context"]
 
 
 class Launcher:
@@ -62,7 +62,7 @@ class Launcher:
         )
         return location_of(task).wrap(launch, script, workflow, task)
 
-    def surroundings(self, workflow: Workflow, task: Task | None, facts: Facts, probe: Probe) -> ProcessContext:
+    def process_context(self, workflow: Workflow, task: Task | None, facts: Facts, probe: Probe) -> ProcessContext:
         """For a probe, which may come before its run, its task's item or the outputs that `env` reads."""
         run: Run | None = getattr(facts, "run", None)
         scope = Scope(self._withheld.copy(), facts)
@@ -74,7 +74,7 @@ class Launcher:
         masks = masks_for(
             self._layout.secrets.redactor(), workflow, task, scope, [("", text) for text in texts], _secret_outputs(run)
         )
-        return _surroundings(workflow, task, cwd, scope)._replace(masks=masks.hidden)
+        return _process_context(workflow, task, cwd, scope)._replace(masks=masks.hidden)
 
 
 def _require_secrets(workflow: Workflow, run: Run | None, texts: Sequence[str | None]) -> None:
@@ -86,7 +86,7 @@ def _require_secrets(workflow: Workflow, run: Run | None, texts: Sequence[str | 
         )
 
 
-def surroundings(workflow: Workflow, task: Task | None) -> ProcessContext:
+def process_context(workflow: Workflow, task: Task | None) -> ProcessContext:
     """Of a task, or of a condition on the workflow itself, as far as can be told without a run. Never raises."""
     scope = Scope(withheld(), None)
     scope.add_levels(workflow, task, given_variables(workflow, task, None, None), need_files=False, need_values=False)
@@ -94,10 +94,10 @@ def surroundings(workflow: Workflow, task: Task | None) -> ProcessContext:
         cwd = scope.text((task or workflow).cwd, "cwd")
     except LaunchRefused:
         cwd = ""
-    return _surroundings(workflow, task, cwd, scope)
+    return _process_context(workflow, task, cwd, scope)
 
 
-def _surroundings(workflow: Workflow, task: Task | None, cwd: str, scope: Scope) -> ProcessContext:
+def _process_context(workflow: Workflow, task: Task | None, cwd: str, scope: Scope) -> ProcessContext:
     return ProcessContext(
         beside(workflow, cwd), scope.changes, task.shell if task else (), task.python if task else None
     )

@@ -5,7 +5,7 @@ from math import inf
 
 from runner.conditions import parse_condition
 from runner.engine import ConditionFacts, EngineView, grounds_to_start
-from runner.execution.launch.launcher import environment, surroundings
+from runner.execution.launch.launcher import environment, process_context
 from runner.external_checks.files import FileProbes
 from runner.model.definitions import Job, Workflow
 from runner.model.job_state import JobState
@@ -46,5 +46,5 @@ def _look_at_files(workspace: Workspace, store: Reader, workflow: Workflow, job:
     facts = EngineView(store, environment, now, workspace.catalog.workflows).facts(workflow, job)
     for probe in parse_condition(job.trigger or "").branches(facts).answer.probes:
         if probe.is_about_files:
-            facts.findings[probe] = FileProbes().look(probe, surroundings(workflow, facts.definition).cwd)
+            facts.findings[probe] = FileProbes().look(probe, process_context(workflow, facts.definition).cwd)
     return facts

@@ -58,7 +58,7 @@ class JobView(TypedDict):
     tags: list[str]
     enabled: bool
     paused: bool
-    rule: str  # in words, such as "at 02:00 every day" or "only by hand"
+    rule: str  # in words, such as "at 02:00 every day" or "manual runs only"
     timezone: str
     notes: list[str]  # such as what the next clock change will do
     task_count: int

@@ -5,7 +5,7 @@ from math import inf
 
 from runner.conditions import Explanation, Probe, ProbeResult, parse_condition
 from runner.engine import ConditionFacts
-from runner.execution.launch.launcher import surroundings
+from runner.execution.launch.launcher import process_context
 from runner.external_checks.files import FileProbes
 from runner.operations.why.context import WhyContext
 from runner.operations.why.types import Mark, Reason, reason
@@ -67,7 +67,7 @@ class ConditionExplainer:
         return self.context.dated("next", None, "next chance:", moment, self.facts.timezone, note)
 
     def _look_at_files(self, probe: Probe) -> ProbeResult:
-        return FileProbes().look(probe, surroundings(self.facts.workflow, self.facts.definition).cwd)
+        return FileProbes().look(probe, process_context(self.facts.workflow, self.facts.definition).cwd)
 
     def _look_up(self, probe: Probe) -> ProbeResult | None:
         if probe.is_about_files:
