@@ -5,7 +5,7 @@ from pathlib import Path
 
 import yaml
 
-from runner.loading.schema.files import forms, load_schema, resolve
+from runner.loading.schema_files import forms, load_schema, resolve
 
 PAGE = Path(__file__).with_name("reference.md")
 HEAD = """\

@@ -22,8 +22,8 @@ from runner.loading.definitions.unexpanded import check_unexpanded
 from runner.loading.discovery import Read, default_name, read_file
 from runner.loading.extends import read_workflow
 from runner.loading.schema.convert import convert
-from runner.loading.schema.files import Kind
 from runner.loading.schema.validate import valid_part
+from runner.loading.schema_files import Kind
 from runner.loading.yaml_tree.document import Document
 from runner.loading.yaml_tree.nodes import Node
 from runner.loading.yaml_tree.parser import parse

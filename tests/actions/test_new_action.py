@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from support import REPOSITORY, task_of
 
-from runner.loading.schema.files import load_schema
+from runner.loading.schema_files import load_schema
 
 TOY = Path(__file__).with_name("toy.py").read_text()
 BADGE = "blue-heron-lantern"  # Only the action knows that this is a credential.

@@ -2,7 +2,7 @@ import runpy
 
 from support import REPOSITORY
 
-from runner.loading.schema.files import load_schema
+from runner.loading.schema_files import load_schema
 
 SCRIPT = runpy.run_path(str(REPOSITORY / "docs/make_reference.py"))
 

@@ -52,7 +52,7 @@ def read_templates(data: Mapping[str, Any], document: Document) -> Iterator[Use]
             document.error(path, f"'${{{{ }}}}' does not work in {quote(key)}", _PLACES_HINT)
         elif use := _parsed(path, text, document):
             if key == "notify" and any(kind not in ("env", "params") for kind, _ in use.references):
-                hint = "a notification may be sent without a run, as for a missed one; write ${{ env.NAME }} or ${{ params.name }}"
+                hint = "some notifications have no run; write ${{ env.NAME }} or ${{ params.name }}"
                 document.error(path, "only env and params can be used in 'notify'", hint)
             else:
                 yield use

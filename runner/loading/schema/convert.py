@@ -6,7 +6,7 @@ from functools import cache, cached_property
 from typing import Any
 
 from runner.loading.schema import scalars
-from runner.loading.schema.files import Kind, Schema, forms, load_schema, resolve
+from runner.loading.schema_files import Kind, Schema, forms, load_schema, resolve
 from runner.loading.yaml_tree.document import Document
 from runner.loading.yaml_tree.nodes import Node
 from runner.model.text import quote

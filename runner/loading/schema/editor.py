@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from runner.loading.schema import scalars
-from runner.loading.schema.files import Kind, Schema, forms, load_schema
+from runner.loading.schema_files import Kind, Schema, forms, load_schema
 
 _NAMED_PARTS = ("properties", "patternProperties", "$defs")
 _PARTS = ("additionalProperties", "items", "prefixItems", "anyOf", "allOf")

@@ -9,7 +9,7 @@ from typing import Any
 from jsonschema import Draft202012Validator
 
 from runner.loading.discovery import SETTINGS_FILE
-from runner.loading.schema.files import Kind, Schema, forms, load_schema, resolve
+from runner.loading.schema_files import Kind, Schema, forms, load_schema, resolve
 from runner.loading.yaml_tree.document import Document, Path
 from runner.loading.yaml_tree.nodes import Node
 from runner.loading.yaml_tree.suggestions import our_word

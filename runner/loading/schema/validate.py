@@ -5,7 +5,7 @@ from typing import Any
 
 import jsonschema_rs
 
-from runner.loading.schema.files import Kind, load_schema
+from runner.loading.schema_files import Kind, load_schema
 from runner.loading.yaml_tree.document import Document, Path
 
 

@@ -6,7 +6,7 @@ from functools import cache
 from itertools import pairwise
 
 from runner.actions import all_actions
-from runner.loading.schema.files import forms, load_schema
+from runner.loading.schema_files import forms, load_schema
 from runner.model.definitions import FileSecrets
 from runner.secrets.data import option_names
 from runner.secrets.names import is_secret_name

@@ -27,7 +27,7 @@ from runner.actions import all_actions
 Kind = Literal["workflow", "settings"]
 Schema = dict[str, Any]
 
-_FOLDER = os.path.join(os.path.dirname(os.path.dirname(os.path.dirname(__file__))), "schemas")
+_FOLDER = os.path.join(os.path.dirname(os.path.dirname(__file__)), "schemas")
 
 
 @cache
