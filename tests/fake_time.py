@@ -45,7 +45,7 @@ class Rig:
         self.simulation = self._simulation(START + seconds)
         return self.send(Workflows(self.catalog.workflows, list(self.catalog.workflows)))
 
-    def by_hand(self, name="w", seconds=DAY):
+    def run_manually(self, name="w", seconds=DAY):
         workflow = self.catalog.workflows[name]
         run_id = self.simulation.counters.next_run
         self.send(RunRequest(workflow, workflow.as_one_job(), workflow.beyond_one_job()))

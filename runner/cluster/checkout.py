@@ -1,4 +1,4 @@
-"""Build an attempt's launch on a worker: from the run's stored definition, in the worker's own surroundings."""
+"""Build an attempt's launch on a worker: from the run's stored definition, in the worker's own environment."""
 
 import os
 import time

@@ -4,6 +4,10 @@ May import timing, conditions and the model. The loop owns the clock, the databa
 Other packages import only from here, and change the engine only through `Engine.step`.
 """
 
+# Every name that is imported here is exported.
+# ruff: noqa: F401
+# mypy: implicit-reexport
+
 from runner.engine.engine import Engine
 from runner.engine.jobs.triggers import new_outcomes
 from runner.engine.runs.reasons import BEGAN_BECAUSE
@@ -42,46 +46,3 @@ from runner.engine.state.messages import (
 from runner.engine.state.state import EngineSettings
 from runner.engine.view import EngineView
 from runner.engine.waiting.trigger_state import grounds_to_start, not_before
-
-__all__ = [
-    "BEGAN_BECAUSE",
-    "Approval",
-    "AttemptMoved",
-    "Cancellation",
-    "ClockSetBack",
-    "Committed",
-    "ConditionFacts",
-    "Downtime",
-    "Engine",
-    "EngineCounters",
-    "EngineSettings",
-    "EngineView",
-    "Event",
-    "ForeignRun",
-    "ForeignWork",
-    "JobsEnd",
-    "LimitsChanged",
-    "LiveRun",
-    "LiveTask",
-    "NeedStatus",
-    "Orphan",
-    "OutcomesAssumed",
-    "Probed",
-    "Reopening",
-    "RunRequest",
-    "ScheduledJob",
-    "Shutdown",
-    "SlotsAssumed",
-    "Start",
-    "StartProbe",
-    "Step",
-    "Stop",
-    "Supervisors",
-    "TickStarted",
-    "Workflows",
-    "detached_run",
-    "grounds_to_start",
-    "new_outcomes",
-    "not_before",
-    "waits_outside",
-]

@@ -17,9 +17,9 @@ from runner.engine.state import messages
 from runner.engine.state.facts import ConditionFacts
 from runner.engine.state.handled_files import conclude_files
 from runner.engine.state.history import HistoryCache
-from runner.engine.state.listeners import OTHERS
 from runner.engine.state.live import LiveRun, LiveTask, ScheduledJob
 from runner.engine.state.state import EngineSettings, EngineState
+from runner.engine.state.work_queue import OTHERS
 from runner.engine.waiting.concurrency import Limits
 from runner.engine.waiting.external_needs import ExternalNeeds
 from runner.engine.waiting.gates import Gates

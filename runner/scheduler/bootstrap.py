@@ -22,7 +22,7 @@ from runner.scheduler.peers import Peers
 from runner.store.connect import open_database, open_postgres
 from runner.store.writer import Store
 
-IDS_LOOKED_AT = 100  # A run that printed nothing has no folder.
+MAX_IDS_CHECKED = 100  # A run that printed nothing has no folder.
 
 
 @contextmanager
@@ -46,7 +46,7 @@ def open_loop(
             owner, store, executor = _join_postgres(stack, layout, lock, outlive_owner=keep_tasks, follow=not leading)
         else:
             owner, store, executor = _join_local(stack, layout, leading=leading)
-        _pass_over_used_ids(store, layout)
+        _skip_used_ids(store, layout)
         if leading:
             with store.database.writing():
                 runs = store.unfinished()
@@ -86,10 +86,10 @@ def _join_postgres(
     return owner.name, store, stack.enter_context(closing(ClusterExecutor(local, layout, store)))
 
 
-def _pass_over_used_ids(store: Store, layout: Layout) -> None:
+def _skip_used_ids(store: Store, layout: Layout) -> None:
     """A database restored from a backup may lie beside the logs of later runs, which must not become new runs' logs."""
     upcoming = store.counters().next_run
-    if any(os.path.exists(layout.log_folder(run_id)) for run_id in range(upcoming, upcoming + IDS_LOOKED_AT)):
+    if any(os.path.exists(layout.log_folder(run_id)) for run_id in range(upcoming, upcoming + MAX_IDS_CHECKED)):
         with store.database.writing():
             _, upcoming, serial = store.counters()
             used = max(int(name) for name in os.listdir(layout.logs) if name.isdecimal())

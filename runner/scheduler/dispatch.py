@@ -31,14 +31,14 @@ class Dispatcher:
     def supervisors(self) -> Supervisors:
         return Supervisors(self._executor.name, CLUSTER if self._remote else self._executor.name)
 
-    def stage(self, step: Step, fates: Sequence[str]) -> None:
+    def stage(self, step: Step, exits: Sequence[str]) -> None:
         """Inside the transaction."""
         step.changes.lost_scratch += filter(self._scratch.will_lose_files, _ended_runs(step))
         if self._remote:
             tasks = [order.task for order in step.instructions if isinstance(order, Start)]
             starts = [(task.definition, task) for task in tasks if task.supervisor == CLUSTER]
             stops = [(order.attempt, order.why) for order in step.instructions if isinstance(order, Stop)]
-            self._remote.stage(fates, starts, stops)
+            self._remote.stage(exits, starts, stops)
 
     def release(self, step: Step, engine: Engine) -> None:
         for count, order in enumerate(step.instructions):

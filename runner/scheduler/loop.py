@@ -28,7 +28,7 @@ from runner.store.rename import former_names
 from runner.store.writer import Store
 
 # A sleep leaves out a suspend, and other owners speak only through the store, so neither is trusted for long.
-LONGEST_SLEEP = 0.25
+MAX_SLEEP = 0.25
 SLEEP_BESIDE_PEERS = 0.02
 
 Report = Callable[[float, Sequence[tuple[TaskRun, bytes]], Changes], None]
@@ -79,14 +79,14 @@ class Loop:
         for item in self.executor.poll(seconds):
             self._dispatcher.prober.absorb(item)
 
-    def turn(self, at_most: float = LONGEST_SLEEP, decide: Decision | None = None) -> Changes:
+    def turn(self, at_most: float = MAX_SLEEP, decide: Decision | None = None) -> Changes:
         engine, clock = self.engine, self.clock
-        sleep = SLEEP_BESIDE_PEERS if self.peers.busy and engine.runs else LONGEST_SLEEP
+        sleep = SLEEP_BESIDE_PEERS if self.peers.busy and engine.runs else MAX_SLEEP
         news = self.executor.poll(0.0 if decide else max(0.0, min(at_most, sleep, engine.next_due() - clock.now())))
         now = clock.now()
         events: list[Event] = []
         printed: list[tuple[TaskRun, bytes]] = []
-        fates: list[str] = []
+        exits: list[str] = []
         for item in news:
             if self._dispatcher.prober.absorb(item):
                 continue
@@ -94,21 +94,21 @@ class Loop:
                 if clock.offset and isinstance(item, Ended):
                     item = item._replace(at=item.at + clock.offset)
                 events.append(item)
-                fates.append(item.attempt)
+                exits.append(item.attempt)
             elif task := engine.attempts.get(item.attempt):
                 printed.append((task, item.data))
         while self._inbox:
             events.append(self._inbox.popleft())
         if (jump := clock.jump()) > 0:
             events.append(Downtime())
-        elif jump and not self.peers.leading:  # The scheduler mends the store, and starts afresh from that.
+        elif jump and not self.peers.leading:  # The scheduler fixes the store, and starts afresh from that.
             events.insert(0, ClockSetBack(-jump))
         if self.peers.busy and not news and self.peers.someone_left():
             self._revision = -1
         changes: Changes | None = Changes()
         moves = self._dispatcher.moves()
         if events or moves or decide or engine.next_due() <= now or self.store.counters().revision != self._revision:
-            changes = self._pass(events, fates, moves, decide)
+            changes = self._pass(events, exits, moves, decide)
         if changes is None:
             self._report(now, printed, Changes())
             return self._follow_renames(events, decide)
@@ -133,7 +133,7 @@ class Loop:
         return self.turn(0, decide)
 
     def _pass(
-        self, events: list[Event], fates: Sequence[str], moves: Sequence[Event], decide: Decision | None
+        self, events: list[Event], exits: Sequence[str], moves: Sequence[Event], decide: Decision | None
     ) -> Changes | None:
         """None, with nothing done, if the engine has its runs under names that another process has changed."""
         with self.store.database.writing():
@@ -144,13 +144,13 @@ class Loop:
             others = self.peers.read(self._serial) if revision != self._revision else ()
             news = [Committed(), self._dispatcher.supervisors(), *moves, *others, *events, *decided]
             step = self.engine.step(self.clock.now(), news, EngineCounters(next_run, serial))
-            self._dispatcher.stage(step, fates)
+            self._dispatcher.stage(step, exits)
             if step.changes:
                 self.store.save(step.changes, *step.counters)
                 revision += 1
         self._revision, self._serial = revision, step.counters.serial
-        if fates:
-            self.executor.acknowledge(fates)
+        if exits:
+            self.executor.acknowledge(exits)
         self._dispatcher.release(step, self.engine)
         if step.changes.notices:
             self.notifier.wake()

@@ -1,4 +1,4 @@
-"""The real engine on a simulated clock, executor and world."""
+"""The real engine on a simulated clock, executor and probes."""
 
 from collections.abc import Callable, Iterable, Sequence
 from math import inf
@@ -13,11 +13,13 @@ MAX_TASK_RUNS = 1_000_000
 
 
 class Simulation:
-    def __init__(self, engine: Engine, start: float, fates: Fates, world: Callable[[StartProbe], ProbeResult]) -> None:
+    def __init__(
+        self, engine: Engine, start: float, exits: Fates, answer_probe: Callable[[StartProbe], ProbeResult]
+    ) -> None:
         self.now = start
-        self.engine, self.executor, self.world = engine, SimulatedExecutor(fates), world
+        self.engine, self.executor, self.answer_probe = engine, SimulatedExecutor(exits), answer_probe
         self.runs = engine.recent_runs  # Nothing is committed, so nothing is forgotten.
-        self.world_settles = -inf  # from then on, a probe need not be asked twice
+        self.probes_settle_at = -inf  # from then on, a probe need not be asked twice
         self.counters = EngineCounters()
         self.on_changes: Callable[[Changes], list[Event]] = lambda changes: []  # returns what to tell the engine next
         self._attempts = 0
@@ -32,7 +34,9 @@ class Simulation:
                     self._attempts += 1
                     self.executor.start(task.live_run.workflow, task.definition, task, self.now)
                 elif isinstance(order, StartProbe):
-                    answers.append(Probed(order.id, self.world(order), lasting=self.now >= self.world_settles))
+                    answers.append(
+                        Probed(order.id, self.answer_probe(order), lasting=self.now >= self.probes_settle_at)
+                    )
                 else:
                     self.executor.stop(order.attempt, order.why, self.now)
             if not (events := answers):
@@ -44,7 +48,7 @@ class Simulation:
             )
 
     def adopt(self, orphans: Sequence[Orphan]) -> None:
-        """Go on with real runs. A task that is running ends when its time is up, or now if that has passed."""
+        """Continue real runs. A task that is running ends when its time is up, or now if that has passed."""
         for orphan in orphans:
             for task in orphan.tasks:
                 definition = orphan.workflow.tasks[task.name.partition("/")[0]]

@@ -33,7 +33,7 @@ def test_external_checks_hold_a_task_and_a_broken_one_lets_nothing_start(box):
 def test_a_run_by_hand_accepts_a_recent_run_by_hand_of_its_need(box):
     box.write("up.yaml", "schedule: yearly\ntasks: {t: 'true'}")
     box.write("w.yaml", "schedule: yearly\ntasks: {t: {needs: up/t, run: 'true'}}")
-    assert "never owed" in box.json("run", "w", status=1)["reason"]
+    assert "had not loaded it yet" in box.json("run", "w", status=1)["reason"]
     box.flowrun("run", "up")
     box.flowrun("run", "w")
 

@@ -64,6 +64,6 @@ def test_no_other_package_assigns_into_live_runs_tasks_or_jobs(box, monkeypatch)
 
 
 def test_a_task_cannot_skip_back_to_an_earlier_phase(box):
-    task = Rig(box, "tasks: {t: x}").by_hand().tasks["t"]
+    task = Rig(box, "tasks: {t: x}").run_manually().tasks["t"]
     with pytest.raises(AssertionError, match="from ENDED to RUNNING"):
         task.enter(Phase.RUNNING)

@@ -70,7 +70,7 @@ def test_a_gap_leaves_out_slots_that_ran_before_the_clock_was_set_back():
         assert records(world) == [(20, "missed", 5), (70, "success", 1), (80, "missed", 2)]
 
 
-def test_a_job_resumed_while_the_clock_was_ahead_goes_on():
+def test_a_job_resumed_while_the_clock_was_ahead_continues():
     with World(every_ten_minutes()) as world:
         world.pause("w", True)
         world.set_clock(YEAR)
@@ -87,7 +87,7 @@ def retrying():
     return World({"w": {"tasks": {"t": {"run": "work", "retry": {"times": 1}}}}}, behave=lambda: next(fates))
 
 
-def test_a_run_by_hand_keeps_its_retry_delay_when_the_clock_is_set_back():
+def test_a_manual_run_keeps_its_retry_delay_when_the_clock_is_set_back():
     with retrying() as world:
         by_hand(world)
         world.wait(8)

@@ -246,7 +246,7 @@ class World:
         """Forward, this is also what a suspend looks like."""
         self.time.skew += by
         self.disturbed = self.time.elapsed + max(0, min(-by, WAITED_OUT))
-        self._noticed_by = self.time.elapsed + serving.CHECK_EVERY
+        self._noticed_by = self.time.elapsed + serving.CHECK_INTERVAL
         if by < 0:
             self.oracle.note_stand_ins()
             self.oracle.debts.set_back(self.time.time() - by, self.time.time())
@@ -331,7 +331,7 @@ class World:
         }
         for job, period in periods(self.project).items():
             # A pause made while the clock was ahead holds from the scheduler's second look at the clock.
-            if job in jobs and (job not in self.paused or self.time.elapsed >= self._up_since + serving.CHECK_EVERY):
+            if job in jobs and (job not in self.paused or self.time.elapsed >= self._up_since + serving.CHECK_INTERVAL):
                 owed = None if job in self.paused else period
                 self.oracle.debts.confirm(job, owed, self.time.time(), self.oracle.next_run)
 

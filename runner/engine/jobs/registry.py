@@ -5,9 +5,9 @@ from collections.abc import Collection
 from runner.engine.jobs.slots import SlotScheduler
 from runner.engine.jobs.triggers import Triggers
 from runner.engine.state.history import HistoryCache
-from runner.engine.state.listeners import OTHERS
 from runner.engine.state.live import ScheduledJob
 from runner.engine.state.messages import Workflows
+from runner.engine.state.work_queue import OTHERS
 from runner.model.definitions import Job, Workflow
 from runner.model.job_state import JobState
 
@@ -33,20 +33,20 @@ class JobRegistry:
                 self.state.jobs[job.name] = entry = ScheduledJob(workflow, job, job_state)
                 self.restart(entry)
         for entry in before.values():
-            self._put_down(entry)
+            self._stop_watching(entry)
             if entry.job.name not in self.state.jobs:
                 del history.job_states[entry.job.name]
         self.state.announce(OTHERS)
 
     def restart(self, entry: ScheduledJob) -> None:
-        self._put_down(entry)
+        self._stop_watching(entry)
         job_state, changes = entry.state, self.state.changes
         if job_state.see(entry.job.rule, entry.is_on, self.state.now) or job_state.eras[-1].since > self.state.now:
             changes.jobs[job_state.name] = job_state
             # If it was resumed while the clock was ahead, this is how the store comes to know of that.
             changes.at = max(changes.at, job_state.eras[-1].since)
-        self.slots.take_up(entry)
-        self.triggers.take_up(entry)
+        self.slots.schedule(entry)
+        self.triggers.schedule(entry)
 
     def see_pauses(self, paused: Collection[str]) -> None:
         for name in self._paused.symmetric_difference(paused):
@@ -62,7 +62,7 @@ class JobRegistry:
         job_state.see(job.rule, workflow.enabled, since)
         return job_state
 
-    def _put_down(self, entry: ScheduledJob) -> None:
+    def _stop_watching(self, entry: ScheduledJob) -> None:
         entry.held = False
         self.state.timers.cancel(entry.timer)
         if entry.listener:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from runner.engine.runs.overlap import OverlapPolicy, grace_of, past_grace
 from runner.engine.state.history import HistoryCache
 from runner.engine.state.live import LiveRun, ScheduledJob
-from runner.engine.state.timers import Rank
+from runner.engine.state.work_queue import Rank
 from runner.model.definitions import Job
 from runner.model.job_state import MOMENT, ON_TIME
 from runner.model.states import RUN_UNFINISHED, Cause, RunState
@@ -18,7 +18,7 @@ from runner.timing import iso
 class Gap(NamedTuple):
     until: float
     reason: str
-    stand_in: float | None = None  # the slot that runs in its place
+    replaced_by: float | None = None  # the slot that runs instead
 
 
 class SlotScheduler:
@@ -26,11 +26,11 @@ class SlotScheduler:
         self.state, self.history, self.overlap, self.awake_since = history.state, history, overlap, awake_since
         self._unfinished: defaultdict[str, dict[int, LiveRun]] = defaultdict(dict)  # by job
 
-    def take_up(self, entry: ScheduledJob) -> None:
+    def schedule(self, entry: ScheduledJob) -> None:
         if self.awake_since is None:
             self.awake_since = self.state.now
         if entry.is_on:
-            self._wind(entry, entry.state.slot_after(entry.state.cursor))
+            self._set_timer(entry, entry.state.slot_after(entry.state.cursor))
             self.state.pending.append(partial(self._run_once, entry, self.state.boot))
 
     def run_changed(self, run: LiveRun) -> None:
@@ -42,9 +42,9 @@ class SlotScheduler:
         entry = self.state.jobs.get(run.job)
         if entry and entry.held and run.state != "queued":
             entry.held = False
-            self._wind(entry, self.state.now)
+            self._set_timer(entry, self.state.now)
 
-    def _wind(self, entry: ScheduledJob, due: float | None) -> None:
+    def _set_timer(self, entry: ScheduledJob, due: float | None) -> None:
         if due is not None:
             entry.timer = self.state.timers.set(due, Rank.SLOT, partial(self._fire, entry))
 
@@ -57,7 +57,7 @@ class SlotScheduler:
         ):
             due = entry.job.due(slot)
             if due > self.state.now:
-                self._wind(entry, due)
+                self._set_timer(entry, due)
                 return
             if self._is_taken(entry.job, slot):
                 job_state.cursor = slot
@@ -89,7 +89,7 @@ class SlotScheduler:
         return min(self.state.job_ends.get(entry.job.name, inf), self.state.tick_started)
 
     def _is_taken(self, job: Job, slot: float) -> bool:
-        """By a backfill or a run by hand, or before the clock was set back."""
+        """By a backfill or a manual run, or before the clock was set back."""
         _, run = self.history.runs_of_slot(job, slot, slot)
         if run is None or run.slot != slot:
             return False
@@ -153,5 +153,5 @@ class SlotScheduler:
         if last > first:
             run.slots, run.last_slot = 1 + job_state.count(first, last), last
             reason = f"{run.slots:,} slots, up to {iso(round(last), run.timezone)}: {reason}"
-        job_state.cursor, run.stand_in_slot = last, gap.stand_in
+        job_state.cursor, run.stand_in_slot = last, gap.replaced_by
         self.state.set_run(run, ending, reason)

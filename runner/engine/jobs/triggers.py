@@ -7,9 +7,9 @@ from runner.conditions import Answer
 from runner.engine.runs.overlap import OverlapPolicy
 from runner.engine.state.facts import ConditionFacts, keys_of
 from runner.engine.state.history import HistoryCache
-from runner.engine.state.listeners import Listener
 from runner.engine.state.live import LiveRun, ScheduledJob
 from runner.engine.state.messages import ForeignRun, ForeignWork
+from runner.engine.state.work_queue import Listener
 from runner.engine.waiting.trigger_state import TriggerCause, grounds_to_start, not_before, rearm, use_up
 from runner.engine.waiting.watches import OpenProbes, Watch
 from runner.model.outcomes import combined, verdict
@@ -36,7 +36,7 @@ class Triggers:
     def __init__(self, history: HistoryCache, probes: OpenProbes, overlap: OverlapPolicy) -> None:
         self.state, self.history, self.probes, self.overlap = history.state, history, probes, overlap
 
-    def take_up(self, entry: ScheduledJob) -> None:
+    def schedule(self, entry: ScheduledJob) -> None:
         if not entry.is_on:
             return
         if entry.job.trigger:
@@ -47,7 +47,7 @@ class Triggers:
             entry.listener.notify()
 
     def see(self, event: ForeignWork) -> None:
-        """A run by hand in another process may have used a job's condition up."""
+        """A manual run in another process may have used a job's condition up."""
         for summary in event.summaries:
             entry = self.state.jobs.get(summary.key.removesuffix("/")) if summary.key.endswith("/") else None
             if entry and entry.job.trigger and (stored := self.history.stored.job_state(entry.job.name)):
@@ -64,14 +64,14 @@ class Triggers:
         if self.state.stopping or self.state.now > self.state.job_ends.get(entry.job.name, inf):
             watch.close()
             return
-        rival = self.overlap.first_overlapping_run(entry.workflow.name, entry.job.tasks)
-        # A run may itself turn a term false, as with a lock file, and must not be repeated for the same files.
-        may_rearm = job_state.holding and not (rival and watch.condition.file_checks)
+        overlapping = self.overlap.first_overlapping_run(entry.workflow.name, entry.job.tasks)
+        # A run may itself turn a check false, as with a lock file, and must not be repeated for the same files.
+        may_rearm = job_state.holding and not (overlapping and watch.condition.file_checks)
         if may_rearm and rearm(watch.condition, watch.facts, watch.branches, job_state):
             self.state.changes.jobs[job_state.name] = job_state
-        if rival and (answer.value or watch.condition.file_checks):
-            self.overlap.when_gone(rival, watch.look_afresh)
-        if rival or not answer.value or self._has_child_run(entry.workflow.name):
+        if overlapping and (answer.value or watch.condition.file_checks):
+            self.overlap.when_gone(overlapping, watch.look_afresh)
+        if overlapping or not answer.value or self._has_child_run(entry.workflow.name):
             return
         grounds = grounds_to_start(watch.facts, watch.branches, job_state)
         if not grounds or self._is_left_for_next_tick(entry, grounds):
@@ -111,10 +111,10 @@ class Triggers:
         slot = max((summary.ended or 0.0) // 1 if summary.slot is None else summary.slot for summary in fresh)
         if slot > self.state.job_ends.get(entry.job.name, inf):
             return
-        rival = self.overlap.first_overlapping_run(entry.workflow.name, job.tasks)
-        # Skipping would lose the outcomes, and a run by hand may be about to use them itself.
-        if rival and (job.overlap == "skip" or rival.cause == "hand"):
-            self.overlap.when_gone(rival, listener.notify)
+        overlapping = self.overlap.first_overlapping_run(entry.workflow.name, job.tasks)
+        # Skipping would lose the outcomes, and a manual run may be about to use them itself.
+        if overlapping and (job.overlap == "skip" or overlapping.cause == "hand"):
+            self.overlap.when_gone(overlapping, listener.notify)
         else:
             run = self._open(entry, "needs", slot)
             run.sources = {summary.key: summary.ended_run or 0 for summary in fresh}

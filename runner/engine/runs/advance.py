@@ -10,7 +10,7 @@ from runner.engine.runs.task_graph import UNSEEN, count_need, create_tasks, rest
 from runner.engine.state.live import LiveRun, LiveTask, NeedStatus, Phase, stop_listening
 from runner.engine.state.messages import Approval
 from runner.engine.state.state import EngineState
-from runner.engine.state.timers import Rank
+from runner.engine.state.work_queue import Rank
 from runner.engine.tasks.attempts import Attempts
 from runner.engine.tasks.foreach import ForeachTasks
 from runner.engine.waiting.concurrency import Limits
@@ -61,14 +61,14 @@ class RunAdvancer:
             run.timer = self.state.timers.set((run.reopened or run.started or 0) + timeout, Rank.END, expire)
         for task in list(run.all_tasks()):
             if task.phase is Phase.CLEARED:
-                (self._let_go if task.item is None else self.attempts.queue)(task)
+                (self._clear if task.item is None else self.attempts.queue)(task)
             elif task.phase is Phase.NEEDS and task.outside:
                 self.gates.follow_outside_needs(task, self._outside_needs_ended)
             elif task.phase is Phase.NEEDS:
                 self._consider(task)
 
     def start(self, task: LiveTask) -> None:
-        """Start a task that has been given room. If it had to wait for that, its conditions may no longer hold."""
+        """Start a task that has been given capacity. If it had to wait for that, its conditions may no longer hold."""
         definition = task.definition
         has_conditions = (definition.when or definition.if_) and not (task.tries or task.group or task.approved)
         if has_conditions and task.phase is Phase.DELAYED:
@@ -83,7 +83,7 @@ class RunAdvancer:
             task.approved = True
             self.state.touch(task)
             if task.phase is Phase.APPROVAL and run.active:
-                self._let_go(task)
+                self._clear(task)
 
     def end_early(self, run: LiveRun, state: RunState, reason: str) -> None:
         """Stop what is running and start no more; the run ends in `state` once its processes have gone."""
@@ -157,18 +157,18 @@ class RunAdvancer:
             self.finish_task(task, found, why_not(task, blocked=found == "blocked"))
         elif task.listener or definition.when or definition.if_ or definition.needs_previous:
             task.enter(Phase.CONDITIONS)
-            self.gates.open_task(task, partial(self._let_go, task), partial(self.finish_task, task))
+            self.gates.open_task(task, partial(self._clear, task), partial(self.finish_task, task))
         else:
-            self._let_go(task)
+            self._clear(task)
 
     def _confirmed(self, task: LiveTask) -> None:
         if task.phase is Phase.RECHECKING and not self.state.stopping:
             self.attempts.start(task)
         else:
             self.limits.release_reserved(task)
-            self._let_go(task)
+            self._clear(task)
 
-    def _let_go(self, task: LiveTask) -> None:
+    def _clear(self, task: LiveTask) -> None:
         definition, task.cleared = task.definition, True
         if definition.approval is not None and not task.approved and not self.state.settings.is_simulated:
             task.enter(Phase.APPROVAL)

@@ -8,15 +8,15 @@ from runner.conditions import parse_template
 from runner.engine.state.history import HistoryCache
 from runner.engine.state.live import LiveRun, LiveTask
 from runner.engine.state.state import EngineState
-from runner.engine.state.timers import Rank, Timer
+from runner.engine.state.work_queue import Rank, Timer
 from runner.model.definitions import Notify, Workflow
 from runner.model.job_state import MOMENT
 from runner.model.records import Notification, TaskRun, job_key
 from runner.model.states import RUN_UNFINISHED, TASK_UNFINISHED, NoticeEvent
 from runner.timing import format_duration
 
-# Failures that come close together share a notice, but a long run does not sit on its first.
-FAILURES_GATHERED_FOR = 60.0
+# Failures that come close together share a notification, but a long run does not sit on its first.
+FAILURE_BATCH_INTERVAL = 60.0
 MAX_RUNS_LOOKED_BACK = 100
 
 
@@ -24,7 +24,7 @@ class NotificationRules:
     def __init__(self, state: EngineState, history: HistoryCache) -> None:
         self.state, self.history = state, history
         self._timers: dict[int, dict[str, Timer]] = {}  # by run and event
-        self._impatient: dict[str, tuple[Workflow, dict[str, Notify]]] = {}
+        self._late_by_workflow: dict[str, tuple[Workflow, dict[str, Notify]]] = {}
 
     def task_ending(self, task: LiveTask) -> None:
         """Call before its summary is changed."""
@@ -36,7 +36,7 @@ class NotificationRules:
             elif task.state == "success":
                 self._succeeded(run, own, f"'{task.name}' succeeded", recovered=self._task_recovers(task))
         elif task.fails_its_run and self._of_run(run):
-            self._later(run, "failure", self.state.now + FAILURES_GATHERED_FOR, partial(self._failed, run))
+            self._later(run, "failure", self.state.now + FAILURE_BATCH_INTERVAL, partial(self._failed, run))
 
     def run_changed(self, run: LiveRun) -> None:
         if run.state in RUN_UNFINISHED:
@@ -84,7 +84,7 @@ class NotificationRules:
         ):
             self._mark(run, mark)
             still = f"'{untold[0].name}' failed: {untold[0].reason}" if untold else ""
-            still += "; the run goes on" if run.ended is None else f"; the run was then {run.state}"
+            still += "; the run continues" if run.ended is None else f"; the run was then {run.state}"
             self._tell(run, notify, "failure", run.reason if run.state == "failed" else still, untold)
 
     def _repeats_failure(self, run: LiveRun) -> bool:
@@ -141,11 +141,11 @@ class NotificationRules:
             self._tell(run, notify, "late", f"{subject} is unfinished {delay} after it was due")
 
     def _tasks_with_late(self, workflow: Workflow) -> dict[str, Notify]:
-        known = self._impatient.get(workflow.name)
+        known = self._late_by_workflow.get(workflow.name)
         if known is None or known[0] is not workflow:
             own = ((name, task.notify) for name, task in workflow.tasks.items())
             found = {name: notify for name, notify in own if notify and notify.late is not None}
-            known = self._impatient[workflow.name] = workflow, found
+            known = self._late_by_workflow[workflow.name] = workflow, found
         return known[1]
 
     def _is_second_skip(self, run: LiveRun) -> bool:

@@ -8,18 +8,18 @@ from runner.engine.runs.advance import RunAdvancer
 from runner.engine.state.live import LiveRun
 from runner.engine.state.messages import ForeignRun, ForeignWork
 from runner.engine.state.state import EngineState
-from runner.engine.state.timers import Rank
+from runner.engine.state.work_queue import Rank
 from runner.model.definitions import Job
 from runner.model.records import Order
 from runner.model.states import RUN_UNFINISHED, TaskState
 from runner.timing import format_duration
 
-Rival = LiveRun | ForeignRun
-SHORTEST_GRACE = 1.0  # no slot starts at its very instant
+UnfinishedRun = LiveRun | ForeignRun
+MIN_GRACE = 1.0  # no slot starts at its very instant
 
 
 def grace_of(job: Job) -> float | None:
-    return None if job.grace is None else max(job.grace, SHORTEST_GRACE)
+    return None if job.grace is None else max(job.grace, MIN_GRACE)
 
 
 def past_grace(job: Job) -> str:
@@ -29,7 +29,7 @@ def past_grace(job: Job) -> str:
 class OverlapPolicy:
     def __init__(self, state: EngineState, advancer: RunAdvancer) -> None:
         self.state, self.advancer = state, advancer
-        self._unfinished: defaultdict[str, dict[int, Rival]] = defaultdict(dict)  # by workflow
+        self._unfinished: defaultdict[str, dict[int, UnfinishedRun]] = defaultdict(dict)  # by workflow
         self._foreign: dict[int, ForeignRun] = {}
         self._behind: defaultdict[int, dict[Callable[[], None], None]] = defaultdict(dict)
 
@@ -37,18 +37,18 @@ class OverlapPolicy:
         """Decide about a new run."""
         self._enter(run)
         overlap = run.job_def.overlap
-        displacing = (rival for rival in self._rivals(run) if not rival.is_rerun)
-        if run.cause == "schedule" and overlap == "skip" and (rival := next(displacing, None)):
-            run.stand_in = rival.id
-            self.state.set_run(run, "skipped", f"run {rival.id} was still {rival.state} (overlap: skip)")
+        displacing = (other for other in self._runs_ahead(run) if not other.is_rerun)
+        if run.cause == "schedule" and overlap == "skip" and (other := next(displacing, None)):
+            run.stand_in = other.id
+            self.state.set_run(run, "skipped", f"run {other.id} was still {other.state} (overlap: skip)")
             return
         if run.cause in ("schedule", "needs") and overlap == "replace":
-            for rival in list(displacing):
-                self._replace(rival, run)
+            for other in list(displacing):
+                self._replace(other, run)
         self._take_turn(run)
 
     def resume(self, run: LiveRun) -> None:
-        """Go on with an adopted run, behind whatever began while it had no owner."""
+        """Continue an adopted run, behind whatever began while it had no owner."""
         self._foreign.pop(run.id, None)
         self._enter(run)
         self.state.pending.append(partial(self._take_turn, run))
@@ -61,13 +61,13 @@ class OverlapPolicy:
             if earlier.id not in self._foreign or self._foreign[earlier.id].workflow != earlier.workflow:
                 self._leave(earlier)
 
-    def first_overlapping_run(self, workflow: str, tasks: Sequence[str]) -> Rival | None:
+    def first_overlapping_run(self, workflow: str, tasks: Sequence[str]) -> UnfinishedRun | None:
         return next((run for run in self._unfinished[workflow].values() if not run.names.isdisjoint(tasks)), None)
 
-    def when_gone(self, rival: Rival, action: Callable[[], None]) -> None:
-        self._behind[rival.id][action] = None
+    def when_gone(self, other: UnfinishedRun, action: Callable[[], None]) -> None:
+        self._behind[other.id][action] = None
 
-    def _enter(self, run: Rival) -> None:
+    def _enter(self, run: UnfinishedRun) -> None:
         if run.cause != "child" and run.state in RUN_UNFINISHED:  # A child run takes no part in overlap.
             self._unfinished[run.workflow][run.id] = run
 
@@ -82,7 +82,7 @@ class OverlapPolicy:
                 miss()
                 return
             run.timer = run.timer or self.state.timers.set(deadline, Rank.SLOT, miss)
-        if self._waits_behind(run, self._rivals(run)):
+        if self._waits_behind(run, self._runs_ahead(run)):
             return
         if run.started is None and (run.job_def.when or run.job_def.if_):
             self.advancer.gates.open_run(run, partial(self._conditions_passed, run), partial(self._refuse, run))
@@ -91,18 +91,18 @@ class OverlapPolicy:
 
     def _conditions_passed(self, run: LiveRun) -> None:
         """An older run may have been retried or adopted while this one waited for them."""
-        if not self._waits_behind(run, (rival for rival in self._rivals(run) if rival.state == "running")):
+        if not self._waits_behind(run, (other for other in self._runs_ahead(run) if other.state == "running")):
             self._begin(run)
 
-    def _waits_behind(self, run: LiveRun, rivals: Iterator[Rival]) -> bool:
-        if run.job_def.overlap == "allow" or run.cause == "child" or (rival := next(rivals, None)) is None:
+    def _waits_behind(self, run: LiveRun, ahead: Iterator[UnfinishedRun]) -> bool:
+        if run.job_def.overlap == "allow" or run.cause == "child" or (other := next(ahead, None)) is None:
             if run.behind is not None:
                 run.behind = None
                 self.state.touch(run)
             return False
-        run.behind = rival.id
-        self.when_gone(rival, partial(self._take_turn, run))
-        self.state.set_run(run, run.state, f"waiting for run {rival.id} to end")
+        run.behind = other.id
+        self.when_gone(other, partial(self._take_turn, run))
+        self.state.set_run(run, run.state, f"waiting for run {other.id} to end")
         return True
 
     def _begin(self, run: LiveRun) -> None:
@@ -114,7 +114,7 @@ class OverlapPolicy:
     def _refuse(self, run: LiveRun, state: TaskState, reason: str) -> None:
         self.state.set_run(run, "skipped" if state == "skipped" else "failed", reason)
 
-    def _rivals(self, run: LiveRun) -> Iterator[Rival]:
+    def _runs_ahead(self, run: LiveRun) -> Iterator[UnfinishedRun]:
         """The runs that go before this one, nearest first, so that each in a queue waits for just one."""
         for other in reversed(self._unfinished[run.workflow].values()):
             if run.state == "queued":
@@ -125,18 +125,18 @@ class OverlapPolicy:
             if ahead and not run.names.isdisjoint(other.names):
                 yield other
 
-    def _replace(self, rival: Rival, run: LiveRun) -> None:
+    def _replace(self, other: UnfinishedRun, run: LiveRun) -> None:
         reason = f"replaced by run {run.id} (overlap: replace)"
-        if isinstance(rival, ForeignRun):
-            self.state.changes.orders.append(Order("cancel", rival.id, reason=reason))
+        if isinstance(other, ForeignRun):
+            self.state.changes.orders.append(Order("cancel", other.id, reason=reason))
         else:
-            rival.stand_in = run.id
-            self.advancer.end_early(rival, "cancelled", reason)
+            other.stand_in = run.id
+            self.advancer.end_early(other, "cancelled", reason)
 
     def run_changed(self, run: LiveRun) -> None:
         if run.state not in RUN_UNFINISHED:
             self._leave(run)
 
-    def _leave(self, run: Rival) -> None:
+    def _leave(self, run: UnfinishedRun) -> None:
         self._unfinished[run.workflow].pop(run.id, None)
         self.state.pending.extend(self._behind.pop(run.id, ()))

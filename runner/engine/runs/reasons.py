@@ -15,7 +15,7 @@ BEGAN_BECAUSE: dict[Cause, str] = {
     "boot": "the machine has booted",
     "statement": "its `when` was true",
     "needs": "its needs had new outcomes",
-    "hand": "started by hand",
+    "hand": "started manually",
     "backfill": "backfilling",
     "child": "called by another run",
 }

@@ -1,4 +1,4 @@
-"""Take a run on: one asked for by hand, one whose owner has gone, or a finished one that is to be retried."""
+"""Take ownership of a run: a manual one, one whose owner has gone, or a finished one that is to be retried."""
 
 from dataclasses import replace
 
@@ -48,7 +48,7 @@ class RunSubmitter:
         )
         self.state.runs[run.id] = run
         resumed = run.state == "running" and not run.ending
-        self.state.set_run(run, run.state, "going on where it was left" if resumed else run.reason)
+        self.state.set_run(run, run.state, "continuing where it was interrupted" if resumed else run.reason)
         self.advancer.restore(run, event.tasks)
         self.overlap.resume(run)
         if run.ending or event.cancel:

@@ -86,5 +86,5 @@ def waits_outside(run: Run, workflow: Workflow, task: str, need: str) -> bool:
         return False
     if "/" in need:
         return True
-    # Whoever picks tasks by hand has chosen to leave the file's others out.
+    # Whoever picks tasks manually has chosen to leave the file's others out.
     return run.slot is not None and (run.only is None or workflow.job_of(need) is not workflow.job_of(task))

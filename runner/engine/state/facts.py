@@ -42,9 +42,9 @@ class ConditionFacts:
         self.definition = workflow.tasks.get(self.name or ("" if run else job.head))
         self.key = task_key(workflow.name, self.name) if task else job_key(job.name)
         self.clause = clause
-        # The condition starts the job. A run by hand may wait on it too.
+        # The condition starts the job. A manual run may wait on it too.
         self.is_trigger = clause == "when" and bool(job.trigger) and self.name in ("", job.head)
-        self.guessed = False  # a rehearsal was asked for an output, which only a real run has
+        self.guessed = False  # a simulation was asked for an output, which only a real run has
         self.timezone = (self.definition and self.definition.timezone) or (run or job).timezone
         self.calendars = workflow.calendars
         self.now = now
@@ -71,7 +71,7 @@ class ConditionFacts:
         return self.files.unhandled(probe, finding)
 
     def _handled_until(self, probe: Probe) -> float:
-        """Of a term with no files on record yet: those that arrived before then are not new."""
+        """Of a check with no files on record yet: those that arrived before then are not new."""
         if self.clause == "stop_when":
             return self.own().started or -inf
         stored = self.history.summary(self.files.key).handled_until or -inf

@@ -1,4 +1,4 @@
-"""Which version of each file a task or job has handled, so that none is passed over and none is handled twice."""
+"""Which version of each file a task or job has handled, so that none is skipped and none is handled twice."""
 
 from collections.abc import Callable, Iterator
 from math import inf

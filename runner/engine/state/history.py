@@ -45,10 +45,10 @@ class HistoryView:
 
     def run_at(self, job: str, slot: float) -> Run | None:
         recent = self._by_slot.get(job, ())
-        place = bisect_right(recent, slot, key=_slot)
+        index = bisect_right(recent, slot, key=_slot)
         stored = self.stored.run_at(job, slot)
-        if place and (stored is None or _place(recent[place - 1]) >= _place(stored)):
-            return recent[place - 1]
+        if index and (stored is None or _sort_key(recent[index - 1]) >= _sort_key(stored)):
+            return recent[index - 1]
         return stored
 
     def runs_of_slot(self, job: Job, moment: float, slot: float | None) -> tuple[list[Run], Run | None]:
@@ -123,7 +123,7 @@ class HistoryCache(HistoryView):
         if run.id not in self.recent:
             self.recent[run.id] = self.live[run.workflow][run.id] = run
             if run.slot is not None:
-                insort(self._by_slot[run.job], run, key=_place)
+                insort(self._by_slot[run.job], run, key=_sort_key)
         if run.state not in RUN_UNFINISHED:
             del self.live[run.workflow][run.id]
             self._ended.append(run)
@@ -188,5 +188,5 @@ def _slot(run: Run) -> float:
     return run.slot or 0.0
 
 
-def _place(run: Run) -> tuple[float, int]:
+def _sort_key(run: Run) -> tuple[float, int]:
     return run.slot or 0.0, run.id

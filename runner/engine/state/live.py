@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum, auto
 from typing import NamedTuple
 
-from runner.engine.state.listeners import Listener
-from runner.engine.state.timers import Timer
+from runner.engine.state.work_queue import Listener, Timer
 from runner.model.definitions import Job, Task, Workflow
 from runner.model.job_state import JobState
 from runner.model.records import Run, TaskRun
@@ -68,7 +67,7 @@ class ScheduledJob:
 
 @dataclass(slots=True, eq=False, repr=False)
 class Limit:
-    """A cap on running tasks, with those that wait for room under it."""
+    """A cap on running tasks, with those that wait for capacity under it."""
 
     size: int
     label: str

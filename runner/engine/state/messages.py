@@ -52,7 +52,7 @@ class Approval(NamedTuple):
 
 
 class Orphan(NamedTuple):
-    """An unfinished run whose owner has gone, for this engine to go on with."""
+    """An unfinished run whose owner has gone, for this engine to continue."""
 
     run: Run
     workflow: Workflow

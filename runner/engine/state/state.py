@@ -5,9 +5,9 @@ from math import inf
 from typing import Any, NamedTuple
 
 from runner.conditions import Facts
-from runner.engine.state.listeners import WorkQueue
 from runner.engine.state.live import LiveRun, LiveTask, ScheduledJob, stop_listening
 from runner.engine.state.messages import EngineCounters, Event, Instruction, Reopening, Step, Supervisors
+from runner.engine.state.work_queue import WorkQueue
 from runner.model.definitions import Job, Task, Workflow
 from runner.model.params import resolve_params
 from runner.model.records import Changes, Run, TaskRun

@@ -8,7 +8,7 @@ from runner.conditions import Answer
 from runner.engine.state.live import LiveTask, Phase, stop_listening
 from runner.engine.state.messages import AttemptMoved, Start, Stop
 from runner.engine.state.state import EngineState
-from runner.engine.state.timers import Rank
+from runner.engine.state.work_queue import Rank
 from runner.engine.tasks.child_runs import ChildRuns
 from runner.engine.waiting.concurrency import Limits
 from runner.engine.waiting.gates import Gates
@@ -17,7 +17,7 @@ from runner.model.launch import Ended, NeverBegan
 from runner.model.states import TaskState
 from runner.timing import format_duration
 
-LONGEST_DELAY = 365 * 86400.0
+MAX_DELAY = 365 * 86400.0
 
 
 class Attempts:
@@ -62,7 +62,7 @@ class Attempts:
             self.state.instructions.append(Stop(task.attempt_id, why))
 
     def queue(self, task: LiveTask) -> None:
-        """Have it started once its retry delay is over and there is room."""
+        """Have it started once its retry delay is over and there is capacity."""
         if task.not_before is not None and task.not_before > self.state.now:
             task.timer = self.state.timers.set(task.not_before, Rank.RESUME, partial(self.limits.enqueue, task))
         else:
@@ -120,7 +120,7 @@ class Attempts:
 
     def _queue_if_active(self, task: LiveTask) -> None:
         task.enter(Phase.CLEARED)
-        if task.live_run.active:  # else it is queued when its run goes on
+        if task.live_run.active:  # else it is queued when its run continues
             self.queue(task)
 
     def _release(self, task: LiveTask) -> None:
@@ -138,7 +138,7 @@ class Attempts:
 
 
 def _delay(retry: Retry, failures: int) -> float:
-    ceiling = LONGEST_DELAY if retry.max_delay is None else retry.max_delay
+    ceiling = MAX_DELAY if retry.max_delay is None else retry.max_delay
     try:
         return min(retry.delay * float(retry.backoff) ** (failures - 1), ceiling)
     except OverflowError:

@@ -9,7 +9,7 @@ from runner.conditions import EvaluationError
 from runner.engine.state.live import LiveRun, LiveTask
 from runner.engine.state.messages import Cancellation, ChildOpened, Reopening
 from runner.engine.state.state import EngineState, new_run
-from runner.engine.state.timers import Rank
+from runner.engine.state.work_queue import Rank
 from runner.engine.waiting.gates import Gates
 from runner.model.definitions import Workflow
 from runner.model.errors import FlowrunError
@@ -31,7 +31,7 @@ class ChildRuns:
     def start(self, task: LiveTask) -> None:
         parent, name = task.live_run, task.definition.workflow or ""
         if former := self.state.former_children.pop(task.child or 0, None):
-            self._go_on_with(task, former)
+            self._continue_child(task, former)
             return
         workflow = self.gates.history.workflows.get(name)
         try:
@@ -69,7 +69,7 @@ class ChildRuns:
 
         self.state.pending.append(end_child)  # by when a child that is adopted along with it is known
 
-    def _go_on_with(self, task: LiveTask, former: Reopening) -> None:
+    def _continue_child(self, task: LiveTask, former: Reopening) -> None:
         """A retry repeats only what did not succeed, in a child run too."""
         if former.run.state == "success":  # It has been retried by itself.
             self._conclude(task, former.run, former.tasks)

@@ -34,7 +34,7 @@ class Limits:
         self.budget = inf  # how many more processes may be started at all
         self._queues: dict[str, Limit] = {}
         self._pools: dict[str, Limit] = {}
-        self._lanes: dict[str, ReadyQueue] = {}
+        self._ready_queues: dict[str, ReadyQueue] = {}
         self._turns: list[tuple[bool, int, int, int, int, ReadyQueue]] = []
         self._serial = count(1)
         self._unexplained: list[LiveTask] = []
@@ -75,19 +75,19 @@ class Limits:
         self.running += self._runs_here(task)
         for limit in task.limits:
             limit.used += 1
-        lane = self._lane(task)
-        lane.running += 1
-        lane.served = next(self._serial)
-        self._offer(lane)
+        queue = self._ready_queue(task)
+        queue.running += 1
+        queue.served = next(self._serial)
+        self._offer(queue)
 
     def give_back(self, task: LiveTask) -> None:
         self.running -= self._runs_here(task)
         for limit in task.limits:
             limit.used -= 1
         self._wake(task.limits)
-        lane = self._lane(task)
-        lane.running -= 1
-        self._offer(lane)
+        queue = self._ready_queue(task)
+        queue.running -= 1
+        self._offer(queue)
 
     def release_reserved(self, task: LiveTask) -> None:
         """For a task that was counted, but will not start after all."""
@@ -100,30 +100,30 @@ class Limits:
     def startable(self) -> Iterator[LiveTask]:
         """The tasks to start now, already counted; the rest are told what they wait for."""
         while self._turns and self.running < self.jobs and self.budget and not self.state.stopping:
-            *_, entry, lane = heappop(self._turns)
-            if entry == lane.entry and (task := self._first_with_room(lane)):
+            *_, entry, queue = heappop(self._turns)
+            if entry == queue.entry and (task := self._first_with_capacity(queue)):
                 self.take(task)
                 self.budget -= task.definition.workflow is None
                 yield task
         for task in self._unexplained:
             if task.phase is Phase.QUEUED:
                 task.enter(Phase.DELAYED)
-                self.state.set_task(task, "waiting", self._holdup(task))
+                self.state.set_task(task, "waiting", self._wait_reason(task))
         self._unexplained.clear()
 
     def _runs_here(self, task: LiveTask) -> bool:
         return task.definition.workflow is None and not (self.has_workers and task.definition.queue)
 
-    def _first_with_room(self, lane: ReadyQueue) -> LiveTask | None:
-        while lane.ready:
-            ticket = heappop(lane.ready)
+    def _first_with_capacity(self, queue: ReadyQueue) -> LiveTask | None:
+        while queue.ready:
+            ticket = heappop(queue.ready)
             task = ticket[-1]
             if task.phase in IN_QUEUE:  # else it has ended meanwhile
                 full = _full_limit(task)
                 if full is None:
                     return task
                 heappush(full.waiting, ticket)
-            # It may have been woken for room that it now leaves unused.
+            # It may have been woken for capacity that it now leaves unused.
             self._wake(task.limits)
         return None
 
@@ -140,32 +140,32 @@ class Limits:
         return self._pools.get(name) or self._pools.setdefault(name, Limit(0, f"pool {name}"))
 
     def _make_ready(self, ticket: Ticket) -> None:
-        lane = self._lane(ticket[-1])
-        heappush(lane.ready, ticket)
-        if lane.ready[0] is ticket:
-            self._offer(lane)
+        queue = self._ready_queue(ticket[-1])
+        heappush(queue.ready, ticket)
+        if queue.ready[0] is ticket:
+            self._offer(queue)
 
-    def _offer(self, lane: ReadyQueue) -> None:
-        if not lane.ready:
+    def _offer(self, queue: ReadyQueue) -> None:
+        if not queue.ready:
             return
-        lane.entry = next(self._serial)
-        heappush(self._turns, (lane.running > 0, lane.ready[0][0], lane.running, lane.served, lane.entry, lane))
-        if len(self._turns) > 64 + 2 * len(self._lanes):
+        queue.entry = next(self._serial)
+        heappush(self._turns, (queue.running > 0, queue.ready[0][0], queue.running, queue.served, queue.entry, queue))
+        if len(self._turns) > 64 + 2 * len(self._ready_queues):
             self._turns[:] = sorted(turn for turn in self._turns if turn[-2] == turn[-1].entry)
 
-    def _lane(self, task: LiveTask) -> ReadyQueue:
+    def _ready_queue(self, task: LiveTask) -> ReadyQueue:
         name = task.live_run.workflow
-        return self._lanes.get(name) or self._lanes.setdefault(name, ReadyQueue())
+        return self._ready_queues.get(name) or self._ready_queues.setdefault(name, ReadyQueue())
 
-    def _holdup(self, task: LiveTask) -> str:
+    def _wait_reason(self, task: LiveTask) -> str:
         if self.state.stopping:
             return "waiting for the scheduler to start again"
         if not self.budget:
             return "waiting for the next tick (--limit)"
-        full = _full_limit(task)
-        return (
-            f"waiting for room ({full.label}: {full.size})" if full else f"waiting for a free slot (jobs: {self.jobs})"
-        )
+        if full := _full_limit(task):
+            return f"waiting for capacity ({full.label}: {full.size})"
+        running = "1 task is" if self.jobs == 1 else f"{self.jobs:,} tasks are"
+        return f"waiting: {running} already running (jobs: {self.jobs})"
 
 
 def _full_limit(task: LiveTask) -> Limit | None:

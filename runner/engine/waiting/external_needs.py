@@ -14,7 +14,7 @@ from runner.model.states import RUN_UNFINISHED
 from runner.model.text import ended_so
 from runner.timing import iso
 
-MAX_STAND_INS = 1000
+MAX_REPLACEMENTS = 1000
 OVERDUE_AFTER = 60.0  # by when even a `tick` would have started a slot
 
 
@@ -74,7 +74,7 @@ class ExternalNeeds:
         history, state = self.history, self.history.job_state(job.name)
         slot = _last_slot(job, state, run.nominal_slot) if job.rule else None
         latest = self._latest(workflow, job, task) if run.slot is None or not job.rule else None
-        # A run by hand has no slot to match, so another run by hand will do, if that is no older than the slot.
+        # A manual run has no slot to match, so another manual run will do, if that is no older than the slot.
         if latest and (slot is None or latest.due >= slot):
             return self._in_run(latest, workflow, task, asker=run)
         if not job.rule:
@@ -133,28 +133,30 @@ class ExternalNeeds:
         return history.run(max(ids)) if max(ids) else None
 
     def _without_run(self, job: Job, state: JobState | None, slot: float) -> NeedStatus:
-        at = f"whose slot {iso(slot, job.timezone)}"
+        time = iso(slot, job.timezone)
+        at, not_run = f"whose slot {time}", f"which did not run at {time}, because"
         if state is None or slot <= state.first_seen:
-            return NeedStatus("failure", f"{at} was never owed, since no scheduler had seen it by then")
+            backfill = f"`flowrun backfill {job.name} --from {time} --to {time}` runs it"
+            return NeedStatus("failure", f"{not_run} the scheduler had not loaded it yet ({backfill})")
         if state.last_slot(slot) != slot:
-            return NeedStatus("failure", f"{at} fell while it was paused or disabled")
+            return NeedStatus("failure", f"{not_run} it was paused or disabled")
         if self._is_assumed(job.name, slot):
-            return NeedStatus("success", f"{at} is taken to succeed")
+            return NeedStatus("success", f"{at} is assumed to succeed")
         if slot > state.cursor:
             return NeedStatus(None, f"{at} has not begun")
         return NeedStatus("failure", f"{at} is no longer on record")
 
     def _in_run(self, run: Run, workflow: Workflow, task: str, asker: Run) -> NeedStatus:
-        for _ in range(MAX_STAND_INS):
-            stand_in = self.history.run(run.stand_in) if run.stand_in else None
+        for _ in range(MAX_REPLACEMENTS):
+            replacement = self.history.run(run.stand_in) if run.stand_in else None
             if run.stand_in_slot is not None:
-                stand_in = self.history.run_at(run.job, run.stand_in_slot)
-                if stand_in is None or stand_in.id == run.id:
+                replacement = self.history.run_at(run.job, run.stand_in_slot)
+                if replacement is None or replacement.id == run.id:
                     return NeedStatus(None, "whose catch-up run has not begun")
             done = (record := self._task(run, workflow, task)) and record.state == "success"
-            if stand_in is None or stand_in.id == asker.id or done:
+            if replacement is None or replacement.id == asker.id or done:
                 break
-            run = stand_in
+            run = replacement
         where = f"in run {run.id}"
         if record := self._task(run, workflow, task):
             result = outcome(record.state, workflow.tasks[task])
@@ -176,7 +178,7 @@ class ExternalNeeds:
 
 
 def _last_slot(job: Job, state: JobState | None, until: float) -> float | None:
-    """Owed or not: a slot that fell in a pause, or before the job was known, still hides those before it."""
+    """Scheduled or not: a slot that fell in a pause, or before the job was known, still hides those before it."""
     state = state or JobState(job.name, until, until, [])
     schedule = state.schedule(job.rule, until)
     return state.filled(schedule.to_json() if schedule else None).last_slot(until)
@@ -192,5 +194,5 @@ def _is_pruned(state: JobState, slot: float, latest: Run) -> bool:
 
 
 def _has_all(run: LiveRun | ForeignRun, names: Sequence[str]) -> bool:
-    """A run that is not by hand has all that its job had when it began."""
+    """A run that is not manual has all that its job had when it began."""
     return run.names.issuperset(names) if run.cause == "hand" else names[0] in run.names

@@ -6,9 +6,8 @@ from functools import partial
 from runner.conditions import Answer, Clause
 from runner.engine.state.facts import ConditionFacts
 from runner.engine.state.history import HistoryCache
-from runner.engine.state.listeners import OTHERS, Listener
 from runner.engine.state.live import LiveRun, LiveTask, NeedStatus, stop_listening
-from runner.engine.state.timers import Rank
+from runner.engine.state.work_queue import OTHERS, Listener, Rank
 from runner.engine.waiting.concurrency import Limits
 from runner.engine.waiting.external_needs import ExternalNeeds
 from runner.engine.waiting.trigger_state import use_up
@@ -17,7 +16,7 @@ from runner.model.records import task_key
 from runner.model.states import TaskState
 from runner.timing import format_duration
 
-LONGEST_WAIT = 86400.0
+DEFAULT_WAIT = 86400.0
 
 Refusal = Callable[[TaskState, str], None]
 
@@ -159,7 +158,7 @@ class Gates:
         schedule = run.job_def.schedule
         following = schedule.after(run.slot) if schedule and run.slot is not None else None
         if following is None or run.slot is None:
-            return now + LONGEST_WAIT
+            return now + DEFAULT_WAIT
         return (
             following
             if run.cause == "schedule" and following > now and not run.reopened

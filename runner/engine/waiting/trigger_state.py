@@ -29,16 +29,16 @@ class TriggerCause(NamedTuple):
 def grounds_to_start(facts: ConditionFacts, branches: "Branches", state: JobState) -> TriggerCause | None:
     arrivals: list[float] = []
     is_due = is_prompt = became_true = has_failed_files = False
-    has_files = any(term.files for term in branches.true)
-    for term in (term for term in branches.true if not (has_files and term.is_guard)):
-        if term.files:
-            new, failed = facts.files.waiting(term.files, facts.findings[term.files])
+    has_files = any(check.files for check in branches.true)
+    for check in (check for check in branches.true if not (has_files and check.is_guard)):
+        if check.files:
+            new, failed = facts.files.waiting(check.files, facts.findings[check.files])
             arrivals += [match.arrived for match in new]
             is_prompt, has_failed_files = is_prompt or bool(new), has_failed_files or bool(failed)
-        elif not state.holding or term.text in state.rearmed:
-            is_prompt, became_true = is_prompt or term.paced, True
+        elif not state.holding or check.text in state.rearmed:
+            is_prompt, became_true = is_prompt or check.paced, True
         else:
-            is_due |= term.paced
+            is_due |= check.paced
     if not (is_prompt or became_true or is_due or has_failed_files):
         return None
     return TriggerCause(is_prompt, is_due and not (is_prompt or became_true), min(arrivals, default=inf))
@@ -69,16 +69,16 @@ def use_up(history: HistoryCache, condition: Condition, facts: ConditionFacts, r
         state = JobState(name, facts.now, facts.now, [RuleVersion(facts.now, None)], first_serial=history.state.serial)
     branches = condition.branches(facts)
     armed = branches.false.union(state.rearmed if state.holding else branches.unknown)
-    state.rearmed = sorted(armed.difference(term.text for term in branches.true))
+    state.rearmed = sorted(armed.difference(check.text for check in branches.true))
     state.holding, state.holds_until = True, _finite(branches.answer.changes_at)
     history.state.changes.jobs[name] = state
 
 
 def rearm(condition: Condition, facts: ConditionFacts, branches: "Branches", state: JobState) -> bool:
-    """Note the terms that have been false since the condition was used up. True if that changes the state."""
+    """Note the checks that have been false since the condition was used up. True if that changes the state."""
     before = state.holds_until, state.rearmed
     rearmed = branches.false.union(state.rearmed, _false_while_unwatched(condition, facts, state.holds_until))
-    if rearmed >= branches.false | branches.unknown | {term.text for term in branches.true}:
+    if rearmed >= branches.false | branches.unknown | {check.text for check in branches.true}:
         state.holding, state.holds_until, state.rearmed = False, None, []
         return True
     state.rearmed = sorted(rearmed)
@@ -88,7 +88,7 @@ def rearm(condition: Condition, facts: ConditionFacts, branches: "Branches", sta
 
 
 def _false_while_unwatched(condition: Condition, known: ConditionFacts, moment: float | None) -> set[str]:
-    """The terms that the clock made false between that moment and now."""
+    """The checks that the clock made false between that moment and now."""
     facts, found = ConditionFacts(known.history, known.now, known.workflow, known.job), set()
     for _ in range(MAX_CHANGES_RETRACED):
         if moment is None or moment >= known.now:

@@ -9,10 +9,9 @@ from typing import TYPE_CHECKING
 from runner.conditions import Answer, Probe, ProbeResult, parse_condition
 from runner.engine.state.facts import ConditionFacts
 from runner.engine.state.history import HistoryCache
-from runner.engine.state.listeners import Listener
 from runner.engine.state.messages import Probed, StartProbe
 from runner.engine.state.state import EngineState
-from runner.engine.state.timers import Rank, Timer
+from runner.engine.state.work_queue import Listener, Rank, Timer
 
 if TYPE_CHECKING:
     from runner.conditions.branches import Branches
@@ -23,7 +22,7 @@ SETTLE_MARGIN = 1.0
 
 
 class OpenProbes:
-    """The probes that are out in the world."""
+    """The probes that have not been answered yet."""
 
     def __init__(self, state: EngineState, history: HistoryCache) -> None:
         self.state, self.history = state, history
@@ -43,10 +42,10 @@ class OpenProbes:
         if event.id not in self.open:
             return
         watch, probe = self.open.pop(event.id)
-        finding, place = event.result, (watch.facts.key, probe.text)
-        if self._recorded.get(place) != (gist := ProbeResult(finding.holds, finding.error)):
-            self._recorded[place] = gist  # stored for `why` and `status`, and only when it changes
-            self.state.changes.findings[place] = self.state.now, gist
+        finding, key = event.result, (watch.facts.key, probe.text)
+        if self._recorded.get(key) != (gist := ProbeResult(finding.holds, finding.error)):
+            self._recorded[key] = gist  # stored for `why` and `status`, and only when it changes
+            self.state.changes.findings[key] = self.state.now, gist
         watch.learn(probe, finding, lasting=event.lasting)
 
 
@@ -101,7 +100,7 @@ class Watch(Listener):
         return all(probe in self.facts.findings and (self, probe) not in self._probes.settling for probe in files)
 
     def look_afresh(self) -> None:
-        """Trust no answer that the world has given so far."""
+        """Discard every probe result so far."""
         self._probe_only(())
         self.notify()
 
@@ -129,7 +128,7 @@ class Watch(Listener):
         self._is_confirming = self._is_confirming and not self._are_files_known()
 
     def _review_files(self) -> None:
-        """A run that began or ended since the last look may have changed the world, so older answers are dropped."""
+        """A run that began or ended since the last look may have changed the files, so older answers are dropped."""
         facts = self.facts
         facts.consulted.add(facts.files.key)
         if self._serial not in (None, facts.history.summary(facts.files.key).serial):

@@ -9,7 +9,7 @@ from runner.operations.project.redaction import redacted
 from runner.operations.project.time_options import read_time
 from runner.operations.project.workspace import Workspace
 from runner.operations.runtime.events import Observer
-from runner.operations.runtime.foreground import NOTICES_AWAITED_FOR, warner
+from runner.operations.runtime.foreground import NOTIFICATION_TIMEOUT, warner
 from runner.operations.runtime.leader import lead
 from runner.operations.runtime.tick_rounds import Tick, first_seen_at
 from runner.operations.views import RunView
@@ -19,7 +19,7 @@ from runner.store.backends.lock_waits import beating_in_waits
 
 
 class TickResult(NamedTuple):
-    runs: list[RunView]  # those that it made or went on with
+    runs: list[RunView]  # those that it made or continued
     busy: bool = False  # another scheduler was at work
     interrupted: bool = False
 
@@ -59,7 +59,7 @@ def tick(
         if scheduler.stops:
             scheduler.drain()
         else:
-            loop.notifier.flush(NOTICES_AWAITED_FOR, lambda: bool(scheduler.stops))
-            if has_current_settings and (settings := scheduler.editions.settings):
+            loop.notifier.flush(NOTIFICATION_TIMEOUT, lambda: bool(scheduler.stops))
+            if has_current_settings and (settings := scheduler.versions.settings):
                 scheduler.pruner.prune_if_due(settings)
     return TickResult(views, interrupted=signal.SIGINT in scheduler.stops)

@@ -32,8 +32,8 @@ from runner.store.backends.lock_waits import beating_in_waits, cancelling_waits,
 if TYPE_CHECKING:
     from runner.scheduler.notifications.address_check import AddressChecker
 
-TRY_AGAIN_AFTER = 1.0
-CHECK_EVERY = 1.0
+RETRY_INTERVAL = 1.0
+CHECK_INTERVAL = 1.0
 
 
 class Daemon:
@@ -43,7 +43,7 @@ class Daemon:
         self._is_edited = False
         self._stalled_until: float | None = None
         self._outage: Outage | None = None
-        self._in_touch = time.monotonic()
+        self._last_contact = time.monotonic()
         self._next_check = 0.0
 
     def edited(self, catalog: Catalog) -> None:
@@ -60,26 +60,26 @@ class Daemon:
             self.scheduler.turn(at_most)
         except StoreError as error:
             if self._stalled_until is None and not self.scheduler.stops:
-                running = "tasks that are running go on, and work resumes as soon as it can"
+                running = "running tasks continue, and work resumes as soon as it can"
                 self.scheduler.say(f"{error.message}; nothing new starts, {running}", warning=True)
                 if not self.loop.store.database.is_postgres:  # The disk may be full.
                     self.scheduler.pruner.hurry()
-                self._outage = Outage(self.loop, self.scheduler.workspace.layout, self._in_touch)
+                self._outage = Outage(self.loop, self.scheduler.workspace.layout, self._last_contact)
             if isinstance(error, LockedError):  # The database answers, so this is no outage.
                 self.scheduler.beat_while_locked()
-                self._in_touch = time.monotonic()
+                self._last_contact = time.monotonic()
                 if self._outage:
-                    self._outage.restart(self._in_touch)
+                    self._outage.restart(self._last_contact)
             elif self._outage and self._outage.is_too_long and (stopped := self._outage.stop_tasks()):
                 why = "another scheduler may soon take over"
                 self.scheduler.say(f"stopping {counted(stopped, 'task')} on this machine: {why}", warning=True)
-            self._stalled_until = time.monotonic() + TRY_AGAIN_AFTER
+            self._stalled_until = time.monotonic() + RETRY_INTERVAL
         else:
-            self._in_touch = time.monotonic()
+            self._last_contact = time.monotonic()
             if self._stalled_until is not None:
                 self._stalled_until = None
                 self.scheduler.say("the database can be written again, so work resumes")
-        if settings := self.scheduler.editions.settings:
+        if settings := self.scheduler.versions.settings:
             self.scheduler.pruner.poll(settings)
 
     def stop(self, *, keep_tasks: bool) -> None:
@@ -88,10 +88,12 @@ class Daemon:
             self._keep_up()
             self.scheduler.drain(keep_tasks=keep_tasks)
         except LockedError as error:
-            self.scheduler.say(f"stopped; {error.message}, so the next start takes up what is unfinished", warning=True)
+            self.scheduler.say(
+                f"stopped; {error.message}, so the next start continues what is unfinished", warning=True
+            )
 
     def _keep_up(self) -> None:
-        """Whatever leaves the engine at odds with the store is mended one way: a new engine, built from the store."""
+        """Whatever leaves the engine at odds with the store is fixed one way: a new engine, built from the store."""
         scheduler, loop = self.scheduler, self.loop
         is_stale = self._stalled_until is not None
         if self._edits:
@@ -99,13 +101,13 @@ class Daemon:
         if self._is_edited:
             is_stale |= scheduler.load()
         if (now := time.monotonic()) >= self._next_check:
-            self._next_check = now + CHECK_EVERY
+            self._next_check = now + CHECK_INTERVAL
             loop.store.database.check_present()
             is_stale |= scheduler.check_clock()
         if is_stale:
             loop.start_afresh()
         if is_stale or self._is_edited:
-            settings = scheduler.editions.settings or scheduler.workspace.catalog.settings
+            settings = scheduler.versions.settings or scheduler.workspace.catalog.settings
             loop.post(LimitsChanged(jobs=self._jobs or settings.jobs))
             loop.post(scheduler.project())
             self._is_edited = False
@@ -153,18 +155,15 @@ class _Up:
 
     def serve(self, *, keep_tasks: bool) -> None:
         with reporting_waits(lambda text, warning: self._say(text, warning=warning)), cancelling_waits(self._poll):
-            self._serve(keep_tasks=keep_tasks)
+            while not self._try_to_lead(keep_tasks=keep_tasks):
+                from runner.operations.runtime.standby import await_vacancy
 
-    def _serve(self, *, keep_tasks: bool) -> None:
-        while not self._serve_a_term(keep_tasks=keep_tasks):
-            from runner.operations.runtime.standby import await_vacancy
+                if not await_vacancy(self._workspace.layout, self._poll, self._observer):
+                    self._say("stopped")
+                    return
+                self._workspace.catalog = self._catalog
 
-            if not await_vacancy(self._workspace.layout, self._poll, self._observer):
-                self._say("stopped")
-                return
-            self._workspace.catalog = self._catalog
-
-    def _serve_a_term(self, *, keep_tasks: bool) -> bool:
+    def _try_to_lead(self, *, keep_tasks: bool) -> bool:
         """True if it led until it was told to stop."""
         try:
             with lead(self._workspace, "up", self._jobs, Clock(), self._observer, keep_tasks=keep_tasks) as scheduler:
@@ -185,7 +184,7 @@ class _Up:
         self._service = service = Daemon(scheduler, self._jobs)
         if self._has_begun:
             self._say("taking over as the scheduler")
-        self._begin(scheduler.editions.scheduled, scheduler.loop.store.job_states())
+        self._begin(scheduler.versions.scheduled, scheduler.loop.store.job_states())
         scheduler.loop.post(scheduler.project())
         if self._catalog is not loaded:
             service.edited(self._catalog)

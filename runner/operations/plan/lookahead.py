@@ -1,7 +1,7 @@
 """End a simulation at a time, without letting that end change what becomes of the runs before it.
 
-A run that is unfinished by then may wait for a later one, or be replaced by one. So the jobs that it depends on go
-on unseen, as do those behind a first run that falls later. A budget bounds that work.
+A run that is unfinished by then may wait for a later one, or be replaced by one. So the jobs that it depends on
+continue unseen, as do those behind a first run that falls later. A budget bounds that work.
 """
 
 from collections import Counter
@@ -17,7 +17,7 @@ from runner.scheduler.simulation import Simulation
 
 # How far past its end a plan looks for the first run of a job that has no schedule.
 LOOKAHEAD = 400 * 86400.0
-UNSEEN_RUNS = 2000  # shared by the jobs that go on and those that watch them
+UNSEEN_RUNS = 2000  # shared by the jobs that continue and those that watch them
 MIN_UNSEEN_RUNS = 40  # of each
 MAX_STEPS = 20_000
 
@@ -36,7 +36,7 @@ class Lookahead:
         self._wanted: set[str] = set()  # jobs whose first run is still to come
         self._firsts: set[int] = set()
         self._unfinished: set[int] = set()  # of the runs to show
-        self._owing: set[str] = set()  # jobs with a slot before the end that jitter or a queue holds back
+        self._overdue: set[str] = set()  # jobs with a slot before the end that jitter or a queue holds back
         self._allowance: Counter[str] = Counter()
         self._ends = dict.fromkeys(self.entries, inf)  # of each job's runs
 
@@ -44,9 +44,9 @@ class Lookahead:
         """The shown jobs' runs up to the end, and if asked each other one's first, all finished."""
         simulation = self.simulation
         simulation.run_until(self.end)
-        self._choose_who_goes_on()
+        self._choose_job_ends()
         for _ in range(MAX_STEPS):
-            if not (self._unfinished or self._wanted or self._owing) or not simulation.advance():
+            if not (self._unfinished or self._wanted or self._overdue) or not simulation.advance():
                 break
         self._allowance.clear()
         for name, entry in self.entries.items():
@@ -56,22 +56,22 @@ class Lookahead:
         simulation.run_until(inf)
         return [self._with_doubt(run) for run in simulation.runs.values() if self._is_shown(run)]
 
-    def _choose_who_goes_on(self) -> None:
+    def _choose_job_ends(self) -> None:
         simulation, engine = self.simulation, self.simulation.engine
         shown = {name: self.entries[name] for name in self.shown if self.entries[name].is_on}
-        self._owing = {name for name, entry in shown.items() if self._owes(entry)}
+        self._overdue = {name for name, entry in shown.items() if self._has_slot_left(entry)}
         self._unfinished = {run.id for run in engine.runs.values() if self._is_shown(run)}
         if self.first_runs:
             startable = {name for name, entry in shown.items() if self._can_start(entry)}
-            self._wanted = startable - self._owing - {r.job for r in simulation.runs.values() if not r.parent_run}
-        active = self._owing | {run.job for run in engine.runs.values()}
+            self._wanted = startable - self._overdue - {r.job for r in simulation.runs.values() if not r.parent_run}
+        active = self._overdue | {run.job for run in engine.runs.values()}
         followers = {name for name, entry in shown.items() if entry.job.follows_needs and self._sources[name] & active}
         busy = active.intersection(shown) | followers
-        going_on = busy | self._behind(busy | self._wanted)
-        share = UNSEEN_RUNS // (len(going_on | self._wanted) or 1)
-        self._allowance.update(dict.fromkeys(going_on, max(share, MIN_UNSEEN_RUNS)))
+        continuing = busy | self._behind(busy | self._wanted)
+        share = UNSEEN_RUNS // (len(continuing | self._wanted) or 1)
+        self._allowance.update(dict.fromkeys(continuing, max(share, MIN_UNSEEN_RUNS)))
         for name, entry in self.entries.items():
-            if name not in going_on and name not in self._wanted:
+            if name not in continuing and name not in self._wanted:
                 self._ends[name] = self.end
             elif not entry.job.rule:
                 self._ends[name] = self.end + LOOKAHEAD
@@ -94,7 +94,7 @@ class Lookahead:
         """Count a new run, and return when its job is to end."""
         entry, slot = self.entries[run.job], run.nominal_slot
         if (entry.state.slot_after(slot) or inf) > self.end:
-            self._owing.discard(run.job)
+            self._overdue.discard(run.job)
         if run.job in self._wanted:
             self._wanted.remove(run.job)
             self._firsts.add(run.id)
@@ -131,7 +131,7 @@ class Lookahead:
             return parent is not None and self._is_shown(parent)
         return run.job in self.shown and (run.nominal_slot <= self.end or run.id in self._firsts)
 
-    def _owes(self, entry: ScheduledJob) -> bool:
+    def _has_slot_left(self, entry: ScheduledJob) -> bool:
         return (entry.state.slot_after(entry.state.cursor) or inf) <= self.end
 
     def _can_start(self, entry: ScheduledJob) -> bool:

@@ -47,20 +47,20 @@ class SimulatedRuns(NamedTuple):
     every_run: Mapping[int, LiveRun]
 
 
-def task_seconds(scene: PlanInput, past: StoredHistory | None) -> Seconds:
-    seconds = {name: past.usual_seconds(workflow) if past else {} for name, workflow in scene.workflows.items()}
-    for key, supposed in scene.what_if.takes.items():
+def task_seconds(plan: PlanInput, past: StoredHistory | None) -> Seconds:
+    seconds = {name: past.usual_seconds(workflow) if past else {} for name, workflow in plan.workflows.items()}
+    for key, supposed in plan.what_if.takes.items():
         workflow, _, task = key.partition("/")
         seconds.setdefault(workflow, {}).update({task: supposed, f"{task}/": supposed})
     return seconds
 
 
-def simulate(scene: PlanInput, seconds: Seconds, past: StoredHistory | None) -> SimulatedRuns:
-    first, last, what_if = scene.span.first, scene.span.last, scene.what_if
-    _refuse_if_huge(scene)
+def simulate(plan: PlanInput, seconds: Seconds, past: StoredHistory | None) -> SimulatedRuns:
+    first, last, what_if = plan.span.first, plan.span.last, plan.what_if
+    _refuse_if_huge(plan)
     change = first + MOMENT
 
-    def fate(workflow: str, task: TaskRun) -> SimulatedExit:
+    def exit_of(workflow: str, task: TaskRun) -> SimulatedExit:
         name, usual = task_name(task), seconds[workflow]
         takes = usual.get(name, 0.0)
         # The one item of a list that is not known stands for them all, so it takes as long as they do together.
@@ -68,34 +68,34 @@ def simulate(scene: PlanInput, seconds: Seconds, past: StoredHistory | None) -> 
             takes = usual.get(task.name, usual.get(f"{name}/", 0.0))
         return SimulatedExit(takes, int(any(task_key(workflow, each) in what_if.failing for each in (name, task.name))))
 
-    def world(ask: StartProbe) -> ProbeResult:
+    def answer_probe(ask: StartProbe) -> ProbeResult:
         holds = what_if.holds(ask.probe.text, ask.probe.kind)
         if not ask.probe.is_about_files:
             return ProbeResult(holds)
         is_there = holds and (not ask.probe.needs_change or simulation.now >= change)
         return ProbeResult(files={"assumed": FileMatch(ask.probe.target, "assumed", change)} if is_there else {})
 
-    engine = Engine(EngineSettings("plan", scene.jobs, environment, is_simulated=True), past or NoHistory())
-    simulation = Simulation(engine, first, fate, world)
-    simulation.world_settles = change
+    engine = Engine(EngineSettings("plan", plan.jobs, environment, is_simulated=True), past or NoHistory())
+    simulation = Simulation(engine, first, exit_of, answer_probe)
+    simulation.probes_settle_at = change
     if past:
-        _take_over(simulation, scene, past)
+        _take_over(simulation, plan, past)
     first_id = simulation.counters.next_run
-    shown = {job.name for workflow in scene.chosen for job in workflow.jobs}
+    shown = {job.name for workflow in plan.chosen for job in workflow.jobs}
     with collector_paused():
-        simulation.step([Workflows(scene.workflows, list(scene.workflows), boot_id())])
-        runs = Lookahead(simulation, last, shown, first_runs=scene.span.looks_ahead).reach()
+        simulation.step([Workflows(plan.workflows, list(plan.workflows), boot_id())])
+        runs = Lookahead(simulation, last, shown, first_runs=plan.span.looks_ahead).reach()
     runs = [run for run in runs if run.id >= first_id]
     runs.sort(key=lambda run: run.created if run.slot is None else run.slot)
     return SimulatedRuns(runs, simulation.runs)
 
 
-def _take_over(simulation: Simulation, scene: PlanInput, past: StoredHistory) -> None:
-    """Go on from the stored state, as if a scheduler had dealt with every slot up to the plan's start."""
-    first = scene.span.first
+def _take_over(simulation: Simulation, plan: PlanInput, past: StoredHistory) -> None:
+    """Continue from the stored state, as if a scheduler had dealt with every slot up to the plan's start."""
+    first = plan.span.first
     simulation.counters = EngineCounters(past.counters.next_run, past.counters.serial)
     now = simulation.now = min(first, time.time())
-    simulation.step([Workflows(scene.workflows), SlotsAssumed(first)])
+    simulation.step([Workflows(plan.workflows), SlotsAssumed(first)])
     simulation.adopt(list(past.unfinished()))
     simulation.run_until(first)
     if first > now:
@@ -103,11 +103,11 @@ def _take_over(simulation: Simulation, scene: PlanInput, past: StoredHistory) ->
         simulation.step([OutcomesAssumed()])
 
 
-def _refuse_if_huge(scene: PlanInput) -> None:
-    first, last = scene.span.first, scene.span.last
+def _refuse_if_huge(plan: PlanInput) -> None:
+    first, last = plan.span.first, plan.span.last
     sizes = {
         job.name: job.schedule.anchored(first).count(first, last) * len(job.tasks)
-        for workflow in scene.workflows.values()
+        for workflow in plan.workflows.values()
         for job in workflow.jobs
         if job.schedule and workflow.enabled
     }

@@ -26,8 +26,8 @@ from runner.store.backends.base import StoreError
 from runner.store.reader import Reader
 from runner.store.rename import carry_over_renames, is_rename_pending
 
-NOTICES_AWAITED_FOR = 30.0
-TRY_AGAIN_AFTER = 0.25
+NOTIFICATION_TIMEOUT = 30.0
+RETRY_INTERVAL = 0.25
 RENAME_TIMEOUT = 70.0  # A tick with a long task reads the files once a minute.
 
 
@@ -60,11 +60,11 @@ def apply_renames(
             return
         if deadline is None:
             deadline = time.monotonic() + RENAME_TIMEOUT
-            observer([Notice(time.time(), f"waiting for the scheduler to take up the rename of '{workflow.name}'")])
+            observer([Notice(time.time(), f"waiting for the scheduler to apply the rename of '{workflow.name}'")])
         elif time.monotonic() > deadline:  # It does not schedule this workflow.
             workflows = {workflow.name: workflow}.values()
             break
-        time.sleep(TRY_AGAIN_AFTER)
+        time.sleep(RETRY_INTERVAL)
     carry_over_renames(store, workflows, catalog)
 
 
@@ -96,7 +96,7 @@ class Foreground:
         return self._successors.get(run.id, run)
 
     def wait(self, leaving: int = 0) -> list[Run]:
-        """Go on until at most `leaving` of our runs are unfinished, and return those that ended."""
+        """Continue until at most `leaving` of our runs are unfinished, and return those that ended."""
         ended: list[Run] = []
         while True:
             self._find_runs_again()
@@ -106,20 +106,22 @@ class Foreground:
             for run in self.unfinished.values() if self._stops else ():
                 if not run.ending:
                     self.loop.post(Cancellation(run.id, f"interrupted by {signal.Signals(self._stops[0]).name}"))
-            in_touch = time.monotonic()
+            last_contact = time.monotonic()
             try:
                 self.loop.turn()
             except StoreError as error:
                 if not self._layout.database_url:
                     raise
-                self._outlast(error, Outage(self.loop, self._layout, in_touch))
+                self._wait_for_store(error, Outage(self.loop, self._layout, last_contact))
 
-    def _outlast(self, error: StoreError, outage: Outage) -> None:
+    def _wait_for_store(self, error: StoreError, outage: Outage) -> None:
         """Take our runs up again from the store as soon as it answers, or raise."""
         loop = self.loop
-        self._observer([Notice(time.time(), f"{error.message}; tasks go on while it is tried again", warning=True)])
+        self._observer(
+            [Notice(time.time(), f"{error.message}; tasks continue while the connection is retried", warning=True)]
+        )
         while True:
-            loop.idle(TRY_AGAIN_AFTER)
+            loop.idle(RETRY_INTERVAL)
             try:
                 loop.start_afresh()
                 loop.post(self._project)
@@ -143,7 +145,7 @@ class Foreground:
 def foreground(
     workspace: Workspace, jobs: int | None, observer: Observer, workflow: Workflow | None = None
 ) -> Iterator[Foreground]:
-    """`workflow` is one that may have come from a file which the project passes over."""
+    """`workflow` is one that may have come from a file which the project ignores."""
     jobs = jobs or workspace.settings.jobs
     if workflow or workspace.is_project():
         prepare_state(workspace, observer)
@@ -161,4 +163,4 @@ def foreground(
         if workflow:
             apply_renames(workspace.layout, loop.store, workflow, catalog, observer, lambda: bool(stops))
         yield Foreground(loop, workspace.layout, project, stops, observer)
-        loop.notifier.flush(NOTICES_AWAITED_FOR, lambda: len(stops) > 1)
+        loop.notifier.flush(NOTIFICATION_TIMEOUT, lambda: len(stops) > 1)

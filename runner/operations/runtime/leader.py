@@ -30,8 +30,8 @@ from runner.store.backends.base import DisplacedError, StateGoneError
 from runner.store.rename import carry_over_renames
 from runner.timing import format_duration
 
-DRAIN_SECONDS = 30.0
-NOTICES_AWAITED_AT_STOP = 5.0
+DRAIN_TIMEOUT = 30.0
+NOTIFICATION_TIMEOUT_AT_STOP = 5.0
 
 
 class Leader:
@@ -45,33 +45,33 @@ class Leader:
         observer: Observer,
     ) -> None:
         self.workspace, self.loop, self.lock, self.pruner, self.stops = workspace, loop, lock, pruner, stops
-        self.editions = ProjectVersions(workspace, loop.store)
+        self.versions = ProjectVersions(workspace, loop.store)
         self.waits = Waits(workspace)
         self._observer = observer
 
     def load(self, first_seen: float | None = None) -> bool:
         """Take up the workspace's catalog. True if stored names changed, of which a running engine knows nothing.
 
-        `first_seen` is when a new job begins to owe slots, if not now.
+        `first_seen` is the time from which a new job's slots are due, if not now.
         """
-        editions = self.editions
-        problems, news = editions.take()
+        versions = self.versions
+        problems, news = versions.take()
         if problems:
             self._observer([ProblemsFound(problems)])
         for text in news:
             self.say(text)
-        self.loop.peers.left_alone = editions.workflows.keys() - {workflow.name for workflow in editions.scheduled}
+        self.loop.peers.left_alone = versions.workflows.keys() - {workflow.name for workflow in versions.scheduled}
         self._schedule_awaited(self.waits.update(self.loop.clock.now(), first_seen))
-        project = self.workspace.catalog._replace(workflows=editions.workflows)
-        if is_renamed := carry_over_renames(self.loop.store, editions.scheduled, project):
+        project = self.workspace.catalog._replace(workflows=versions.workflows)
+        if is_renamed := carry_over_renames(self.loop.store, versions.scheduled, project):
             self.say("history and pauses have followed the rename")
         return is_renamed
 
     def _schedule_awaited(self, since: Mapping[str, float]) -> None:
-        """The new jobs of a file that was open for writing owe their slots from when it was first found."""
+        """For a file that was open for writing, its new jobs' slots are due from when it was first found."""
         if not since:
             return
-        project, scheduled = self.project(), self.editions.scheduled
+        project, scheduled = self.project(), self.versions.scheduled
         names = {entry.workflow.name for entry in self.loop.engine.jobs.values()}
         for moment in set(since.values()):
             names.update(workflow.name for workflow in scheduled if since.get(workflow.file) == moment)
@@ -79,8 +79,8 @@ class Leader:
             self.loop.post(project._replace(scheduled=so_far, first_seen=moment))
 
     def project(self) -> Workflows:
-        editions = self.editions
-        return Workflows(editions.workflows, [workflow.name for workflow in editions.scheduled], boot_id())
+        versions = self.versions
+        return Workflows(versions.workflows, [workflow.name for workflow in versions.scheduled], boot_id())
 
     def check_clock(self) -> bool:
         """True if stored times changed, of which a running engine knows nothing."""
@@ -91,7 +91,7 @@ class Leader:
             ahead = clock_skew.reconcile(store, now)
         if ahead is not None:
             text = f"the state has times {format_duration(ahead)} in the future, so the clock was or is wrong"
-            self.say(f"{text}; scheduling goes on from now, and no slot that ran will run again", warning=True)
+            self.say(f"{text}; scheduling continues from now, and no slot that ran will run again", warning=True)
         return ahead is not None
 
     def turn(self, at_most: float = inf) -> Changes:
@@ -117,16 +117,16 @@ class Leader:
         if running := loop.engine.attempts:
             self.say(f"leaving {counted(len(running), 'task')} running, for the next start to adopt")
         signals = len(self.stops)
-        loop.notifier.flush(NOTICES_AWAITED_AT_STOP, lambda: len(self.stops) > signals)
+        loop.notifier.flush(NOTIFICATION_TIMEOUT_AT_STOP, lambda: len(self.stops) > signals)
         left = len(loop.engine.runs)
-        self.say("stopped" + (f"; {counted(left, 'unfinished run')} will go on at the next start" if left else ""))
+        self.say("stopped" + (f"; {counted(left, 'unfinished run')} will continue at the next start" if left else ""))
 
     def _end_tasks(self, running: Callable[[], Sized], stop: Callable[[], None], signals_before: int) -> None:
         if not running():
             return
         tasks = counted(len(running()), "task")
-        self.say(f"stopping: waiting up to {DRAIN_SECONDS:.0f}s for {tasks}; Ctrl-C stops them now")
-        deadline = time.monotonic() + DRAIN_SECONDS
+        self.say(f"stopping: waiting up to {DRAIN_TIMEOUT:.0f}s for {tasks}; Ctrl-C stops them now")
+        deadline = time.monotonic() + DRAIN_TIMEOUT
         while running() and len(self.stops) == signals_before and time.monotonic() < deadline:
             self.turn()
         stop()

@@ -38,7 +38,7 @@ def local_attempts(loop: Loop) -> list[str]:
 
 
 def interrupt(loop: Loop, attempts: Iterable[str]) -> None:
-    """Without a word to the store."""
+    """Without writing to the store."""
     for attempt in attempts:
         loop.executor.stop(attempt, "interrupt")
     loop.executor.release()

@@ -9,7 +9,7 @@ from runner.model.states import UNCLAIMED
 from runner.operations.runtime.events import Event, Notice, Observer, RunChanged, TaskChanged, TaskPrinted
 from runner.operations.views.build import awaited_approval, seconds_taken, task_name, time_view
 
-WARN_EVERY = 60.0
+WARNING_INTERVAL = 60.0
 
 
 class Reporter:
@@ -63,8 +63,8 @@ class Reporter:
             yield from self._start_of(now, task)
         elif task in self._starts:
             yield change._replace(state="waiting", queue=queue)
-        if task.place in ("unserved", "silent") and now >= self._warned.get(task.reason, 0) + WARN_EVERY:
-            self._warned = {reason: at for reason, at in self._warned.items() if now < at + WARN_EVERY}
+        if task.place in ("unserved", "silent") and now >= self._warned.get(task.reason, 0) + WARNING_INTERVAL:
+            self._warned = {reason: at for reason, at in self._warned.items() if now < at + WARNING_INTERVAL}
             self._warned[task.reason] = now
             yield Notice(now, f"'{task.name}' of run {task.run} is held up: {task.reason}", warning=True)
 
@@ -73,9 +73,11 @@ class Reporter:
 
 
 def _is_worth_telling(task: LiveTask, changes: Changes) -> bool:
-    if task.state == "waiting" and (task.item is not None or task.waits_for_capacity):  # Waiting for room is no news.
+    if task.state == "waiting" and (
+        task.item is not None or task.waits_for_capacity
+    ):  # Waiting for capacity is not reported.
         return task.not_before is not None
-    # That its secret output went with the end of its run is no news about a task.
+    # That its secret output went with the end of its run is not reported for a task.
     return task.state != "pending" and not _is_kept(task) and changes.erased_secrets.get(task, True)
 
 

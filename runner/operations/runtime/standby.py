@@ -9,7 +9,7 @@ from runner.operations.runtime.events import Notice, Observer
 from runner.scheduler.liveness.heartbeat import Standby
 from runner.store.backends.base import StoreError
 
-LOOK_EVERY = 0.25
+POLL_INTERVAL = 0.25
 
 
 def await_vacancy(layout: Layout, is_over: Callable[[], bool], observer: Observer) -> bool:
@@ -17,7 +17,7 @@ def await_vacancy(layout: Layout, is_over: Callable[[], bool], observer: Observe
     is_cut_off = False
     with closing(Standby(layout)) as standby:
         while not is_over():
-            time.sleep(LOOK_EVERY)
+            time.sleep(POLL_INTERVAL)
             try:
                 if standby.sees_a_vacancy():
                     return not is_over()

@@ -20,13 +20,13 @@ from runner.scheduler.reload.debounce import WARN_IF_OPEN_FOR, still_open
 
 TICK_INTERVAL = 60.0  # It also waits this long for a retry.
 TICK_IS_MISSING_AFTER = 5.0  # into a minute
-PROBES_AWAITED_FOR = 30.0  # before a handover, or frequent ticks would never let a slow probe answer
-LEAD_AWAITED_FOR = 1.0  # after a task has ended. A scheduler that leads for longer has seen that itself.
-POLL_EVERY = 0.05
+PROBE_TIMEOUT = 30.0  # before a handover, or frequent ticks would never let a slow probe answer
+LEAD_TIMEOUT = 1.0  # after a task has ended. A scheduler that leads for longer has seen that itself.
+POLL_INTERVAL = 0.05
 
 
 def first_seen_at(now: float) -> float:
-    """A job that a tick finds for the first time owes the current minute."""
+    """For a job that a tick finds for the first time, a slot in the current minute is due."""
     return _minute(now) - MOMENT
 
 
@@ -45,12 +45,12 @@ class Tick:
         """`scheduler` has the lead, and has loaded the files."""
         self._scheduler, self._loop, self._began = scheduler, scheduler.loop, began
         self._limit, self._jobs, self._read_files = inf if limit is None else limit, jobs, read_files
-        self.runs: dict[int, LiveRun] = {}  # those that it made or went on with
+        self.runs: dict[int, LiveRun] = {}  # those that it made or continued
         self.is_leading, self._has_handed_over = True, False
         self._minute = _minute(began)  # the latest that has had a tick
         self._budget_since = began
         self._next_poll = self._probes_until = -inf
-        self._follow_up_until: float | None = None  # set while a round is owed to a task that has ended
+        self._follow_up_until: float | None = None  # set while a task that has ended calls for a round
         self._followed: set[int] = set()  # runs whose ends call for a round
         self._jobs_run: set[str] = set()
         self._warned: set[str] = set()
@@ -63,8 +63,8 @@ class Tick:
         """Take one step, which waits for events for at most that long. False if there is nothing left to do."""
         now = self._loop.clock.now()
         has_work = self._loop.engine.has_work(now + TICK_INTERVAL) or self._awaits_files(now)
-        if not has_work or not now < self._next_poll <= now + POLL_EVERY:
-            self._next_poll = now + POLL_EVERY
+        if not has_work or not now < self._next_poll <= now + POLL_INTERVAL:
+            self._next_poll = now + POLL_INTERVAL
             if has_work and self._must_hand_over(now):
                 self._hand_over()
                 return True
@@ -80,7 +80,7 @@ class Tick:
         return False
 
     def end(self) -> None:
-        """The next tick need not wait for this one's notices, or for tasks that are being stopped."""
+        """The next tick need not wait for this one's notifications, or for tasks that are being stopped."""
         if self.is_leading:
             if self._scheduler.stops:
                 self._stop_scheduling()
@@ -90,7 +90,7 @@ class Tick:
         scheduler, loop = self._scheduler, self._loop
         self._minute, self._follow_up_until = _minute(now), None
         # If another tick is waiting already, the probes are left to it.
-        self._probes_until = -inf if scheduler.lock.is_wanted(loop.store) else now + PROBES_AWAITED_FOR
+        self._probes_until = -inf if scheduler.lock.is_wanted(loop.store) else now + PROBE_TIMEOUT
         loop.post(TickStarted(now))
         loop.post(scheduler.project()._replace(first_seen=first_seen_at(now)))
         self._turn(0)
@@ -103,7 +103,7 @@ class Tick:
         is_stale = not loop.clock.offset and scheduler.check_clock()
         if scheduler.load(first_seen_at(now)) or is_stale:
             self._loop.start_afresh()
-        settings = scheduler.editions.settings or scheduler.workspace.catalog.settings
+        settings = scheduler.versions.settings or scheduler.workspace.catalog.settings
         loop.post(LimitsChanged(jobs=self._jobs or settings.jobs))
         if in_place_of_a_tick and abs(now - self._budget_since) >= TICK_INTERVAL - TICK_IS_MISSING_AFTER:
             loop.post(LimitsChanged(budget=self._limit))
@@ -111,11 +111,11 @@ class Tick:
         loop.set_leading(True)
         loop.post(Downtime())  # Slots that passed since the last round are caught up as by a new tick.
         self._start_round(now)
-        if in_place_of_a_tick and scheduler.editions.settings:  # Its end, when a tick prunes, may be far off.
-            scheduler.pruner.poll(scheduler.editions.settings)
+        if in_place_of_a_tick and scheduler.versions.settings:  # Its end, when a tick prunes, may be far off.
+            scheduler.pruner.poll(scheduler.versions.settings)
 
     def _turn(self, at_most: float) -> None:
-        was_full = self._loop.engine.capacity.is_full  # so a later tick may have left runs that wait for a place
+        was_full = self._loop.engine.capacity.is_full  # so a later tick may have left runs that wait for capacity
         changes = self._scheduler.turn(at_most)
         for run in sorted((each for each in changes.records if isinstance(each, LiveRun)), key=lambda run: run.id):
             self._note(run)
@@ -124,7 +124,7 @@ class Tick:
                 each.id if isinstance(each, Run) else each.run for each in changes.records if each.ended is not None
             }
             if ended and (was_full or not ended.isdisjoint(self._followed)):
-                self._follow_up_until = self._loop.clock.now() + LEAD_AWAITED_FOR
+                self._follow_up_until = self._loop.clock.now() + LEAD_TIMEOUT
 
     def _note(self, run: LiveRun) -> None:
         # After a handover only the first run of each job is followed up, or a queue could keep a tick going for ever.
@@ -166,15 +166,15 @@ class Tick:
     def _hand_over(self) -> None:
         self._has_handed_over = True
         self._stop_scheduling()
-        if held_up := self._runs_without_room():
+        if held_up := self._runs_without_capacity():
             with self._loop.store.database.writing():
                 self._loop.store.disown(held_up)
             self._loop.start_afresh()
             self._stop_scheduling()
         self._give_up_lead()
 
-    def _runs_without_room(self) -> list[int]:
-        """Those that wait for `--limit`, or for places that another tick has, and so are the next tick's."""
+    def _runs_without_capacity(self) -> list[int]:
+        """Those that wait for `--limit`, or for capacity that another tick has, and so are the next tick's."""
         capacity = self._loop.engine.capacity
         if capacity.budget and not (capacity.running_elsewhere and capacity.is_full):
             return []

@@ -26,9 +26,9 @@ def test_a_run_that_ends_as_the_next_is_due_does_not_overlap(box):
     assert Rig(box, HOURLY, takes={"t": HOUR}).until(2 * HOUR).slots(unit=HOUR) == [(1, "success"), (2, "running")]
 
 
-def test_a_run_by_hand_waits_its_turn(box):
+def test_a_manual_run_waits_its_turn(box):
     rig = Rig(box, HOURLY, takes={"t": 10 * MINUTE}).until(HOUR + 1)
-    assert rig.by_hand(seconds=30 * MINUTE).started == START + 70 * MINUTE
+    assert rig.run_manually(seconds=30 * MINUTE).started == START + 70 * MINUTE
 
 
 def test_overlap_holds_against_another_owners_run(box):
@@ -81,14 +81,14 @@ def test_a_held_up_scheduler_starts_a_late_slot_but_a_suspend_is_downtime(box, e
     assert rig.send(*events).until(1.6 * HOUR).slots(unit=HOUR) == [(1, state)]
 
 
-def test_an_edit_applies_from_when_it_is_seen_and_the_old_rule_keeps_what_it_owed(box):
+def test_an_edit_applies_from_when_it_is_seen_and_the_old_rule_keeps_what_it_due(box):
     rig = Rig(box, HOURLY + "catchup: all")
     rig.catalog = Rig(box, 'schedule: "30 * * * *"\ntasks: {t: x}\ncatchup: all').catalog
     rig.restart_at(2.75 * HOUR).until(4 * HOUR)
     assert [slot for slot, _ in rig.slots(unit=HOUR)] == [1, 2, 3.5]
 
 
-def test_nothing_is_owed_while_disabled(box):
+def test_nothing_is_due_while_disabled(box):
     rig = Rig(box, HOURLY + "catchup: all\nenabled: false").until(2.5 * HOUR)
     rig.edit(HOURLY + "catchup: all")
     assert rig.until(3 * HOUR).slots(unit=HOUR) == [(3, "success")]

@@ -32,7 +32,7 @@ class Folder(Rig):
 
     def _simulation(self, start):
         simulation = super()._simulation(start)
-        simulation.world_settles, simulation.world, simulation.on_changes = inf, self._answer, self._changed
+        simulation.probes_settle_at, simulation.answer_probe, simulation.on_changes = inf, self._answer, self._changed
         return simulation
 
     def _answer(self, ask):
@@ -83,7 +83,7 @@ def test_batches_continue_on_a_schedule(box):
 
 @TERMS
 @pytest.mark.parametrize("rest", ["", " and time_between('00:00', '23:00')", " or monthly(on=20)"])
-def test_a_failed_run_is_followed_by_another_after_a_growing_wait(box, term, rest):
+def test_a_failed_run_is_folldue_by_another_after_a_growing_wait(box, term, rest):
     rig = Folder(box, f"when: {term}{rest}\ntasks: {{t: x}}{NOTIFY}", codes={"t": 1}).until(1).deliver("a")
     begun = rig.until(HOUR).begun()
     waits = [later - earlier - 1 for earlier, later in pairwise(begun)]
@@ -180,7 +180,7 @@ def test_each_branch_starts_runs_by_its_own_rule(box, condition, hours):
 
 @pytest.mark.parametrize("condition", ["file_exists('f')", "file_changed('f')", "command('ready')", "during(hours=1)"])
 @pytest.mark.parametrize("text", ["when: {}\ntasks: {{t: x}}", "tasks: {{t: {{when: {}, run: x}}}}"])
-def test_a_run_by_hand_uses_up_the_condition_that_it_waited_for(box, text, condition):
+def test_a_manual_run_uses_up_the_condition_that_it_waited_for(box, text, condition):
     rig = Folder(box, text.format(condition))
     workflow = rig.catalog.workflows["w"]
     rig.send(RunRequest(workflow, workflow.as_one_job())).until(HOUR - 3).deliver("a")
@@ -317,7 +317,7 @@ def test_a_flag_that_is_taken_leaves_another_branchs_files_handled(box):
 
 def test_a_child_run_uses_up_the_condition_that_it_waited_for(box):
     rig = Folder(box, "when: file_exists('f')\ntasks: {t: x}", parent="tasks: {call: {workflow: w}}").until(1)
-    rig.by_hand("parent", seconds=HOUR)
+    rig.run_manually("parent", seconds=HOUR)
     assert [run.cause for run in rig.deliver("a").until(2 * HOUR).runs("w")] == ["child"]
 
 

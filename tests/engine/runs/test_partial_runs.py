@@ -65,8 +65,8 @@ def test_one_does_not_undo_a_whole_run_of_a_coming_slot(box):
     assert [run.cause for run in rig.until(3 * HOUR).runs()] == ["hand", "hand"]
 
 
-def test_a_backfill_of_an_older_slot_meets_no_need_of_a_run_by_hand(box):
+def test_a_backfill_of_an_older_slot_meets_no_need_of_a_manual_run(box):
     rig = Rig(box, report("etl/"), etl=ETL, codes={"load": 1}).until(3 * HOUR)
     rig.codes.clear()
     run_etl(rig, None, hours=-22, cause="backfill")
-    assert rig.by_hand(seconds=1).state == "failed"
+    assert rig.run_manually(seconds=1).state == "failed"

@@ -29,7 +29,7 @@ def attempts(run):
 def test_one_failing_item_stops_no_other_and_a_retry_repeats_only_it(box):
     text = "tasks: {each: {foreach: [a, b, c], max_parallel: 2, run: x}, after: {needs: each, run: x}}"
     rig = Rig(box, text, codes={"each/0": [1, 0]}, takes={f"each/{n}": 10 for n in range(3)})
-    run = rig.by_hand()
+    run = rig.run_manually()
     items = run.tasks["each"].instances
     assert [(item.state, item.started - START) for item in items] == [("failed", 0), ("success", 0), ("success", 10)]
     assert states(run) == {"each": "failed", "after": "blocked"}
@@ -40,7 +40,7 @@ def test_one_failing_item_stops_no_other_and_a_retry_repeats_only_it(box):
 
 def test_an_empty_foreach_succeeds_and_what_is_no_list_fails(box):
     text = "params: {n: 3}\ntasks: {none: {foreach: [], call: a:b}, odd: {foreach: '${{ params.n }}', run: x}}"
-    run = Rig(box, text).by_hand()
+    run = Rig(box, text).run_manually()
     assert states(run) == {"none": "success", "odd": "failed"} and run.tasks["none"].output == "[]"
     assert "list" in run.tasks["odd"].reason
 
@@ -48,7 +48,7 @@ def test_an_empty_foreach_succeeds_and_what_is_no_list_fails(box):
 def test_retry_repeats_what_follows_even_if_it_succeeded(box):
     text = "tasks: {a: x, b: {needs: a, run: x}, tidy: {needs: b, upon: all_done, run: x}, other: x}"
     rig = Rig(box, text, codes={"b": [1, 0]})
-    again = retried(rig, rig.by_hand())
+    again = retried(rig, rig.run_manually())
     assert attempts(again) == {"a": 1, "b": 2, "tidy": 2, "other": 1}
     assert attempts(retried(rig, again, start="a")) == {"a": 2, "b": 3, "tidy": 3, "other": 1}
 
@@ -63,13 +63,13 @@ def test_a_child_takes_its_parameters_and_its_parents_slot_and_holds_no_place(bo
 def test_a_failing_child_is_retried_and_a_slow_one_times_out(box):
     text = "tasks: {a: {workflow: bad, retry: 1}, b: {workflow: slow, timeout: 1m}}"
     rig = Rig(box, text, bad="tasks: {t: x}", slow="tasks: {u: x}", codes={"t": 1}, takes={"u": HOUR})
-    assert states(rig.by_hand()) == {"a": "failed", "b": "failed"}
+    assert states(rig.run_manually()) == {"a": "failed", "b": "failed"}
     assert [run.state for run in rig.runs("bad") + rig.runs("slow")] == ["failed", "failed", "cancelled"]
 
 
 def test_cancelling_reaches_a_child_also_after_a_restart(box):
     rig = Rig(box, "tasks: {each: {foreach: [1], workflow: child}}", child="tasks: {t: {approval: ok, run: x}}")
-    rig.by_hand(seconds=1)
+    rig.run_manually(seconds=1)
     orphans = [Orphan(record, run.workflow_def, tasks) for run in rig.runs() for record, tasks in [stored(run)]]
     rig.restart_at(5).send(*orphans).send(Cancellation(1, "enough")).until(6)
     assert [run.state for run in rig.runs()] == ["cancelled", "cancelled"]
@@ -79,15 +79,15 @@ def test_a_pool_is_shared_with_other_owners_and_priority_goes_first(box):
     box.write("flowrun.yaml", "pools: {db: 2}")
     text = "defaults: {pool: db}\ntasks: {a: x, b: x, urgent: {run: x, priority: 5}}"
     rig = Rig(box, text, takes=dict.fromkeys(["a", "b", "urgent"], MINUTE))
-    run = rig.send(ForeignWork([], pools={"db": 1})).by_hand(seconds=10)
-    assert run.tasks["a"].reason == "waiting for room (pool db: 2)"
+    run = rig.send(ForeignWork([], pools={"db": 1})).run_manually(seconds=10)
+    assert run.tasks["a"].reason == "waiting for capacity (pool db: 2)"
     rig.send(ForeignWork([])).until(HOUR)
     assert starts(run) == {"urgent": 0, "a": 10, "b": 60}
 
 
 def test_an_approval_waits_as_long_as_it_takes(box):
     rig = Rig(box, "tasks: {t: {approval: Send it?, run: x}}")
-    run = rig.by_hand(seconds=999 * HOUR)
+    run = rig.run_manually(seconds=999 * HOUR)
     assert run.tasks["t"].reason == "waiting for approval: Send it?"
     rig.send(Approval(run.id, "t")).until(1000 * HOUR)
     assert run.state == "success"

@@ -14,7 +14,7 @@ from runner.model.launch import Ended
 ])  # fmt: skip
 def test_the_next_attempt_waits_as_long_as_the_server_asked(box, retry, asked, wait, words):
     rig = Rig(box, f"tasks: {{t: {{http: 'http://127.0.0.1/', retry: {retry}}}}}", takes={"t": 5})
-    task = rig.by_hand(seconds=1).tasks["t"]
+    task = rig.run_manually(seconds=1).tasks["t"]
     rig.send(Ended(task.attempt_id, START + 1, 1, error=f"GET answered 429{retry_after_note(asked)}"))
     assert task.reason.endswith(words)
     rig.until(200_000)

@@ -65,7 +65,7 @@ def test_a_scheduled_run_waits_for_its_when_and_expires_at_the_next_slot(box):
 
 def test_stop_when_counts_as_success(box):
     text = "tasks: {t: {run: x, stop_when: \"time_between('06:00', '07:00')\"}}"
-    run = Rig(box, text, takes={"t": 9 * DAY}).by_hand()
+    run = Rig(box, text, takes={"t": 9 * DAY}).run_manually()
     assert (run.state, run.ended - START) == ("success", 6 * HOUR)
 
 
@@ -79,12 +79,12 @@ def test_if_reads_states_and_fails_when_unknown(box):
     """
     rig = Rig(box, text, codes={"a": 1})
     rig.world["probe"] = ProbeResult(error="it timed out")
-    run = rig.by_hand()
+    run = rig.run_manually()
     assert states(run) == {"a": "failed", "fallback": "success", "unneeded": "skipped", "broken": "failed"}
     assert "it timed out" in run.tasks["broken"].reason
 
 
-def test_the_world_is_asked_only_while_it_matters(box):
+def test_probes_run_only_while_it_matters(box):
     engine = Rig(box, "when: time_between('01:00', '02:00') and file_exists('*.csv')\ntasks: {t: x}").simulation.engine
     assert engine.next_due() == START + HOUR
     assert [ask.probe.target for ask in engine.step(START + HOUR, [], EngineCounters()).instructions] == ["*.csv"]

@@ -37,11 +37,11 @@ def test_yesterdays_success_never_passes_for_todays(box):
     assert "'up/load', which failed in run" in second.reason
 
 
-def test_a_slot_that_was_never_owed_or_disabled_has_failed(box):
+def test_a_slot_that_was_never_due_or_disabled_has_failed(box):
     rig = Rig(box, follower(at="0 1 * * *"), up=UPSTREAM).until(12 * HOUR)
     rig.edit(up=UPSTREAM + "enabled: false")
     reasons = [run.reason for run in rig.until(2 * DAY + 2 * HOUR).runs("w")]
-    assert "never owed" in reasons[0] and "succeeded" in reasons[1] and "disabled" in reasons[2]
+    assert "had not loaded it yet" in reasons[0] and "succeeded" in reasons[1] and "disabled" in reasons[2]
 
 
 def test_the_run_that_displaced_a_slot_stands_in_for_it(box):
@@ -86,10 +86,10 @@ def test_outcomes_that_arrive_during_its_run_start_the_next(box):
     assert [run.started - START for run in rig.until(4 * HOUR).runs("w/slow")] == [HOUR, 3.5 * HOUR]
 
 
-def test_a_run_by_hand_of_the_whole_file_does_not_start_its_joining_job_again(box):
+def test_a_manual_run_of_the_whole_file_does_not_start_its_joining_job_again(box):
     text = "tasks: {a: {schedule: yearly, run: x}, b: {schedule: yearly, run: x}, c: {needs: [a, b], run: x}}"
     rig = Rig(box, text)
-    assert set(states(rig.by_hand()).values()) == {"success"} and len(rig.runs()) == 1
+    assert set(states(rig.run_manually()).values()) == {"success"} and len(rig.runs()) == 1
 
 
 SKIPS = {
@@ -122,4 +122,4 @@ def test_a_skipped_and_a_failed_need_block_in_either_order(box, upon, slower):
           fails: x
           join: {{needs: [skips, fails], upon: {upon}, run: x}}
     """
-    assert states(Rig(box, text, takes={slower: 5}, codes={"fails": 1}).by_hand())["join"] == "blocked"
+    assert states(Rig(box, text, takes={slower: 5}, codes={"fails": 1}).run_manually())["join"] == "blocked"

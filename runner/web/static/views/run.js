@@ -153,7 +153,7 @@ function failureList(run, showLog) {
 }
 
 // The summary already says who started it.
-const isNews = (run) => run.reason && run.state !== "success" && run.reason !== "started by hand";
+const isNews = (run) => run.reason && run.state !== "success" && run.reason !== "started manually";
 
 const explain = (run, held, showLog) => [
   isNews(run) && notice(run.state, stateIcon(run.state), h("div", {}, prose(run.reason), failureList(run, showLog))),

@@ -58,7 +58,7 @@ def test_failure_comes_after_the_last_retry(box, told):
     assert (list(told[0].to), told[0].tasks) == ([TEAM], ["t"])
 
 
-def test_an_allowed_failure_is_quiet(box, told):
+def test_an_alldue_failure_is_quiet(box, told):
     hourly(box, "t: {run: work, allow_failure: true}", codes={"t": 1}).until(HOUR)
     assert told == []
 
@@ -86,7 +86,7 @@ def test_a_tasks_own_notify_wins(box, told):
     ]
 
 
-def test_a_gap_is_one_missed_notice(box, told):
+def test_a_gap_is_one_missed_notification(box, told):
     rig = hourly(box, extra="catchup: none").until(HOUR).restart_at(4 * HOUR).until(5 * HOUR)
     assert minutes(told) == [("missed", 240)]
     assert rig.simulation.runs[told[0].run].slots == 3
