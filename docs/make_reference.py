@@ -1,6 +1,7 @@
 """Write reference.md from the JSON Schemas."""
 
 import json
+import textwrap
 from pathlib import Path
 
 import yaml
@@ -13,8 +14,8 @@ HEAD = """\
 
 # File reference
 
-Every key of a workflow file and of `flowrun.yaml`. Where a key can stand at several levels, the most specific one wins,
-unless its row says otherwise. [Workflow files](files.md) says how values are read.
+Every key of a workflow file and of `flowrun.yaml`. Where a key can be set at several levels, the most specific one
+wins, unless its row says otherwise. [Workflow files](files.md) says how values are read.
 """
 # The title, the schema, and the keys that lead to the mapping; `*` is any name.
 SECTIONS = [
@@ -38,7 +39,8 @@ def page():
         root = load_schema(kind)
         parts.append(f"## {title}\n\n{table(mapping_at(path, root), root)}\n")
     shared = ", ".join(f"`{key}`" for key in sorted(mapping_at("defaults", load_schema("workflow"))["properties"]))
-    parts.append(f"## `defaults`\n\nIn a workflow or in `flowrun.yaml`, it takes these keys of a task: {shared}.\n")
+    defaults = textwrap.fill(f"In a workflow or in `flowrun.yaml`, it takes these keys of a task: {shared}.", 120)
+    parts.append(f"## `defaults`\n\n{defaults}\n")
     return "\n".join(parts)
 
 

@@ -1,4 +1,4 @@
-description: Loads what is new since the last success, so a failed hour is made up by the next
+description: Loads what is new since the last success, so the next run covers an hour that failed
 schedule: hourly
 tasks:
   extract:

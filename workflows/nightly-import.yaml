@@ -1,4 +1,4 @@
-description: Imports a dozen sources, three at a time; one that fails holds up no other
+description: Imports a dozen sources, three at a time; if one fails, the others continue
 schedule: daily at 01:30
 params:
   broken: {type: string, default: "", description: A source that is to fail}

@@ -1,4 +1,4 @@
-description: Builds each day's totals on the day before's, once that night's import is merged
+description: Builds each day's totals from the previous day's, once that night's import is merged
 schedule: daily at 04:00
 catchup: all   # no day may be left out
 tasks:

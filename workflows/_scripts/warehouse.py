@@ -1,4 +1,4 @@
-"""Stands in for a real warehouse in the examples."""
+"""A fake warehouse for the examples."""
 
 from datetime import datetime
 
