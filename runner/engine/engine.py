@@ -27,6 +27,7 @@ from runner.engine.waiting.watches import OpenProbes
 from runner.model.definitions import Workflow
 from runner.model.history import History
 from runner.model.launch import Ended, NeverBegan
+from runner.model.reasons import Reason
 
 
 class Capacity(NamedTuple):
@@ -170,7 +171,7 @@ class Engine:
 
     def _cancel(self, event: messages.Cancellation) -> None:
         if run := self._state.runs.get(event.run):
-            self._advancer.end_early(run, "cancelled", event.reason)
+            self._advancer.end_early(run, "cancelled", Reason.of("cancelled", event.reason))
 
     def _wake_up(self, _: messages.Downtime) -> None:
         self._slots.awake_since = self._state.now

@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 from runner.conditions.facts import ProbeResult
 from runner.model.definitions import Job, Workflow
 from runner.model.job_state import JobState
+from runner.model.reasons import NO_REASON, PENDING, Reason
 from runner.model.states import Cause, NoticeEvent, Outcome, RunState, TaskState
 
 MAX_OUTPUT_BYTES = 4 * 2**20
@@ -30,7 +31,7 @@ class Run:
     last_slot: float | None = None
     previous_slot: float | None = None
     state: RunState = "queued"
-    reason: str = ""
+    reason: Reason = NO_REASON
     started: float | None = None
     ended: float | None = None
     ending: RunState | None = None  # the state it will end in, once its stopped tasks have gone
@@ -88,7 +89,7 @@ class TaskRun:
     name: str
     number: int  # its position in the run; names its logs
     state: TaskState = "pending"
-    reason: str = "waiting for its needs"
+    reason: Reason = PENDING
     attempts: int = 0
     exit_code: int | None = None
     started: float | None = None  # of the latest attempt
@@ -110,13 +111,13 @@ class TaskRun:
     def tries(self) -> int:
         return self.attempts - self.attempts_before
 
-    def as_earlier_attempt(self, reason: str) -> "EarlierAttempt":
+    def as_earlier_attempt(self, reason: Reason) -> "EarlierAttempt":
         return EarlierAttempt(self.run, self.name, self.attempts, reason, self.exit_code, self.started, self.ended)
 
     def reset(self) -> "EarlierAttempt | None":
         """Make it as if it had not run, but for its count of attempts. Returns the last of those."""
         last = self.as_earlier_attempt(self.reason) if self.tries else None
-        self.state, self.reason, self.attempts_before = "pending", "waiting for its needs", self.attempts
+        self.state, self.reason, self.attempts_before = "pending", PENDING, self.attempts
         self.exit_code = self.started = self.ended = self.deadline = self.blocked_by = self.output = None
         self.cleared = self.approved = False
         return last
@@ -132,7 +133,7 @@ class EarlierAttempt(NamedTuple):
     run: int
     task: str
     attempt: int
-    reason: str
+    reason: Reason
     exit_code: int | None
     started: float | None
     ended: float | None

@@ -11,13 +11,14 @@ from runner.engine.state.live import LiveRun, ScheduledJob
 from runner.engine.state.work_queue import Rank
 from runner.model.definitions import Job
 from runner.model.job_state import MOMENT, ON_TIME
+from runner.model.reasons import Reason
 from runner.model.states import RUN_UNFINISHED, Cause, RunState
 from runner.timing import iso
 
 
 class Gap(NamedTuple):
     until: float
-    reason: str
+    reason: Reason
     replaced_by: float | None = None  # the slot that runs instead
 
 
@@ -67,7 +68,7 @@ class SlotScheduler:
                 entry.held = True
                 return
             elif (newer := self._newer_slot(entry, slot)) is not None:
-                reason = f"a later slot was due at the same time (overlap: {entry.job.overlap})"
+                reason = Reason(f"a later slot was due at the same time (overlap: {entry.job.overlap})", "replaced")
                 self._record_gap(entry, slot, Gap(newer - MOMENT, reason, newer), "skipped")
             else:
                 self._open(entry, slot, "catchup" if self._is_catch_up(entry.job, due) else "schedule")
@@ -106,10 +107,10 @@ class SlotScheduler:
             asleep_until = self.awake_since or now
             cause = "no scheduler was running" if due < asleep_until else "the scheduler was held up"
             if job.catchup == "none" and due < asleep_until:
-                return Gap(min(late, asleep_until - MOMENT), f"{cause} (catchup: none)")
+                return Gap(min(late, asleep_until - MOMENT), Reason(f"{cause} (catchup: none)", "catchup"))
             latest = entry.state.last_slot(now) or slot
             if latest > slot:
-                reason = f"{cause}, and a later slot was due (catchup: {job.catchup})"
+                reason = Reason(f"{cause}, and a later slot was due (catchup: {job.catchup})", "catchup")
                 return Gap(min(late, latest - MOMENT), reason, latest)
         if grace is not None and due < now - grace:
             return Gap(now - grace - MOMENT, past_grace(job))
@@ -152,6 +153,6 @@ class SlotScheduler:
             last = job_state.last_slot(last - MOMENT) or first
         if last > first:
             run.slots, run.last_slot = 1 + job_state.count(first, last), last
-            reason = f"{run.slots:,} slots, up to {iso(round(last), run.timezone)}: {reason}"
+            reason = Reason.of(reason.code, f"{run.slots:,} slots, up to {iso(round(last), run.timezone)}: ", reason)
         job_state.cursor, run.stand_in_slot = last, gap.replaced_by
         self.state.set_run(run, ending, reason)

@@ -16,6 +16,7 @@ from runner.engine.tasks.foreach import ForeachTasks
 from runner.engine.waiting.concurrency import Limits
 from runner.engine.waiting.gates import Gates
 from runner.model.outcomes import outcome, verdict
+from runner.model.reasons import Reason
 from runner.model.records import TaskRun
 from runner.model.states import TASK_UNFINISHED, RunState, TaskState
 from runner.timing import format_duration
@@ -57,7 +58,8 @@ class RunAdvancer:
             self.history.run_started(run)
             self.state.set_run(run, "running", why_begun(run, self.state.now))
         if (timeout := run.workflow_def.timeout) is not None:
-            expire = partial(self.end_early, run, "failed", f"the run timed out after {format_duration(timeout)}")
+            reason = Reason(f"the run timed out after {format_duration(timeout)}", "timeout")
+            expire = partial(self.end_early, run, "failed", reason)
             run.timer = self.state.timers.set((run.reopened or run.started or 0) + timeout, Rank.END, expire)
         for task in list(run.all_tasks()):
             if task.phase is Phase.CLEARED:
@@ -85,7 +87,7 @@ class RunAdvancer:
             if task.phase is Phase.APPROVAL and run.active:
                 self._clear(task)
 
-    def end_early(self, run: LiveRun, state: RunState, reason: str) -> None:
+    def end_early(self, run: LiveRun, state: RunState, reason: Reason) -> None:
         """Stop what is running and start no more; the run ends in `state` once its processes have gone."""
         if run.ended is not None:
             return
@@ -102,7 +104,7 @@ class RunAdvancer:
             elif task.state in TASK_UNFINISHED:
                 self.finish_task(task, "cancelled", run.reason)
 
-    def finish_task(self, task: LiveTask, state: TaskState, reason: str) -> None:
+    def finish_task(self, task: LiveTask, state: TaskState, reason: Reason) -> None:
         run = task.live_run
         if task.timer or task.expiry or task.listener:
             self.state.timers.cancel(task.timer)
@@ -147,7 +149,8 @@ class RunAdvancer:
             if task.outside and task.needs - sum(counts) == len(task.outside):
                 name, status = next(iter(task.outside.items()))
                 if status is not UNSEEN:
-                    self.gates.hold(task, f"waiting for '{name}', {status.words}", partial(self.finish_task, task))
+                    reason = Reason.of("need", f"waiting for '{name}', ", status.words, needs=name)
+                    self.gates.hold(task, reason, partial(self.finish_task, task))
             return
         if found != "run":
             if found == "blocked" and (
@@ -172,13 +175,15 @@ class RunAdvancer:
         definition, task.cleared = task.definition, True
         if definition.approval is not None and not task.approved and not self.state.settings.is_simulated:
             task.enter(Phase.APPROVAL)
-            self.state.set_task(task, "waiting", f"waiting for approval: {definition.approval}")
+            self.state.set_task(task, "waiting", Reason(f"waiting for approval: {definition.approval}", "approval"))
         elif definition.foreach is not None:
             self.foreach.open(task)
         elif is_join(definition):
             task.started = self.state.now
             self.history.task_started(task)
-            self.finish_task(task, "success", "approved" if task.approved else "its needs were met")
+            self.finish_task(
+                task, "success", Reason("approved" if task.approved else "its needs were met", "succeeded")
+            )
         else:
             task.state = "waiting"  # the limits start it in this step, or say what it waits for
             self.attempts.queue(task)

@@ -10,6 +10,7 @@ from runner.engine.state.messages import ForeignRun, ForeignWork
 from runner.engine.state.state import EngineState
 from runner.engine.state.work_queue import Rank
 from runner.model.definitions import Job
+from runner.model.reasons import STOPPING, Reason, mention
 from runner.model.records import Order
 from runner.model.states import RUN_UNFINISHED, TaskState
 from runner.timing import format_duration
@@ -22,8 +23,8 @@ def grace_of(job: Job) -> float | None:
     return None if job.grace is None else max(job.grace, MIN_GRACE)
 
 
-def past_grace(job: Job) -> str:
-    return f"could not start within its grace of {format_duration(job.grace or 0)}"
+def past_grace(job: Job) -> Reason:
+    return Reason(f"could not start within its grace of {format_duration(job.grace or 0)}", "grace")
 
 
 class OverlapPolicy:
@@ -40,7 +41,8 @@ class OverlapPolicy:
         displacing = (other for other in self._runs_ahead(run) if not other.is_rerun)
         if run.cause == "schedule" and overlap == "skip" and (other := next(displacing, None)):
             run.stand_in = other.id
-            self.state.set_run(run, "skipped", f"run {other.id} was still {other.state} (overlap: skip)")
+            reason = Reason.of("overlap", mention(other.id), f" was still {other.state} (overlap: skip)")
+            self.state.set_run(run, "skipped", reason)
             return
         if run.cause in ("schedule", "needs") and overlap == "replace":
             for other in list(displacing):
@@ -102,16 +104,16 @@ class OverlapPolicy:
             return False
         run.behind = other.id
         self.when_gone(other, partial(self._take_turn, run))
-        self.state.set_run(run, run.state, f"waiting for run {other.id} to end")
+        self.state.set_run(run, run.state, Reason.of("overlap", "waiting for ", mention(other.id), " to end"))
         return True
 
     def _begin(self, run: LiveRun) -> None:
         if self.state.stopping:
-            self.state.set_run(run, run.state, "waiting for the scheduler to start again")
+            self.state.set_run(run, run.state, STOPPING)
         else:
             self.advancer.begin(run)
 
-    def _refuse(self, run: LiveRun, state: TaskState, reason: str) -> None:
+    def _refuse(self, run: LiveRun, state: TaskState, reason: Reason) -> None:
         self.state.set_run(run, "skipped" if state == "skipped" else "failed", reason)
 
     def _runs_ahead(self, run: LiveRun) -> Iterator[UnfinishedRun]:
@@ -126,7 +128,7 @@ class OverlapPolicy:
                 yield other
 
     def _replace(self, other: UnfinishedRun, run: LiveRun) -> None:
-        reason = f"replaced by run {run.id} (overlap: replace)"
+        reason = Reason.of("replaced", "replaced by ", mention(run.id), " (overlap: replace)")
         if isinstance(other, ForeignRun):
             self.state.changes.orders.append(Order("cancel", other.id, reason=reason))
         else:

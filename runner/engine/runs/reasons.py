@@ -4,6 +4,7 @@ from itertools import chain
 
 from runner.engine.state.live import LiveRun, LiveTask, NeedStatus
 from runner.model.outcomes import outcome
+from runner.model.reasons import Reason, ReasonCode, mention
 from runner.model.states import Cause, RunState, TaskState
 from runner.model.text import counted, ended_so, listed
 from runner.timing import iso
@@ -19,42 +20,47 @@ BEGAN_BECAUSE: dict[Cause, str] = {
     "backfill": "backfilling",
     "child": "called by another run",
 }
-LESSER_ENDS: dict[TaskState, str] = {"failed": "failed as allowed", "skipped": "skipped", "blocked": "blocked"}
+_START_CODES: dict[Cause, ReasonCode] = {"schedule": "due", "hand": "manual"}
+_OTHER_STATES: dict[TaskState, str] = {"failed": "failed as allowed", "skipped": "skipped", "blocked": "blocked"}
 
 
-def why_begun(run: LiveRun, now: float) -> str:
+def why_begun(run: LiveRun, now: float) -> Reason:
     if run.reopened is not None:
-        return "being retried"
+        return Reason("being retried", "started")
     if run.repeats is not None and run.cause == "statement":
-        return f"trying again what run {run.repeats} failed to do"
-    shows_slot = run.slot is not None and now - run.slot >= 1 and run.cause in ("schedule", "catchup", "backfill")
-    return BEGAN_BECAUSE[run.cause] + (f" ({iso(run.nominal_slot, run.timezone)})" if shows_slot else "")
+        return Reason.of("started", "retrying after ", mention(run.repeats), " failed")
+    if run.slot is not None and now - run.slot >= 1 and run.cause in ("schedule", "catchup", "backfill"):
+        return Reason(f"{BEGAN_BECAUSE[run.cause]} ({iso(run.slot, run.timezone)})", "started")
+    return Reason(BEGAN_BECAUSE[run.cause], _START_CODES.get(run.cause, "started"))
 
 
-def why_not(task: LiveTask, *, blocked: bool) -> str:
+def why_not(task: LiveTask, *, blocked: bool) -> Reason:
     upon, siblings = task.definition.upon, task.live_run.tasks
     if upon == "any_failure":
-        return "none of its needs failed"
+        return Reason("none of its needs failed", "needs_not_met")
     if upon == "any_success":
-        return "none of its needs succeeded"
+        return Reason("none of its needs succeeded", "needs_not_met")
     to_blame = ("failure",) if blocked else ("neither", "success") if upon == "all_failure" else ("neither",)
     needs = (siblings[name] for name in task.definition.needs if name in siblings)
     inside = (NeedStatus(outcome(n.state, n.definition), f"'{n.name}', which {ended_so(n.state)}") for n in needs)
     words = next(need.words for need in chain(task.outside_ended, inside) if need.outcome in to_blame)
-    return f"it needs {words}" + (" (upon: all_failure)" if upon == "all_failure" else "")
+    return Reason.of("needs_not_met", "it needs ", words, " (upon: all_failure)" if upon == "all_failure" else "")
 
 
-def how_ended(run: LiveRun) -> tuple[RunState, str]:
+def how_ended(run: LiveRun) -> tuple[RunState, Reason]:
     if run.ending:
         return run.ending, run.reason
     states = [task.state for task in run.tasks.values()]
     parts = [f"{counted(succeeded := states.count('success'), 'task')} succeeded"]
     if succeeded == len(states):
-        return "success", parts[0]
+        return "success", Reason(parts[0], "succeeded")
     failed = [task for task in run.tasks.values() if task.fails_its_run]
     if len(failed) == 1:
-        return "failed", f"'{failed[0].name}' {ended_so(failed[0].state)}: {failed[0].reason}"
+        task = failed[0]
+        return "failed", Reason.of(
+            "task_failed", f"'{task.name}' {ended_so(task.state)}: ", task.reason, task=task.name
+        )
     if failed:
-        return "failed", f"{listed([task.name for task in failed])} failed"
-    parts += [f"{states.count(state):,} {words}" for state, words in LESSER_ENDS.items() if state in states]
-    return "success", ", ".join(parts)
+        return "failed", Reason(f"{listed([task.name for task in failed])} failed", "tasks_failed")
+    parts += [f"{states.count(state):,} {words}" for state, words in _OTHER_STATES.items() if state in states]
+    return "success", Reason(", ".join(parts), "succeeded")

@@ -6,6 +6,7 @@ from runner.engine.runs.overlap import OverlapPolicy
 from runner.engine.state.live import LiveRun
 from runner.engine.state.messages import Orphan, Reopening, RunRequest
 from runner.engine.state.state import EngineState, new_run
+from runner.model.reasons import Reason
 from runner.model.records import TaskRun, job_key, stored_fields
 from runner.model.retry import reset, tasks_to_rerun
 
@@ -13,7 +14,7 @@ from runner.model.retry import reset, tasks_to_rerun
 def detached_run(request: RunRequest, run_id: int, now: float) -> LiveRun:
     """A run with no owner, to be stored for the scheduler to adopt."""
     run = _requested_run(request, run_id, now)
-    run.detached, run.reason = True, "waiting for the scheduler"
+    run.detached, run.reason = True, Reason("waiting for the scheduler", "no_scheduler")
     return run
 
 
@@ -48,11 +49,12 @@ class RunSubmitter:
         )
         self.state.runs[run.id] = run
         resumed = run.state == "running" and not run.ending
-        self.state.set_run(run, run.state, "continuing where it was interrupted" if resumed else run.reason)
+        reason = Reason("continuing where it was interrupted", "resumed") if resumed else run.reason
+        self.state.set_run(run, run.state, reason)
         self.advancer.restore(run, event.tasks)
         self.overlap.resume(run)
         if run.ending or event.cancel:
-            self.advancer.end_early(run, "cancelled", event.cancel or run.reason)
+            self.advancer.end_early(run, "cancelled", Reason(event.cancel, "cancelled") if event.cancel else run.reason)
         return run
 
     def reopen(self, event: Reopening) -> None:
@@ -79,4 +81,4 @@ class RunSubmitter:
         for group in (task for task in run.tasks.values() if task.state == "pending"):
             self.state.changes.records.update(dict.fromkeys(group.instances))
         if run.tasks and not run.unfinished:  # Only tasks that are no longer in the file had failed.
-            self.advancer.end_early(run, "success", "all its tasks have succeeded")
+            self.advancer.end_early(run, "success", Reason("all its tasks have succeeded", "succeeded"))

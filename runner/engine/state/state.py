@@ -10,6 +10,7 @@ from runner.engine.state.messages import EngineCounters, Event, Instruction, Reo
 from runner.engine.state.work_queue import WorkQueue
 from runner.model.definitions import Job, Task, Workflow
 from runner.model.params import resolve_params
+from runner.model.reasons import NO_REASON, Reason
 from runner.model.records import Changes, Run, TaskRun
 from runner.model.states import RUN_UNFINISHED, Cause, RunState, TaskState
 
@@ -87,10 +88,10 @@ class EngineState(WorkQueue):
         self.next_run_id += 1
         self.runs[run.id] = run
         self.changes.definitions[run.id] = run.workflow_def
-        self.set_run(run, "queued", "")
+        self.set_run(run, "queued", NO_REASON)
         return run
 
-    def set_run(self, run: LiveRun, state: RunState, reason: str) -> None:
+    def set_run(self, run: LiveRun, state: RunState, reason: Reason) -> None:
         run.state, run.reason = state, reason
         if state not in RUN_UNFINISHED:
             run.ended, run.ending, run.active = self.now, None, False
@@ -104,7 +105,7 @@ class EngineState(WorkQueue):
         self.touch(run)
         self._run_changed(run)
 
-    def set_task(self, task: LiveTask, state: TaskState, reason: str) -> None:
+    def set_task(self, task: LiveTask, state: TaskState, reason: Reason) -> None:
         task.state, task.reason = state, reason
         self.touch(task)
 

@@ -14,15 +14,17 @@ from runner.engine.waiting.concurrency import Limits
 from runner.engine.waiting.gates import Gates
 from runner.model.definitions import Retry
 from runner.model.launch import Ended, NeverBegan
+from runner.model.reasons import NOT_BEGUN, Reason
 from runner.model.states import TaskState
 from runner.timing import format_duration
 
 MAX_DELAY = 365 * 86400.0
+_STARTED = Reason("started", "started")
 
 
 class Attempts:
     def __init__(
-        self, state: EngineState, limits: Limits, gates: Gates, finish: Callable[[LiveTask, TaskState, str], None]
+        self, state: EngineState, limits: Limits, gates: Gates, finish: Callable[[LiveTask, TaskState, Reason], None]
     ) -> None:
         self.state, self.limits, self.gates, self.finish = state, limits, gates, finish
         self.children = ChildRuns(state, gates, self.conclude)
@@ -32,7 +34,9 @@ class Attempts:
         task.enter(Phase.RUNNING)
         task.attempts += 1
         task.started, task.ended, task.exit_code, task.not_before = self.state.now, None, None, None
-        self.state.set_task(task, "running", "started" if task.tries == 1 else _attempt_in_words(task))
+        self.state.set_task(
+            task, "running", _STARTED if task.tries == 1 else Reason(_attempt_in_words(task), "started")
+        )
         if task.tries == 1 and not task.group:
             self.gates.history.task_started(task)
         if definition.workflow is not None:
@@ -71,7 +75,7 @@ class Attempts:
     def moved(self, event: AttemptMoved) -> None:
         if task := self.state.attempts.get(event.attempt):
             task.place = event.place
-            self.state.set_task(task, "running", event.reason)
+            self.state.set_task(task, "running", Reason(event.reason, "remote"))
 
     def never_began(self, event: NeverBegan) -> None:
         if task := self.state.attempts.pop(event.attempt, None):
@@ -81,7 +85,7 @@ class Attempts:
             if task.live_run.ending:
                 self.finish(task, "cancelled", task.live_run.reason)
             else:
-                self.state.set_task(task, "waiting", "it had not begun when its owner went away")
+                self.state.set_task(task, "waiting", NOT_BEGUN)
                 self._queue_if_active(task)
 
     def ended(self, event: Ended) -> None:
@@ -108,14 +112,15 @@ class Attempts:
         else:
             task.output = output
 
-    def _retry(self, task: LiveTask, ended: float, reason: str, least_delay: int) -> None:
+    def _retry(self, task: LiveTask, ended: float, reason: Reason, least_delay: int) -> None:
         self.state.changes.attempts.append(task.as_earlier_attempt(reason))
         delay = max(_delay(task.definition.retry, task.tries), least_delay)
         task.not_before = ended + delay
         again = f"in {format_duration(delay)}" if delay else "at once"
         if least_delay and delay == least_delay:
             again += ", as the server asked"
-        self.state.set_task(task, "waiting", f"{_attempt_in_words(task)} failed: {reason}; trying again {again}")
+        parts = f"{_attempt_in_words(task)} failed: ", reason, f"; trying again {again}"
+        self.state.set_task(task, "waiting", Reason.of("retry_delay", *parts, seconds=delay))
         self._queue_if_active(task)
 
     def _queue_if_active(self, task: LiveTask) -> None:

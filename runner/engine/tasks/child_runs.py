@@ -16,6 +16,7 @@ from runner.model.errors import FlowrunError
 from runner.model.launch import Ended
 from runner.model.outputs import not_kept
 from runner.model.params import resolve_params
+from runner.model.reasons import Reason, mention
 from runner.model.records import MAX_OUTPUT_BYTES, Run, TaskRun
 from runner.model.states import RUN_UNFINISHED
 from runner.model.templates import render
@@ -50,7 +51,7 @@ class ChildRuns:
         run.as_of, run.previous_slot, run.timezone = parent.nominal_slot, parent.previous_slot, parent.timezone
         if parent.repeats and (earlier := self.gates.history.task(parent.repeats, task.name)):
             run.repeats = earlier.child if earlier.item == task.item else None
-        task.child, task.reason = run.id, f"waiting for run {run.id} of '{name}'"
+        task.child, task.reason = run.id, _waiting_for(run)
         self.adopt(task)
         self.state.pending.append(partial(self.state.handle, ChildOpened(run)))
 
@@ -65,7 +66,8 @@ class ChildRuns:
             if task.child in self._parents and (run := self.state.runs.get(task.child)):
                 self._stopped.setdefault(run.id, why)
                 cause = "timed out" if why == "timeout" else "was stopped"
-                self.state.handle(Cancellation(run.id, f"'{task.name}' of run {task.run} {cause}"))
+                reason = Reason.of("cancelled", f"'{task.name}' of ", mention(task.run), f" {cause}")
+                self.state.handle(Cancellation(run.id, reason))
 
         self.state.pending.append(end_child)  # by when a child that is adopted along with it is known
 
@@ -74,7 +76,7 @@ class ChildRuns:
         if former.run.state == "success":  # It has been retried by itself.
             self._conclude(task, former.run, former.tasks)
         else:
-            task.reason = f"waiting for run {former.run.id} of '{former.run.workflow}'"
+            task.reason = _waiting_for(former.run)
             self.adopt(task)
             self.state.pending.append(partial(self.state.handle, former))
 
@@ -97,10 +99,15 @@ class ChildRuns:
         self.state.timers.cancel(task.timer)
         ending = Ended("", self.state.now, stopped=self._stopped.pop(run.id, None))
         if run.state not in ("success", "skipped"):
-            ending = ending._replace(error=f"run {run.id} of '{run.workflow}' {ended_so(run.state)}: {run.reason}")
+            how = f" of '{run.workflow}' {ended_so(run.state)}: "
+            ending = ending._replace(error=Reason.of("child_failed", mention(run.id), how, run.reason))
         else:
             ending = ending._replace(code=0, output=_outputs(run, its_tasks).encode())
         self.state.pending.append(partial(self._conclude_attempt, task, ending))
+
+
+def _waiting_for(child: Run) -> Reason:
+    return Reason.of("child_run", "waiting for ", mention(child.id), f" of '{child.workflow}'")
 
 
 def _outputs(run: Run, records: Iterable[TaskRun]) -> str:

@@ -12,6 +12,7 @@ from runner.engine.tasks.attempts import Attempts
 from runner.engine.waiting.gates import Gates
 from runner.model.errors import FlowrunError
 from runner.model.outputs import not_kept, not_kept_note
+from runner.model.reasons import Reason
 from runner.model.records import MAX_OUTPUT_BYTES
 from runner.model.states import TASK_UNFINISHED, TaskState
 from runner.model.templates import render
@@ -22,7 +23,11 @@ MAX_ITEMS = 200_000
 
 class ForeachTasks:
     def __init__(
-        self, state: EngineState, gates: Gates, attempts: Attempts, finish: Callable[[LiveTask, TaskState, str], None]
+        self,
+        state: EngineState,
+        gates: Gates,
+        attempts: Attempts,
+        finish: Callable[[LiveTask, TaskState, Reason], None],
     ) -> None:
         self.state, self.gates, self.attempts, self.finish = state, gates, attempts, finish
 
@@ -36,10 +41,10 @@ class ForeachTasks:
             self.gates.history.refuse_secrets(items, "an item", group.live_run.workflow_def)
         except (EvaluationError, FlowrunError) as error:
             if not facts.guessed:
-                self.finish(group, "failed", f"foreach: {error.message}")
+                self.finish(group, "failed", Reason(f"foreach: {error.message}", "error"))
                 return
             items = [None]
-        self.state.set_task(group, "running", counted(len(items), "item"))
+        self.state.set_task(group, "running", Reason(counted(len(items), "item"), "items"))
         earlier, group.instances = group.instances, []
         for surplus in earlier[len(items) :]:
             self.state.drop(surplus)
@@ -78,9 +83,10 @@ class ForeachTasks:
         if failed:
             first = failed[0]
             count = f"{len(failed):,} of {counted(len(instances), 'item')} failed"
-            self.finish(group, "failed", f"{count}, first '{first.name}': {first.reason}")
+            self.finish(group, "failed", Reason.of("items_failed", f"{count}, first '{first.name}': ", first.reason))
         else:
-            self.finish(group, "success", f"{counted(len(instances), 'item')} succeeded{not_kept_note(group.output)}")
+            reason = Reason(f"{counted(len(instances), 'item')} succeeded", "succeeded")
+            self.finish(group, "success", reason.with_remark(not_kept_note(group.output)))
 
     def _keep_outputs(self, group: LiveTask) -> None:
         """The list of its items' outputs, with null for one that failed."""

@@ -6,6 +6,7 @@ that one wide run cannot starve another's slot.
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from heapq import heappop, heappush
 from itertools import count
 from math import inf
@@ -14,6 +15,9 @@ from runner.engine.state.live import IN_QUEUE, Limit, LiveTask, Phase, Ticket
 from runner.engine.state.messages import LimitsChanged
 from runner.engine.state.state import EngineState
 from runner.model.definitions import Workflow
+from runner.model.reasons import STOPPING, Reason
+
+_TICK_LIMIT = Reason("waiting for the next tick (--limit)", "tick_limit")
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -157,15 +161,19 @@ class Limits:
         name = task.live_run.workflow
         return self._ready_queues.get(name) or self._ready_queues.setdefault(name, ReadyQueue())
 
-    def _wait_reason(self, task: LiveTask) -> str:
+    def _wait_reason(self, task: LiveTask) -> Reason:
         if self.state.stopping:
-            return "waiting for the scheduler to start again"
+            return STOPPING
         if not self.budget:
-            return "waiting for the next tick (--limit)"
-        if full := _full_limit(task):
-            return f"waiting for capacity ({full.label}: {full.size})"
-        running = "1 task is" if self.jobs == 1 else f"{self.jobs:,} tasks are"
-        return f"waiting: {running} already running (jobs: {self.jobs})"
+            return _TICK_LIMIT
+        full = _full_limit(task)
+        return _at_limit(full.label, full.size) if full else _at_limit("jobs", self.jobs)
+
+
+@lru_cache(maxsize=256)
+def _at_limit(label: str, size: int) -> Reason:
+    running = "1 task is" if size == 1 else f"{size:,} tasks are"
+    return Reason.of("capacity", f"waiting: {running} already running ({label}: {size})", limit=label, size=size)
 
 
 def _full_limit(task: LiveTask) -> Limit | None:

@@ -9,6 +9,7 @@ from runner.engine.state.messages import ForeignRun
 from runner.model.definitions import Job, Workflow
 from runner.model.job_state import MOMENT, JobState
 from runner.model.outcomes import combined, outcome, run_outcome
+from runner.model.reasons import Reason, mention
 from runner.model.records import Run, TaskRun, job_key, task_key
 from runner.model.states import RUN_UNFINISHED
 from runner.model.text import ended_so
@@ -91,7 +92,7 @@ class ExternalNeeds:
             and is_idle
             and not self._has_record(job, run.nominal_slot, slot)
         ):
-            return NeedStatus("failure", f"{status.words}, and no scheduler is starting it")
+            return NeedStatus("failure", Reason.of(None, status.words, ", and no scheduler is starting it"))
         return status
 
     def _has_record(self, job: Job, moment: float, slot: float | None) -> bool:
@@ -157,15 +158,15 @@ class ExternalNeeds:
             if replacement is None or replacement.id == asker.id or done:
                 break
             run = replacement
-        where = f"in run {run.id}"
+        named, whose = mention(run.id), mention(run.id, "whose")
         if record := self._task(run, workflow, task):
             result = outcome(record.state, workflow.tasks[task])
-            return NeedStatus(result, f"which {ended_so(record.state)} {where}", run=run.id)
+            return NeedStatus(result, Reason.of(None, f"which {ended_so(record.state)} in ", named), run=run.id)
         if run.state in RUN_UNFINISHED:
-            return NeedStatus(None, f"whose run {run.id} is {run.state}")
+            return NeedStatus(None, Reason.of(None, whose, f" is {run.state}"))
         if task and run.started is not None:
-            return NeedStatus("failure", f"which had no part {where}")
-        return NeedStatus(run_outcome(run) or "failure", f"whose run {run.id} {ended_so(run.state)}", run=run.id)
+            return NeedStatus("failure", Reason.of(None, "which was not part of ", named))
+        return NeedStatus(run_outcome(run) or "failure", Reason.of(None, whose, f" {ended_so(run.state)}"), run=run.id)
 
     def _task(self, run: Run, workflow: Workflow, task: str) -> TaskRun | None:
         if not task:

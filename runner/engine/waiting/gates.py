@@ -12,13 +12,14 @@ from runner.engine.waiting.concurrency import Limits
 from runner.engine.waiting.external_needs import ExternalNeeds
 from runner.engine.waiting.trigger_state import use_up
 from runner.engine.waiting.watches import OpenProbes, Watch
+from runner.model.reasons import Reason
 from runner.model.records import task_key
 from runner.model.states import TaskState
 from runner.timing import format_duration
 
 DEFAULT_WAIT = 86400.0
 
-Refusal = Callable[[TaskState, str], None]
+Refusal = Callable[[TaskState, Reason], None]
 
 
 class Gates:
@@ -42,7 +43,7 @@ class Gates:
             for name in list(task.outside):
                 task.outside[name] = status = self.needs.need(run, name, self.state.now)
                 if status.outcome:
-                    ended.append(task.outside.pop(name)._replace(words=f"'{name}', {status.words}"))
+                    ended.append(task.outside.pop(name)._replace(words=Reason.of(None, f"'{name}', ", status.words)))
                     self._remember_source(run, name, status)
             listener.listen([OTHERS, *(key for status in task.outside.values() for key in status.keys)])
             settled(task, ended)
@@ -63,12 +64,12 @@ class Gates:
             status = self.needs.previous(run, run.workflow_def, task.name)
             listener.listen([OTHERS, *status.keys])
             if status.outcome is None:
-                self.hold(task, f"waiting for its previous slot, {status.words}", refuse)
+                self.hold(task, Reason.of("previous_slot", "waiting for its previous slot, ", status.words), refuse)
             elif status.outcome == "success":
                 rest()
             else:
                 task.blocked_by = status.run or 0
-                refuse("blocked", f"it needs itself in the previous slot, {status.words}")
+                refuse("blocked", Reason.of("previous_slot", "it needs itself in the previous slot, ", status.words))
 
         stop_listening(task)
         task.listener = listener = Listener(self.state, look)
@@ -78,14 +79,14 @@ class Gates:
         job = run.job_def
         self._conditions(run, None if run.forced or run.cause == "statement" else job.when, job.if_, go, refuse)
 
-    def hold(self, held: LiveRun | LiveTask, reason: str, refuse: Refusal) -> None:
+    def hold(self, held: LiveRun | LiveTask, reason: Reason, refuse: Refusal) -> None:
         """Say what it waits for, and limit the wait."""
         if held.expiry is None:
             if held.deadline is None:
                 held.deadline = self._deadline(held)
                 self.state.touch(held)
             held.expiry = self.state.timers.set(held.deadline, Rank.END, partial(self._expire, held, refuse))
-        if held.reason == reason:
+        if (held.reason, held.reason.code) == (reason, reason.code):  # nothing new to store
             return
         if isinstance(held, LiveRun):
             self.state.set_run(held, "queued", reason)
@@ -104,7 +105,7 @@ class Gates:
                 self.limits.release_reserved(held)
             note = "a file is still being written" if answer.is_settling else answer.error
             verb = "checking" if answer.pending and not note else "waiting for"
-            self.hold(held, f"{verb} {answer.holdup}" + (f" ({note})" if note else ""), refuse)
+            self.hold(held, Reason(f"{verb} {answer.holdup}" + (f" ({note})" if note else ""), "condition"), refuse)
 
         def when_answered(answer: Answer) -> None:
             if answer.value:
@@ -118,9 +119,9 @@ class Gates:
                 if self._use_up(held):
                     self._conditions(held, None, None, go, refuse)
             elif answer.value is False:
-                refuse("skipped", f"its `if` was false: {answer.holdup}")
+                refuse("skipped", Reason(f"its `if` was false: {answer.holdup}", "if_false"))
             elif answer.error and not answer.pending:
-                refuse("failed", f"its `if` has no answer: {answer.error}")
+                refuse("failed", Reason(f"its `if` has no answer: {answer.error}", "if_error"))
             elif answer.is_settling:
                 wait_for(answer)
 
@@ -167,7 +168,8 @@ class Gates:
 
     def _expire(self, held: LiveRun | LiveTask, refuse: Refusal) -> None:
         wait = held.job_def.wait if isinstance(held, LiveRun) else held.definition.wait
-        refuse("failed", f"expired{'' if wait is None else f' after {format_duration(wait)}'} while {held.reason}")
+        after = "" if wait is None else f" after {format_duration(wait)}"
+        refuse("failed", Reason.of("expired", f"expired{after} while ", held.reason, expired=True))
 
     def _remember_source(self, run: LiveRun, name: str, status: NeedStatus) -> None:
         if status.run and not name.endswith("/"):

@@ -11,6 +11,7 @@ from math import inf
 
 from runner.engine import Event, JobsEnd, LiveRun, ScheduledJob
 from runner.model.dependencies import sources_of
+from runner.model.reasons import Reason
 from runner.model.records import Changes
 from runner.model.states import RUN_UNFINISHED
 from runner.scheduler.simulation import Simulation
@@ -113,9 +114,9 @@ class Lookahead:
         if not (stopped := [name for name in self._behind([run.job]) if self._was_cut_short(name, run.ended or 0)]):
             return run
 
-        def noted(reason: str) -> str:
+        def noted(reason: Reason) -> Reason:
             note = f" (uncertain: the plan does not follow '{min(stopped)}' that far)"
-            return reason + note if "expired" in reason else reason
+            return Reason.of(reason.code, reason, note) if reason.values.get("expired") else reason
 
         tasks = {name: replace(task, reason=noted(task.reason)) for name, task in run.tasks.items()}
         return replace(run, reason=noted(run.reason), tasks=tasks)

@@ -31,7 +31,7 @@ def _troubles(run: LiveRun) -> Iterator[tuple[str, str]]:
         yield "will overlap and be skipped", run.reason
     explained = False
     if amiss := [task for task in run.tasks.values() if task.state in ("failed", "blocked")]:
-        if expired := next((task for task in amiss if task.reason.startswith("expired")), None):
+        if expired := next((task for task in amiss if task.reason.code == "expired"), None):
             yield "will give up waiting", f"'{expired.name}' {expired.reason}"
         if blocked := [task for task in amiss if task.state == "blocked"]:
             more = f" (and {len(blocked) - 1:,} more)" if len(blocked) > 1 else ""
@@ -39,4 +39,4 @@ def _troubles(run: LiveRun) -> Iterator[tuple[str, str]]:
         explained = run.state == "failed" and not any(t.state == "failed" and t.attempts for t in amiss)
         explained = explained and bool(expired or blocked)
     if run.state in _ENDINGS and not explained:
-        yield "will give up waiting" if run.reason.startswith("expired") else _ENDINGS[run.state], run.reason
+        yield "will give up waiting" if run.reason.code == "expired" else _ENDINGS[run.state], run.reason

@@ -9,6 +9,7 @@ from runner.execution.supervisor_client.files import SupervisorFiles, supervisor
 from runner.execution.supervisor_client.recovery import recorded_result
 from runner.model.definitions import Task
 from runner.model.launch import Ended, NeverBegan
+from runner.model.reasons import NOT_BEGUN, Reason
 from runner.model.records import Run, TaskRun
 from runner.model.state_paths import Layout
 from runner.operations.views.build import task_name
@@ -35,17 +36,20 @@ def correct(layout: Layout, store: Reader, run: Run, tasks: Sequence[TaskRun]) -
             if result or not is_alive:
                 _conclude(run, task, workflow.tasks[task_name(task)], result)
     if any(task.supervisor and task.state == "running" for task in running):
-        run.reason = "its tasks continue without a scheduler"
+        run.reason = Reason("its tasks continue without a scheduler", "no_scheduler")
         return
-    run.state, run.reason = "queued", "it has begun, and goes on when a scheduler is next at work"
+    run.state, run.reason = (
+        "queued",
+        Reason("it has begun, and goes on when a scheduler is next at work", "no_scheduler"),
+    )
     for task in running:
         if task.state == "running":  # a `foreach`, or a call of another workflow
-            task.state, task.reason = "waiting", "waiting for a scheduler"
+            task.state, task.reason = "waiting", Reason("waiting for a scheduler", "no_scheduler")
 
 
 def _conclude(run: Run, task: TaskRun, definition: Task, result: Ended | NeverBegan | None) -> None:
     if isinstance(result, NeverBegan):
-        task.state, task.reason = "waiting", "it had not begun when its owner went away"
+        task.state, task.reason = "waiting", NOT_BEGUN
         return
     if result:
         task.exit_code, task.ended = result.code, result.at
@@ -53,9 +57,10 @@ def _conclude(run: Run, task: TaskRun, definition: Task, result: Ended | NeverBe
         result = Ended(task.attempt_id, 0.0, error="lost: its supervisor process is gone")
     state, reason, output = read_ending(run, task, definition, result)
     if state != "failed":
-        task.state, task.reason = state, f"{reason}; {UNRECORDED}"
+        task.state, task.reason = state, reason.with_remark(UNRECORDED)
         task.output = None if definition.output == "secret" else output
     elif may_retry(run, task, definition, result):
-        task.state, task.reason = "waiting", f"attempt {task.attempts} failed: {reason}; the next scheduler will retry"
+        parts = f"attempt {task.attempts} failed: ", reason, "; the next scheduler will retry"
+        task.state, task.reason = "waiting", Reason.of("retry_delay", *parts)
     else:
-        task.state, task.reason = state, f"{final_failure(task, definition, reason)}; {UNRECORDED}"
+        task.state, task.reason = state, final_failure(task, definition, reason).with_remark(UNRECORDED)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from runner.execution.executor import CLUSTER
+from runner.model.reasons import Reason
 from runner.model.records import TaskRun, stored_fields
 from runner.model.states import UNCLAIMED, Place
 from runner.store.reader import Reader
@@ -29,7 +30,7 @@ def with_places(store: Reader, tasks: list[TaskRun]) -> list[TaskRun]:
         if (where := found.get(task.attempt_id)) is None:
             return task
         task = RemoteTask(*stored_fields(task), place=where.place)
-        task.reason = where.reason
+        task.reason = Reason(where.reason, "remote")
         if awaits_worker(task):
             task.state, task.started = "waiting", None
         return task

@@ -2,6 +2,7 @@
 
 from typing import Any, Literal, TypedDict
 
+from runner.model.reasons import ReasonCode
 from runner.model.states import Cause, RunState, TaskState
 
 
@@ -17,6 +18,7 @@ class TaskView(TypedDict):
     name: str
     state: TaskState
     reason: str
+    reason_code: ReasonCode | None  # None if an older flowrun stored the reason
     attempts: int
     exit_code: int | None
     started: str | None
@@ -43,6 +45,7 @@ class RunView(TypedDict):
     last_slot: str | None
     state: RunState
     reason: str
+    reason_code: ReasonCode | None
     created: str
     started: str | None
     ended: str | None

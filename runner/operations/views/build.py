@@ -65,7 +65,7 @@ def run_view(
         earlier[attempt.task].append(
             {
                 "attempt": attempt.attempt,
-                "reason": attempt.reason,
+                "reason": str(attempt.reason),
                 "exit_code": attempt.exit_code,
                 "started": time_view(attempt.started, zone),
                 "ended": time_view(attempt.ended, zone),
@@ -92,7 +92,8 @@ def run_view(
         "slots": run.slots,
         "last_slot": time_view(run.last_slot, zone),
         "state": run.state,
-        "reason": run.reason,
+        "reason": str(run.reason),
+        "reason_code": run.reason.code,
         "created": _iso(run.created, zone),
         "started": time_view(run.started, zone),
         "ended": time_view(run.ended, zone),
@@ -106,7 +107,8 @@ def _task_view(task: TaskRun, definition: Task, zone: str, earlier: list[Attempt
     return {
         "name": task.name,
         "state": task.state,
-        "reason": task.reason,
+        "reason": str(task.reason),
+        "reason_code": task.reason.code,
         "attempts": task.attempts,
         "exit_code": task.exit_code,
         "started": time_view(task.started, zone),

@@ -80,7 +80,7 @@ def test_a_pool_is_shared_with_other_owners_and_priority_goes_first(box):
     text = "defaults: {pool: db}\ntasks: {a: x, b: x, urgent: {run: x, priority: 5}}"
     rig = Rig(box, text, takes=dict.fromkeys(["a", "b", "urgent"], MINUTE))
     run = rig.send(ForeignWork([], pools={"db": 1})).run_manually(seconds=10)
-    assert run.tasks["a"].reason == "waiting for capacity (pool db: 2)"
+    assert run.tasks["a"].reason == "waiting: 2 tasks are already running (pool db: 2)"
     rig.send(ForeignWork([])).until(HOUR)
     assert starts(run) == {"urgent": 0, "a": 10, "b": 60}
 

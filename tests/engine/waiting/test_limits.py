@@ -11,7 +11,7 @@ def test_jobs_caps_running_tasks(box):
 def test_max_parallel_caps_a_run_and_says_so(box):
     rig = Rig(box, "max_parallel: 2\n" + FOUR, takes=TEN_SECONDS)
     run = rig.run_manually(seconds=1)
-    assert run.tasks["c"].reason == "waiting for capacity (max_parallel: 2)"
+    assert run.tasks["c"].reason == "waiting: 2 tasks are already running (max_parallel: 2)"
     rig.until(MINUTE)
     assert starts(run) == {"a": 0, "b": 0, "c": 10, "d": 10}
 
