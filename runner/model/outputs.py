@@ -45,11 +45,11 @@ def not_kept(cause: str) -> str:
 
 
 def not_kept_note(output: str | None) -> str:
-    """For the end of a task's reason. Empty if all of its output was kept."""
+    """A remark for a task's reason. Empty if all of its output was kept."""
     if output is None or _NOT_KEPT not in output:
         return ""
     what = "its result" if output.startswith(_NOT_KEPT) else "part of its result"
-    return f"; {what} was not kept: {_first_cause(output)}"
+    return f"{what} was not kept: {_first_cause(output)}"
 
 
 def shown_output(output: str | None) -> Any:

@@ -3,7 +3,10 @@
 from math import inf
 
 from runner.model.job_state import ON_TIME, RuleVersion
+from runner.model.reasons import Reason
 from runner.model.records import Changes
+from runner.secrets.redactor import Redactor
+from runner.store.tables import stored_reason
 from runner.store.writer import Store
 
 # A smaller step back is waited out.
@@ -70,6 +73,6 @@ def _cut_gaps(store: Store, now: float) -> None:
         last = max(slot, (state and state.last_slot(now)) or slot)
         count = 1 + (state.count(slot, last) if state else 0)
         store.database.rows(
-            "UPDATE runs SET slots = ?, last_slot = ?, stand_in_slot = NULL, reason = ? WHERE id = ?",
-            [count, last, "the clock was ahead", run_id],
+            "UPDATE runs SET slots = ?, last_slot = ?, stand_in_slot = NULL, reason = ?, reason_data = ? WHERE id = ?",
+            [count, last, *stored_reason(Reason("the clock was ahead", "clock"), Redactor()), run_id],
         )

@@ -13,6 +13,7 @@ from runner.execution.supervisor_client.recovery import kill_survivors
 from runner.loading.yaml_tree.size_limits import MAX_QUEUE_BYTES
 from runner.model.definitions import Catalog, Task
 from runner.model.errors import FlowrunError
+from runner.model.reasons import Reason
 from runner.model.states import TaskState
 from runner.model.text import counted
 from runner.operations.project.redaction import redacted
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
     from runner.cluster.worker import AttemptProgress, Worker
 
 DELIVERY_TIMEOUT = 5.0  # after the second signal
-_STOPPED = Exit("cancelled", "it was told to stop")
+_STOPPED = Exit("cancelled", Reason("it was told to stop", "cancelled"))
 
 
 @redacted

@@ -6,6 +6,7 @@ from contextlib import nullcontext
 from runner.model.definitions import Job
 from runner.model.errors import Command, NotFoundError, Text
 from runner.model.outcomes import outcome
+from runner.model.reasons import Reason
 from runner.model.records import Run, TaskRun
 from runner.model.states import TASK_UNFINISHED, RunState
 from runner.operations.project.redaction import redacted
@@ -60,7 +61,7 @@ def as_it_stands(workspace: Workspace, run: Run, store: Reader | None = None) ->
     with nullcontext(store) if store or not workspace.layout.database_url else workspace.reading() as view:
         is_abandoned = abandoned(workspace.layout, view, run)
     if is_abandoned:
-        run.state, run.reason = "cancelled", ABANDONED
+        run.state, run.reason = "cancelled", Reason(ABANDONED, "cancelled")
     return run
 
 
@@ -145,7 +146,7 @@ def note_approvals(store: Reader, run: Run, tasks: Sequence[TaskRun]) -> None:
         if task.name in given and not task.approved:
             task.approved = True
             if task.state == "waiting" and task.cleared:
-                task.reason = "approved, and yet to be started"
+                task.reason = Reason("approved, and yet to be started", "approved")
 
 
 def stored_view(store: Reader, run: Run, tasks: list[TaskRun] | None = None) -> RunView:
@@ -165,4 +166,7 @@ def tasks_of(store: Reader, run: Run) -> list[TaskRun]:
 
         return with_places(store, tasks)
     names = run.task_names(store.definition(run.definition))
-    return [TaskRun(run.id, name, number, reason="its run has not begun") for number, name in enumerate(names)]
+    return [
+        TaskRun(run.id, name, number, reason=Reason("its run has not begun", "pending"))
+        for number, name in enumerate(names)
+    ]
