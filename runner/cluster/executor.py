@@ -7,7 +7,6 @@ from functools import cached_property
 
 from runner.cluster.log_upload import LogFolder, LogUploader
 from runner.cluster.monitor import News, RemoteMonitor
-from runner.cluster.queue_schema import prepare_queues
 from runner.execution.executor import CLUSTER, RemoteStatus
 from runner.execution.local import Event, LocalExecutor
 from runner.model.definitions import Task
@@ -15,6 +14,7 @@ from runner.model.launch import Ended, Launch, NeverBegan
 from runner.model.records import TaskRun
 from runner.model.state_paths import Layout
 from runner.store.cluster import attempts as remote
+from runner.store.cluster.attempts import prepare_queues
 from runner.store.reader import Reader
 
 

@@ -98,7 +98,7 @@ class RemoteMonitor:
             for attempt, printed, result in remote.news(database, awaited):
                 followed = awaited[attempt]
                 if self._follow and printed != followed.printed:
-                    with logs.open_shipped(database, logs.key_of(attempt)) as file:
+                    with logs.open_uploaded(database, logs.key_of(attempt)) as file:
                         for data in followed.log.read(partial(logs.read_now, file)):
                             self._deliver([Printed(attempt, data)])
                     followed.printed = printed
@@ -113,7 +113,7 @@ class RemoteMonitor:
         if not awaited:
             return
         with database.reading():
-            rows, now = remote.standings(database, awaited), database.now()
+            rows, now = remote.unfinished(database, awaited), database.now()
             workers = {worker.name: worker for worker in remote.workers(database)}
         # One that slept for so long that its row was removed may yet have claimed something as it woke.
         busy = [
@@ -144,5 +144,5 @@ class RemoteMonitor:
             heartbeat, silence = before.get(worker.name, (None, 0.0))
             silence = silence + passed if heartbeat == worker.heartbeat else 0.0
             self._silences[worker.name] = worker.heartbeat, silence
-            if silence >= worker.patience:
+            if silence >= worker.timeout:
                 remote.declare_lost(database, worker, time.time())

@@ -102,7 +102,7 @@ class Worker:
             self._use_database()
         except StoreError as error:
             if not self._is_cut_off:
-                left = f"{self.me.patience * KILL_AFTER:.0f}s"
+                left = f"{self.me.timeout * KILL_AFTER:.0f}s"
                 self._say(f"{error.message}; tasks continue, but are killed unless it is back in {left}", True)
             self._is_cut_off, self._due["beat"] = True, 0.0
             self._stop_consumer()
@@ -133,7 +133,7 @@ class Worker:
 
     def _use_database(self) -> None:
         self._check_consumer()
-        if not self._is_starting and self._is_due("beat", self.me.patience / HEARTBEATS_PER_TIMEOUT):
+        if not self._is_starting and self._is_due("beat", self.me.timeout / HEARTBEATS_PER_TIMEOUT):
             self._beat(self.me)
         elif self._is_cut_off:
             self._database.now()  # which raises until it is back
@@ -154,7 +154,7 @@ class Worker:
     def _beat(self, me: attempts.WorkerRow) -> None:
         sent = time.monotonic()
         attempts.beat(self._database, me)
-        self.me, self._deadline = me, sent + me.patience * KILL_AFTER
+        self.me, self._deadline = me, sent + me.timeout * KILL_AFTER
         self._executor.kill_all_at(self._deadline)
         self._executor.release()
 

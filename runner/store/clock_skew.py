@@ -9,9 +9,9 @@ from runner.secrets.redactor import Redactor
 from runner.store.tables import stored_reason
 from runner.store.writer import Store
 
-# A smaller step back is waited out.
+# After a smaller step back, the scheduler just waits for the clock.
 SET_BACK = 600.0
-# After a longer silence the clock may be wrong, and it must not be taken as a reason to delete history at once.
+# After a longer gap the clock may be wrong, so history is not pruned by age for a while.
 LEAP = 30 * 86400.0
 DISTRUST = 7 * 86400.0
 KEPT_WITHIN = 60.0

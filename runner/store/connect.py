@@ -1,11 +1,11 @@
-"""Open a state's database."""
+"""Open a state's database, and bring it up to date with the numbered files in `migrations/`."""
 
 import os
 from typing import TYPE_CHECKING, TypeVar
 
+from runner.model.errors import Argument, Text
 from runner.model.state_paths import Layout
-from runner.store.backends.base import Database, MissingExtraError
-from runner.store.backends.migrate import migrate, pending
+from runner.store.backends.base import Database, MissingExtraError, StoreError
 from runner.store.backends.sqlite import SqliteDatabase
 from runner.store.reader import Reader
 
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from runner.store.backends.postgres import PostgresDatabase
 
 Opened = TypeVar("Opened", bound=Database)
+MIGRATIONS = os.path.join(os.path.dirname(__file__), "migrations")
 
 
 def open_database(layout: Layout) -> Database:
@@ -71,3 +72,31 @@ def _migrated(database: Opened) -> Opened:
         database.close()
         raise
     return database
+
+
+def pending(database: Database) -> list[str]:
+    """The migrations that it lacks."""
+    names = sorted(name for name in os.listdir(MIGRATIONS) if name.endswith(".sql"))
+    version = database.rows("SELECT count(*) FROM migrations")[0][0] if database.has_table("migrations") else 0
+    if version > len(names):
+        raise StoreError(
+            f"the database {database.name} is from a newer flowrun (format {version}; this one knows {len(names)})",
+            "upgrade flowrun"
+            if database.is_postgres
+            else Text("upgrade flowrun, or use ", Argument("state"), " to start afresh elsewhere"),
+        )
+    return names[version:]
+
+
+def migrate(database: Database) -> None:
+    if not pending(database):
+        return
+    with database.migrating():
+        if not database.has_table("migrations"):
+            database.rows("CREATE TABLE migrations (name TEXT PRIMARY KEY)")
+        for name in pending(database):  # again, because another process may have come first
+            with open(os.path.join(MIGRATIONS, name), encoding="utf-8") as file:
+                script = database.ddl(file.read())
+            for statement in filter(str.strip, script.split(";\n")):
+                database.rows(statement)
+            database.rows("INSERT INTO migrations (name) VALUES (?)", [name])

@@ -21,7 +21,7 @@ _BEFORE_PART = "\x1f"  # In the column `url`, so that each part has a queue of i
 
 
 class Failure(NamedTuple):
-    """As it was at the time, since the run may be retried before the entry goes."""
+    """As it was at the time, since the run may be retried before the entry is sent."""
 
     task: str
     number: int
@@ -54,16 +54,8 @@ def add(database: Database, notifications: Iterable[Notification]) -> None:
         failed = json.dumps(_find_failures(database, notification.run, notification.tasks))
         reason = redactor.hide(notification.reason)
         for index, url in enumerate(redactor.seal(list(dict.fromkeys(notification.to)), "notify")):
-            entry = [
-                f"{batch}-{position:09}-{index}",
-                notification.run,
-                notification.event,
-                notification.at,
-                url,
-                reason,
-                failed,
-            ]
-            database.rows(sql, [*entry, now, maker, now + RESERVED_FOR])
+            entry = [f"{batch}-{position:09}-{index}", notification.run, notification.event, notification.at]
+            database.rows(sql, [*entry, url, reason, failed, now, maker, now + RESERVED_FOR])
 
 
 def is_empty(database: Database) -> bool:

@@ -16,7 +16,7 @@ def marked(workflow: Workflow, root: str) -> Workflow:
     return workflow._replace(file=root + _ROOT_ENDS + os.path.relpath(workflow.file, root))
 
 
-def brought_home(workflow: Workflow, root: str) -> Workflow:
+def in_local_checkout(workflow: Workflow, root: str) -> Workflow:
     """Only if `root` has its file: a command may be given in any folder, and tasks must not run in a wrong one."""
     its_root, mark, within = workflow.file.rpartition(_ROOT_ENDS)
     if not mark:

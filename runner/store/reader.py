@@ -1,4 +1,4 @@
-"""Questions to the store. Each is answered from an index, so none slows down as history grows."""
+"""Queries on the store. Each uses an index, so none slows down as history grows."""
 
 import json
 from collections.abc import Collection, Sequence
@@ -11,7 +11,7 @@ from runner.model.definitions import Workflow
 from runner.model.job_state import JobState
 from runner.model.records import EarlierAttempt, Run, Summary, TaskRun
 from runner.store.backends.base import Database
-from runner.store.project_paths import brought_home
+from runner.store.project_paths import in_local_checkout
 from runner.store.tables import ATTEMPTS, JOBS, RUNS, SUMMARIES, TASKS, Record, Table
 
 MAX_ID = 2**63 - 1
@@ -68,6 +68,10 @@ class Reader:
 
     def former_names(self, name: str) -> list[str]:
         return [old for (old,) in self.database.rows("SELECT name FROM former_names WHERE renamed_to = ?", [name])]
+
+    def last_good(self) -> dict[str, str]:
+        """By path within the project, the digest of each file's last version that had no errors."""
+        return dict(self.database.rows("SELECT file, definition FROM last_good"))
 
     def job_states(self) -> dict[str, JobState]:
         return {state.name: state for state in self.records(JOBS)}
@@ -148,11 +152,11 @@ class Reader:
         return self.definition(self.database.rows("SELECT definition FROM runs WHERE id = ?", [run_id])[0][0]).file
 
     def _runs(self, clauses: str, *values: object) -> list[Run]:
-        return self.records(RUNS, f"{clauses}", values)
+        return self.records(RUNS, clauses, values)
 
     def _read_definition(self, digest: str) -> Workflow:
         body = self.database.rows("SELECT body FROM definitions WHERE digest = ?", [digest])[0][0]
-        sealed = brought_home(codec.decode(body), self.database.project)
+        sealed = in_local_checkout(codec.decode(body), self.database.project)
         whole = self.database.secrets.unseal(body, lambda: sealed.file)
         return sealed if whole == body else codec.decode(whole)._replace(file=sealed.file)
 

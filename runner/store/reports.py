@@ -1,4 +1,4 @@
-"""The questions of the web page and the metrics."""
+"""The queries of the web page and the metrics."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -68,10 +68,12 @@ def copy_logs(source: SqliteDatabase, layout: Layout, target: "PostgresDatabase"
     count = 0
     for (run,) in source.stream("SELECT id FROM runs"):
         for number, attempt in _logs_of(layout, run):
-            logs.store_file(target, run, number, attempt, layout.log(run, number, attempt))
+            with logs.open_file(layout.log(run, number, attempt)) as file:
+                while data := file.read(logs.PIECE):
+                    logs.write(target, (run, number, attempt), file.tell() - len(data), data)
             count += 1
         if run % 1000 == 0:
-            target.now()  # The server ends a transaction that stays silent.
+            target.now()  # The server ends a transaction that stays idle.
     return count
 
 

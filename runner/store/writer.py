@@ -1,7 +1,7 @@
 """Keep what the engine changed. Call these inside `database.writing()`."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from hashlib import blake2b
 
 from runner.model import codec
@@ -67,6 +67,19 @@ class Store(Reader):
         """Leave these runs for the scheduler to adopt."""
         self.database.many("UPDATE runs SET owner = NULL WHERE id = ?", [[run] for run in runs])
         self.database.many("UPDATE counters SET revision = revision + 1", [[]])
+
+    def keep_last_good(self, workflows: Mapping[str, Workflow]) -> None:
+        """Replace the versions to use while files are broken, in a transaction of its own, if they have changed."""
+        database, stored = self.database, self.last_good()
+        if stored == {file: self.digest(workflow) for file, workflow in workflows.items()}:
+            return
+        with database.writing():
+            database.many("DELETE FROM last_good WHERE file = ?", [[file] for file in stored.keys() - workflows.keys()])
+            sql = """
+                INSERT INTO last_good (file, definition) VALUES (?, ?)
+                ON CONFLICT (file) DO UPDATE SET definition = excluded.definition"""
+            changed = [(file, flow) for file, flow in workflows.items() if stored.get(file) != self.digest(flow)]
+            database.many(sql, [(file, self.keep_definition(workflow)) for file, workflow in changed])
 
     def digest(self, workflow: Workflow) -> str:
         known = self._digests.get(workflow.name)

@@ -259,7 +259,7 @@ def test_a_run_by_hand_that_was_taken_for_dead_writes_nothing_more(box, host):
     box.flowrun("tick", status=None)
     run.send_signal(signal.SIGCONT)
     assert run.wait(20) == 2
-    said(box, "a", "out of touch")
+    said(box, "a", "could not reach the database for too long")
     wait_for(lambda: not is_running(pid))
     assert box.json("show", 1)["state"] == "cancelled"
 

@@ -24,7 +24,7 @@ def test_the_copy_follows_a_log_that_is_cut(tmp_path, postgres, every):
             log.write(b"%07d\0\xff\n" % count)
             if count % every == 0 or count == 2000:
                 shipment.ship(database)
-                assert logs.open_shipped(database, (1, 0, 1)).read() == path.read_bytes()
+                assert logs.open_uploaded(database, (1, 0, 1)).read() == path.read_bytes()
         assert logs.size(database) == path.stat().st_size <= LIMIT
         local = log_pages.LogFile(TaskRun(1, "a", 0, attempts=1), 1, str(path), False)
         shared = local._replace(path="", layout=layout)

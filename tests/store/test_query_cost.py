@@ -26,7 +26,7 @@ QUESTIONS = {
     "orders": lambda store: orders.waiting(store.database),
     "outbox": lambda store: outbox.due(store.database, 1e12, of_others_too=True),
     "in_use": protected.in_use,
-    "kept": lambda store: protected.ProtectedRuns(store).holds(0, "w"),
+    "kept": lambda store: protected.ProtectedRuns(store).includes(0, "w"),
 }
 
 

@@ -14,7 +14,6 @@ from runner.model.errors import FlowrunError
 from runner.model.notify_urls import split_urls
 from runner.model.text import listed
 from runner.secrets.placeholders import has_placeholder
-from runner.store import last_good
 from runner.store.outbox import OutboxEntry
 from runner.store.reader import Reader
 
@@ -49,7 +48,7 @@ def _as_written(store: Reader, sealed: str, workflow: Workflow) -> str:
     if not has_placeholder(url):
         return url
     before = _addresses(workflow)
-    digests = (digest for file, digest in last_good.digests(store).items() if workflow.file.endswith(f"/{file}"))
+    digests = (digest for file, digest in store.last_good().items() if workflow.file.endswith(f"/{file}"))
     for today in map(_addresses, map(store.definition, digests)):
         places = (place for place, urls in before.items() if url in urls)
         new = [each for place in places for each in today.get(place, ()) if each not in before[place]]

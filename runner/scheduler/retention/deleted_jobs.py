@@ -5,13 +5,12 @@ from collections.abc import Callable, Collection, Iterable
 from functools import cached_property
 
 from runner.model.definitions import Workflow, is_made_in_code
-from runner.store import last_good
 from runner.store.reader import Reader
 
 
 def last_loaded(store: Reader) -> list[Workflow]:
     """The whole project as a scheduler last had it, whatever path it was given. That includes broken files."""
-    return [store.definition(digest) for digest in last_good.digests(store).values()]
+    return [store.definition(digest) for digest in store.last_good().values()]
 
 
 class DeletedJobs:

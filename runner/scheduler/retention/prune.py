@@ -12,8 +12,8 @@ from runner.scheduler.retention.size_limit import Excess, RunFileSizes, files_to
 from runner.store.clock_skew import LEAP
 from runner.store.reader import Reader
 from runner.store.retention import delete, files
+from runner.store.retention.delete import Group, Selection
 from runner.store.retention.files import Usage
-from runner.store.retention.selection import Group, Selection
 
 DAY = 86400.0
 # Going well below the limit makes the next survey of every file a long way off.
@@ -71,7 +71,7 @@ class PruneRun:
         self._is_surveyed = False
         self.chosen: set[int] = set()  # the runs whose records are removed
         self.tasks = self.freed = 0
-        store.database.may_use_last_room = True
+        store.database.may_fill_disk = True
 
     @property
     def runs(self) -> int:

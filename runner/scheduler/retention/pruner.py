@@ -61,7 +61,7 @@ class Pruner:
     def release_reserve_if_full(self) -> None:
         """For the last commits before a stop."""
         disk.release_reserve_if_full(self._layout)
-        self._store.database.may_use_last_room = True
+        self._store.database.may_fill_disk = True
 
     def close(self) -> None:
         self._closing.set()

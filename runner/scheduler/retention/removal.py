@@ -20,9 +20,8 @@ from runner.store.backends.base import DiskFullError
 from runner.store.cluster import logs as uploaded_logs
 from runner.store.reader import Reader
 from runner.store.retention import delete, files
-from runner.store.retention.delete import PastRun
+from runner.store.retention.delete import Group, PastRun
 from runner.store.retention.files import Usage
-from runner.store.retention.selection import Group
 
 LOGS_AT_ONCE = 20
 PAGES_AT_ONCE = 128
@@ -183,7 +182,7 @@ class Removal(_Sizes):
     def _shrink_database(self) -> None:
         database, has_more = self._store.database, True
         while has_more:
-            if is_tight := disk.room(self._layout.root).is_nearly_full:
+            if is_tight := disk.space(self._layout.root).is_nearly_full:
                 database.empty_log()
             has_more = database.shrink(PAGES_AT_ONCE // 8 if is_tight else PAGES_AT_ONCE)
             self._pause(PAUSE if has_more else 0)

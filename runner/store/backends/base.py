@@ -7,8 +7,9 @@ from typing import Any, NamedTuple, Protocol
 from runner.model.errors import Command, FlowrunError, Text
 from runner.secrets.gate import Gate
 
-# Every format has these, and no other program has them all.
+# These tables identify a database as flowrun's, in every format.
 MARKER_TABLES = ("migrations", "counters", "queue_migrations")
+USE_OWN_SCHEMA = "give flowrun a database of its own, or an empty schema: add ?options=-csearch_path%3DNAME to the URL"
 
 
 class LockHolder(NamedTuple):
@@ -34,11 +35,11 @@ class StateGoneError(FlowrunError):
 
 
 class DisplacedError(FlowrunError):
-    """Others have taken this process for dead, and so it may write nothing more."""
+    """Other processes have declared this one dead, so it may write nothing more."""
 
     def __init__(self) -> None:
         super().__init__(
-            "this process was out of touch with the database for too long, so it has stopped its tasks",
+            "this process could not reach the database for too long, so it has stopped its tasks",
             Text(Command("history"), " shows what became of its runs, and ", Command("retry"), " continues one"),
         )
 
@@ -59,8 +60,8 @@ class DiskFullError(StoreError):
 class Database(Protocol):
     name: str  # for messages, so it holds no password
     is_postgres: bool  # whether other machines may be using it
-    project: str  # if it is shared, the root of this machine's checkout
-    may_use_last_room: bool
+    project: str  # on PostgreSQL, the root of this machine's checkout
+    may_fill_disk: bool  # whether to write even when the disk is almost full
     secrets: Gate  # for all users' text that is written to it or read back
 
     def rows(self, sql: str, values: Sequence[Any] = ()) -> list[Any]: ...
@@ -78,7 +79,7 @@ class Database(Protocol):
         """Like `writing`, where there may be no tables yet."""
 
     def ddl(self, script: str) -> str:
-        """A migration in this database's own words. It may use `{id}`, `{bytes}` and `{clustered}`."""
+        """A migration in this database's dialect. It may use `{id}`, `{bytes}` and `{clustered}`."""
 
     def has_table(self, name: str) -> bool:
         """Another program's table of that name does not count."""
@@ -93,7 +94,7 @@ class Database(Protocol):
         """Raises StateGoneError if commits would go nowhere."""
 
     def scrub(self) -> None:
-        """Leave no copy of what was erased, as far as a client can see to that."""
+        """Leave no copy of what was erased, as far as a client can ensure that."""
 
     def size(self) -> int:
         """The bytes that hold data."""

@@ -30,7 +30,7 @@ class DiskSpace(NamedTuple):
         return self.free < min(NEARLY_FULL, self.capacity // 8)
 
 
-def room(folder: str) -> DiskSpace:
+def space(folder: str) -> DiskSpace:
     try:
         stats = os.statvfs(folder)
     except OSError:
@@ -62,14 +62,14 @@ def network_file_system(folder: str) -> str | None:
 def keep_reserve(layout: Layout) -> None:
     """Restore the reserve file, if there is space to spare."""
     if (size := file_size(layout.reserve)) < RESERVE:
-        free, capacity = room(layout.root)
+        free, capacity = space(layout.root)
         if size < (wanted := min(RESERVE, capacity // 8)) and free >= 3 * wanted:
             _fill_reserve(layout, wanted)
 
 
 def release_reserve_if_full(layout: Layout) -> int:
     """Returns the bytes released."""
-    if size := file_size(layout.reserve) if room(layout.root).is_nearly_full else 0:
+    if size := file_size(layout.reserve) if space(layout.root).is_nearly_full else 0:
         with suppress(FileNotFoundError):
             os.unlink(layout.reserve)
     return size
@@ -82,7 +82,7 @@ def borrowing_reserve(layout: Layout) -> Iterator[None]:
         yield
     finally:
         if size:
-            _fill_reserve(layout, min(size, room(layout.root).free))
+            _fill_reserve(layout, min(size, space(layout.root).free))
 
 
 def _fill_reserve(layout: Layout, size: int) -> None:

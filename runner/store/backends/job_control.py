@@ -1,4 +1,4 @@
-"""Put off a terminal's stop (Ctrl-Z, or I/O from the background) until no thread has the write lock.
+"""Defer a terminal's stop (Ctrl-Z, or I/O from the background) until no thread has the write lock.
 
 A signal mask would not do: a stop that any one thread takes stops them all.
 """
@@ -54,7 +54,7 @@ def stops_deferred() -> Iterator[None]:
         with handling_stops(), stops_deferred():
             yield
         return
-    if _state.pending:  # Threads that take turns could put it off for ever.
+    if _state.pending:  # Threads that take turns could defer it for ever.
         deadline = time.monotonic() + MAX_WAIT_FOR_STOP
         while _state.pending and time.monotonic() < deadline:
             time.sleep(0.001)

@@ -1,4 +1,4 @@
-"""All that is particular to PostgreSQL: the write lock, fencing, reconnecting and a few words of DDL.
+"""All that is particular to PostgreSQL: the write lock, fencing, reconnecting and its DDL dialect.
 
 psycopg binds values on this side, so that many statements can travel as one message. Its pipeline mode would do that
 too, but the server never times out a client that freezes in the middle of a pipeline, holding the write lock.
@@ -17,11 +17,17 @@ import psycopg
 from psycopg import errors
 
 from runner.secrets.gate import Gate
-from runner.store.backends.base import MARKER_TABLES, DisplacedError, LockedError, LockHolder, StoreError
+from runner.store.backends.base import (
+    MARKER_TABLES,
+    USE_OWN_SCHEMA,
+    DisplacedError,
+    LockedError,
+    LockHolder,
+    StoreError,
+)
 from runner.store.backends.job_control import stops_deferred
 from runner.store.backends.lock_waits import LockWait
-from runner.store.backends.postgres_lock_holder import find_holder
-from runner.store.backends.postgres_schema import OTHER_PLACE, Schema, find_schema, make_schema
+from runner.store.backends.postgres_catalog import Schema, find_holder, find_schema, make_schema
 from runner.store.backends.postgres_url import PostgresUrl, first_line
 
 # The server's wait for a lock lets no signal through, so it is short. Between transactions it is repeated.
@@ -41,7 +47,7 @@ class _LockTimeout(StoreError):
 class PostgresDatabase:
     is_postgres = True
     secrets = Gate()
-    may_use_last_room = False
+    may_fill_disk = False
 
     def __init__(self, url: str, lease: float, project: str) -> None:
         self.address = PostgresUrl(url)
@@ -53,7 +59,7 @@ class PostgresDatabase:
         self._held_back: list[str] = []
         self._held_size = 0
         self._in_transaction = False
-        self._troubled_at = -inf
+        self._disrupted_at = -inf
         self._connect()
         try:
             self._find_schema()
@@ -76,8 +82,8 @@ class PostgresDatabase:
 
     @property
     def is_steady(self) -> bool:
-        """False for a lease after an outage or a stall, which may have kept others from renewing too."""
-        return time.monotonic() > self._troubled_at + self.lease
+        """False for one lease period after an outage or a stall, which may have kept others from renewing too."""
+        return time.monotonic() > self._disrupted_at + self.lease
 
     @property
     def connection(self) -> psycopg.Connection[Any]:
@@ -238,7 +244,7 @@ class PostgresDatabase:
 
     def _note_stall(self, began: float) -> None:
         if (now := time.monotonic()) - began > self.lease * 2 / 3:
-            self._troubled_at = now
+            self._disrupted_at = now
 
     def _find_schema(self) -> None:
         try:
@@ -300,14 +306,14 @@ class PostgresDatabase:
     def _reconnect_if_lost(self) -> None:
         if self._connection.broken and not self._in_transaction:
             self._connect()
-            self._troubled_at = time.monotonic()
+            self._disrupted_at = time.monotonic()
 
     def _explain(self, error: psycopg.Error) -> StoreError:
         message = f"cannot use the database {self.name}: {first_line(error)}"
         if isinstance(error, errors.LockNotAvailable):
             return _LockTimeout(message)
         if isinstance(error, errors.DuplicateTable | errors.DuplicateObject | errors.DuplicateFunction):
-            return StoreError(f"{message}, and is not flowrun's", OTHER_PLACE)
+            return StoreError(f"{message}, and is not flowrun's", USE_OWN_SCHEMA)
         if isinstance(error, errors.InsufficientPrivilege):
             return StoreError(message, "connect as the role that made flowrun's tables, or as a member of that role")
         return StoreError(message)

@@ -1,4 +1,4 @@
-"""All that is particular to SQLite: connecting, locking, space on the disk and a few words of DDL."""
+"""All that is particular to SQLite: connecting, locking, space on the disk and its DDL dialect."""
 
 import os
 import sqlite3
@@ -10,16 +10,16 @@ from typing import Any
 
 from runner.model.errors import Argument, Text
 from runner.secrets.gate import Gate
-from runner.store.backends import disk, lock_file
+from runner.store.backends import disk
 from runner.store.backends.base import MARKER_TABLES, DiskFullError, LockedError, LockHolder, StateGoneError, StoreError
 from runner.store.backends.job_control import stops_deferred
-from runner.store.backends.lock_file import LockFile
 from runner.store.backends.lock_waits import LockWait
+from runner.store.backends.sqlite_locks import LockFile, find_holder, pause
 
 OLDEST_VERSION = (3, 25, 0)
 MAX_IDLE_WAL = 4 * 2**20
 BUSY_TIMEOUT = 0.05  # Longer waits are ours, since SQLite's own let no signal through.
-TIDY_TIMEOUT = 1.0  # for what can be left undone
+TIDY_TIMEOUT = 1.0  # for work that may be skipped
 SCRUB_AGAIN_AFTER = 1.0
 SPACE_CHECK_INTERVAL = 0.01
 WAL_INDEX = 32 * 2**10
@@ -35,7 +35,12 @@ class SqliteDatabase:
 
     def __init__(self, path: str, *, writable: bool) -> None:
         self.path = self.name = path
-        _check_version()
+        if sqlite3.sqlite_version_info < OLDEST_VERSION:
+            oldest = ".".join(map(str, OLDEST_VERSION))
+            raise StoreError(
+                f"this Python has SQLite {sqlite3.sqlite_version}, and flowrun needs {oldest} or newer",
+                "install flowrun with a Python that brings its own SQLite, such as uv's or conda-forge's",
+            )
         if len(os.fsencode(os.path.realpath(path))) > MAX_PATH_BYTES:
             raise StoreError(
                 f"SQLite cannot open a database whose path is over {MAX_PATH_BYTES} bytes: {path}",
@@ -48,7 +53,7 @@ class SqliteDatabase:
         self._scrub_due = inf
         self._folder = os.path.dirname(path) or os.curdir
         self._was_full, self._next_space_check = False, 0.0
-        self.may_use_last_room = False
+        self.may_fill_disk = False
         try:
             self._connect(writable)
         except BaseException:
@@ -114,7 +119,7 @@ class SqliteDatabase:
                     raise self._explain(error) from error
                 began = began or time.monotonic()
                 self._wait.refused(began)
-                lock_file.pause(inf)
+                pause(inf)
             else:
                 if began:
                     self._wait.granted()
@@ -143,8 +148,6 @@ class SqliteDatabase:
         return bool(self.rows("SELECT 1 FROM sqlite_master WHERE name = ?", [name]))
 
     def lock_holder(self) -> LockHolder | None:
-        from runner.store.backends.sqlite_lock_holder import find_holder
-
         return find_holder(os.path.realpath(self.path), self.path + ".lock")
 
     @contextmanager
@@ -161,7 +164,7 @@ class SqliteDatabase:
             yield
 
     def scrub(self) -> None:
-        """Leave no copy of what was erased in the write-ahead log. Past a slow reader, it is tried again later."""
+        """Leave no copy of what was erased in the write-ahead log. If a reader is in the way, it is retried later."""
         self._scrub_within(TIDY_TIMEOUT)
 
     def size(self) -> int:
@@ -214,20 +217,20 @@ class SqliteDatabase:
 
     def _check_space(self) -> None:
         """A commit may still fit into the write-ahead log of a full disk, but the work that it starts would not."""
-        if not self.may_use_last_room and (self._was_full or time.monotonic() > self._next_space_check):
+        if not self.may_fill_disk and (self._was_full or time.monotonic() > self._next_space_check):
             self._next_space_check = time.monotonic() + SPACE_CHECK_INTERVAL
-            space = disk.room(self._folder)
+            space = disk.space(self._folder)
             self._was_full = space.is_nearly_full if self._was_full else space.is_full
             if self._was_full:
                 raise DiskFullError(self.path)
 
     def _freeze_if_full(self) -> bool:
         """With no space for the index of a write-ahead log, read the file alone and keep writers out meanwhile."""
-        if not disk.room(self._folder).is_full or not os.path.exists(self.path + ".lock"):
+        if not disk.space(self._folder).is_full or not os.path.exists(self.path + ".lock"):
             return False
         lock, began = LockFile(self.path + ".lock", writable=False), time.monotonic()
         while not (is_locked := lock.try_lock(waited := time.monotonic() - began)) and waited < TIDY_TIMEOUT:
-            lock_file.pause(waited)
+            pause(waited)
         if not is_locked or disk.file_size(self.path + "-wal") or disk.file_size(self.path + "-shm") >= WAL_INDEX:
             lock.close()
             return False
@@ -255,7 +258,7 @@ class SqliteDatabase:
                 self._wait.refused(began)
             elif waited >= timeout:
                 raise LockedError(self.path, None)
-            lock_file.pause(waited)
+            pause(waited)
             waited = time.monotonic() - began
 
     def _explain(self, error: sqlite3.Error) -> StoreError:
@@ -263,7 +266,7 @@ class SqliteDatabase:
         if code == sqlite3.SQLITE_NOTADB:
             return StoreError(f"{self.path} is not a SQLite database", Text("restore it from a backup, or ", ELSEWHERE))
         if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN):
-            self._was_full = code == sqlite3.SQLITE_FULL or disk.room(self._folder).is_nearly_full
+            self._was_full = code == sqlite3.SQLITE_FULL or disk.space(self._folder).is_nearly_full
             if self._was_full:
                 return DiskFullError(self.path)
         return StoreError(f"cannot use the database {self.path}: {error}")
@@ -281,15 +284,6 @@ def _succeeds_unless_busy(action: Callable[[], object]) -> bool:
             return False
         raise
     return True
-
-
-def _check_version() -> None:
-    if sqlite3.sqlite_version_info < OLDEST_VERSION:
-        oldest = ".".join(map(str, OLDEST_VERSION))
-        raise StoreError(
-            f"this Python has SQLite {sqlite3.sqlite_version}, and flowrun needs {oldest} or newer",
-            "install flowrun with a Python that brings its own SQLite, such as uv's or conda-forge's",
-        )
 
 
 def _open_write_lock(path: str) -> LockFile:

@@ -1,20 +1,22 @@
 """Attempts that go to workers, and the workers themselves. Only for PostgreSQL.
 
-An attempt's row is the truth. Its Procrastinate job only carries it to a worker, so a lost job can be replaced and a
+An attempt's row is authoritative. Its Procrastinate job only offers it to a worker, so a lost job can be replaced and a
 doubled one is harmless. Each change is one statement, which needs no lock but the row's and is safe to repeat.
 Whatever changes several rows does so in the order of their ids, so that no two can deadlock.
 """
 
 import json
+import os
 from collections.abc import Collection, Iterable, Sequence
+from importlib.util import find_spec
 from typing import NamedTuple
 
 from runner.model.launch import Ended, NeverBegan
-from runner.store.backends.base import Database
+from runner.store.backends.base import USE_OWN_SCHEMA, Database, MissingExtraError, StoreError
 
-CHANNEL = "flowrun_attempts"  # told whenever an attempt has printed or ended
+CHANNEL = "flowrun_attempts"  # notified whenever an attempt has printed or ended
 JOB_NAME = "flowrun.attempt"
-HEARD_WITHIN = 1 / 3  # of its patience, or a worker counts as silent
+HEARD_WITHIN = 1 / 3  # of its timeout, or a worker counts as unresponsive
 # Procrastinate's own fetch would also take the jobs of an application that has come to share its tables.
 FETCH_JOB = f"""
     UPDATE procrastinate_jobs SET status = 'doing', worker_id = %(worker)s WHERE id = (
@@ -25,7 +27,7 @@ FETCH_JOB = f"""
     ) RETURNING *"""
 
 _NOW = "date_part('epoch', clock_timestamp())"
-_TELL = f"NOTIFY {CHANNEL}"
+_NOTIFY = f"NOTIFY {CHANNEL}"
 _NEVER_BEGAN = "null"
 _MAX_PRIORITY = 2**31 - 1
 
@@ -50,7 +52,7 @@ class WorkerRow(NamedTuple):
     pid: int
     queues: Sequence[str]  # empty for every queue
     jobs: int
-    patience: float
+    timeout: float  # without a heartbeat for this long, it is declared lost; the column is `patience`
     draining: bool = False
     since: float = 0.0
     heartbeat: float = 0.0
@@ -61,7 +63,7 @@ class WorkerRow(NamedTuple):
         return f"{self.host}:{self.pid}"
 
     def is_heard(self, now: float) -> bool:
-        return now - self.heartbeat < self.patience * HEARD_WITHIN
+        return now - self.heartbeat < self.timeout * HEARD_WITHIN
 
     def serves(self, queue: str, now: float) -> bool:
         is_fetching = self.is_heard(now) and not self.draining and self.error is None
@@ -97,7 +99,7 @@ def order_stop(database: Database, attempt: str, why: str, now: float) -> None:
     unclaimed = _encode(Ended(attempt, now, stopped=why)) if why == "satisfied" else _NEVER_BEGAN
     sql = f"""
         UPDATE remote_attempts SET stop = coalesce(stop, ?), outcome = CASE WHEN worker IS NULL THEN ? END
-        WHERE id = ? AND outcome IS NULL; {_TELL}"""
+        WHERE id = ? AND outcome IS NULL; {_NOTIFY}"""
     database.many(sql, [(why, unclaimed, attempt)])
 
 
@@ -119,7 +121,7 @@ def news(database: Database, attempts: Collection[str]) -> list[tuple[str, int, 
     return [(attempt, printed, _decode(attempt, outcome, output)) for attempt, printed, outcome, output in rows]
 
 
-def standings(database: Database, attempts: Collection[str]) -> list[RemoteAttempt]:
+def unfinished(database: Database, attempts: Collection[str]) -> list[RemoteAttempt]:
     sql = """
         SELECT id, queue, worker, EXISTS (SELECT 1 FROM procrastinate_jobs j WHERE j.id = job AND j.status = 'todo')
         FROM remote_attempts WHERE id = ANY(?) AND outcome IS NULL"""
@@ -139,13 +141,13 @@ def unclaimed(database: Database) -> list[tuple[int, str]]:
 
 def declare_lost(database: Database, worker: WorkerRow, now: float) -> None:
     """Unless it has been heard from since."""
-    error = f"lost: its worker ({worker.label}) went silent, so its outcome is unknown"
+    error = f"lost: its worker ({worker.label}) stopped responding, so its outcome is unknown"
     sql = f"""
         UPDATE remote_attempts SET outcome = ? WHERE id IN (
             SELECT id FROM remote_attempts WHERE worker = ? AND outcome IS NULL
                 AND NOT EXISTS (SELECT 1 FROM workers WHERE name = worker AND heartbeat <> ?)
             ORDER BY id FOR UPDATE
-        ); {_TELL}"""
+        ); {_NOTIFY}"""
     database.many(sql, [(_encode(Ended("", now, error=error)), worker.name, worker.heartbeat)])
 
 
@@ -169,7 +171,7 @@ def deliver(database: Database, worker: str, printed: Collection[str], exits: Se
     """Tell which logs have grown and which attempts have ended. An outcome that comes too late is dropped."""
     sql = f"""
         UPDATE remote_attempts SET printed = printed + ?, outcome = ?, output = ?
-        WHERE id = ? AND worker = ? AND outcome IS NULL; {_TELL}"""
+        WHERE id = ? AND worker = ? AND outcome IS NULL; {_NOTIFY}"""
     ended = {end.attempt: (_encode(end), end.output if isinstance(end, Ended) else None) for end in exits}
     rows = [(int(each in printed), *ended.get(each, (None, None)), each, worker) for each in {*printed, *ended}]
     database.many(sql, sorted(rows, key=lambda row: row[3]))
@@ -186,8 +188,8 @@ def beat(database: Database, worker: WorkerRow) -> None:
         VALUES (?, ?, ?, ?, ?, ?, ?, {_NOW}, {_NOW}, ?)
         ON CONFLICT (name) DO UPDATE
         SET draining = excluded.draining, heartbeat = excluded.heartbeat, error = excluded.error"""
-    name, host, pid, queues, jobs, patience, draining, *_ = worker
-    database.rows(sql, [name, host, pid, json.dumps(queues), jobs, patience, draining, worker.error])
+    name, host, pid, queues, jobs, timeout, draining, *_ = worker
+    database.rows(sql, [name, host, pid, json.dumps(queues), jobs, timeout, draining, worker.error])
 
 
 def workers(database: Database) -> list[WorkerRow]:
@@ -222,3 +224,30 @@ def _decode(attempt: str, outcome: str | None, output: bytes | None) -> Ended | 
         return NeverBegan(attempt)
     at, code, stopped, error = json.loads(outcome)
     return Ended(attempt, at, code, stopped, error, output)
+
+
+def prepare_queues(database: Database) -> None:
+    """Make Procrastinate's tables, or update them. Its SQL is read as files, since importing it is slow."""
+    spec = find_spec("procrastinate")
+    if spec is None or spec.origin is None:
+        raise MissingExtraError
+    folder = os.path.join(os.path.dirname(spec.origin), "sql")
+    names = sorted(name for name in os.listdir(f"{folder}/migrations") if name.endswith(".sql"))
+    if not _missing_migrations(database, names):
+        return
+    with database.migrating():
+        missing = _missing_migrations(database, names)  # again, because another process may have come first
+        if missing == names and database.has_table("procrastinate_jobs"):
+            raise StoreError(
+                f"flowrun's tables in the database {database.name} share a schema with another program's Procrastinate",
+                USE_OWN_SCHEMA,
+            )
+        for script in ["schema.sql"] if missing == names else [f"migrations/{name}" for name in missing]:
+            with open(os.path.join(folder, script), encoding="utf-8") as file:
+                database.rows(file.read())
+        database.many("INSERT INTO queue_migrations (name) VALUES (?)", [(name,) for name in missing])
+
+
+def _missing_migrations(database: Database, names: list[str]) -> list[str]:
+    applied = {name for (name,) in database.rows("SELECT name FROM queue_migrations")}
+    return [name for name in names if name not in applied]

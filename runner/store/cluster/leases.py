@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 if TYPE_CHECKING:
     from runner.store.backends.postgres import PostgresDatabase
 
-MAX_OUTAGE = 3600.0  # that an owner with no runs comes back from
+MAX_OUTAGE = 3600.0  # the longest outage that an owner with no runs survives
 _NOW = "date_part('epoch', now())"
-# Nobody can renew while the server is away, so all get a whole lease from its return. Its value is that lease.
-_LAPSED = f"(expires < {_NOW} AND date_part('epoch', pg_postmaster_start_time()) + ? < {_NOW})"
+# Nobody can renew while the server is down, so nothing expires for one lease period (the `?`) after it starts.
+_EXPIRED = f"(expires < {_NOW} AND date_part('epoch', pg_postmaster_start_time()) + ? < {_NOW})"
 
 
 class Holder(NamedTuple):
@@ -38,15 +38,15 @@ def remove_owner(database: "PostgresDatabase", name: str) -> None:
 
 def owners(database: "PostgresDatabase") -> dict[str, bool]:
     """Whether each is alive."""
-    rows = database.rows(f"SELECT name, dead, {_LAPSED} FROM owners", [database.lease])
-    return {name: not (dead or (lapsed and database.is_steady)) for name, dead, lapsed in rows}
+    rows = database.rows(f"SELECT name, dead, {_EXPIRED} FROM owners", [database.lease])
+    return {name: not (dead or (expired and database.is_steady)) for name, dead, expired in rows}
 
 
 def declare_dead(database: "PostgresDatabase", name: str) -> bool:
     """False if it has just renewed. Call inside `database.writing()`."""
-    sql = f"UPDATE owners SET dead = TRUE WHERE name = ? AND NOT dead AND {_LAPSED} RETURNING 1"
+    sql = f"UPDATE owners SET dead = TRUE WHERE name = ? AND NOT dead AND {_EXPIRED} RETURNING 1"
     if database.rows(sql, [name, database.lease]):
-        _call_for_a_pass(database)
+        _wake_loops(database)
     return not database.rows(*fence(name))
 
 
@@ -66,11 +66,11 @@ def fence(owner: str) -> tuple[str, Sequence[Any]]:
 def holder(database: "PostgresDatabase") -> Holder | None:
     """The present scheduler, or else the last."""
     sql = f"""
-        SELECT holder, command, host, pid, {_NOW} - since, {_NOW} - heartbeat, {_LAPSED},
+        SELECT holder, command, host, pid, {_NOW} - since, {_NOW} - heartbeat, {_EXPIRED},
             EXISTS (SELECT 1 FROM owners WHERE name = holder AND NOT dead)
         FROM lease"""
-    for name, command, host, pid, held_for, silent_for, lapsed, is_present in database.rows(sql, [database.lease]):
-        is_alive = is_present and not (lapsed and database.is_steady)
+    for name, command, host, pid, held_for, silent_for, expired, is_present in database.rows(sql, [database.lease]):
+        is_alive = is_present and not (expired and database.is_steady)
         return Holder(name, command, host, pid, held_for, silent_for, is_alive)
     return None
 
@@ -87,7 +87,7 @@ def take(database: "PostgresDatabase", name: str, command: str, host: str, pid: 
             return None
         database.rows("UPDATE owners SET dead = TRUE WHERE name IN (SELECT holder FROM lease)")
         add_owner(database, name)
-        _call_for_a_pass(database)
+        _wake_loops(database)
         sql = f"""
             INSERT INTO lease (id, epoch, holder, command, host, pid, since, heartbeat, expires)
             VALUES (1, 1, ?, ?, ?, ?, {_NOW}, {_NOW}, {_NOW} + ?)
@@ -126,6 +126,6 @@ def standbys(database: "PostgresDatabase") -> list[tuple[str, str, int, float]]:
     return database.rows(sql)
 
 
-def _call_for_a_pass(database: "PostgresDatabase") -> None:
-    """Every loop then takes the write lock, and so one that has been displaced meets its fence."""
+def _wake_loops(database: "PostgresDatabase") -> None:
+    """Every loop then takes the write lock, so one that has been declared dead finds out."""
     database.many("UPDATE counters SET revision = revision + 1", [[]])

@@ -1,4 +1,4 @@
-"""Logs in a shared database, where every machine can read them. Each is a copy of its file, byte for byte."""
+"""Logs in PostgreSQL, where every machine can read them. Each is a copy of its file, byte for byte."""
 
 import io
 import os
@@ -30,12 +30,6 @@ def write(database: Database, key: LogKey, start: int, data: bytes) -> None:
     database.many(sql, [(*key, start, *key, start, data)])
 
 
-def store_file(database: Database, run: int, number: int, attempt: int, path: str) -> None:
-    with open_file(path) as file:
-        while data := file.read(PIECE):
-            write(database, (run, number, attempt), file.tell() - len(data), data)
-
-
 def remove(database: Database, run_ids: Iterable[int]) -> None:
     database.many("DELETE FROM log_pieces WHERE run = ?", [(run,) for run in run_ids])
 
@@ -45,12 +39,12 @@ def size(database: Database) -> int:
 
 
 def open_log(database: Database | None, layout: Layout, key: LogKey) -> BinaryIO:
-    """An attempt's log, wherever this state keeps it. Only a shared state needs its database for that."""
-    return open_shipped(database, key) if database and database.is_postgres else open_file(layout.log(*key))
+    """An attempt's log, wherever this state keeps it. `database` is needed only on PostgreSQL."""
+    return open_uploaded(database, key) if database and database.is_postgres else open_file(layout.log(*key))
 
 
-def open_shipped(database: Database, key: LogKey) -> BinaryIO:
-    return io.BufferedReader(_ShippedLog(database, key), PIECE)
+def open_uploaded(database: Database, key: LogKey) -> BinaryIO:
+    return io.BufferedReader(_UploadedLog(database, key), PIECE)
 
 
 def open_file(path: str) -> BinaryIO:
@@ -61,13 +55,13 @@ def open_file(path: str) -> BinaryIO:
 
 
 def read_now(file: BinaryIO, most: int, start: int) -> bytes:
-    """Past any buffer, since a log changes when its middle is cut out."""
+    """Bypasses any buffer, since a log changes when its middle is cut out."""
     raw = getattr(file, "raw", file)
     raw.seek(start)
     return raw.read(most) or b""
 
 
-class _ShippedLog(io.RawIOBase):
+class _UploadedLog(io.RawIOBase):
     def __init__(self, database: Database, key: LogKey) -> None:
         self._database, self._key, self._position = database, key, 0
 

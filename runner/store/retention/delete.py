@@ -1,15 +1,17 @@
-"""Find old records a page at a time, and remove them in short transactions."""
+"""Choose old records a page at a time, and delete them in short transactions."""
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
+from math import inf
 from typing import NamedTuple
 
 from runner.store.cluster import logs
 from runner.store.reader import MAX_ID, Reader
 from runner.store.removed_files import is_unchanged
 from runner.store.retention import pruned_slots
-from runner.store.retention.protected import in_use
+from runner.store.retention.protected import LAST_RUNS, ProtectedRuns, in_use
 
 PAGE = 200
 _PAST_RUNS = """
@@ -27,6 +29,9 @@ class PastRun(NamedTuple):
     runs_in_slot: int  # with this one and unfinished ones; 0 without a slot
 
 
+Group = list[PastRun]  # the runs of one slot, which are deleted together; or one run without a slot
+
+
 def distrusted_until(store: Reader) -> float:
     return float(store.database.rows("SELECT distrusted_until FROM counters")[0][0])
 
@@ -37,35 +42,11 @@ def count_rows(store: Reader) -> int:
 
 
 def stored_log_sizes(store: Reader) -> dict[int, int]:
-    """By run, the bytes of the logs that a shared database holds."""
+    """By run, the bytes of the logs that PostgreSQL holds."""
     return dict(store.database.rows("SELECT run, sum(length(data)) FROM log_pieces GROUP BY run"))
 
 
-def jobs_with_runs(store: Reader) -> Iterator[str]:
-    job = ""
-    while job := store.database.rows("SELECT min(job) FROM runs WHERE job > ?", [job])[0][0]:
-        yield job
-
-
-def oldest_first(store: Reader) -> Iterator[PastRun]:
-    return _pages(store, "", [])
-
-
-def too_many_or_too_old(store: Reader, job: str, last_extra: int, cutoff: float, last_id: int) -> Iterator[PastRun]:
-    return _pages(store, "AND job = ? AND id <= ? AND (id <= ? OR ended < ?)", [job, last_id, last_extra, cutoff])
-
-
-def has_run_ended_before(store: Reader, job: str, cutoff: float, *, after_id: int) -> bool:
-    sql = "SELECT 1 FROM runs WHERE job = ? AND id > ? AND ended < ? LIMIT 1"
-    return bool(store.database.rows(sql, [job, after_id, cutoff]))
-
-
-def ended_in_slot_of(store: Reader, run: PastRun) -> list[PastRun]:
-    rows = store.database.rows(f"{_PAST_RUNS} AND job = ? AND slot = ?", [run.job, run.slot])
-    return sorted(map(PastRun._make, rows))
-
-
-def newest_beyond(store: Reader, job: str, count: int) -> int:
+def _newest_beyond(store: Reader, job: str, count: int) -> int:
     """The id of the job's newest run that is not among its last `count`, or 0."""
     sql = "SELECT id FROM runs WHERE job = ? ORDER BY id DESC LIMIT 1 OFFSET ?"
     rows = store.database.rows(sql, [job, min(count, MAX_ID)])
@@ -135,8 +116,71 @@ def remove_stale_findings(store: Reader, before: float) -> None:
             database.many("DELETE FROM findings WHERE term = ? AND since < ?", [[term, before] for term in terms])
 
 
-def _pages(store: Reader, clauses: str, values: Sequence[object]) -> Iterator[PastRun]:
+def past_runs(store: Reader, clauses: str = "", values: Sequence[object] = ()) -> Iterator[PastRun]:
+    """The ended runs, oldest first."""
     after = 0
     while rows := store.database.rows(f"{_PAST_RUNS} AND id > ? {clauses} ORDER BY id LIMIT {PAGE}", [after, *values]):
         yield from map(PastRun._make, rows)
         after = rows[-1][0]
+
+
+class Selection:
+    """Only reads the store. `on_step` is called for each run that is examined, and may raise to end the search."""
+
+    def __init__(
+        self,
+        store: Reader,
+        now: float,
+        *,
+        age: float | None,
+        runs: int | None,
+        is_deleted: Callable[[str], bool] = lambda job: False,
+        on_step: Callable[[], None] = lambda: None,
+    ) -> None:
+        self._store, self._max_runs, self._on_step = store, runs, on_step
+        self._cutoff = -inf if age is None else now - age
+        self._is_deleted = cache(is_deleted)
+        self._kept = ProtectedRuns(store)
+
+    def past_limits(self) -> Iterator[Group]:
+        """Job by job, the runs that are too many or too old."""
+        job = ""
+        while job := self._store.database.rows("SELECT min(job) FROM runs WHERE job > ?", [job])[0][0]:
+            yield from self._past_limits_of(job)
+
+    def oldest_first(self) -> Iterator[Group]:
+        """All that may be deleted."""
+        return self._groups(past_runs(self._store), lambda run: True)
+
+    def _past_limits_of(self, job: str) -> Iterator[Group]:
+        store, cutoff = self._store, self._cutoff
+        last_extra = 0 if self._max_runs is None else _newest_beyond(store, job, self._max_runs)
+        last = last_extra
+        if cutoff > -inf:
+            last = max(last, _newest_beyond(store, job, LAST_RUNS))
+            sql = "SELECT 1 FROM runs WHERE job = ? AND id > ? AND ended < ? LIMIT 1"
+            if store.database.rows(sql, [job, last, cutoff]) and self._is_deleted(job):
+                last = MAX_ID
+        if last:
+            too_many_or_too_old = "AND job = ? AND id <= ? AND (id <= ? OR ended < ?)"
+            runs = past_runs(store, too_many_or_too_old, [job, last, last_extra, max(cutoff, 0.0)])
+            yield from self._groups(runs, lambda run: run.id <= last_extra or run.ended < cutoff)
+
+    def _groups(self, runs: Iterator[PastRun], is_due: Callable[[PastRun], bool]) -> Iterator[Group]:
+        """A slot's group is yielded when its newest run is reached."""
+        for run in runs:
+            self._on_step()
+            group = [run]
+            if run.runs_in_slot > 1:
+                rows = self._store.database.rows(f"{_PAST_RUNS} AND job = ? AND slot = ?", [run.job, run.slot])
+                group = sorted(map(PastRun._make, rows))
+            if len(group) >= run.runs_in_slot and group[-1].id == run.id and self._may_delete(group, is_due):
+                yield group
+
+    def _may_delete(self, group: Sequence[PastRun], is_due: Callable[[PastRun], bool]) -> bool:
+        return all(is_due(run) and not self._is_kept(run) for run in group)
+
+    def _is_kept(self, run: PastRun) -> bool:
+        if run.ended < self._cutoff and self._is_deleted(run.job):
+            return self._kept.includes_for_deleted_job(run.id, run.job)
+        return self._kept.includes(run.id, run.job)

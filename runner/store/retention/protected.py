@@ -11,7 +11,7 @@ from runner.store.reader import Reader
 
 LAST_RUNS = 20
 END_OF_TIME = 1e18
-# Slots that were missed, gave way to another or failed while they waited have no tasks, but `if` did not skip them.
+# Slots that were missed, were replaced or failed while they waited have no tasks, but `if` did not skip them.
 _NOT_BEGUN = """
     SELECT slot FROM runs WHERE job = ? AND slot < ? AND started IS NULL
         AND (state <> 'skipped' OR stand_in IS NOT NULL OR stand_in_slot IS NOT NULL)"""
@@ -46,10 +46,10 @@ class ProtectedRuns:
         self._of_job = lru_cache(maxsize=1024)(self._find_for_job)
         self._beyond_cursor = lru_cache(maxsize=1024)(self._find_beyond_cursor)
 
-    def holds(self, run_id: int, job: str) -> bool:
+    def includes(self, run_id: int, job: str) -> bool:
         return run_id in self._of_job(job) or run_id in self._needed or run_id in self._in_summaries
 
-    def holds_for_deleted_job(self, run_id: int, job: str) -> bool:
+    def includes_for_deleted_job(self, run_id: int, job: str) -> bool:
         """Only what other runs need, and what keeps a slot from running twice if the job comes back."""
         return run_id in self._needed or run_id in self._beyond_cursor(job)
 
@@ -68,15 +68,15 @@ class ProtectedRuns:
         return ids
 
     @cached_property
-    def _askers(self) -> dict[str, list[Run]]:
-        """By workflow: the unfinished runs that may ask what became of it in their own slot."""
-        askers = defaultdict(list)
+    def _dependents(self) -> dict[str, list[Run]]:
+        """By workflow: the unfinished runs that may look up its result for their own slot."""
+        dependents = defaultdict(list)
         for run in self._store.unfinished():
             tasks = self._store.definition(run.definition).tasks.values()
             others = {need.partition("/")[0] for task in tasks for need in task.needs if "/" in need}
             for workflow in others | {run.workflow}:
-                askers[workflow].append(run)
-        return askers
+                dependents[workflow].append(run)
+        return dependents
 
     def _find_for_job(self, job: str) -> set[int]:
         store, workflow = self._store, job.partition("/")[0]
@@ -92,9 +92,9 @@ class ProtectedRuns:
         ids |= self._beyond_cursor(job)
         for slot in {*self._success_slots(job, workflow), *self._previous_slots(job, workflow)}:
             ids.update(run.id for run in store.runs_of_slot(job, slot))
-        moments = {run.nominal_slot - before for run in self._askers.get(workflow, ()) for before in (0, MOMENT)}
+        moments = {run.nominal_slot - before for run in self._dependents.get(workflow, ()) for before in (0, MOMENT)}
         ids.update(run.id for moment in moments if (run := store.run_at(job, moment)))
-        return self._with_stand_ins(ids)
+        return self._with_replacements(ids)
 
     def _find_beyond_cursor(self, job: str) -> set[int]:
         """Only their records keep the scheduler from running these slots again."""
@@ -111,7 +111,7 @@ class ProtectedRuns:
         if not tasks:
             return
         state = store.job_state(job)
-        bounds = {END_OF_TIME, *(run.nominal_slot for run in self._askers.get(workflow, ()) if run.job == job)}
+        bounds = {END_OF_TIME, *(run.nominal_slot for run in self._dependents.get(workflow, ()) if run.job == job)}
         for before in bounds | {state.cursor + MOMENT} if state else bounds:
             queries = [(_NOT_BEGUN, [job, before])]
             for name in (name for task in tasks for name in (task.name, *task.renamed_from)):
@@ -126,13 +126,13 @@ class ProtectedRuns:
         latest = dict(store.database.rows(sql, [f"{workflow}/", f"{workflow}0"]))  # '0' follows '/'
         earlier = (
             store.last_success(job, key.partition("/")[2], run.nominal_slot)
-            for run in self._askers.get(workflow, ())
+            for run in self._dependents.get(workflow, ())
             for key, slot in latest.items()
             if run.job == job and slot >= run.nominal_slot
         )
         return {*latest.values(), *(slot for slot in earlier if slot is not None)}
 
-    def _with_stand_ins(self, ids: set[int]) -> set[int]:
+    def _with_replacements(self, ids: set[int]) -> set[int]:
         unseen = list(ids)
         while unseen:
             sql = "SELECT job, stand_in, stand_in_slot FROM runs WHERE id = ?"

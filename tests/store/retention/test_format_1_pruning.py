@@ -6,7 +6,7 @@ import pytest
 
 from runner.model.state_paths import Layout
 from runner.operations.project.state_folder import prepare
-from runner.store.backends import migrate
+from runner.store import connect
 from runner.store.connect import open_database
 from runner.store.reader import Reader
 from runner.store.retention.pruned_slots import PrunedSlots
@@ -28,7 +28,7 @@ def upgraded(tmp_path, any_database, monkeypatch):
 
     def upgrade(runs):
         with monkeypatch.context() as patch:
-            patch.setattr(migrate, "pending", lambda database: ["0001_first.sql"])
+            patch.setattr(connect, "pending", lambda database: ["0001_first.sql"])
             with closing(open_database(layout)) as database, database.writing():
                 bodies = [("plain", '{"run": "true"}'), ("scratch", '{"run": "ls $FLOWRUN_RUN_DIR"}')]
                 database.many("INSERT INTO definitions (digest, body) VALUES (?, ?)", bodies)

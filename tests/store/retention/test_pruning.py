@@ -12,7 +12,6 @@ from runner.model.records import Changes, EarlierAttempt, Notification, Order, R
 from runner.model.state_paths import Layout
 from runner.operations.project.state_folder import prepare
 from runner.scheduler.retention.prune import DAY, PruneRun, RetentionLimits, clock_is_in_doubt
-from runner.store import last_good
 from runner.store.backends import disk
 from runner.store.backends.base import StoreError
 from runner.store.cluster import logs
@@ -131,7 +130,7 @@ def test_what_rules_depend_on_is_kept(state, records, more, kept):
 
 
 def test_a_run_that_is_retried_after_it_was_picked_stays(state):
-    picked = list(delete.oldest_first(state.store))[:3]
+    picked = list(delete.past_runs(state.store))[:3]
     state.save(run(1, state="running", ended=None), run(2, ended=NOW))
     assert [each.id for each in delete.remove_runs(state.store, picked)] == [3]
 
@@ -189,7 +188,7 @@ def test_the_runs_of_a_slot_stay_or_go_together(state, limits):
 
 
 def test_a_slot_that_gains_a_run_after_it_was_picked_stays(state):
-    picked = list(delete.oldest_first(state.store))[:2]
+    picked = list(delete.past_runs(state.store))[:2]
     state.save(by_hand(51, slot_of=1))
     assert [each.id for each in delete.remove_runs(state.store, picked)] == [2]
 
@@ -276,8 +275,8 @@ def test_files_that_a_crash_left_are_removed_and_links_are_not_followed(state, t
 
 def test_what_nothing_refers_to_is_removed(state):
     store = state.store
-    last_good.keep(store, {"v.yaml": FLOWS["v"]._replace(file="/older.yaml")})
-    last_good.keep(store, {"v.yaml": FLOWS["v"]})
+    store.keep_last_good({"v.yaml": FLOWS["v"]._replace(file="/older.yaml")})
+    store.keep_last_good({"v.yaml": FLOWS["v"]})
     state.save(
         run(50, state="running", ended=None, owner="needed"),
         attempts=[EarlierAttempt(run_id, "t", 1, "", 1, 0, 0) for run_id in (1, 49)],

@@ -1,15 +1,14 @@
-"""Which schema of a PostgreSQL database holds flowrun's tables, or is to hold them."""
+"""Ask PostgreSQL's catalog which schema is to hold flowrun's tables, and which session holds the write lock."""
 
 from typing import Any, NamedTuple
 
 import psycopg
 
-from runner.store.backends.base import MARKER_TABLES, StoreError
+from runner.store.backends.base import MARKER_TABLES, USE_OWN_SCHEMA, LockHolder, StoreError
 
 OWN_SCHEMA = "flowrun"
-OTHER_PLACE = "give flowrun a database of its own, or an empty schema: add ?options=-csearch_path%3DNAME to the URL"
 
-# A search path in the URL or in $PGOPTIONS is a choice, so no other schema is considered. A role's default is not.
+# A search path in the URL or in $PGOPTIONS rules out every other schema. A role's default path does not.
 _IS_CHOSEN = "SELECT source = 'client' FROM pg_settings WHERE name = 'search_path'"
 _WITH_OUR_TABLES = """
     SELECT nspname, array_position(current_schemas(false), nspname), has_schema_privilege(n.oid, 'USAGE')
@@ -21,6 +20,20 @@ _CANDIDATES = """
             AND NOT EXISTS (SELECT 1 FROM pg_class WHERE relnamespace = n.oid AND relname = 'procrastinate_jobs'),
         NOT EXISTS (SELECT 1 FROM pg_class WHERE relnamespace = n.oid)
     FROM pg_namespace n WHERE nspname = ANY(current_schemas(false)) OR nspname = %s ORDER BY 2"""
+# A session that has written to any table can hold up a scheduler. Those that are blocked themselves are not the cause.
+_HOLDER = """
+    SELECT l.pid, l.virtualtransaction, a.usename, a.application_name, host(a.client_addr)
+    FROM pg_locks l LEFT JOIN pg_class c ON c.oid = l.relation LEFT JOIN pg_stat_activity a ON a.pid = l.pid
+    WHERE l.granted AND l.pid <> pg_backend_pid()
+        AND l.database = (SELECT oid FROM pg_database WHERE datname = current_database())
+        AND (
+            (l.locktype = 'advisory' AND (l.classid::bigint << 32 | l.objid::bigint) = %(advisory)s)
+            OR c.relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = %(schema)s)
+                AND l.mode NOT IN ('AccessShareLock', 'ShareUpdateExclusiveLock')
+        )
+        AND cardinality(pg_blocking_pids(l.pid)) = 0
+    ORDER BY l.pid IN (SELECT unnest(pg_blocking_pids(pid)) FROM pg_locks WHERE NOT granted) DESC,
+        a.xact_start NULLS FIRST, l.pid LIMIT 1"""
 
 
 class Schema(NamedTuple):
@@ -33,7 +46,7 @@ class Schema(NamedTuple):
 
 
 def find_schema(connection: psycopg.Connection[Any], database: str) -> Schema | None:
-    """Off the search path too, or roles with different paths would each keep a history, and each fire every slot."""
+    """Also looks outside the search path, or roles with different paths would each fire every slot."""
     found = _rows(connection, _WITH_OUR_TABLES, list(MARKER_TABLES), len(MARKER_TABLES))
     if not found:
         return None
@@ -50,7 +63,7 @@ def find_schema(connection: psycopg.Connection[Any], database: str) -> Schema | 
         if not may_use:
             raise StoreError(
                 f"the database {database} has flowrun's tables in the schema '{name}', which this role may not use",
-                f"connect as the role that made them, or make this one a member of that; or else {OTHER_PLACE}",
+                f"connect as the role that made them, or make this one a member of that; or else {USE_OWN_SCHEMA}",
             )
     return Schema(name, position == 1)
 
@@ -91,3 +104,15 @@ def _is_named(connection: psycopg.Connection[Any], found: list[Any]) -> bool:
 
 def _rows(connection: psycopg.Connection[Any], sql: str, *values: object) -> list[Any]:
     return psycopg.ClientCursor(connection).execute(sql, values).fetchall()
+
+
+def find_holder(connection: psycopg.Connection[Any], schema: Schema | None, advisory_lock: int) -> LockHolder | None:
+    values = {"advisory": advisory_lock, "schema": schema and schema.name}
+    for pid, transaction, role, program, host in psycopg.ClientCursor(connection).execute(_HOLDER, values):
+        details = "; ".join(filter(None, (program, role and f"role {role}", host and f"from {host}")))
+        return LockHolder(
+            f"the session with pid {pid}" + (f" ({details})" if details else ""),
+            f"end its transaction, or end the session with `SELECT pg_terminate_backend({pid})`",
+            transaction,
+        )
+    return None
