@@ -34,7 +34,7 @@ from runner.scheduler.loop import Loop
 from runner.store.backends.base import StoreError
 from runner.store.backends.sqlite import SqliteDatabase
 from runner.store.connect import open_database
-from runner.store.retention import delete, protected, selection
+from runner.store.retention import delete, protected
 from runner.store.writer import Store
 
 START = 1_799_020_800.0 + 7  # just after midnight on Monday 2027-01-04
@@ -142,7 +142,7 @@ class World:
                 (module, "time", self.time)
                 for module in (backfill, clock, leader, control, status, owning, running, serving)
             ),
-            *((module, "LAST_RUNS", 1) for module in (protected, selection)),
+            *((module, "LAST_RUNS", 1) for module in (protected, delete)),
             (waiting_files, "FileProbes", lambda: self.folders),
             (FileLockLiveness, "last_scheduler", lambda _: self.lead.last_scheduler()),
             (FileLockLiveness, "living", lambda _, names: self.owners.keys() & names),
@@ -227,7 +227,7 @@ class World:
 
     def prune(self, runs):
         with self.oracle.pruning(), closing(Store(open_database(self.workspace.layout))) as store:
-            groups = selection.Selection(store, self.time.time(), age=None, runs=runs).past_limits()
+            groups = delete.Selection(store, self.time.time(), age=None, runs=runs).past_limits()
             delete.remove_runs(store, [run for group in groups for run in group])
 
     def check_health(self):

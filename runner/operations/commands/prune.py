@@ -69,7 +69,7 @@ def prune(workspace: Workspace, *, dry_run: bool = False, force: bool = False) -
             check_project(workspace)
         with disk.borrowing_reserve(layout):
             # With no reserve, not even the database can be opened for writing until some files have gone.
-            runs, trimmed = simulate() if disk.room(layout.root).is_full else (set(), Excess([], []))
+            runs, trimmed = simulate() if disk.space(layout.root).is_full else (set(), Excess([], []))
             folders = [layout.scratch(run.id) for run in trimmed.scratch]
             folders += [layout.log_folder(run.id) for run in trimmed.logs]
             freed = sum(files.remove_run(layout, run_id) for run_id in runs) + sum(map(files.remove, folders))

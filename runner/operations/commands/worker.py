@@ -45,7 +45,7 @@ def work(workspace: Workspace, queues: Sequence[str], jobs: int | None, *, obser
         observer([Notice(time.time(), text, warning)])
 
     with closing(open_postgres(layout)) as database:
-        from runner.cluster.queue_schema import prepare_queues
+        from runner.store.cluster.attempts import prepare_queues
 
         prepare_queues(database)  # before what imports Procrastinate, as it tells of a missing extra
         from runner.cluster.checkout import Checkout

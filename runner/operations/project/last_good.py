@@ -11,7 +11,6 @@ from runner.model.errors import Problem
 from runner.model.text import listed
 from runner.operations.project import last_good_settings
 from runner.operations.project.workspace import Workspace
-from runner.store import last_good
 from runner.store.reader import Reader
 from runner.store.writer import Store
 
@@ -27,7 +26,7 @@ def in_force(workspace: Workspace, store: Reader | None) -> tuple[dict[str, Work
         return workflows, kept
     present = {workflow.file for workflow in catalog.workflows.values()} if all_broken else set()
     by_name = {name: file for file, name in catalog.broken.items()}
-    for file, digest in last_good.digests(store).items():
+    for file, digest in store.last_good().items():
         path = os.path.join(catalog.root, file)
         if _is_broken(path, catalog) or path in present:
             place: str | None = path
@@ -94,7 +93,7 @@ class ProjectVersions:
             name: before[name] if _is_same(before.get(name), flow) else flow for name, flow in workflows.items()
         }
         start = len(workspace.root) + 1
-        last_good.keep(self._store, {flow.file[start:]: flow for flow in workflows.values()})
+        self._store.keep_last_good({flow.file[start:]: flow for flow in workflows.values()})
         # A file that is being written is not broken, and the scheduler warns of it only if that lasts.
         waiting = workspace.snapshot.waiting
         problems = [problem for problem in workspace.problems() if problem.file not in waiting]

@@ -48,7 +48,7 @@ def prepare(layout: Layout, project: str) -> bool:
     with writing_in(layout):
         os.makedirs(layout.root, 0o700, exist_ok=True)
         check_owner(layout)
-        if disk.room(layout.root).is_full:
+        if disk.space(layout.root).is_full:
             raise DiskFullError(layout.root)
         for folder in (layout.owners, layout.supervisors, layout.logs, layout.scratches):
             os.makedirs(folder, 0o700, exist_ok=True)

@@ -19,7 +19,7 @@ from runner.operations.queries.logs import log_database
 from runner.operations.queries.run_pages import stored_run
 from runner.operations.queries.runs import as_it_stands, tasks_of
 from runner.operations.views.web_types import LogPageView, LogSearchView, MatchView
-from runner.store.cluster.logs import open_file, open_shipped
+from runner.store.cluster.logs import open_file, open_uploaded
 from runner.store.removed_files import were_removed
 
 MAX_MATCHES = 200
@@ -59,7 +59,7 @@ def find_log(workspace: Workspace, run_id: str, name: str, attempt: int | None) 
 def _open(log: LogFile) -> Iterator[BinaryIO]:
     with log_database(log.layout) if log.layout else nullcontext() as database:
         key = log.task.run, log.task.number, log.attempt
-        with open_shipped(database, key) if database else open_file(log.path) as file:
+        with open_uploaded(database, key) if database else open_file(log.path) as file:
             yield file
 
 

@@ -24,7 +24,7 @@ def with_places(store: Reader, tasks: list[TaskRun]) -> list[TaskRun]:
 
     database = store.database
     workers, now = {worker.name: worker for worker in remote.workers(database)}, database.now()
-    found = {standing.id: locate(standing, workers, now) for standing in remote.standings(database, attempts)}
+    found = {standing.id: locate(standing, workers, now) for standing in remote.unfinished(database, attempts)}
 
     def placed(task: TaskRun) -> TaskRun:
         if (where := found.get(task.attempt_id)) is None:

@@ -25,7 +25,7 @@ from runner.scheduler.liveness.base import SchedulerInfo
 from runner.scheduler.liveness.lookup import abandoned, liveness
 from runner.store.backends.base import LockedError
 from runner.store.backends.lock_waits import lasting_holder
-from runner.store.backends.sqlite_lock_holder import is_stopped_holder
+from runner.store.backends.sqlite_locks import is_stopped_holder
 from runner.store.reader import Reader
 from runner.timing import format_duration, iso
 
