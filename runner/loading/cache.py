@@ -1,17 +1,17 @@
 """A disposable cache of compiled files, one cache file a project. Whatever goes wrong here only costs time."""
 
 import functools
-import hashlib
 import json
 import os
 import stat
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from typing import Any
 
 from runner.loading.definitions.result import Compiled, Expectation, Link, content_digest
-from runner.loading.discovery import Read
+from runner.loading.discovery import SETTINGS_FILE, Read, unreadable
 from runner.loading.snapshot import Snapshot
 from runner.model import codec
 from runner.model.definitions import FileSecrets
@@ -27,25 +27,39 @@ _SUFFIX = ".compiled"
 class Cache:
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
-        # On a reload the snapshot has all that is still of use, without any decoding.
+        # A reload needs no cache file: the snapshot already has the compiled files.
         self._folder = None if snapshot.is_loaded else _cache_folder(snapshot.root)
-        self._name = _digest(os.fsencode(snapshot.root))
+        self._name = content_digest(os.fsencode(snapshot.root))
         self._stored = self._read()
         self._used: dict[str, str] = {}
 
-    def get(self, file: str, content: bytes, context: str, compile_file: Callable[[], Compiled]) -> Compiled:
-        """What `compile_file` returns, which may depend only on the other arguments, the local zone and its bases."""
-        known = self._snapshot.compiled.get(file)
-        if known is None or known[:2] != (content, context) or not _is_current(known[2], self._snapshot.read):
-            known = self._snapshot.compiled[file] = content, context, self._fetch(file, content, context, compile_file)
-        return known[2]
+    def settings(self) -> Compiled:
+        path = os.path.join(self._snapshot.root, SETTINGS_FILE)
+        return self.load(path, None)[1] if self._snapshot.holds(path) else Compiled([])
 
-    def _fetch(self, file: str, content: bytes, context: str, compile_file: Callable[[], Compiled]) -> Compiled:
-        key = _digest(json.dumps([_code_version(), os.path.expanduser("~"), file, context]).encode(), content)
+    def load(self, file: str, settings: Mapping[str, Any] | None) -> tuple[bytes, Compiled]:
+        """A file's content, and what it compiles to. `settings` is None for the settings file itself."""
+        try:
+            content = self._snapshot.read(file)
+        except OSError as error:
+            return b"", Compiled([unreadable(file, error)])
+        known, context = self._snapshot.compiled.get(file), json.dumps(settings)
+        if known is None or known[:2] != (content, context) or not _is_current(known[2], self._snapshot.read):
+            known = self._snapshot.compiled[file] = content, context, self._fetch(file, content, context, settings)
+        return content, known[2]
+
+    def _fetch(self, file: str, content: bytes, context: str, settings: Mapping[str, Any] | None) -> Compiled:
+        """The result may depend only on what the key holds, and on what `_is_current` checks."""
+        key = content_digest(json.dumps([_code_version(), os.path.expanduser("~"), file, context]).encode() + content)
         if key in self._stored and _is_current(compiled := _decode(self._stored[key]), self._snapshot.read):
             self._used[key] = self._stored[key]
             return compiled
-        compiled = compile_file()
+        from runner.loading.compiler import compile_settings, compile_workflow
+
+        if settings is None:
+            compiled = compile_settings(file, content)
+        else:
+            compiled = compile_workflow(file, content, settings, self._snapshot.read)
         if self._folder:
             self._used[key] = _encode(compiled)
         return compiled
@@ -64,7 +78,7 @@ class Cache:
                 return
             try:
                 with open(draft, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
-                    file.write(_digest(body).encode() + b"\n" + body)
+                    file.write(content_digest(body).encode() + b"\n" + body)
                 os.replace(draft, os.path.join(self._folder, self._name + _SUFFIX))
             except OSError:
                 os.unlink(draft)
@@ -75,7 +89,7 @@ class Cache:
             if self._folder and _is_private(self._folder):
                 with open(os.path.join(self._folder, self._name + _SUFFIX), "rb") as file:
                     checksum, _, body = file.read().partition(b"\n")
-                if checksum == _digest(body).encode():
+                if checksum == content_digest(body).encode():
                     return dict(line.partition("\t")[::2] for line in body.decode().split("\n") if line)
         return {}
 
@@ -102,19 +116,12 @@ def _prune(folder: str) -> None:
             os.unlink(path)
 
 
-def _digest(*parts: bytes) -> str:
-    digest = hashlib.sha256()
-    for part in parts:
-        digest.update(part)
-    return digest.hexdigest()
-
-
 @functools.cache
 def _code_version() -> str:
     """Changes with any file that loading uses. Taken once, so that an upgrade on disk cannot relabel running code."""
     package = os.path.dirname(os.path.dirname(__file__))
     stamps = [sorted(_stamps(os.path.join(package, part))) for part in _PARTS_USED]
-    return _digest(json.dumps([sys.version, package, stamps]).encode())
+    return content_digest(json.dumps([sys.version, package, stamps]).encode())
 
 
 def _stamps(folder: str) -> Iterator[tuple[str, int, int]]:
@@ -129,7 +136,10 @@ def _stamps(folder: str) -> Iterator[tuple[str, int, int]]:
 def _is_current(compiled: Compiled, read: Read) -> bool:
     if compiled.expires is not None and compiled.expires <= time.time():
         return False
-    return _zone_is_current(compiled) and all(_file_digest(path, read) == was for path, was in compiled.bases.items())
+    with suppress(RuleError):
+        if compiled.local_zone is None or compiled.local_zone == zone_name("local"):
+            return all(_file_digest(path, read) == was for path, was in compiled.bases.items())
+    return False
 
 
 def _file_digest(path: str, read: Read) -> str:
@@ -137,13 +147,6 @@ def _file_digest(path: str, read: Read) -> str:
         return content_digest(read(path))
     except OSError:
         return ""
-
-
-def _zone_is_current(compiled: Compiled) -> bool:
-    try:
-        return compiled.local_zone is None or compiled.local_zone == zone_name("local")
-    except RuleError:
-        return False
 
 
 def _encode(compiled: Compiled) -> str:

@@ -7,34 +7,29 @@ from contextlib import suppress
 from typing import Any
 
 from runner.actions import action_of
-from runner.loading.definitions.conditions import read_conditions
-from runner.loading.definitions.expectations import expectations
 from runner.loading.definitions.jobs import POLICIES, split_into_jobs
 from runner.loading.definitions.params import check_starts, read_params
 from runner.loading.definitions.references import ReferenceCheck
 from runner.loading.definitions.result import Compiled, Link
-from runner.loading.definitions.rule_conflicts import check_rule_conflicts
-from runner.loading.definitions.schedules import check_calendars
+from runner.loading.definitions.schedules import check_calendars, check_rule_conflicts
 from runner.loading.definitions.shared_keys import check_levels, read_notify
-from runner.loading.definitions.tasks import build_tasks
-from runner.loading.definitions.templates import Use, read_templates
+from runner.loading.definitions.tasks import build_tasks, expectations
+from runner.loading.definitions.templates import Use, read_conditions, read_templates
 from runner.loading.definitions.unexpanded import check_unexpanded
 from runner.loading.discovery import Read, default_name, read_file
 from runner.loading.extends import read_workflow
-from runner.loading.schema.convert import convert
-from runner.loading.schema.validate import valid_part
-from runner.loading.schema_files import Kind
+from runner.loading.schema.convert import valid_data
 from runner.loading.yaml_tree.document import Document
 from runner.loading.yaml_tree.nodes import Node
 from runner.loading.yaml_tree.parser import parse
 from runner.loading.yaml_tree.private_text import secrets_of_broken
-from runner.loading.yaml_tree.size_limits import MAX_TASKS
 from runner.loading.yaml_tree.source import Source, split_lines
 from runner.model.definitions import FileSecrets, Variables, Workflow
 from runner.model.errors import FlowrunError
 from runner.secrets.patterns import has_signs
 from runner.secrets.redactor import secrets_in
 
+MAX_TASKS = 200_000
 _ADDING_UP = ("env", "env_file", "secrets")
 
 
@@ -43,7 +38,7 @@ def compile_settings(file: str, content: bytes) -> Compiled:
     if (root := parse(source)) is None:
         return Compiled(source.problems, secrets=_secrets_of_broken(source, (), read_file))
     document = Document(source, root)
-    settings = _data(document, "settings")
+    settings = valid_data(document, "settings")
     _uses(settings, document)
     check_unexpanded(settings, {}, document)
     check_calendars(settings.get("calendars", {}), document)
@@ -65,7 +60,7 @@ def compile_workflow(file: str, content: bytes, settings: Mapping[str, Any], rea
     if document is None or _has_too_many_tasks(document):
         return Compiled(source.problems, bases=bases, secrets=_secrets_of_broken(source, bases, read))
     links: list[Link] = []
-    data = _data(document, "workflow")
+    data = valid_data(document, "workflow")
     files = check_levels(data, settings.get("pools", {}), document)
     workflow = _build_workflow(data, settings, links, document)
     references = ReferenceCheck(workflow, data, document)
@@ -97,7 +92,7 @@ def _secrets_of(workflow: Workflow) -> FileSecrets:
     names = sorted(workflow.secret_names())
     files = [file for level in workflow.variables for file in level.files] if names else []
     rules = [{"params": json.loads(job.rule)} for job in workflow.jobs if job.rule and '"params"' in job.rule]
-    # A quick look spares most tasks a walk.
+    # This quick test saves searching most tasks.
     tasks = [task for task in workflow.tasks.values() if task.env or task.notify or has_signs(str(task[1:]))]
     return FileSecrets(secrets_in([workflow._replace(tasks={}), tasks, rules], names), names, files)
 
@@ -111,7 +106,7 @@ def _secrets_of_broken(source: Source, bases: Iterable[str], read: Read) -> File
 
 
 def parse_again(file: str, content: bytes) -> Document | None:
-    """To place an error that only the whole project shows. Trees are not kept."""
+    """Trees are not kept, so this finds the position of an error that involves several files."""
     return read_workflow(Source(file, content), {}, read_file)
 
 
@@ -125,10 +120,6 @@ def _project_uses(settings: Mapping[str, Any]) -> list[Use]:
     discarded.has_templates = True
     inherited = {key: settings[key] for key in ("env", "notify", "defaults") if key in settings}
     return [use._replace(from_settings=True) for use in _uses(inherited, discarded)]
-
-
-def _data(document: Document, kind: Kind) -> dict[str, Any]:
-    return valid_part(convert(document, kind), kind, document)
 
 
 def _has_too_many_tasks(document: Document) -> bool:
@@ -185,7 +176,7 @@ def read_rule(text: str) -> Any:
     """A mapping or a list typed on the command line, as the data that it would be under `schedule`."""
     source = Source("rule", ("schedule:\n" + textwrap.indent(text, "  ") + "\ntasks: {t: x}").encode(errors="replace"))
     root = parse(source)
-    rule = _data(Document(source, root), "workflow").get("schedule") if root else None
+    rule = valid_data(Document(source, root), "workflow").get("schedule") if root else None
     for problem in source.problems:
         raise FlowrunError(problem.message, problem.hint)
     return rule

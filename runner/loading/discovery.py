@@ -7,9 +7,9 @@ from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
 
-from runner.loading.yaml_tree.size_limits import MAX_FILE_BYTES
 from runner.model.errors import FlowrunError, Problem
 
+MAX_FILE_BYTES = 32 * 2**20
 SETTINGS_FILE = "flowrun.yaml"
 _PROJECT_FOLDER = "workflows"
 _READ_HINTS = {
@@ -24,7 +24,7 @@ Read = Callable[[str], bytes]  # `read_file`, or a replacement for it
 
 class Listing(NamedTuple):
     files: list[str]  # in order
-    problems: list[Problem]  # what stood in the way of finding more
+    problems: list[Problem]  # folders that could not be searched
     folders: list[str]  # those that were searched
 
 
@@ -65,7 +65,7 @@ def holds_settings(folder: str) -> bool:
     return os.path.lexists(os.path.join(folder, SETTINGS_FILE))
 
 
-def is_passed_over(name: str) -> bool:
+def is_ignored_name(name: str) -> bool:
     return name[0] in "._"
 
 
@@ -85,7 +85,7 @@ def workflow_files(root: str) -> Listing:
                 continue
             seen.add((status.st_dev, status.st_ino))
             with os.scandir(folder) as listing:
-                entries = sorted((each for each in listing if not is_passed_over(each.name)), key=lambda e: e.name)
+                entries = sorted((each for each in listing if not is_ignored_name(each.name)), key=lambda e: e.name)
         except OSError as error:
             problems.append(unreadable(folder, error))
             continue

@@ -5,9 +5,8 @@ import os
 from runner.loading.definitions.result import content_digest
 from runner.loading.discovery import Read, absolute
 from runner.loading.yaml_tree.document import Document
-from runner.loading.yaml_tree.nodes import Node
+from runner.loading.yaml_tree.nodes import MAX_DEPTH, Node
 from runner.loading.yaml_tree.parser import parse
-from runner.loading.yaml_tree.size_limits import MAX_DEPTH
 from runner.loading.yaml_tree.source import Source
 from runner.model.text import quote
 

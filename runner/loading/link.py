@@ -34,7 +34,8 @@ class File:
         return written[1].decode() if written else default_name(self.path)
 
     def error(self, path: Sequence[str | int], message: str, hint: str) -> None:
-        self.problems.append(self._problem(path, message, hint))
+        found = self._document and self._document.problem("error", path, message, hint)
+        self.problems.append(found or Problem("error", self.path, 1, 1, message, hint))
 
     def explain_inherited_errors(self) -> None:
         """Say in the file itself why it cannot be used, if all its errors lie in those that it extends."""
@@ -45,11 +46,6 @@ class File:
             lines = (n for n, line in enumerate(source.lines, 1) if re.match(r"""\s*["']?extends\b""", line))
             message = f"inherited from {place}: {first.message}"
             self.problems.append(source.problem("error", next(lines, 1), 1, message, first.hint))
-
-    def _problem(self, path: Sequence[str | int], message: str, hint: str) -> Problem:
-        if self._document is None:
-            return Problem("error", self.path, 1, 1, message, hint)
-        return self._document.problem("error", path, message, hint)
 
     @cached_property
     def _document(self) -> "Document | None":

@@ -2,23 +2,26 @@
 
 import json
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from runner.loading.cache import Cache
 from runner.loading.definitions.result import Compiled
-from runner.loading.discovery import SETTINGS_FILE, absolute, unreadable
+from runner.loading.discovery import SETTINGS_FILE, absolute
 from runner.loading.link import File, link
 from runner.loading.snapshot import Snapshot
 from runner.model.definitions import Catalog, Settings
 from runner.model.errors import FlowrunError, InvalidProjectError, Problem
 from runner.model.gc_pause import collector_paused
 
+# JSON allows these as they are, where YAML refuses them or counts them as line breaks.
+_UNPRINTABLE = "[\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]"
+
 
 def load_settings(root: str) -> Settings:
     """The project's settings alone. Raises InvalidProjectError."""
-    snapshot = Snapshot(root)
-    compiled = _load_settings_file(snapshot, Cache(snapshot))
+    compiled = Cache(Snapshot(root)).settings()
     if any(problem.severity == "error" for problem in compiled.problems):
         raise InvalidProjectError(_in_order(compiled.problems))
     return _settings(root, compiled.settings)
@@ -36,9 +39,9 @@ def load_project(
     paths, problems = snapshot.listing.files, list(snapshot.listing.problems)
     with collector_paused():
         cache = Cache(snapshot)
-        settings = _load_settings_file(snapshot, cache)
+        settings = cache.settings()
         files = [
-            _load_workflow_file(path, _seen_from(path, root, settings.settings), snapshot, cache)
+            File(path, *cache.load(path, _seen_from(path, root, settings.settings)))
             for path in _with_extras(root, paths, also)
         ]
         files += [_load_made(root, name, definition, settings.settings, snapshot) for name, definition in made.items()]
@@ -55,7 +58,7 @@ def load_project(
     for file in files:
         for problem in [*file.problems, *_unmet(file.compiled)]:
             if problem.severity == "error":
-                if problem.file in sound:  # a workflow in its own right, which is wrong only as this one's base
+                if problem.file in sound:  # valid by itself, and wrong only as this file's base
                     continue
                 broken.setdefault(problem.file, file.likely_name)
             problems.append(problem)
@@ -92,11 +95,10 @@ def _load_made(
     root: str, name: str, definition: Mapping[str, Any], settings: Mapping[str, Any], snapshot: Snapshot
 ) -> File:
     from runner.loading.compiler import compile_workflow
-    from runner.loading.from_code import as_content, stand_in_path
 
-    path = stand_in_path(root, name)
+    path = placeholder_path(root, name)
     try:
-        content = as_content(name, definition)
+        content = _as_content(name, definition)
     except FlowrunError as error:
         return File(path, b"", Compiled([Problem("error", path, 1, 1, error.message, error.hint)], name))
     compiled = compile_workflow(path, content, settings, snapshot.read)
@@ -116,35 +118,6 @@ def _identity(path: str) -> tuple[str, str]:
     return os.path.realpath(os.path.dirname(path)), os.path.basename(path)
 
 
-def _load_settings_file(snapshot: Snapshot, cache: Cache) -> Compiled:
-    def compile_file() -> Compiled:
-        from runner.loading.compiler import compile_settings
-
-        return compile_settings(path, content)
-
-    path = os.path.join(snapshot.root, SETTINGS_FILE)
-    if not snapshot.holds(path):
-        return Compiled([])
-    try:
-        content = snapshot.read(path)
-    except OSError as error:
-        return Compiled([unreadable(path, error)])
-    return cache.get(path, content, "", compile_file)
-
-
-def _load_workflow_file(path: str, settings: Mapping[str, Any], snapshot: Snapshot, cache: Cache) -> File:
-    def compile_file() -> Compiled:
-        from runner.loading.compiler import compile_workflow
-
-        return compile_workflow(path, content, settings, snapshot.read)
-
-    try:
-        content = snapshot.read(path)
-    except OSError as error:
-        return File(path, b"", Compiled([unreadable(path, error)]))
-    return File(path, content, cache.get(path, content, json.dumps(settings), compile_file))
-
-
 def _settings(root: str, data: Mapping[str, Any]) -> Settings:
     fields = {key: data[key] for key in Settings._fields if key in data}
     if "state" in fields:
@@ -155,3 +128,24 @@ def _settings(root: str, data: Mapping[str, Any]) -> Settings:
 def _in_order(problems: Sequence[Problem]) -> list[Problem]:
     """By place, and each once: aliases and a second parse can lead to the same mistake again."""
     return sorted(dict.fromkeys(problems), key=lambda problem: (problem.file, problem.line, problem.column))
+
+
+def placeholder_path(root: str, name: str) -> str:
+    return os.path.join(root, "<" + re.sub("[/\0]", "_", name) + ">")
+
+
+def _as_content(name: str, definition: Mapping[str, Any]) -> bytes:
+    """A definition made in code as a file's content, so that it is loaded like any other. Raises FlowrunError."""
+    if definition.get("name", name) != name:
+        raise FlowrunError(f"the definition of {name!r} has another 'name'", "remove it, or make the two the same")
+    content = {"name": name, **definition}
+    if isinstance(tasks := content.get("tasks"), dict):
+        content["tasks"] = {key: _with_plain_approval(task) for key, task in tasks.items()}
+    text = json.dumps(content, indent=2, ensure_ascii=False)
+    text = re.sub(r"(?m): null(,?)$", r": \1", text)  # where text is expected, `null` would keep its spelling
+    return re.sub(_UNPRINTABLE, lambda found: f"\\u{ord(found[0]):04x}", text).encode()
+
+
+def _with_plain_approval(task: Any) -> Any:
+    """None is written as nothing, and an `approval` with nothing after it is refused as a forgotten question."""
+    return task | {"approval": False} if isinstance(task, dict) and task.get("approval", "") is None else task

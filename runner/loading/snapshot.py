@@ -4,12 +4,13 @@ import errno
 import os
 import time
 from collections.abc import Callable
+from functools import cached_property
 from typing import NamedTuple
 
 from runner.loading.definitions.result import Compiled
 from runner.loading.discovery import SETTINGS_FILE, Listing, read_file, workflow_files
 
-# A file that has been left alone for this long is taken to be whole.
+# A file that has not changed for this long is assumed to be complete.
 SETTLE_SECONDS = 1.1
 
 Stamp = tuple[int, ...]  # differs whenever the content may
@@ -33,18 +34,11 @@ class Snapshot:
         self.entries: dict[str, Entry] = {}  # workflow files, settings and bases
         self.compiled: dict[str, tuple[bytes, str, Compiled]] = {}  # with the content and settings that it came from
         self.is_loaded = False
-        self._listing: Listing | None = None
         self._used: set[str] = set()
 
-    @property
+    @cached_property
     def listing(self) -> Listing:
-        if self._listing is None:
-            self._listing = workflow_files(self.root)
-        return self._listing
-
-    @listing.setter
-    def listing(self, listing: Listing) -> None:
-        self._listing = listing
+        return workflow_files(self.root)
 
     def holds(self, path: str) -> bool:
         return self._entry(path).stamp != ABSENT
@@ -56,7 +50,7 @@ class Snapshot:
         raise OSError(*content)
 
     def finish_load(self) -> None:
-        """Forget what the load had no use for."""
+        """Forget the files that this load did not use."""
         self.entries = {path: self.entries[path] for path in self._used}
         self.compiled = {path: each for path, each in self.compiled.items() if path in self._used}
         self._used, self.is_loaded = set(), True
@@ -73,7 +67,7 @@ class Snapshot:
         self._used.add(path)
         if path not in self.entries:
             entry = _read_whole(path, self._is_open) if self._is_open else read_entry(path)
-            if _is_fresh(entry.stamp):
+            if len(entry.stamp) > 1 and abs(time.time() - entry.stamp[-1] / 1e9) < SETTLE_SECONDS:
                 # Timestamps are coarse, so one more write might leave the stamp as it is.
                 entry = Entry(UNSURE, _UNFINISHED if self.is_loaded else entry.content)
             self.entries[path] = entry
@@ -104,7 +98,3 @@ def _read_whole(path: str, is_open: Callable[[str], bool]) -> Entry:
         if stamp_of(path) == entry.stamp:  # Otherwise a writer finished after the read.
             return entry
     return Entry(UNSURE, _UNFINISHED)
-
-
-def _is_fresh(stamp: Stamp) -> bool:
-    return len(stamp) > 1 and abs(time.time() - stamp[-1] / 1e9) < SETTLE_SECONDS

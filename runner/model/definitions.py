@@ -10,6 +10,8 @@ from typing import Any, Literal, NamedTuple
 from runner.model.errors import Problem
 from runner.timing import Schedule
 
+MAX_QUEUE_BYTES = 40
+
 Upon = Literal["all_success", "any_success", "all_failure", "any_failure", "all_done", "any_done", "none_failed"]
 Overlap = Literal["skip", "queue", "allow", "replace"]
 Catchup = Literal["latest", "all", "none"]

@@ -61,7 +61,7 @@ def test_which_files_are_workflows(folder):
     assert list(folder.load(also=named).workflows) == ["C", "a", "b", "_d"]
 
 
-def test_a_project_inside_a_project_is_passed_over_with_a_warning(folder):
+def test_a_project_inside_a_project_is_ignored_with_a_warning(folder):
     folder.write("inner/flowrun.yaml", "")
     folder.write("inner/a.yaml", VALID)
     catalog = folder.load()

@@ -49,14 +49,17 @@ def split_into_jobs(
     for name, task in tasks.items():
         keys = written[name] if type(written[name]) is dict else NO_KEYS
         upstream = {heads.get(need) for need in task.needs if "/" not in need}
-        # `task.when` may come from `defaults`, and then it only holds the task.
+        # `task.when` may come from `defaults`, and then it only makes the task wait.
         stands_alone = not upstream and not has_rule and (task.needs or "when" in keys)
         heads[name] = head = (
             name if "schedule" in keys or len(upstream) > 1 or stands_alone else next(iter(upstream), None)
         )
         members.setdefault(head, []).append(name)
         if head != name and not keys.keys().isdisjoint(POLICIES):
-            _report_stray_policies(name, keys, head, document)
+            where = "at the top of the file" if head is None else f"on {quote(head)}"
+            for key in filter(keys.__contains__, POLICIES):
+                message = f"{key!r} has no effect on {quote(name)}, which has no schedule or trigger of its own"
+                document.error(("tasks", name, key), message, f"set it {where}", key=True)
 
     main = job(workflow, members.pop(None), data, (), when=when, trigger=None if "schedule" in data else when)
     if "schedule" in data and tasks and not main.tasks:
@@ -68,14 +71,7 @@ def split_into_jobs(
         own = written[head] if type(written[head]) is dict else NO_KEYS
         follows_needs = "schedule" not in own and bool(tasks[head].needs)
         trigger = None if "schedule" in own or follows_needs else own.get("when")
-        # With no job of its own to start or hold, the workflow's `when` is meant for all of them.
+        # If the workflow has no job of its own, its `when` applies to all the others.
         start = {"trigger": trigger, "follows_needs": follows_needs, "when": None if main.tasks else when}
         jobs.append(job(f"{workflow}/{head}", names, own, ("tasks", head), **start))
     return jobs
-
-
-def _report_stray_policies(name: str, keys: Mapping[str, Any], head: str | None, document: Document) -> None:
-    where = "at the top of the file" if head is None else f"on {quote(head)}"
-    for key in filter(keys.__contains__, POLICIES):
-        message = f"{key!r} has no effect on {quote(name)}, which does not begin a job"
-        document.error(("tasks", name, key), message, f"set it {where}", key=True)

@@ -88,7 +88,7 @@ def _as_written(param: Param, value: Any, path: Path, document: Document) -> Any
 
 
 def check_starts(workflow: Workflow, data: Mapping[str, Any], document: Document) -> None:
-    """A job that starts by itself has nobody to ask for a value."""
+    """A job that starts automatically must get every required parameter from its rule."""
     for job in workflow.jobs:
         path: Path = ("tasks", job.head) if job.head else ()
         keys = data["tasks"][job.head] if job.head else data

@@ -1,14 +1,14 @@
 """Check the names in a workflow's conditions and templates."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from runner.actions import is_join
-from runner.loading.definitions.conditions import check_state_names
+from runner.conditions import ConditionError, parse_condition
 from runner.loading.definitions.result import Link, lacks_output
-from runner.loading.definitions.templates import CONDITION_KEYS, Use
-from runner.loading.definitions.upstream import awaited, is_among, not_upstream
+from runner.loading.definitions.templates import CONDITION_KEYS, Use, check_state_names
 from runner.loading.yaml_tree.document import Document, Path
 from runner.model.definitions import Task, Workflow
 from runner.model.templates import references
@@ -31,16 +31,16 @@ class ReferenceCheck:
         self.workflow, self.data, self.document = workflow, data, document
         self.links: list[Link] = []
         self.conditions: set[str] = set()  # the parameters without a type that are a condition by themselves
-        self._awaited_by_all = awaited(workflow.name, data.get("when"), data.get("if"))
+        self._awaited_by_all = _awaited(workflow.name, data.get("when"), data.get("if"))
         self._sources: dict[str, dict[str, tuple[str, Use]]] = {}  # by task: whose state or output it reads, and where
-        self._blamed: set[tuple[Path, str]] = set()
+        self._reported: set[tuple[Path, str]] = set()
 
     def check(self, uses: Iterable[Use]) -> None:
         for use in uses:
             if not use.from_settings or self._applies(use):
                 self._check_use(use)
         asked = {task: set(sources) for task, sources in self._sources.items()}
-        for task, name in not_upstream(self.workflow.name, self.workflow.tasks, asked):
+        for task, name in _not_upstream(self.workflow.name, self.workflow.tasks, asked):
             self._refuse_source(name, *self._sources[task][name], task)
 
     def _check_use(self, use: Use) -> None:
@@ -52,8 +52,8 @@ class ReferenceCheck:
             elif kind == "item":
                 self._check_item(use)
             elif kind == "params" and name not in self.workflow.params:
-                close = self.document.speller.nearest(name, self.workflow.params)
-                hint = f"did you mean {quote(close)}?" if close else "declare it under 'params' at the top of the file"
+                close = self.document.speller.did_you_mean(name, self.workflow.params)
+                hint = close or "declare it under 'params' at the top of the file"
                 self._error(use, f"there is no parameter {quote(name)}", hint)
             elif kind == "env" and use.key in _STORED and use.task and name in self._secrets(use.task):
                 self._refuse_secret(f"env.{name}", use)
@@ -108,19 +108,19 @@ class ReferenceCheck:
         origin = f" (used by {use.key!r} in flowrun.yaml)" if use.from_settings else ""
         self.document.error(use.place, message + origin, hint)
 
-    def _blame_once(self, use: Use, subject: str, message: str, hint: str) -> None:
+    def _error_once(self, use: Use, subject: str, message: str, hint: str) -> None:
         """What many tasks inherit is reported for the first of them."""
-        if (use.path, subject) not in self._blamed:
-            self._blamed.add((use.path, subject))
+        if (use.path, subject) not in self._reported:
+            self._reported.add((use.path, subject))
             self._error(use, message, hint)
 
     def _applies(self, use: Use) -> bool:
-        """Whether the workflow leaves a value from the project's settings in force."""
+        """Whether a value from the project's settings applies, because the workflow does not override it."""
         levels = [self.data.get("defaults", {})] + ([] if use.key in CONDITION_KEYS else [self.data])
         return not any(_overrides(keys, use) for keys in levels)
 
     def _users(self, use: Use) -> Iterator[Task | None]:
-        """The tasks for which it is worked out. None stands for the run as a whole."""
+        """The tasks for which it is evaluated. None stands for the run as a whole."""
         if use.task is not None:
             yield self.workflow.tasks[use.task]
         elif len(use.path) == 1 and use.key in CONDITION_KEYS:
@@ -133,12 +133,12 @@ class ReferenceCheck:
     def _check_item(self, use: Use) -> None:
         if use.key in _BEFORE_ITEMS:
             hint = "filter the list in the task that makes it" if use.key != "foreach" else "give the list itself"
-            self._error(use, f"there is no item in {use.key!r}, which is worked out once for the whole task", hint)
+            self._error(use, f"there is no item in {use.key!r}, which is evaluated once for the whole task", hint)
             return
         for task in self._users(use):
             if task and task.foreach is None and not self._has_refused_foreach(task):
                 message = f"there is no item in {quote(task.name)}, which has no 'foreach'"
-                self._blame_once(use, "item", message, "add one to the task, as in foreach: [a, b]")
+                self._error_once(use, "item", message, "add one to the task, as in foreach: [a, b]")
 
     def _has_refused_foreach(self, task: Task) -> bool:
         written = self.document.node(("tasks", task.name)).value
@@ -152,8 +152,8 @@ class ReferenceCheck:
         own = task if slash else name
         if (slash and not task) or own in self.document.node(("tasks",)).value:
             return True
-        close = self.document.speller.nearest(own, self.workflow.tasks)
-        hint = f"did you mean {quote(close)}?" if close else f"for a workflow, write '{own}/' or '{own}/TASK'"
+        close = self.document.speller.did_you_mean(own, self.workflow.tasks)
+        hint = close or f"for a workflow, write '{own}/' or '{own}/TASK'"
         self._error(use, f"there is no task {quote(own)} in this workflow", hint)
         return False
 
@@ -170,8 +170,8 @@ class ReferenceCheck:
                 self._refuse_secret(f"the output of {quote(name)}", use)
             elif source.output != "secret" and (lack := lacks_output(source)):
                 self._error(use, *lack)
-        in_condition = awaited(self.workflow.name, use.text) if use.key in CONDITION_KEYS else set()
-        if is_among(name, self._awaited_by_all) or is_among(name, in_condition):
+        in_condition = _awaited(self.workflow.name, use.text) if use.key in CONDITION_KEYS else set()
+        if _is_among(name, self._awaited_by_all) or _is_among(name, in_condition):
             return
         for task in self._users(use):
             if task:
@@ -182,7 +182,7 @@ class ReferenceCheck:
     def _refuse_source(self, name: str, kind: str, use: Use, task: str | None) -> None:
         of_task = f" of {quote(task)}" if task and use.task is None else ""
         message = f"{kind}: {quote(name)} is not upstream{of_task}, so it may not have ended yet"
-        self._blame_once(use, name, message, f"add {quote(name)} to 'needs', or wait for it with after_success()")
+        self._error_once(use, name, message, f"add {quote(name)} to 'needs', or wait for it with after_success()")
 
     def _refuse_secret(self, what: str, use: Use) -> None:
         hint = "name the secret under 'secrets' where it is needed, and read it from the environment there"
@@ -213,3 +213,55 @@ def _overrides(keys: Any, use: Use) -> bool:
     if not isinstance(keys, dict) or use.key not in keys:
         return False
     return use.key != "env" or use.path[-1] in keys["env"]
+
+
+def _not_upstream(workflow: str, tasks: Mapping[str, Task], asked: Mapping[str, set[str]]) -> Iterator[tuple[str, str]]:
+    """Each task with a name that it reads but that is not upstream of it. One pass over the graph answers all."""
+    distant = {}
+    for name, sources in asked.items():
+        direct = _direct(workflow, tasks[name])
+        if rest := [source for source in sources if not _is_among(source, direct)]:
+            distant[name] = rest
+    if not distant:
+        return
+    # One bit for each name in question, handed down in dependency order and dropped once nothing needs it.
+    wanted = dict.fromkeys(each for rest in distant.values() for source in rest for each in (source, _whole(source)))
+    bits = {name: index for index, name in enumerate(wanted)}
+    readers = Counter(need for task in tasks.values() for need in task.needs)
+    before: dict[str, int] = {}
+    for name, task in tasks.items():
+        known = 0
+        for each in _direct(workflow, task) & bits.keys():
+            known |= 1 << bits[each]
+        for need in task.needs:
+            readers[need] -= 1
+            known |= before.get(need, 0) if readers[need] else before.pop(need, 0)
+        for source in distant.get(name, ()):
+            if not (known >> bits[source] & 1 or known >> bits[_whole(source)] & 1):
+                yield name, source
+        if readers[name]:
+            before[name] = known
+
+
+def _awaited(workflow: str, *conditions: str | None) -> set[str]:
+    """The tasks and workflows that the checks in these conditions name."""
+    names: set[str] = set()
+    for text in filter(None, conditions):
+        try:
+            references = parse_condition(text).references
+        except ConditionError:
+            continue
+        names.update(name.removeprefix(f"{workflow}/") for kind, name in references if kind == "pipeline")
+    return names
+
+
+def _is_among(source: str, names: set[str]) -> bool:
+    return source in names or _whole(source) in names
+
+
+def _direct(workflow: str, task: Task) -> set[str]:
+    return _awaited(workflow, task.when, task.if_).union(task.needs)
+
+
+def _whole(source: str) -> str:
+    return source.partition("/")[0] + "/" if "/" in source else source

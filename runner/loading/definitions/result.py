@@ -37,7 +37,7 @@ class Link(NamedTuple):
     workflow: str
     task: str  # empty for all of it
     path: Sequence[str | int]  # where it is written
-    waiter: str = ""  # the task that cannot end before it, if that is what the name is for
+    waiter: str = ""  # the task that waits for it, if any
     purpose: str = ""  # `call` to run it, `output` to read that
     params: Mapping[str, Any] = {}  # of a call
 

@@ -1,18 +1,29 @@
 """Check timing rules and calendars, and point at the part that is wrong."""
 
-from collections.abc import Mapping
+import json
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from datetime import datetime
 from typing import Any
 
 from runner.loading.yaml_tree.document import Document, Path
-from runner.timing import RuleError, Schedule
+from runner.model.definitions import Workflow
+from runner.model.errors import FlowrunError
+from runner.model.params import resolve_param
+from runner.timing import Member, RuleError, Schedule, find_zone
+from runner.timing.calendar.timeset import DAY, Union
+from runner.timing.coinciding import first_meeting
 from runner.timing.rules.holidays import calendar_mistakes, check_calendar
+
+_USE_FOREACH = "to run for both, use one rule and `foreach` on the task"
 
 
 def read_schedule(
     written: Any, path: Path, timezone: str, calendars: Mapping[str, Any], document: Document
 ) -> Schedule | None:
     def parse(rule: Any, place: Path) -> Schedule | None:
-        # Without the field that the schema refused it is another rule, whose faults would only mislead.
+        # Without the field that the schema refused it is a different rule, whose errors would only mislead.
         fields = document.node(place).value
         if isinstance(rule, dict) and isinstance(fields, dict) and len(rule) < len(fields):
             return None
@@ -34,7 +45,7 @@ def read_schedule(
 
 
 def check_calendars(calendars: dict[str, Any], document: Document) -> None:
-    """Report the invalid ones, and leave an empty one in their place so that their users are not blamed too."""
+    """Report each invalid one, and replace it with a valid one so that the rules that use it get no error too."""
     for name, definition in calendars.items():
         try:
             check_calendar(definition)
@@ -43,3 +54,53 @@ def check_calendars(calendars: dict[str, Any], document: Document) -> None:
             calendars[name] = {"weekend": "sun"}
         for message, hint in calendar_mistakes(calendars[name]):
             document.warn(("calendars", name), message, hint)
+
+
+def check_rule_conflicts(workflow: Workflow, document: Document) -> None:
+    """Refuse rules of one job that fire together with different `params`: a slot has one run, so one would be lost."""
+    for job in workflow.jobs if workflow.params else ():
+        if (schedule := job.schedule) and len(rules := schedule.members) > 1:
+            path = ("tasks", job.head, "schedule") if job.head else ("schedule",)
+            values = [_values(workflow, rule.params) for rule in rules]
+            _check_slots(rules, values, path, document)
+            _check_first_start(rules, values, path, document)
+
+
+def _values(workflow: Workflow, given: Mapping[str, Any]) -> str:
+    """What a run would get, as text that is equal for equal values."""
+    values = {name: param.default for name, param in workflow.params.items()}
+    for name, value in given.items():
+        with suppress(FlowrunError):  # reported by `check_starts`
+            values[name] = resolve_param(workflow, name, value)
+    return json.dumps(values, sort_keys=True)
+
+
+def _check_slots(rules: Sequence[Member], values: Sequence[str], path: Path, document: Document) -> None:
+    alike: dict[str, list[Member]] = {}
+    for rule, own in zip(rules, values, strict=True):
+        alike.setdefault(own, []).append(rule)
+    # From today on: zones that differ now may have had the same offset once.
+    today = int(time.time()) // DAY * DAY
+    slot = first_meeting([Union([rule.slots for rule in group]) for group in alike.values()], today)
+    if slot is None:
+        return
+    firing = [index for index, rule in enumerate(rules) if rule.slots.first(slot) == slot]
+    local = datetime.fromtimestamp(slot, find_zone(rules[firing[0]].timezone))
+    when = f"on {local:%a %Y-%m-%d} at {local.time().isoformat('seconds' if local.second else 'minutes')} {local:%Z}"
+    _refuse(firing, values, when, f"leave such times out of one rule with `except`; {_USE_FOREACH}", path, document)
+    document.expires = min(document.expires or slot + DAY, slot + DAY) // DAY * DAY
+
+
+def _check_first_start(rules: Sequence[Member], values: Sequence[str], path: Path, document: Document) -> None:
+    firing = [index for index, rule in enumerate(rules) if rule.immediately or rule.at_boot]
+    hint = f"keep `immediately` or @reboot on only one of them; {_USE_FOREACH}"
+    _refuse(firing, values, "when the scheduler first sees them", hint, path, document)
+
+
+def _refuse(firing: Sequence[int], values: Sequence[str], when: str, hint: str, path: Path, document: Document) -> None:
+    """Does nothing if all the rules that fire give the same values."""
+    if others := [index for index in firing if values[index] != values[firing[0]]]:
+        rules = f"rules {firing[0] + 1} and {others[0] + 1} of this schedule"
+        document.error(
+            (*path, others[0]), f"{rules} both fire {when} with different params, but only one can run", hint
+        )

@@ -1,15 +1,14 @@
 """The keys that a project, a workflow, their defaults and a task have in common."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
-from runner.loading.definitions.env import ordered_env
 from runner.loading.definitions.result import Expectation
 from runner.loading.yaml_tree.document import Document, Path
-from runner.loading.yaml_tree.size_limits import MAX_QUEUE_BYTES
-from runner.model.definitions import Notify
+from runner.model.definitions import MAX_QUEUE_BYTES, Notify
 from runner.model.notify_urls import mistake_in, scheme_of, split_urls
+from runner.model.templates import references
 from runner.model.text import quote
 
 _KEYS = frozenset(["env", "env_file", "notify", "pool", "queue"])
@@ -31,12 +30,12 @@ def check_levels(data: Mapping[str, Any], pools: Mapping[str, int], document: Do
         if _KEYS.isdisjoint(keys):
             continue
         if document.has_templates and (env := keys.get("env")):
-            ordered = ordered_env(env, data.get("params", ()), (*path, "env"), document)
+            ordered = _ordered_env(env, data.get("params", ()), (*path, "env"), document)
             env.clear()
             env.update(ordered)
         if keys.get("pool") is not None and keys["pool"] not in pools:
-            close = document.speller.nearest(keys["pool"], pools)
-            hint = f"did you mean {quote(close)}?" if close else "declare it in flowrun.yaml, as in pools: {NAME: 2}"
+            close = document.speller.did_you_mean(keys["pool"], pools)
+            hint = close or "declare it in flowrun.yaml, as in pools: {NAME: 2}"
             document.error((*path, "pool"), f"there is no pool {quote(keys['pool'])}", hint)
         if len((keys.get("queue") or "").encode()) > MAX_QUEUE_BYTES:
             message = f"the name of a queue can have at most {MAX_QUEUE_BYTES} bytes"
@@ -71,3 +70,40 @@ def _check_notify(notify: Notify, path: Path, document: Document) -> None:
             document.warn(place, f"a URL here cannot work: {mistake}", hint)
     if notify.late is not None and "late" not in notify.events:
         document.warn((*path, "late"), "'late' has no effect, as it is not among the 'events'", "add it there")
+
+
+def _ordered_env(env: dict[str, Any], params: Collection[str], path: Path, document: Document) -> dict[str, Any]:
+    """An `env` is filled in from first to last, so warn of an entry that reads a later one.
+
+    `extends` leaves an overridden entry in its old place, which may be ahead of an entry that it reads: move it down.
+    """
+    reads = {
+        name: [read for kind, read in references(text) if kind == "env" and read != name and read in env]
+        for name, text in env.items()
+    }
+
+    def is_written_later(read: str, name: str) -> bool:
+        one, other = (document.node((*path, each), key=True) for each in (read, name))
+        is_same_file = document.source_of(one) is document.source_of(other)
+        return is_same_file and (one.line, one.column) > (other.line, other.column)
+
+    def needs(name: str) -> Iterator[str]:
+        return (read for read in reads[name] if not is_written_later(read, name))
+
+    ordered: dict[str, Any] = {}
+    seen = set()
+    for first in env:
+        pending = [] if first in seen else [(first, needs(first))]
+        seen.add(first)
+        while pending:
+            name, rest = pending[-1]
+            if (read := next(rest, None)) is None:
+                for late in reads[name]:
+                    if late not in ordered and late not in params:
+                        message = f"{quote(name)} reads {quote(late)}, which is set after it and so lacks that value"
+                        document.warn((*path, name), message, f"move {quote(late)} above {quote(name)}")
+                ordered[pending.pop()[0]] = env[name]
+            elif read not in seen:
+                seen.add(read)
+                pending.append((read, needs(read)))
+    return ordered

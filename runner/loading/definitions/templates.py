@@ -1,13 +1,17 @@
-"""Find each `${{` in a file: parse those that will be filled in, and report those that would stay text."""
+"""Parse a file's conditions and `${{ }}` templates, and report each `${{` that would stay text."""
 
+import re
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 from runner.actions import all_actions
-from runner.conditions import ConditionError, Reference, parse_template
+from runner.conditions import ConditionError, Reference, parse_condition, parse_template
+from runner.loading.definitions.shared_keys import levels_of
 from runner.loading.yaml_tree.document import Document, Path
+from runner.model.states import TaskState
 from runner.model.text import quote
 
+_COMPARED_STATE = r"""(?<![\w.'"])states(?:\.\w+|\[[^]]*\])\s*(?:[=!]=\s*('\w*'|"\w*")|(?:not\s+)?in\s*[\[(]([^])]*))"""
 CONDITION_KEYS = ("when", "if", "stop_when")
 TEMPLATE_KEYS = frozenset(["env", "cwd", "foreach", "notify"]).union(
     *(action.template_keys for action in all_actions().values())
@@ -38,7 +42,7 @@ class Use(NamedTuple):
 
 
 def read_templates(data: Mapping[str, Any], document: Document) -> Iterator[Use]:
-    for path, text, is_key in marked_texts(data):
+    for path, text, is_key in texts_in(data, (), "${{"):
         task, key = _split(path)
         if key in CONDITION_KEYS or key.startswith("x-"):
             continue
@@ -50,7 +54,12 @@ def read_templates(data: Mapping[str, Any], document: Document) -> Iterator[Use]
             document.warn(path, f"'${{{{ }}}}' stays as it is written in {key!r}", _PLACES_HINT)
         elif key not in TEMPLATE_KEYS or (key == "params" and not task):
             document.error(path, f"'${{{{ }}}}' does not work in {quote(key)}", _PLACES_HINT)
-        elif use := _parsed(path, text, document):
+        else:
+            try:
+                use = Use(path, text, parse_template(text).references)
+            except ConditionError as error:
+                _report_syntax(error, text, path, document)
+                continue
             if key == "notify" and any(kind not in ("env", "params") for kind, _ in use.references):
                 hint = "some notifications have no run; write ${{ env.NAME }} or ${{ params.name }}"
                 document.error(path, "only env and params can be used in 'notify'", hint)
@@ -58,32 +67,24 @@ def read_templates(data: Mapping[str, Any], document: Document) -> Iterator[Use]
                 yield use
 
 
-def texts_in(value: Any, path: Path) -> Iterator[tuple[Path, str]]:
-    if isinstance(value, str):
-        yield path, value
-    elif isinstance(value, dict | list):
-        for step, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from texts_in(item, (*path, step))
-
-
 def level_key(path: Path) -> str:
     """The key of a task, of `defaults` or of the file that a path leads into."""
     return _split(path)[1]
 
 
-def marked_texts(value: Any, path: Path = ()) -> Iterator[tuple[Path, str, bool]]:
-    """Each text with `${{` in it: its path, itself, and whether it is a key."""
+def texts_in(value: Any, path: Path, holding: str = "") -> Iterator[tuple[Path, str, bool]]:
+    """Each text with `holding` in it: its path, itself, and whether it is a key."""
     if isinstance(value, str):
-        if "${{" in value:
+        if holding in value:
             yield path, value, False
     elif isinstance(value, dict | list):
         for step, item in value.items() if isinstance(value, dict) else enumerate(value):
-            if isinstance(step, str) and "${{" in step:
+            if isinstance(step, str) and holding in step:
                 yield (*path, step), step, True
-            yield from marked_texts(item, (*path, step))
+            yield from texts_in(item, (*path, step), holding)
 
 
-def report_syntax(error: ConditionError, text: str, path: Path, document: Document) -> None:
+def _report_syntax(error: ConditionError, text: str, path: Path, document: Document) -> None:
     node = document.node(path)
     source = document.source_of(node)
     start = source.line(node.line).find(text, node.column - 1)  # not there if it has escapes or spans lines
@@ -97,9 +98,27 @@ def _split(path: Path) -> tuple[str | None, str]:
     return None, str(path[1] if path[0] == "defaults" and len(path) > 1 else path[0])
 
 
-def _parsed(path: Path, text: str, document: Document) -> Use | None:
-    try:
-        return Use(path, text, parse_template(text).references)
-    except ConditionError as error:
-        report_syntax(error, text, path, document)
-        return None
+def read_conditions(data: Mapping[str, Any], document: Document) -> Iterator[Use]:
+    for level, keys in levels_of(data):
+        for key in filter(keys.__contains__, CONDITION_KEYS):
+            path = (*level, key)
+            try:
+                condition = parse_condition(keys[key])
+            except ConditionError as error:
+                _report_syntax(error, keys[key], path, document)
+                continue
+            if key != "if" and not condition.can_change:
+                message = f"this {key!r} cannot change during a run, so waiting for it is pointless"
+                document.error(path, message, "use 'if', which is checked once and skips the task if it is false")
+            for message, hint in condition.warnings:
+                document.warn(path, message, hint)
+            yield Use(path, keys[key], condition.references)
+
+
+def check_state_names(text: str, path: Path, document: Document) -> None:
+    states = get_args(TaskState)
+    for one, several in re.findall(_COMPARED_STATE, text):
+        for word in re.findall(r"""['"](\w*)['"]""", one or several):
+            if word not in states:
+                hint = document.speller.suggest(word, states, "states")
+                document.error(path, f"a task's state is never {quote(word)}", hint)

@@ -39,8 +39,8 @@ def check_unexpanded(data: Mapping[str, Any], settings: Mapping[str, Any], docum
     check = _Check(data, settings, document)
     for level, keys in levels_of(data):
         for key in filter(_KEYS.__contains__, keys):
-            for path, text in texts_in(keys[key], (*level, key)):
-                if "{{" in text or _has_shell_sign(text):
+            for path, text, is_key in texts_in(keys[key], (*level, key)):
+                if not is_key and ("{{" in text or _has_shell_syntax(text)):
                     check.text(path, text, keys[key])
     for name, task in data.get("tasks", {}).items():
         if type(task) is str and "{{" in task:
@@ -75,7 +75,7 @@ class _Check:
             literal = _FORMAT_STRING.sub("", literal_text(text)) if key == "run" else literal_text(text)
             for line in literal.replace("\\\n", "").splitlines():
                 yield from self._braces(path, line, f"{before} {line}")
-        if key in ("approval", *CONDITION_KEYS) or not _has_shell_sign(text):
+        if key in ("approval", *CONDITION_KEYS) or not _has_shell_syntax(text):
             return
         if key == "run" and (isinstance(whole, str) or is_code(whole, int(path[-1]))):
             return
@@ -108,7 +108,7 @@ class _Check:
     def _shell_syntax(self, path: Path, text: str) -> Iterator[tuple[str, str]]:
         key, form = level_key(path), _how_to_write(path)
         is_data = key == "args" or (key == "http" and ("json" in path[3:] or "body" in path[3:]))
-        keep = "; if the text is meant, write its $ as ${{ '$' }}" if _is_templated(path) else ""
+        keep = "; for a literal $, write ${{ '$' }}" if _is_templated(path) else ""
         for found in _VARIABLE.finditer(text):
             name = found[1] or found[2]
             is_known = name in self._params or name in self._variables or bool(_COMMON_VARIABLE.fullmatch(name))
@@ -129,7 +129,7 @@ class _Check:
         return f"params.{name}" if name in self._params else f"env.{name}"
 
 
-def _has_shell_sign(text: str) -> bool:
+def _has_shell_syntax(text: str) -> bool:
     return "$" in text or text.startswith(("~/", "`"))
 
 

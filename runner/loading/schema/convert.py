@@ -1,13 +1,18 @@
-"""Turn a tree into plain data, giving each scalar the meaning that the schema expects in its place."""
+"""Turn a tree into valid data: give each scalar the meaning that the schema expects there, then validate the whole.
+
+jsonschema-rs says "valid" quickly; jsonschema explains anything else.
+"""
 
 import re
 from collections.abc import Callable
 from functools import cache, cached_property
 from typing import Any
 
+import jsonschema_rs
+
 from runner.loading.schema import scalars
 from runner.loading.schema_files import Kind, Schema, forms, load_schema, resolve
-from runner.loading.yaml_tree.document import Document
+from runner.loading.yaml_tree.document import Document, Path
 from runner.loading.yaml_tree.nodes import Node
 from runner.model.text import quote
 from runner.timing import RuleError
@@ -146,3 +151,52 @@ def _read_data(node: Node, document: Document) -> Any:
         hint = "for a number, write one such as 1000 or -0.5, of at most 15 digits; for text, put it in quotes"
         document.report("warning", node, f"this looks like a number but is passed as text, since {reason}", hint)
     return value
+
+
+def is_valid(data: Any, kind: Kind) -> bool:
+    return _quick_validator(kind).is_valid(data)
+
+
+def valid_data(document: Document, kind: Kind) -> dict[str, Any]:
+    """Report what breaks the schema and return the rest, so that later checks still find their own mistakes."""
+    data = convert(document, kind)
+    if not is_valid(data, kind):
+        from runner.loading.schema.messages import explain
+
+        _drop(data, explain(_suspect_part(data, kind), kind, document), document)
+    return data if isinstance(data, dict) else {}
+
+
+@cache
+def _quick_validator(kind: Kind) -> jsonschema_rs.Draft202012Validator:
+    return jsonschema_rs.Draft202012Validator(load_schema(kind))
+
+
+def _suspect_part(data: Any, kind: Kind) -> Any:
+    """The data without its valid tasks, over which jsonschema would take a hundred times as long."""
+    if not isinstance(data, dict) or not isinstance(tasks := data.get("tasks"), dict) or not tasks:
+        return data
+    suspects = {name: task for name, task in tasks.items() if not is_valid({"tasks": {name: task}}, kind)}
+    return data | {"tasks": suspects or dict([next(iter(tasks.items()))])}
+
+
+def _drop(data: Any, paths: list[Path], document: Document) -> None:
+    holders: dict[Path, tuple[Any, set[Any]]] = {}
+    for path in filter(None, paths):
+        holder = data
+        for step in path[:-1]:
+            holder = holder[step]
+        holders.setdefault(path[:-1], (holder, set()))[1].add(path[-1])
+    nodes = {path: document.node(path) for path in holders}
+    for path, (holder, steps) in holders.items():
+        if isinstance(holder, dict):
+            for step in steps:
+                del holder[step]
+        else:
+            holder[:] = _without(holder, steps)
+            if isinstance(nodes[path].value, list):
+                document.kept_items[nodes[path]] = _without(nodes[path].value, steps)
+
+
+def _without(items: list[Any], indexes: set[int]) -> list[Any]:
+    return [item for index, item in enumerate(items) if index not in indexes]

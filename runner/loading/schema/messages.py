@@ -65,7 +65,8 @@ class _Explainer:
             for key in _unknown_keys(error.instance, error.schema):
                 self.unusable.append((*path, key))
                 hint = self._key_hint(key, path, error.schema["properties"])
-                self._report((*path, key), f"unknown key {quote(key)}{_within(path)}", hint, key=True)
+                within = f" in {_subject(path)}" if path else ""
+                self._report((*path, key), f"unknown key {quote(key)}{within}", hint, key=True)
         elif error.validator == "required":
             self._explain_missing(error, path)
         elif "propertyNames" in error.absolute_schema_path:
@@ -180,7 +181,3 @@ def _subject(path: Path) -> str:
     if isinstance(path[-1], int):
         return f"an item of {_subject(path[:-1])}"
     return f"task {quote(path[-1])}" if _is_task(path) else quote(path[-1])
-
-
-def _within(path: Path) -> str:
-    return f" in {_subject(path)}" if path else ""

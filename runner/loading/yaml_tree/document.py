@@ -16,8 +16,8 @@ class Document:
         self.source, self.root = source, root
         self.speller = Speller()
         self.local_zone: str | None = None  # what `local` stood for, if the file uses it
-        self.expires: int | None = None  # when a problem that names a coming time is out of date
-        self.has_templates = False  # spares most files a search for them
+        self.expires: int | None = None  # when an error that names a future time becomes out of date
+        self.has_templates = False  # if not, the file is not searched for them
         self.origins: dict[Node, Source] = {}  # for the nodes that come from a file that this one extends
         self.kept_items: dict[Node, list[Node]] = {}  # for a list whose invalid items were left out of the data
 

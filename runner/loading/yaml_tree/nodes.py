@@ -17,10 +17,12 @@ from yaml.events import (
     SequenceStartEvent,
 )
 
-from runner.loading.yaml_tree.size_limits import MAX_ALIASED_TEXT, MAX_DEPTH, MAX_NODES
 from runner.loading.yaml_tree.source import Source
 from runner.model.text import quote
 
+MAX_DEPTH = 64
+MAX_NODES = 2_000_000
+MAX_ALIASED_TEXT = 128 * 2**20
 TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep", "look for brackets that are not closed"
 
 

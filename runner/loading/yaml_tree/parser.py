@@ -12,6 +12,7 @@ from runner.loading.yaml_tree.source import Source, split_lines
 _REPARSE_BUDGET = 2**20  # bytes; each repair parses the file again
 _BEFORE_VALUE = re.compile(r""" *(?:- +)*(?:(?:"[^"]*"|'[^']*'|[^\s"'\[{#*@][^#]*?):[ \t]+)?""")
 _PASTED_SPACE = re.compile(r" *(?:-|[\w.-]+:)?\xa0")
+_SHELL_GROUPS = "[ ", "[[ ", "{ "
 _INDENT_HINT = "keys of one mapping start in the same column, and each needs ': ' after it"
 
 
@@ -112,7 +113,7 @@ def _diagnose_unquoted(problem: str, context: str, line: str, number: int, colum
         value = value.partition(" #")[0].rstrip()
     if value[0] in "*@%`&!>|,?" or value.startswith("- "):
         message = f"a value that starts with {value[0]!r} needs quotes"
-    elif value[0] in "\"'" or (value[0] in "[{" and "flow" not in context and _is_shell_group(value)):
+    elif value[0] in "\"'" or (value[0] in "[{" and "flow" not in context and value.startswith(_SHELL_GROUPS)):
         message = f"YAML ends this value where its {value[0]!r} is closed, but more follows"
     elif "mapping values" in problem:
         message = "a value that holds ': ' or ends in ':' needs quotes"
@@ -121,7 +122,3 @@ def _diagnose_unquoted(problem: str, context: str, line: str, number: int, colum
     quoted = "'" + value.replace("'", "''") + "'"
     hint = f"put it in quotes: {line[:start].lstrip()}{quoted}" if len(line) <= 200 else "put it in quotes"
     return _Diagnosis(number, start + 1, message, hint, line[:start] + quoted)
-
-
-def _is_shell_group(value: str) -> bool:
-    return value.startswith(("[ ", "[[ ", "{ "))

@@ -56,7 +56,7 @@ def without_values(message: str, values: Sequence[str]) -> str:
 
 
 def secrets_of_broken(text: str) -> FileSecrets:
-    """As far as they can be told, so that a typo unmasks nothing."""
+    """The secrets of a file with errors, as far as they can be found, so that a typo does not reveal them."""
     values = [(value.keys, text[slice(*_without_quotes(text, value))]) for value in read_values(text) if value.keys]
     # The typo may be in the key itself.
     names = [name for keys, name in values if re.fullmatch("(?i)s[cerst]{4,7}", keys[-1]) and name.isidentifier()]

@@ -42,7 +42,7 @@ class Source:
         shown = ""
         if end - start <= _MAX_LINE_SHOWN:
             within = [(max(first, start) - start, last - start) for first, last in near if first < end and last > start]
-            # Only before the mistake is a value's length kept, so that its column holds.
+            # A value before the mistake keeps its length, so that the column stays right.
             shown = replace(text[start:end], [span for span in within if span[1] >= column], lambda _: HIDDEN)
             shown = replace(shown, [span for span in within if span[1] < column], lambda value: "*" * len(value))
         place = start + column - 1

@@ -57,9 +57,13 @@ class Speller:
         close = difflib.get_close_matches(word.lower(), spellings, n=1, cutoff=0.65)
         return spellings[close[0]] if close else None
 
+    def did_you_mean(self, word: str, known: Collection[str]) -> str | None:
+        close = self.nearest(word, known)
+        return close and f"did you mean {quote(close)}?"
+
     def suggest(self, word: str, known: Collection[str], plural: str) -> str:
-        if close := self.nearest(word, known):
-            return f"did you mean {quote(close)}?"
+        if hint := self.did_you_mean(word, known):
+            return hint
         if len(known) > _MAX_LISTED:
             return f"check the spelling against the {len(known):,} {plural}"
         return f"the {plural} are {', '.join(map(quote, known))}"

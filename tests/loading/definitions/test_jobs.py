@@ -37,7 +37,7 @@ def test_a_file_is_split_into_jobs(box, text, jobs):
         ("when: 1 > 2", 11, "'if'"),
         ("if: states.b == 'failed'", 9, "not upstream"),
         ("if: business_day('Narnia')", 9, "unknown calendar"),
-        ("overlap: queue", 5, "does not begin a job"),
+        ("overlap: queue", 5, "no schedule or trigger of its own"),
         ("renamed_from: b", 19, "still a task"),
     ],
 )

@@ -2,7 +2,7 @@
 
 import pytest
 
-from runner.loading.definitions import actions
+from runner.loading.definitions import tasks
 
 
 @pytest.mark.parametrize("nothing", ["null", "~", ""])
@@ -20,7 +20,7 @@ def test_a_workflow_lifts_the_projects_defaults(folder):
 
 
 def test_a_written_foreach_is_held_to_the_limit(folder, monkeypatch):
-    monkeypatch.setattr(actions, "MAX_ITEMS", 2)
+    monkeypatch.setattr(tasks, "MAX_ITEMS", 2)
     assert not folder.problems("tasks: {a: {run: x, foreach: [1, 2]}}")
     [problem] = folder.problems("tasks: {a: {run: x, foreach: [1, 2, 3]}}")
     assert "3 items; the limit is 2" in problem.message

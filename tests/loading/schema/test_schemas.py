@@ -9,8 +9,7 @@ import yaml
 from jsonschema import Draft202012Validator
 
 from runner.loading import schema_text
-from runner.loading.schema.convert import convert
-from runner.loading.schema.validate import is_valid
+from runner.loading.schema.convert import convert, is_valid
 from runner.loading.schema_files import load_schema, resolve
 from runner.loading.yaml_tree.document import Document
 from runner.loading.yaml_tree.parser import parse
