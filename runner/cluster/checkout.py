@@ -7,7 +7,7 @@ from shutil import rmtree
 from runner.engine import EngineView
 from runner.execution.launch.launcher import Launcher, LaunchRefused, environment
 from runner.execution.scratch import Scratch, folders_set_aside
-from runner.loading.from_code import stand_in_path
+from runner.loading.project import placeholder_path
 from runner.model.definitions import Workflow, is_made_in_code
 from runner.model.launch import Launch
 from runner.model.records import Run
@@ -64,7 +64,7 @@ class Checkout:
         if is_inside(workflow.file, self._root):
             return workflow
         if is_made_in_code(workflow.file):
-            return workflow._replace(file=stand_in_path(self._root, workflow.name))
+            return workflow._replace(file=placeholder_path(self._root, workflow.name))
         raise LaunchRefused(
             f"the worker's checkout, {self._root}, has no {os.path.basename(workflow.file)}; bring it up to date"
         )

@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING
 from runner.actions.exit_status import Exit, read_exit
 from runner.execution.local import LocalExecutor, forget_supervisors
 from runner.execution.supervisor_client.recovery import kill_survivors
-from runner.loading.yaml_tree.size_limits import MAX_QUEUE_BYTES
-from runner.model.definitions import Catalog, Task
+from runner.model.definitions import MAX_QUEUE_BYTES, Catalog, Task
 from runner.model.errors import FlowrunError
 from runner.model.reasons import Reason
 from runner.model.states import TaskState

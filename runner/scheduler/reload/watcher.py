@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator, Iterable
 from itertools import islice
 from typing import Any
 
-from runner.loading.discovery import is_passed_over, is_yaml, workflow_files
+from runner.loading.discovery import is_ignored_name, is_yaml, workflow_files
 from runner.loading.snapshot import Stamp, stamp_of
 
 MAX_LINKS = 40
@@ -111,7 +111,7 @@ class Watcher:
         if path in self._sources:
             return os.path.islink(path) or not os.path.isfile(path)
         folder, name = os.path.split(path)
-        if path not in self._new_folders and (folder not in self._project_folders or is_passed_over(name)):
+        if path not in self._new_folders and (folder not in self._project_folders or is_ignored_name(name)):
             return False
         if is_yaml(name):
             return True
