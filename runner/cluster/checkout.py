@@ -5,11 +5,12 @@ import time
 from shutil import rmtree
 
 from runner.engine import EngineView
-from runner.execution.launch.launcher import Launcher, LaunchRefused, environment
+from runner.execution.launch.environment import environment
+from runner.execution.launch.launcher import Launcher
 from runner.execution.scratch import Scratch, folders_set_aside
 from runner.loading.project import placeholder_path
 from runner.model.definitions import Workflow, is_made_in_code
-from runner.model.launch import Launch
+from runner.model.launch import Launch, LaunchRefused
 from runner.model.records import Run
 from runner.model.state_paths import Layout
 from runner.store import removed_files

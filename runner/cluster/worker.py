@@ -14,11 +14,10 @@ from typing import NamedTuple
 from runner.cluster.checkout import Checkout
 from runner.cluster.log_upload import MAX_PIECES_PER_TURN, UPLOAD_INTERVAL, LogFolder, LogUpload
 from runner.cluster.queue_consumer import MAX_CONNECTIONS, Offer, QueueConsumer
-from runner.execution.launch.launcher import LaunchRefused
 from runner.execution.local import LocalExecutor
 from runner.execution.supervisor.protocol import CUT_OFF
 from runner.model.definitions import Task
-from runner.model.launch import Ended, NeverBegan, Printed
+from runner.model.launch import Ended, LaunchRefused, NeverBegan, Printed
 from runner.model.records import Run
 from runner.model.state_paths import Layout
 from runner.model.text import counted, listed

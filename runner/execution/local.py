@@ -9,11 +9,14 @@ from contextlib import suppress
 from runner.execution.supervisor import protocol
 from runner.execution.supervisor.journal import erase_outputs
 from runner.execution.supervisor.protocol import Channel, Message
-from runner.execution.supervisor_client.files import SupervisorFiles, forget_supervisors, supervisor_alive
-from runner.execution.supervisor_client.spawn import reap_supervisor, start_supervisor
+from runner.execution.supervisor_client import (
+    SupervisorFiles,
+    reap_supervisor,
+    recover_results,
+    start_supervisor,
+    supervisor_alive,
+)
 from runner.model.launch import Ended, Launch, NeverBegan, Printed
-
-__all__ = ["LocalExecutor", "forget_supervisors", "supervisor_alive"]
 
 Event = Ended | NeverBegan | Printed
 
@@ -172,7 +175,9 @@ class LocalExecutor:
                 elif kind == protocol.PRINTED:
                     events.append(Printed(*report[1:]))
                 else:
-                    _settle(link, Ended(*report[1:]) if kind == protocol.ENDED else NeverBegan(report[1]), events)
+                    _report_result(
+                        link, Ended(*report[1:]) if kind == protocol.ENDED else NeverBegan(report[1]), events
+                    )
             if channel.broken:
                 channel.close()
                 link.channel = None
@@ -182,13 +187,11 @@ class LocalExecutor:
         if link.lock is None and supervisor_alive(self._folder, link.files.name):
             self._connect(link)
             return
-        from runner.execution.supervisor_client.recovery import recover_results
-
         failure = self._replace_supervisor() if link is self._own else None
         for result in recover_results(link.files, link.running):
             if failure and isinstance(result, NeverBegan):
                 result = Ended(result.attempt, time.time(), error=f"cannot start the supervisor process: {failure}")
-            _settle(link, result, events)
+            _report_result(link, result, events)
 
     def _connect(self, link: _Link) -> None:
         try:
@@ -222,7 +225,7 @@ class LocalExecutor:
             reap_supervisor(link.pid)
 
 
-def _settle(link: _Link, result: Ended | NeverBegan, events: list[Event]) -> None:
+def _report_result(link: _Link, result: Ended | NeverBegan, events: list[Event]) -> None:
     del link.running[result.attempt]
     link.uncommitted.add(result.attempt)
     events.append(result)

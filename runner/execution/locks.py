@@ -1,4 +1,4 @@
-"""File locks as proof of life: the kernel frees one when its last holder dies, however it dies."""
+"""File locks that show which processes are alive: the kernel frees one when its last holder dies, however it dies."""
 
 import fcntl
 import os
@@ -21,7 +21,7 @@ def try_lock(path: str) -> int | None:
         finally:
             if not locked:
                 os.close(descriptor)
-        time.sleep(0.001)  # No holder is in the way: at most a probe, which shares the lock for an instant.
+        time.sleep(0.001)  # Nobody holds it but `is_locked`, which shares the lock for an instant.
 
 
 def is_locked(path: str) -> bool:

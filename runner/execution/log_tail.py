@@ -13,7 +13,7 @@ ReadAt = Callable[[int, int], bytes]  # at most so many bytes, from that offset
 
 
 class LogFollower:
-    """Reads on from where it stopped."""
+    """Continues from where it stopped."""
 
     __slots__ = ("_cut_at", "_position")
 

@@ -1,4 +1,4 @@
-"""The folder that a run's tasks share. That of a run which did not succeed is kept, to look into."""
+"""The folder that a run's tasks share. That of a run which did not succeed is kept for inspection."""
 
 import os
 import time

@@ -8,8 +8,9 @@ from math import inf
 
 from runner.engine import EngineSettings
 from runner.execution.executor import Executor
-from runner.execution.launch.launcher import environment
-from runner.execution.local import LocalExecutor, forget_supervisors
+from runner.execution.launch.environment import environment
+from runner.execution.local import LocalExecutor
+from runner.execution.supervisor_client import forget_supervisors
 from runner.model.records import Changes
 from runner.model.state_paths import Layout
 from runner.scheduler.clock import Clock

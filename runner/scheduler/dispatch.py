@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from runner.conditions import ProbeResult
 from runner.engine import AttemptMoved, Engine, Event, LiveTask, Probed, Start, StartProbe, Step, Stop, Supervisors
 from runner.execution.executor import CLUSTER, Executor, Remote
-from runner.execution.launch.launcher import Launcher, LaunchRefused
+from runner.execution.launch.launcher import Launcher
 from runner.execution.scratch import Scratch
-from runner.model.launch import Ended
+from runner.model.launch import Ended, LaunchRefused
 from runner.model.records import Run
 from runner.model.state_paths import Layout
 from runner.scheduler.clock import Clock

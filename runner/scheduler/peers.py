@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection
 
 from runner.engine import Approval, Cancellation, Event, ForeignRun, ForeignWork, Orphan
 from runner.execution.executor import CLUSTER, Executor
-from runner.execution.supervisor_client.files import SupervisorFiles, supervisor_alive
+from runner.execution.supervisor_client import SupervisorFiles, recover_results, supervisor_alive
 from runner.model.launch import Ended
 from runner.model.records import Order, Run
 from runner.model.state_paths import Layout
@@ -123,8 +123,6 @@ class Peers:
         lost: list[Event] = []
         for supervisor, ids in attempts.items():
             if is_held and supervisor != CLUSTER:
-                from runner.execution.supervisor_client.recovery import recover_results
-
                 # This kills them, if it is frozen too.
                 recover_results(SupervisorFiles(self.layout.supervisors, supervisor), ids)
                 lost += [Ended(attempt, time.time(), error=OUT_OF_REACH) for attempt in ids]

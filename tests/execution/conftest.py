@@ -7,7 +7,8 @@ import time
 import pytest
 
 from runner.execution.launch.launcher import Launcher
-from runner.execution.local import LocalExecutor, supervisor_alive
+from runner.execution.local import LocalExecutor
+from runner.execution.supervisor_client import supervisor_alive
 from runner.model.definitions import Catalog, Settings, Task, Workflow
 from runner.model.launch import Launch, Printed
 from runner.model.records import Run, TaskRun

@@ -1,14 +1,140 @@
-"""Read an `env_file`. No error quotes the file, which holds secrets."""
+"""Read an `env_file`. No error quotes the file, which holds secrets.
+
+The syntax is what bash and Docker Compose agree on. Where they differ, text stays as it is written.
+Three things follow Compose: spaces need no quotes, `\\n` and the like work in double quotes, and `\\'` in single.
+"""
 
 import os
+import re
 from collections import ChainMap
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
+from typing import NamedTuple
 
-from runner.execution.launch.env_syntax import EnvLine, LineError, expand, parse
 from runner.model.launch import LaunchRefused
 
+_MAX_DEPTH = 32
+_BLANK = re.compile(r"(?:\s++|#.*+)*+")
+_ASSIGNMENT = re.compile(
+    r"""
+    export [^\S\n]++ \w++ [^\S\n]*+ (?:\#.*+)? $
+    | (?:export [^\S\n]++)? (?P<quote>'?) (?P<name>[^\s=\#']++) (?<![+?]) (?P=quote) [^\S\n]*+ =
+      (?: [^\S\n]*+ (?: '(?P<single>(?:[^'\\]++|\\[\s\S])*+)' | "(?P<double>(?:[^"\\]++|\\[\s\S])*+)" )
+          [^\S\n]*+ (?:\#.*+)? $
+        | (?![^\S\n]*+['"]) (?P<plain>.*+) )
+    """,
+    re.VERBOSE | re.MULTILINE,
+)
+_COMMENT = re.compile(r"\s#")
+# `$$` stays as it is, and so does `$_`, which a shell sets for its own ends.
+_EXPANSION = (
+    r"\$\$(?!\{)|\$\{(?:(?P<braced>[A-Za-z_][\w.]*+)(?P<operator>\}|:?[-+?]))?|\$(?!_\b)(?P<bare>[A-Za-z_]\w*)|\}"
+)
+_IN_PLAIN = re.compile(r"\\\$(?!\{)|" + _EXPANSION, re.ASCII)
+_IN_DOUBLE_QUOTES = re.compile(r'\\(?P<escaped>[\\"$abfnrtv])|' + _EXPANSION, re.ASCII)
+_ESCAPES = dict(zip("abfnrtv", "\a\b\f\n\r\t\v", strict=True))
+_NOT_AN_ASSIGNMENT = "is not NAME=value; check its name and its quotes"
+_BAD_EXPANSION = (
+    "has a ${ that is not ${NAME}, ${NAME:-default}, ${NAME:+other} or ${NAME:?message}; "
+    "to keep the value as it is, put it in single quotes"
+)
+_QUOTED_WORD = (
+    "has quotes inside ${ }, which a shell and Docker Compose read differently; "
+    'put them around the whole value only, as in NAME="${OTHER:-two words}"'
+)
+_INNER_QUOTE = re.compile(r"""[^=\n]*+=[^\S\n]*+"[^"\n]*\$\{[^{}"\n]*+\"""")
 _MAX_BYTES = 4 * 1024 * 1024
+
+
+class LineError(Exception):
+    """Its message follows the words "line N of the file", and quotes no value."""
+
+    def __init__(self, line: int, message: str) -> None:
+        super().__init__(message)
+        self.line = line
+
+
+class Expansion(NamedTuple):
+    name: str
+    operator: str  # such as `:-`; empty for `${NAME}`, and `$` for `$NAME`
+    word: "list[str | Expansion]"
+
+
+class EnvLine(NamedTuple):
+    line: int
+    name: str
+    parts: list[str | Expansion]
+
+
+def parse(text: str) -> Iterator[EnvLine]:
+    start, end, line = 0, 0, 1
+    while (blank := _BLANK.match(text, end)) and blank.end() < len(text):
+        line += text.count("\n", start, blank.end())
+        start = blank.end()
+        found = _ASSIGNMENT.match(text, start)
+        if not found or "\0" in found[0]:
+            raise LineError(line, _QUOTED_WORD if _INNER_QUOTE.match(text, start) else _NOT_AN_ASSIGNMENT)
+        end = found.end()
+        if (name := found["name"]) is None:  # `export NAME`, which changes nothing here
+            continue
+        if not (name.isascii() and name.isprintable()):
+            raise LineError(line, _NOT_AN_ASSIGNMENT)
+        if found["single"] is not None:
+            yield EnvLine(line, name, [found["single"].replace("\\'", "'")])
+        elif found["double"] is not None:
+            yield EnvLine(line, name, _parts(found["double"], _IN_DOUBLE_QUOTES, line))
+        else:
+            yield EnvLine(line, name, _parts(_COMMENT.split(found["plain"], 1)[0].strip(), _IN_PLAIN, line))
+
+
+def _parts(value: str, tokens: re.Pattern[str], line: int) -> list[str | Expansion]:
+    words: list[list[str | Expansion]] = [[]]  # the value, and the word of each expansion that is still open
+    end = 0
+    for token in tokens.finditer(value):
+        word = words[-1]
+        word.append(value[end : token.start()])
+        end = token.end()
+        if token.lastgroup == "escaped":
+            word.append(_ESCAPES.get(token["escaped"], token["escaped"]))
+        elif token["bare"]:
+            word.append(Expansion(token["bare"], "$", []))
+        elif token["operator"] == "}":
+            word.append(Expansion(token["braced"], "", []))
+        elif token["operator"]:
+            if len(words) > _MAX_DEPTH:
+                raise LineError(line, f"nests ${{ }} more than {_MAX_DEPTH} deep")
+            if tokens is _IN_PLAIN and value.startswith(("'", '"'), end) and not token["operator"].endswith("?"):
+                raise LineError(line, _QUOTED_WORD)
+            words.append([])
+            word.append(Expansion(token["braced"], token["operator"], words[-1]))
+        elif token[0] == "${":
+            raise LineError(line, _BAD_EXPANSION)
+        elif token[0] == "}" and len(words) > 1:
+            words.pop()
+        else:
+            word.append(token[0])
+    if len(words) > 1:
+        raise LineError(line, _BAD_EXPANSION)
+    return [*words[0], value[end:]]
+
+
+def expand(parts: list[str | Expansion], variables: Mapping[str, str], line: int) -> Iterator[str]:
+    """The pieces of the value, so that its size can be known before it is made."""
+    for part in parts:
+        if isinstance(part, str):
+            yield part
+            continue
+        name, operator, word = part
+        value = variables.get(name)
+        is_set = bool(value) if operator.startswith(":") else value is not None
+        if operator.endswith("+" if is_set else "-"):
+            yield from expand(word, variables, line)
+        elif is_set:
+            yield value or ""
+        elif operator.endswith("?"):
+            raise LineError(line, f"needs the variable {name}, which is {'not set' if value is None else 'empty'}")
+        elif operator == "$":
+            yield f"${name}"  # It is more likely part of a password than a variable.
 
 
 def read_env_file(path: str, below: Mapping[str, str], *, need_values: bool = True) -> dict[str, str]:

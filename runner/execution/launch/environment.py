@@ -30,11 +30,12 @@ def withheld() -> dict[str, str | None]:
 class Scope(Mapping[str, str]):
     """An environment, kept as changes to this process's, and the facts that templates read beside it."""
 
-    __slots__ = ("_facts", "_unknown", "changes")
+    __slots__ = ("_facts", "_unavailable", "_unknown", "changes")
 
-    def __init__(self, changes: dict[str, str | None], facts: Facts | None) -> None:
+    def __init__(self, changes: dict[str, str | None], facts: Facts | None, unavailable: Collection[str] = ()) -> None:
         self.changes = changes  # None takes a variable out
         self._facts = facts
+        self._unavailable = unavailable  # the kinds of facts that templates may not read
         self._unknown: Collection[str] = ()
 
     def __getitem__(self, name: str) -> str:
@@ -54,7 +55,7 @@ class Scope(Mapping[str, str]):
     ) -> None:
         """`given` are the parameters and the run's variables, which every level can read and none can change.
 
-        What is not needed, and cannot be had, is left as the level below has it.
+        A file or value that is neither needed nor available is skipped.
         """
         self.changes.update(given)
         if not need_values:
@@ -77,9 +78,21 @@ class Scope(Mapping[str, str]):
                         raise
         self._unknown = ()
 
+    def value(self, root: str, key: str | None) -> Any:
+        """The one method of `Facts` that a template uses."""
+        if root == "env" and key is not None:
+            if key in self._unknown:
+                raise LookupError(f"{key} has no value yet")
+            return self.get(key, "")
+        if self._facts is None:
+            raise LookupError(f"{root} has no value before a run has been made")
+        if root in self._unavailable:
+            raise LookupError(f"{root} has no value here")
+        return self._facts.value(root, key)
+
     def fill(self, value: Any, place: str) -> Any:
         try:
-            return render(value, cast(Facts, _TemplateFacts(self, self._facts, self._unknown)))
+            return render(value, cast(Facts, self))
         except EvaluationError as error:
             raise LaunchRefused(f"cannot fill in {place}: {error.message}") from None
 
@@ -88,34 +101,6 @@ class Scope(Mapping[str, str]):
 
     def part(self, expression: Expression, place: str) -> str:
         return self.text("${{ " + expression.text + " }}", place)
-
-
-class _TemplateFacts:
-    """A template asks for nothing but values."""
-
-    def __init__(self, env: Mapping[str, str], facts: Facts | None, unknown: Collection[str]) -> None:
-        self._env, self._facts, self._unknown = env, facts, unknown
-
-    def value(self, root: str, key: str | None) -> Any:
-        if root == "env" and key is not None:
-            if key in self._unknown:
-                raise LookupError(f"{key} has no value yet")
-            return self._env.get(key, "")
-        if self._facts is None:
-            raise LookupError(f"{root} has no value before a run has been made")
-        return self._facts.value(root, key)
-
-
-class _WithoutUpstream:
-    """The facts, less outputs and states: a condition that reads `env` does not wait for the tasks behind them."""
-
-    def __init__(self, facts: Facts) -> None:
-        self._facts = facts
-
-    def value(self, root: str, key: str | None) -> Any:
-        if root in ("outputs", "states"):
-            raise LookupError(f"{root} has no value here")
-        return self._facts.value(root, key)
 
 
 def levels(workflow: Workflow, task: Task | None) -> list[Variables]:
@@ -132,7 +117,8 @@ def environment(
     workflow: Workflow, task: Task | None, facts: Facts | None = None, layout: Layout | None = None
 ) -> Scope:
     """What `env.NAME` reads in conditions and notify URLs. Never raises."""
-    scope = Scope(withheld(), facts and cast(Facts, _WithoutUpstream(facts)))
+    # A condition that reads `env` does not wait for the tasks behind outputs and states.
+    scope = Scope(withheld(), facts, unavailable=("outputs", "states"))
     given = given_variables(workflow, task, facts, layout) if facts else {}
     scope.add_levels(workflow, task, given, need_files=False, need_values=False)
     return scope

@@ -6,7 +6,7 @@ from functools import cache
 from typing import Protocol
 
 from runner.execution.launch.environment import beside
-from runner.execution.supervisor import scripts
+from runner.execution.supervisor import protocol
 from runner.model.definitions import Task, Workflow
 from runner.model.launch import Launch
 from runner.model.shells import SCRIPT_PATH, interpreter
@@ -47,7 +47,7 @@ def command(shell: Sequence[str], text: str, env: Environment) -> tuple[list[str
     if not (words := interpreter(shell, text)):
         return [*_default_shell(), text], env
     if any(SCRIPT_PATH in word for word in words):
-        return [word.replace(SCRIPT_PATH, scripts.SCRIPT_PATH) for word in words], {**env, scripts.SCRIPT_TEXT: text}
+        return [word.replace(SCRIPT_PATH, protocol.SCRIPT_PATH) for word in words], {**env, protocol.SCRIPT_TEXT: text}
     return [*words, text], env
 
 

@@ -19,7 +19,7 @@ from runner.actions.http import retry_after_note
 from runner.execution.proxies import ProxyRouter
 from runner.execution.python_host.errors import CallError, NotKept
 from runner.execution.supervisor.masking import Masker
-from runner.execution.supervisor.results import MAX_OUTPUT, TOO_LARGE
+from runner.execution.supervisor.protocol import MAX_OUTPUT, TOO_LARGE
 from runner.model.outputs import read_output
 from runner.secrets.credentials import is_credential
 

@@ -10,18 +10,16 @@ from .connection import OwnerConnection
 from .journal import BEGAN, SPAWNED, Journal
 from .logs import notice
 from .masking import Masker, find_secret
-from .pipes import start_call, start_command
-from .protocol import CHUNK, ENDED, TAIL, Message
+from .protocol import CHUNK, ENDED, MARK, TAIL, Message, host_mark, mark
 from .python_hosts import Host, Hosts, explain_failed_start
-from .results import Conversation
-from .spawn import MARK, LaunchError, Spawner, host_mark, mark
-from .task import NEVER, SupervisedTask
+from .spawn import LaunchError, Spawner
+from .task import NEVER, Conversation, SupervisedTask
 
 _KILL_AFTER = 5.0
 _GIVE_UP_AFTER = 2.0  # on what KILL does not end: another user's process, or one stuck in the kernel
 _LINGER = 0.2  # for `tee` to write its last lines, and for `setsid daemon &` to get as far as leaving
 _BUSY_LINGER = 3.0  # added for those that are still at work then, as on a loaded machine
-_NEW_SESSION_AGE = 1.0  # too short for pids to come round
+_NEW_SESSION_AGE = 1.0  # too short for pids to wrap around
 _SWEEP_INTERVAL = 0.02 if processes.HAS_PROC else 0.1
 _STARTS_PER_TURN = 4
 _MAX_PIPE = 1024 * 1024
@@ -61,7 +59,7 @@ class Tasks:
 
     def stop(self, attempt: str, why: str) -> None:
         if self.queued.pop(attempt, None) and attempt not in self._journal.latest:
-            self._report_end(attempt, time.time(), None, why, None)
+            self._report_end((ENDED, attempt, time.time(), None, why, None, None, b""))
         task = self._unfinished.get(attempt)
         if task is not None and task.code is None and task.stopped is None and task.error is None:
             task.stopped = why
@@ -150,9 +148,9 @@ class Tasks:
         task = self._unfinished[attempt] = SupervisedTask(attempt, log, masks, refused, secret)
         try:
             if call is None:
-                start_command(task, self._spawner, argv, cwd, env, capture)
+                task.start_command(self._spawner, argv, cwd, env, capture)
             else:
-                start_call(task, self._spawner, self._hosts, call, cwd, env)
+                task.start_call(self._spawner, self._hosts, call, cwd, env)
                 self.due = min(self.due, self._hosts.first_retirement)
         except (LaunchError, OSError) as error:
             task.error = str(error) if isinstance(error, LaunchError) else f"cannot start it: {error.strerror}"
@@ -226,7 +224,7 @@ class Tasks:
             self.due = 0.0
 
     def _seems_to_have_left_nothing(self, task: SupervisedTask, now: float) -> bool:
-        """In other process groups of its session. Where a retry is likely, only a sweep will do."""
+        """Whether other process groups of its session seem empty. After a failure a retry is likely, so sweep."""
         if task.code != 0:
             return False
         if not processes.HAS_PROC:
@@ -250,7 +248,7 @@ class Tasks:
             exited = task.code is not None
             members = sessions.get(task.pid, [])
             if task.error:
-                exited = True  # Nobody will say so; an empty session has to.
+                exited = True  # No exit will be reported, so only an empty session shows its end.
             elif not exited:
                 members.append(task.pid)  # The listing can hide a set-user-id program.
             elif task.pid in members:
@@ -351,18 +349,8 @@ class Tasks:
         code, stopped, error, output, tail = task.conclude()
         if output and (task.secret or (task.masks and find_secret(output, task.masks))):
             self._journal.secret.add(task.attempt)
-        self._report_end(task.attempt, task.at or time.time(), code, stopped, error, output, tail)
+        self._report_end((ENDED, task.attempt, task.at or time.time(), code, stopped, error, output, tail))
 
-    def _report_end(
-        self,
-        attempt: str,
-        at: float,
-        code: int | None,
-        stopped: str | None,
-        error: str | None,
-        output: bytes | None = None,
-        tail: bytes = b"",
-    ) -> None:
-        report = (ENDED, attempt, at, code, stopped, error, output, tail)
+    def _report_end(self, report: Message) -> None:
         self._journal.add(report)
         self._owner.reports.append(report)

@@ -59,7 +59,7 @@ def living(sessions: set[int] | None = None) -> dict[int, list[int]]:
 
 
 class NewSessions:
-    """A quick test for sessions so young that pids cannot have come round since: their members' pids follow theirs."""
+    """A quick test for new sessions. Until pids wrap around, those of its members follow that of the session."""
 
     def __init__(self) -> None:
         try:

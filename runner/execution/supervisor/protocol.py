@@ -13,10 +13,10 @@ if TYPE_CHECKING:
 
 Message = tuple["Any", ...]
 
-# Covers messages and journal records. It is part of the socket's name, so that two versions never converse.
+# Covers messages and journal records. It is part of the socket's name, so that two versions never connect.
 VERSION = 3
 
-# The descriptors that a supervisor is born with.
+# The descriptors that a supervisor starts with.
 LOCK_FD, JOURNAL_FD, LISTENER_FD, OWNER_FD = HANDED_DOWN = (3, 4, 5, 6)
 # The descriptor on which a Python host finds its link to the supervisor.
 LINK_FD = 3
@@ -40,8 +40,18 @@ ORPHANED = "orphaned"
 # And for killing those whose owner let its deadline pass.
 CUT_OFF = "cut off"
 
+# The entry of an order's environment that holds a script. No variable can have this name.
+SCRIPT_TEXT = "=script"
+# What stands for the path of that script's file in the order's arguments.
+SCRIPT_PATH = "\0script"
+
+# Every task carries this variable, so that it can be found even if its supervisor dies before noting its pid.
+MARK = "FLOWRUN_LAUNCH"
+
 MARSHAL_VERSION = 4  # Fixed, because the two ends may run different Pythons after an upgrade.
 CHUNK = 65536
+MAX_OUTPUT = 4 * 1024 * 1024
+TOO_LARGE = "its output is over the limit of 4 MiB; write it to a file and pass on the path"
 TAIL = 1024  # what is kept of output that has no log
 _CHUNKS_PER_TURN = 32
 
@@ -101,6 +111,15 @@ class Channel:
     def close(self) -> None:
         self._poller.unregister(self.descriptor)
         os.close(self.descriptor)
+
+
+def mark(supervisor: str, attempt: str) -> str:
+    return f"{supervisor}.{attempt.encode(errors='replace').hex()}"
+
+
+def host_mark(supervisor: str) -> str:
+    """For Python hosts. A call's process and its forks show this one, since they keep the host's start-up variables."""
+    return mark(supervisor, "")
 
 
 def wake_pipe(poller: select.poll) -> tuple[int, int]:

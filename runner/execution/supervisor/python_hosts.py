@@ -6,8 +6,8 @@ import select
 import sys
 import time
 
-from .protocol import CHUNK, TAIL, Message
-from .spawn import MARK, LaunchError, Spawner, explain_folder
+from .protocol import CHUNK, MARK, TAIL, Message
+from .spawn import LaunchError, Spawner, explain_folder
 
 CAN_FORK = sys.platform != "darwin"  # whose system libraries crash in a child that has not called `exec`
 

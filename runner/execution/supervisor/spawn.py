@@ -2,29 +2,115 @@
 
 import errno
 import os
+import resource
 
 from .protocol import LINK_FD
-from .scripts import Scripts
-from .sessions import SessionStarter
 
-# Every task carries this variable, so that it can be found even if its supervisor dies before noting its pid.
-MARK = "FLOWRUN_LAUNCH"
-
+_MACOS_OPEN_MAX = 10240
+_REMOVE_AT_END_OF_INPUT = 'read -r line; rm -rf -- "$0"*'
 _MAX_STRING = 128 * 1024  # Linux's limit for one argument or variable
 _OWN_DESCRIPTORS = 19  # those that the supervisor holds, and a few for a log, the journal and a look at processes
 
 
+class SessionStarter:
+    """Starts a program in a session of its own, on any build of Python.
+
+    A child inherits descriptors and limits, so the supervisor sets its own for the call. It has only one thread.
+    """
+
+    def __init__(self) -> None:
+        self._task_limit = soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        # macOS calls its hard limit infinite, and it is not.
+        self.max_descriptors = max(soft, _MACOS_OPEN_MAX) if hard == resource.RLIM_INFINITY else hard
+        self._own_limit = (self.max_descriptors, hard)
+        resource.setrlimit(resource.RLIMIT_NOFILE, self._own_limit)
+        self._has_posix_setsid = True
+        self._null = os.open(os.devnull, os.O_RDWR)
+        self._reserved = os.pipe()
+
+    def start(self, program: str, argv: list[str], env: dict[str, str], streams: dict[int, int]) -> int:
+        """Returns the pid. `streams` gives the child's descriptors 0 to 3; a missing 0, 1 or 2 is /dev/null."""
+        displaced = os.dup(LINK_FD) if LINK_FD in streams else None
+        try:
+            # File actions could not name a descriptor above the task's limit.
+            for target, source in streams.items():
+                os.dup2(source, target)
+            resource.setrlimit(resource.RLIMIT_NOFILE, self._task_limit)
+            if self._has_posix_setsid:
+                try:
+                    return os.posix_spawn(program, argv, env, setsid=True)
+                except NotImplementedError:  # Built against an old C library, as conda-forge's and uv's Pythons are.
+                    self._has_posix_setsid = False
+            return self._start_with_subprocess(program, argv, env)
+        finally:
+            resource.setrlimit(resource.RLIMIT_NOFILE, self._own_limit)
+            for target in streams:
+                if target != LINK_FD:
+                    os.dup2(self._null, target)
+            if displaced is not None:
+                os.dup2(displaced, LINK_FD, inheritable=False)
+                os.close(displaced)
+
+    def _start_with_subprocess(self, program: str, argv: list[str], env: dict[str, str]) -> int:
+        """It takes twice the processor time of `posix_spawn`, and its import triples the supervisor's start-up."""
+        for descriptor in self._reserved:  # `subprocess` needs two that are below the task's limit.
+            os.close(descriptor)
+        try:
+            import subprocess
+
+            process = subprocess.Popen(argv, executable=program, env=env, close_fds=False, start_new_session=True)
+        finally:
+            self._reserved = os.pipe()
+        process.returncode = 0  # Otherwise `subprocess` would collect the exit status, which is ours to collect.
+        return process.pid
+
+
+class Scripts:
+    """Keeps the text of a command in a private file while its attempt lasts, for a program that takes a file.
+
+    A file is read by its interpreter and never executed, so the temporary folder may be mounted noexec.
+    """
+
+    def __init__(self, sessions: SessionStarter) -> None:
+        self._sessions = sessions
+        self._prefix = ""
+        self._folders: dict[str, str] = {}  # by attempt
+
+    def write(self, attempt: str, text: bytes) -> str:
+        import tempfile
+
+        if not self._prefix:
+            prefix = os.path.join(tempfile.gettempdir(), f"flowrun-{os.urandom(8).hex()}-")
+            self._remove_at_exit(prefix)
+            self._prefix = prefix
+        # A folder of its own, since interpreters look for modules beside the script.
+        parent, name = os.path.split(self._prefix)
+        folder = self._folders[attempt] = tempfile.mkdtemp(prefix=name, dir=parent)
+        with open(path := f"{folder}/script", "xb") as file:
+            file.write(text)
+        return path
+
+    def remove(self, attempt: str) -> None:
+        if folder := self._folders.pop(attempt, None):
+            from shutil import rmtree
+
+            rmtree(folder, ignore_errors=True)
+
+    def _remove_at_exit(self, prefix: str) -> None:
+        """By a process that waits on a pipe which only we hold, so that it acts even if we are killed."""
+        reader, writer = os.pipe()
+        try:
+            environment = {"PATH": f"{os.defpath}:{os.environ.get('PATH', '')}"}
+            self._sessions.start("/bin/sh", ["sh", "-c", _REMOVE_AT_END_OF_INPUT, prefix], environment, {0: reader})
+        except OSError:
+            os.close(writer)
+            raise
+        finally:
+            os.close(reader)
+
+
 class LaunchError(Exception):
     pass
-
-
-def mark(supervisor: str, attempt: str) -> str:
-    return f"{supervisor}.{attempt.encode(errors='replace').hex()}"
-
-
-def host_mark(supervisor: str) -> str:
-    """For Python hosts. A call's process and its forks show this one, since they keep the host's start-up variables."""
-    return mark(supervisor, "")
 
 
 class Spawner:

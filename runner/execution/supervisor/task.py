@@ -1,15 +1,79 @@
-"""What the supervisor knows of one task."""
+"""One task in the supervisor: its process and pipes, and the result that it hands back apart from its log."""
 
+import _socket
+import marshal
+import os
 import time
 
+from . import python_hosts
 from .logs import Log
 from .masking import HeldOutput, Masker, find_secret, hide, masks_of
-from .python_hosts import explain_failed_start
-from .results import Capture, Conversation, not_kept
+from .protocol import MARSHAL_VERSION, MAX_OUTPUT, SCRIPT_PATH, SCRIPT_TEXT, TOO_LARGE, Message
+from .python_hosts import Hosts
+from .spawn import LaunchError, Spawner
 
+_PID_SIZE = 8
+Environment = dict[str, str | None]
+
+# Python holds back what it prints to a pipe, and that is lost when it is killed.
+_UNBUFFERED = {} if "PYTHONUNBUFFERED" in os.environ else {"PYTHONUNBUFFERED": "1"}
 NEVER = float("inf")
 _MAX_ERROR_LENGTH = 500
 _HOLDS_SECRET = "holds a secret ({}); leave that out, or mark the task with `output: secret`"
+
+
+class Capture:
+    """A task's standard output, kept as its result."""
+
+    __slots__ = ("_data",)
+
+    def __init__(self) -> None:
+        self._data = bytearray()
+
+    def add(self, data: bytes) -> None:
+        if len(self._data) <= MAX_OUTPUT + _PID_SIZE + 1:
+            self._data += data
+
+    def outcome(self) -> tuple[str | None, bytes | None]:
+        """The error and the output."""
+        return _within_limit(self._data)
+
+
+class Conversation(Capture):
+    """The exchange with a call's process, which gives its pid, is sent its request, and replies."""
+
+    __slots__ = ("_unsent",)
+
+    def __init__(self, request: Message) -> None:
+        super().__init__()
+        body = marshal.dumps((*request, MAX_OUTPUT), MARSHAL_VERSION)
+        self._unsent = memoryview(len(body).to_bytes(8) + body)
+
+    @property
+    def pid(self) -> int:
+        """0 until it has said."""
+        return int.from_bytes(self._data[:_PID_SIZE]) if len(self._data) >= _PID_SIZE else 0
+
+    def send(self, line: int) -> bool:
+        """Send what fits of the request. Returns whether there is more."""
+        try:
+            if self._unsent:
+                self._unsent = self._unsent[os.write(line, self._unsent) :]
+        except BlockingIOError:
+            pass
+        except OSError:
+            return False
+        return bool(self._unsent)
+
+    def outcome(self) -> tuple[str | None, bytes | None]:
+        kind, body = self._data[_PID_SIZE : _PID_SIZE + 1], self._data[_PID_SIZE + 1 :]
+        if kind == b"=":
+            return _within_limit(body)
+        return body.decode(errors="replace") if kind == b"!" else None, None
+
+
+def _within_limit(output: bytearray) -> tuple[str | None, bytes | None]:
+    return (TOO_LARGE, None) if len(output) > MAX_OUTPUT else (None, bytes(output))
 
 
 class SupervisedTask:
@@ -43,6 +107,51 @@ class SupervisedTask:
         self.term_at = NEVER
         self.kill_at = NEVER
 
+    def start_command(self, spawner: Spawner, argv: list[str], cwd: str, env: Environment, capture: bool) -> None:
+        env = {**_UNBUFFERED, **env}
+        if (text := env.pop(SCRIPT_TEXT, None)) is not None:
+            try:
+                path = spawner.scripts.write(self.attempt, os.fsencode(text))
+            except (OSError, ValueError) as error:
+                raise LaunchError(f"cannot write the script to a temporary file: {error}") from None
+            argv = [word.replace(SCRIPT_PATH, path) for word in argv]
+        if not capture:
+            self.pid, self.pipe = spawner.spawn(argv, cwd, env)
+            return
+        self.line, stdout = os.pipe()
+        try:
+            self.pid, self.pipe = spawner.spawn(argv, cwd, env, stdout=stdout)
+        finally:
+            os.close(stdout)
+        os.set_blocking(self.line, False)
+        self.result = Capture()
+
+    def start_call(self, spawner: Spawner, warm: Hosts, call: Message, cwd: str, env: Environment) -> None:
+        target, arguments, python, truth, own = call
+        preload = target if own else None
+        early, late = python_hosts.split_environment({"PWD": cwd, **env})
+        if _UNBUFFERED.keys().isdisjoint(early):
+            late.update(_UNBUFFERED)  # For the programs that the function starts. A host writes each line by itself.
+        host = warm.provide(python, preload, cwd, early) if python_hosts.CAN_FORK else None
+        self.result = Conversation((target, arguments, truth, cwd, late))
+        self.line, theirs = (end.detach() for end in _socket.socketpair())
+        os.set_blocking(self.line, False)
+        if host is None:
+            argv = python_hosts.command(python, "once", preload)
+            self.python = argv[0]
+            try:
+                self.pid, self.pipe = spawner.spawn(argv, cwd, early, link=theirs)
+            finally:
+                os.close(theirs)
+            return
+        try:
+            self.pipe, output = os.pipe()
+        except OSError:
+            os.close(theirs)
+            raise
+        os.set_blocking(self.pipe, False)
+        host.fork(self.attempt, theirs, output)
+
     def release_held(self) -> bytes:
         """All that it has printed, now that its secret output is known."""
         held, self.held = self.held, None
@@ -59,7 +168,7 @@ class SupervisedTask:
             error, output = result.outcome()
             if isinstance(result, Conversation):
                 if self.python and not result.pid and not self.stopped:
-                    code, error = None, explain_failed_start(self.python, code, self.tail)
+                    code, error = None, python_hosts.explain_failed_start(self.python, code, self.tail)
                 elif error:
                     code, error = code or 1, " ".join(hide(error, self.masks).split())[:_MAX_ERROR_LENGTH]
                 elif code != 0:
@@ -70,7 +179,10 @@ class SupervisedTask:
         if output and not self.secret and self.refused and (found := find_secret(output, self.refused)):
             cause, output = _HOLDS_SECRET.format(self.refused[found]), None
             if isinstance(result, Conversation):  # Its work is done, and perhaps nothing reads its result.
-                output = not_kept(f"it {cause}")
+                import json
+
+                # In the form that model/outputs.py reads.
+                output = b'{"not kept":NaN,"cause":%b}' % json.dumps(f"it {cause}").encode()
             elif code == 0:
                 error = f"its output {cause}"
         return code, self.stopped, error, output, self.tail if self.log is None else b""

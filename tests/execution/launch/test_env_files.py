@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from runner.execution.launch.env_files import read_env_file
-from runner.execution.launch.launcher import LaunchRefused
+from runner.model.launch import LaunchRefused
 
 BELOW = {"BASE": "/opt", "EMPTY": "", "PATH": "/usr/bin:/bin", "ODD": "a b $BASE \\n '}"}
 needs_bash = pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")

@@ -4,9 +4,10 @@ from urllib.parse import quote, quote_plus
 
 import pytest
 
-from runner.execution.launch.launcher import LaunchRefused, environment
+from runner.execution.launch.environment import environment
 from runner.execution.supervisor.masking import hide
 from runner.model.definitions import Notify, Task, Variables, Workflow
+from runner.model.launch import LaunchRefused
 
 
 def test_the_levels_of_the_environment(bench, describe, monkeypatch):

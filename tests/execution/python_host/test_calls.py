@@ -8,7 +8,7 @@ import textwrap
 
 import pytest
 
-from runner.execution.supervisor_client import spawn
+from runner.execution import supervisor_client
 from runner.model.launch import Call
 
 OTHER_PYTHONS = glob.glob(os.path.expanduser("~/.pyenv/versions/3.[89].*/bin/python")) + glob.glob(
@@ -28,7 +28,9 @@ def f():
 def either_way(request, monkeypatch):
     if request.param != "fork":
         without_fork = "import supervisor.python_hosts; supervisor.python_hosts.CAN_FORK = False; main()"
-        monkeypatch.setattr(spawn, "_BOOTSTRAP", spawn._BOOTSTRAP.replace("main()", without_fork))
+        monkeypatch.setattr(
+            supervisor_client, "_BOOTSTRAP", supervisor_client._BOOTSTRAP.replace("main()", without_fork)
+        )
 
 
 def start(bench, executor, source=None, target="job:f", args=(), python=None, attempt="a", **fields):

@@ -6,8 +6,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from runner.actions.exit_status import read_exit, retry_after
-from runner.execution.launch.launcher import LaunchRefused
 from runner.model.definitions import Task
+from runner.model.launch import LaunchRefused
 
 
 class Handler(BaseHTTPRequestHandler):

@@ -7,7 +7,7 @@ import pytest
 
 from runner.execution import supervisor
 from runner.execution.supervisor import processes
-from runner.execution.supervisor_client.files import SupervisorFiles
+from runner.execution.supervisor_client import SupervisorFiles
 
 
 @pytest.fixture(autouse=True, params=["proc", "ps"] if processes.HAS_PROC else ["ps"])

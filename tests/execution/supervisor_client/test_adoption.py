@@ -5,12 +5,9 @@ import sys
 
 import pytest
 
-from runner.execution.local import forget_supervisors, supervisor_alive
 from runner.execution.supervisor import journal, processes
-from runner.execution.supervisor.protocol import ENDED
-from runner.execution.supervisor.spawn import MARK, mark
-from runner.execution.supervisor_client.files import SupervisorFiles
-from runner.execution.supervisor_client.recovery import recover_results
+from runner.execution.supervisor.protocol import ENDED, MARK, mark
+from runner.execution.supervisor_client import SupervisorFiles, forget_supervisors, recover_results, supervisor_alive
 from runner.model.launch import Ended, NeverBegan
 
 

@@ -1,1 +1,0 @@
-"""Start, find and recover a supervisor."""
