@@ -17,7 +17,7 @@ from simulation.oracle import WAITED_OUT, Oracle, require
 from simulation.projects import POOLS, RENAMED, as_written, batch, periods
 
 from runner.engine import EngineSettings, Workflows
-from runner.execution.launch.launcher import environment
+from runner.execution.launch.environment import environment
 from runner.loading import load_project
 from runner.model.records import Order
 from runner.model.state_paths import Layout

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from runner.engine import RunRequest
-from runner.execution.launch.launcher import environment
+from runner.execution.launch.environment import environment
 from runner.model.definitions import Job, Workflow
 from runner.model.errors import Argument, Command, FlowrunError, NotFoundError, Text
 from runner.model.job_state import MOMENT

@@ -8,8 +8,8 @@ from contextlib import closing
 from typing import TYPE_CHECKING
 
 from runner.actions.exit_status import Exit, read_exit
-from runner.execution.local import LocalExecutor, forget_supervisors
-from runner.execution.supervisor_client.recovery import kill_survivors
+from runner.execution.local import LocalExecutor
+from runner.execution.supervisor_client import forget_supervisors, kill_survivors
 from runner.model.definitions import MAX_QUEUE_BYTES, Catalog, Task
 from runner.model.errors import FlowrunError
 from runner.model.reasons import Reason

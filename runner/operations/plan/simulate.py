@@ -15,7 +15,7 @@ from runner.engine import (
     StartProbe,
     Workflows,
 )
-from runner.execution.launch.launcher import environment
+from runner.execution.launch.environment import environment
 from runner.execution.simulated import SimulatedExit
 from runner.execution.supervisor.processes import boot_id
 from runner.model.definitions import Workflow

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from runner.actions.exit_status import final_failure, may_retry, read_ending
 from runner.execution.executor import CLUSTER
 from runner.execution.supervisor.journal import JournalContents
-from runner.execution.supervisor_client.files import SupervisorFiles, supervisor_alive
-from runner.execution.supervisor_client.recovery import recorded_result
+from runner.execution.supervisor_client import SupervisorFiles, recorded_result, supervisor_alive
 from runner.model.definitions import Task
 from runner.model.launch import Ended, NeverBegan
 from runner.model.reasons import NOT_BEGUN, Reason

@@ -5,7 +5,8 @@ from math import inf
 
 from runner.conditions import parse_condition
 from runner.engine import ConditionFacts, EngineView, grounds_to_start
-from runner.execution.launch.launcher import environment, process_context
+from runner.execution.launch.environment import environment
+from runner.execution.launch.launcher import process_context
 from runner.external_checks.files import FileProbes
 from runner.model.definitions import Job, Workflow
 from runner.model.job_state import JobState

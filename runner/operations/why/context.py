@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import cached_property
 
 from runner.engine import EngineView, ForeignRun
-from runner.execution.launch.launcher import environment
+from runner.execution.launch.environment import environment
 from runner.model.definitions import Job, Workflow
 from runner.model.history import NoHistory
 from runner.model.records import Run, TaskRun
