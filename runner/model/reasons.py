@@ -1,6 +1,6 @@
 """Why a run or a task is in its state: a text for people, and a code with values for programs."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
 
 # Stored, and shown as `reason_code`: add to these, but never rename one.
@@ -42,9 +42,9 @@ class Reason(str):
         return cls(text, code, inherited | values | ({"mentions": mentions} if mentions else {}))
 
     @property
-    def mentions(self) -> list[tuple[int, int, int, str]]:
+    def mentions(self) -> Sequence[tuple[int, int, int, str]]:
         """For each run that it names: the start and end in the text, the run's id, and any word such as "whose"."""
-        return list(self.values.get("mentions", ()))
+        return self.values.get("mentions") or ()
 
     def with_remark(self, remark: str) -> "Reason":
         """A remark is shown even where the rest is too usual to show, as for a success."""

@@ -7,6 +7,7 @@ from runner.cli.ansi import uncoloured
 from runner.cli.app import COMMANDS, flowrun
 from runner.cli.render.graphs import dot_lines, mermaid_lines
 from runner.cli.render.plan import plan_lines
+from runner.cli.render.timeline import name_by_slot
 from runner.operations.plan.plan import plan
 from runner.operations.plan.request import PlanRequest
 from runner.operations.queries.status import graph
@@ -85,7 +86,7 @@ def test_a_plan_shows_what_holds_a_task_back_and_what_is_assumed(terminal, works
 
 def test_the_timeline_calls_a_run_by_its_slot(terminal, workspace):
     project = workspace(w="schedule: 0 1,2 * * *\ntasks: {t: x}")
-    view = plan(project, PlanRequest("2027-03-01", takes=["w/t=90m"]), with_tasks=False)
+    view = plan(project, PlanRequest("2027-03-01", takes=["w/t=90m"]), with_tasks=False, name_run=name_by_slot)
     lines = squeezed(map(uncoloured, plan_lines(terminal, view)))
     assert "02:00 w ○ skipped: the run of 01:00 was still running (overlap: skip)" in lines
 

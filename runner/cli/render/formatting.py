@@ -27,11 +27,6 @@ DOT = paint(" · ", "dim")
 MAX_NAME_WIDTH = 60
 
 
-def remark(reason: str) -> str:
-    """What the reason of a success says beyond the usual, such as that a result was not kept."""
-    return one_line(reason.partition("; ")[2])
-
-
 def dotted(*parts: str) -> str:
     return DOT.join(part for part in parts if part)
 

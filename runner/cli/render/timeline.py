@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from datetime import date, datetime, tzinfo
+from datetime import date, datetime
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -10,7 +10,6 @@ from runner.cli.ansi import one_line, paint
 from runner.cli.render import formatting
 from runner.cli.terminal import Terminal
 from runner.model.text import counted
-from runner.operations.plan.mentions import lookalikes, mentions
 from runner.operations.views import PlanView, RunView
 from runner.timing import format_duration
 
@@ -40,33 +39,18 @@ class Block(NamedTuple):
     rows: list[Row]
 
 
-class RunNames:
-    """Calls planned runs by their slots, since the timeline shows no numbers."""
-
-    def __init__(self, plan: PlanView, zone: tzinfo | None) -> None:
-        self._slots, self._zone = plan["mentioned"], zone
-        self._job_names = lookalikes(list({run["job"] for run in plan["runs"]}))
-
-    def put_into(self, text: str, today: date | None = None) -> str:
-        for match in reversed(mentions(text, self._job_names)):
-            if match[2] in self._slots:
-                slot = datetime.fromisoformat(self._slots[match[2]]).astimezone(self._zone)
-                day = "" if slot.date() == today else f"{formatting.day(slot, slot.year)} "
-                words = f"{match[1] or 'the '}run of {day}{formatting.clock(slot)}"
-                text = text[: match.start()] + words + text[match.end() :]
-        return text
+def name_by_slot(slot: datetime, today: date | None) -> str:
+    """The timeline shows no run numbers."""
+    day = "" if slot.date() == today else f"{formatting.day(slot, slot.year)} "
+    return f"run of {day}{formatting.clock(slot)}"
 
 
 def timeline_lines(screen: Terminal, plan: PlanView, start: datetime, end: datetime) -> Iterator[str]:
     days: dict[date, list[Slot]] = {}
     later: list[Slot] = []
-    names = RunNames(plan, start.tzinfo)
     for run in plan["runs"]:
         own = datetime.fromisoformat(run["slot"] or run["created"])
-        at = own.astimezone(start.tzinfo)
-        if run["state"] != "success":
-            run = {**run, "reason": names.put_into(run["reason"], at.date())}
-        slot = Slot(at, own, run)
+        slot = Slot(own.astimezone(start.tzinfo), own, run)
         (later if own > end else days.setdefault(slot.at.date(), [])).append(slot)
 
     within = [slot for slots in days.values() for slot in slots]
@@ -179,7 +163,7 @@ def _tally(slots: Sequence[Slot]) -> str:
     states: Counter[str] = Counter()
     for slot in slots:
         states[slot.run["state"]] += slot.run["slots"]
-    amiss = {state: states.pop(state, 0) for state in ("skipped", "missed")}
-    amiss = {"of them failed": states["failed"], **amiss}
-    others = (paint(f"{number:,} {state}", "warn") for state, number in amiss.items() if number)
+    problems = {state: states.pop(state, 0) for state in ("skipped", "missed")}
+    problems = {"of them failed": states["failed"], **problems}
+    others = (paint(f"{number:,} {state}", "warn") for state, number in problems.items() if number)
     return ", ".join([counted(states.total(), "run"), *others])

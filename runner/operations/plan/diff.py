@@ -55,15 +55,15 @@ def plan_diff(workspace: Workspace, request: PlanRequest, ref: str) -> PlanDiffV
     now, then = with_linked(chosen, catalog.workflows), with_linked(old_chosen, old.workflows)
     span = read_span(request, [*chosen, *old_chosen], settings.timezone)
     what_if = WhatIf(request, [*now.values(), *then.values()])
-    scene = PlanInput(now, chosen, settings.jobs, span, what_if)
+    inputs = PlanInput(now, chosen, settings.jobs, span, what_if)
     renames = Renames(Renames({}, old_chosen).former_names, chosen, catalog)
     with workspace.reading() as store:
         past = StoredHistory(store, workspace.layout, now, catalog) if store else None
-        old_scene = PlanInput(then, old_chosen, old.settings.jobs, span, what_if)
-        seconds, old_seconds = task_seconds(scene, past), task_seconds(old_scene, past)
+        old_inputs = PlanInput(then, old_chosen, old.settings.jobs, span, what_if)
+        seconds, old_seconds = task_seconds(inputs, past), task_seconds(old_inputs, past)
     # Neither starts from the stored state, which only one of them could have made.
-    after = _sides(chosen, simulate(scene, seconds, None).runs)
-    before = _sides(old_chosen, simulate(old_scene, old_seconds, None).runs)
+    after = _sides(chosen, simulate(inputs, seconds, None).runs)
+    before = _sides(old_chosen, simulate(old_inputs, old_seconds, None).runs)
     before = {renames.present_name(name): side for name, side in before.items()}
 
     compared = [_compare(name, before.get(name), after.get(name), span) for name in sorted(before | after)]
@@ -76,7 +76,7 @@ def plan_diff(workspace: Workspace, request: PlanRequest, ref: str) -> PlanDiffV
         "to": iso(span.last, span.zone),
         "timezone": span.zone,
         "what_if": what_if.in_words(),
-        "assumed": assumptions(scene),
+        "assumed": assumptions(inputs),
         "jobs": changes,
         "unchanged": len(compared) - len(changes),
         "not_compared": sorted(filter(None, broken)),

@@ -1,9 +1,10 @@
 """The dry run."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
+from datetime import date, datetime
 
-from runner.model.definitions import Workflow
-from runner.operations.plan.mentions import lookalikes, mentioned_ids
+from runner.engine import LiveRun
+from runner.model.reasons import Reason
 from runner.operations.plan.request import PlanRequest, read_span, with_linked
 from runner.operations.plan.simulate import PlanInput, SimulatedRuns, simulate, task_seconds
 from runner.operations.plan.stored_history import StoredHistory
@@ -12,13 +13,17 @@ from runner.operations.plan.what_if import WhatIf, external_checks, guesses
 from runner.operations.project.last_good import with_last_good
 from runner.operations.project.redaction import redacted
 from runner.operations.project.workspace import Workspace
-from runner.operations.views import AssumptionView, PlannedJobView, PlanView
+from runner.operations.views import AssumptionView, PlannedJobView, PlanView, RunView
 from runner.operations.views.build import job_view, node_views, run_view
-from runner.timing import iso
+from runner.timing import find_zone, iso
+
+# Takes a run's slot, and the day that need not be stated.
+RunNamer = Callable[[datetime, date | None], str]
 
 
 @redacted
-def plan(workspace: Workspace, request: PlanRequest, *, with_tasks: bool) -> PlanView:
+def plan(workspace: Workspace, request: PlanRequest, *, with_tasks: bool, name_run: RunNamer | None = None) -> PlanView:
+    """`name_run` is for a front that shows no run numbers: it names the runs that reasons and warnings mention."""
     workspace = with_last_good(workspace)
     workspace.require_workflows()
     settings, chosen = workspace.settings, workspace.chosen()
@@ -27,8 +32,8 @@ def plan(workspace: Workspace, request: PlanRequest, *, with_tasks: bool) -> Pla
     with workspace.reading() as store:
         past = StoredHistory(store, workspace.layout, workflows, workspace.catalog) if store else None
         span = read_span(request, chosen, settings.timezone)  # "now" must not be older than what has been read
-        scene = PlanInput(workflows, chosen, settings.jobs, span, what_if)
-        seconds = task_seconds(scene, past)
+        inputs = PlanInput(workflows, chosen, settings.jobs, span, what_if)
+        seconds = task_seconds(inputs, past)
         if past and past.latest_moment() >= span.first + 1:
             past = None
         jobs: list[PlannedJobView] = [
@@ -41,33 +46,45 @@ def plan(workspace: Workspace, request: PlanRequest, *, with_tasks: bool) -> Pla
             for workflow in chosen
             for job in workflow.jobs
         ]
-        rehearsal = simulate(scene, seconds, past)
-    warnings = warnings_about(rehearsal.runs, span.zone)
+        simulated = simulate(inputs, seconds, past)
+    zone = find_zone(span.zone)
+
+    def spell(reason: Reason, today: date | None = None) -> str:
+        def name(run_id: int) -> str | None:
+            run = simulated.every_run.get(run_id)
+            return name_run(datetime.fromtimestamp(run.nominal_slot, zone), today) if name_run and run else None
+
+        return reason.with_run_names(name)
+
+    def view(run: LiveRun) -> RunView:
+        shown = run_view(run, run.all_tasks() if with_tasks else (), (), run.workflow_def)
+        if run.reason.mentions:
+            shown["reason"] = spell(run.reason, datetime.fromtimestamp(run.due, zone).date())
+        return shown
+
     return {
         "from": iso(span.first, span.zone),
         "to": iso(span.last, span.zone),
         "timezone": span.zone,
         "what_if": what_if.in_words(),
-        "assumed": assumptions(scene),
+        "assumed": assumptions(inputs),
         "jobs": jobs,
-        "runs": [run_view(run, run.all_tasks() if with_tasks else (), (), run.workflow_def) for run in rehearsal.runs],
-        "mentioned": _mentioned(rehearsal, workflows, warnings),
-        "warnings": warnings,
+        "runs": list(map(view, simulated.runs)),
+        "mentioned": _mentioned(simulated),
+        "warnings": warnings_about(simulated.runs, span.zone, spell),
     }
 
 
-def assumptions(scene: PlanInput) -> list[AssumptionView]:
-    terms = external_checks(scene.workflows.values())
-    values = {term: scene.what_if.holds(term, name) for term, name in terms.items()}
-    values |= dict.fromkeys(guesses(scene.workflows.values()), True)
-    return [{"term": term, "value": value} for term, value in values.items()]
+def assumptions(inputs: PlanInput) -> list[AssumptionView]:
+    checks = external_checks(inputs.workflows.values())
+    values = {text: inputs.what_if.holds(text, name) for text, name in checks.items()}
+    values |= dict.fromkeys(guesses(inputs.workflows.values()), True)
+    return [{"term": text, "value": value} for text, value in values.items()]
 
 
-def _mentioned(rehearsal: SimulatedRuns, workflows: Mapping[str, Workflow], warnings: list[str]) -> dict[str, str]:
-    reasons = {run.reason for run in rehearsal.runs}
-    reasons.update(task.reason for run in rehearsal.runs for task in run.tasks.values())
-    ids = mentioned_ids(
-        [*reasons, *warnings], lookalikes(list({run.job for run in rehearsal.runs})), lookalikes(workflows)
-    )
-    runs = filter(None, map(rehearsal.every_run.get, sorted(ids)))
+def _mentioned(simulated: SimulatedRuns) -> dict[str, str]:
+    reasons = [run.reason for run in simulated.runs]
+    reasons += (task.reason for run in simulated.runs for task in run.tasks.values() if task.reason.values)
+    ids = {run_id for reason in reasons for _, _, run_id, _ in reason.mentions}
+    runs = filter(None, map(simulated.every_run.get, sorted(ids)))
     return {str(run.id): iso(run.nominal_slot, run.timezone) for run in runs}

@@ -23,7 +23,7 @@ class PlanRequest(NamedTuple):
     duration: float | None = None
     takes: Sequence[str] = ()  # WORKFLOW/TASK=DURATION
     fail: Sequence[str] = ()  # WORKFLOW/TASK
-    assume: Sequence[str] = ()  # TERM=false
+    assume: Sequence[str] = ()  # CHECK=false
 
 
 class Span(NamedTuple):

@@ -4,11 +4,11 @@ import re
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from datetime import datetime
 from functools import cache
 from math import ceil
 
+from runner.conditions import parse_condition
 from runner.model.definitions import Job, Workflow
 from runner.model.errors import FlowrunError
 from runner.model.job_state import MOMENT
@@ -26,12 +26,11 @@ from runner.operations.views.build import rule_in_words, schedule_of
 from runner.operations.views.web_types import LaneView, MarkState, MarkView, TimelineView
 from runner.store import reports
 from runner.store.reader import Reader
-from runner.timing import RuleError, Schedule, iso, parse_duration
+from runner.timing import Schedule, iso
 
 BUCKETS = 120
-LONGEST = 3660 * DAY
+MAX_SPAN = 3660 * DAY
 MAX_SIMULATED = 1000  # task runs; the busiest jobs beyond that show their rule's slots instead
-_PERIODS = {"minutely": 60.0, "hourly": 3600.0}
 
 
 @redacted
@@ -39,7 +38,7 @@ def timeline(workspace: NamedWorkspace, first: str | None, last: str | None, sel
     now, zone = time.time(), workspace.catalog.settings.timezone
     start = _moment(first, zone, "from") if first else (_moment(last, zone, "to") - DAY if last else now - DAY / 2)
     end = _moment(last, zone, "to") if last else start + DAY
-    if not (0 <= start < end < LAST_MOMENT and 1 <= end - start <= LONGEST):
+    if not (0 <= start < end < LAST_MOMENT and 1 <= end - start <= MAX_SPAN):
         raise FlowrunError("`to` must be after `from`, by a second at least and ten years at most")
     page, bucket = select(workspace, selection), (end - start) / BUCKETS
     shown = {job.name for _, job in page.jobs}
@@ -174,11 +173,7 @@ def _affordable(
 
 def _pace(condition: str) -> float:
     """An estimate of the shortest time between the runs that a condition starts."""
-    periods = [DAY, *(seconds for term, seconds in _PERIODS.items() if term in condition)]
-    for text in re.findall(r"\bevery\(\s*['\"]?([^'\",)]+)", condition):
-        with suppress(RuleError):
-            periods.append(max(parse_duration(text), MOMENT))
-    return min(periods)
+    return max(min([DAY, *(check.period for check in parse_condition(condition).checks)]), MOMENT)
 
 
 def _simulate(workspace: NamedWorkspace, start: float | None, end: float) -> dict[str, list[MarkView]]:

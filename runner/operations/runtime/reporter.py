@@ -16,10 +16,12 @@ class Reporter:
     def __init__(self, observer: Observer, *, adopted_too: bool) -> None:
         self._observer, self._adopted_too = observer, adopted_too
         self._followed: set[int] = set()  # unfinished runs
-        self._told: dict[int, tuple[str, str]] = {}  # of each of those, what was said last
-        self._told_of_queues = False
-        self._warned: dict[str, float] = {}  # when each trouble with workers was last told
-        self._starts: dict[TaskRun, TaskChanged] = {}  # of queued tasks, to be told once a worker is known to have them
+        self._reported: dict[int, tuple[str, str]] = {}  # the last state and reason of each of those
+        self._reported_no_workers = False
+        self._warned: dict[str, float] = {}  # when each problem with workers was last reported
+        self._starts: dict[
+            TaskRun, TaskChanged
+        ] = {}  # of queued tasks, to be reported once a worker is known to have them
 
     def __call__(self, now: float, printed: Sequence[tuple[TaskRun, bytes]], changes: Changes) -> None:
         followed, ended = self._followed, []
@@ -32,19 +34,19 @@ class Reporter:
                 if record in self._starts and record.state != "running":
                     start = self._start_of(now, record)
                     events += start if record.exit_code is not None else ()
-                if (self._adopted_too or record.run in followed) and _is_worth_telling(record, changes):
+                if (self._adopted_too or record.run in followed) and _should_report(record, changes):
                     if record.definition.queue and record.state == "running":
                         events += self._about_queued(now, record)
                     else:
                         events.append(_task_changed(now, record))
             elif isinstance(record, LiveRun) and (self._adopted_too or record.id in followed):
-                if self._told.get(record.id) != (gist := (record.state, record.reason)) and not record.ending:
-                    self._told[record.id] = gist
+                if self._reported.get(record.id) != (status := (record.state, record.reason)) and not record.ending:
+                    self._reported[record.id] = status
                     events.append(_run_changed(now, record, adopted=record.id not in followed))
                 followed.add(record.id)
                 if record.ended is not None:
                     ended.append(record.id)
-                    self._told.pop(record.id, None)
+                    self._reported.pop(record.id, None)
         followed.difference_update(ended)
         if events:
             self._observer(events)
@@ -52,8 +54,8 @@ class Reporter:
     def _about_queued(self, now: float, task: LiveTask) -> Iterator[Event]:
         change, queue = _task_changed(now, task), task.definition.queue
         if task.supervisor != CLUSTER:
-            if task.supervisor is not None and not self._told_of_queues:
-                self._told_of_queues = True
+            if task.supervisor is not None and not self._reported_no_workers:
+                self._reported_no_workers = True
                 yield Notice(now, f"there are no workers, so tasks with a queue ('{queue}') run locally")
             yield change
         elif task.place is None:
@@ -72,12 +74,11 @@ class Reporter:
         return [start._replace(at=now)] if (start := self._starts.pop(task, None)) else []
 
 
-def _is_worth_telling(task: LiveTask, changes: Changes) -> bool:
-    if task.state == "waiting" and (
-        task.item is not None or task.waits_for_capacity
-    ):  # Waiting for capacity is not reported.
+def _should_report(task: LiveTask, changes: Changes) -> bool:
+    # Waiting for capacity is not reported.
+    if task.state == "waiting" and (task.item is not None or task.waits_for_capacity):
         return task.not_before is not None
-    # That its secret output went with the end of its run is not reported for a task.
+    # Nor is erasing its secret output at the end of its run.
     return task.state != "pending" and not _is_kept(task) and changes.erased_secrets.get(task, True)
 
 
@@ -89,7 +90,7 @@ def _task_changed(now: float, task: LiveTask) -> TaskChanged:
         task.live_run.job,
         task.name,
         task.state,
-        task.reason,
+        str(task.reason),
         task.attempts,
         seconds_taken(task),
         task.state == "waiting" and task.not_before is not None,
@@ -98,6 +99,7 @@ def _task_changed(now: float, task: LiveTask) -> TaskChanged:
         len(group.instances),
         group.unfinished,
         task.state == "waiting" and not task.cleared and task.item is None,
+        remark=task.reason.remark,
     )
 
 
@@ -105,7 +107,7 @@ def _run_changed(now: float, run: LiveRun, *, adopted: bool) -> RunChanged:
     count = len(run.names) - (sum(map(_is_kept, run.tasks.values())) if run.reopened else 0)
     slot, parent = time_view(run.slot, run.timezone), None if run.parent_run is None else str(run.parent_run)
     return RunChanged(
-        now, str(run.id), run.job, run.state, run.reason, count, seconds_taken(run), slot, parent, adopted
+        now, str(run.id), run.job, run.state, str(run.reason), count, seconds_taken(run), slot, parent, adopted
     )
 
 

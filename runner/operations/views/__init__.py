@@ -19,6 +19,7 @@ class TaskView(TypedDict):
     state: TaskState
     reason: str
     reason_code: ReasonCode | None  # None if an older flowrun stored the reason
+    remark: str  # the part of the reason that matters even after a success, such as that a result was not kept
     attempts: int
     exit_code: int | None
     started: str | None
@@ -40,7 +41,7 @@ class RunView(TypedDict):
     parent: str | None  # the run that called it
     params: dict[str, Any]
     timezone: str
-    slot: str | None  # None for a run by hand
+    slot: str | None  # None for a manual run
     slots: int  # above 1 where one record stands for a gap, from `slot` to `last_slot`
     last_slot: str | None
     state: RunState
@@ -155,7 +156,7 @@ class NodeView(TypedDict):
     needs_previous: bool
     statements: dict[str, str]  # by key: `when`, `if`, `stop_when`
     wait: float | None
-    rule: str | None  # in words, if it heads a job or begins one that a condition starts
+    rule: str | None  # in words, if it has its own schedule or trigger, or is first in a job with a trigger
     stage: int  # from 0: one more than the highest among its needs, so a stage's tasks can run side by side
     usual_seconds: float | None
 
@@ -172,7 +173,7 @@ class PlannedJobView(JobView):
 
 
 class AssumptionView(TypedDict):
-    term: str  # a world term or a condition as written, or else a sentence
+    term: str  # an external check or a condition as written, or else a sentence
     value: bool
 
 

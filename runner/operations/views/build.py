@@ -9,7 +9,7 @@ from runner.actions import action_of
 from runner.model.definitions import Job, Task, Workflow
 from runner.model.dependencies import names_in, own_conditions
 from runner.model.job_state import JobState
-from runner.model.outputs import shown_output
+from runner.model.outputs import not_kept_note, shown_output
 from runner.model.records import EarlierAttempt, Run, TaskRun
 from runner.model.text import counted
 from runner.operations.views import AttemptView, JobView, NodeView, RunView, TaskView
@@ -109,6 +109,7 @@ def _task_view(task: TaskRun, definition: Task, zone: str, earlier: list[Attempt
         "state": task.state,
         "reason": str(task.reason),
         "reason_code": task.reason.code,
+        "remark": task.reason.remark if task.reason.code else not_kept_note(task.output),
         "attempts": task.attempts,
         "exit_code": task.exit_code,
         "started": time_view(task.started, zone),

@@ -140,6 +140,9 @@ function failures(run) {
   return failed(run.tasks).flatMap((task) => (failed(task.items).length ? failed(task.items) : [task]));
 }
 
+// Whether the run's reason already gives the task's. That of a run with one failed task quotes it, or its first item.
+const isQuoted = (run, task) => task.reason === run.reason || (run.reason_code === "task_failed" && task === failures(run)[0]);
+
 function failureList(run, showLog) {
   const all = failures(run);
   const row = (task) =>
@@ -147,13 +150,13 @@ function failureList(run, showLog) {
       "div",
       { class: "detail-failure" },
       h("button", { type: "button", class: "as-link", onclick: () => showLog(task.name) }, `Log of ${taskLabel(task)}`),
-      !run.reason.includes(task.reason) && [": ", prose(task.reason)],
+      !isQuoted(run, task) && [": ", prose(task.reason)],
     );
   return [all.slice(0, MOST_FAILURES).map(row), all.length > MOST_FAILURES && h("div", { class: "muted" }, `and ${all.length - MOST_FAILURES} more`)];
 }
 
 // The summary already says who started it.
-const isNews = (run) => run.reason && run.state !== "success" && run.reason !== "started manually";
+const isNews = (run) => run.reason && run.state !== "success" && run.reason_code !== "manual";
 
 const explain = (run, held, showLog) => [
   isNews(run) && notice(run.state, stateIcon(run.state), h("div", {}, prose(run.reason), failureList(run, showLog))),
