@@ -31,6 +31,7 @@ class Check(Predicate):
 
     kind: Kind
     name: str  # in the registry
+    period: float = inf  # about how often it becomes true, if the clock decides that
     warning: tuple[str, str] | None = None  # a likely mistake in it, and a hint
 
     def answer(self, facts: Facts) -> Answer:

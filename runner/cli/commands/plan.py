@@ -8,6 +8,7 @@ from runner.cli import exit_codes
 from runner.cli.options import PATH, command, duration_option, json_option, project_options
 from runner.cli.render.plan import plan_lines
 from runner.cli.render.problems import problem_lines
+from runner.cli.render.timeline import name_by_slot
 from runner.cli.terminal import Terminal
 from runner.model.gc_pause import collector_paused
 from runner.operations.plan.plan import plan
@@ -64,7 +65,7 @@ def plan_command(
     messages, screen = Terminal(sys.stderr), Terminal(sys.stdout)
     view: object
     if ref is None:
-        view = planned = plan(workspace, request, with_tasks=as_json)
+        view = planned = plan(workspace, request, with_tasks=as_json, name_run=None if as_json else name_by_slot)
         lines = plan_lines(screen, planned)
     else:
         from runner.cli.render.plan_diff import diff_lines

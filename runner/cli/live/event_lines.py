@@ -50,7 +50,8 @@ def _outcome(change: RunChanged | TaskChanged) -> str:
         text += f" in {formatting.took(change.seconds)}"
     is_group = isinstance(change, TaskChanged) and change.items and change.item_of is None
     is_plain = change.state == "success" and not is_group
-    reason = formatting.remark(change.reason) if is_plain else one_line(change.reason)
+    remark = change.remark if isinstance(change, TaskChanged) else ""
+    reason = one_line(remark if is_plain else change.reason)
     return f"{text}: {reason}" if reason else text
 
 

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from runner.cli.ansi import one_line, paint, shorten
 from runner.cli.render import formatting, stages
-from runner.cli.render.timeline import RunNames, timeline_lines
+from runner.cli.render.timeline import timeline_lines
 from runner.cli.terminal import Terminal
 from runner.model.text import counted
 from runner.operations.views import PlannedJobView, PlanView
@@ -39,9 +39,8 @@ def plan_lines(screen: Terminal, plan: PlanView) -> Iterator[str]:
         yield from _jobs_in_brief(screen, jobs)
         yield ""
     yield from timeline_lines(screen, plan, start, end)
-    names = RunNames(plan, zone)
     for warning in plan["warnings"][:MAX_WARNINGS]:
-        yield from screen.wrap(one_line(names.put_into(warning)), paint("warning: ", "warn"))
+        yield from screen.wrap(one_line(warning), paint("warning: ", "warn"))
     if len(plan["warnings"]) > MAX_WARNINGS:
         yield paint(f"… and {counted(len(plan['warnings']) - MAX_WARNINGS, 'more warning')}", "warn")
 

@@ -132,7 +132,7 @@ def _task_rows(task: TaskView, *, is_item: bool = False) -> Iterator[tuple[str, 
     if task["state"] == "success":
         output = "" if task["output"] is None else f"{paint('→', 'dim')} {_value(task['output'])}"
         outcome = f"run {task['child']}" if task["child"] else output
-        outcome = formatting.dotted(outcome, formatting.remark(task["reason"]))
+        outcome = formatting.dotted(outcome, one_line(task["remark"]))
     note = formatting.dotted(_value(task["item"]) if is_item else "", attempt, outcome)
     yield (
         ("  " if is_item else "") + one_line(task["name"]),

@@ -34,7 +34,7 @@ class Every(Check):
         if since not in _SINCE:
             hint = suggestion(since, _SINCE, "use 'start', 'end' or 'success'")
             raise call.error(f"cannot count from {quoted(since)}", hint, call.given["since"])
-        self._event = _SINCE[since]
+        self._event, self.period = _SINCE[since], self._interval.total
 
     def answer(self, facts: Facts) -> Answer:
         own = facts.own()

@@ -33,6 +33,7 @@ class Period(Check):
 
     def __init__(self, call: CheckCall) -> None:
         self.text, self._unit = call.text, _UNITS[call.name]
+        self.period = {"minute": MINUTE, "hour": HOUR}.get(self._unit, DAY)
         self._window = read_window(self._unit, call)
         self._timezone = call.read("timezone", zone_name) if "timezone" in call else None
         self._last: tuple[str, float, float, list[Spans]] = "", inf, inf, []

@@ -118,11 +118,10 @@ def _progress_reporter(observer: Observer) -> Callable[["AttemptProgress"], None
     def tell(progress: "AttemptProgress") -> None:
         job, run, task, attempt, seconds, end, definition = progress
         state: TaskState = "running"
-        reason = "started"
+        reason = Reason("started", "started")
         if end:  # This is the attempt's result. The run's owner decides what follows from it.
             state, reason, _ = read_exit(definition or Task(task), end, _STOPPED if end.stopped else None)
-        observer(
-            [TaskChanged(time.time(), str(run), job, task, state, reason, attempt, seconds, False, None, None, 0, 0)]
-        )
+        fields = str(run), job, task, state, str(reason), attempt, seconds
+        observer([TaskChanged(time.time(), *fields, False, None, None, 0, 0, remark=reason.remark)])
 
     return tell

@@ -71,7 +71,7 @@ def brief_run(run: Run) -> BriefRunView:
         "id": str(run.id),
         "job": run.job,
         "state": run.state,
-        "reason": run.reason,
+        "reason": str(run.reason),
         "slot": time_view(run.slot, run.timezone),
         "slots": run.slots,
         "created": time_view(run.created, run.timezone) or "",

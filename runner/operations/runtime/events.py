@@ -56,6 +56,7 @@ class TaskChanged(NamedTuple):
     items_left: int
     held: bool = False  # by a condition or by a need outside its run
     queue: str | None = None  # in which it waits for a worker, once none has taken it at once
+    remark: str = ""  # the part of the reason that matters even after a success
 
 
 class TaskPrinted(NamedTuple):
