@@ -29,11 +29,6 @@ def read_time(text: str) -> date | None:
     return moment if any(mark in text.strip() for mark in "Tt ") else moment.date()
 
 
-def timestamp(moment: datetime, zone: tzinfo) -> float:
-    """A time without an offset is read in `zone`."""
-    return moment.timestamp() if moment.tzinfo else instant_of(moment, zone)
-
-
 def later(instant: float, by: Duration, zone: tzinfo) -> float:
     if by.days:
         instant = instant_of(datetime.fromtimestamp(instant, zone).replace(tzinfo=None) + timedelta(by.days), zone)

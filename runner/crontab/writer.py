@@ -9,8 +9,7 @@ from typing import Any
 
 import yaml
 
-from runner.crontab.commands import fits_env, shell_and_run
-from runner.crontab.environment import ENV_FILES, Environment
+from runner.crontab.commands import ENV_FILES, Environment, fits_env, shell_and_run
 from runner.crontab.parser import CronJob, Crontab, LeftOut
 
 _HEAD = """\

@@ -1,7 +1,7 @@
 """Read and print points in time."""
 
 import re
-from datetime import datetime, time, timedelta
+from datetime import datetime, time, timedelta, tzinfo
 
 from runner.timing.calendar.dst import instant_of
 from runner.timing.calendar.timeset import HOUR, MINUTE
@@ -49,9 +49,11 @@ def parse_time(text: str, zone: str, now: float) -> float:
         moment = datetime.combine(today + timedelta(days=_DAYS_FROM_TODAY[word]), time.min)
     else:
         moment = read_iso(text)
-    instant = moment.timestamp() if moment.tzinfo else instant_of(moment, in_zone)
-    if not _is_printable(instant, zone):
-        raise RuleError(f"time {quoted(text)} is outside the years 1 to 9999", "use a time further from the edge")
+    instant = timestamp(moment, in_zone)
+    try:
+        iso(instant, zone)
+    except (OverflowError, ValueError):
+        raise RuleError(f"time {quoted(text)} is outside the years 1 to 9999", "use a time in that range") from None
     return instant
 
 
@@ -66,9 +68,6 @@ def read_iso(text: str) -> datetime:
     raise RuleError(f"{quoted(text)} is not a date or time{problem}", _USAGE)
 
 
-def _is_printable(instant: float, zone: str) -> bool:
-    try:
-        iso(instant, zone)
-    except (OverflowError, ValueError):
-        return False
-    return True
+def timestamp(moment: datetime, zone: tzinfo) -> float:
+    """A time without an offset is read in `zone`."""
+    return moment.timestamp() if moment.tzinfo else instant_of(moment, zone)

@@ -18,8 +18,6 @@ class RuleError(ValueError):
 class Under:
     """A context in which errors are about the part under `key`."""
 
-    __slots__ = ("_key",)
-
     def __init__(self, key: str | int) -> None:
         self._key = key
 

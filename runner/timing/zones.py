@@ -58,11 +58,7 @@ def find_zone(name: str) -> tzinfo:
     return load_zone(name)
 
 
-def zone_of_city(city: str) -> str | None:
-    return _by_city().get(city)
-
-
-def _by_city() -> dict[str, str]:
+def zones_by_city() -> dict[str, str]:
     return {lower.rpartition("/")[2]: name for lower, name in reversed(_names().items())}
 
 
@@ -97,8 +93,8 @@ def _suggestion(key: str) -> str:
     if key.removeprefix("utc").removeprefix("gmt").startswith(("+", "-")):
         return f"an offset does not say when the clocks change; {_USAGE}"
     key = key.replace(" ", "_")
-    known = _names() if "/" in key else _by_city()
-    if city := zone_of_city(key.rpartition("/")[2]):
+    known = _names() if "/" in key else zones_by_city()
+    if city := zones_by_city().get(key.rpartition("/")[2]):
         return f"did you mean {city!r}?"
     # An abbreviation or a bare continent resembles some unrelated city.
     vague = len(key) <= 4 or any(name.startswith(f"{key}/") for name in _names())

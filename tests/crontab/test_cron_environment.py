@@ -3,8 +3,9 @@
 import pytest
 import yaml
 
-from runner.crontab import read_crontab, workflow_text
-from runner.crontab.environment import ENV_FILES, PAM_CONFIGURATION, cron_environment
+from runner.crontab.commands import ENV_FILES, PAM_CONFIGURATION, cron_environment
+from runner.crontab.parser import read_crontab
+from runner.crontab.writer import workflow_text
 
 SYSTEM, LOCALE = ENV_FILES
 PLAIN = "# site\nPROXY=\"http://u:pw@proxy:3128\"\nexport WORDS='a b'\nLANG=C\nOWN=file\nPATH=/opt\nHOME=/wrong\n"

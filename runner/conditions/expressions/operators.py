@@ -7,10 +7,11 @@ from datetime import UTC, date, datetime
 from math import isfinite
 from typing import Any
 
-from runner.conditions.datetimes import moved, read_duration, read_time, timestamp
+from runner.conditions.datetimes import moved, read_duration, read_time
 from runner.conditions.errors import OperationError
 from runner.conditions.values import Duration, IncompleteOutput, JsonText, as_text, kind_of
 from runner.timing import RuleError
+from runner.timing.datetimes import timestamp
 
 LARGEST = 8 << 20  # characters and items in a value: twice what a task may put out
 _MAX_BITS = 1024

@@ -12,8 +12,8 @@ from runner.model.definitions import Workflow
 from runner.model.errors import FlowrunError
 from runner.model.params import resolve_param
 from runner.timing import Member, RuleError, Schedule, find_zone
+from runner.timing.calendar.intersection import first_shared_slot
 from runner.timing.calendar.timeset import DAY, Union
-from runner.timing.coinciding import first_meeting
 from runner.timing.rules.holidays import calendar_mistakes, check_calendar
 
 _USE_FOREACH = "to run for both, use one rule and `foreach` on the task"
@@ -81,7 +81,7 @@ def _check_slots(rules: Sequence[Member], values: Sequence[str], path: Path, doc
         alike.setdefault(own, []).append(rule)
     # From today on: zones that differ now may have had the same offset once.
     today = int(time.time()) // DAY * DAY
-    slot = first_meeting([Union([rule.slots for rule in group]) for group in alike.values()], today)
+    slot = first_shared_slot([Union([rule.slots for rule in group]) for group in alike.values()], today)
     if slot is None:
         return
     firing = [index for index, rule in enumerate(rules) if rule.slots.first(slot) == slot]

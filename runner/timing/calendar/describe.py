@@ -15,10 +15,6 @@ _NTH = {1: "first", 2: "second", 3: "third", 4: "fourth", 5: "fifth", -1: "last"
 _NTH |= {-nth: f"{_NTH[nth]}-last" for nth in range(2, 6)}
 
 
-def describe_fields(hours: Sequence[int], minutes: Sequence[int], seconds: Sequence[int], dates: DateFields) -> str:
-    return on_dates(describe_times(hours, minutes, seconds), dates)
-
-
 def on_dates(times: str, dates: DateFields) -> str:
     days = describe_dates(dates)
     if not days.startswith("on ") and "every" not in times:
@@ -35,13 +31,15 @@ def describe_dates(dates: DateFields) -> str:
     if by_weekday and len(by_weekday.each) == 7 and not dates.either:
         by_weekday = None
 
-    if by_number and by_weekday and dates.either and not _ever_falls(by_number, dates.months):
+    numbered = DateFields(month_days=by_number, months=dates.months)
+    if by_number and by_weekday and dates.either and not numbered.compile().in_year(_A_LEAP_YEAR):
         days = f"on {_week_days(by_weekday, months)} ({describe_month_days(by_number, months)} never comes)"
     elif by_number and by_weekday and dates.either:
         days = f"on {describe_month_days(by_number, months)} and also on {_week_days(by_weekday, months)}"
         days += " (either day field is enough)"
     elif by_number and by_weekday:
-        days = f"on {describe_month_days(by_number, months)} if that is {_one_of(by_weekday)}"
+        article = "" if by_weekday.nth else "a "
+        days = f"on {describe_month_days(by_number, months)} if that is {article}{_week_days(by_weekday, '', 'or')}"
     elif by_number:
         days = f"on {describe_month_days(by_number, months)}"
     elif by_weekday:
@@ -51,10 +49,6 @@ def describe_dates(dates: DateFields) -> str:
     if dates.weeks:
         days += f" in {_numbered('week', dates.weeks)} of the month (weeks start on Monday; week 1 holds the 1st)"
     return f"{days} {_years(dates.years)}".strip()
-
-
-def _ever_falls(days: MonthDays, months: tuple[int, ...]) -> bool:
-    return bool(DateFields(month_days=days, months=months).compile().in_year(_A_LEAP_YEAR))
 
 
 def describe_table(table: Sequence[int]) -> str:
@@ -149,7 +143,7 @@ def _clock(time: int, seconds: Sequence[int]) -> str:
 def _numbered(unit: str, values: Sequence[int], size: int | None = None) -> str:
     if len(values) == size:
         return f"every {unit}"
-    return f"{unit}{'s' * (len(values) > 1)} {_runs(values, str)}"
+    return f"{unit}{'s' * (len(values) > 1)} {listed(_run_items(values, str))}"
 
 
 def _consecutive(values: Sequence[int]) -> list[list[int]]:
@@ -173,10 +167,6 @@ def _cycle_items(values: Sequence[int], size: int, name: Callable[[int], str]) -
     if len(runs) > 1 and values[0] == 1 and values[-1] == size and len(runs[0]) + len(runs[-1]) > 2:
         values = [*values[len(runs[0]) :], *(value + size for value in runs[0])]
     return _run_items(values, lambda value: name((value - 1) % size + 1))
-
-
-def _runs(values: Sequence[int], name: Callable[[int], str]) -> str:
-    return listed(_run_items(values, name))
 
 
 def _month(month: int) -> str:
@@ -221,11 +211,6 @@ def _week_days(days: WeekDays, months: str, conjunction: str = "and") -> str:
     return f"{text} in {months}" if months else text
 
 
-def _one_of(days: WeekDays) -> str:
-    text = _week_days(days, "", "or")
-    return text if days.nth else f"a {text}"
-
-
 def _years(years: Sequence[int]) -> str:
     if len(years) == len(YEARS.everything):
         return ""
@@ -234,4 +219,4 @@ def _years(years: Sequence[int]) -> str:
         if years[0] <= step and 1970 in years:
             return f"in every {ordinal(step)} year before and after 1970"
         return f"in every {ordinal(step)} year from {years[0]}" if step > 1 else f"from {years[0]} on"
-    return f"in {_runs(years, str)}"
+    return f"in {listed(_run_items(years, str))}"

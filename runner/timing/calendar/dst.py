@@ -17,7 +17,7 @@ Span = tuple[int, int, int, int]
 
 _REACH = 2 * DAY  # more than any two UTC offsets differ by
 _BLOCK_BITS = 22  # clock changes are looked for 48 days at a time
-_BLOCKS_KEPT = 4096
+_MAX_CACHED_BLOCKS = 4096
 # Before these years no zone changes its clock, and after them each follows one yearly rule.
 _IRREGULAR_YEARS = range(1800, 2101)
 _SECOND = timedelta(seconds=1)
@@ -25,8 +25,6 @@ _SECOND = timedelta(seconds=1)
 
 class _Offsets:
     """A zone's spans. tzinfo does not list its changes, so they are found by probing."""
-
-    __slots__ = ("_blocks", "_signatures", "_zone")
 
     def __init__(self, zone: tzinfo) -> None:
         self._zone = zone
@@ -70,7 +68,7 @@ class _Offsets:
             if start >= low:
                 spans.append((start, min(stop, LATEST + 1), offset, unreached))
             start, unreached = stop, max(unreached, stop + offset)
-        if len(self._blocks) >= _BLOCKS_KEPT:
+        if len(self._blocks) >= _MAX_CACHED_BLOCKS:
             self._blocks.clear()
         self._blocks[block] = spans
         return spans
@@ -120,8 +118,6 @@ def next_clock_change(after: int, limit: int, zone: tzinfo) -> int | None:
 
 class InZone:
     """The instants of some wall-clock slots in a zone."""
-
-    __slots__ = ("_fixed", "_offsets", "_span", "_wall")
 
     def __init__(self, wall: TimeSet, zone: tzinfo, *, fixed: bool) -> None:
         self._wall = wall
@@ -183,8 +179,6 @@ class InZone:
 
 class OnWall:
     """What a zone's clock reads at some instants. On the days `first_pass_on`, an hour's repeat is left out."""
-
-    __slots__ = ("_first_pass_on", "_offsets", "_slots")
 
     def __init__(self, slots: TimeSet, zone: tzinfo, first_pass_on: Days) -> None:
         self._slots = slots

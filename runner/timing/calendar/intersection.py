@@ -1,14 +1,18 @@
-"""Keep or drop the slots that two sets share.
+"""The slots that sets share: keep them, drop them, or find the first.
 
-A search jumps from one set to the other, then compares them a day at a time as bits, and skips each year
+`Intersection` jumps from one set to the other, then compares them a day at a time as bits, and skips each year
 that is like one already found empty.
 """
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
+from heapq import nsmallest
 
 from runner.timing.calendar.search import ALL_DAY, Days, Pattern
 from runner.timing.calendar.timeset import DAY, TimeSet, lowest_bit, year_around
 
+_WINDOW = 28 * DAY  # whole weeks, so that most windows look like an earlier one and need no scan
+_MAX_WINDOWS = 13 * 45  # A date falls on each weekday within 40 years.
+_MAX_STEPS = 100_000  # a step reads one set, for one window or one day
 _Seek = Callable[[int], int | None]
 _JUMPS = 3
 # Sets that share no slot in this many different kinds of year are assumed to share none, so that a search ends.
@@ -23,8 +27,6 @@ def only_on(wall: TimeSet, days: Days) -> TimeSet:
 
 class Intersection:
     """The slots that are in `other` too, or without `keep` those that are not."""
-
-    __slots__ = ("_empty", "_keep", "_other", "_slots")
 
     def __init__(self, slots: TimeSet, other: TimeSet, *, keep: bool) -> None:
         self._slots = slots
@@ -100,3 +102,45 @@ class Intersection:
                 return slot - DAY + bits.bit_length()
             slot = self._candidate(slot - DAY, False)
         return None
+
+
+def first_shared_slot(sets: Sequence[TimeSet], start: int) -> int | None:
+    """The first slot from `start` on that is in two of the sets.
+
+    The search covers 45 years, not counting time in which only one set has slots, and less for very many sets.
+    """
+    scanned: set[Hashable] = set()
+    steps, position = 0, start
+    for _ in range(_MAX_WINDOWS):
+        candidate = _earliest_possible(sets, position)
+        if candidate is None or steps > _MAX_STEPS:
+            return None
+        low = candidate - candidate % _WINDOW
+        position = low + _WINDOW
+        steps += len(sets)
+        # The first window is scanned only in part, so it says nothing about others.
+        signature = tuple(slots.signature(low, position) for slots in sets) if low >= start else None
+        if signature in scanned:
+            continue
+        scanned.add(signature)
+        while candidate is not None and candidate < position:
+            if shared := _shared_bits(sets, candidate, candidate + DAY):
+                return candidate + lowest_bit(shared)
+            steps += len(sets)
+            candidate = _earliest_possible(sets, candidate + DAY)
+    return None
+
+
+def _earliest_possible(sets: Sequence[TimeSet], start: int) -> int | None:
+    """No two sets can meet before two of them have had a slot."""
+    firsts = nsmallest(2, (slot for slots in sets if (slot := slots.first(start)) is not None))
+    return firsts[1] if len(firsts) == 2 else None
+
+
+def _shared_bits(sets: Sequence[TimeSet], start: int, stop: int) -> int:
+    seen = shared = 0
+    for slots in sets:
+        if bits := slots.bits(start, stop):
+            shared |= seen & bits
+            seen |= bits
+    return shared

@@ -13,7 +13,7 @@ from runner.timing.calendar.timeset import DAY, EARLIEST, EPOCH_ORDINAL, HOUR, L
 ALL_YEARS = range(MINYEAR, MAXYEAR + 1)
 _FIRST_DAY = EARLIEST // DAY
 _LAST_DAY = LATEST // DAY
-_YEARS_KEPT = 512
+_MAX_CACHED_YEARS = 512
 
 
 class Days:
@@ -21,8 +21,6 @@ class Days:
 
     `mask_of(year)` sets bit n if the day n days after 1 January is in the set. It is asked about `years` only.
     """
-
-    __slots__ = ("_known", "_mask_of", "_years")
 
     def __init__(self, mask_of: Callable[[int], int], years: Sequence[int] = ALL_YEARS) -> None:
         self._mask_of = mask_of
@@ -77,7 +75,7 @@ class Days:
         return Days(lambda year: whole_year(year) ^ self.in_year(year))
 
     def _learn(self, year: int) -> tuple[int, int]:
-        if len(self._known) >= _YEARS_KEPT:
+        if len(self._known) >= _MAX_CACHED_YEARS:
             self._known.clear()
         allowed = bisect_left(self._years, year) != bisect_right(self._years, year)
         known = self._known[year] = new_year(year), self._mask_of(year) if allowed else 0
@@ -113,8 +111,6 @@ def times_of(hours: Sequence[int], minutes: Sequence[int], seconds: Sequence[int
 
 class Pattern:
     """The wall-clock slots at each of some times on each of some days."""
-
-    __slots__ = ("_days", "_table", "_times")
 
     def __init__(self, days: Days, times: Times) -> None:
         self._days = days

@@ -33,8 +33,6 @@ class TimeSet(Protocol):
 class Union:
     """The slots of any of several sets. Those that coincide are one slot."""
 
-    __slots__ = ("_members",)
-
     def __init__(self, members: Sequence[TimeSet]) -> None:
         self._members = members
 

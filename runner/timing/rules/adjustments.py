@@ -3,12 +3,11 @@
 from functools import partial
 from typing import NamedTuple
 
-from runner.timing.calendar.combinators import Shifted
+from runner.timing.calendar.combinators import Shifted, rolled
 from runner.timing.calendar.describe import describe_length, describe_month_days
 from runner.timing.calendar.dst import InZone, OnWall
 from runner.timing.calendar.fields import Field
 from runner.timing.calendar.intersection import Intersection, only_on
-from runner.timing.calendar.roll import rolled
 from runner.timing.calendar.search import ALL_DAY, Days, Pattern
 from runner.timing.calendar.timeset import DAY, Union
 from runner.timing.durations import split_duration
@@ -71,9 +70,8 @@ def on_working_days(source: BaseTimes, fields: Fields, setting: Setting) -> OnWo
     calendar = fields.one("calendar", lambda name: find_calendar(name, setting.calendars)) or check_calendar({})
     named = {name: calendar.definition} if name is not None and name in (setting.calendars or ()) else {}
     which = "(Monday to Friday)" if name is None else f"({name if named else name.upper()} calendar)"
-    mistakes = (
-        () if named else tuple(calendar_mistakes(calendar.definition))
-    )  # a named one has them where it is defined
+    # Those of a named calendar are reported where it is defined.
+    mistakes = () if named else tuple(calendar_mistakes(calendar.definition))
     result = partial(OnWorkingDays, named=named, holiday_years=calendar.holiday_years, mistakes=mistakes)
     roll = fields.one("roll", _read_roll)
     if "business_days" in fields:

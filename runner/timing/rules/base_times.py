@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from runner.timing.calendar.combinators import Shifted, Spans
 from runner.timing.calendar.day_masks import DateFields
-from runner.timing.calendar.describe import describe_fields, describe_moment, describe_table, on_dates
+from runner.timing.calendar.describe import describe_moment, describe_table, on_dates
 from runner.timing.calendar.dst import InZone
 from runner.timing.calendar.search import Pattern
 from runner.timing.calendar.timeset import TimeSet
@@ -40,8 +40,7 @@ def from_fields(fields: Fields, dates: DateFields, zone: tzinfo) -> BaseTimes:
 
 def from_cron(text: str, zone: tzinfo) -> BaseTimes:
     cron = parse_cron(text)
-    clockwork = Clockwork(cron.pattern, cron.fixed)
-    source = on_clock(clockwork, zone, lambda: describe_fields(cron.hours, cron.minutes, cron.seconds, cron.dates))
+    source = on_clock(Clockwork(cron.pattern, cron.fixed), zone, cron.describe)
     return source._replace(mistakes=lambda: likely_mistakes(cron))
 
 

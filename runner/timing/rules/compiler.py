@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from functools import lru_cache
 
-from runner.timing.calendar.describe import describe_fields
 from runner.timing.calendar.dst import InZone
 from runner.timing.calendar.timeset import Union
 from runner.timing.errors import RuleError, Under, quoted
@@ -78,7 +77,7 @@ def _cron(text: str, timezone: str) -> Member:
         InZone(cron.pattern, find_zone(timezone), fixed=cron.fixed),
         timezone,
         cron.text.canonical(),
-        lambda: describe_fields(cron.hours, cron.minutes, cron.seconds, cron.dates),
+        cron.describe,
         lambda: likely_mistakes(cron),
         Clockwork(cron.pattern, cron.fixed),
     )

@@ -4,7 +4,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from runner.timing.calendar.day_masks import SATURDAY, DateFields, MonthDays, WeekDays
-from runner.timing.calendar.describe import describe_dates
+from runner.timing.calendar.describe import describe_dates, describe_times, on_dates
 from runner.timing.calendar.fields import (
     HOURS,
     MINUTES,
@@ -66,6 +66,9 @@ class Cron(NamedTuple):
     def fixed(self) -> bool:
         """Whether it names fixed times of day, which decides what a clock change does to it."""
         return not (self.text.minute.startswith("*") or self.text.hour.startswith("*"))
+
+    def describe(self) -> str:
+        return on_dates(describe_times(self.hours, self.minutes, self.seconds), self.dates)
 
 
 def is_cron(text: str) -> bool:
@@ -179,3 +182,11 @@ def _week_days(text: str) -> WeekDays:
         else:
             each.update(WEEKDAYS.expand(item))
     return WeekDays(tuple(sorted(each)), tuple(sorted(pair for pair in nth if pair[0] not in each)))
+
+
+def is_valid_cron(text: str) -> bool:
+    try:
+        parse_cron(text)
+    except RuleError:
+        return False
+    return True

@@ -15,9 +15,8 @@ from runner.timing.calendar.fields import (
     Field,
     whole_number,
 )
-from runner.timing.errors import RuleError
 from runner.timing.rules.compiled import Misreading, Mistake
-from runner.timing.rules.cron import Cron, parse_cron
+from runner.timing.rules.cron import Cron, is_valid_cron
 
 SUNDAY_IN_QUARTZ = 1
 _WEEKDAY_NUMBER = r"(?<![#/0-9])0?([0-7])(?![0-9])"
@@ -95,10 +94,7 @@ def _seconds_last(cron: Cron) -> Iterator[Mistake]:
         or not re.fullmatch(r"[0-7]|\*/[0-9]+", text.weekday)
     ):
         return
-    theirs = seconds_first(cron.written)
-    try:
-        parse_cron(theirs)
-    except RuleError:
+    if not is_valid_cron(theirs := seconds_first(cron.written)):
         return
     yield Misreading(
         f"seconds come first here, not last as in croniter and Airflow, so this fires {describe_dates(cron.dates)}",

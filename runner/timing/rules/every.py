@@ -113,7 +113,7 @@ def from_interval(
     unit, whole = next(pair for pair in ((HOUR, DAY), (MINUTE, HOUR), (1, MINUTE)) if step % pair[0] == 0)
     if start or whole % step:
         return _elapsed(step, unit, fields, dates, start, zone)
-    wall, times = on_grid(dates.compile(), read_clock(fields, unit).times, 0, step, unit)
+    wall, times = on_grid(dates.compile(), read_clock(fields, unit)[0], 0, step, unit)
     assert times is not None
     return on_clock(Clockwork(wall), zone, lambda: on_dates(describe_table(times.table), dates))
 
@@ -125,9 +125,9 @@ def _elapsed(step: int, unit: int, fields: Fields, dates: DateFields, start: Mom
     times = ALL_DAY
     placed = bool(given) and min(given) < unit
     if placed:
-        slots, times = Grid(origin - wall % unit, step, unit), read_clock(fields, unit, wall % DAY).times
+        slots, times = Grid(origin - wall % unit, step, unit), read_clock(fields, unit, wall % DAY)[0]
     elif given:
-        times = read_clock(fields, 1).times
+        times = read_clock(fields, 1)[0]
     if given or dates != DateFields():
         slots = Intersection(slots, InZone(Pattern(dates.compile(), times), zone, fixed=False), keep=True)
 

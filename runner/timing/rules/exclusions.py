@@ -18,7 +18,7 @@ from runner.timing.rules.mapping_values import DATE, Fields, read_range, text_of
 from runner.timing.zones import find_zone
 
 Compile = Callable[[object, Setting], Member]
-_DEEPEST = 3
+_MAX_DEPTH = 3
 _DAY_PICKERS = {*DATE_KEYS, "calendar", "business_days"}
 _NOT_ABOUT_DAYS = {"seconds", "minutes", "hours", "at", "cron", "rrule", "once", "limit"}
 
@@ -37,7 +37,7 @@ def read_exclusions(fields: Fields, setting: Setting, compile_rule: Compile) -> 
             return _dates(text_of(item).lower(), setting)
         if isinstance(item, str):
             _refuse_undated(text_of(item))
-        if setting.depth >= _DEEPEST:
+        if setting.depth >= _MAX_DEPTH:
             raise RuleError("'except' is nested too deeply", "list the exceptions side by side")
         inner = setting._replace(anchor=None, depth=setting.depth + 1)
         rule = compile_rule(item, inner)
@@ -98,7 +98,7 @@ def exclusion_mistakes(slots: TimeSet, exclusions: list[Exclusion]) -> Iterator[
 
 
 def _names_whole_days(rule: Mapping[str, object]) -> bool:
-    """Leaving out only the midnight of "Sundays" is never what is meant."""
+    """An exception such as "Sundays" means all of those days, not only their midnight."""
     if rule.keys() & _NOT_ABOUT_DAYS:
         return False
     return read_interval(str(rule["every"])).unit != "second" if "every" in rule else bool(rule.keys() & _DAY_PICKERS)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import UTC, date
 from functools import cache, lru_cache, partial
 from itertools import pairwise
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from runner.timing.calendar.combinators import Spans
 from runner.timing.calendar.day_masks import DateFields, MonthDays, WeekDays
@@ -25,7 +25,7 @@ _KEYS = ("holidays", "weekend", "closed", "open")
 _ALIASES = {"country": "holidays", "market": "holidays", "code": "holidays", "except": "closed", "dates": "closed"}
 _USAGE = "use a country (US), a country and region (DE-BY) or a market (NYSE)"
 _SATURDAY_AND_SUNDAY = (0, 6)
-# Countries whose own code is open on a day that closes at least three quarters of their regions, with such a day.
+# Countries whose national calendar lacks a holiday that three quarters of their regions have, with an example.
 # Finding them in the holidays package would take too long at each load.
 _REGIONAL_HOLIDAYS = {
     code: (codes.split()[0], part, example)
@@ -42,19 +42,10 @@ _REGIONAL_HOLIDAYS = {
 }
 
 
-class Calendar:
-    """Working days. `definition` is JSON data that gives the same calendar."""
-
-    __slots__ = ("days", "definition", "holiday_years")
-
-    def __init__(self, days: Days, definition: object, holiday_years: tuple[range, ...]) -> None:
-        self.days = days
-        self.definition = definition
-        self.holiday_years = holiday_years  # the years that each of its codes covers
-
-    def is_open(self, day: date) -> bool:
-        number = day.toordinal() - EPOCH_ORDINAL
-        return bool(self.days.mask(number, number + 1))
+class Calendar(NamedTuple):
+    days: Days  # its working days
+    definition: object  # JSON data that gives the same calendar
+    holiday_years: tuple[range, ...]  # the years that each of its codes covers
 
     def nth_days(self, positions: MonthDays) -> Days:
         """The working days at these positions among those of their month."""

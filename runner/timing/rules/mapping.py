@@ -131,7 +131,7 @@ def _with_slots(fields: Fields, setting: Setting, compile_rule: Compile) -> Memb
         slots = _bounded(slots, start, end, setting)
         _refuse_if_empty(slots, fields.among("end", "start")[:1], "none of its times lies between its start and end")
     unexcepted = slots
-    # After the bounds, which give the same slots either way, so that a search for what is left stops at them.
+    # Applied after the bounds, so that a search for the remaining slots stops at them.
     if exclusions := read_exclusions(fields, setting, compile_rule):
         slots = without(slots, exclusions)
         _refuse_if_empty(slots, ["except"], "'except' leaves out all of its times")
@@ -158,7 +158,7 @@ def _with_slots(fields: Fields, setting: Setting, compile_rule: Compile) -> Memb
         slots,
         setting.timezone,
         canonical,
-        describe if not _wraps_month_end(fields) else lambda: f"{describe()} ({_wrap_note(fields)})",
+        lambda: describe() + _wrap_note(fields),
         lambda: chain(
             original.mistakes(), of_calendar, _mistakes(fields, dates), exclusion_mistakes(unexcepted, exclusions)
         ),
@@ -220,14 +220,11 @@ def _describe_bounds(start: Moment | None, end: Moment | None, limit: int | None
         yield f"at most {counted(limit, 'time')}{since}"
 
 
-def _wraps_month_end(fields: Fields) -> list[str]:
-    items = fields.each("days", str) + fields.each("business_days", str)
-    return [item for item in items if item.startswith(("last-", "l-")) and item.partition("-")[2].isdigit()]
-
-
 def _wrap_note(fields: Fields) -> str:
-    item = _wraps_month_end(fields)[0]
-    return f"{item} is a range from the last day into the next month, not a subtraction"
+    for item in fields.each("days", str) + fields.each("business_days", str):
+        if item.startswith(("last-", "l-")) and item.partition("-")[2].isdigit():
+            return f" ({item} is a range from the last day into the next month, not a subtraction)"
+    return ""
 
 
 def _mistakes(fields: Fields, dates: DateFields) -> Iterator[Mistake]:

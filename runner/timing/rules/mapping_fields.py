@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from runner.timing.calendar.day_masks import ALL_MONTHS, DateFields, MonthDays, WeekDays
 from runner.timing.calendar.fields import (
@@ -33,19 +32,15 @@ _PLACES = {"first": 1, "second": 2, "third": 3, "fourth": 4, "fifth": 5, "last":
 _PLACE = r"-?[0-9a-z]+"
 
 
-class TimesOfDay(NamedTuple):
-    """Times of day, and whether they count as fixed when the clocks change."""
+def read_clock(fields: Fields, unit: int = 0, default: int = 0) -> tuple[Times, bool]:
+    """The times of day, and whether they count as fixed when the clocks change.
 
-    times: Times
-    fixed: bool
-
-
-def read_clock(fields: Fields, unit: int = 0, default: int = 0) -> TimesOfDay:
-    """The times of day. Under `every`, fields finer than its `unit` that are left out follow the time `default`."""
+    Under `every`, fields finer than its `unit` that are left out follow the time `default`.
+    """
     if "at" in fields:
         if others := fields.among("hours", "minutes", "seconds"):
             raise RuleError(f"'at' and {others[0]!r} both set the time of day", "keep one of them", (others[0],))
-        return TimesOfDay(Times(sorted(set(fields.each("at", parse_time_of_day)))), True)
+        return Times(sorted(set(fields.each("at", parse_time_of_day)))), True
     finest = min((size for key, _, size in CLOCK_FIELDS if key in fields), default=None)
     chosen: list[tuple[int, ...]] = []
     fixed = True
@@ -62,7 +57,7 @@ def read_clock(fields: Fields, unit: int = 0, default: int = 0) -> TimesOfDay:
             chosen.append(tuple(field.everything))
             starred = True
         fixed &= not starred or size == 1
-    return TimesOfDay(times_of(*chosen), fixed)
+    return times_of(*chosen), fixed
 
 
 def read_dates(fields: Fields) -> DateFields:

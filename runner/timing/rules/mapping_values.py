@@ -22,7 +22,7 @@ _SECOND = timedelta(seconds=1)
 _TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _DATE_USAGE = "write it like 2030-01-31, '2030-01-31 07:30' or 2030-01-31T07:30:00+01:00"
 _MAX_VALUES = 10_000
-_DEEPEST = 32
+_MAX_DEPTH = 32
 
 
 class Fields:
@@ -138,7 +138,7 @@ def moment_of(written: datetime, zone: tzinfo, *, is_date: bool = False) -> Mome
         instant = wall - offset // _SECOND
         wall = instant + offset_at(instant, zone)
     if not EARLIEST <= wall <= LATEST:
-        raise RuleError(f"{written.isoformat()} is outside the years 1 to 9999", "use a time further from the edge")
+        raise RuleError(f"{written.isoformat()} is outside the years 1 to 9999", "use a time in that range")
     return Moment(wall, instant, instant_at(wall + DAY, zone) - 1 if is_date else instant, is_date)
 
 
@@ -172,7 +172,7 @@ def read_params(given: object) -> dict[str, object]:
         nonlocal left
         left -= 1
         with Under(key):
-            if left < 0 or depth > _DEEPEST:
+            if left < 0 or depth > _MAX_DEPTH:
                 raise RuleError("params is too large or nested too deeply", "pass the path of a file instead")
             if isinstance(value, Mapping):
                 return entries(value, depth + 1)

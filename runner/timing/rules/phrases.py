@@ -8,14 +8,79 @@ import re
 from collections.abc import Callable, Container
 
 from runner.timing.calendar.describe import describe_clock
+from runner.timing.calendar.fields import MONTH_NAMES, WEEKDAY_NAMES
 from runner.timing.calendar.timeset import DAY, HOUR
 from runner.timing.datetimes import parse_time_of_day
 from runner.timing.errors import RuleError, misspelled, quoted
 from runner.timing.rules.every import read_interval
 from runner.timing.rules.mapping_values import DATE, text_of
-from runner.timing.rules.phrase_tokens import FILLERS, MONTH, VOCABULARY, WEEKDAY, plain_words
 from runner.timing.zones import ABBREVIATIONS
 
+WEEKDAY = r"(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?"
+MONTH = f"(?:sept|{'|'.join(f'{name[:3]}(?:{name[3:]})?' for name in MONTH_NAMES).lower()})"
+_FILLERS = {",", "and", "at", "on", "in", "of", "the", "every", "during", "run", "only"}
+
+_ONES = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen"
+_NUMBERS = {word: number for number, word in enumerate(f"{_ONES} eighteen nineteen twenty".split(), 1)}
+_NUMBERS |= {"thirty": 30, "forty": 40, "fifty": 50, "sixty": 60, "seventy": 70, "eighty": 80, "ninety": 90}
+_ORDINALS = {"first": "1st", "third": "3rd", "fifth": "5th", "eighth": "8th", "ninth": "9th", "twelfth": "12th"}
+_ORDINALS |= {f"{word}th": f"{n}th" for word, n in _NUMBERS.items() if n in (4, 6, 7, 10, 11, *range(13, 20))}
+_ORDINALS |= {"twentieth": "20th", "thirtieth": "30th"}
+_ADVERBS = {
+    "minutely": "every minute",
+    "hourly": "every hour",
+    "daily": "every day",
+    "everyday": "every day",
+    "nightly": "every day",
+    "weekly": "every week",
+    "fortnightly": "every fortnight",
+    "monthly": "every month",
+    "quarterly": "every quarter",
+    "yearly": "every year",
+    "annually": "every year",
+}
+_WORDS = {word: str(number) for word, number in _NUMBERS.items()} | _ORDINALS | _ADVERBS
+_WORDS |= {"each": "every", "@every": "every", "through": "to", "thru": "to", "till": "until", "&": "and"}
+_WORDS |= {"final": "last", "penultimate": "2nd last", "alternate": "every other"}
+_VOCABULARY = {
+    *_WORDS,
+    *(name.lower() for name in (*MONTH_NAMES, *WEEKDAY_NAMES)),
+    *("weekday", "weekend", "fortnight", "quarter", "workday", "workdays"),
+    *("every", "other", "last", "between", "until", "starting", "except", "noon", "midnight", "weekdays", "weekends"),
+    *(unit + plural for unit in ("second", "minute", "hour", "day", "week", "month", "year") for plural in ("", "s")),
+}
+_HOUR = r"(\d{1,2}(?::\d\d)?)"
+_REWRITES = (
+    (
+        rf"\bsecond(?=[ -](?:to[ -])?last| (?:{WEEKDAY}|day|week|month|year|work|business|and \d|of (?:the|every) m))",
+        "2nd",
+    ),
+    (r"\b([2-9])0 ([1-9])(?=st|nd|rd|th| |$)", r"\1\2"),
+    (r"(?<=\d\w\w)[ -](?:to[ -])?last\b", " last"),
+    (r"\b(?:work(?:ing)?|business|trading) ?days?\b", "workday"),
+    (rf"\b({WEEKDAY}(?<=day)|weekday|weekend)s\b", r"\1"),
+    (r"\bonce (?:an?|per|every) ", "every "),
+    (r"\bevery half(?: an |[ -])hour\b|\bhalf-hourly\b", "every 30m"),
+    (r"\bevery quarter(?: of an |[ -])hour\b", "every 15m"),
+    (r"\bon the hour\b", "at :00"),
+    (r"\b(?:at the )?end of (?=(?:the |every )?(?:month|quarter|year))", "last day of "),
+    (r"\b(?:at the )?(?:start|beginning) of (?=(?:the |every )?(?:month|quarter|year))", "1st day of "),
+    (r" o'?clock\b", ""),
+    (r"(?<=\d) ?([ap])\.?m\b\.?", r"\1m"),
+    (r"\b12 (noon|midnight)\b", r"\1"),
+    (r"\bhalf past\b", "30 past"),
+    (r"\b(?:a )?quarter past\b", "15 past"),
+    (r"\b(\d\d) (?:minutes )?past (\d{1,2})(?=[ap]m| |$)", r"\2:\1"),
+    (r"\b(\d) (?:minutes )?past (\d{1,2})(?=[ap]m| |$)", r"\2:0\1"),
+    (rf"\b{_HOUR} in the morning\b", r"\1am"),
+    (rf"\b{_HOUR} in the (?:afternoon|evening)\b", r"\1pm"),
+    (r"\bmorning(?= at )", "day"),
+    (r"\b(afternoon|evening|night) at ((?:[6-9]|1[01])(?::\d\d)?)(?= |$)", r"day at \2pm"),
+    (r"\b(afternoon|evening) at ((?:[1-5])(?::\d\d)?)(?= |$)", r"day at \2pm"),
+    (r"\bnight at 12(?= |$)", "day at midnight"),
+    (r"\b(?:afternoon|evening|night)(?= at )", "day"),
+    (rf"\b({WEEKDAY}|weekday|weekend|workday) day\b", r"\1"),
+)
 EXCEPT = r"(?i:,? (?:except(?: for)?|but not|excluding) )"
 # Country codes that are also short for a time zone, with the country's other code.
 ALSO_ZONES = {"EST": "EE", "ET": "ETH", "MT": "MLT", "PT": "PRT"}
@@ -57,7 +122,9 @@ def read_phrase(written: str, own_calendars: Container[str] = ()) -> dict[object
 def _exceptions(text: str) -> list[str]:
     dates = re.sub(r"^(?:on|from) ", "", text.lower())
     if "holiday" in dates:
-        raise RuleError("whose holidays are meant is not said", "name a calendar: 'every working day at 9 in US'")
+        raise RuleError(
+            "the rule does not say which holidays to leave out", "name a calendar: 'every working day at 9 in US'"
+        )
     if not re.match(DATE, dates):
         return [text]
     return re.split(r",? and |, ?", re.sub(r" (?:to|through|until) ", "..", dates))
@@ -73,7 +140,7 @@ class _Phrase:
         self._take(r"(?:in )?((?i:utc|[a-z]{3,}/[a-z_/+0-9-]{3,}))(?: time)?", "timezone")
         if not written.isupper():
             self._take(rf"(?:in|for) (?!(?i:{MONTH})\b)([A-Z]{{2,4}}(?:-[A-Z0-9]+)?)", "calendar")
-        self._text = plain_words(self._text)
+        self._text = _plain_words(self._text)
 
     def read(self) -> dict[object, object]:
         clauses: list[tuple[str, str | _Reader]] = [
@@ -110,9 +177,9 @@ class _Phrase:
         ]
         for pattern, reader in clauses:
             self._take(pattern, reader)
-        if left := [word for word in self._text.split() if word not in FILLERS]:
-            word = next((word for word in left if word.isalpha() and word not in VOCABULARY), left[0])
-            close = None if word in VOCABULARY else misspelled(word, VOCABULARY)
+        if left := [word for word in self._text.split() if word not in _FILLERS]:
+            word = next((word for word in left if word.isalpha() and word not in _VOCABULARY), left[0])
+            close = None if word in _VOCABULARY else misspelled(word, _VOCABULARY)
             hint = f"did you mean {close!r}?" if close else _USAGE
             raise RuleError(f"cannot make sense of {quoted(word)} in {quoted(self._written)}", hint)
         if not (self._rule or self._window):
@@ -124,7 +191,7 @@ class _Phrase:
         if "once" in rule and "at" in rule:
             rule["once"] = f"{rule['once']} {rule.pop('at')}"
         if self._first_time is not None:
-            self._round_the_clock(self._first_time)
+            self._repeat_from(self._first_time)
         if self._window:
             interval = read_interval(str(rule.pop("every", "1 day")))
             if interval.unit != "second":
@@ -141,7 +208,7 @@ class _Phrase:
             self._set("at", [describe_clock(time) for time in times])
         return rule
 
-    def _round_the_clock(self, first: int) -> None:
+    def _repeat_from(self, first: int) -> None:
         if self._window or "every" not in self._rule:
             raise RuleError(f"{quoted(self._written)} does not say how its times follow the first", _STARTING)
         size, unit = read_interval(str(self._rule["every"]))
@@ -233,3 +300,13 @@ def _items(series: str) -> str:
     """A spoken series as a mapping's field would have it."""
     text = re.sub(r"\b(?:on|in|every) ", "", series)
     return re.sub(rf"{_AND}| ", ",", re.sub(r" to | - ", "-", text))
+
+
+def _plain_words(text: str) -> str:
+    """Lower case, with figures for numbers, one word for each idea, and spaces around commas."""
+    text = re.sub(r"(?<=ty)-", " ", text.lower().removesuffix(".").replace(",", " , "))
+    text = " ".join(_WORDS.get(word, word) for word in text.split())
+    text = re.sub(r"\b(?:a )?quarter to ([2-9]|1[01])(?=\D|$)", lambda match: f"{int(match[1]) - 1}:45", text)
+    for pattern, replacement in _REWRITES:
+        text = re.sub(pattern, replacement, text)
+    return text

@@ -141,10 +141,10 @@ def test_notes_on_the_next_clock_change(case, notes):
 
 
 def test_calendars():
-    assert not find_calendar("de-by").is_open(date(2033, 1, 6))
-    assert find_calendar("other", OFFICE).is_open(date(2033, 1, 6))
-    assert [find_calendar("IL").is_open(date(2033, 1, day)) for day in (7, 9)] == [False, True]
-    assert check_calendar({"holidays": "IL", "weekend": "sun"}).is_open(date(2033, 1, 7))
+    assert not is_working_day(find_calendar("de-by"), date(2033, 1, 6))
+    assert is_working_day(find_calendar("other", OFFICE), date(2033, 1, 6))
+    assert [is_working_day(find_calendar("IL"), date(2033, 1, day)) for day in (7, 9)] == [False, True]
+    assert is_working_day(check_calendar({"holidays": "IL", "weekend": "sun"}), date(2033, 1, 7))
     with pytest.raises(RuleError) as caught:
         check_calendar({"closed": ["2033-01-01", "soon"]})
     assert caught.value.path == ("closed", 1)
@@ -160,3 +160,7 @@ def test_loads_only_what_a_rule_needs():
     code = "import sys, runner; runner.Schedule.parse('weekdays at 9'); print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"yaml", "jsonschema", "networkx", "click", "holidays", "dateutil"} & set(modules)
+
+
+def is_working_day(calendar, day):
+    return bool(calendar.days.in_year(day.year) >> day.timetuple().tm_yday - 1 & 1)

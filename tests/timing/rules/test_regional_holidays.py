@@ -24,8 +24,10 @@ CLOSED_IN_MAX_REGIONS = {
 @pytest.mark.parametrize(("code", "day"), CLOSED_IN_MAX_REGIONS.items())
 def test_the_warning_names_regions_that_have_the_holiday(code, day):
     [(message, hint)] = Schedule.parse({"calendar": code}).warnings
-    closed = [not find_calendar(region).is_open(day) for region in re.findall(r"[A-Z]{2}-\w+(?: [A-Z]\w+)?", hint)]
-    assert "lacks" in message and find_calendar(code).is_open(day)
+    closed = [
+        not is_working_day(find_calendar(region), day) for region in re.findall(r"[A-Z]{2}-\w+(?: [A-Z]\w+)?", hint)
+    ]
+    assert "lacks" in message and is_working_day(find_calendar(code), day)
     assert sum(closed) >= 0.7 * len(closed) > 0
 
 
@@ -56,3 +58,7 @@ def test_conditions_warn_of_a_misread_cron_string_but_not_of_the_projects_own_ca
     box.write("w.yaml", "if: business_day('UK') and during('0 30 6 ? * 2-6')\ntasks: {t: 'true'}")
     [problem] = box.json("validate")["problems"]
     assert "Quartz" in problem["message"]
+
+
+def is_working_day(calendar, day):
+    return bool(calendar.days.in_year(day.year) >> day.timetuple().tm_yday - 1 & 1)

@@ -6,21 +6,21 @@ Loaded only once a rule has been refused, so it changes no rule's meaning.
 from collections.abc import Callable, Mapping
 
 from runner.timing.errors import RuleError
-from runner.timing.rules.other_tools import cron_dialects, frequencies, systemd, zone_words
+from runner.timing.rules.other_tools import cron_dialects, words
 from runner.timing.rules.other_tools.advice import Advice
 
 _MAX_LENGTH = 500
 _READERS: tuple[Callable[[str], Advice | None], ...] = (
-    zone_words.assignment,
+    words.zone_assignment,
     cron_dialects.aws,
-    systemd.timer,
-    zone_words.in_rule,
+    cron_dialects.systemd_timer,
+    words.zone_in_rule,
     cron_dialects.spread,
     cron_dialects.other_order,
     cron_dialects.last_weekday,
-    frequencies.shorthand,
-    frequencies.prefixed,
-    frequencies.interval,
+    words.shorthand,
+    words.prefixed,
+    words.interval,
     cron_dialects.crontab_line,
 )
 
@@ -35,9 +35,9 @@ def explain(rule: object, error: RuleError, is_valid: Callable[[object], bool]) 
     if key and is_valid({"days": "*", key: text}):
         return None  # the fault lies in how the fields combine
     if key in ("at", "once", "start", "end"):
-        advice = zone_words.in_field(text)
+        advice = words.zone_in_field(text)
     elif key in (None, "cron", "every"):
-        readers = _READERS if key else (*_READERS, frequencies.length)
+        readers = _READERS if key else (*_READERS, words.length)
         advice = next(filter(None, (read(text) for read in readers)), None)
     else:
         return None

@@ -1,13 +1,24 @@
-"""Cron as Jenkins, AWS, croniter and a crontab write it."""
+"""Cron as Jenkins, AWS, croniter and a crontab write it, and systemd's timers."""
 
 import re
 
 from runner.timing.calendar.fields import HOURS, MINUTES, MONTH_DAYS, MONTHS, WEEKDAY_NAMES, WEEKDAYS
-from runner.timing.errors import RuleError, misspelled, quoted
-from runner.timing.rules.cron import CronText, parse_cron
+from runner.timing.errors import misspelled, quoted
+from runner.timing.rules.cron import CronText, is_valid_cron
 from runner.timing.rules.cron_warnings import SUNDAY_IN_QUARTZ, seconds_first, weekday_names
 from runner.timing.rules.other_tools.advice import Advice, Rule
+from runner.timing.rules.phrases import WEEKDAY
 
+_PART = r"[0-9*][0-9*.,/]*"
+_EVENT = re.compile(
+    rf"(?:(?P<weekdays>{WEEKDAY}(?:(?:,|\.\.|-){WEEKDAY})*),? )?"
+    rf"(?:(?:(?P<years>{_PART})-)?(?P<months>{_PART})(?P<from_end>[-~])(?P<days>{_PART}) )?"
+    rf"(?:(?P<hours>{_PART}):(?P<minutes>{_PART})(?::(?P<seconds>{_PART}))? )?"
+    r"(?:(?P<timezone>utc|[a-z]+/\S+) )?",
+    re.IGNORECASE,
+)
+_CLOCK = ("hours", "minutes", "seconds")
+_EVENT_USAGE = "write it like {weekdays: mon-fri, days: 1-7, at: '06:10'}"
 _CALL = r"""(?i)(cron|rate|at) ?\( ?['"]?(.*?)['"]? ?\)"""
 _HASHED = r"([hr])(?:\(([0-9]{1,2})-([0-9]{1,2})\))?(?:/([0-9]{1,2}))?"
 _RANDOM = r"([0-9]{1,2})?(~)([0-9]{1,2})?(?:/([0-9]{1,2}))?"
@@ -41,9 +52,9 @@ def other_order(text: str) -> Advice | None:
         return None
     if len(fields) == 6 and "?" in (fields[2], fields[4]) and re.fullmatch(r"\*|[0-9]{4}\S*", fields[5]):
         return _from_aws(f"{quoted(text)} has the fields of AWS", fields)
-    if len(fields) == 6 and _is_cron(rule := f"0 {text}") and re.match("[0-9]{4}", fields[5]):
+    if len(fields) == 6 and is_valid_cron(rule := f"0 {text}") and re.match("[0-9]{4}", fields[5]):
         return Advice("", (rule,), remark=" if the last field is the year")
-    if _is_cron(rule := seconds_first(fields)):
+    if is_valid_cron(rule := seconds_first(fields)):
         return Advice("", (rule,), remark=" if the sixth field is seconds, as in croniter and Airflow")
     return None
 
@@ -90,7 +101,7 @@ def crontab_line(text: str) -> Advice | None:
     words = text.split()
     count = 1 if text.startswith("@") else 5
     rule, rest = " ".join(words[:count]), [word.lower() for word in words[count:]]
-    if not rest or not (rule == "@reboot" or _is_cron(rule)):
+    if not rest or not (rule == "@reboot" or is_valid_cron(rule)):
         return None
     if count > 1 and (re.fullmatch(_FIELD, rest[0]) or misspelled(rest[0], map(str.lower, WEEKDAY_NAMES))):
         return None
@@ -104,9 +115,39 @@ def crontab_line(text: str) -> Advice | None:
     )
 
 
-def _is_cron(text: str) -> bool:
-    try:
-        parse_cron(text)
-    except RuleError:
-        return False
-    return True
+def systemd_timer(text: str) -> Advice | None:
+    if interval := re.fullmatch(r"(?i)OnUnitActiveSec ?= ?(.+)", text):
+        return Advice("OnUnitActiveSec= is a setting of systemd", (f"every {interval[1]}",))
+    event = re.sub(r"(?i)^OnCalendar ?= ?", "", text)
+    match = _EVENT.fullmatch(f"{event} ")
+    message = f"{quoted(text)} is a calendar event of systemd"
+    if match and (event != text or re.search(r"[*~]|\.\.|[0-9]/[0-9]", event)):
+        return Advice(message, (_mapping(match),), _EVENT_USAGE)
+    if event != text:
+        return Advice(message, (re.sub("(?i)semi-?annually", "every 6 months", event),), _EVENT_USAGE)
+    return Advice(message, otherwise=_EVENT_USAGE) if "*-*" in text else None
+
+
+def _mapping(match: re.Match[str]) -> dict[str, str]:
+    fields = {key: value.replace("..", "-") for key, value in match.groupdict().items() if value}
+    if fields.pop("from_end", "") == "~" and fields["days"] != "*":
+        fields["days"] = _from_end(fields["days"])
+    if "weekdays" in fields:
+        fields["weekdays"] = fields["weekdays"].lower()
+    clock = [fields.get(key, "") for key in _CLOCK]
+    if "".join(clock).isdigit() or not any(clock):
+        for key in _CLOCK:
+            fields.pop(key, None)
+        fields["at"] = ":".join((part or "0").zfill(2) for part in clock).removesuffix(":00")
+    return {key: value for key, value in fields.items() if value != "*" or key in _CLOCK}
+
+
+def _from_end(text: str) -> str:
+    """`3` is the third-last day, and `7/2` continues from the seventh-last to the end. Empty if it is neither."""
+    days: list[int] = []
+    for item in text.split(","):
+        if not (match := re.fullmatch(r"([0-9]{1,2})(?:-([0-9]{1,2})|/([1-9]))?", item)):
+            return ""
+        first = int(match[1])
+        days += range(first, 0, -int(match[3])) if match[3] else range(first, int(match[2] or first) + 1)
+    return ",".join(str(-day) for day in days)
