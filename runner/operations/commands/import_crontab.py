@@ -6,9 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from runner.crontab import Note, read_crontab, workflow_text
-from runner.crontab.commands import DEFAULT_PATH
-from runner.crontab.environment import ENV_FILES, PAM_CONFIGURATION, cron_environment
+from runner.crontab.commands import DEFAULT_PATH, ENV_FILES, PAM_CONFIGURATION, cron_environment
+from runner.crontab.parser import Note, read_crontab
+from runner.crontab.writer import workflow_text
 from runner.model.errors import FlowrunError
 
 MAX_CRONTAB_BYTES = 2**20
