@@ -66,7 +66,6 @@ class Action(NamedTuple):
     hints: Mapping[str, str] = {}  # for keys that do not go with it
     # The file that it runs, if the loader should look for it, with the warning and hint in place of the usual ones.
     program: Callable[[Task], tuple[str, tuple[str, str] | None] | None] | None = None
-    retry_after: Callable[[str], int] | None = None  # the seconds to wait, from an attempt's error
     may_write_files: bool = True
 
 

@@ -38,7 +38,7 @@ def read_exit(task: Task, event: Ended, if_interrupted: Exit | None = None) -> E
         return if_interrupted
     if event.stopped:
         return Exit("failed", Reason("interrupted: flowrun was stopped while it ran", "interrupted"))
-    if task.retry.times and retry_after(task, event) > MAX_RETRY_AFTER:
+    if task.retry.times and event.retry_after > MAX_RETRY_AFTER:
         limit = f"a retry waits at most {format_duration(MAX_RETRY_AFTER)} for a server"
         return Exit("failed", Reason(f"{event.error}; {limit}", "error"))
     if isinstance(event.error, Reason):  # from a child run
@@ -75,17 +75,11 @@ def may_retry(run: Run, task: TaskRun, definition: Task, event: Ended) -> bool:
     retry = definition.retry
     if run.ending or task.tries > retry.times or event.may_be_running:
         return False
-    if retry_after(definition, event) > MAX_RETRY_AFTER:
+    if event.retry_after > MAX_RETRY_AFTER:
         return False
     # `exit_codes` sorts the failures that the task reported itself; a timeout or a crash reported none.
     reported = not event.stopped and event.code is not None and event.code > 0
     return not (retry.exit_codes and reported) or event.code in retry.exit_codes
-
-
-def retry_after(task: Task, event: Ended) -> int:
-    """The seconds that a server asked us to wait."""
-    read = action_of(task).retry_after
-    return read(event.error) if read and event.error else 0
 
 
 def signal_name(number: int) -> str:

@@ -24,7 +24,6 @@ _BEFORE_AT_SIGN = re.compile(r"[^/?#]*@")
 _HOST_AND_PORT = re.compile(r"[\w.:\[\]-]*")
 _TOKEN = re.compile(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
 _CONTROL = re.compile(r"[\0-\x08\n-\x1f\x7f]")
-_RETRY_AFTER = re.compile(r" \(Retry-After: ([0-9]+)s\)$")
 _JSON_TEXT = re.compile(r"""\s*(?:\{\s*(?:["']|}|\w+\s*:)|\[|\$\{\{\s*json\([^()]*\)\s*}}\s*$)""")
 _LONE_OUTPUT = re.compile(r"""\$\{\{\s*outputs(?:\.(\w+)|\[['"]([^'"]+)['"]])\s*}}""")
 _LONE_VARIABLE = re.compile(r"\$\{\{\s*env\.\w+\s*}}")
@@ -187,11 +186,6 @@ def _host(url: str) -> str:
     return replace(url, merged(find_private_url_parts(url, with_paths=True)))
 
 
-def retry_after_note(seconds: int) -> str:
-    """For the end of an attempt's error, which carries the wait to the run's owner from any supervisor."""
-    return f" (Retry-After: {seconds}s)" if seconds > 0 else ""
-
-
 ACTION = Action(
     keys=("http",),
     template_keys=("http",),
@@ -201,6 +195,5 @@ ACTION = Action(
     describe=_describe,
     output="returned",
     normalize=_normalize,
-    retry_after=lambda error: int(found[1]) if (found := _RETRY_AFTER.search(error)) else 0,
     may_write_files=False,
 )

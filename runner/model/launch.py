@@ -48,6 +48,7 @@ class Ended(NamedTuple):
     error: str | None = None  # why it could not be launched, how it was lost, or what failed whatever the code
     output: bytes | None = None  # the captured standard output, or the JSON that the function returned
     tail: bytes = b""  # the end of what it printed, if it has no log
+    retry_after: int = 0  # the seconds that a server asked us to wait before a retry
     may_be_running: bool = False  # it is lost, but nothing has stopped it, so no retry may start
 
 

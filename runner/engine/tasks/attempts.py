@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from runner.actions.exit_status import final_failure, may_retry, read_ending, retry_after
+from runner.actions.exit_status import final_failure, may_retry, read_ending
 from runner.conditions import Answer
 from runner.engine.state.live import LiveTask, Phase, stop_listening
 from runner.engine.state.messages import AttemptMoved, Start, Stop
@@ -101,7 +101,7 @@ class Attempts:
         if state != "failed":
             self.finish(task, state, reason)
         elif may_retry(task.live_run, task, task.definition, event):
-            self._retry(task, task.ended, reason, retry_after(task.definition, event))
+            self._retry(task, task.ended, reason, event.retry_after)
         else:
             self.finish(task, state, final_failure(task, task.definition, reason))
 

@@ -1,6 +1,7 @@
 """One call, in its own process. Its cost is mostly the pages that it touches, so it runs as little Python as it can.
 
 On its socket a call sends its pid, is sent its request, and replies with `=` and JSON or with `!` and an error.
+In place of `!`, `@120 ` says that no retry should start for 120 seconds.
 """
 
 from __future__ import annotations
@@ -12,7 +13,7 @@ import marshal
 import os
 import sys
 
-from runner.execution.python_host.errors import CallError, NotKept, explain
+from runner.execution.python_host.errors import CallError, NotKept, RetryLater, explain
 from runner.execution.python_host.importer import find
 from runner.execution.python_host.results import ENCODER, encode, run_async
 
@@ -43,7 +44,8 @@ def perform(line: int, offers: int | None, libraries: dict[str, int], own: Any) 
     except SystemExit:
         raise
     except BaseException as error:
-        code, reply = 1, b"!" + explain(error).encode("utf-8", "backslashreplace")
+        kind = b"@%d " % error.seconds if isinstance(error, RetryLater) else b"!"
+        code, reply = 1, kind + explain(error).encode("utf-8", "backslashreplace")
     while reply and os.getpid() == pid:  # A process that the function forked may come back here too.
         reply = reply[os.write(line, reply) :]
     return code

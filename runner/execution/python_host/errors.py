@@ -16,6 +16,12 @@ class CallError(Exception):
     """A failure whose message is complete without the name of its type."""
 
 
+class RetryLater(CallError):
+    def __init__(self, message: str, seconds: int) -> None:
+        super().__init__(message)
+        self.seconds = seconds
+
+
 class NotKept(Exception):
     """The function finished, but its result cannot be stored."""
 

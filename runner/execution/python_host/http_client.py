@@ -15,9 +15,8 @@ from typing import Any
 
 import httpx
 
-from runner.actions.http import retry_after_note
 from runner.execution.proxies import ProxyRouter
-from runner.execution.python_host.errors import CallError, NotKept
+from runner.execution.python_host.errors import CallError, NotKept, RetryLater
 from runner.execution.supervisor.masking import Masker
 from runner.execution.supervisor.protocol import MAX_OUTPUT, TOO_LARGE
 from runner.model.outputs import read_output
@@ -51,7 +50,9 @@ def send(requests: list[dict[str, Any]], output: Any, has_timeout: bool, masks: 
                             _quote(response, Masker(secrets))
                         wanted = " or ".join(map(str, request["expect"]))
                         answer = f"{status}, not {wanted}" if wanted else status
-                        raise CallError(f"{label} answered {answer}{retry_after_note(_retry_after(response))}")
+                        if (seconds := _retry_after(response)) > 0:
+                            raise RetryLater(f"{label} answered {answer} (Retry-After: {seconds}s)", seconds)
+                        raise CallError(f"{label} answered {answer}")
                     if request is requests[-1]:
                         return _output(response, output)
                     for _ in response.iter_raw():  # Hanging up could cut the server's work short.

@@ -346,10 +346,10 @@ class Tasks:
             task.log.finish()
         if task.unseen:
             self._owner.show_gap(task.attempt, task.unseen)
-        code, stopped, error, output, tail = task.conclude()
+        code, stopped, error, output, tail, retry_after = task.conclude()
         if output and (task.secret or (task.masks and find_secret(output, task.masks))):
             self._journal.secret.add(task.attempt)
-        self._report_end((ENDED, task.attempt, task.at or time.time(), code, stopped, error, output, tail))
+        self._report_end((ENDED, task.attempt, task.at or time.time(), code, stopped, error, output, tail, retry_after))
 
     def _report_end(self, report: Message) -> None:
         self._journal.add(report)

@@ -31,7 +31,7 @@ DEADLINE = "deadline"  # the monotonic time at which all tasks are killed, unles
 
 # Reports
 READY = "ready"
-ENDED = "ended"  # attempt, at, code, stopped, error, output, tail
+ENDED = "ended"  # attempt, at, code, stopped, error, output, tail, retry_after (which may be left out)
 NEVER_BEGAN = "never began"  # attempt
 PRINTED = "printed"  # attempt, data
 

@@ -42,10 +42,11 @@ class Capture:
 class Conversation(Capture):
     """The exchange with a call's process, which gives its pid, is sent its request, and replies."""
 
-    __slots__ = ("_unsent",)
+    __slots__ = ("_unsent", "retry_after")
 
     def __init__(self, request: Message) -> None:
         super().__init__()
+        self.retry_after = 0  # set by `outcome`
         body = marshal.dumps((*request, MAX_OUTPUT), MARSHAL_VERSION)
         self._unsent = memoryview(len(body).to_bytes(8) + body)
 
@@ -69,7 +70,10 @@ class Conversation(Capture):
         kind, body = self._data[_PID_SIZE : _PID_SIZE + 1], self._data[_PID_SIZE + 1 :]
         if kind == b"=":
             return _within_limit(body)
-        return body.decode(errors="replace") if kind == b"!" else None, None
+        if kind == b"@":
+            seconds, _, body = body.partition(b" ")
+            self.retry_after = int(seconds) if seconds.isdigit() else 0
+        return body.decode(errors="replace") if kind in (b"!", b"@") else None, None
 
 
 def _within_limit(output: bytearray) -> tuple[str | None, bytes | None]:
@@ -160,8 +164,8 @@ class SupervisedTask:
         self.masks = (*self.masks, *masks_of(output or b""))
         return held.release(self.masks, self.code == 0 and error is None and bool(output))
 
-    def conclude(self) -> tuple[int | None, str | None, str | None, bytes | None, bytes]:
-        """Its code, why it was stopped, its error, its output and its tail."""
+    def conclude(self) -> tuple[int | None, str | None, str | None, bytes | None, bytes, int]:
+        """Its code, why it was stopped, its error, its output, its tail and the least delay before a retry."""
         result, code, error, output = self.result, self.code, self.error, None
         self.result = None  # The task is kept until its session has been swept.
         if result is not None and error is None:
@@ -185,4 +189,5 @@ class SupervisedTask:
                 output = b'{"not kept":NaN,"cause":%b}' % json.dumps(f"it {cause}").encode()
             elif code == 0:
                 error = f"its output {cause}"
-        return code, self.stopped, error, output, self.tail if self.log is None else b""
+        retry_after = result.retry_after if isinstance(result, Conversation) else 0
+        return code, self.stopped, error, output, self.tail if self.log is None else b"", retry_after

@@ -214,7 +214,9 @@ def remove_abandoned_jobs(database: Database) -> None:
 
 
 def _encode(end: Ended | NeverBegan) -> str:
-    return json.dumps([end.at, end.code, end.stopped, end.error]) if isinstance(end, Ended) else _NEVER_BEGAN
+    if isinstance(end, NeverBegan):
+        return _NEVER_BEGAN
+    return json.dumps([end.at, end.code, end.stopped, end.error, end.retry_after])
 
 
 def _decode(attempt: str, outcome: str | None, output: bytes | None) -> Ended | NeverBegan | None:
@@ -222,8 +224,8 @@ def _decode(attempt: str, outcome: str | None, output: bytes | None) -> Ended | 
         return None
     if outcome == _NEVER_BEGAN:
         return NeverBegan(attempt)
-    at, code, stopped, error = json.loads(outcome)
-    return Ended(attempt, at, code, stopped, error, output)
+    at, code, stopped, error, *retry_after = json.loads(outcome)  # which format 2 did not store
+    return Ended(attempt, at, code, stopped, error, output, b"", *retry_after)
 
 
 def prepare_queues(database: Database) -> None:

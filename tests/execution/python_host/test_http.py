@@ -5,7 +5,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from runner.actions.exit_status import read_exit, retry_after
+from runner.actions.exit_status import read_exit
 from runner.model.definitions import Task
 from runner.model.launch import LaunchRefused
 
@@ -166,7 +166,8 @@ def test_a_redirected_write_takes_no_secret_to_another_server(serve, perform):
 def test_retry_after_reaches_the_owner(serve, perform, headers, seconds):
     http = [{"url": f"{serve(busy=(503, headers, b'')).url}/busy"}]
     end = perform(http=http, output="secret")
-    assert "answered 503" in end.error and retry_after(Task("t", http=http), end) == seconds
+    assert "answered 503" in end.error and end.retry_after == seconds
+    assert end.error.endswith(f"(Retry-After: {seconds}s)") == bool(seconds)
 
 
 def test_a_large_reply_that_nobody_asked_for_does_not_fail_the_task(serve, perform):
