@@ -15,6 +15,10 @@ class RuleError(ValueError):
         self.path = path
 
 
+class Typo(RuleError):
+    """Its hint says what was probably meant, so no other advice is needed."""
+
+
 class Under:
     """A context in which errors are about the part under `key`."""
 

@@ -91,11 +91,12 @@ class _Place:
     def _check_switch(self, node: Node, document: Document) -> None:
         assert self._no_switch
         word, hint = node.value.lower(), self._no_switch["hint"]
-        message = f"{quote(word)} turns nothing on or off here: it is read as {self._no_switch['read_as']}"
+        message, read_as = f"{quote(word)} turns nothing on or off here", self._no_switch["read_as"]
         # `no` may be Norway, but no shell has such a name.
         if word in scalars.CORE_BOOLEANS or self._reader == "shell":
-            raise RuleError(message.replace("it is", "it would be"), hint)
-        document.report("warning", node, message, f"{hint}; if the word is meant, put it in quotes")
+            raise RuleError(f"{message}: it would be read as {read_as}", hint)
+        hint += "; if the word is meant, put it in quotes"
+        document.report("warning", node, f"{message}: it is read as {read_as}", hint)
 
     def _convert_mapping(self, children: dict[str, Node], document: Document) -> dict[str, Any]:
         data = {}

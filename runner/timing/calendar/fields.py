@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import MAXYEAR, MINYEAR
 
-from runner.timing.errors import RuleError, misspelled, quoted
+from runner.timing.errors import RuleError, Typo, misspelled, quoted
 
 MONTH_NAMES = (
     *("January", "February", "March", "April", "May", "June"),
@@ -73,7 +73,8 @@ class Field:
             return self._by_name[text]
         close = misspelled(text, self._by_name)
         hint = f"did you mean {self._names[self._by_name[close] - self.low]!r}?" if close else self._usage()
-        raise RuleError(f"{self.name} {quoted(text)} is not a number{' or a name' if self._names else ''}", hint)
+        message = f"{self.name} {quoted(text)} is not a number{' or a name' if self._names else ''}"
+        raise Typo(message, hint) if close else RuleError(message, hint)
 
     def _every(self, step: int) -> Sequence[int]:
         return self.everything[::step]
@@ -114,7 +115,7 @@ class _Year(Field):
 
     def _range(self, first: int, last: int) -> Sequence[int]:
         if first > last:
-            raise RuleError(f"year range {first}-{last} runs backwards", f"did you mean {last}-{first}?")
+            raise Typo(f"year range {first}-{last} runs backwards", f"did you mean {last}-{first}?")
         return super()._range(first, last)
 
     def _usage(self) -> str:

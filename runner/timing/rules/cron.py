@@ -17,7 +17,7 @@ from runner.timing.calendar.fields import (
     whole_number,
 )
 from runner.timing.calendar.search import ALL_YEARS, Days, Pattern, times_of
-from runner.timing.errors import RuleError, misspelled, quoted
+from runner.timing.errors import RuleError, Typo, misspelled, quoted
 
 _MACROS = {
     "@yearly": "0 0 1 1 *",
@@ -90,7 +90,7 @@ def parse_cron(source: str) -> Cron:
         hours = _values(HOURS, text.hour)
         dates, days = _dates(text.day, text.month, text.weekday, text.year)
     except RuleError as error:
-        if len(source.split()) == 6 and not error.hint.startswith("did you mean"):
+        if len(source.split()) == 6 and not isinstance(error, Typo):
             raise RuleError(error.message, f"{error.hint}; with six fields, seconds come first") from None
         raise
     pattern = Pattern(days, times_of(hours, minutes, seconds))
