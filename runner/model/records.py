@@ -11,7 +11,7 @@ from runner.conditions.facts import ProbeResult
 from runner.model.definitions import Job, Workflow
 from runner.model.job_state import JobState
 from runner.model.reasons import NO_REASON, PENDING, Reason
-from runner.model.states import Cause, NoticeEvent, Outcome, RunState, TaskState
+from runner.model.states import Cause, NotificationEvent, Outcome, RunState, TaskState
 
 MAX_OUTPUT_BYTES = 4 * 2**20
 
@@ -155,7 +155,7 @@ class Order(NamedTuple):
 
 class Notification(NamedTuple):
     run: int
-    event: NoticeEvent
+    event: NotificationEvent
     at: float
     to: Sequence[str]  # as written, with its templates
     reason: str
@@ -227,11 +227,11 @@ class Changes:
         default_factory=dict
     )  # by task or job, and check
     orders: list[Order] = field(default_factory=list)
-    notices: list[Notification] = field(default_factory=list)
+    notifications: list[Notification] = field(default_factory=list)
     dropped: list[tuple[int, str]] = field(default_factory=list)  # tasks that their run no longer has
     lost_scratch: list[Run] = field(default_factory=list)  # whose scratch files are about to be removed
     erased_secrets: dict[TaskRun, bool] = field(default_factory=dict)  # each with whether it changed otherwise too
     at: float = 0.0
 
     def __bool__(self) -> bool:
-        return bool(self.records or self.jobs or self.summaries or self.findings or self.orders or self.notices)
+        return bool(self.records or self.jobs or self.summaries or self.findings or self.orders or self.notifications)

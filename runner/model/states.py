@@ -5,7 +5,7 @@ from typing import Literal
 TaskState = Literal["pending", "waiting", "running", "success", "failed", "skipped", "blocked", "cancelled"]
 RunState = Literal["queued", "running", "success", "failed", "cancelled", "skipped", "missed"]
 Cause = Literal["schedule", "catchup", "immediately", "boot", "statement", "needs", "hand", "backfill", "child"]
-NoticeEvent = Literal["failure", "recovery", "missed", "late", "success"]
+NotificationEvent = Literal["failure", "recovery", "missed", "late", "success"]
 Outcome = Literal["success", "failure", "neither"]  # how an ending counts for whatever waits for it
 
 TASK_UNFINISHED = frozenset({"pending", "waiting", "running"})

@@ -152,7 +152,7 @@ class Loop:
         if exits:
             self.executor.acknowledge(exits)
         self._dispatcher.release(step, self.engine)
-        if step.changes.notices:
+        if step.changes.notifications:
             self.notifier.wake()
         elif others:
             self.notifier.look()

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from zlib import crc32
 
 from runner.model.records import Notification
-from runner.model.states import NoticeEvent
+from runner.model.states import NotificationEvent
 from runner.store.backends.base import Database
 
 # The process that made an entry has the first try, since the address may name a variable that only it has.
@@ -34,7 +34,7 @@ class OutboxEntry(NamedTuple):
     id: str  # sorts by age
     workflow: str
     run: int
-    event: NoticeEvent
+    event: NotificationEvent
     happened: float
     url: str  # as written, but sealed
     reason: str

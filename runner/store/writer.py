@@ -52,8 +52,8 @@ class Store(Reader):
             removed_files.note(database, changes.lost_scratch, "scratch")
         for order in changes.orders:
             orders.add(database, order)
-        if changes.notices:
-            outbox.add(database, changes.notices)
+        if changes.notifications:
+            outbox.add(database, changes.notifications)
         sql = """
             UPDATE counters SET revision = revision + 1, next_run = ?, serial = ?,
                 clock = CASE WHEN clock < ? THEN ? ELSE clock END"""

@@ -40,7 +40,7 @@ def stores(tmp_path_factory):
             run.state, run.started = "success", run.slot
         tasks = [TaskRun(run.id, "t", 0, "success") for run in runs[:count]]
         changes = Changes(dict.fromkeys(runs + tasks), {run.id: FLOW for run in runs}, orders=[Order("cancel", 1)])
-        changes.notices = [Notification(1, "success", 0, ["url"], "", [])]
+        changes.notifications = [Notification(1, "success", 0, ["url"], "", [])]
         store = Store(open_database(Layout(str(tmp_path_factory.mktemp("state")))))
         with store.database.writing():
             store.save(changes, len(runs) + 1, 0)

@@ -76,7 +76,7 @@ def test_the_web_pages_questions(layout):
 
 def test_a_letter_is_claimed_once(layout):
     store = Store(open_database(layout))
-    save(store, scheduled(1), notices=[Notification(1, "failure", 0, ["url"], "", ["t"])])
+    save(store, scheduled(1), notifications=[Notification(1, "failure", 0, ["url"], "", ["t"])])
     [letter] = outbox.due(store.database, 0.0, of_others_too=False)
     with store.database.writing():
         assert outbox.claim(store.database, letter, 5.0) and not outbox.claim(store.database, letter, 5.0)

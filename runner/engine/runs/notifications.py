@@ -12,7 +12,7 @@ from runner.engine.state.work_queue import Rank, Timer
 from runner.model.definitions import Notify, Workflow
 from runner.model.job_state import MOMENT
 from runner.model.records import Notification, TaskRun, job_key
-from runner.model.states import RUN_UNFINISHED, TASK_UNFINISHED, NoticeEvent
+from runner.model.states import RUN_UNFINISHED, TASK_UNFINISHED, NotificationEvent
 from runner.timing import format_duration
 
 # Failures that come close together share a notification, but a long run does not sit on its first.
@@ -66,7 +66,7 @@ class NotificationRules:
             self._repeats_failure(run) or any(task.fails_its_run for task in run.tasks.values())
         ):
             return
-        event: NoticeEvent = "missed" if run.state == "missed" else "failure"
+        event: NotificationEvent = "missed" if run.state == "missed" else "failure"
         done = {name for name, task in run.tasks.items() if task.state == "success"}
         own = (task.notify for name, task in run.workflow_def.tasks.items() if name in run.names and name not in done)
         to = [url for notify in own if notify and event in notify.events for url in notify.to]
@@ -183,11 +183,12 @@ class NotificationRules:
         self.state.touch(run)
 
     def _tell(
-        self, run: LiveRun, notify: Notify, event: NoticeEvent, reason: str, tasks: Sequence[LiveTask] = ()
+        self, run: LiveRun, notify: Notify, event: NotificationEvent, reason: str, tasks: Sequence[LiveTask] = ()
     ) -> None:
         if event in notify.events and notify.to:
             names = [task.name for task in tasks]
-            self.state.changes.notices.append(Notification(run.id, event, self.state.now, notify.to, reason, names))
+            notification = Notification(run.id, event, self.state.now, notify.to, str(reason), names)
+            self.state.changes.notifications.append(notification)
 
 
 def _has_failed(task: TaskRun | None) -> bool:

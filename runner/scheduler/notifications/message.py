@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from runner.model.records import Run
 from runner.model.state_paths import Layout
-from runner.model.states import NoticeEvent
+from runner.model.states import NotificationEvent
 from runner.model.text import counted
 from runner.store import outbox
 from runner.store.cluster.logs import open_log
@@ -31,7 +31,7 @@ class Excerpt(NamedTuple):
 class Message(NamedTuple):
     """In pieces, so that it can be shortened for a service."""
 
-    event: NoticeEvent
+    event: NotificationEvent
     title: str
     reason: str
     details: Sequence[str]
@@ -78,7 +78,7 @@ def end_of(text: str, length: int) -> str:
     return text if len(text) <= length else GAP + text[len(text) - max(0, length - len(GAP)) :]
 
 
-def _next_step(run: Run, event: NoticeEvent) -> str:
+def _next_step(run: Run, event: NotificationEvent) -> str:
     if event == "missed" and run.slot is not None:
         first, last = (iso(slot, run.timezone) for slot in (run.slot, run.last_slot or run.slot))
         return f"To catch up: {shlex.join(['flowrun', 'backfill', run.job, '--from', first, '--to', last])}"

@@ -19,7 +19,7 @@ class Folder(Rig):
     """Files, all of which the pattern 'f' matches. A task takes a second, and then removes `batch` of them."""
 
     def __init__(self, box, text, batch=0, **options):
-        self.files, self.batch, self.notices, self.run_watchers = {}, batch, [], [self._take_batch]
+        self.files, self.batch, self.notifications, self.run_watchers = {}, batch, [], [self._take_batch]
         super().__init__(box, text, takes={"t": 1, **options.pop("takes", {})}, **options)
 
     def deliver(self, *names, is_settled=True):
@@ -41,7 +41,7 @@ class Folder(Rig):
         return ProbeResult(files=files) if ask.probe.is_about_files else self.world.get(target, ProbeResult())
 
     def _changed(self, changes):
-        self.notices += [notice.event for notice in changes.notices]
+        self.notifications += [notice.event for notice in changes.notifications]
         for run in (record for record in changes.records if isinstance(record, LiveRun)):
             for watcher in self.run_watchers:
                 watcher(run)
@@ -90,7 +90,7 @@ def test_a_failed_run_is_folldue_by_another_after_a_growing_wait(box, term, rest
     assert waits[:11] == [1, 2, 4, 8, 16, 32, 64, 128, 256, 300, 300]
     rig.codes.clear()
     assert [run.state for run in rig.until(3 * HOUR).runs()][len(begun) - 1 :] == ["failed", "success"]
-    assert rig.notices == ["failure", "recovery"]
+    assert rig.notifications == ["failure", "recovery"]
 
 
 def test_a_corrected_file_does_not_wait(box):
@@ -103,7 +103,7 @@ def test_a_corrected_file_does_not_wait(box):
 def test_another_bad_file_is_another_failure_to_tell_of(box):
     rig = Folder(box, "when: file_exists('f')\ntasks: {t: x}" + NOTIFY, codes={"t": 1}).deliver("a").until(HOUR)
     rig.files.clear()
-    assert rig.until(2 * HOUR).deliver("b").until(3 * HOUR).notices == ["failure", "failure"]
+    assert rig.until(2 * HOUR).deliver("b").until(3 * HOUR).notifications == ["failure", "failure"]
 
 
 @pytest.mark.parametrize(
@@ -117,7 +117,7 @@ def test_another_bad_file_is_another_failure_to_tell_of(box):
 )
 def test_on_a_schedule_a_failed_run_uses_up_no_change(box, text):
     rig = Folder(box, f"schedule: hourly\n{text}{NOTIFY}", codes={"t": 1}).until(1).deliver("a").until(2.5 * HOUR)
-    assert rig.notices == ["failure"]
+    assert rig.notifications == ["failure"]
     rig.codes.clear()
     assert [states(run).get("t", "skipped") for run in rig.until(4.5 * HOUR).runs()] == [
         *("failed", "failed", "success", "skipped")
@@ -129,7 +129,7 @@ def test_another_tasks_failure_neither_repeats_a_change_nor_goes_untold(box):
     rig = Folder(box, text, codes={"t": 1}).until(1).deliver("a").until(1.5 * HOUR)
     rig.codes = {"other": 1}
     assert [states(run)["t"] for run in rig.until(3.5 * HOUR).runs()] == ["failed", "success", "skipped"]
-    assert rig.notices == ["failure"] * 3
+    assert rig.notifications == ["failure"] * 3
 
 
 def test_a_cancelled_run_is_not_started_again(box):
@@ -266,9 +266,9 @@ def test_the_next_try_does_not_take_a_file_that_was_opened_since_the_last_poll(b
 
 def test_a_second_bad_file_is_told_of_once_the_first_has_gone(box):
     rig = Folder(box, "when: file_exists('f')\ntasks: {t: x}" + NOTIFY, codes={"t": 1}).deliver("a").until(HOUR)
-    assert rig.deliver("b").until(2 * HOUR).notices == ["failure"]
+    assert rig.deliver("b").until(2 * HOUR).notifications == ["failure"]
     del rig.files["a"]
-    assert rig.until(3 * HOUR).notices == ["failure", "failure"]
+    assert rig.until(3 * HOUR).notifications == ["failure", "failure"]
 
 
 def test_a_backfill_leaves_a_change_for_the_next_slot(box):
@@ -297,7 +297,7 @@ def test_a_temporary_file_that_matches_does_not_keep_a_job_going(box):
 def test_each_failure_is_told_of_where_failed_runs_set_their_file_aside(box):
     rig = Folder(box, "when: file_exists('f')\ntasks: {t: x}" + NOTIFY, codes={"t": 1}).deliver(*"abc")
     rig.run_watchers.append(lambda run: run.ended and rig.files.popitem())
-    assert rig.until(HOUR).begun() == [5, 6, 7] and rig.notices == ["failure"] * 3
+    assert rig.until(HOUR).begun() == [5, 6, 7] and rig.notifications == ["failure"] * 3
 
 
 def test_a_retry_of_the_first_failed_run_ends_the_streak(box):
@@ -325,4 +325,4 @@ def test_a_child_tells_of_a_streak_once(box):
     rig = Folder(
         box, "when: file_exists('f')\ntasks: {call: {workflow: k}}", k="tasks: {t: x}" + NOTIFY, codes={"t": 1}
     )
-    assert len(rig.deliver("a").until(60).runs("k")) > 3 and rig.notices == ["failure"]
+    assert len(rig.deliver("a").until(60).runs("k")) > 3 and rig.notifications == ["failure"]

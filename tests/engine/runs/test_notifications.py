@@ -15,7 +15,7 @@ def told(monkeypatch):
     notices, take_step = [], EngineState.take_step
 
     def listening(state):
-        notices.extend(state.changes.notices)
+        notices.extend(state.changes.notifications)
         return take_step(state)
 
     monkeypatch.setattr(EngineState, "take_step", listening)
