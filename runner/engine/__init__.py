@@ -9,7 +9,6 @@ Other packages import only from here, and change the engine only through `Engine
 # mypy: implicit-reexport
 
 from runner.engine.engine import Engine
-from runner.engine.jobs.triggers import new_outcomes
 from runner.engine.runs.reasons import BEGAN_BECAUSE
 from runner.engine.runs.submit import detached_run
 from runner.engine.runs.task_graph import waits_outside
@@ -45,4 +44,3 @@ from runner.engine.state.messages import (
 )
 from runner.engine.state.state import EngineSettings
 from runner.engine.view import EngineView
-from runner.engine.waiting.trigger_state import grounds_to_start, not_before

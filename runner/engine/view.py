@@ -1,9 +1,11 @@
 """What an engine would make of the stored state, for those who only read it: workers, notifications and queries."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from copy import copy
+from math import inf
 
-from runner.conditions import Clause
+from runner.conditions import Clause, parse_condition
+from runner.engine.jobs.triggers import ConditionDecision, NeedsDecision, decide_by_condition, decide_by_needs
 from runner.engine.state.facts import ConditionFacts
 from runner.engine.state.history import HistoryView
 from runner.engine.state.live import NeedStatus
@@ -14,6 +16,8 @@ from runner.model.definitions import Job, Workflow
 from runner.model.history import History
 from runner.model.job_state import JobState
 from runner.model.records import Run, TaskRun
+
+MAX_CLOCK_CHANGES = 1000
 
 
 class EngineView(HistoryView):
@@ -28,9 +32,10 @@ class EngineView(HistoryView):
         super().__init__(stored, environment)
         self.now, self.workflows, self.foreign = now, workflows, {run.id: run for run in unfinished}
 
-    def assuming(self, job_state: JobState) -> "EngineView":
+    def scheduling(self, job: Job, state: JobState | None, serial: int = 0) -> "EngineView":
+        """A view in which to decide about one job, on a copy of its state. A job without one is first seen now."""
         view = copy(self)
-        view.job_states = {job_state.name: job_state}
+        view.job_states = {job.name: copy(state) or JobState(job.name, self.now, self.now, [], first_serial=serial)}
         return view
 
     def facts(
@@ -44,6 +49,26 @@ class EngineView(HistoryView):
     def previous_slot(self, run: Run, workflow: Workflow, task: str) -> NeedStatus:
         return ExternalNeeds(self).previous(run, workflow, task)
 
-    def first_overlapping_run(self, workflow: str, tasks: Sequence[str]) -> ForeignRun | None:
-        runs = (run for run in self.foreign.values() if run.workflow == workflow and run.cause != "child")
-        return next((run for run in runs if not run.names.isdisjoint(tasks)), None)
+    def condition_decision(self, facts: ConditionFacts) -> ConditionDecision:
+        condition, state = parse_condition(facts.job.trigger or ""), self.job_states[facts.job.name]
+        return decide_by_condition(condition, facts, condition.branches(facts), state, self._overlapping(facts.job))[0]
+
+    def needs_decision(self, workflow: Workflow, job: Job) -> NeedsDecision:
+        return decide_by_needs(self.facts(workflow, job), self._overlapping(job))
+
+    def next_start(self, workflow: Workflow, job: Job) -> float | None:
+        """When its condition starts the job, if nothing happens but that time passes."""
+        condition, facts = parse_condition(job.trigger or ""), self.facts(workflow, job)
+        for _ in range(MAX_CLOCK_CHANGES):
+            branches = condition.branches(facts)
+            decision, _ = decide_by_condition(condition, facts, branches, self.job_states[job.name], None)
+            if decision.verdict == "start":
+                return facts.now
+            facts.now = min(decision.not_before, branches.answer.changes_at)
+            if branches.answer.value is None or facts.now == inf:
+                break
+        return None
+
+    def _overlapping(self, job: Job) -> ForeignRun | None:
+        runs = (run for run in self.foreign.values() if run.workflow == job.workflow and run.cause != "child")
+        return next((run for run in runs if not run.names.isdisjoint(job.tasks)), None)

@@ -34,7 +34,7 @@ def test_a_tick_leaves_a_file_that_is_open_and_why_names_it(box):
         assert box.json("tick") == []
         assert "'in.csv' is still open for writing" in box.flowrun("why", "w").stdout
     assert len(box.json("tick")) == 1 and box.json("tick") == []
-    assert "already run" in box.json("why", "w")["headline"]
+    assert "already ran" in box.json("why", "w")["headline"]
 
 
 def test_the_wait_after_a_failure_grows_from_tick_to_tick(box):

@@ -28,23 +28,23 @@ MAX_JOBS_IN_FULL = 3
 def why(workspace: Workspace, target: str, at: str | None = None) -> WhyView:
     workspace = with_last_good(workspace)
     with workspace.reading() as store:
-        inquiry = WhyContext(workspace, store, time.time())
+        context = WhyContext(workspace, store, time.time())
         try:
             workflow, task = workspace.locate(target)
         except InvalidProjectError as error:
-            return _about_broken(inquiry, target, error.problems, at)
-        return _about(inquiry, workflow, task.name if task else "", at)
+            return _about_broken(context, target, error.problems, at)
+        return _about(context, workflow, task.name if task else "", at)
 
 
-def _about(inquiry: WhyContext, workflow: Workflow, task: str, at: str | None) -> WhyView:
+def _about(context: WhyContext, workflow: Workflow, task: str, at: str | None) -> WhyView:
     name = f"{workflow.name}/{task}" if task else workflow.name
     jobs = [workflow.job_of(task)] if task else workflow.jobs
-    present = JobExplainer(inquiry)
+    present = JobExplainer(context)
     if at is None:
-        asked, obstacles = None, list(_obstacles(inquiry, workflow, jobs))
+        asked, obstacles = None, list(_obstacles(context, workflow, jobs))
         accounts = [present.account(workflow, job, task) for job in jobs]
     else:
-        fates = SlotExplainer(inquiry, present.holdups)
+        fates = SlotExplainer(context, present.runs)
         asked, obstacles = iso(read_time(at, jobs[0].timezone, "at"), jobs[0].timezone), []
         accounts = [fates.account(workflow, job, task, read_time(at, job.timezone, "at")) for job in jobs]
     account = accounts[0] if len(jobs) == 1 else _summary(jobs, accounts, "without a run" if at else "not due")
@@ -75,48 +75,48 @@ def _summary(jobs: Sequence[Job], accounts: Sequence[WhyAnswer], idle: str) -> W
     return WhyAnswer(f"has {len(jobs):,} jobs: " + ", ".join(f"{n:,} {state}" for state, n in counts.items()), reasons)
 
 
-def _obstacles(inquiry: WhyContext, workflow: Workflow, jobs: Sequence[Job]) -> Iterator[Reason]:
-    catalog, scheduler = inquiry.workspace.catalog, inquiry.scheduler
-    yield from _errors(inquiry, [each for each in catalog.problems if catalog.broken.get(each.file) == ""])
+def _obstacles(context: WhyContext, workflow: Workflow, jobs: Sequence[Job]) -> Iterator[Reason]:
+    catalog, scheduler = context.workspace.catalog, context.scheduler
+    yield from _errors(context, [each for each in catalog.problems if catalog.broken.get(each.file) == ""])
     if workflow.file in catalog.broken:
-        errors = _errors(inquiry, [each for each in catalog.problems if each.file == workflow.file])
+        errors = _errors(context, [each for each in catalog.problems if each.file == workflow.file])
         yield reason("workflow", "problem", "its file has errors, so its last good version runs", parts=list(errors))
     if not workflow.enabled:
         file = os.path.relpath(workflow.file, catalog.root)
         yield reason("workflow", "problem", "the workflow is disabled", f"{file} has `enabled: false`")
-    elif not any(starts_itself(job) and not inquiry.is_paused(job) for job in jobs):
+    elif not any(starts_itself(job) and not context.is_paused(job) for job in jobs):
         return
     elif scheduler is None:
         yield reason("scheduler", "problem", "no scheduler is running", "`flowrun up` starts one")
-    elif scheduler.alive and inquiry.now - scheduler.heartbeat > STALLED_AFTER:
+    elif scheduler.alive and context.now - scheduler.heartbeat > STALLED_AFTER:
         text = f"the scheduler (pid {scheduler.pid}) has made no progress since"
-        yield inquiry.dated("scheduler", "problem", text, scheduler.heartbeat, workflow.timezone)
+        yield context.dated("scheduler", "problem", text, scheduler.heartbeat, workflow.timezone)
 
 
-def _about_broken(inquiry: WhyContext, target: str, problems: Sequence[Problem], at: str | None) -> WhyView:
+def _about_broken(context: WhyContext, target: str, problems: Sequence[Problem], at: str | None) -> WhyView:
     """Its history is told by the definition that its last run had."""
-    store, errors = inquiry.store, list(_errors(inquiry, problems))
-    name = inquiry.workspace.catalog.broken.get(problems[0].file) or target
+    store, errors = context.store, list(_errors(context, problems))
+    name = context.workspace.catalog.broken.get(problems[0].file) or target
     headline = f"'{name}' cannot be loaded, because its file has errors."
     runs = store.runs(name, 1) if store else []
     if not runs:
-        zone = inquiry.workspace.catalog.settings.timezone
+        zone = context.workspace.catalog.settings.timezone
         asked = None if at is None else iso(read_time(at, zone, "at"), zone)
         return {"name": name, "at": asked, "headline": headline, "reasons": errors}
-    workflow, task = inquiry.definition(runs[0]), target.partition("/")[2]
-    view = _about(inquiry, workflow, task if task in workflow.tasks else "", at)
+    workflow, task = context.definition(runs[0]), target.partition("/")[2]
+    view = _about(context, workflow, task if task in workflow.tasks else "", at)
     if at is None:
         earlier = reason("workflow", None, "as it was when it last ran", view["headline"], view["reasons"])
         return {**view, "headline": headline, "reasons": [*errors, earlier]}
     return {**view, "reasons": [*view["reasons"], *errors]}
 
 
-def _errors(inquiry: WhyContext, problems: Sequence[Problem]) -> Iterator[Reason]:
+def _errors(context: WhyContext, problems: Sequence[Problem]) -> Iterator[Reason]:
     def explain(error: Problem) -> Reason:
         return reason("file", "problem", f"line {error.line}: {error.message}", error.hint)
 
     errors = [problem for problem in problems if problem.severity == "error"]
     for file in list(dict.fromkeys(error.file for error in errors))[:MAX_SHOWN]:
         own = [error for error in errors if error.file == file]
-        text = f"{os.path.relpath(file, inquiry.workspace.root)} has {counted(len(own), 'error')}"
+        text = f"{os.path.relpath(file, context.workspace.root)} has {counted(len(own), 'error')}"
         yield reason("file", "problem", text, parts=first_few(own, explain, "errors"))

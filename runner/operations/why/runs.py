@@ -26,8 +26,8 @@ URGENCY = ("failed", "running", "waiting", "cancelled", "blocked", "skipped", "p
 class RunExplainer:
     """One for each answer, which then explains nothing twice. `about_job` tells why a job has no run to follow."""
 
-    def __init__(self, inquiry: WhyContext, about_job: Callable[[Workflow, Job], list[Reason]]) -> None:
-        self.inquiry, self.about_job = inquiry, about_job
+    def __init__(self, context: WhyContext, about_job: Callable[[Workflow, Job], list[Reason]]) -> None:
+        self.context, self.about_job = context, about_job
         self._followed: set[tuple[int | str, str]] = set()
         self._depth = 0
 
@@ -42,7 +42,7 @@ class RunExplainer:
 
     def account(self, run: Run, focus: str = "") -> WhyAnswer:
         """Of an unfinished run, or of one task in it."""
-        tasks = self.inquiry.tasks(run)
+        tasks = self.context.tasks(run)
         busy = [task for task in tasks.values() if task.state in ("running", "waiting")]
         running = [task.name for task in busy if task.state == "running"]
         if run.state == "queued":
@@ -76,7 +76,7 @@ class RunExplainer:
             moment = run.ended or run.created
         is_told_below = run.state == "failed" and any(run.reason.endswith(part["note"] or "\0") for part in parts)
         note = "" if is_told_below or run.reason == BEGAN_BECAUSE["schedule"] else run.reason
-        return self.inquiry.dated("run", "waiting" if is_idle else run.state, text, moment, run.timezone, note, parts)
+        return self.context.dated("run", "waiting" if is_idle else run.state, text, moment, run.timezone, note, parts)
 
     def task(self, run: Run, task: TaskRun) -> Reason:
         parts = self.follow((run.id, task.name), lambda: list(self._behind(run, task)))
@@ -85,23 +85,23 @@ class RunExplainer:
         if task.state == "running" and task.started is not None:
             where = task.reason if isinstance(task, RemoteTask) else ""
             note = ", ".join(filter(None, [f"attempt {task.attempts}" if task.attempts > 1 else "", where]))
-            return self.inquiry.dated("task", "running", f"{text}, since", task.started, run.timezone, note, parts)
+            return self.context.dated("task", "running", f"{text}, since", task.started, run.timezone, note, parts)
         is_told_below = task.state == "pending" or (task.state == "waiting" and not task.tries and not task.cleared)
         return reason("task", task.state, text, "" if parts and is_told_below else task.reason, parts)
 
     def _inside(self, run: Run, focus: str) -> Iterator[Reason]:
-        inquiry = self.inquiry
+        context = self.context
         if run.state in RUN_UNFINISHED and self._is_stranded(run):
             yield reason("scheduler", "problem", "its scheduler has stopped", "the next `flowrun up` goes on with it")
         if run.state == "queued":
             yield from self._in_queue(run)
             return
-        stand_in = inquiry.run(run.stand_in)
+        stand_in = context.run(run.stand_in)
         if run.stand_in_slot is not None:
-            stand_in = inquiry.view.run_at(run.job, run.stand_in_slot)
+            stand_in = context.view.run_at(run.job, run.stand_in_slot)
         if stand_in and stand_in.id != run.id:
             yield self.run(stand_in, focus, "in its place, run")
-        tasks = inquiry.tasks(run)
+        tasks = context.tasks(run)
         if focus in tasks:
             yield self.task(run, tasks[focus])
             return
@@ -112,21 +112,20 @@ class RunExplainer:
             yield reason("note", "pending", f"{counted(len(pending), 'task')} to follow", listed(pending))
 
     def _in_queue(self, run: Run) -> Iterator[Reason]:
-        inquiry, workflow = self.inquiry, self.inquiry.definition(run)
+        context, workflow = self.context, self.context.definition(run)
         job = workflow.job(run.job)
         if run.deadline is not None and (job.when or job.if_):
-            yield from self._conditions(run, job, partial(inquiry.view.facts, workflow, job, run, None))
-            yield inquiry.dated("note", None, "the wait expires", run.deadline, run.timezone)
+            yield from self._conditions(run, job, partial(context.view.facts, workflow, job, run, None))
+            yield context.dated("note", None, "the wait expires", run.deadline, run.timezone)
             return
-        first = inquiry.view.first_overlapping_run(run.workflow, run.task_names(workflow))
-        if first and first.id != run.id and (first.id, "") not in self._followed and (rival := inquiry.run(first.id)):
-            yield self.run(rival)
+        if (run.behind, "") not in self._followed and (ahead := context.run(run.behind)):
+            yield self.run(ahead)
 
     def _behind(self, run: Run, task: TaskRun) -> Iterator[Reason]:
-        inquiry, workflow = self.inquiry, self.inquiry.definition(run)
-        definition, tasks = workflow.tasks[task_name(task)], inquiry.tasks(run)
+        context, workflow = self.context, self.context.definition(run)
+        definition, tasks = workflow.tasks[task_name(task)], context.tasks(run)
         job = workflow.job(run.job) if run.only is None else workflow.job_of(definition.name)
-        facts = partial(inquiry.view.facts, workflow, job, run, task)
+        facts = partial(context.view.facts, workflow, job, run, task)
         if task.state in ("pending", "blocked"):
             causes = [each for each in self._upstream(run, task) if (run.id, each.name) not in self._followed]
             yield from first_few(causes, lambda cause: self.task(run, cause), "tasks")
@@ -134,29 +133,29 @@ class RunExplainer:
         if is_held or task.blocked_by is not None:
             names = (name for name in definition.needs if name not in tasks)
             outside = (name for name in names if waits_outside(run, workflow, task.name, name))
-            needs = {name: inquiry.view.external_need(run, name) for name in outside}
+            needs = {name: context.view.external_need(run, name) for name in outside}
             unmet = [(name, standing) for name, standing in needs.items() if standing.outcome != "success"]
             yield from first_few(unmet, lambda pair: self._need(run, *pair), "needs")
             asks_previous = definition.needs_previous and not run.forced
-            previous = inquiry.view.previous_slot(run, workflow, task.name) if asks_previous else None
+            previous = context.view.previous_slot(run, workflow, task.name) if asks_previous else None
             if previous and previous.outcome != "success":
                 yield self._need(run, task.name, previous, "its previous slot")
             elif is_held and all(standing.outcome for standing in needs.values()):
                 yield from self._conditions(run, definition, facts)
         if is_held and task.deadline is not None:
-            yield inquiry.dated("note", None, "the wait expires", task.deadline, run.timezone)
+            yield context.dated("note", None, "the wait expires", task.deadline, run.timezone)
         if task.state == "waiting" and task.not_before is not None:
-            yield inquiry.dated("next", None, "next attempt:", task.not_before, run.timezone)
+            yield context.dated("next", None, "next attempt:", task.not_before, run.timezone)
         yield from self._under_way(run, task, definition)
-        if task.state == "running" and definition.stop_when and not inquiry.items(run, task):
+        if task.state == "running" and definition.stop_when and not context.items(run, task):
             watched = self._is_attended(run)
-            yield ConditionExplainer(inquiry, definition.stop_when, facts("stop_when"), watched=watched).reason(
+            yield ConditionExplainer(context, definition.stop_when, facts("stop_when"), watched=watched).reason(
                 "stop_when"
             )
 
     def _under_way(self, run: Run, task: TaskRun, definition: Task) -> Iterator[Reason]:
         """For a task that its needs and conditions have let go."""
-        inquiry = self.inquiry
+        context = self.context
         if awaited_approval(task, definition) is not None:
             yield remedy("approval", "it goes on once someone approves it", "approve", str(run.id), task.name)
         elif isinstance(task, RemoteTask):
@@ -164,9 +163,9 @@ class RunExplainer:
                 yield reason("note", None, "it goes on once a `flowrun worker` serves that queue")
         elif task.state == "waiting" and task.not_before is None and (task.cleared or task.item is not None):
             yield from self._pool(definition.pool)
-        elif task.state != "success" and (child := inquiry.run(task.child)):
+        elif task.state != "success" and (child := context.run(task.child)):
             yield self.run(child, lead=f"'{child.workflow}', run")
-        elif task.state in ("running", "failed") and (items := inquiry.items(run, task)):
+        elif task.state in ("running", "failed") and (items := context.items(run, task)):
             yield from self._items(run, items, definition)
 
     def _items(self, run: Run, items: Sequence[TaskRun], definition: Task) -> Iterator[Reason]:
@@ -184,7 +183,7 @@ class RunExplainer:
             yield from self._pool(definition.pool)
 
     def _pool(self, name: str | None) -> Iterator[Reason]:
-        pool = self.inquiry.pools.get(name or "")
+        pool = self.context.pools.get(name or "")
         if pool and sum(holder["places"] for holder in pool["holders"]) >= pool["size"]:
             holders = first_few(
                 pool["holders"],
@@ -203,7 +202,7 @@ class RunExplainer:
         conditions: list[tuple[Clause, str | None]] = [("when", held.when), ("if", held.if_)]
         for clause, text in conditions:
             if text:
-                judgement = ConditionExplainer(self.inquiry, text, facts(clause), watched=self._is_attended(run))
+                judgement = ConditionExplainer(self.context, text, facts(clause), watched=self._is_attended(run))
                 yield judgement.reason(clause)
                 if not judgement.answer.value:
                     yield judgement.next_chance()
@@ -211,9 +210,9 @@ class RunExplainer:
 
     def _need(self, run: Run, name: str, standing: NeedStatus, label: str = "") -> Reason:
         home, _, task = name.partition("/") if "/" in name else (run.workflow, "", name)
-        workflow, parts = self.inquiry.view.workflows.get(home), []
-        if source := self.inquiry.run(standing.run):
-            record = self.inquiry.tasks(source).get(task)
+        workflow, parts = self.context.view.workflows.get(home), []
+        if source := self.context.run(standing.run):
+            record = self.context.tasks(source).get(task)
             parts = [self.task(source, record) if record else self.run(source)]
         elif standing.outcome is None and workflow and not label:
             jobs = [workflow.job_of(task)] if task else workflow.jobs
@@ -223,7 +222,7 @@ class RunExplainer:
 
     def _upstream(self, run: Run, task: TaskRun) -> list[TaskRun]:
         """The tasks of the same run that hold this one up, past those that only pass the wait or the failure on."""
-        tasks, definitions = self.inquiry.tasks(run), self.inquiry.definition(run).tasks
+        tasks, definitions = self.context.tasks(run), self.context.definition(run).tasks
         culprits = ("running", "waiting") if task.state == "pending" else ("failed", "cancelled", "blocked")
         found, seen, queue = [], {task.name}, [task]
         for follower in queue:
@@ -240,14 +239,14 @@ class RunExplainer:
         """It is stored as running, but has neither an owner nor a process."""
         if run.state != "running" or self._is_attended(run):
             return False
-        return all(task.state != "running" for task in self.inquiry.tasks(run).values())
+        return all(task.state != "running" for task in self.context.tasks(run).values())
 
     def _is_stranded(self, run: Run) -> bool:
         """Between ticks no process has the run, but the next one goes on with it."""
-        return not (self._is_attended(run) or (run.detached and self.inquiry.scheduler))
+        return not (self._is_attended(run) or (run.detached and self.context.scheduler))
 
     def _is_attended(self, run: Run) -> bool:
-        return owner_alive(self.inquiry.workspace.layout, self.inquiry.store, run.owner)
+        return owner_alive(self.context.workspace.layout, self.context.store, run.owner)
 
 
 def _because(task: TaskRun) -> str:

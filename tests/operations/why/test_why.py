@@ -36,7 +36,7 @@ def test_without_state_it_answers_and_touches_nothing(box):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        pytest.param("tasks: {t: 'true'}", "only by hand", id="no-rule"),
+        pytest.param("tasks: {t: 'true'}", "manual runs only", id="no-rule"),
         pytest.param("enabled: false\nschedule: daily\ntasks: {t: 'true'}", "is disabled", id="disabled"),
         pytest.param("tasks: {t: {comand: x}}", "comand", id="broken"),
         pytest.param(
@@ -85,9 +85,9 @@ def test_conditions_under_a_running_scheduler(box):
     box.write("broken.yaml", "when: python('absent:check')\ntasks: {t: 'true'}")
     box.write("settled.yaml", "when: during(years=2090) and command('true')\ntasks: {t: 'true'}")
     box.start("up")
-    _, reasons = until_headline_has(box, "already run", "spent")
+    _, reasons = until_headline_has(box, "already ran", "spent")
     assert starting(reasons, "last: run")["state"] == "success"
-    _, reasons = until_headline_has(box, "cannot be answered", "broken")
+    _, reasons = until_headline_has(box, "could not be checked", "broken")
     assert "absent" in reasons["when: python('absent:check')"]["note"]
     assert "not checked" in why(box, "settled")[1]["command('true')"]["note"]
     assert "is run 1, which succeeded" in why(box, "spent", "--at", "2001-01-01")[0]
@@ -110,3 +110,23 @@ def test_what_became_of_slots(box):
     assert "before a scheduler first saw it" in why(box, "w", "--at", "2001-01-01")[0]
     assert "still to come" in why(box, "w", "--at", (datetime.now(UTC) + timedelta(days=1)).isoformat())[0]
     wait_for(lambda: "no scheduler has handled" in why(box, "w", "--at", datetime.now(UTC).isoformat())[0])
+
+
+def test_a_queued_run_waits_for_the_one_just_ahead_of_it(box):
+    box.write("w.yaml", "overlap: queue\ntasks: {t: sleep 60}")
+    for count in (1, 2, 3):
+        box.start("run", "w")
+        wait_for(lambda count=count: len(box.history()) == count)
+    third = starting(why(box, "w", "--at", "2099-01-01")[1], "before: run 3")
+    assert third["parts"][0]["text"].startswith("run 2 is queued")
+
+
+def test_needs_that_are_met_wait_for_the_overlapping_run(box):
+    box.write("a.yaml", "tasks: {t: 'true'}")
+    box.write("b.yaml", "tasks: {t: {needs: a/t, run: sleep 60}}")
+    box.start("up")
+    until_headline_has(box, "is waiting for a new result from 'a/t'", "b")
+    box.flowrun("run", "a")
+    until_headline_has(box, "is running", "b")
+    box.flowrun("run", "a")
+    assert "next chance: as soon as run 2 has ended" in why(box, "b")[1]
