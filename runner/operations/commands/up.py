@@ -3,7 +3,7 @@
 import signal
 import time
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from math import inf
 from typing import TYPE_CHECKING
@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 from runner.engine import LimitsChanged
 from runner.model.definitions import Catalog, Workflow
 from runner.model.errors import Command, FlowrunError, Text
-from runner.model.job_state import JobState
 from runner.model.text import counted
 from runner.operations.project.last_good import with_last_good
 from runner.operations.project.redaction import redacted
@@ -28,6 +27,7 @@ from runner.scheduler.notifications.notifier import addresses_in
 from runner.scheduler.reload.reloader import Reloader
 from runner.store.backends.base import DisplacedError, LockedError, StoreError
 from runner.store.backends.lock_waits import beating_in_waits, cancelling_waits, reporting_waits
+from runner.store.reader import Reader
 
 if TYPE_CHECKING:
     from runner.scheduler.notifications.address_check import AddressChecker
@@ -184,7 +184,7 @@ class _Up:
         self._service = service = Daemon(scheduler, self._jobs)
         if self._has_begun:
             self._say("taking over as the scheduler")
-        self._begin(scheduler.versions.scheduled, scheduler.loop.store.job_states())
+        self._begin(scheduler.versions.scheduled, scheduler.loop.store)
         scheduler.loop.post(scheduler.project())
         if self._catalog is not loaded:
             service.edited(self._catalog)
@@ -196,20 +196,20 @@ class _Up:
     def _step_back(self) -> None:
         workspace = self._workspace
         with workspace.reading() as store:
-            other, states = liveness(workspace.layout, store).last_scheduler(), store.job_states() if store else {}
-        if not workspace.layout.database_url:
-            raise FlowrunError(
-                f"a scheduler is running already on this state{f' (pid {other.pid})' if other else ''}",
-                Text(Command("status"), " shows what it is doing"),
-            )
-        self._begin(with_last_good(workspace).chosen(), states)
+            other = liveness(workspace.layout, store).last_scheduler()
+            if not workspace.layout.database_url:
+                raise FlowrunError(
+                    f"a scheduler is running already on this state{f' (pid {other.pid})' if other else ''}",
+                    Text(Command("status"), " shows what it is doing"),
+                )
+            self._begin(with_last_good(workspace).chosen(), store)
         self._say("standing by" + (f": the scheduler is pid {other.pid} on {other.host}" if other else ""))
 
-    def _begin(self, workflows: Sequence[Workflow], states: Mapping[str, JobState]) -> None:
+    def _begin(self, workflows: Sequence[Workflow], store: Reader | None) -> None:
         if self._has_begun:
             return
-        workspace, now = self._workspace, time.time()
-        views = [job_view(flow, job, now, states.get(job.name)) for flow in workflows for job in flow.jobs]
+        workspace, now, states = self._workspace, time.time(), store.job_states() if store else {}
+        views = [job_view(flow, job, now, states.get(job.name), store) for flow in workflows for job in flow.jobs]
         self._observer([SchedulerStarted(workspace.root, workspace.state_dir, self._catalog.settings.timezone, views)])
         self._has_begun, self._deadline = True, time.monotonic() + self._duration
         self._stack.callback(lambda: self._checker.close() if self._checker else None)

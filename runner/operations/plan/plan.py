@@ -38,7 +38,7 @@ def plan(workspace: Workspace, request: PlanRequest, *, with_tasks: bool, name_r
             past = None
         jobs: list[PlannedJobView] = [
             {
-                **job_view(workflow, job, span.first, past.job_state(job.name) if past else None),
+                **job_view(workflow, job, span.first, past.job_state(job.name) if past else None, past),
                 "overlap": job.overlap,
                 "max_parallel": workflow.max_parallel,
                 "tasks": node_views(workflow, job.tasks, seconds[workflow.name]),

@@ -64,14 +64,14 @@ def _known_jobs(workspace: Workspace, store: Reader | None) -> list[KnownJob]:
 
 def job_row(workspace: Workspace, store: Reader | None, known: KnownJob, now: float) -> JobView:
     workflow, job, state, last = known
-    view = job_view(workflow, job, now, state, last)
+    view = job_view(workflow, job, now, state, store, last)
     if store and last and last.ended is None:
         view["last"] = present_view(workspace, store, as_it_stands(workspace, last, store), with_tasks=False)
     return view
 
 
-def _soonest(jobs: Sequence[KnownJob], now: float) -> list[KnownJob]:
-    times = ((next_run(each.workflow, each.job, now, each.state, each.last), at) for at, each in enumerate(jobs))
+def _soonest(store: Reader | None, jobs: Sequence[KnownJob], now: float) -> list[KnownJob]:
+    times = ((next_run(each.workflow, each.job, now, each.state, store), at) for at, each in enumerate(jobs))
     return [jobs[at] for _, at in nsmallest(UPCOMING, (pair for pair in times if pair[0] is not None))]
 
 
@@ -80,7 +80,7 @@ def status(workspace: Workspace) -> StatusView:
     scheduled, zone = with_last_good(workspace), workspace.catalog.settings.timezone
     with workspace.reading() as store:
         now, jobs = time.time(), _known_jobs(scheduled, store)
-        upcoming = [job_row(scheduled, store, known, now) for known in _soonest(jobs, now)]
+        upcoming = [job_row(scheduled, store, known, now) for known in _soonest(store, jobs, now)]
         unfinished = [run for run in store.unfinished() if not abandoned(workspace.layout, store, run)] if store else []
         late = [run for run in unfinished if store and _late_from(store, run) < now]
         approvals = [each for run in unfinished if store for each in _approvals(store, run)]

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from math import inf
 
 from runner.conditions import parse_condition
-from runner.engine import ConditionFacts, EngineView, grounds_to_start
+from runner.engine import ConditionFacts, EngineView
 from runner.execution.launch.environment import environment
 from runner.execution.launch.launcher import process_context
 from runner.external_checks.files import FileProbes
@@ -20,17 +20,18 @@ def oldest_waiting_file(workspace: Workspace, store: Reader, states: Mapping[str
     busy, oldest = {run.workflow for run in store.unfinished()}, inf
     for workflow, job, state in _triggered_jobs(workspace, states):
         if workflow.name not in busy:
-            facts = _look_at_files(workspace, store, workflow, job, now)
-            grounds = grounds_to_start(facts, parse_condition(job.trigger or "").branches(facts), state)
-            oldest = min(oldest, grounds.oldest_file if grounds else inf)
+            view = EngineView(store, environment, now, workspace.catalog.workflows).scheduling(job, state)
+            cause = view.condition_decision(_look_at_files(view, workflow, job)).cause
+            oldest = min(oldest, cause.oldest_file if cause else inf)
     return oldest
 
 
 def unreadable_files(workspace: Workspace, store: Reader, states: Mapping[str, JobState], now: float) -> Iterator[str]:
     """The scheduler's word is checked, since it may have stopped looking for now."""
+    view = EngineView(store, environment, now, workspace.catalog.workflows)
     for workflow, job, _ in _triggered_jobs(workspace, states):
         errors = {check: finding.error for check, (_, finding) in store.findings(job_key(job.name)).items()}
-        findings = _look_at_files(workspace, store, workflow, job, now).findings if any(errors.values()) else {}
+        findings = _look_at_files(view, workflow, job).findings if any(errors.values()) else {}
         for probe, finding in findings.items():
             if finding.error and errors.get(probe.text):
                 yield f"'{job.name}' cannot look for its files: {errors[probe.text]}"
@@ -43,8 +44,8 @@ def _triggered_jobs(workspace: Workspace, states: Mapping[str, JobState]) -> Ite
                 yield workflow, job, state
 
 
-def _look_at_files(workspace: Workspace, store: Reader, workflow: Workflow, job: Job, now: float) -> ConditionFacts:
-    facts = EngineView(store, environment, now, workspace.catalog.workflows).facts(workflow, job)
+def _look_at_files(view: EngineView, workflow: Workflow, job: Job) -> ConditionFacts:
+    facts = view.facts(workflow, job)
     for probe in parse_condition(job.trigger or "").branches(facts).answer.probes:
         if probe.is_about_files:
             facts.findings[probe] = FileProbes().look(probe, process_context(workflow, facts.definition).cwd)

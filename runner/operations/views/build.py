@@ -8,6 +8,7 @@ from functools import lru_cache
 from runner.actions import action_of
 from runner.model.definitions import Job, Task, Workflow
 from runner.model.dependencies import names_in, own_conditions
+from runner.model.history import History
 from runner.model.job_state import JobState
 from runner.model.outputs import not_kept_note, shown_output
 from runner.model.records import EarlierAttempt, Run, TaskRun
@@ -149,14 +150,21 @@ def _joined(names: Sequence[str], word: str) -> str:
     return f"{', '.join(rest)} {word} {last}" if rest else last
 
 
-def next_run(workflow: Workflow, job: Job, now: float, state: JobState | None, last: Run | None) -> float | None:
+def next_run(workflow: Workflow, job: Job, now: float, state: JobState | None, past: History | None) -> float | None:
     if not workflow.enabled or (state and state.paused):
         return None
     schedule = schedule_of(job, state, now)
-    return _slot_after(schedule, now) if schedule else next_start(workflow, job, state, last, now)
+    return _slot_after(schedule, now) if schedule else next_start(workflow, job, state, past, now)
 
 
-def job_view(workflow: Workflow, job: Job, now: float, state: JobState | None, last: Run | None = None) -> JobView:
+def job_view(
+    workflow: Workflow,
+    job: Job,
+    now: float,
+    state: JobState | None,
+    past: History | None = None,
+    last: Run | None = None,
+) -> JobView:
     schedule = schedule_of(job, state, now)
     return {
         "name": job.name,
@@ -172,7 +180,7 @@ def job_view(workflow: Workflow, job: Job, now: float, state: JobState | None, l
         "timezone": job.timezone,
         "notes": list(_notes(schedule, now)) if schedule else [],
         "task_count": len(job.tasks),
-        "next": time_view(next_run(workflow, job, now, state, last), job.timezone),
+        "next": time_view(next_run(workflow, job, now, state, past), job.timezone),
         "last": run_view(last) if last else None,
     }
 
