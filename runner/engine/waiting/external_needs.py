@@ -56,7 +56,7 @@ class ExternalNeeds:
         serial, known = max(summary.succeeded_serial, summary.failed_serial), self._skipped.get(key)
         before, skipped = run.slot, None
         while True:
-            slot = _last_slot(job, state, before - MOMENT) if job.rule else None
+            slot = last_slot(job, state, before - MOMENT) if job.rule else None
             latest = self.history.run_at(job.name, before - MOMENT)
             if latest is None and (slot is None or state is None or slot <= state.first_seen):
                 break
@@ -73,7 +73,7 @@ class ExternalNeeds:
 
     def _in_job(self, run: Run, workflow: Workflow, job: Job, task: str, now: float) -> NeedStatus:
         history, state = self.history, self.history.job_state(job.name)
-        slot = _last_slot(job, state, run.nominal_slot) if job.rule else None
+        slot = last_slot(job, state, run.nominal_slot) if job.rule else None
         latest = self._latest(workflow, job, task) if run.slot is None or not job.rule else None
         # A manual run has no slot to match, so another manual run will do, if that is no older than the slot.
         if latest and (slot is None or latest.due >= slot):
@@ -96,7 +96,7 @@ class ExternalNeeds:
         return status
 
     def _has_record(self, job: Job, moment: float, slot: float | None) -> bool:
-        return _covers(self.history.runs_of_slot(job, moment, slot)[1], slot)
+        return covers(self.history.runs_of_slot(job, moment, slot)[1], slot)
 
     def _in_slot(
         self, asker: Run, workflow: Workflow, job: Job, task: str, moment: float, slot: float | None
@@ -107,7 +107,7 @@ class ExternalNeeds:
         newest = {name: run for run in reversed(partial_runs) for name in run.only or ()}
         parts = [self._in_run(newest[name], workflow, name, asker) for name in names if name in newest]
         if len(parts) < len(names):
-            if whole and _covers(whole, slot):
+            if whole and covers(whole, slot):
                 rest = self._in_run(whole, workflow, task, asker)
             elif slot is None:
                 rest = NeedStatus("failure", "which has had no slot yet")
@@ -115,7 +115,7 @@ class ExternalNeeds:
                 rest = self._without_run(job, self.history.job_state(job.name), slot)
             if not parts:
                 return rest
-            if rest.outcome == "failure" and whole and whole.started is not None and _covers(whole, slot):
+            if rest.outcome == "failure" and whole and whole.started is not None and covers(whole, slot):
                 left = (self._in_run(whole, workflow, name, asker) for name in names if name not in newest)
                 if any(each.outcome == "failure" for each in left):
                     return rest
@@ -178,20 +178,20 @@ class ExternalNeeds:
         return next(filter(None, (self.history.task(run.id, name) for name in names)), None)
 
 
-def _last_slot(job: Job, state: JobState | None, until: float) -> float | None:
+def last_slot(job: Job, state: JobState | None, until: float) -> float | None:
     """Scheduled or not: a slot that fell in a pause, or before the job was known, still hides those before it."""
     state = state or JobState(job.name, until, until, [])
     schedule = state.schedule(job.rule, until)
     return state.filled(schedule.to_json() if schedule else None).last_slot(until)
 
 
-def _covers(run: Run | None, slot: float | None) -> bool:
+def covers(run: Run | None, slot: float | None) -> bool:
     return run is not None and (slot is None or (run.last_slot or run.slot or 0.0) >= slot)
 
 
 def _is_pruned(state: JobState, slot: float, latest: Run) -> bool:
     """The slot was accounted for, yet the latest record is older."""
-    return not _covers(latest, slot) and slot <= state.cursor and state.last_slot(slot) == slot
+    return not covers(latest, slot) and slot <= state.cursor and state.last_slot(slot) == slot
 
 
 def _has_all(run: LiveRun | ForeignRun, names: Sequence[str]) -> bool:

@@ -100,19 +100,20 @@ class Gates:
     def _conditions(
         self, held: LiveRun | LiveTask, when: str | None, if_: str | None, go: Callable[[], None], refuse: Refusal
     ) -> None:
-        def wait_for(answer: Answer) -> None:
+        def wait_for(answer: Answer, clause: Clause) -> None:
             if isinstance(held, LiveTask) and not answer.pending:
                 self.limits.release_reserved(held)
             note = "a file is still being written" if answer.is_settling else answer.error
             verb = "checking" if answer.pending and not note else "waiting for"
-            self.hold(held, Reason(f"{verb} {answer.holdup}" + (f" ({note})" if note else ""), "condition"), refuse)
+            text = f"{verb} {answer.holdup}" + (f" ({note})" if note else "")
+            self.hold(held, Reason.of("condition", text, clause=clause), refuse)
 
         def when_answered(answer: Answer) -> None:
             if answer.value:
                 if self._use_up(held):
                     self._conditions(held, None, if_, go, refuse)
             else:
-                wait_for(answer)
+                wait_for(answer, "when")
 
         def if_answered(answer: Answer) -> None:
             if answer.value:
@@ -123,7 +124,7 @@ class Gates:
             elif answer.error and not answer.pending:
                 refuse("failed", Reason(f"its `if` has no answer: {answer.error}", "if_error"))
             elif answer.is_settling:
-                wait_for(answer)
+                wait_for(answer, "if")
 
         if when:
             self.watch(held, "when", when, when_answered)
