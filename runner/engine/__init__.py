@@ -9,9 +9,7 @@ Other packages import only from here, and change the engine only through `Engine
 # mypy: implicit-reexport
 
 from runner.engine.engine import Engine
-from runner.engine.runs.reasons import BEGAN_BECAUSE
 from runner.engine.runs.submit import detached_run
-from runner.engine.runs.task_graph import waits_outside
 from runner.engine.state.facts import ConditionFacts
 from runner.engine.state.live import LiveRun, LiveTask, NeedStatus, ScheduledJob
 from runner.engine.state.messages import (

@@ -6,12 +6,13 @@ from math import inf
 
 from runner.conditions import Clause, parse_condition
 from runner.engine.jobs.triggers import ConditionDecision, NeedsDecision, decide_by_condition, decide_by_needs
+from runner.engine.runs.task_graph import waits_outside
 from runner.engine.state.facts import ConditionFacts
 from runner.engine.state.history import HistoryView
 from runner.engine.state.live import NeedStatus
 from runner.engine.state.messages import ForeignRun
 from runner.engine.state.state import Environment
-from runner.engine.waiting.external_needs import ExternalNeeds
+from runner.engine.waiting.external_needs import ExternalNeeds, covers, last_slot
 from runner.model.definitions import Job, Workflow
 from runner.model.history import History
 from runner.model.job_state import JobState
@@ -43,8 +44,16 @@ class EngineView(HistoryView):
     ) -> ConditionFacts:
         return ConditionFacts(self, self.now, workflow, job, run, task, clause)
 
-    def external_need(self, run: Run, name: str) -> NeedStatus:
-        return ExternalNeeds(self).need(run, name, self.now)
+    def external_needs(self, run: Run, workflow: Workflow, task: str, names: Iterable[str]) -> dict[str, NeedStatus]:
+        """Of the task's needs that are not in its run, those that it waits for."""
+        needs = ExternalNeeds(self)
+        return {name: needs.need(run, name, self.now) for name in names if waits_outside(run, workflow, task, name)}
+
+    def slot_at(self, job: Job, moment: float) -> tuple[float | None, list[Run], Run | None]:
+        """The job's last slot up to that moment, its partial runs, and its whole run if there is one."""
+        slot = last_slot(job, self.job_state(job.name), moment)
+        partial_runs, whole = self.runs_of_slot(job, moment, slot)
+        return slot, partial_runs, whole if covers(whole, slot) else None
 
     def previous_slot(self, run: Run, workflow: Workflow, task: str) -> NeedStatus:
         return ExternalNeeds(self).previous(run, workflow, task)

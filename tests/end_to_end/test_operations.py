@@ -243,7 +243,7 @@ def test_who_holds_a_pool(box):
     pools = wait_for(lambda: box.json("status", status=None)["pools"])
     assert pools == [{"name": "db", "size": 1, "holders": [{"run": "1", "job": "a", "tasks": ["t"], "places": 1}]}]
     box.start("run", "b")
-    wait_for(lambda: "run 1 of 'a' holds 1" in box.flowrun("why", "b").stdout)
+    wait_for(lambda: "run 1 of 'a' uses 1" in box.flowrun("why", "b").stdout)
 
 
 def test_a_secret_output_is_never_shown(box):

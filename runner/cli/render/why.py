@@ -24,8 +24,8 @@ def why_lines(screen: Terminal, view: WhyView, now: float, flags: Sequence[str])
 def _branches(
     screen: Terminal, reasons: Sequence[Reason], trunk: str, now: float, flags: Sequence[str]
 ) -> Iterator[str]:
-    for place, reason in enumerate(reasons, 1):
-        fork, below = ("└─ ", "   ") if place == len(reasons) else ("├─ ", "│  ")
+    for number, reason in enumerate(reasons, 1):
+        fork, below = ("└─ ", "   ") if number == len(reasons) else ("├─ ", "│  ")
         sign = SIGNS.get(reason["state"] or "") or paint("→" if reason["kind"] == "next" else "·", "accent")
         lead = f"{paint(trunk + fork, 'dim')}{sign} "
         under = paint(trunk + below + ("│ " if reason["parts"] else "  "), "dim")
@@ -37,6 +37,8 @@ def _branches(
             for line in screen.wrap(paragraph, " " * indent):
                 yield lead + line[indent:]
                 lead = under
-        if reason["command"]:  # never wrapped, so that it can be pasted
-            yield under + paint(formatting.command_line(*reason["command"], options=flags), "accent")
+        if words := reason["command"]:  # never wrapped, so that it can be pasted
+            options = words[2:] if words[0] == "backfill" else []  # The other commands have only arguments.
+            line = formatting.command_line(*words[: len(words) - len(options)], options=[*options, *flags])
+            yield under + paint(line, "accent")
         yield from _branches(screen, reason["parts"], trunk + below, now, flags)

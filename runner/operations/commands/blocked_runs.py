@@ -1,4 +1,4 @@
-"""Find the runs that a slot had blocked, once a backfill or a manual run has succeeded for that slot."""
+"""After a backfill or a manual run has succeeded for a slot, name the blocked runs that can now be retried."""
 
 import time
 from collections.abc import Iterable, Iterator, Sequence

@@ -1,1 +1,1 @@
-"""Explain a wait, or what became of a slot."""
+"""Explain a wait, or what happened at a scheduled time."""

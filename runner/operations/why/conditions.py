@@ -36,10 +36,8 @@ class ConditionExplainer:
             self.answer = condition.evaluate(facts)
         self.tree = condition.explain(facts)
 
-    def reason(self, key: str) -> Reason:
-        top = self._check(self.tree)
-        top["text"] = f"{key}: {top['text']}"
-        return top
+    def reason(self) -> Reason:
+        return {**self._check(self.tree), "text": f"{self.facts.clause}: {self.tree.text}"}
 
     def next_chance(self) -> Reason:
         """For a condition that is not true: when its clock checks allow it, and what must happen besides."""
@@ -58,7 +56,7 @@ class ConditionExplainer:
                     break
         finally:
             facts.now = now
-        return reason("next", None, "next chance: none found", "its time checks never allow it")
+        return reason("next", None, "next chance: none found", "the times in it never match")
 
     def _chance(self, moment: float, missing: str) -> Reason:
         if moment == self.context.now:
@@ -77,7 +75,9 @@ class ConditionExplainer:
         if result and self.watched:
             self._notes[probe.text] = f"the same answer since {when}"
             return result
-        self._notes[probe.text] = "no answer yet" if self.watched else "no running process is checking it"
+        self._notes[probe.text] = (
+            "no answer yet" if self.watched else "not checked, because no scheduler or run is watching it"
+        )
         if result:
             self._notes[probe.text] += f"; last answer, from {when}: {result.error or MARKS[result.holds]}"
         return None

@@ -1,4 +1,4 @@
-"""What one question is answered from: the store, and an engine that knows it all but schedules nothing."""
+"""What one question is answered from: the store, and the engine's view of it."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy

@@ -1,4 +1,4 @@
-"""Why something is not running now, or what became of a slot. It reads the store and the files, and no more."""
+"""Why something is not running now, or what happened at a scheduled time. It only reads."""
 
 import os
 import time
@@ -39,48 +39,45 @@ def why(workspace: Workspace, target: str, at: str | None = None) -> WhyView:
 def _about(context: WhyContext, workflow: Workflow, task: str, at: str | None) -> WhyView:
     name = f"{workflow.name}/{task}" if task else workflow.name
     jobs = [workflow.job_of(task)] if task else workflow.jobs
-    present = JobExplainer(context)
+    explainer = JobExplainer(context)
     if at is None:
-        asked, obstacles = None, list(_obstacles(context, workflow, jobs))
-        accounts = [present.account(workflow, job, task) for job in jobs]
+        asked, problems = None, list(_problems(context, workflow, jobs))
+        answers = [explainer.answer(workflow, job, task) for job in jobs]
     else:
-        fates = SlotExplainer(context, present.runs)
-        asked, obstacles = iso(read_time(at, jobs[0].timezone, "at"), jobs[0].timezone), []
-        accounts = [fates.account(workflow, job, task, read_time(at, job.timezone, "at")) for job in jobs]
-    account = accounts[0] if len(jobs) == 1 else _summary(jobs, accounts, "without a run" if at else "not due")
+        slots = SlotExplainer(context, explainer.runs)
+        asked, problems = iso(read_time(at, jobs[0].timezone, "at"), jobs[0].timezone), []
+        answers = [slots.answer(workflow, job, task, read_time(at, job.timezone, "at")) for job in jobs]
+    answer = answers[0] if len(jobs) == 1 else _summary(jobs, answers, "without a run" if at else "not due")
     return {
         "name": name,
         "at": asked,
-        "headline": f"'{name}' {account.verdict}.",
-        "reasons": obstacles + account.reasons,
+        "headline": f"'{name}' {answer.verdict}.",
+        "reasons": problems + answer.reasons,
     }
 
 
-def _summary(jobs: Sequence[Job], accounts: Sequence[WhyAnswer], idle: str) -> WhyAnswer:
+def _summary(jobs: Sequence[Job], answers: Sequence[WhyAnswer], idle: str) -> WhyAnswer:
     """Those that need attention come first. `idle` is the word for the others."""
-    pairs = sorted(zip(jobs, accounts, strict=True), key=lambda pair: pair[1].mark in (None, "success"))
-
-    def explain(pair: tuple[Job, WhyAnswer]) -> Reason:
-        job, account = pair
-        parts = account.reasons if len(jobs) <= MAX_JOBS_IN_FULL else []
-        return reason("job", account.mark, f"'{job.name}' {account.verdict}", parts=parts)
-
-    reasons = first_few(pairs, explain, "jobs")
+    pairs = sorted(zip(jobs, answers, strict=True), key=lambda pair: pair[1].mark in (None, "success"))
+    reasons = first_few(pairs, lambda pair: pair[1].about(pair[0].name), "jobs")
     if len(jobs) > MAX_JOBS_IN_FULL:
-        reasons.append(reason("note", None, f"`flowrun why {jobs[0].workflow}/TASK` tells more about one"))
-    if len({account.verdict for account in accounts}) == 1:
-        return WhyAnswer(accounts[0].verdict, reasons)
+        reasons = [{**each, "parts": []} for each in reasons]
+        reasons.append(reason("note", None, f"`flowrun why {jobs[0].workflow}/TASK` explains one in full"))
+    if len({answer.verdict for answer in answers}) == 1:
+        return WhyAnswer(answers[0].verdict, reasons)
     words = {None: idle, "problem": "unable to start", "success": "succeeded"}
-    counts = Counter(words.get(account.mark) or account.mark for _, account in pairs)
+    counts = Counter(words.get(answer.mark) or answer.mark for _, answer in pairs)
     return WhyAnswer(f"has {len(jobs):,} jobs: " + ", ".join(f"{n:,} {state}" for state, n in counts.items()), reasons)
 
 
-def _obstacles(context: WhyContext, workflow: Workflow, jobs: Sequence[Job]) -> Iterator[Reason]:
+def _problems(context: WhyContext, workflow: Workflow, jobs: Sequence[Job]) -> Iterator[Reason]:
     catalog, scheduler = context.workspace.catalog, context.scheduler
     yield from _errors(context, [each for each in catalog.problems if catalog.broken.get(each.file) == ""])
     if workflow.file in catalog.broken:
         errors = _errors(context, [each for each in catalog.problems if each.file == workflow.file])
-        yield reason("workflow", "problem", "its file has errors, so its last good version runs", parts=list(errors))
+        yield reason(
+            "workflow", "problem", "its file has errors, so its last good version is in use", parts=list(errors)
+        )
     if not workflow.enabled:
         file = os.path.relpath(workflow.file, catalog.root)
         yield reason("workflow", "problem", "the workflow is disabled", f"{file} has `enabled: false`")
@@ -94,7 +91,7 @@ def _obstacles(context: WhyContext, workflow: Workflow, jobs: Sequence[Job]) -> 
 
 
 def _about_broken(context: WhyContext, target: str, problems: Sequence[Problem], at: str | None) -> WhyView:
-    """Its history is told by the definition that its last run had."""
+    """Its history is explained with the definition that its last run had."""
     store, errors = context.store, list(_errors(context, problems))
     name = context.workspace.catalog.broken.get(problems[0].file) or target
     headline = f"'{name}' cannot be loaded, because its file has errors."

@@ -30,7 +30,7 @@ class JobExplainer:
         self.context = context
         self.runs = RunExplainer(context, self._upstream_job)
 
-    def account(self, workflow: Workflow, job: Job, focus: str = "") -> WhyAnswer:
+    def answer(self, workflow: Workflow, job: Job, focus: str = "") -> WhyAnswer:
         unfinished = self.context.unfinished(job)
         reasons = first_few(unfinished, lambda run: self.runs.run(run, focus), "runs")
         start = self._start(workflow, job)
@@ -38,12 +38,11 @@ class JobExplainer:
         reasons += self._last_runs(job, focus)
         reasons += [each for each in start.reasons if each["kind"] == "next"]
         current = next((run for run in unfinished if not focus or run.only is None or focus in run.only), None)
-        return (self.runs.account(current, focus) if current else start)._replace(reasons=reasons)
+        return (self.runs.answer(current, focus) if current else start)._replace(reasons=reasons)
 
     def _upstream_job(self, workflow: Workflow, job: Job) -> list[Reason]:
         def explain() -> list[Reason]:
-            account = self.account(workflow, job)
-            return [reason("job", account.mark, f"'{job.name}' {account.verdict}", parts=account.reasons)]
+            return [self.answer(workflow, job).about(job.name)]
 
         return self.runs.follow((job.name, ""), explain)
 
@@ -97,7 +96,7 @@ class JobExplainer:
         context, facts = self.context, view.facts(workflow, job)
         watched = bool(context.scheduler and context.scheduler.alive and is_loaded)
         condition = ConditionExplainer(context, job.trigger or "", facts, watched=watched)
-        answer, when, decision = condition.answer, condition.reason("when"), view.condition_decision(facts)
+        answer, when, decision = condition.answer, condition.reason(), view.condition_decision(facts)
         if decision.verdict == "not_true":
             verdict = f"is waiting for {answer.holdup}" + (", which could not be checked" if answer.error else "")
             return WhyAnswer(verdict, [when, condition.next_chance()], "problem" if answer.error else "waiting")
@@ -151,9 +150,9 @@ class JobExplainer:
         latest = view.run_at(job.name, inf)
         if last:
             yield self.runs.run(last, focus, "last: run")
-        failed = last_run(context.store, job) if context.store and not focus else None
-        if last and failed and failed.id < last.id and failed.state == "failed" and last.is_partial(job):
-            yield self.runs.run(failed, focus, "before that: run")
+        earlier = last_run(context.store, job) if context.store and not focus else None
+        if last and earlier and earlier.id < last.id and earlier.state == "failed" and last.is_partial(job):
+            yield self.runs.run(earlier, focus, "before that: run")
         if latest and latest.state in ("skipped", "missed") and (last is None or latest.id > last.id):
             yield self.runs.run(latest, focus, "last scheduled: run")
         elif last is None and not context.unfinished(job):

@@ -16,7 +16,7 @@ MAX_SHOWN = 8
 
 class Reason(TypedDict):
     kind: Kind
-    state: Mark | None  # of a run or task, or a term's value
+    state: Mark | None  # of a run or task, or a check's value
     text: str
     note: str
     time: str | None  # the one that `text` ends with
@@ -32,9 +32,12 @@ class WhyView(TypedDict):
 
 
 class WhyAnswer(NamedTuple):
-    verdict: str  # to follow the name: "is waiting for its next slot"
+    verdict: str  # to follow the name: "is paused"
     reasons: list[Reason]
     mark: Mark | None = None
+
+    def about(self, job: str) -> Reason:
+        return reason("job", self.mark, f"'{job}' {self.verdict}", parts=self.reasons)
 
 
 def reason(

@@ -93,7 +93,7 @@ def test_conditions_under_a_running_scheduler(box):
     assert "is run 1, which succeeded" in why(box, "spent", "--at", "2001-01-01")[0]
 
 
-def test_what_became_of_slots(box):
+def test_what_happened_at_scheduled_times(box):
     box.write("w.yaml", "schedule: every 1s\ntasks: {a: sleep 1.3; exit 3, b: {needs: a}}")
     up = box.start("up")
     wait_for(lambda: {"failed", "skipped"} <= {run["state"] for run in box.history("w")})
@@ -102,14 +102,15 @@ def test_what_became_of_slots(box):
     runs = {run["state"]: run for run in box.history("w")}
 
     headline, reasons = why(box, "w", "--at", runs["failed"]["slot"])
-    assert "failed in its slot" in headline
+    assert "failed in run 1, scheduled for" in headline
     assert "3" in reasons["'a' failed"]["note"]
     assert "'b' was blocked" in reasons
-    assert "was blocked in its slot" in why(box, "w/b", "--at", runs["failed"]["slot"])[0]
+    assert "was blocked in run 1" in why(box, "w/b", "--at", runs["failed"]["slot"])[0]
     assert "run 1 was still running" in why(box, "w", "--at", runs["skipped"]["slot"])[0]
-    assert "before a scheduler first saw it" in why(box, "w", "--at", "2001-01-01")[0]
-    assert "still to come" in why(box, "w", "--at", (datetime.now(UTC) + timedelta(days=1)).isoformat())[0]
-    wait_for(lambda: "no scheduler has handled" in why(box, "w", "--at", datetime.now(UTC).isoformat())[0])
+    assert "because the scheduler had not loaded it yet" in why(box, "w", "--at", "2001-01-01")[0]
+    assert "flowrun backfill w --from 2001-01-01T" in box.flowrun("why", "w", "--at", "2001-01-01").stdout
+    assert "is not due until" in why(box, "w", "--at", (datetime.now(UTC) + timedelta(days=1)).isoformat())[0]
+    wait_for(lambda: "no scheduler has started" in why(box, "w", "--at", datetime.now(UTC).isoformat())[0])
 
 
 def test_a_queued_run_waits_for_the_one_just_ahead_of_it(box):
@@ -130,3 +131,28 @@ def test_needs_that_are_met_wait_for_the_overlapping_run(box):
     until_headline_has(box, "is running", "b")
     box.flowrun("run", "a")
     assert "next chance: as soon as run 2 has ended" in why(box, "b")[1]
+
+
+def test_a_when_that_was_passed_is_not_blamed_for_a_wait_on_if(box):
+    conditions = "when: \"file_exists('go', settle=0)\", if: \"file_exists('new', settle='1h')\""
+    box.write("w.yaml", f"tasks: {{s: 'true', t: {{needs: s, {conditions}, run: x}}}}")
+    box.write("go", "")
+    box.write("new", "")
+    box.start("run", "w")
+    until_headline_has(box, "still being written", "w")
+    (box.folder / "go").unlink()
+    assert [text.partition(":")[0] for text in why(box, "w")[1] if text.startswith(("when:", "if:"))] == ["if"]
+
+
+def test_a_run_whose_when_was_met_waits_for_a_retried_run(box):
+    task = "test -e again && sleep 60"
+    box.write("w.yaml", f"schedule: yearly\nwhen: file_exists('go', settle=0, poll='100ms')\ntasks: {{t: {task}}}")
+    box.flowrun("run", "w", "--force", status=1)
+    box.write("again", "")
+    box.start("run", "w")
+    until_headline_has(box, "is queued as run 2", "w")
+    box.start("retry", "1")
+    until_headline_has(box, "is running", "w")
+    box.write("go", "")
+    wait_for(lambda: box.json("show", 2)["reason_code"] == "overlap")
+    assert not [text for text in why(box, "w")[1] if text.startswith(("when:", "the wait expires"))]
