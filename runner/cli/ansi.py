@@ -1,6 +1,6 @@
 """Colour, and making users' text safe to show.
 
-A line is a plain string that may hold colour sequences, which a screen without colour removes.
+A line is a plain string that may hold colour sequences, which a terminal without colour removes.
 There is no markup, so nothing that a user writes can be mistaken for it.
 """
 
@@ -25,6 +25,10 @@ _CONTROL = (
 
 def paint(text: str, style: Style) -> str:
     return f"\x1b[{_CODES[style]}m{text}{RESET}" if text else ""
+
+
+def warning_line(text: str) -> str:
+    return paint("warning: ", "warn") + text
 
 
 def uncoloured(text: str) -> str:

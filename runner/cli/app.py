@@ -24,16 +24,16 @@ SECTIONS = {
         "validate": ("authoring", "Check workflow files for mistakes."),
         "plan": ("plan", "Show what would run and when, without running it."),
         "next": ("next", "Print the next times of a rule or a job."),
-        "graph": ("graph", "Show which tasks wait on which."),
+        "graph": ("authoring", "Show which tasks wait on which."),
         "schema": ("authoring", "Print the JSON Schema, for editors."),
     },
     "Run them": {
         "up": ("up", "Run the scheduler in the foreground."),
-        "worker": ("worker", "Run the tasks of some queues, on one of several machines."),
-        "web": ("web", "Serve the web page and the HTTP API alone."),
+        "worker": ("up", "Run the tasks of some queues, on one of several machines."),
+        "web": ("up", "Serve the web page and the HTTP API alone."),
         "run": ("run", "Run one workflow now."),
         "tick": ("tick", "Run what is due, then exit: no daemon needed."),
-        "backfill": ("backfill", "Run the past slots that have not succeeded."),
+        "backfill": ("run", "Run the past slots that have not succeeded."),
         "retry": ("run", "Run again what did not succeed in a run."),
     },
     "Step in": {
@@ -52,10 +52,10 @@ SECTIONS = {
         "why": ("why", "Say why something is not running, or did not run."),
     },
     "Set up": {
-        "import": ("import_crontab", "Turn a crontab into a workflow."),
-        "service": ("service", "Print a systemd unit for the scheduler."),
-        "migrate": ("migrate", "Move the state from SQLite to PostgreSQL."),
-        "completion": ("completion", "Print the shell completion script."),
+        "import": ("setup", "Turn a crontab into a workflow."),
+        "service": ("setup", "Print a systemd unit for the scheduler."),
+        "migrate": ("setup", "Move the state from SQLite to PostgreSQL."),
+        "completion": ("setup", "Print the shell completion script."),
     },
 }
 COMMANDS = {name: entry for section in SECTIONS.values() for name, entry in section.items()}
@@ -111,7 +111,7 @@ def flowrun() -> None:
 
 def main() -> NoReturn:
     outcome: list[int] = []
-    atexit.register(_leave, outcome)  # first, so that it runs last
+    atexit.register(_exit_quickly, outcome)  # first, so that it runs last
     prepare_streams()
     try:
         status = _dispatch()
@@ -123,8 +123,8 @@ def main() -> NoReturn:
     sys.exit(status)
 
 
-def _leave(outcome: list[int]) -> None:
-    """Threads and exit handlers have finished by now. Taking every object apart would only cost time."""
+def _exit_quickly(outcome: list[int]) -> None:
+    """Threads and exit handlers have finished by now. Skipping the interpreter's cleanup saves time."""
     if outcome:
         with suppress(OSError, ValueError):
             sys.stdout.flush()
@@ -140,21 +140,21 @@ def _dispatch() -> int:
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
     except click.UsageError as error:
-        _complain(error.format_message(), f"see '{error.ctx.command_path if error.ctx else 'flowrun'} --help'")
+        _show_error(error.format_message(), f"see '{error.ctx.command_path if error.ctx else 'flowrun'} --help'")
     except InvalidProjectError as error:
         from runner.cli.render.problems import problem_lines
 
-        screen = Terminal(sys.stderr)
-        screen.show(problem_lines(screen, error.problems))
+        terminal = Terminal(sys.stderr)
+        terminal.show(problem_lines(terminal, error.problems))
         _show_if_json(error.message, error.hint, problems=[problem._asdict() for problem in error.problems])
     except FlowrunError as error:
-        _complain(error.message, error.hint)
+        _show_error(error.message, error.hint)
     except OSError as error:
-        _complain(f"{error.filename}: {os.strerror(error.errno)}" if error.filename and error.errno else str(error))
+        _show_error(f"{error.filename}: {os.strerror(error.errno)}" if error.filename and error.errno else str(error))
     return exit_codes.BAD_INPUT
 
 
-def _complain(message: str, hint: str = "") -> None:
+def _show_error(message: str, hint: str = "") -> None:
     lines = [f"{paint('error:', 'bad')} {printable(message)}"]
     if hint:
         lines.append(f"{paint('hint:', 'accent')} {printable(hint)}")
@@ -163,6 +163,6 @@ def _complain(message: str, hint: str = "") -> None:
 
 
 def _show_if_json(message: str, hint: str, **details: object) -> None:
-    """The arguments are looked at as typed, since it may be they that could not be parsed."""
+    """Looks in `sys.argv`, since the error may be that the arguments could not be parsed."""
     if "--json" in takewhile(lambda argument: argument != "--", sys.argv[1:]):
         Terminal(sys.stdout).show_json({"error": message, "hint": hint, **details})

@@ -1,10 +1,19 @@
 """What the commands share: options, value types, examples in `--help` and completion."""
 
-from collections.abc import Callable
+import os
+import sys
+from collections.abc import Callable, Iterable
+from functools import cached_property, wraps
 from inspect import cleandoc
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
+
+from runner.cli.terminal import Terminal
+from runner.model.errors import FlowrunError
+
+if TYPE_CHECKING:
+    from runner.operations.project.workspace import Workspace
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -24,25 +33,61 @@ class Group(Examples, click.Group):
     pass
 
 
+class Invocation:
+    """The options that every command takes, and its two streams."""
+
+    def __init__(self, folder: str | None, state: str | None, as_json: bool = False) -> None:
+        self.folder, self.state, self.as_json = folder, state, as_json
+        self.out, self.err = Terminal(sys.stdout), Terminal(sys.stderr)
+
+    @cached_property
+    def workspace(self) -> "Workspace":
+        from runner.operations.project.workspace import Workspace
+
+        return Workspace(self.folder, self.state)
+
+    @property
+    def flags(self) -> list[str]:
+        """The options that lead a suggested command to the same project and state."""
+        return [*(["-d", self.folder] if self.folder else []), *(["--state", self.state] if self.state else [])]
+
+    def use_path(self, path: str | None) -> None:
+        """For a command that also takes the project as an argument."""
+        if path is not None:
+            if self.folder not in (None, path):
+                raise click.UsageError("give the project either as an argument or with -d, not both")
+            self.folder = path
+
+    def answer(self, value: object, lines: Iterable[str]) -> None:
+        """Print `value` with --json, and `lines` without it."""
+        self.out.write(self.out.encode_json(value) if self.as_json else self.out.encode(lines))
+
+
 def command(name: str, examples: str) -> Callable[[Callable[..., int | None]], click.Command]:
-    return click.command(name, cls=Examples, epilog=examples)
+    """A command with -d, --state and --json. Its function gets them first, as an `Invocation`."""
+
+    def decorate(function: Callable[..., int | None]) -> click.Command:
+        @click.command(name, cls=Examples, epilog=examples)
+        @wraps(function)
+        def invoke(folder: str | None, state: str | None, as_json: bool, **arguments: object) -> int | None:
+            return function(Invocation(folder, state, as_json), **arguments)
+
+        return _json_option(_state_option(_folder_option(invoke)))
+
+    return decorate
 
 
 # Checked by the operations, which know what a good path is; the type is here for completion.
 PATH = click.Path(readable=False)
 
-
-def project_options(function: Function) -> Function:
-    folder = click.option(
-        "-d", "--dir", "folder", type=PATH, metavar="DIR", help="The project. [default: $FLOWRUN_DIR, ./workflows or .]"
-    )
-    state = click.option(
-        "--state", type=PATH, metavar="DIR", help="Where history and logs are kept. [env: FLOWRUN_STATE]"
-    )
-    return folder(state(function))
-
-
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON and nothing else.")
+_folder_option = click.option(
+    "-d", "--dir", "folder", type=PATH, metavar="DIR", help="The project. [default: $FLOWRUN_DIR, ./workflows or .]"
+)
+_state_option = click.option(
+    "--state", type=PATH, metavar="DIR", help="Where history and logs are kept. [env: FLOWRUN_STATE]"
+)
+_json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON and nothing else.")
+path_argument = click.argument("path", metavar="[DIR]", type=PATH, required=False)
 jobs_option = click.option(
     "-j",
     "--jobs",
@@ -57,27 +102,20 @@ def duration_option(help: str) -> Callable[[Function], Function]:
 
 
 def _to_seconds(ctx: click.Context, param: click.Parameter, text: str | None) -> float | None:
-    from runner.model.errors import FlowrunError
-    from runner.timing import RuleError, parse_duration
+    from runner.operations.project.time_options import read_duration
 
-    if text is None:
-        return None
-    try:
-        return parse_duration(text)
-    except RuleError as error:
-        raise FlowrunError(f"{param.opts[0]}: {error.message}", error.hint) from error
+    return None if text is None else read_duration(text, param.opts[0])
 
 
-def one_path(argument: str | None, folder: str | None) -> str | None:
-    if argument is not None and folder is not None and argument != folder:
-        raise click.UsageError("give the project either as an argument or with -d, not both")
-    return folder if argument is None else argument
+def path_and_address(path: str | None, web: str | None) -> tuple[str | None, str | None]:
+    """In `--web DIR`, click takes the folder for the option's address."""
+    if web and path is None and ":" not in web and not web.isdigit() and os.path.exists(web):
+        return web, ""
+    return path, web
 
 
 def complete_names(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
-    from runner.operations.queries.status import names
-
-    return _complete(ctx, typed, names)
+    return _complete(ctx, typed, lambda ws: list(ws.catalog.workflows))
 
 
 def complete_runs(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
@@ -102,7 +140,7 @@ def complete_unfinished(ctx: click.Context, param: click.Parameter, typed: str) 
 def complete_approvals(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
     from runner.operations.queries.runs import show
 
-    def look_up(workspace: Any) -> list[str]:
+    def look_up(workspace: "Workspace") -> list[str]:
         return [task["name"] for task in show(workspace, ctx.params["target"])["tasks"] if task["approval"] is not None]
 
     return _complete(ctx, typed, look_up)
@@ -122,12 +160,9 @@ def _target(ctx: click.Context) -> str:
     return target if isinstance(target, str) else next(iter(ctx.args), "")
 
 
-def _complete(ctx: click.Context, typed: str, look_up: Callable[[Any], list[str]]) -> list[str]:
-    from runner.model.errors import FlowrunError
-    from runner.operations.project.workspace import Workspace
-
+def _complete(ctx: click.Context, typed: str, look_up: Callable[["Workspace"], list[str]]) -> list[str]:
     try:
-        words = look_up(Workspace(ctx.params.get("folder"), ctx.params.get("state")))
+        words = look_up(Invocation(ctx.params.get("folder"), ctx.params.get("state")).workspace)
     except (FlowrunError, OSError):
         return []  # An error would land in the middle of the line being typed.
     return [word for word in words if word.startswith(typed) and word.isprintable()]

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, TextIO
 
-from runner.cli.ansi import paint, printable, uncoloured
+from runner.cli.ansi import paint, printable, uncoloured, warning_line
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -39,7 +39,7 @@ def prepare_streams() -> None:
 
 def say(text: str, warning: bool) -> None:
     """On standard error, at once."""
-    Terminal(sys.stderr).show([(paint("warning: ", "warn") if warning else "") + printable(text)])
+    Terminal(sys.stderr).show([warning_line(printable(text)) if warning else printable(text)])
 
 
 def _look_alike(error: UnicodeError) -> tuple[str, int]:

@@ -3,7 +3,7 @@ import threading
 
 import pytest
 
-from runner.cli.live.writer import Writer
+from runner.cli.live.console import Writer
 
 LINE = b"x" * 99 + b"\n"
 
@@ -39,8 +39,9 @@ def test_a_late_reader_gets_every_line_in_order(pipe, blocking):
     assert close_and_read(writer, pipe) == (0, b"".join(lines))
 
 
-def test_lines_past_the_bound_are_counted_and_essential_ones_kept(pipe):
-    writer = Writer(pipe[1].fileno(), notice, capacity=10_000)
+def test_lines_past_the_bound_are_counted_and_essential_ones_kept(pipe, monkeypatch):
+    monkeypatch.setattr("runner.cli.live.console.CAPACITY", 10_000)
+    writer = Writer(pipe[1].fileno(), notice)
     for _ in range(20_000):
         writer.put(LINE)
     writer.put(b"summary\n", essential=True)
@@ -50,8 +51,9 @@ def test_lines_past_the_bound_are_counted_and_essential_ones_kept(pipe):
     assert data.endswith(b"summary\n")
 
 
-def test_a_stalled_reader_does_not_hold_up_closing(pipe):
-    writer = Writer(pipe[1].fileno(), notice, close_timeout=0.05)
+def test_a_stalled_reader_does_not_hold_up_closing(pipe, monkeypatch):
+    monkeypatch.setattr("runner.cli.live.console.CLOSE_TIMEOUT", 0.05)
+    writer = Writer(pipe[1].fileno(), notice)
     writer.put(LINE * 20_000)
     assert 0 < writer.close() <= 20_000
     assert close_and_read(writer, pipe)[1].endswith(LINE)

@@ -84,7 +84,7 @@ def test_a_source_at_work_is_refused(box, postgres, command):
     box.start(*command)
     wait_for(lambda: box.read("began"))
     box.env["FLOWRUN_DATABASE"] = postgres
-    assert "at work" in box.flowrun("migrate", status=2).stderr
+    assert "is still using the state" in box.flowrun("migrate", status=2).stderr
     assert box.history() == []
 
 

@@ -1,15 +1,13 @@
-"""`init`, `validate` and `schema`: help with writing workflow files."""
+"""`init`, `validate`, `schema` and `graph`: help with writing workflow files."""
 
-import sys
+from functools import partial
 
 import click
 
 from runner.cli import exit_codes
 from runner.cli.ansi import paint
-from runner.cli.options import PATH, command, json_option, one_path, project_options
+from runner.cli.options import PATH, Invocation, command, complete_names, path_argument
 from runner.cli.render import formatting
-from runner.cli.render.problems import problem_lines, verdict
-from runner.cli.terminal import Terminal
 
 
 @command(
@@ -19,25 +17,20 @@ from runner.cli.terminal import Terminal
     flowrun init ops/workflows
     """,
 )
-@click.argument("path", metavar="[DIR]", type=PATH, required=False)
-@project_options
-@json_option
-def init_command(path: str | None, folder: str | None, state: str | None, as_json: bool) -> None:
+@path_argument
+def init_command(cli: Invocation, path: str | None) -> None:
     """Write a starter project in DIR, or in ./workflows."""
     from runner.operations.commands.init import write_starter
 
-    target = one_path(path, folder)
-    files = write_starter(target)
-    screen = Terminal(sys.stdout)
-    if as_json:
-        return screen.show_json({"files": files})
-    where = [target] if target else []
+    cli.use_path(path)
+    files = write_starter(cli.folder)
+    where = [cli.folder] if cli.folder else []
     steps = [
         (formatting.command_line("plan", *where), paint("see what would run, and when", "dim")),
         (formatting.command_line("up", *where), paint("run it", "dim")),
     ]
     written = (f"{formatting.SIGNS['success']} wrote {formatting.path(file)}" for file in files)
-    return screen.show([*written, "", paint("Next", "bold"), *screen.table(steps, indent="  ")])
+    cli.answer({"files": files}, [*written, "", paint("Next", "bold"), *cli.out.table(steps, indent="  ")])
 
 
 @command(
@@ -49,25 +42,21 @@ def init_command(path: str | None, folder: str | None, state: str | None, as_jso
     """,
 )
 @click.argument("paths", metavar="[PATH]...", type=PATH, nargs=-1)
-@project_options
-@json_option
-def validate_command(paths: tuple[str, ...], folder: str | None, state: str | None, as_json: bool) -> int:
+def validate_command(cli: Invocation, paths: tuple[str, ...]) -> int:
     """Check workflow files, and report every mistake with its place and a hint.
 
     Nothing is run. The exit status is 2 if there is an error; warnings leave it 0.
     """
+    from runner.cli.render.problems import problem_lines, verdict
     from runner.operations.project.workspace import Workspace
     from runner.operations.queries.validate import validate
 
-    named = [*paths, folder] if folder else paths
+    named = [*paths, cli.folder] if cli.folder else paths
     workspaces = [Workspace(path) for path in named] or [Workspace()]
-    result, screen = validate(workspaces), Terminal(sys.stdout)
+    result = validate(workspaces)
     if not (named or result.problems):
         workspaces[0].require_workflows()
-    if as_json:
-        screen.show_json(result.view())
-    else:
-        screen.show([*problem_lines(screen, result.problems), verdict(*result)])
+    cli.answer(result.view(), [*problem_lines(cli.out, result.problems), verdict(*result)])
     return exit_codes.after_check(result.problems)
 
 
@@ -79,10 +68,34 @@ def validate_command(paths: tuple[str, ...], folder: str | None, state: str | No
     """,
 )
 @click.option("--settings", is_flag=True, help="The schema of flowrun.yaml instead.")
-@project_options
-@json_option
-def schema_command(settings: bool, folder: str | None, state: str | None, as_json: bool) -> None:
+def schema_command(cli: Invocation, settings: bool) -> None:
     """Print the JSON Schema of a workflow file, which gives an editor completion and checks."""
     from runner.operations.queries.validate import schema_text
 
-    Terminal(sys.stdout).write(schema_text("settings" if settings else "workflow").rstrip().encode() + b"\n")
+    cli.out.write(schema_text("settings" if settings else "workflow").rstrip().encode() + b"\n")
+
+
+@command(
+    "graph",
+    """
+    flowrun graph sales
+    flowrun graph sales --format mermaid
+    flowrun graph --format dot | dot -Tsvg > workflows.svg
+    """,
+)
+@click.argument("name", required=False, shell_complete=complete_names)
+@click.option(
+    "--format",
+    "notation",
+    type=click.Choice(["text", "mermaid", "dot"], case_sensitive=False),
+    default="text",
+    help="How to write it. [default: text]",
+)
+def graph_command(cli: Invocation, name: str | None, notation: str) -> None:
+    """Show the dependency graph of one workflow, or of all."""
+    from runner.cli.render.graphs import dot_lines, mermaid_lines, text_lines
+    from runner.operations.queries.status import graph
+
+    graphs = graph(cli.workspace, name)
+    draw = {"text": partial(text_lines, cli.out), "mermaid": mermaid_lines, "dot": dot_lines}[notation]
+    cli.answer(graphs, draw(graphs))

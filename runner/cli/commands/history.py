@@ -1,14 +1,9 @@
 """`history` and `show`: past runs."""
 
-import sys
-
 import click
 
-from runner.cli.options import command, complete_names, complete_runs, json_option, project_options
-from runner.cli.render.formatting import project_flags
+from runner.cli.options import Invocation, command, complete_names, complete_runs
 from runner.cli.render.runs import failed_names, history_lines, run_lines
-from runner.cli.terminal import Terminal
-from runner.operations.project.workspace import Workspace
 from runner.operations.queries.logs import with_logs
 from runner.operations.queries.runs import history, show
 
@@ -25,18 +20,12 @@ from runner.operations.queries.runs import history, show
 @click.option(
     "-n", "--limit", type=click.IntRange(1, 10**9), default=20, metavar="N", help="How many runs. [default: 20]"
 )
-@project_options
-@json_option
-def history_command(name: str | None, limit: int, folder: str | None, state: str | None, as_json: bool) -> None:
+def history_command(cli: Invocation, name: str | None, limit: int) -> None:
     """List past runs, newest first, with the slots that were skipped or missed and why."""
-    runs = history(Workspace(folder, state), name, limit, with_tasks=as_json)
-    screen = Terminal(sys.stdout)
-    if as_json:
-        screen.show_json(runs)
-    elif runs:
-        screen.show(history_lines(screen, runs))
-    else:
-        Terminal(sys.stderr).show(["There are no runs yet."])
+    runs = history(cli.workspace, name, limit, with_tasks=cli.as_json)
+    cli.answer(runs, history_lines(cli.out, runs))
+    if not (runs or cli.as_json):
+        cli.err.show(["There are no runs yet."])
 
 
 @command(
@@ -48,16 +37,9 @@ def history_command(name: str | None, limit: int, folder: str | None, state: str
     """,
 )
 @click.argument("target", metavar="RUN|NAME", shell_complete=complete_runs)
-@click.option("--items", "all_items", is_flag=True, help="List every item of a foreach, not just those in trouble.")
-@project_options
-@json_option
-def show_command(target: str, all_items: bool, folder: str | None, state: str | None, as_json: bool) -> None:
-    """Show one run: what became of each task, and why."""
-    workspace = Workspace(folder, state)
-    run = show(workspace, target)
-    screen = Terminal(sys.stdout)
-    if as_json:
-        screen.show_json(run)
-    else:
-        logged = with_logs(workspace, run["id"], failed_names(run))
-        screen.show(run_lines(screen, run, logged, project_flags(folder, state), all_items=all_items))
+@click.option("--items", "all_items", is_flag=True, help="List every item of a foreach, not just those that failed.")
+def show_command(cli: Invocation, target: str, all_items: bool) -> None:
+    """Show one run: how each task ended, and why."""
+    run = show(cli.workspace, target)
+    logged = [] if cli.as_json else with_logs(cli.workspace, run["id"], failed_names(run))
+    cli.answer(run, run_lines(cli.out, run, logged, cli.flags, all_items=all_items))

@@ -2,17 +2,15 @@
 
 import codecs
 import json
-import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
 import click
 
-from runner.cli.options import command, complete_runs, complete_tasks, json_option, project_options
+from runner.cli.options import Invocation, command, complete_runs, complete_tasks
 from runner.cli.render.task_output import TaskOutput
-from runner.cli.terminal import Terminal, say
-from runner.operations.project.workspace import Workspace
+from runner.cli.terminal import say
 from runner.operations.queries.logs import LogChunk, read_logs
 from runner.operations.queries.runs import run_id
 
@@ -31,38 +29,26 @@ from runner.operations.queries.runs import run_id
 @click.argument("task", required=False, shell_complete=complete_tasks)
 @click.option("-f", "--follow", is_flag=True, help="Keep printing until it has ended.")
 @click.option("--attempt", type=click.IntRange(1, 10**9), metavar="N", help="Only this attempt, counted from 1.")
-@project_options
-@json_option
-def logs_command(
-    target: str,
-    task: str | None,
-    follow: bool,
-    attempt: int | None,
-    folder: str | None,
-    state: str | None,
-    as_json: bool,
-) -> None:
+def logs_command(cli: Invocation, target: str, task: str | None, follow: bool, attempt: int | None) -> None:
     """Print what a run's tasks wrote, each line after its task's name.
 
     A 'workflow' task gives the logs of the run that it called. For a single task or item, and into a pipe or a file,
     the bytes are exactly as they were written. --json gives a list of pieces of text, or with -f one piece a line.
     """
-    workspace = Workspace(folder, state)
-    run = run_id(workspace, target)
-    chunks = read_logs(workspace, run, task, attempt=attempt, follow=follow, warn=lambda text: say(text, True))
-    screen = Terminal(sys.stdout)
+    run = run_id(cli.workspace, target)
+    chunks = read_logs(cli.workspace, run, task, attempt=attempt, follow=follow, warn=lambda text: say(text, True))
     pieces: Iterable[bytes]
-    if as_json:
+    if cli.as_json:
         pieces = (piece + b"\n" for piece in _objects(chunks)) if follow else _array(_objects(chunks))
     else:
         first = list(islice(chunks, 1))
         is_single = all((chunk.run, chunk.task) == (run, task) for chunk in first)
-        if is_single and not screen.is_terminal:
+        if is_single and not cli.out.is_terminal:
             pieces = (chunk.data for chunk in chain(first, chunks))
         else:
-            pieces = _lines(run, chain(first, chunks), TaskOutput(screen, labelled=not is_single), follow)
+            pieces = _lines(run, chain(first, chunks), TaskOutput(cli.out, labelled=not is_single), follow)
     for piece in pieces:
-        if not screen.write(piece):
+        if not cli.out.write(piece):
             break
 
 

@@ -1,15 +1,12 @@
 """`plan`: the dry run."""
 
-import sys
-
 import click
 
 from runner.cli import exit_codes
-from runner.cli.options import PATH, command, duration_option, json_option, project_options
+from runner.cli.options import PATH, Invocation, command, duration_option
 from runner.cli.render.plan import plan_lines
 from runner.cli.render.problems import problem_lines
 from runner.cli.render.timeline import name_by_slot
-from runner.cli.terminal import Terminal
 from runner.model.gc_pause import collector_paused
 from runner.operations.plan.plan import plan
 from runner.operations.plan.request import PlanRequest, workspace_for
@@ -35,10 +32,9 @@ from runner.operations.plan.request import PlanRequest, workspace_for
 @click.option("--fail", multiple=True, metavar="TASK", help="What if WORKFLOW/TASK fails?")
 @click.option("--assume", multiple=True, metavar="CHECK=false", help="What if an external check is false (or true)?")
 @click.option("--diff", "ref", metavar="GIT_REF", help="Show, as Markdown, what has changed since this commit.")
-@project_options
-@json_option
 @collector_paused()  # A plan keeps all that it makes until it has been shown.
 def plan_command(
+    cli: Invocation,
     target: str | None,
     start: str | None,
     end: str | None,
@@ -47,9 +43,6 @@ def plan_command(
     fail: tuple[str, ...],
     assume: tuple[str, ...],
     ref: str | None,
-    folder: str | None,
-    state: str | None,
-    as_json: bool,
 ) -> int:
     """Show what would run, when, and in which order, for a project or one workflow of it.
 
@@ -60,13 +53,12 @@ def plan_command(
     """
     if end is not None and duration is not None:
         raise click.UsageError("give either --to or --for, not both")
-    workspace = workspace_for(target, folder, state)
+    workspace = workspace_for(target, cli.folder, cli.state)
     request = PlanRequest(start, end, duration, takes, fail, assume)
-    messages, screen = Terminal(sys.stderr), Terminal(sys.stdout)
     view: object
     if ref is None:
-        view = planned = plan(workspace, request, with_tasks=as_json, name_run=None if as_json else name_by_slot)
-        lines = plan_lines(screen, planned)
+        view = planned = plan(workspace, request, with_tasks=cli.as_json, name_run=None if cli.as_json else name_by_slot)
+        lines = plan_lines(cli.out, planned)
     else:
         from runner.cli.render.plan_diff import diff_lines
         from runner.operations.plan.diff import plan_diff
@@ -74,9 +66,6 @@ def plan_command(
         view = changes = plan_diff(workspace, request, ref)
         lines = diff_lines(changes)
     problems = workspace.problems()
-    messages.show(problem_lines(messages, problems))
-    if as_json:
-        screen.show_json(view)
-    else:
-        screen.show(lines)
+    cli.err.show(problem_lines(cli.err, problems))
+    cli.answer(view, lines)
     return exit_codes.after_check(problems)

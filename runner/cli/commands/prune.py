@@ -1,15 +1,12 @@
 """`prune`: apply retention now."""
 
-import sys
 from collections.abc import Iterator
 
 import click
 
-from runner.cli.options import command, json_option, project_options
-from runner.cli.terminal import Terminal
+from runner.cli.options import Invocation, command
 from runner.model.text import counted
 from runner.operations.commands.prune import PruneView, prune
-from runner.operations.project.workspace import Workspace
 
 
 @command(
@@ -21,22 +18,16 @@ from runner.operations.project.workspace import Workspace
 )
 @click.option("--dry-run", is_flag=True, help="Say what would be removed, and remove nothing.")
 @click.option("--force", is_flag=True, help="Remove runs for their age even if the clock may be wrong.")
-@project_options
-@json_option
-def prune_command(dry_run: bool, force: bool, folder: str | None, state: str | None, as_json: bool) -> None:
+def prune_command(cli: Invocation, dry_run: bool, force: bool) -> None:
     """Remove old runs and their logs now, as the scheduler does by itself.
 
     The limits are 'retention' in flowrun.yaml: by default 90 days, 10,000 runs a job and 5 GiB.
     Over the size limit, scratch folders and logs go before any run's record does. The records of each job's last
     20 runs are kept unless the job has been deleted, and so are those that rules depend on.
     """
-    view = prune(Workspace(folder, state), dry_run=dry_run, force=force)
-    screen = Terminal(sys.stdout)
-    if as_json:
-        screen.show_json(view)
-    else:
-        screen.show([_summary(view)])
-    Terminal(sys.stderr).show(_remarks(view))
+    view = prune(cli.workspace, dry_run=dry_run, force=force)
+    cli.answer(view, [_summary(view)])
+    cli.err.show(_remarks(view))
 
 
 def _summary(view: PruneView) -> str:
@@ -54,7 +45,7 @@ def _summary(view: PruneView) -> str:
 
 def _remarks(view: PruneView) -> Iterator[str]:
     if view["clock_in_doubt"]:
-        yield "No run is removed for its age: the clock has leapt, or nothing has run for over 30 days."
+        yield "No run is removed for its age: the clock has jumped, or nothing has run for over 30 days."
         yield "If the clock is right, use --force."
     if (limit := view["size_limit"]) is not None and view["size"] > limit:
         yield f"The runs that must be kept take more than the limit of {_size(limit)}."

@@ -1,19 +1,25 @@
-"""`run` and `retry`: one run, in the foreground."""
+"""`run`, `retry` and `backfill`: runs in the foreground."""
 
 import os
+from collections.abc import Iterable
+from contextlib import closing
 
 import click
 from click.core import Context, Parameter
 
 from runner.cli import exit_codes, options
-from runner.cli.live.console import channels
+from runner.cli.ansi import one_line
+from runner.cli.live.console import Console
+from runner.cli.live.event_lines import describe_notice
 from runner.cli.live.run_report import RunReport
-from runner.cli.options import command, jobs_option, json_option, project_options
-from runner.cli.render.formatting import command_line, project_flags
+from runner.cli.options import Invocation, command, complete_names, jobs_option
+from runner.cli.render.formatting import command_line
 from runner.model.errors import FlowrunError
+from runner.model.text import counted
 from runner.operations.commands.run import detach, run
 from runner.operations.commands.run_request import RunOptions
 from runner.operations.project.workspace import SUFFIXES, Workspace
+from runner.operations.views import RunView
 
 
 def _complete_target(ctx: Context, param: Parameter, typed: str) -> list["click.shell_completion.CompletionItem"]:
@@ -65,14 +71,13 @@ def _read_params(pairs: tuple[str, ...]) -> dict[str, str]:
     shell_complete=options.complete_defined_tasks,
     help="Run only this task. Can be repeated.",
 )
-@click.option("--slot", metavar="TIME", help="Stand for this slot. A date will do if it has just one.")
+@click.option("--slot", metavar="TIME", help="Run for this slot. A date will do if it has just one.")
 @click.option("--all", "everything", is_flag=True, help="Run all of a file's jobs, though no needs connect them.")
 @click.option("--force", is_flag=True, help="Wait for no 'when' and no need outside the run.")
 @click.option("--detach", "detached", is_flag=True, help="Leave it to the scheduler, and print the run's id.")
 @jobs_option
-@project_options
-@json_option
 def run_command(
+    cli: Invocation,
     target: str,
     params: tuple[str, ...],
     tasks: tuple[str, ...],
@@ -81,9 +86,6 @@ def run_command(
     force: bool,
     detached: bool,
     jobs: int | None,
-    folder: str | None,
-    state: str | None,
-    as_json: bool,
 ) -> int:
     """Run a workflow now and show its output, whether or not a scheduler is up.
 
@@ -92,22 +94,24 @@ def run_command(
     """
     if detached and jobs:
         raise click.UsageError("-j cannot go with --detach: the scheduler's own limit applies")
-    is_file = folder is None and target.lower().endswith(SUFFIXES) and (os.sep in target or os.path.isfile(target))
-    workspace = Workspace(target if is_file else folder, state)
-    flags = project_flags((os.path.dirname(target) or ".") if is_file else folder, state)
+    is_file = cli.folder is None and target.lower().endswith(SUFFIXES) and (os.sep in target or os.path.isfile(target))
+    workspace = Workspace(target, cli.state) if is_file else cli.workspace
+    if is_file:
+        cli.use_path(os.path.dirname(target) or ".")
     wanted = RunOptions(_read_params(params), tasks, slot, everything, force)
-    with channels(as_json=as_json) as (out, err):
-        report = RunReport(err if as_json else out, err, workspace, flags)
+    with closing(Console(cli.as_json)) as console:
+        report = RunReport(console, workspace, cli.flags)
         if detached:
             view = detach(workspace, target, wanted, observer=report)
-            err.show([f"Queued. To follow it: {command_line('logs', view['id'], options=['-f', *flags])}"])
-            out.conclude(view if as_json else None, [view["id"]])
+            console.messages.show(
+                [f"Queued. To follow it: {command_line('logs', view['id'], options=['-f', *cli.flags])}"]
+            )
+            console.answer(view, [view["id"]])
             return exit_codes.FINE
-        view, interrupted = run(workspace, target, wanted, jobs=jobs, observer=report, with_tasks=as_json)
+        view, interrupted = run(workspace, target, wanted, jobs=jobs, observer=report, with_tasks=cli.as_json)
         report.conclude([view])
-        if as_json:
-            out.conclude(view)
-    return exit_codes.after_runs(view["state"] in ("success", "skipped"), interrupted)
+        console.answer(view)
+    return _exit_status([view], interrupted)
 
 
 @command(
@@ -128,11 +132,7 @@ def run_command(
 )
 @click.option("--latest", is_flag=True, help="Use today's file, not the definition that the run had.")
 @jobs_option
-@project_options
-@json_option
-def retry_command(
-    target: str, start: str | None, latest: bool, jobs: int | None, folder: str | None, state: str | None, as_json: bool
-) -> int:
+def retry_command(cli: Invocation, target: str, start: str | None, latest: bool, jobs: int | None) -> int:
     """Run again what did not succeed in a run, and all that follows it.
 
     The run keeps its id, slot, parameters and outputs. Runs that it blocked are then retried too, unless a later slot
@@ -140,12 +140,63 @@ def retry_command(
     """
     from runner.operations.commands.retry import retry
 
-    workspace = Workspace(folder, state)
-    with channels(as_json=as_json) as (out, err):
-        report = RunReport(err if as_json else out, err, workspace, project_flags(folder, state))
-        result = retry(workspace, target, start=start, latest=latest, jobs=jobs, observer=report, with_tasks=as_json)
+    workspace = cli.workspace
+    with closing(Console(cli.as_json)) as console:
+        report = RunReport(console, workspace, cli.flags)
+        result = retry(
+            workspace, target, start=start, latest=latest, jobs=jobs, observer=report, with_tasks=cli.as_json
+        )
         runs = [result.run, *result.reopened]
         report.conclude(runs)
-        if as_json:
-            out.conclude({**result.run, "reopened": result.reopened})
-    return exit_codes.after_runs(all(each["state"] in ("success", "skipped") for each in runs), result.interrupted)
+        console.answer({**result.run, "reopened": result.reopened})
+    return _exit_status(runs, result.interrupted)
+
+
+@command(
+    "backfill",
+    """
+    flowrun backfill sales --from 2027-03-01 --to 2027-03-31 --dry-run
+    flowrun backfill sales --from 2027-03-01 --to 2027-03-31 -j 4
+    flowrun backfill sales/report --from 2027-03-01 --to 2027-03-01 --rerun
+    """,
+)
+@click.argument("target", metavar="NAME", shell_complete=complete_names)
+@click.option("--from", "start", required=True, metavar="TIME", help="The first time of the range.")
+@click.option("--to", "end", required=True, metavar="TIME", help="The last. A date means its whole day.")
+@click.option("--rerun", is_flag=True, help="Also run the slots that have succeeded, or may have and were pruned.")
+@click.option("--force", is_flag=True, help="Wait for no 'when' and no need outside the run.")
+@click.option("--dry-run", is_flag=True, help="List the slots, and run nothing.")
+@jobs_option
+def backfill_command(
+    cli: Invocation, target: str, start: str, end: str, rerun: bool, force: bool, dry_run: bool, jobs: int | None
+) -> int:
+    """Run each past slot in a range that has not succeeded, oldest first.
+
+    Slots run one after another, unless the job has 'overlap: allow'. One that fails stops no other, and makes the
+    exit status 1. After Ctrl-C, the same command continues where it stopped.
+    """
+    from runner.cli.live.backfill_report import BackfillReport
+    from runner.operations.commands.backfill import backfill, plan_backfill
+
+    plan = plan_backfill(cli.workspace, target, start, end, rerun=rerun, force=force)
+    size = f"{counted(len(plan.slots), 'slot')} to run"
+    if plan.skipped:
+        size += f"; {plan.skipped:,} skipped, " + ("being run" if rerun else "done or being run (see --rerun)")
+    with closing(Console(cli.as_json)) as console:
+        console.messages.show(
+            [size if plan.slots or plan.skipped or plan.pruned else "No slot has been due in this range."]
+        )
+        if dry_run:
+            console.messages.show(map(describe_notice, plan.notices()))
+            slots = plan.views()
+            console.answer(slots, (f"{each['slot']}  {one_line(each['job'])}" for each in slots))
+            return exit_codes.FINE
+        report = BackfillReport(console, len(plan.slots), cli.flags)
+        runs, interrupted = backfill(cli.workspace, plan, jobs=jobs, observer=report, with_tasks=cli.as_json)
+        report.conclude(runs)
+        console.answer(runs)
+    return _exit_status(runs, interrupted)
+
+
+def _exit_status(runs: Iterable[RunView], interrupted: bool) -> int:
+    return exit_codes.after_runs(all(each["state"] in ("success", "skipped") for each in runs), interrupted)

@@ -2,13 +2,12 @@
 
 import sys
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import click
 
 from runner.cli import exit_codes
-from runner.cli.options import PATH, command, jobs_option, json_option, one_path, project_options
-from runner.cli.terminal import Terminal
+from runner.cli.options import Invocation, command, jobs_option, path_argument
 from runner.model.states import RUN_UNFINISHED
 from runner.operations.commands.tick import tick
 from runner.operations.project.open_files import SchedulerWorkspace
@@ -24,42 +23,32 @@ from runner.operations.runtime.events import Event, Observer, ProblemsFound, Run
     flowrun tick --now 2027-03-01T02:00 --state /tmp/trial
     """,
 )
-@click.argument("path", metavar="[DIR]", type=PATH, required=False)
+@path_argument
 @click.option("--now", metavar="TIME", help="Start the clock at this time. Needs --state or $FLOWRUN_STATE.")
 @click.option("--limit", type=click.IntRange(min=0), metavar="N", help="Start at most N tasks, and keep the rest.")
 @jobs_option
-@project_options
-@json_option
-def tick_command(
-    path: str | None,
-    now: str | None,
-    limit: int | None,
-    jobs: int | None,
-    folder: str | None,
-    state: str | None,
-    as_json: bool,
-) -> int:
+def tick_command(cli: Invocation, path: str | None, now: str | None, limit: int | None, jobs: int | None) -> int:
     """Start what is due, wait for it and its notifications, and exit.
 
     It prints nothing if nothing is due, and returns at once if 'up' is running. An earlier tick that still has tasks
     running does not hold it up. The exit status is 1 if a run that it finished failed.
     """
-    folder = one_path(path, folder)
-    workspace = SchedulerWorkspace(folder, state)
+    cli.use_path(path)
+    workspace = SchedulerWorkspace(cli.folder, cli.state)
     with ExitStack() as stack:
         report: Observer | None = None
 
         def observe(events: Sequence[Event]) -> None:
             nonlocal report
             if news := _news(events):
-                report = report or _open_report(stack, workspace, folder, state, as_json)
+                report = report or _open_report(stack, cli, workspace)
                 report(news)
 
-        result = tick(workspace, now=now, limit=limit, jobs=jobs, observer=observe, with_tasks=as_json)
-    if as_json:
-        Terminal(sys.stdout).show_json(result.runs)
+        result = tick(workspace, now=now, limit=limit, jobs=jobs, observer=observe, with_tasks=cli.as_json)
+    if cli.as_json:
+        cli.out.show_json(result.runs)
     elif result.busy and sys.stderr.isatty():
-        Terminal(sys.stderr).show(["Another scheduler is running, so there is nothing to do."])
+        cli.err.show(["Another scheduler is running, so there is nothing to do."])
     return exit_codes.after_runs(all(run["state"] != "failed" for run in result.runs), result.interrupted)
 
 
@@ -79,13 +68,10 @@ def _news(events: Sequence[Event]) -> list[Event]:
     return news
 
 
-def _open_report(
-    stack: ExitStack, workspace: Workspace, folder: str | None, state: str | None, as_json: bool
-) -> Observer:
+def _open_report(stack: ExitStack, cli: Invocation, workspace: Workspace) -> Observer:
     """Only once there is something to say, which spares an idle tick the imports and the threads."""
-    from runner.cli.live.console import channels
+    from runner.cli.live.console import Console
     from runner.cli.live.up_report import UpReport
-    from runner.cli.render.formatting import project_flags
 
-    out, err = stack.enter_context(channels(as_json=as_json))
-    return UpReport(err if as_json else out, err, workspace.catalog.settings.timezone, project_flags(folder, state))
+    console = stack.enter_context(closing(Console(cli.as_json)))
+    return UpReport(console, workspace.catalog.settings.timezone, cli.flags)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from runner.cli.ansi import one_line, paint
 from runner.cli.live import event_lines
-from runner.cli.live.console import OutputStream
+from runner.cli.live.console import Console
 from runner.cli.live.progress import Progress
 from runner.cli.render import formatting
 from runner.cli.render.runs import tally
@@ -17,16 +17,14 @@ from runner.operations.views import RunView
 class BackfillReport:
     """An observer. What tasks print is left to their logs."""
 
-    def __init__(self, results: OutputStream, messages: OutputStream, slots: int, flags: Sequence[str]) -> None:
+    def __init__(self, console: Console, slots: int, flags: Sequence[str]) -> None:
+        results, messages = console.results, console.messages
         self._results, self._messages, self._flags = results, messages, flags
         self._progress = progress = Progress(slots)
-        # A file cannot tear the footer, but a pipe may lead back to the terminal.
-        if (
-            slots
-            and messages.screen.is_capable
-            and (results.writer is messages.writer or results.screen.stream.seekable())
-        ):
-            messages.writer.set_footer(lambda: progress.footer(messages.screen, of_tasks=False))
+        # A file cannot garble the footer, but a pipe may lead back to the terminal.
+        is_safe = results.writer is messages.writer or results.terminal.stream.seekable()
+        if slots and messages.terminal.is_capable and is_safe:
+            messages.writer.set_footer(lambda: progress.footer(messages.terminal, of_tasks=False))
 
     def __call__(self, events: Sequence[Event]) -> None:
         for event in events:
@@ -48,7 +46,7 @@ class BackfillReport:
         self._progress.done += change.state != "queued"
         self._progress.failed += change.state == "failed"
         lead = f"{formatting.timestamp(change.slot)}  {paint(one_line(change.job), 'bold')} #{change.run}  "
-        channel.show(channel.screen.wrap(event_lines.describe_run(change), lead))
+        channel.show(channel.terminal.wrap(event_lines.describe_run(change), lead))
 
     def conclude(self, runs: Sequence[RunView]) -> None:
         self._messages.writer.set_footer(None)

@@ -1,17 +1,22 @@
-"""Events in words, for `up` and `run` alike."""
+"""Which events get a line, and what it says, for `up` and `run` alike."""
 
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 
-from runner.cli.ansi import one_line, paint
+from runner.cli.ansi import one_line, paint, warning_line
 from runner.cli.render import formatting
-from runner.operations.runtime.events import Notice, RunChanged, TaskChanged
+from runner.model.states import RUN_UNFINISHED
+from runner.operations.runtime.events import Event, Notice, RunChanged, TaskChanged
 
 _RETRYING = paint("↻ retrying", "warn")
 _STARTED = paint("▶ started", "dim")
+MAX_ITEMS = 20  # of a `foreach` whose items each get their lines
+MAX_CHILDREN = 20  # of one run
+MAX_FAILURES = 10  # lines about failures among the items of a larger one
 
 
 def is_news(change: TaskChanged) -> bool:
-    """Waiting for a free place is not news; waiting for anything else is."""
+    """Whether it gets a line. A wait for capacity does not; any other wait does."""
     is_held = change.held or change.queue is not None or change.approval is not None
     return change.state != "waiting" or change.retrying or is_held
 
@@ -56,4 +61,44 @@ def _outcome(change: RunChanged | TaskChanged) -> str:
 
 
 def describe_notice(notice: Notice) -> str:
-    return (paint("warning: ", "warn") if notice.warning else "") + one_line(notice.text)
+    return warning_line(one_line(notice.text)) if notice.warning else one_line(notice.text)
+
+
+class ForeachThrottle:
+    """Keeps a large `foreach`, and the runs that it calls, from flooding a display.
+
+    What is left out is summed up when the `foreach` ends. Approvals are never left out.
+    """
+
+    def __init__(self) -> None:
+        self._children: Counter[str] = Counter()
+        self._is_quiet: dict[str, bool] = {}  # by unfinished child run
+        self._failures: defaultdict[str, Counter[str]] = defaultdict(Counter)  # by run and task
+
+    def mark(self, events: Sequence[Event]) -> Iterator[tuple[Event, bool]]:
+        """Each event, and whether it gets a line."""
+        runs = [event for event in events if isinstance(event, RunChanged)]
+        for run in runs:
+            if run.parent and run.run not in self._is_quiet:
+                self._children[run.parent] += 1
+                self._is_quiet[run.run] = self._is_quiet.get(run.parent) or self._children[run.parent] > MAX_CHILDREN
+        for event in events:
+            if isinstance(event, TaskChanged):
+                yield event, self._is_shown(event)
+            else:
+                yield event, not (isinstance(event, RunChanged) and self._is_quiet.get(event.run))
+        for run in runs:
+            if run.state not in RUN_UNFINISHED:
+                for table in (self._children, self._is_quiet, self._failures):
+                    table.pop(run.run, None)
+
+    def _is_shown(self, change: TaskChanged) -> bool:
+        if self._is_quiet.get(change.run):
+            return change.approval is not None
+        if change.item_of is None or change.items <= MAX_ITEMS:
+            return True
+        if change.state != "failed" and not change.retrying:
+            return False
+        failures = self._failures[change.run]
+        failures[change.item_of] += 1
+        return failures[change.item_of] <= MAX_FAILURES

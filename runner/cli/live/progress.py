@@ -14,12 +14,12 @@ MAX_ACTIVE = 5
 
 
 class Progress:
-    """Its owner counts what the bar is about: tasks, or slots."""
+    """The caller updates `total`, `done` and `failed`, which count tasks or slots."""
 
     def __init__(self, total: int = 0) -> None:
         self.total, self.done, self.failed = total, 0, 0
         self._active: dict[str, TaskChanged] = {}  # by label
-        self._items: dict[str, TaskChanged] = {}  # the latest news from each unfinished `foreach`
+        self._items: dict[str, TaskChanged] = {}  # the latest change in each unfinished `foreach`
         self._began = time.monotonic()
 
     def record(self, prefix: str, change: TaskChanged) -> None:
@@ -34,7 +34,7 @@ class Progress:
         if change.items and label in self._active:
             self._items[label] = change
 
-    def footer(self, screen: Terminal, *, of_tasks: bool) -> bytes:
+    def footer(self, terminal: Terminal, *, of_tasks: bool) -> bytes:
         """Called on the writer's thread, so it works on copies."""
         active, items = self._active.copy(), self._items.copy()
         partly = sum(1 - each.items_left / each.items for each in items.values()) if of_tasks else 0
@@ -48,8 +48,8 @@ class Progress:
         )
         lines = [_line(label, change, items.get(label)) for label, change in islice(active.items(), MAX_ACTIVE)]
         # A line that wrapped would throw off the count of lines to erase.
-        width = screen.width - 1
-        return screen.encode(screen.crop(line, width) for line in [*lines, f"{bar} {summary}"])
+        width = terminal.width - 1
+        return terminal.encode(terminal.crop(line, width) for line in [*lines, f"{bar} {summary}"])
 
 
 def _line(label: str, change: TaskChanged, latest: TaskChanged | None) -> str:

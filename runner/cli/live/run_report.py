@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from runner.cli.ansi import one_line, paint
 from runner.cli.live import event_lines
-from runner.cli.live.console import OutputStream
+from runner.cli.live.console import Console
+from runner.cli.live.event_lines import ForeachThrottle
 from runner.cli.live.progress import Progress
-from runner.cli.live.throttle import ForeachThrottle
 from runner.cli.render import formatting
 from runner.cli.render.problems import problem_lines
 from runner.cli.render.runs import headline, log_commands, tally
@@ -25,56 +25,51 @@ MANY_TASKS = 500  # beyond this, a line for each end is enough
 class RunReport:
     """An observer. Tasks' output and the summary go to `results`, and all else to `messages`.
 
-    The tasks of every run but the first carry its number.
+    A task's label starts with its run's id, except in the first run.
     """
 
-    def __init__(
-        self, results: OutputStream, messages: OutputStream, workspace: Workspace, flags: Sequence[str]
-    ) -> None:
+    def __init__(self, console: Console, workspace: Workspace, flags: Sequence[str]) -> None:
+        results, messages = console.results, console.messages
         self._results, self._messages, self._workspace, self._flags = results, messages, workspace, flags
-        self._output, self._progress, self._crowds = TaskOutput(results.screen), Progress(), ForeachThrottle()
+        self._output, self._progress, self._throttle = TaskOutput(results.terminal), Progress(), ForeachThrottle()
         self._first = ""
         self._ended: defaultdict[str, Counter[str]] = defaultdict(Counter)  # by run, for those that no other called
         self._failures: defaultdict[str, list[TaskChanged]] = defaultdict(list)
-        # Output that is piped on may reach the same terminal behind our back, and tear the footer.
-        self._is_live = messages.screen.is_capable and results.writer is messages.writer
+        # Piped output may reach the same terminal through another program, and garble the footer.
+        self._is_live = messages.terminal.is_capable and results.writer is messages.writer
 
     def __call__(self, events: Sequence[Event]) -> None:
         for event in events:
             if isinstance(event, RunChanged) and event.parent is None and event.run not in self._ended:
-                self._take_up(event)
-        for event, is_shown in self._crowds.sift(events):
+                self._track(event)
+        for event, is_shown in self._throttle.mark(events):
             if isinstance(event, TaskChanged):
                 self._task_changed(event, is_shown)
             elif isinstance(event, TaskPrinted):
                 self._results.writer.put(self._output.feed(self._prefix(event.run) + event.task, event.data))
             elif isinstance(event, RunChanged):
                 if not self._first:  # A child run is being retried on its own.
-                    self._take_up(event)
+                    self._track(event)
                 if is_shown:
                     self._run_changed(event)
             elif isinstance(event, Notice):
                 self._messages.show([event_lines.describe_notice(event)])
             elif isinstance(event, ProblemsFound):
-                self._messages.show(problem_lines(self._messages.screen, event.problems))
+                self._messages.show(problem_lines(self._messages.terminal, event.problems))
 
-    def _take_up(self, run: RunChanged) -> None:
+    def _track(self, run: RunChanged) -> None:
         self._first = self._first or run.run
         self._ended[run.run] = Counter()
         self._progress.total += run.task_count
         if self._is_live:
-            self._messages.writer.set_footer(lambda: self._progress.footer(self._messages.screen, of_tasks=True))
+            self._messages.writer.set_footer(lambda: self._progress.footer(self._messages.terminal, of_tasks=True))
 
     def _prefix(self, run: str) -> str:
         return "" if run == self._first else f"#{run} "
 
     def _task_changed(self, change: TaskChanged, is_shown: bool) -> None:
-        if (
-            change.state == "running"
-            and change.attempts == 1
-            and not self._is_live
-            and self._progress.total > MANY_TASKS
-        ):
+        is_first_start = change.state == "running" and change.attempts == 1
+        if is_first_start and not self._is_live and self._progress.total > MANY_TASKS:
             return
         prefix = self._prefix(change.run)
         name = prefix + change.task
@@ -89,7 +84,7 @@ class RunReport:
         elif self._is_live:
             return
         if is_shown:
-            lines = self._messages.screen.wrap(event_lines.describe_task(change), f"{label} ")
+            lines = self._messages.terminal.wrap(event_lines.describe_task(change), f"{label} ")
             self._messages.show(lines + event_lines.approval_command(change, self._flags))
 
     def _count(self, change: TaskChanged) -> None:
@@ -117,16 +112,16 @@ class RunReport:
         self._results.show([line for run in runs for line in self._summary(run)], essential=True)
 
     def _summary(self, run: RunView) -> Iterator[str]:
-        screen, all_failures = self._results.screen, self._failures[run["id"]]
+        terminal, all_failures = self._results.terminal, self._failures[run["id"]]
         failures = [failure for failure in all_failures if failure.item_of is None]
         yield ""
-        yield from screen.wrap(formatting.dotted(headline(run), tally(self._ended[run["id"]])))
+        yield from terminal.wrap(formatting.dotted(headline(run), tally(self._ended[run["id"]])))
         if run["state"] != "success" and (run["state"] != "failed" or not failures):
-            yield from screen.wrap(one_line(run["reason"]), "  ")
+            yield from terminal.wrap(one_line(run["reason"]), "  ")
         rows = [
             (f"{formatting.SIGNS['failed']} {one_line(f.task)}", one_line(f.reason)) for f in failures[:MAX_FAILURES]
         ]
-        yield from screen.table(rows, indent="  ")
+        yield from terminal.table(rows, indent="  ")
         if len(failures) > MAX_FAILURES:
             show = formatting.command_line("show", run["id"], options=self._flags)
             yield f"  … and {len(failures) - MAX_FAILURES:,} more: {show}"

@@ -7,8 +7,8 @@ from datetime import datetime, tzinfo
 
 from runner.cli.ansi import one_line, paint
 from runner.cli.live import event_lines
-from runner.cli.live.console import OutputStream
-from runner.cli.live.throttle import ForeachThrottle
+from runner.cli.live.console import Console, OutputStream
+from runner.cli.live.event_lines import ForeachThrottle
 from runner.cli.render import formatting
 from runner.cli.render.problems import problem_lines
 from runner.cli.render.status import fact, upcoming_lines
@@ -31,24 +31,23 @@ _EVENT_NAMES: dict[type, str] = {
 class UpReport:
     """An observer for people."""
 
-    def __init__(self, results: OutputStream, messages: OutputStream, timezone: str, flags: Sequence[str]) -> None:
-        self._results, self._messages, self._flags = results, messages, flags
-        self._crowds = ForeachThrottle()
+    def __init__(self, console: Console, timezone: str, flags: Sequence[str]) -> None:
+        self._results, self._messages, self._flags = console.results, console.messages, flags
+        self._throttle = ForeachThrottle()
         self._zone: tzinfo = find_zone(timezone)
         self._second, self._stamp = 0, ""
         self._day = datetime.now(self._zone).date()
         self._single_task_runs: set[str] = set()
 
     def __call__(self, events: Sequence[Event]) -> None:
-        for event, is_shown in self._crowds.sift(events):
+        for event, is_shown in self._throttle.mark(events):
             if not is_shown:
                 continue
             if isinstance(event, TaskChanged):
                 if event_lines.is_news(event) and not self._repeats_its_run(event):
                     name = f"{one_line(event.job)} #{event.run}"
-                    self._log(
-                        event.at, f"{paint(name, 'dim')} {one_line(event.task)}  {event_lines.describe_task(event)}"
-                    )
+                    text = event_lines.describe_task(event)
+                    self._log(event.at, f"{paint(name, 'dim')} {one_line(event.task)}  {text}")
                     if event.approval is not None:
                         self._results.show(event_lines.approval_command(event, self._flags))
             elif isinstance(event, RunChanged):
@@ -56,7 +55,7 @@ class UpReport:
             elif isinstance(event, Notice):
                 self._log(event.at, event_lines.describe_notice(event), self._messages)
             elif isinstance(event, ProblemsFound):
-                self._messages.show(problem_lines(self._messages.screen, event.problems))
+                self._messages.show(problem_lines(self._messages.terminal, event.problems))
             elif isinstance(event, SchedulerStarted):
                 self._results.show(self._banner(event))
 
@@ -75,12 +74,12 @@ class UpReport:
         if int(at) != self._second:
             self._set_clock(int(at))
         channel = channel or self._results
-        channel.show(channel.screen.wrap(text, f"{self._stamp} "))
+        channel.show(channel.terminal.wrap(text, f"{self._stamp} "))
 
     def _set_clock(self, second: int) -> None:
-        """A terminal is told the date when it changes; a log file needs it on every line."""
+        """A terminal shows the date only when it changes; a log file needs it on every line."""
         moment = datetime.fromtimestamp(second, self._zone)
-        is_terminal = self._results.screen.is_terminal
+        is_terminal = self._results.terminal.is_terminal
         if is_terminal and moment.date() != self._day:
             self._results.show([paint(formatting.day(moment), "accent")])
         self._second, self._day = second, moment.date()
@@ -95,19 +94,19 @@ class UpReport:
         if jobs:
             soonest = sorted(jobs, key=lambda job: datetime.fromisoformat(job["next"] or "9999-01-01T00:00Z"))
             yield paint("Next", "bold")
-            yield from upcoming_lines(self._results.screen, soonest[:MAX_JOBS], time.time())
+            yield from upcoming_lines(self._results.terminal, soonest[:MAX_JOBS], time.time())
             if len(jobs) > MAX_JOBS:
                 yield paint(f"  … and {len(jobs) - MAX_JOBS:,} more; flowrun list has them all", "dim")
             yield ""
-        if self._results.screen.is_terminal:
+        if self._results.terminal.is_terminal:
             yield paint(f"Times are in {started.timezone}. Ctrl-C stops.", "dim")
 
 
 class JsonReport:
     """An observer for programs: one object a line, with the event's fields and its kind as `event`."""
 
-    def __init__(self, results: OutputStream, timezone: str) -> None:
-        self._writer = results.writer
+    def __init__(self, console: Console, timezone: str) -> None:
+        self._writer = console.out.writer
         self._zone = timezone
 
     def __call__(self, events: Sequence[Event]) -> None:

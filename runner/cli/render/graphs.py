@@ -46,12 +46,12 @@ class Drawing:
             yield Edge(target, target, "previous slot")
 
 
-def text_lines(screen: Terminal, graphs: Sequence[GraphView]) -> Iterator[str]:
+def text_lines(terminal: Terminal, graphs: Sequence[GraphView]) -> Iterator[str]:
     for index, graph in enumerate(graphs):
         if index:
             yield ""
         yield f"{paint(one_line(graph['workflow']), 'bold')}  {paint(stages.shape(graph['tasks']), 'dim')}"
-        yield from stages.stage_lines(screen, graph["tasks"], in_full=True)
+        yield from stages.stage_lines(terminal, graph["tasks"], in_full=True)
 
 
 def mermaid_lines(graphs: Sequence[GraphView]) -> Iterator[str]:

@@ -11,7 +11,7 @@ from runner.model.text import counted
 MAX_EXCERPT_WIDTH = 110
 
 
-def problem_lines(screen: Terminal, problems: Sequence[Problem]) -> Iterator[str]:
+def problem_lines(terminal: Terminal, problems: Sequence[Problem]) -> Iterator[str]:
     for problem in problems:
         style: Style = "bad" if problem.severity == "error" else "warn"
         place = paint(f"{formatting.path(problem.file)}:{problem.line}:{problem.column}:", "bold")
@@ -19,13 +19,13 @@ def problem_lines(screen: Terminal, problems: Sequence[Problem]) -> Iterator[str
         yield f"{place} {label}{one_line(problem.message)}"
         if problem.source.strip():
             gutter = f"  {problem.line} │ "
-            before, after = _excerpt(problem, min(screen.width - len(gutter), MAX_EXCERPT_WIDTH))
-            yield screen.crop(paint(gutter, "dim") + before + after, screen.width)
-            yield paint("│ ".rjust(len(gutter)), "dim") + " " * screen.measure(before) + paint("^", style)
+            before, after = _excerpt(problem, min(terminal.width - len(gutter), MAX_EXCERPT_WIDTH))
+            yield terminal.crop(paint(gutter, "dim") + before + after, terminal.width)
+            yield paint("│ ".rjust(len(gutter)), "dim") + " " * terminal.measure(before) + paint("^", style)
         lead = f"  {paint('hint:', 'accent')} "
         for line in printable(problem.hint).splitlines():
-            yield from screen.wrap(line, lead)
-            lead = " " * screen.measure(lead)
+            yield from terminal.wrap(line, lead)
+            lead = " " * terminal.measure(lead)
         yield ""
 
 

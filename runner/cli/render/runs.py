@@ -28,7 +28,7 @@ _CAUSES = {
 }
 
 
-def history_lines(screen: Terminal, runs: Sequence[RunView]) -> Iterator[str]:
+def history_lines(terminal: Terminal, runs: Sequence[RunView]) -> Iterator[str]:
     rows = (
         (
             run["id"],
@@ -40,7 +40,7 @@ def history_lines(screen: Terminal, runs: Sequence[RunView]) -> Iterator[str]:
         )
         for run in runs
     )
-    return screen.table(rows, header=("RUN", "JOB", "DUE", "STATE", "TOOK", "NOTE"))
+    return terminal.table(rows, header=("RUN", "JOB", "DUE", "STATE", "TOOK", "NOTE"))
 
 
 def _note(run: RunView) -> str:
@@ -68,7 +68,7 @@ def failed_names(run: RunView) -> Iterator[str]:
 
 
 def run_lines(
-    screen: Terminal, run: RunView, logged: Sequence[str], flags: Sequence[str], *, all_items: bool
+    terminal: Terminal, run: RunView, logged: Sequence[str], flags: Sequence[str], *, all_items: bool
 ) -> Iterator[str]:
     """`logged` are the failed tasks whose logs are worth pointing to."""
     yield headline(run)
@@ -85,20 +85,20 @@ def run_lines(
     }
     for label, value in facts.items():
         if value:
-            yield from screen.wrap(value, fact(label, ""))
+            yield from terminal.wrap(value, fact(label, ""))
     if run["tasks"]:
         yield ""
         rows = (row for task in run["tasks"] for row in (*_task_rows(task), *_item_rows(task, all_items)))
-        yield from screen.table(rows, header=("TASK", "STATE", "STARTED", "TOOK", "NOTE"))
-    if hints := [*log_commands(run["id"], logged, flags), *_ways_on(run, flags, all_items)]:
+        yield from terminal.table(rows, header=("TASK", "STATE", "STARTED", "TOOK", "NOTE"))
+    if hints := [*log_commands(run["id"], logged, flags), *_next_steps(run, flags, all_items)]:
         yield from ("", *hints)
 
 
-def _ways_on(run: RunView, flags: Sequence[str], all_items: bool) -> Iterator[str]:
+def _next_steps(run: RunView, flags: Sequence[str], all_items: bool) -> Iterator[str]:
     tasks = run["tasks"]
-    if not all_items and any(len(_troubled(task)) < len(task["items"]) for task in tasks):
+    if not all_items and any(len(_failed_items(task)) < len(task["items"]) for task in tasks):
         yield paint("Items: ", "dim") + formatting.command_line("show", run["id"], options=["--items", *flags])
-    children = (each["child"] for task in tasks for each in (task, *_troubled(task)) if each["state"] != "success")
+    children = (each["child"] for task in tasks for each in (task, *_failed_items(task)) if each["state"] != "success")
     for child in list(filter(None, children))[:MAX_LOG_COMMANDS]:
         yield paint("Child: ", "dim") + formatting.command_line("show", child, options=flags)
     for task in tasks:
@@ -106,12 +106,12 @@ def _ways_on(run: RunView, flags: Sequence[str], all_items: bool) -> Iterator[st
             yield paint("Approve: ", "dim") + formatting.approval_command(run["id"], task["name"], flags)
 
 
-def _troubled(task: TaskView) -> list[TaskView]:
+def _failed_items(task: TaskView) -> list[TaskView]:
     return [item for item in task["items"] if item["state"] == "failed"][:MAX_ITEMS]
 
 
 def _item_rows(task: TaskView, all_items: bool) -> Iterator[tuple[str, ...]]:
-    listed = task["items"] if all_items else _troubled(task)
+    listed = task["items"] if all_items else _failed_items(task)
     for item in listed:
         yield from _task_rows(item, is_item=True)
     rest: Counter[str] = Counter(item["state"] for item in task["items"])

@@ -32,34 +32,36 @@ def by_stage(tasks: Sequence[NodeView]) -> list[list[NodeView]]:
     return [stages[number] for number in sorted(stages)]
 
 
-def stage_lines(screen: Terminal, tasks: Sequence[NodeView], *, in_full: bool = False) -> Iterator[str]:
+def stage_lines(terminal: Terminal, tasks: Sequence[NodeView], *, in_full: bool = False) -> Iterator[str]:
     """A line a task, or for a big graph a line a stage, unless it is wanted `in_full`."""
     stages = by_stage(tasks)
     if len(tasks) > MAX_IN_FULL and not in_full:
-        return _summary(screen, stages)
-    return _detail(screen, stages, len(tasks) + MAX_NEEDS if in_full else MAX_NEEDS, with_rules=in_full)
+        return _summary(terminal, stages)
+    return _detail(terminal, stages, len(tasks) + MAX_NEEDS if in_full else MAX_NEEDS, with_rules=in_full)
 
 
-def _detail(screen: Terminal, stages: list[list[NodeView]], max_needs: int, *, with_rules: bool) -> Iterator[str]:
+def _detail(terminal: Terminal, stages: list[list[NodeView]], max_needs: int, *, with_rules: bool) -> Iterator[str]:
     digits = len(str(len(stages)))
-    longest = max((screen.measure(one_line(task["name"])) for stage in stages for task in stage), default=0)
+    longest = max((terminal.measure(one_line(task["name"])) for stage in stages for task in stage), default=0)
     facts = {task["name"]: _facts(task, max_needs) for stage in stages for task in stage}
-    facts_width = min(max(map(screen.measure, facts.values()), default=0), MAX_FACTS_WIDTH)
-    # A command that every task shares tells them apart no better than nothing does.
-    is_telling = len(facts) == 1 or len({_about(task) for stage in stages for task in stage}) > 1
+    facts_width = min(max(map(terminal.measure, facts.values()), default=0), MAX_FACTS_WIDTH)
+    # If every task has the same command, showing it would not tell them apart.
+    shows_command = len(facts) == 1 or len({_about(task) for stage in stages for task in stage}) > 1
     for number, stage in enumerate(stages, 1):
         for index, task in enumerate(stage):
             last = index == len(stage) - 1
             branch = ("└" if last else "├") if index else f"{number} {'─' if last else '┬'}"
-            name = screen.pad(one_line(task["name"]), min(longest, 28))
+            name = terminal.pad(one_line(task["name"]), min(longest, 28))
             lead = f"  {paint(branch.rjust(digits + 2), 'dim')} {name}  "
             text = facts[task["name"]]
-            padded = screen.pad(text, facts_width) + "  " if facts_width else ""
-            if is_telling and (available := screen.width - screen.measure(lead + padded)) >= 12:
-                text = padded + screen.crop(paint(_about(task), "dim"), available)
+            padded = terminal.pad(text, facts_width) + "  " if facts_width else ""
+            if shows_command and (available := terminal.width - terminal.measure(lead + padded)) >= 12:
+                text = padded + terminal.crop(paint(_about(task), "dim"), available)
             conditions = list(_conditions(task, with_rule=with_rules))
-            first, *rest = screen.wrap(text if uncoloured(text).strip() or not conditions else conditions.pop(0), lead)
-            rest += (line for each in conditions for line in screen.wrap(each, " " * screen.measure(lead)))
+            if conditions and not uncoloured(text).strip():
+                text = conditions.pop(0)
+            first, *rest = terminal.wrap(text, lead)
+            rest += (line for each in conditions for line in terminal.wrap(each, " " * terminal.measure(lead)))
             yield first.rstrip()
             for line in rest:
                 yield line if last else " " * (digits + 3) + paint("│", "dim") + line[digits + 4 :]
@@ -107,17 +109,17 @@ def _about(task: NodeView) -> str:
     return shorten(f"{one_line(first)}{' …' if more else ''}", MAX_ACTION_WIDTH) if first else ""
 
 
-def _summary(screen: Terminal, stages: list[list[NodeView]]) -> Iterator[str]:
+def _summary(terminal: Terminal, stages: list[list[NodeView]]) -> Iterator[str]:
     def row(number: int) -> tuple[str, str, str]:
         stage = stages[number - 1]
         label = paint(str(number).rjust(len(str(len(stages)))), "dim")
         return label, counted(len(stage), "task"), formatting.some([task["name"] for task in stage], 3)
 
     if len(stages) <= MAX_STAGES:
-        return screen.table(map(row, range(1, len(stages) + 1)), indent="  ")
+        return terminal.table(map(row, range(1, len(stages) + 1)), indent="  ")
     between = stages[5:-2]
     gap = paint("…", "dim"), counted(sum(map(len, between)), "task"), paint(f"in {len(between):,} steps", "dim")
-    return screen.table([*map(row, range(1, 6)), gap, row(len(stages) - 1), row(len(stages))], indent="  ")
+    return terminal.table([*map(row, range(1, 6)), gap, row(len(stages) - 1), row(len(stages))], indent="  ")
 
 
 def flow(tasks: Sequence[NodeView]) -> str:

@@ -12,7 +12,7 @@ MAX_RUNS = 15
 MAX_HOLDERS = 4
 
 
-def job_lines(screen: Terminal, jobs: Sequence[JobView], now: float) -> Iterator[str]:
+def job_lines(terminal: Terminal, jobs: Sequence[JobView], now: float) -> Iterator[str]:
     rows = (
         (
             paint(one_line(job["name"]), "bold"),
@@ -22,48 +22,48 @@ def job_lines(screen: Terminal, jobs: Sequence[JobView], now: float) -> Iterator
         )
         for job in jobs
     )
-    return screen.table(rows, header=("JOB", "LAST RUN", "NEXT", "WHEN"))
+    return terminal.table(rows, header=("JOB", "LAST RUN", "NEXT", "WHEN"))
 
 
-def upcoming_lines(screen: Terminal, jobs: Sequence[JobView], now: float) -> Iterator[str]:
+def upcoming_lines(terminal: Terminal, jobs: Sequence[JobView], now: float) -> Iterator[str]:
     rows = (
         (one_line(job["name"]), formatting.relative(job["next"], now) if job["next"] else "–", formatting.rule(job))
         for job in jobs
     )
-    return screen.table(rows, indent="  ")
+    return terminal.table(rows, indent="  ")
 
 
-def status_lines(screen: Terminal, status: StatusView, now: float, flags: Sequence[str]) -> Iterator[str]:
+def status_lines(terminal: Terminal, status: StatusView, now: float, flags: Sequence[str]) -> Iterator[str]:
     yield paint("✓ Healthy", "good") if status["healthy"] else paint("✗ Not healthy", "bad")
     for complaint in status["complaints"]:
-        yield from screen.wrap(one_line(complaint), "  - ")
+        yield from terminal.wrap(one_line(complaint), "  - ")
     yield ""
     scheduler = status["scheduler"]
-    at_work = "not running"
+    activity = "not running"
     if scheduler and not scheduler["running"]:
-        at_work = formatting.dotted("tick", f"last run: {formatting.relative(scheduler['heartbeat'], now)}")
+        activity = formatting.dotted("tick", f"last run: {formatting.relative(scheduler['heartbeat'], now)}")
     elif scheduler:
         since = formatting.relative(scheduler["since"], now)
         process = f"pid {scheduler['pid']}" + (f" on {one_line(scheduler['host'])}" if status["database"] else "")
-        at_work = formatting.dotted(one_line(scheduler["command"]), process, f"started {since}")
+        activity = formatting.dotted(one_line(scheduler["command"]), process, f"started {since}")
     yield fact("Project", formatting.dotted(one_line(status["project"]), counted(status["job_count"], "job")))
     yield fact("State", one_line(status["state"]))
     if status["database"]:
         yield fact("Database", one_line(status["database"]))
-    yield fact("Scheduler", at_work)
+    yield fact("Scheduler", activity)
     for standby in status["standbys"]:
         yield fact("Standby", f"pid {standby['pid']} on {one_line(standby['host'])}")
     if status["paused"]:
-        yield from screen.wrap(formatting.some(status["paused"], MAX_RUNS), fact("Paused", ""))
+        yield from terminal.wrap(formatting.some(status["paused"], MAX_RUNS), fact("Paused", ""))
     if status["workers"]:
         yield from ("", paint("Workers", "bold"))
-        yield from screen.table((_worker_row(worker, now) for worker in status["workers"]), indent="  ")
-    yield from _waits(screen, status, flags)
+        yield from terminal.table((_worker_row(worker, now) for worker in status["workers"]), indent="  ")
+    yield from _waits(terminal, status, flags)
     late = set(status["late"])
     for title, runs in (("Unfinished", status["unfinished"]), ("Failing", status["failing"])):
         if runs:
             yield from ("", paint(title, "bold"))
-            yield from screen.table((_run_row(run, now, run["id"] in late) for run in runs[:MAX_RUNS]), indent="  ")
+            yield from terminal.table((_run_row(run, now, run["id"] in late) for run in runs[:MAX_RUNS]), indent="  ")
             if len(runs) > MAX_RUNS:
                 yield paint(f"  … and {len(runs) - MAX_RUNS:,} more", "dim")
     if status["broken"]:
@@ -71,20 +71,20 @@ def status_lines(screen: Terminal, status: StatusView, now: float, flags: Sequen
         yield from (f"  {formatting.path(file)}" for file in status["broken"])
     if status["upcoming"]:
         yield from ("", paint("Next", "bold"))
-        yield from upcoming_lines(screen, status["upcoming"], now)
+        yield from upcoming_lines(terminal, status["upcoming"], now)
 
 
-def _waits(screen: Terminal, status: StatusView, flags: Sequence[str]) -> Iterator[str]:
+def _waits(terminal: Terminal, status: StatusView, flags: Sequence[str]) -> Iterator[str]:
     if approvals := status["approvals"]:
         yield from ("", paint("Waiting for approval", "bold"))
         for each in approvals[:MAX_RUNS]:
-            yield from screen.wrap(one_line(f"{each['job']} #{each['run']} {each['task']}: {each['text']}"), "  ")
+            yield from terminal.wrap(one_line(f"{each['job']} #{each['run']} {each['task']}: {each['text']}"), "  ")
             yield f"    {formatting.approval_command(each['run'], each['task'], flags)}"
         if len(approvals) > MAX_RUNS:
             yield paint(f"  … and {len(approvals) - MAX_RUNS:,} more", "dim")
     if status["pools"]:
         yield from ("", paint("Pools in use", "bold"))
-        yield from screen.table(map(_pool_row, status["pools"]), indent="  ")
+        yield from terminal.table(map(_pool_row, status["pools"]), indent="  ")
 
 
 def _worker_row(worker: WorkerView, now: float) -> tuple[str, ...]:
@@ -109,12 +109,8 @@ def fact(label: str, value: str) -> str:
 
 def _run_row(run: RunView, now: float, is_late: bool) -> tuple[str, ...]:
     name = f"{one_line(run['job'])} {paint('#' + run['id'], 'dim')}"
-    return (
-        name,
-        formatting.STATES[run["state"]],
-        _age(run, now),
-        formatting.dotted(paint("late", "bad") if is_late else "", one_line(run["reason"])),
-    )
+    note = formatting.dotted(paint("late", "bad") if is_late else "", one_line(run["reason"]))
+    return name, formatting.STATES[run["state"]], _age(run, now), note
 
 
 def _age(run: RunView, now: float) -> str:

@@ -11,8 +11,8 @@ KEPT_END = 7
 class TaskOutput:
     """Holds each task's unfinished line, so that tasks which run side by side never share one."""
 
-    def __init__(self, screen: Terminal, *, labelled: bool = True) -> None:
-        self._screen = screen
+    def __init__(self, terminal: Terminal, *, labelled: bool = True) -> None:
+        self._terminal = terminal
         self._labelled = labelled
         self._unfinished: dict[str, bytes] = {}
         self._width = 0
@@ -22,7 +22,7 @@ class TaskOutput:
         name = one_line(task)
         if len(name) > MAX_LABEL_WIDTH:  # Its end may be an item's index.
             name = shorten(name, MAX_LABEL_WIDTH - KEPT_END) + name[-KEPT_END:]
-        width = self._screen.measure(name)
+        width = self._terminal.measure(name)
         self._width = max(self._width, width)
         return name + " " * (self._width - width)
 
@@ -42,22 +42,22 @@ class TaskOutput:
         return self._render(task, rest) if rest else b""
 
     def aside(self, task: str, text: str) -> bytes:
-        """A line of ours among the task's own."""
+        """A line from flowrun, shown among the task's output."""
         label = f"{self.label(task)} " if self._labelled else ""
-        return self._screen.encode([paint(f"{label}── {text}", "dim")])
+        return self._terminal.encode([paint(f"{label}── {text}", "dim")])
 
     def finish_all(self) -> bytes:
         return b"".join(self.finish(task) for task in list(self._unfinished))
 
     def _render(self, task: str, lines: bytes) -> bytes:
         prefix = f"{paint(self.label(task), 'accent')} {paint('│', 'dim')} " if self._labelled else ""
-        if not self._screen.is_terminal:
-            raw = self._screen.encode([prefix])[:-1]
+        if not self._terminal.is_terminal:
+            raw = self._terminal.encode([prefix])[:-1]
             return raw + lines.replace(b"\n", b"\n" + raw) + b"\n"
         # A progress bar redraws itself after a carriage return; each drawing gets a line.
         text = lines.decode(errors="replace").replace("\r\n", "\n").strip("\r").replace("\r", "\n")
         safe = only_colour(text).split("\n")
-        return self._screen.encode(prefix + line + (RESET if "\x1b" in line else "") for line in safe)
+        return self._terminal.encode(prefix + line + (RESET if "\x1b" in line else "") for line in safe)
 
 
 def _character_start(data: bytes, position: int) -> int:

@@ -36,7 +36,7 @@ MAX_SLOTS = 1_000_000
 class Backfill(NamedTuple):
     workflow: Workflow
     slots: list[tuple[float, Job]]  # to run, oldest first
-    passed_over: int  # slots that have succeeded, or are being run
+    skipped: int  # slots that have succeeded, or are being run
     pruned: int  # more that are skipped, since they may have succeeded in runs that were pruned
     rerun: bool
     force: bool  # its runs wait for no `when` and no outside need
