@@ -102,8 +102,3 @@ def command_line(*words: str, options: Sequence[str] = ()) -> str:
 
 def approval_command(run: str, task: str, flags: Sequence[str]) -> str:
     return paint(command_line("approve", run, task, options=flags), "accent")
-
-
-def project_flags(folder: str | None, state: str | None) -> list[str]:
-    """The options that lead a suggested command to the same project and state."""
-    return [*(["-d", folder] if folder else []), *(["--state", state] if state else [])]
