@@ -1,7 +1,5 @@
 """`init`, `validate`, `schema` and `graph`: help with writing workflow files."""
 
-from functools import partial
-
 import click
 
 from runner.cli import exit_codes
@@ -97,5 +95,5 @@ def graph_command(cli: Invocation, name: str | None, notation: str) -> None:
     from runner.operations.queries.status import graph
 
     graphs = graph(cli.workspace, name)
-    draw = {"text": partial(text_lines, cli.out), "mermaid": mermaid_lines, "dot": dot_lines}[notation]
-    cli.answer(graphs, draw(graphs))
+    drawings = {"text": text_lines(cli.out, graphs), "mermaid": mermaid_lines(graphs), "dot": dot_lines(graphs)}
+    cli.answer(graphs, drawings[notation])

@@ -57,7 +57,8 @@ def plan_command(
     request = PlanRequest(start, end, duration, takes, fail, assume)
     view: object
     if ref is None:
-        view = planned = plan(workspace, request, with_tasks=cli.as_json, name_run=None if cli.as_json else name_by_slot)
+        name_run = None if cli.as_json else name_by_slot
+        view = planned = plan(workspace, request, with_tasks=cli.as_json, name_run=name_run)
         lines = plan_lines(cli.out, planned)
     else:
         from runner.cli.render.plan_diff import diff_lines

@@ -41,7 +41,7 @@ class Drawing:
         yield from (Edge(need, target, upon) for need in needs)
         for source in (self.node(graph, name) for name in task["watches"]):
             if source not in needs and source != self.node(graph, ""):
-                yield Edge(source, target, "statement")
+                yield Edge(source, target, "condition")
         if task["needs_previous"]:
             yield Edge(target, target, "previous slot")
 
