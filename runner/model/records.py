@@ -48,7 +48,7 @@ class Run:
     parent_run: int | None = None
     as_of: float | None = None  # its parent's slot
     reopened: float | None = None  # when it was last retried
-    notified: list[str] | None = None  # what must not be told a second time
+    notified: list[str] | None = None  # the notifications that must not be sent again
     repeats: int | None = None  # the failed run whose work this one tries again
     behind: int | None = None  # the overlapping run that it waits for
 
@@ -65,7 +65,7 @@ class Run:
 
     @property
     def is_rerun(self) -> bool:
-        """It does the work of some other time, so it can stand in for no slot that falls due meanwhile."""
+        """It does the work of some other time, so it replaces no run that is due meanwhile."""
         return self.reopened is not None or self.is_for_chosen_slot
 
     @property
@@ -77,7 +77,7 @@ class Run:
         return self.only if self.only is not None else definition.job(self.job).tasks
 
     def is_partial(self, job: Job) -> bool:
-        """It was asked to run only some of the job's tasks, and so speaks only for those."""
+        """It was asked to run only some of the job's tasks, so its result counts only for those."""
         return self.cause == "hand" and self.only is not None and not set(self.only).issuperset(job.tasks)
 
 
@@ -175,7 +175,7 @@ def job_key(job: str) -> str:
 
 
 class FileUse(NamedTuple):
-    """What has become of one version of a file that a condition matched.
+    """The status of one version of a file that a condition matched.
 
     taken: an unfinished run has it, and it was due
     shown: an unfinished run can see it, though it was handled before, had not settled, or came later

@@ -17,7 +17,7 @@ QUIET_FLAGS = [
     "--disable-component-update",
     "--disable-sync",
 ]
-PATIENCE_MS = 15_000
+TIMEOUT_MS = 15_000
 
 
 # Playwright keeps an event loop running in this thread, so it must be gone before other modules' tests run.
@@ -29,7 +29,7 @@ def browser():
         give_up(f"browser tests need one of {', '.join(BROWSERS)} on PATH")
     from playwright.sync_api import expect, sync_playwright
 
-    expect.set_options(timeout=PATIENCE_MS)
+    expect.set_options(timeout=TIMEOUT_MS)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=QUIET_FLAGS)
 
@@ -41,7 +41,7 @@ def page(browser, box):
     It asks for `box` so that it is closed before the server is.
     """
     context = browser.new_context(viewport={"width": 1280, "height": 800}, timezone_id="UTC", locale="en-US")
-    context.set_default_timeout(PATIENCE_MS)
+    context.set_default_timeout(TIMEOUT_MS)
     page, errors = context.new_page(), []
     page.expected_errors = []
     page.on("console", lambda message: errors.append(message.text) if message.type == "error" else None)

@@ -43,7 +43,7 @@ class JobRegistry:
         job_state, changes = entry.state, self.state.changes
         if job_state.see(entry.job.rule, entry.is_on, self.state.now) or job_state.eras[-1].since > self.state.now:
             changes.jobs[job_state.name] = job_state
-            # If it was resumed while the clock was ahead, this is how the store comes to know of that.
+            # If it was resumed while the clock was ahead, this is how the store learns of it.
             changes.at = max(changes.at, job_state.eras[-1].since)
         self.slots.schedule(entry)
         self.triggers.schedule(entry)

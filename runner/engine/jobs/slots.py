@@ -105,7 +105,7 @@ class SlotScheduler:
         late = now - ON_TIME
         if job.catchup != "all" and due <= late:
             asleep_until = self.awake_since or now
-            cause = "no scheduler was running" if due < asleep_until else "the scheduler was held up"
+            cause = "no scheduler was running" if due < asleep_until else "the scheduler was delayed"
             if job.catchup == "none" and due < asleep_until:
                 return Gap(min(late, asleep_until - MOMENT), Reason(f"{cause} (catchup: none)", "catchup"))
             latest = entry.state.last_slot(now) or slot

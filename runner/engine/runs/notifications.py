@@ -32,7 +32,7 @@ class NotificationRules:
         if own and task.name != run.job_def.head:
             if _has_failed(task):
                 if not self._fails_again(task):
-                    self._tell(run, own, "failure", f"'{task.name}' failed: {task.reason}", [task])
+                    self._notify(run, own, "failure", f"'{task.name}' failed: {task.reason}", [task])
             elif task.state == "success":
                 self._succeeded(run, own, f"'{task.name}' succeeded", recovered=self._task_recovers(task))
         elif task.fails_its_run and self._of_run(run):
@@ -46,19 +46,19 @@ class NotificationRules:
         for timer in timers.values():
             self.state.timers.cancel(timer)
         if not (notify := self._of_run(run)):
-            self._tell_tasks_instead(run)
+            self._notify_for_tasks(run)
             return
-        if run.state == "failed" or "failure" in timers:  # A cancel does not hush a failure that came before it.
+        if run.state == "failed" or "failure" in timers:  # A cancel does not hide an earlier failure.
             self._failed(run)
         elif run.state == "missed":
-            self._tell(run, notify, "missed", run.reason)
+            self._notify(run, notify, "missed", run.reason)
         elif run.state == "success":
             recovered = any(self._job_recovers(job, run) for job in run.jobs)
             self._succeeded(run, notify, run.reason, recovered=recovered)
         elif run.state == "skipped" and run.stand_in and self._is_second_skip(run):
-            self._tell(run, notify, "late", f"run {run.stand_in} has made a second slot in a row be skipped")
+            self._notify(run, notify, "late", f"run {run.stand_in} is unfinished, so two runs in a row were skipped")
 
-    def _tell_tasks_instead(self, run: LiveRun) -> None:
+    def _notify_for_tasks(self, run: LiveRun) -> None:
         """Where only tasks have a `notify`, nobody else would hear that they were missed or that their run failed."""
         if run.state not in ("missed", "failed") or run.workflow_def.notify_of(run.job):
             return
@@ -70,25 +70,25 @@ class NotificationRules:
         done = {name for name, task in run.tasks.items() if task.state == "success"}
         own = (task.notify for name, task in run.workflow_def.tasks.items() if name in run.names and name not in done)
         to = [url for notify in own if notify and event in notify.events for url in notify.to]
-        self._tell(run, Notify(list(dict.fromkeys(to))), event, run.reason)
+        self._notify(run, Notify(list(dict.fromkeys(to))), event, run.reason)
 
     def _failed(self, run: LiveRun) -> None:
         failed = [task for task in run.tasks.values() if task.fails_its_run]
-        untold = [task for task in failed if not task.definition.notify or task.name == run.job_def.head]
-        untold = [task for task in untold if not self._fails_again(task)]
-        mark = f"failure of {len(untold)}"
+        unreported = [task for task in failed if not task.definition.notify or task.name == run.job_def.head]
+        unreported = [task for task in unreported if not self._fails_again(task)]
+        mark = f"failure of {len(unreported)}"
         if (
-            (untold or not (failed or self._repeats_failure(run)))
+            (unreported or not (failed or self._repeats_failure(run)))
             and mark not in (run.notified or ())
             and (notify := self._of_run(run))
         ):
             self._mark(run, mark)
-            still = f"'{untold[0].name}' failed: {untold[0].reason}" if untold else ""
+            still = f"'{unreported[0].name}' failed: {unreported[0].reason}" if unreported else ""
             still += "; the run continues" if run.ended is None else f"; the run was then {run.state}"
-            self._tell(run, notify, "failure", run.reason if run.state == "failed" else still, untold)
+            self._notify(run, notify, "failure", run.reason if run.state == "failed" else still, unreported)
 
     def _repeats_failure(self, run: LiveRun) -> bool:
-        """A streak of failures over the same work is told once."""
+        """A streak of failures over the same work is reported once."""
         earlier = self.history.run(run.repeats) if run.repeats else None
         return earlier is not None and earlier.state == "failed"
 
@@ -97,7 +97,7 @@ class NotificationRules:
         return self._repeats_failure(run) and _has_failed(self.history.task(run.repeats or 0, task.name))
 
     def _succeeded(self, run: LiveRun, notify: Notify, reason: str, *, recovered: bool) -> None:
-        self._tell(run, notify, "recovery" if recovered and "recovery" in notify.events else "success", reason)
+        self._notify(run, notify, "recovery" if recovered and "recovery" in notify.events else "success", reason)
 
     def _job_recovers(self, job: str, run: LiveRun) -> bool:
         """Skipped and cancelled runs in between neither make a failure nor end one."""
@@ -138,7 +138,7 @@ class NotificationRules:
         if name not in run.tasks or run.tasks[name].state in TASK_UNFINISHED:
             self._mark(run, mark)
             subject, delay = f"'{name}'" if name else "the run", format_duration(notify.late or 0)
-            self._tell(run, notify, "late", f"{subject} is unfinished {delay} after it was due")
+            self._notify(run, notify, "late", f"{subject} is unfinished {delay} after it was due")
 
     def _tasks_with_late(self, workflow: Workflow) -> dict[str, Notify]:
         known = self._late_by_workflow.get(workflow.name)
@@ -160,7 +160,7 @@ class NotificationRules:
         notify = run.workflow_def.notify_of(run.job)
         if notify and run.parent_run and (parent := self.state.runs.get(run.parent_run)):
             is_same = notify == parent.workflow_def.notify and self._values(notify, run) == self._values(notify, parent)
-            return None if is_same else notify  # The parent will tell the same people.
+            return None if is_same else notify  # The parent will notify the same people.
         return notify
 
     def _values(self, notify: Notify, run: LiveRun) -> list[Any]:
@@ -182,7 +182,7 @@ class NotificationRules:
         run.notified = [*(run.notified or ()), mark]
         self.state.touch(run)
 
-    def _tell(
+    def _notify(
         self, run: LiveRun, notify: Notify, event: NotificationEvent, reason: str, tasks: Sequence[LiveTask] = ()
     ) -> None:
         if event in notify.events and notify.to:

@@ -12,10 +12,10 @@ from runner.timing import iso
 BEGAN_BECAUSE: dict[Cause, str] = {
     "schedule": "its slot was due",
     "catchup": "catching up",
-    "immediately": "it was seen for the first time",
+    "immediately": "the scheduler loaded it for the first time",
     "boot": "the machine has booted",
     "statement": "its `when` was true",
-    "needs": "its needs had new outcomes",
+    "needs": "the tasks that it needs have ended",
     "hand": "started manually",
     "backfill": "backfilling",
     "child": "called by another run",

@@ -180,7 +180,7 @@ def _is_of(use: FileUse, run: LiveRun) -> bool:
 
 def _carriers(run: LiveRun) -> Iterator[tuple[str, LiveTask | None]]:
     """The summaries in which the run's conditions may have left files."""
-    # The policy is named after the run's job, even where the task that heads that has been renamed.
+    # The policy is named after the run's job, even where the task that names the job has been renamed.
     for job in [run.job_def, *(run.workflow_def.jobs if run.only is not None else ())]:
         if job.trigger or job.when or job.if_:
             yield job_key(job.name), None

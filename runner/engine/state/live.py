@@ -89,7 +89,7 @@ class LiveRun(Run):
     timer: Timer | None = None
     listener: Listener | None = None
     expiry: Timer | None = None
-    jobs: Collection[str] = ()  # those whose tasks it has all of
+    jobs: Collection[str] = ()  # those of which it runs every task
     numbers: int = 0  # given to tasks so far
     secret_holders: list[LiveTask] = field(default_factory=list)
     job_by_task: dict[str, Job] | None = None
@@ -156,7 +156,7 @@ class LiveTask(TaskRun):
         return f"{self.live_run.workflow}/{self.name}"
 
 
-Ticket = tuple[int, int, int, int, LiveTask]  # -priority, run, task number and a serial: the order of service
+Ticket = tuple[int, int, int, int, LiveTask]  # -priority, run, task number and a serial: the order in which tasks start
 
 
 def stop_listening(held: LiveRun | LiveTask) -> None:

@@ -13,7 +13,7 @@ OTHERS = ""  # a key for whatever other processes or an edit may have changed
 
 
 class Rank(IntEnum):
-    """The order of timers that are due at one instant: what ends makes way for what begins."""
+    """The order of timers that are due at one instant: ends come before starts."""
 
     END = 0
     RESUME = 1

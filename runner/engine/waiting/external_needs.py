@@ -1,4 +1,4 @@
-"""What became of a need that lies outside the run: that task in its job's last slot at or before ours."""
+"""The result of a need that lies outside the run: that task in its job's last slot at or before ours."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -101,7 +101,7 @@ class ExternalNeeds:
     def _in_slot(
         self, asker: Run, workflow: Workflow, job: Job, task: str, moment: float, slot: float | None
     ) -> NeedStatus:
-        """Each task stands as the newest run that had it left it. `slot` is the last that was due by `moment`."""
+        """A task's result is from the newest run that had it. `slot` is the last that was due by `moment`."""
         partial_runs, whole = self.history.runs_of_slot(job, moment, slot)
         names = [task] if task else job.tasks
         newest = {name: run for run in reversed(partial_runs) for name in run.only or ()}
@@ -110,7 +110,7 @@ class ExternalNeeds:
             if whole and covers(whole, slot):
                 rest = self._in_run(whole, workflow, task, asker)
             elif slot is None:
-                rest = NeedStatus("failure", "which has had no slot yet")
+                rest = NeedStatus("failure", "which has never been due")
             else:
                 rest = self._without_run(job, self.history.job_state(job.name), slot)
             if not parts:
@@ -145,7 +145,7 @@ class ExternalNeeds:
             return NeedStatus("success", f"{at} is assumed to succeed")
         if slot > state.cursor:
             return NeedStatus(None, f"{at} has not begun")
-        return NeedStatus("failure", f"{at} is no longer on record")
+        return NeedStatus("failure", f"{at} has been pruned from the history")
 
     def _in_run(self, run: Run, workflow: Workflow, task: str, asker: Run) -> NeedStatus:
         for _ in range(MAX_REPLACEMENTS):

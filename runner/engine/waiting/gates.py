@@ -38,7 +38,7 @@ class Gates:
         """Report the task's outside needs as they end; `task.outside` keeps those that have not."""
         run = task.live_run
 
-        def look() -> None:
+        def check() -> None:
             ended = []
             for name in list(task.outside):
                 task.outside[name] = status = self.needs.need(run, name, self.state.now)
@@ -48,7 +48,7 @@ class Gates:
             listener.listen([OTHERS, *(key for status in task.outside.values() for key in status.keys)])
             settled(task, ended)
 
-        task.listener = listener = Listener(self.state, look)
+        task.listener = listener = Listener(self.state, check)
         listener.notify()
 
     def open_task(self, task: LiveTask, go: Callable[[], None], refuse: Refusal) -> None:
@@ -60,7 +60,7 @@ class Gates:
             rest()
             return
 
-        def look() -> None:
+        def check() -> None:
             status = self.needs.previous(run, run.workflow_def, task.name)
             listener.listen([OTHERS, *status.keys])
             if status.outcome is None:
@@ -69,10 +69,10 @@ class Gates:
                 rest()
             else:
                 task.blocked_by = status.run or 0
-                refuse("blocked", Reason.of("previous_slot", "it needs itself in the previous slot, ", status.words))
+                refuse("blocked", Reason.of("previous_slot", "it needs its previous slot, ", status.words))
 
         stop_listening(task)
-        task.listener = listener = Listener(self.state, look)
+        task.listener = listener = Listener(self.state, check)
         listener.notify()
 
     def open_run(self, run: LiveRun, go: Callable[[], None], refuse: Refusal) -> None:
@@ -122,7 +122,7 @@ class Gates:
             elif answer.value is False:
                 refuse("skipped", Reason(f"its `if` was false: {answer.holdup}", "if_false"))
             elif answer.error and not answer.pending:
-                refuse("failed", Reason(f"its `if` has no answer: {answer.error}", "if_error"))
+                refuse("failed", Reason(f"its `if` could not be evaluated: {answer.error}", "if_error"))
             elif answer.is_settling:
                 wait_for(answer, "if")
 

@@ -43,9 +43,9 @@ class OpenProbes:
             return
         watch, probe = self.open.pop(event.id)
         finding, key = event.result, (watch.facts.key, probe.text)
-        if self._recorded.get(key) != (gist := ProbeResult(finding.holds, finding.error)):
-            self._recorded[key] = gist  # stored for `why` and `status`, and only when it changes
-            self.state.changes.findings[key] = self.state.now, gist
+        if self._recorded.get(key) != (result := ProbeResult(finding.holds, finding.error)):
+            self._recorded[key] = result  # stored for `why` and `status`, and only when it changes
+            self.state.changes.findings[key] = self.state.now, result
         watch.learn(probe, finding, lasting=event.lasting)
 
 

@@ -1,4 +1,4 @@
-"""End a simulation at a time, without letting that end change what becomes of the runs before it.
+"""End a simulation at a time, without letting that end change the results of the runs before it.
 
 A run that is unfinished by then may wait for a later one, or be replaced by one. So the jobs that it depends on
 continue unseen, as do those behind a first run that falls later. A budget bounds that work.
@@ -55,7 +55,7 @@ class Lookahead:
                 self._ends[name] = min(self._ends[name], simulation.now)
         simulation.step([JobsEnd(self._ends)])
         simulation.run_until(inf)
-        return [self._with_doubt(run) for run in simulation.runs.values() if self._is_shown(run)]
+        return [self._marked_if_uncertain(run) for run in simulation.runs.values() if self._is_shown(run)]
 
     def _choose_job_ends(self) -> None:
         simulation, engine = self.simulation, self.simulation.engine
@@ -107,7 +107,7 @@ class Lookahead:
                 return max(slot, self.end)
         return inf
 
-    def _with_doubt(self, run: LiveRun) -> LiveRun:
+    def _marked_if_uncertain(self, run: LiveRun) -> LiveRun:
         """A copy that says so, if it may have expired only because the simulation ended a job that it waited for."""
         if run.state != "failed" or run.job not in self.entries or (run.ended or 0) <= self.end:
             return run

@@ -1,4 +1,4 @@
-"""Set a simulation up from the stored state and what is supposed, and let it run."""
+"""Set a simulation up from the stored state and the assumptions, and let it run."""
 
 import time
 from collections.abc import Mapping, Sequence
@@ -49,9 +49,9 @@ class SimulatedRuns(NamedTuple):
 
 def task_seconds(plan: PlanInput, past: StoredHistory | None) -> Seconds:
     seconds = {name: past.usual_seconds(workflow) if past else {} for name, workflow in plan.workflows.items()}
-    for key, supposed in plan.what_if.takes.items():
+    for key, assumed in plan.what_if.takes.items():
         workflow, _, task = key.partition("/")
-        seconds.setdefault(workflow, {}).update({task: supposed, f"{task}/": supposed})
+        seconds.setdefault(workflow, {}).update({task: assumed, f"{task}/": assumed})
     return seconds
 
 

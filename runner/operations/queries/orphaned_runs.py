@@ -1,4 +1,4 @@
-"""A run whose owner has gone, as it is in fact. The store learns of it only when the next scheduler adopts it."""
+"""The true state of a run whose owner has gone. The store is updated only when the next scheduler adopts it."""
 
 from collections.abc import Sequence
 

@@ -47,7 +47,7 @@ def test_outcomes(box, told, events, runs, expected):
         rig.codes["t"] = int(fate == "bad")
         rig.until(hour * HOUR + 35 * MINUTE)
         if fate == "cancel":
-            rig.send(Cancellation(rig.runs()[-1].id, "by hand"))
+            rig.send(Cancellation(rig.runs()[-1].id, "cancelled manually"))
         rig.until((hour + 1) * HOUR)
     assert [notice.event for notice in told] == expected
 
@@ -72,7 +72,7 @@ def test_a_long_run_tells_of_failures_early_and_once(box, told, late):
 
 def test_a_cancel_does_not_hush_a_failure(box, told):
     rig = hourly(box, "a: work, slow: work", codes={"a": 1}, takes={"slow": HOUR}).until(30.5 * MINUTE)
-    rig.send(Cancellation(1, "by hand")).until(HOUR)
+    rig.send(Cancellation(1, "cancelled manually")).until(HOUR)
     assert [(notice.event, notice.tasks) for notice in told] == [("failure", ["a"])]
 
 

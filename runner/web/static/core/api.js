@@ -4,7 +4,7 @@ import { h } from "./dom.js";
 
 const TOKEN_KEY = "flowrun.token";
 const TOKEN_IN_LINK = /(?<=[#?&])token=([^&#]*)&?/;
-const PATIENCE_MS = 60_000;
+const TIMEOUT_MS = 60_000;
 
 /** `status` is 0 when no answer came. */
 export class ApiError extends Error {
@@ -53,7 +53,7 @@ async function request(url, options, read) {
 
 const json = (response) => (response.status === 204 ? null : response.json());
 
-export const get = (path, query) => request(address(path, query), { signal: AbortSignal.timeout(PATIENCE_MS) }, json);
+export const get = (path, query) => request(address(path, query), { signal: AbortSignal.timeout(TIMEOUT_MS) }, json);
 
 export async function post(path, body = {}) {
   const options = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
@@ -66,5 +66,5 @@ export async function post(path, body = {}) {
 export async function download(path, query, filename) {
   const url = URL.createObjectURL(await request(address(path, query), {}, (response) => response.blob()));
   h("a", { href: url, download: filename }).click();
-  setTimeout(() => URL.revokeObjectURL(url), PATIENCE_MS);
+  setTimeout(() => URL.revokeObjectURL(url), TIMEOUT_MS);
 }

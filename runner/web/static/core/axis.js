@@ -4,14 +4,14 @@ const MINUTE = 60;
 const HOUR = 3600;
 const DAY = 86400;
 const STEPS = [5 * MINUTE, 15 * MINUTE, 30 * MINUTE, HOUR, 2 * HOUR, 3 * HOUR, 6 * HOUR, 12 * HOUR, DAY, 2 * DAY, 7 * DAY];
-const LONGEST_STEP = 14 * DAY;
+const MAX_STEP = 14 * DAY;
 
 const CLOCK = new Intl.DateTimeFormat("en", { hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
 const DATE = new Intl.DateTimeFormat("en", { month: "short", day: "numeric" });
 
-/** At most about `room` of `{at, label, day}` between two epoch seconds. */
-export function ticks(start, end, room) {
-  const step = STEPS.find((size) => (end - start) / size <= room) ?? LONGEST_STEP;
+/** At most about `maxTicks` of `{at, label, day}` between two epoch seconds. */
+export function ticks(start, end, maxTicks) {
+  const step = STEPS.find((size) => (end - start) / size <= maxTicks) ?? MAX_STEP;
   // Every zone's offset is a multiple of 15 minutes, so walking in those meets each round time, across clock changes.
   const stride = Math.min(step, 15 * MINUTE);
   const found = [];

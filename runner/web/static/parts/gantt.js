@@ -5,7 +5,7 @@ import { stateIcon } from "../core/ui.js";
 import { taskLabel } from "./facts.js";
 import { children, patch } from "./patch.js";
 
-const MOST_ROWS = 2000;
+const MAX_ROWS = 2000;
 const STEPS = [0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 43200, 86400];
 
 const seconds = (iso) => Date.parse(iso) / 1000;
@@ -19,7 +19,7 @@ export function gantt({ onSelect }) {
 
   function update(run, selected) {
     const all = run.tasks.flatMap((task) => [task, ...task.items]);
-    const tasks = all.slice(0, MOST_ROWS);
+    const tasks = all.slice(0, MAX_ROWS);
     const now = Date.now() / 1000;
     const times = tasks.flatMap(spans).flatMap((span) => [span.start, span.end ?? now]);
     const origin = times.length ? Math.min(...times) : now;
@@ -36,7 +36,7 @@ export function gantt({ onSelect }) {
       const isChosen = task.name === selected;
       patch(holder, [task.name, task.state, task.reason, spans(task), origin, isChosen], () => row(task, origin, isChosen));
     });
-    more.textContent = all.length > tasks.length ? `The first ${MOST_ROWS.toLocaleString()} of ${all.length.toLocaleString()} are shown.` : "";
+    more.textContent = all.length > tasks.length ? `The first ${MAX_ROWS.toLocaleString()} of ${all.length.toLocaleString()} are shown.` : "";
   }
 
   function row(task, origin, isChosen) {

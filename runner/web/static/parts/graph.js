@@ -5,9 +5,9 @@ import { layOut } from "./layout.js";
 import { panZoom } from "./pan-zoom.js";
 
 const HEIGHT = 48;
-const MOST_LETTERS = 28;
+const MAX_NAME_LENGTH = 28;
 const READABLE = 0.85;
-const [PHONE, MOST_TURNED] = [600, 60]; // pixels; tasks
+const [PHONE, MAX_TURNED] = [600, 60]; // pixels; tasks
 const DOWNWARD_SQUEEZE = 0.75;
 const GLYPHS = {
   success: "M-3.5 0l2.5 2.8 4.5-5.3",
@@ -23,7 +23,7 @@ const GLYPHS = {
 };
 
 const clipped = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
-const widthOf = (name) => Math.max(160, 56 + 7.6 * Math.min(name.length, MOST_LETTERS));
+const widthOf = (name) => Math.max(160, 56 + 7.6 * Math.min(name.length, MAX_NAME_LENGTH));
 
 // `onSelect` gets a task's name; `onOutside` a need that lies in another workflow.
 export function graph({ onSelect, onOutside }) {
@@ -78,7 +78,7 @@ export function graph({ onSelect, onOutside }) {
       svg("rect", { width, height: HEIGHT, rx: 8 }),
       svg("circle", { cx: 21, cy: 24, r: 9 }),
       glyph,
-      svg("text", { class: "dag-name", x: 38, y: 21 }, clipped(name, MOST_LETTERS)),
+      svg("text", { class: "dag-name", x: 38, y: 21 }, clipped(name, MAX_NAME_LENGTH)),
       note,
     );
     element.setAttribute("transform", `translate(${centre.x - width / 2} ${centre.y - HEIGHT / 2})`);
@@ -161,7 +161,7 @@ const turned = ({ x, y }) => ({ x: y, y: x });
 // Left to right; on a phone, top to bottom if that is narrower.
 async function arrange(sizes, edges) {
   const across = await layOut(sizes, edges);
-  if (innerWidth > PHONE || sizes.length > MOST_TURNED || !edges.length) return across;
+  if (innerWidth > PHONE || sizes.length > MAX_TURNED || !edges.length) return across;
   const { centres, bends } = await layOut(sizes.map(({ width, height }) => ({ width: height, height: width })), edges);
   const place = ({ x, y }) => turned({ x: x * DOWNWARD_SQUEEZE, y });
   const down = { centres: centres.map(place), bends: bends.map((each) => each.map(place)), isDownward: true };

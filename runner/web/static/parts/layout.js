@@ -1,11 +1,11 @@
 // Where a graph's nodes go: {centres, bends}, from their sizes and the edges between their indexes.
 const GAP = { x: 56, y: 18 };
-const MOST_FOR_DAGRE = 600; // nodes and edges together; dagre takes ten seconds for 3,000
-const PATIENCE_MS = 3000;
+const MAX_DAGRE_SIZE = 600; // nodes and edges together; dagre takes ten seconds for 3,000
+const TIMEOUT_MS = 3000;
 const FEWEST_ROWS = 6;
 
 export async function layOut(sizes, edges) {
-  const suitsDagre = edges.length > 0 && sizes.length + edges.length <= MOST_FOR_DAGRE;
+  const suitsDagre = edges.length > 0 && sizes.length + edges.length <= MAX_DAGRE_SIZE;
   return (suitsDagre && (await withDagre(sizes, edges))) || inColumns(sizes, edges);
 }
 
@@ -14,7 +14,7 @@ function withDagre(sizes, edges) {
   return new Promise((resolve) => {
     worker.onmessage = (event) => resolve(event.data);
     worker.onerror = () => resolve(null);
-    setTimeout(resolve, PATIENCE_MS, null);
+    setTimeout(resolve, TIMEOUT_MS, null);
     worker.postMessage({ sizes, edges, gap: GAP });
   }).finally(() => worker.terminate());
 }

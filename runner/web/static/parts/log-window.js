@@ -2,8 +2,8 @@
 import { h, replace } from "../core/dom.js";
 import { painter } from "./ansi.js";
 
-const MOST_BYTES = 384 * 1024;
-const LONGEST_HELD = 8192; // of an unfinished line
+const MAX_BYTES = 384 * 1024;
+const MAX_HELD = 8192; // of an unfinished line
 
 export function logWindow(scroller) {
   const blocks = h("div", {});
@@ -14,9 +14,9 @@ export function logWindow(scroller) {
 
   function draw(piece) {
     let text = held + piece.text;
-    if (piece === pieces[0] && piece.offset > 0) text = text.slice(text.slice(0, LONGEST_HELD).indexOf("\n") + 1);
+    if (piece === pieces[0] && piece.offset > 0) text = text.slice(text.slice(0, MAX_HELD).indexOf("\n") + 1);
     const whole = text.lastIndexOf("\n") + 1;
-    const cut = text.length - whole > LONGEST_HELD ? text.length : whole;
+    const cut = text.length - whole > MAX_HELD ? text.length : whole;
     const marked = piece.isMatch ? text.indexOf("\n") + 1 || text.length : 0;
     const end = Math.max(cut, marked);
     piece.block = h("div", {}, marked ? h("mark", {}, paint(text.slice(0, marked))) : "", paint(text.slice(marked, end)));
@@ -44,12 +44,12 @@ export function logWindow(scroller) {
     pieces.push(piece);
     draw(piece);
     keepingInPlace(piece, () => {
-      while (bytes() > MOST_BYTES) pieces.shift().block.remove();
+      while (bytes() > MAX_BYTES) pieces.shift().block.remove();
     });
   }
 
   function prepend(piece) {
-    keepingInPlace(pieces[0], () => show([piece, ...pieces.filter((each) => each.next - piece.offset <= MOST_BYTES)]));
+    keepingInPlace(pieces[0], () => show([piece, ...pieces.filter((each) => each.next - piece.offset <= MAX_BYTES)]));
   }
 
   return {
@@ -57,7 +57,7 @@ export function logWindow(scroller) {
     show,
     append,
     prepend,
-    hasRoomFor: (more) => bytes() + more <= MOST_BYTES,
+    canFit: (more) => bytes() + more <= MAX_BYTES,
     start: () => pieces[0]?.offset ?? 0,
     end: () => pieces.at(-1)?.next ?? 0,
   };

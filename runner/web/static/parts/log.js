@@ -81,7 +81,7 @@ export function logViewer(run, task, attempt) {
     const piece = await read(text.end());
     const follows = following && !isSelecting();
     if (piece.size < text.end() || (follows && piece.size - piece.next > PIECE)) return toEnd();
-    if (!piece.text || !(asked || follows || text.hasRoomFor(piece.next - piece.offset))) return;
+    if (!piece.text || !(asked || follows || text.canFit(piece.next - piece.offset))) return;
     text.append(piece);
     if (follows) scroller.scrollTop = scroller.scrollHeight;
   }

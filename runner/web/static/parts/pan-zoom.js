@@ -41,8 +41,8 @@ export function panZoom(frame, layer) {
     const { width, height } = frame.getBoundingClientRect();
     const whole = Math.min(1.1, (width - 2 * MARGIN) / bounds.width, (height - 2 * MARGIN) / bounds.height);
     const scale = Math.max(least, whole);
-    const within = (wanted, start, length, room) => {
-      const half = Math.min(length, (room - 2 * MARGIN) / scale) / 2;
+    const within = (wanted, start, length, available) => {
+      const half = Math.min(length, (available - 2 * MARGIN) / scale) / 2;
       return Math.min(start + length - half, Math.max(start + half, wanted));
     };
     const x = within(focus.x, bounds.x, bounds.width, width);

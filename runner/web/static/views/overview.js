@@ -62,7 +62,7 @@ function aboutApproval({ run, job, task, text }) {
 function aboutFile([file, errors], lastGood) {
   const [{ line, column, message, hint, workflow }] = errors;
   const more = errors.length > 1 && count(errors.length - 1, "more error");
-  const kept = lastGood.includes(workflow) && "its last good version goes on";
+  const kept = lastGood.includes(workflow) && "its last good version is in use";
   return {
     key: file,
     state: "failed",

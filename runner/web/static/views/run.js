@@ -19,7 +19,7 @@ const CAUSES = {
   statement: "its condition",
   needs: "its needs",
 };
-const MOST_FAILURES = 5;
+const MAX_FAILURES = 5;
 const WORTH_A_LOOK = [
   (task) => task.state === "failed",
   (task) => task.approval !== null,
@@ -152,7 +152,7 @@ function failureList(run, showLog) {
       h("button", { type: "button", class: "as-link", onclick: () => showLog(task.name) }, `Log of ${taskLabel(task)}`),
       !isQuoted(run, task) && [": ", prose(task.reason)],
     );
-  return [all.slice(0, MOST_FAILURES).map(row), all.length > MOST_FAILURES && h("div", { class: "muted" }, `and ${all.length - MOST_FAILURES} more`)];
+  return [all.slice(0, MAX_FAILURES).map(row), all.length > MAX_FAILURES && h("div", { class: "muted" }, `and ${all.length - MAX_FAILURES} more`)];
 }
 
 // The summary already says who started it.

@@ -20,7 +20,7 @@ const COLUMNS = {
   reason: "Reason",
 };
 
-const CAUSES = { hand: "by hand", child: "called by a run", condition: "by its condition", boot: "at boot" };
+const CAUSES = { hand: "manual", child: "called by a run", statement: "by its condition", boot: "at boot" };
 
 const causeOf = (run) => CAUSES[run.cause] ?? run.cause;
 

@@ -9,7 +9,7 @@ import { heading, notice } from "../parts/facts.js";
 import { children, patch } from "../parts/patch.js";
 import { graphTab, gridTab, sourceTab, trendTab, whyTab } from "../parts/workflow-tabs.js";
 
-const MOST_PROBLEMS = 5;
+const MAX_PROBLEMS = 5;
 const TABS = new Map([
   ["graph", ["Graph", graphTab]],
   ["grid", ["Grid", gridTab]],
@@ -75,12 +75,12 @@ export function mount(root, { name, query }) {
 }
 
 const problems = (workflow) => [
-  !workflow.jobs.length && notice("failed", "The file has errors, so it cannot run until they are mended."),
+  !workflow.jobs.length && notice("failed", "The file has errors, so it cannot run until they are fixed."),
   workflow.last_good && notice("failed", "The file has errors, so its last good version is in use."),
-  workflow.problems.slice(0, MOST_PROBLEMS).map((problem) =>
+  workflow.problems.slice(0, MAX_PROBLEMS).map((problem) =>
     notice(problem.severity === "error" ? "failed" : "waiting", h("code", {}, `${problem.file}:${problem.line}`), h("div", {}, errorText(problem))),
   ),
-  workflow.problems.length > MOST_PROBLEMS && notice("waiting", `${count(workflow.problems.length - MOST_PROBLEMS, "more problem")}: see Source.`),
+  workflow.problems.length > MAX_PROBLEMS && notice("waiting", `${count(workflow.problems.length - MAX_PROBLEMS, "more problem")}: see Source.`),
 ];
 
 const cell = (label, ...content) => h("div", {}, h("small", { class: "muted" }, label), h("div", {}, content));
