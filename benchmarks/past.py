@@ -7,6 +7,7 @@ from pathlib import Path
 from runner.loading import load_project
 from runner.model.definitions import Workflow
 from runner.model.job_state import JobState
+from runner.model.reasons import NO_REASON
 from runner.model.records import Changes, Run, Summary, TaskRun, job_key, task_key
 from runner.model.state_paths import Layout
 from runner.operations.project.state_folder import prepare
@@ -49,7 +50,7 @@ def _add_run(changes: Changes, flow: Workflow, run_id: int, slot: float, *, ran:
         return
     run.state, run.started = "success", slot
     for number, name in enumerate(flow.tasks):
-        changes.records[TaskRun(run_id, name, number, "success", "", 1, 0, slot, slot + 1)] = None
+        changes.records[TaskRun(run_id, name, number, "success", NO_REASON, 1, 0, slot, slot + 1)] = None
     for key in (job_key(flow.name), *(task_key(flow.name, name) for name in flow.tasks)):
         started, ended = (slot, run_id, run_id), (slot + 1, run_id, run_id)
         changes.summaries[key] = Summary(

@@ -16,7 +16,7 @@ Change = Callable[[Any, str, Kind], Any]  # takes a text or a whole number, the 
 _IDENTIFIERS = frozenset(
     "cause change changed child command created cut_outputs ended events file from id item_counts item_of job kind "  # noqa: SIM905
     "last_good last_slot links mentioned name needs next not_compared outside_needs parent paused pool pools project "
-    "queue renamed_from scheduled secrets severity slot started state tags task time timezone type upon "
+    "queue reason_code renamed_from scheduled secrets severity slot started state tags task time timezone type upon "
     "watches workflow".split()
 )
 # Below these every key is the user's own.

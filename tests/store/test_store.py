@@ -6,6 +6,7 @@ import pytest
 from runner.model.codec import encode
 from runner.model.definitions import Job, Retry, Task, Workflow
 from runner.model.job_state import JobState, RuleVersion
+from runner.model.reasons import Reason
 from runner.model.records import Changes, Notification, Run, Summary, TaskRun
 from runner.model.state_paths import Layout
 from runner.store import clock_skew, outbox, reports
@@ -37,7 +38,7 @@ def scheduled(run_id, slot=60.0):
 def test_records_come_back_as_they_were_saved(layout):
     run, task, job = (
         scheduled(1),
-        TaskRun(1, "t", 0, "failed", "why", 2, 3),
+        TaskRun(1, "t", 0, "failed", Reason("why"), 2, 3),
         JobState("w", 1, 2, [RuleVersion(1, None)]),
     )
     save(Store(open_database(layout)), run, task, jobs={"w": job})

@@ -8,6 +8,7 @@ import pytest
 from runner.conditions.facts import ProbeResult
 from runner.model.definitions import Job, Task, Workflow
 from runner.model.job_state import JobState
+from runner.model.reasons import Reason
 from runner.model.records import Changes, EarlierAttempt, Notification, Order, Run, Summary, TaskRun
 from runner.model.state_paths import Layout
 from runner.operations.project.state_folder import prepare
@@ -279,7 +280,7 @@ def test_what_nothing_refers_to_is_removed(state):
     store.keep_last_good({"v.yaml": FLOWS["v"]})
     state.save(
         run(50, state="running", ended=None, owner="needed"),
-        attempts=[EarlierAttempt(run_id, "t", 1, "", 1, 0, 0) for run_id in (1, 49)],
+        attempts=[EarlierAttempt(run_id, "t", 1, Reason(), 1, 0, 0) for run_id in (1, 49)],
         orders=[
             Order("cancel", 49),
             Order("cancel", 50),
