@@ -73,7 +73,7 @@ class Conversation(Capture):
         if kind == b"@":
             seconds, _, body = body.partition(b" ")
             self.retry_after = int(seconds) if seconds.isdigit() else 0
-        return body.decode(errors="replace") if kind in (b"!", b"@") else None, None
+        return body.decode(errors="replace") if bytes(kind) in (b"!", b"@") else None, None
 
 
 def _within_limit(output: bytearray) -> tuple[str | None, bytes | None]:

@@ -117,7 +117,7 @@ def test_limits(state, limits, first_left):
         pytest.param([run(5, state="success")], {}, {5}, id="last-success-of-the-job"),
         pytest.param([run(5, slot=1e6)], {}, {5}, id="latest-slot-behind-a-backfill"),
         pytest.param([], {"summaries": {"": Summary("w/t", ended_run=5, success_slot=420.0)}}, {5, 7}, id="summary"),
-        pytest.param([], {"notices": [Notification(5, "failure", 0, ["url"], "", [])]}, {5}, id="unsent-notice"),
+        pytest.param([], {"notifications": [Notification(5, "failure", 0, ["url"], "", [])]}, {5}, id="unsent-notice"),
         pytest.param([], {"jobs": {"w": JobState("w", 0, 28 * 60, [])}}, {29, 30}, id="beyond-the-cursor"),
         pytest.param(
             [run(n, state="skipped", started=None) for n in LAST_20], {}, set(range(11, 31)), id="crowd-of-skips"
