@@ -22,7 +22,7 @@ OUTCOMES: dict[Outcome | None, tuple[Mark, str]] = {
     "failure": ("failed", "has failed"),
     "neither": ("skipped", "was skipped"),
 }
-CATCHUP = {"latest": "only the latest will run", "all": "all will run", "none": "any over a minute late will not run"}
+CATCHUP = {"latest": "the latest will run", "all": "all will run", "none": "any over a minute late will not run"}
 
 
 class JobExplainer:

@@ -46,7 +46,7 @@ class RunExplainer:
         task = tasks.get(focus)
         running = [each.name for each in tasks.values() if each.state == "running"]
         if self._lacks_scheduler(run):
-            verdict = f"has an unfinished run {run.id}, and no scheduler is running to continue it"
+            verdict = f"has an unfinished run {run.id}, but no scheduler to continue it"
         elif run.state == "queued":
             verdict = f"is queued as run {run.id}, {run.reason}"
         elif task and task.state == "pending":

@@ -60,7 +60,7 @@ class SlotExplainer:
         backfill = remedy("next", "to run it for that time", "backfill", job.name, "--from", time, "--to", time)
         if slot > context.now:
             if is_scheduled:
-                return WhyAnswer(f"is not due until {when}", [due])
+                return WhyAnswer(f"is scheduled for {when}, which is still to come", [due])
             return WhyAnswer(
                 f"will not run {when} while it is {'paused' if state.paused else 'disabled'}", [], "problem"
             )

@@ -109,7 +109,7 @@ def test_what_happened_at_scheduled_times(box):
     assert "run 1 was still running" in why(box, "w", "--at", runs["skipped"]["slot"])[0]
     assert "because the scheduler had not loaded it yet" in why(box, "w", "--at", "2001-01-01")[0]
     assert "flowrun backfill w --from 2001-01-01T" in box.flowrun("why", "w", "--at", "2001-01-01").stdout
-    assert "is not due until" in why(box, "w", "--at", (datetime.now(UTC) + timedelta(days=1)).isoformat())[0]
+    assert "still to come" in why(box, "w", "--at", (datetime.now(UTC) + timedelta(days=1)).isoformat())[0]
     wait_for(lambda: "no scheduler has started" in why(box, "w", "--at", datetime.now(UTC).isoformat())[0])
 
 
