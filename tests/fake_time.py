@@ -2,7 +2,7 @@
 
 from support import epoch
 
-from runner.conditions import ProbeResult
+from runner.conditions.facts import ProbeResult
 from runner.engine import Engine, EngineSettings, RunRequest, Workflows
 from runner.execution.simulated import SimulatedExit
 from runner.loading import load_project

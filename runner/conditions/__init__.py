@@ -7,34 +7,16 @@ Every run imports this package, so the parser and the checks are loaded only whe
 from functools import lru_cache
 
 from runner.conditions.errors import ConditionError, EvaluationError
-from runner.conditions.facts import (
-    Activity,
-    Answer,
-    Clause,
-    Explanation,
-    Facts,
-    FileMatch,
-    Probe,
-    ProbeResult,
-    Reference,
-)
+from runner.conditions.facts import Facts
 from runner.conditions.parsed import Condition, Expression, Template
 from runner.conditions.values import as_json, as_text
 
 __all__ = [
-    "Activity",
-    "Answer",
-    "Clause",
     "Condition",
     "ConditionError",
     "EvaluationError",
-    "Explanation",
     "Expression",
     "Facts",
-    "FileMatch",
-    "Probe",
-    "ProbeResult",
-    "Reference",
     "as_json",
     "as_text",
     "parse_condition",

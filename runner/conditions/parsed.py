@@ -3,37 +3,29 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from runner.conditions.facts import Answer, Explanation, Facts, Reference
+from runner.conditions.facts import Facts, Reference
 from runner.conditions.values import as_text
 
 if TYPE_CHECKING:
-    from runner.conditions.branches import Branches
-    from runner.conditions.logic import Check, Predicate
+    from runner.conditions.logic import Branches, Check, Predicate
 
 
 class Condition:
-    __slots__ = ("_root", "can_change", "checks", "file_checks", "references", "warnings")
-
     def __init__(self, root: "Predicate", references: tuple[Reference, ...], checks: Sequence["Check"]) -> None:
         self._root = root
+        self.evaluate = root.evaluate  # never raises: what cannot be computed is unknown
+        self.explain = root.explain
         self.references = references
         self.checks = checks
         self.warnings = [check.warning for check in checks if check.warning]  # each with its hint
         self.file_checks = sum(check.is_about_files for check in checks)
         self.can_change = bool(checks) or any(kind == "states" for kind, _ in references)  # while a run lasts
 
-    def evaluate(self, facts: Facts) -> Answer:
-        """Never raises: what cannot be computed is unknown."""
-        return self._root.evaluate(facts)
-
     def branches(self, facts: Facts) -> "Branches":
         """Like `evaluate`, for a condition that starts a job."""
-        from runner.conditions.branches import follow_branches
+        from runner.conditions.logic import follow_branches
 
         return follow_branches(self._root, facts)
-
-    def explain(self, facts: Facts) -> Explanation:
-        return self._root.explain(facts)
 
 
 class Expression(NamedTuple):

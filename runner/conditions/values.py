@@ -1,16 +1,17 @@
 """The values of the language (JSON data, dates, times and durations), and how they are written out."""
 
+import json
 from collections.abc import Mapping
 from datetime import date, datetime
 from typing import Any, NoReturn
 
 from runner.conditions.errors import EvaluationError, OperationError
 
+_BOOLEANS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
+
 
 class Duration:
     """Calendar days, which keep the time of day across a clock change, and elapsed seconds."""
-
-    __slots__ = ("days", "seconds")
 
     def __init__(self, days: int, seconds: float) -> None:
         self.days = days
@@ -42,8 +43,6 @@ class JsonText(str):
 
     def fields(self) -> Any:
         """The object or list, else the text itself."""
-        import json
-
         try:
             parsed = json.loads(self.removeprefix("\ufeff"), parse_constant=lambda _: None)
         except (ValueError, RecursionError):
@@ -57,8 +56,6 @@ class _NotKeptError(OperationError, EvaluationError):
 
 class IncompleteOutput:
     """An output that was not kept, or one with such a part. Its other `parts` can be looked up; any other use fails."""
-
-    __slots__ = ("parts", "problem")
 
     def __init__(self, problem: str, parts: Any = None) -> None:
         self.problem = problem
@@ -90,9 +87,11 @@ def as_text(value: Any) -> str:
 
 
 def json_text(plain: Any) -> str:
-    import json
-
     return json.dumps(plain, ensure_ascii=False)
+
+
+def read_boolean(value: Any) -> bool | None:
+    return _BOOLEANS.get(as_text(value).strip().lower())
 
 
 def kind_of(value: Any) -> str:

@@ -6,6 +6,7 @@ import stat
 import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
+from fnmatch import fnmatchcase
 from functools import cache, lru_cache
 from itertools import islice
 from typing import NamedTuple
@@ -14,11 +15,12 @@ from runner.conditions.checks.arguments import CheckCall
 from runner.conditions.datetimes import read_duration
 from runner.conditions.facts import Facts, FileMatch, Probe, ProbeResult, digest
 from runner.external_checks.base import ProbeRequest, ThreadCheck
-from runner.external_checks.glob import ABSENT, Found, PatternError, find_files, has_wildcard
 from runner.open_files import is_open_for_writing
 
+ABSENT = (FileNotFoundError, NotADirectoryError)
+MAX_ALTERNATIVES = 1000
 _SETTLE = 2.0
-MAX_PATTERNS_REMEMBERED = 10_000
+MAX_CACHED_PATTERNS = 10_000
 MAX_ENTRIES_IN_FOLDER = 10_000  # that are read to tell whether it has settled
 FS_IOC_GETVERSION = 0x80087601  # Linux
 
@@ -79,6 +81,11 @@ class FileChanged(FileCheck):
     needs_change = True
 
 
+class Found(NamedTuple):
+    status: os.stat_result  # of a link's target
+    link_made: int = 0  # in nanoseconds, if the path is a link
+
+
 class _Observation(NamedTuple):
     match: FileMatch
     stamp: tuple[int, ...]  # while this stays the same, so does the version
@@ -90,7 +97,7 @@ class FileProbes:
 
     def __init__(self) -> None:
         self._last_scan: Callable[[Probe, str], dict[str, _Observation]]
-        self._last_scan = lru_cache(maxsize=MAX_PATTERNS_REMEMBERED)(lambda probe, cwd: {})
+        self._last_scan = lru_cache(maxsize=MAX_CACHED_PATTERNS)(lambda probe, cwd: {})
 
     def look(self, probe: Probe, cwd: str) -> ProbeResult:
         try:
@@ -146,7 +153,7 @@ def _is_delivery(probe: Probe, status: os.stat_result) -> bool:
     """For `file_exists`, a socket, a pipe or a folder named without a wildcard only has to exist."""
     if probe.needs_change or stat.S_ISREG(status.st_mode):
         return True
-    return stat.S_ISDIR(status.st_mode) and has_wildcard(probe.target)
+    return stat.S_ISDIR(status.st_mode) and _has_wildcard(probe.target)
 
 
 def _time_to_settle(path: str, status: os.stat_result, settle: float, watched_for: float) -> float | None:
@@ -183,3 +190,74 @@ def _move_times(cwd: str) -> Callable[[str], float]:
         return max(status.st_ctime if was_moved else 0.0, moved_at(folder))
 
     return moved_at
+
+
+class PatternError(Exception):
+    pass
+
+
+def find_files(pattern: str, cwd: str) -> dict[str, Found]:
+    """Raises OSError or PatternError. The standard `glob` would report an unreadable folder as empty."""
+    found = {}
+    try:
+        for path in {path for each in _alternatives(pattern) if each for path in _paths(each, cwd)}:
+            with suppress(*ABSENT):
+                status = os.lstat(path)
+                found[path] = (
+                    Found(os.stat(path), status.st_mtime_ns) if stat.S_ISLNK(status.st_mode) else Found(status)
+                )
+    except ValueError:
+        raise PatternError("the pattern has a NUL or another character that no path can hold") from None
+    return found
+
+
+def _has_wildcard(pattern: str) -> bool:
+    return any(wildcard in pattern for wildcard in "*?[")
+
+
+def _alternatives(pattern: str) -> set[str]:
+    """The pattern itself is one, since a name may hold braces."""
+    if "{" not in pattern:
+        return {pattern}
+    import bracex
+
+    try:
+        return {pattern, *bracex.iexpand(pattern, keep_escapes=True, limit=MAX_ALTERNATIVES)}
+    except bracex.ExpansionLimitException:
+        raise PatternError(f"the braces in the pattern give more than {MAX_ALTERNATIVES:,} alternatives") from None
+
+
+def _paths(pattern: str, cwd: str) -> set[str]:
+    parts = pattern.split("/")
+    start = os.path.expanduser(parts[0]) if parts[0] else "/"
+    if start != parts[0]:
+        cwd, parts = start, parts[1:]
+    if parts[-1:] == ["**"]:
+        parts.append("*")
+    paths = {cwd}
+    for part in parts:
+        if part == "**":
+            paths = {folder for path in paths for folder in _folders(path)}
+        elif _has_wildcard(part):
+            paths = {entry.path for path in paths for entry in _entries(path, part)}
+        else:
+            paths = {os.path.join(path, part) for path in paths}
+    return paths
+
+
+def _folders(root: str) -> Iterator[str]:
+    """Links are not followed, since they can form a loop."""
+    pending = [root]
+    while pending:
+        yield (folder := pending.pop())
+        pending += [entry.path for entry in _entries(folder, "*") if entry.is_dir(follow_symlinks=False)]
+
+
+def _entries(folder: str, pattern: str) -> list[os.DirEntry[str]]:
+    """As in a shell, a wildcard skips hidden names, such as that of a file that rsync is still writing."""
+    hidden_too = pattern.startswith(".")
+    try:
+        with os.scandir(folder) as entries:
+            return [each for each in entries if (hidden_too or each.name[0] != ".") and fnmatchcase(each.name, pattern)]
+    except ABSENT:
+        return []

@@ -7,11 +7,10 @@ from contextlib import suppress
 from typing import Any
 
 from runner.actions import action_of
-from runner.loading.definitions.jobs import POLICIES, split_into_jobs
+from runner.loading.definitions.jobs import POLICIES, check_calendars, check_rule_conflicts, split_into_jobs
 from runner.loading.definitions.params import check_starts, read_params
 from runner.loading.definitions.references import ReferenceCheck
 from runner.loading.definitions.result import Compiled, Link
-from runner.loading.definitions.schedules import check_calendars, check_rule_conflicts
 from runner.loading.definitions.shared_keys import check_levels, read_notify
 from runner.loading.definitions.tasks import build_tasks, expectations
 from runner.loading.definitions.templates import Use, read_conditions, read_templates
@@ -103,11 +102,6 @@ def _secrets_of_broken(source: Source, bases: Iterable[str], read: Read) -> File
         with suppress(OSError):
             lines += split_lines(read(base))
     return secrets_of_broken("\n".join(lines))
-
-
-def parse_again(file: str, content: bytes) -> Document | None:
-    """Trees are not kept, so this finds the position of an error that involves several files."""
-    return read_workflow(Source(file, content), {}, read_file)
 
 
 def _uses(data: Mapping[str, Any], document: Document) -> list[Use]:

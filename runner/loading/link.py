@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from runner.loading.definitions.order import cycle_in_words, dependency_order
 from runner.loading.definitions.result import Compiled, Link, lacks_output
-from runner.loading.discovery import default_name
+from runner.loading.discovery import default_name, read_file
 from runner.loading.yaml_tree.source import Source
 from runner.loading.yaml_tree.suggestions import Speller
 from runner.model.definitions import Workflow
@@ -49,9 +49,10 @@ class File:
 
     @cached_property
     def _document(self) -> "Document | None":
-        from runner.loading.compiler import parse_again
+        """Trees are not kept, so the file is parsed again to find the position of an error."""
+        from runner.loading.extends import read_workflow
 
-        return parse_again(self.path, self.content)
+        return read_workflow(Source(self.path, self.content), {}, read_file)
 
 
 def link(root: str, files: Sequence[File]) -> None:

@@ -1,4 +1,4 @@
-"""Which slots a job owes: the rules it has had, and how far their slots are accounted for."""
+"""Which slots of a job are due: the rules it has had, and how far their slots are accounted for."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -9,11 +9,11 @@ from runner.timing import Schedule
 
 MOMENT = 0.001  # less than the distance between any two slots
 ON_TIME = 60.0  # how old a slot may be and not be late
-SETTLED_ERAS_KEPT = 20
+_MAX_PAST_VERSIONS = 20
 
 
 class RuleVersion(NamedTuple):
-    """A rule that applies after `since`, until the next era begins. Without a rule nothing is owed."""
+    """A rule that applies after `since`, until the next version does. Without a rule no run is due."""
 
     since: float
     rule: str | None
@@ -32,12 +32,12 @@ class JobState:
     ran_immediately: bool = False
     boot: str | None = None  # of the machine, when it last ran for @reboot
     paused: bool = False
-    first_serial: int = 0  # nothing up to this one is news to the job
+    first_serial: int = 0  # events up to this serial happened before the job was first seen
     triggered: float | None = None  # when its condition or its needs last started it
     triggered_serial: int = 0
     holding: bool = False  # its condition has not been false since then
     holds_until: float | None = None  # when the clock could next make it so
-    rearmed: list[str] = field(default_factory=list)  # while it holds, the terms whose branch has been false
+    rearmed: list[str] = field(default_factory=list)  # while it holds, the checks whose branch has been false
     repeats: int = 0  # runs in a row that had to wait because the one before had failed
 
     def schedule(self, written: str | None, now: float) -> Schedule | None:
@@ -55,17 +55,17 @@ class JobState:
         return self._follow(schedule.to_json() if schedule else None, now) or edited
 
     def _follow(self, rule: str | None, now: float) -> bool:
-        """Apply a rule from now on. What earlier rules owed stays owed."""
+        """Apply a rule from now on. The slots that were due under earlier rules stay due."""
         if self.eras and self.eras[-1].rule == rule:
             return False
         self.eras = [era for era in self.eras if era.since < now]
         self.eras.append(RuleVersion(now, rule))
-        while len(self.eras) > SETTLED_ERAS_KEPT and self.eras[1].since <= self.cursor:
+        while len(self.eras) > _MAX_PAST_VERSIONS and self.eras[1].since <= self.cursor:
             del self.eras[0]
         return True
 
     def filled(self, rule: str | None) -> "JobState":
-        """A copy in which `rule` governs all the time in which nothing was owed."""
+        """A copy in which `rule` governs all the time in which the job had no rule."""
         eras = [RuleVersion(-inf, rule), *(RuleVersion(since, own or rule) for since, own in self.eras)]
         return JobState(self.name, self.first_seen, self.cursor, eras)
 
@@ -77,7 +77,7 @@ class JobState:
         return None
 
     def last_slot(self, until: float) -> float | None:
-        """The latest slot that was owed at or before `until`."""
+        """The latest slot that was due at or before `until`."""
         for schedule, after, end in reversed(list(self._spans(-inf, until))):
             slot = schedule.before(end + MOMENT)
             if slot is not None and slot > end:

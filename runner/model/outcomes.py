@@ -20,7 +20,7 @@ def outcome(state: TaskState, task: Task | None) -> Outcome | None:
 
 
 def run_outcome(run: Run) -> Outcome | None:
-    """None unless the run had its turn and has ended."""
+    """None if the run is unfinished, was missed, or was replaced by another."""
     if run.state == "skipped":
         return None if run.stand_in or run.stand_in_slot else "neither"
     return "success" if run.state == "success" else "failure" if run.state in ("failed", "cancelled") else None

@@ -56,7 +56,8 @@ def shown_output(output: str | None) -> Any:
     """Plain data, with null for what was not kept."""
     if output is None:
         return None
-    return json.loads(output, object_hook=_null_if_not_kept if _NOT_KEPT in output else None)
+    hook = (lambda value: None if _is_not_kept(value) else value) if _NOT_KEPT in output else None
+    return json.loads(output, object_hook=hook)
 
 
 def output_value(task: str, output: str) -> Any:
@@ -84,10 +85,6 @@ def _first_cause(output: str) -> str:
 
 def _is_not_kept(value: dict[str, Any]) -> bool:
     return isinstance(mark := value.get("not kept"), float) and mark != mark
-
-
-def _null_if_not_kept(value: dict[str, Any]) -> Any:
-    return None if _is_not_kept(value) else value
 
 
 def _incomplete(task: str, cause: str) -> IncompleteOutput:

@@ -1,4 +1,4 @@
-"""Give a run's parameters their values, from Python data or from text, and hold them to their declarations."""
+"""Give a run's parameters their values, from Python data or from text, and check them against their declarations."""
 
 import json
 import math
@@ -8,14 +8,13 @@ from contextlib import suppress
 from datetime import date
 from typing import Any
 
-from runner.conditions import as_json, as_text
+from runner.conditions.values import as_json, as_text, read_boolean
 from runner.model.definitions import Param, Workflow
 from runner.model.errors import Argument, FlowrunError, Text
 from runner.model.text import nearest
 
 _MAX_DEPTH = 64
 _MAX_VARIABLE = 128 * 1024  # Linux's limit for NAME=VALUE and the NUL that ends it
-_BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
 
 
 def resolve_params(workflow: Workflow, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -58,7 +57,7 @@ def resolve_param(workflow: Workflow, name: str, value: Any) -> Any:
 
 
 def conform(param: Param, value: Any) -> Any:
-    """The value as JSON data of the parameter's type. Raises FlowrunError, whose message lacks its subject."""
+    """The value as JSON data of the declared type. Raises FlowrunError, whose message follows the parameter's name."""
     if value is None and param.default is None and not param.required:
         return None
     _check_plain(value)
@@ -73,7 +72,7 @@ def _as_condition(param: Param, text: str) -> Any:
     with suppress(ValueError):
         if (zero := _number(text)) == 0 and not isinstance(param.default, str):
             return zero
-    if _boolean(text) is not False:
+    if read_boolean(text) is not False:
         return text
     if isinstance(param.default, str) or param.enum:
         message = f"is used as a condition, where the text {_shown(text)} would be true"
@@ -115,7 +114,7 @@ def _like(default: Any, value: Any) -> Any:
             if isinstance(default, dict) and isinstance(read := json.loads(value), dict):
                 return read
             if isinstance(default, int | float):
-                read = _boolean(value) if isinstance(default, bool) else _number(value)
+                read = read_boolean(value) if isinstance(default, bool) else _number(value)
                 return read if read is not None and as_text(read) == value else value
     return value
 
@@ -155,10 +154,6 @@ def _integer(value: Any) -> int | None:
     return number
 
 
-def _boolean(value: Any) -> bool | None:
-    return _BOOLEANS.get(as_text(value).strip().lower())
-
-
 def _date(value: Any) -> str | None:
     return date.fromisoformat(value.strip()).isoformat() if isinstance(value, str) else None
 
@@ -180,7 +175,7 @@ _TYPES: dict[str, tuple[Callable[[Any], Any], str, str]] = {
     "string": (_string, "text", "eu-west"),
     "integer": (_integer, "a whole number", "42"),
     "number": (_number, "a number", "1.5"),
-    "boolean": (_boolean, "true or false", "true"),
+    "boolean": (read_boolean, "true or false", "true"),
     "date": (_date, "a date", "2027-01-31"),
     "list": (_list, "a list", 'a,b or, in JSON, ["a", "b"]'),
 }

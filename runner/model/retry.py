@@ -1,4 +1,4 @@
-"""What `retry` does to a finished run: all that did not succeed, and all that follows it, is to be done again."""
+"""What `retry` does to a finished run: each task that did not succeed runs again, with those that follow it."""
 
 from collections.abc import Sequence
 
@@ -8,9 +8,9 @@ from runner.model.templates import outputs_read
 
 
 def tasks_to_rerun(workflow: Workflow, names: Sequence[str], tasks: Sequence[TaskRun], start: str | None) -> set[str]:
-    records = {task.name: task for task in tasks}
+    done = {task.name for task in tasks if task.state in ("success", "skipped")}
     # Cleanup that succeeded is run again only because it follows something that is.
-    again = {name for name in names if name == start or name not in records or _fell_short(records[name])}
+    again = {name for name in names if name == start or name not in done}
     for name in names:
         if not again.isdisjoint(workflow.tasks[name].needs):
             again.add(name)
@@ -18,7 +18,7 @@ def tasks_to_rerun(workflow: Workflow, names: Sequence[str], tasks: Sequence[Tas
 
 
 def secrets_to_remake(workflow: Workflow, names: Sequence[str], again: set[str]) -> set[str]:
-    """Secret outputs were erased when the run ended. Those that will be read are made afresh, and nothing else is."""
+    """Secret outputs were erased when the run ended. A task runs again to make one only if it will be read."""
     erased = {name for name in names if workflow.tasks[name].output == "secret"}
     remade: set[str] = set()
     for name in reversed(names) if erased else ():
@@ -41,7 +41,3 @@ def reset(workflow: Workflow, tasks: Sequence[TaskRun], again: set[str], start: 
         if (task.name in again or task.name in remade) and (attempt := task.reset()):
             attempts.append(attempt)
     return attempts
-
-
-def _fell_short(task: TaskRun) -> bool:
-    return task.state not in ("success", "skipped")

@@ -1,6 +1,6 @@
 """Where things lie in a state folder. No path is made from a name that a user chose."""
 
-from runner.secrets.gate import Gate
+from runner.secrets.redactor import Gate
 
 LEASE = 15.0
 
@@ -18,7 +18,7 @@ class Layout:
         self.secrets = secrets or Gate()  # what is kept in this state passes through it
         self.project = project  # its folder on this machine, since a worker may have it elsewhere
         self.database_url = database_url  # of PostgreSQL, which then takes the place of `database`
-        self.lease = lease  # there, the seconds of silence after which a process is taken for dead
+        self.lease = lease  # there, the seconds of silence after which a process is considered dead
         self.database = f"{root}/state.db"
         self.scheduler_lock = f"{root}/scheduler.lock"
         self.migrated = f"{root}/migrated.json"  # exists once `database` has been copied to PostgreSQL

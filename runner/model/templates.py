@@ -3,8 +3,10 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from runner.conditions import ConditionError, Facts, Reference, as_json, parse_condition, parse_template
+from runner.conditions import ConditionError, Facts, as_json, parse_condition, parse_template
+from runner.conditions.facts import Reference
 from runner.model.definitions import Task
+from runner.model.dependencies import own_conditions
 from runner.model.errors import FlowrunError
 from runner.secrets.names import MIN_LENGTH
 
@@ -27,9 +29,7 @@ def outputs_read(workflow: str, task: Task) -> set[str]:
     # In any other field, the loader lets `${{` stand only as a template.
     texts = _texts([value for key, value in zip(task._fields, task, strict=True) if value and key not in _LITERAL])
     references = [each for text in texts if "${{" in text for each in parse_template(text).references]
-    references += [
-        each for text in (task.when, task.if_, task.stop_when) if text for each in parse_condition(text).references
-    ]
+    references += [each for text in own_conditions(task) for each in parse_condition(text).references]
     return {name.removeprefix(f"{workflow}/") for kind, name in references if kind == "outputs"}
 
 

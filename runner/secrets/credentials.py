@@ -15,7 +15,7 @@ _HEADER = re.compile(
 
 
 def is_credential(header: str) -> bool:
-    """Whether it is for one server only. That is so of a user's name too, which is no secret."""
+    """Whether the header must not be sent to another server. It need not be a secret: it may be a user name."""
     return _HEADER.search(header) is not None
 
 

@@ -7,7 +7,7 @@ from runner.secrets.names import MIN_LENGTH, could_be_secret, could_be_token, is
 
 Span = tuple[int, int]
 
-# A text with none of these holds no secret that its form gives away.
+# None of the patterns below can match a text that has none of these.
 _SIGNS = re.compile("://|pass|pw|secret|token|key|auth|cookie|cred|sig|pat\\b|bearer|curl|mysql|maria|docker login")
 # The others are left as text, for `re` to compile on first use.
 _TEMPLATE = r"\$\{\{[^{}\n]*}}"
@@ -46,7 +46,8 @@ def find_secrets(text: str, name: str = "", *, is_declared: bool = False) -> lis
         is_secret = is_named_secret(found[1], found[2]) if _OPTIONS[name] == "header" else not found[2].isdigit()
         spans += [(_after_scheme(text, found.start(2)), len(text))] if is_secret else []
     if is_declared or (name and is_named_secret(name, text.strip())):
-        spans += _lines(blanked, _after_scheme(text, 0), len(text))
+        # One line at a time, since a file indents them and a program may print only one.
+        spans += (line.span() for line in re.compile(r"\S(?:[^\n]*\S)?").finditer(blanked, _after_scheme(text, 0)))
     return [piece for span in spans for piece in _literal_pieces(blanked, span) if piece[1] - piece[0] >= MIN_LENGTH]
 
 
@@ -133,11 +134,6 @@ def _url_parts(text: str, start: int, end: int) -> tuple[Span, Span, Span]:
 def _after_scheme(text: str, start: int) -> int:
     scheme = re.compile(_AUTH_SCHEME).match(text, start)
     return scheme.end() if scheme else start
-
-
-def _lines(text: str, start: int, end: int) -> Iterator[Span]:
-    """One at a time, since a file indents them and a program may print only one."""
-    return (line.span() for line in re.compile(r"\S(?:[^\n]*\S)?").finditer(text, start, end))
 
 
 def _without_templates(text: str) -> str:

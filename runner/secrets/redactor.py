@@ -49,7 +49,7 @@ class Redactor:
     def seal(self, data: Data, key: str = "", *, is_from_file: bool = False) -> Data:
         """With a placeholder for each secret that can be read from a file again. `key` is the field that holds it.
 
-        In a definition that `is_from_file` any secret can, even one that only the environment told us of.
+        With `is_from_file` that is every known secret, since the data itself was read from a file.
         """
         if not (self._known if is_from_file else self._written):
             return data
@@ -67,7 +67,7 @@ class Redactor:
         return text if (sealed := self.seal(data, key)) is data else json.dumps(sealed)
 
     def may_be_in(self, json_text: str) -> bool:
-        """A quick look, which spares most data a walk: whether it may hold a secret that is known by value."""
+        """Whether it may hold a secret that is known by value. This quick test saves searching most data."""
         return len(self._known) > _MAX_SEARCHED_IN_TURN or any(value in json_text for value in self._in_json)
 
     def find(self, text: str, name: str = "", kind: Kind = "message") -> list[Span]:
@@ -80,7 +80,7 @@ class Redactor:
         return spans
 
     def find_shown(self, text: str, name: str = "", kind: Kind = "message") -> list[Span]:
-        """What `hide` takes out, in order. Of a definition that is more than its secrets."""
+        """What `hide` takes out, in order. In a definition that includes the private parts of URLs."""
         spans = self.find(text, name, kind)
         if kind != "result" and "://" in text:
             spans += [*find_possible_tokens(text), *(find_private_url_parts(text) if kind == "written" else ())]
@@ -167,3 +167,16 @@ def _occurrences(text: str, values: Iterable[str]) -> Iterator[Span]:
         while start >= 0:
             yield start, start + len(value)
             start = text.find(value, start + len(value))
+
+
+class Gate:
+    """A project's secrets, for the store. This base has no project: it knows them only by form, and seals none."""
+
+    _redactor = Redactor()
+
+    def redactor(self) -> Redactor:
+        return self._redactor
+
+    def unseal(self, text: str, file: Callable[[], str] | None = None, *, is_json: bool = True) -> str:
+        """A placeholder stays if its secret is no longer there. `file` gives the workflow file to look in."""
+        return text

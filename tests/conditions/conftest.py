@@ -3,7 +3,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from runner.conditions import Activity
+from runner.conditions.facts import Activity
 
 BERLIN = ZoneInfo("Europe/Berlin")
 VALUES = {

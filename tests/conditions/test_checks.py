@@ -15,6 +15,7 @@ from runner.model.states import TaskState
         ("states.x == 'sucess'", "did you mean 'success'"),
         ("'faild' != states['w/x']", "did you mean 'failed'"),
         ("states.x not in ['failed', 'canceled']", "did you mean 'cancelled'"),
+        ("states.x in ('canceled')", "did you mean 'cancelled'"),
         ("states.x == 'ok'", "the states are"),
         ("run.slot.hour > 3", "format(run.slot"),
         ("run['date']['year'] == 2030", "format(run.slot"),
@@ -29,7 +30,13 @@ def test_refused(text, said):
 
 @pytest.mark.parametrize(
     "text",
-    ["states.x in ('failed', params.y)", "'fail' in states.x", "outputs.x.state == 'ok'", "env.A[0] == 'x'"],
+    [
+        "states.x in ('failed', params.y)",
+        "'fail' in states.x",
+        "states.x in ('failed skipped')",
+        "outputs.x.state == 'ok'",
+        "env.A[0] == 'x'",
+    ],
 )
 def test_accepted(text):
     assert parse_condition(text).references

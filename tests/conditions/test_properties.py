@@ -3,7 +3,8 @@ import re
 
 import pytest
 
-from runner.conditions import Activity, ConditionError, EvaluationError, ProbeResult, parse_condition, parse_template
+from runner.conditions import ConditionError, EvaluationError, parse_condition, parse_template
+from runner.conditions.facts import Activity, ProbeResult
 
 CHECKS = [
     *("time_between('02:15', '02:45')", "time_between('22:00', '02:30')", "during(hours='2, 9-17')"),

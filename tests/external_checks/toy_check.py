@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from runner.conditions import ProbeResult
+from runner.conditions.facts import ProbeResult
 from runner.external_checks.base import ThreadCheck
 
 

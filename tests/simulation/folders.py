@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
-from runner.conditions import FileMatch, ProbeResult
+from runner.conditions.facts import FileMatch, ProbeResult
 
 
 @dataclass(eq=False)

@@ -45,7 +45,7 @@ class Every(Check):
             last = max((moment for moment in (own.started, last) if moment is not None), default=None)
         if last is None:
             return self.known(True)
-        if facts.now < last - DAY:  # The clock was far ahead then, which must not silence the time between.
+        if facts.now < last - DAY:  # The clock was wrong then, and waiting for that time would stop all runs.
             return self.known(True, last - DAY)
         due = later(last, self._interval, find_zone(facts.timezone))
         return self.known(True) if facts.now >= due else self.known(False, due)

@@ -42,7 +42,7 @@ class Period(Check):
         now, started = facts.now, facts.own().started
         valid_until, windows = self._coming(facts)
         current, following = windows
-        if _covers(current, started):
+        if started is not None and current[0][0] <= started < current[-1][1]:
             return self.known(False, min(following[0][0], valid_until))
         opens, closes = next(span for span in current if span[1] > now)
         return self.known(opens <= now, min(closes if opens <= now else opens, valid_until))
@@ -54,7 +54,7 @@ class Period(Check):
         return f"{past}; it may start until {change}" if answer.value else f"{past}; the next chance is at {change}"
 
     def _coming(self, facts: Facts) -> tuple[float, list[Spans]]:
-        """The first two windows that have not ended, and the clock change, if any, past which they are wrong."""
+        """The first two windows that have not ended, and the clock change, if any, that makes them out of date."""
         now, timezone = facts.now, self._timezone or facts.timezone
         last_timezone, since, valid_until, windows = self._last
         if timezone != last_timezone or not since <= now < min(valid_until, windows[0][-1][1]):
@@ -79,10 +79,6 @@ def _in_zone(opens: int, closes: int, zone: tzinfo) -> tuple[int, int]:
     """A window that a clock change skips altogether opens when the gap ends, so that no day is lost."""
     start, stop = instant_at(opens, zone), instant_at(closes, zone)
     return start, stop if stop > start else start + closes - opens
-
-
-def _covers(window: Spans, instant: float | None) -> bool:
-    return instant is not None and window[0][0] <= instant < window[-1][1]
 
 
 class _Point(NamedTuple):
@@ -125,7 +121,7 @@ def _between(unit: str, start: _Point | None, end: _Point | None, period: int) -
 
 
 def _order(point: _Point) -> int:
-    """Judged in a long month, so that a window either always runs into the next period or never does."""
+    """Assumes a month of 31 days, so that a window either always runs into the next period or never does."""
     return (point.day + 31 * (point.day < 0)) * DAY + point.second
 
 

@@ -8,7 +8,7 @@ from typing import Any, cast
 
 from runner.conditions.errors import ConditionError, EvaluationError, OperationError
 from runner.conditions.expressions import operators, other_tools
-from runner.conditions.expressions.functions import HELPERS
+from runner.conditions.expressions.operators import FUNCTIONS
 from runner.conditions.expressions.parser import ExpressionText
 from runner.conditions.facts import Facts, Reference
 from runner.conditions.registry import CHECKS
@@ -175,33 +175,39 @@ class Compiler:
         if not isinstance(node.func, ast.Name):
             if foreign := self._foreign_name(node):
                 raise foreign
-            hint = f"values have no methods; the functions are {', '.join(HELPERS)}"
+            hint = f"values have no methods; the functions are {', '.join(FUNCTIONS)}"
             raise self.source.error(node, f"{quoted(self.source.text(node.func))} cannot be called", hint)
         name = node.func.id
         if name in CHECKS:
             self._variables += 1
             return self.check_value(name, node)
-        if name not in HELPERS:
-            known = [*CHECKS, *HELPERS]
+        if name not in FUNCTIONS:
+            known = [*CHECKS, *FUNCTIONS]
             hint = other_tools.FUNCTIONS.get(name) or suggestion(name, known, f"the functions are {', '.join(known)}")
             raise self.source.error(node, f"unknown function {quoted(name)}", hint)
-        helper = HELPERS[name]
-        if node.keywords or len(node.args) != helper.arguments:
-            count = "one argument" if helper.arguments == 1 else "two arguments"
-            raise self.source.error(node, f"{name}() takes {count}, without names", f"write it like {helper.usage}")
-        return self._apply(node, helper.function, *node.args)
+        function, arguments, usage = FUNCTIONS[name]
+        if node.keywords or len(node.args) != arguments:
+            count = "one argument" if arguments == 1 else "two arguments"
+            raise self.source.error(node, f"{name}() takes {count}, without names", f"write it like {usage}")
+        return self._apply(node, function, *node.args)
 
     def _check_states(self, left: ast.expr, sign: ast.cmpop, right: ast.expr) -> None:
         """A misspelt state would make the comparison false for ever."""
         if isinstance(sign, ast.In | ast.NotIn):
-            is_listed = _root_of(left) == "states" and isinstance(right, ast.List | ast.Tuple | ast.Set)
-            words = list(ast.iter_child_nodes(right)) if is_listed else []
+            words = self._listed(left, right) if _root_of(left) == "states" else []
         else:
             words = [word for word, other in ((left, right), (right, left)) if _root_of(other) == "states"]
         for word in words:
             if isinstance(word, ast.Constant) and isinstance(word.value, str) and word.value not in STATES:
                 hint = suggestion(word.value, STATES, f"the states are {', '.join(STATES)}")
                 raise self.source.error(word, f"a task is never in the state {quoted(word.value)}", hint)
+
+    def _listed(self, left: ast.expr, right: ast.expr) -> list[ast.expr]:
+        """The items after `in`. Python reads ('failed') as text, but its author meant a list of one."""
+        if isinstance(right, ast.List | ast.Tuple | ast.Set):
+            return right.elts
+        before = self.source.text_from(left).removesuffix(self.source.text_from(right))
+        return [right] if before.rstrip().endswith("(") and self.source.text(right)[1:-1].isidentifier() else []
 
     def _check_has_keys(self, node: ast.expr, whole: ast.expr, key: ast.expr) -> None:
         root = _root_of(whole)
@@ -220,7 +226,7 @@ class Compiler:
                     raise self.source.error(node, "a name with a hyphen reads as a subtraction", hint)
 
     def _misplaced(self, node: ast.expr, name: str) -> ConditionError:
-        if name in CHECKS or name in HELPERS:
+        if name in CHECKS or name in FUNCTIONS:
             return self.source.error(node, f"{name} needs brackets", f"write {name}(), with any arguments inside")
         if name in _ROOTS:
             return self.source.error(node, f"{name} needs a name after it", f"write it like {_ROOTS[name]}")

@@ -1,4 +1,4 @@
-"""Comparison, arithmetic and look-up. Each raises OperationError rather than guess, and none can grow without bound."""
+"""The operators and functions of an expression. Each raises OperationError rather than guess, and limits its size."""
 
 import operator
 import re
@@ -9,14 +9,22 @@ from typing import Any
 
 from runner.conditions.datetimes import moved, read_duration, read_time
 from runner.conditions.errors import OperationError
-from runner.conditions.values import Duration, IncompleteOutput, JsonText, as_text, kind_of
+from runner.conditions.values import (
+    Duration,
+    IncompleteOutput,
+    JsonText,
+    as_json,
+    as_text,
+    json_text,
+    kind_of,
+    read_boolean,
+)
 from runner.timing import RuleError
 from runner.timing.datetimes import timestamp
 
-LARGEST = 8 << 20  # characters and items in a value: twice what a task may put out
+_MAX_SIZE = 8 << 20  # characters and items in a value: twice the limit for a task's output
 _MAX_BITS = 1024
 _NUMBER = re.compile(r"[-+]?(?:[0-9]{1,300}(\.[0-9]*)?|(\.[0-9]+))([eE][-+]?[0-9]+)?")
-_TRUTHS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
 _ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
     "+": operator.add,
     "-": operator.sub,
@@ -37,7 +45,7 @@ def bounded(value: Any) -> Any:
     while pending:
         item = pending.pop()
         if isinstance(item, str | list | tuple | dict):
-            if (size := size + len(item)) > LARGEST:
+            if (size := size + len(item)) > _MAX_SIZE:
                 raise OverflowError
             if not isinstance(item, str):
                 pending += [*item, *item.values()] if isinstance(item, dict) else item
@@ -75,7 +83,7 @@ def within(item: Any, whole: Any) -> bool:
 
 
 def _is_time_and_other(left: Any, right: Any) -> bool:
-    """Calling these unequal would hide a mistyped date for ever. None and empty text are simply not set."""
+    """Treating these as unequal would hide a mistyped date. None and empty text are simply not set."""
     return (isinstance(left, date) or isinstance(right, date)) and not any(side in (None, "") for side in (left, right))
 
 
@@ -115,7 +123,7 @@ def _comparable(left: Any, right: Any) -> tuple[Any, Any] | None:
 
 def _read_like(text: str, other: Any) -> Any:
     if isinstance(other, bool):
-        return _TRUTHS.get(text.strip().lower())
+        return read_boolean(text)
     if isinstance(other, int | float):
         return read_number(text)
     if isinstance(other, Duration):
@@ -215,3 +223,50 @@ def cut(whole: Any, *bounds: Any) -> Any:
 
 def mapping_of(*keys_and_values: Any) -> Any:
     return bounded(dict(zip(map(as_text, keys_and_values[::2]), keys_and_values[1::2], strict=True)))
+
+
+def _duration(value: Any) -> Duration:
+    try:
+        return value if isinstance(value, Duration) else read_duration(value)
+    except RuleError:
+        raise OperationError("that is not a duration such as 90s, 1h30m or 2 days") from None
+
+
+def _format(value: Any, pattern: Any) -> Any:
+    if not isinstance(pattern, str):
+        raise OperationError(f"the pattern is {kind_of(pattern)}, not text")
+    if isinstance(value, str):
+        value = read_time(value) or value
+    if not isinstance(value, date | int | float):
+        raise OperationError(f"only a time, a date or a number can be formatted, not {kind_of(value)}")
+    if len(pattern) > 1000 or re.search(r"%[-_^#+]*\d{3}" if isinstance(value, date) else r"\d{4}", pattern):
+        raise OverflowError
+    try:
+        return format(value, pattern)
+    except ValueError:
+        raise OperationError(f"the pattern does not suit {kind_of(value)}") from None
+
+
+def _len(value: Any) -> int:
+    if not isinstance(value, str | list | tuple | Mapping):
+        raise OperationError(f"{kind_of(value)} has no length")
+    return len(value)
+
+
+def _int(value: Any) -> int:
+    number = read_number(value) if isinstance(value, str) else value.total if isinstance(value, Duration) else value
+    if isinstance(number, int | float):
+        return int(bounded(number))
+    what = kind_of(value) if not isinstance(value, str) else "the text" if value else "empty text"
+    raise OperationError(f"{what} is not a number")
+
+
+# Each with its number of arguments, and an example.
+FUNCTIONS: dict[str, tuple[Callable[..., Any], int, str]] = {
+    "duration": (_duration, 1, "duration('1d')"),
+    "format": (_format, 2, "format(run.slot, '%Y%m%d')"),
+    "len": (_len, 1, "len(outputs.files)"),
+    "int": (_int, 1, "int(env.LIMIT)"),
+    "str": (lambda value: bounded(as_text(value)), 1, "str(run.attempt)"),
+    "json": (lambda value: bounded(json_text(as_json(value))), 1, "json(outputs.extract)"),
+}

@@ -8,7 +8,7 @@ from itertools import accumulate
 from runner.conditions.errors import ConditionError
 
 MAX_LENGTH = 10_000
-DEEPEST = 64
+_MAX_DEPTH = 64
 STRING = r"""'''(?:\\.|[^\\])*?'''|\"\"\"(?:\\.|[^\\])*?\"\"\"|'(?:\\.|[^\\'\n])*'|"(?:\\.|[^\\"\n])*\""""
 _NOT_CODE = re.compile(rf"{STRING}|#[^\n]*", re.DOTALL)
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
@@ -47,7 +47,7 @@ class ExpressionText:
             raise ConditionError(f"the expression is longer than {MAX_LENGTH:,} characters", hint, base)
         if odd := re.search("[\0\ud800-\udfff]", text):
             raise ConditionError(f"the character {odd[0]!r} is not allowed", "remove it", base + odd.start())
-        # The brackets let it span lines; the one that closes is safe from a comment.
+        # The brackets let it span lines. The closing one has its own line, so that a comment cannot hide it.
         self._lines = ["(", *text.replace("\r", " ").split("\n"), ")"]
         self._starts = list(accumulate((len(line) + 1 for line in self._lines), initial=-2))
         self._code = _NOT_CODE.sub(lambda match: (" " if match[0][0] == "#" else "_") * len(match[0]), text)
@@ -91,7 +91,7 @@ class ExpressionText:
         for bracket in re.finditer(r"[][(){}]", self._code):
             if bracket[0] in _CLOSERS:
                 opened.append(bracket)
-                if len(opened) > DEEPEST:
+                if len(opened) > _MAX_DEPTH:
                     raise self._too_deep(bracket.start())
             elif not opened or _CLOSERS[opened.pop()[0]] != bracket[0]:
                 message = f"this {bracket[0]!r} matches no opening bracket"
@@ -119,7 +119,7 @@ class ExpressionText:
 
     def _check_depth(self) -> None:
         level: list[ast.AST] = [self.tree]
-        for _ in range(DEEPEST + 1):
+        for _ in range(_MAX_DEPTH + 1):
             children = (child for node in level for child in ast.iter_child_nodes(node))
             level = [child for child in children if isinstance(child, ast.expr | ast.keyword)]
             if not level:
@@ -127,5 +127,5 @@ class ExpressionText:
         raise self._too_deep(0)
 
     def _too_deep(self, position: int) -> ConditionError:
-        message = f"the expression is nested more than {DEEPEST} deep"
+        message = f"the expression is nested more than {_MAX_DEPTH} deep"
         return ConditionError(message, "use fewer brackets and operators", self._base + position)

@@ -8,7 +8,7 @@ from typing import Any
 from runner.actions import is_join
 from runner.conditions import ConditionError, parse_condition
 from runner.loading.definitions.result import Link, lacks_output
-from runner.loading.definitions.templates import CONDITION_KEYS, Use, check_state_names
+from runner.loading.definitions.templates import CONDITION_KEYS, Use
 from runner.loading.yaml_tree.document import Document, Path
 from runner.model.definitions import Task, Workflow
 from runner.model.templates import references
@@ -61,8 +61,6 @@ class ReferenceCheck:
                 self._check_variable(name, use)
             elif kind == "calendar":
                 self._check_calendar(name, use)
-        if not use.from_settings and any(kind == "states" for kind, _ in use.references):
-            check_state_names(use.text, use.path, self.document)
         if self.workflow.params:
             self._check_bare_params(use)
 

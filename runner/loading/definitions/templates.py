@@ -1,17 +1,15 @@
 """Parse a file's conditions and `${{ }}` templates, and report each `${{` that would stay text."""
 
-import re
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple
 
 from runner.actions import all_actions
-from runner.conditions import ConditionError, Reference, parse_condition, parse_template
+from runner.conditions import ConditionError, parse_condition, parse_template
+from runner.conditions.facts import Reference
 from runner.loading.definitions.shared_keys import levels_of
 from runner.loading.yaml_tree.document import Document, Path
-from runner.model.states import TaskState
 from runner.model.text import quote
 
-_COMPARED_STATE = r"""(?<![\w.'"])states(?:\.\w+|\[[^]]*\])\s*(?:[=!]=\s*('\w*'|"\w*")|(?:not\s+)?in\s*[\[(]([^])]*))"""
 CONDITION_KEYS = ("when", "if", "stop_when")
 TEMPLATE_KEYS = frozenset(["env", "cwd", "foreach", "notify"]).union(
     *(action.template_keys for action in all_actions().values())
@@ -113,12 +111,3 @@ def read_conditions(data: Mapping[str, Any], document: Document) -> Iterator[Use
             for message, hint in condition.warnings:
                 document.warn(path, message, hint)
             yield Use(path, keys[key], condition.references)
-
-
-def check_state_names(text: str, path: Path, document: Document) -> None:
-    states = get_args(TaskState)
-    for one, several in re.findall(_COMPARED_STATE, text):
-        for word in re.findall(r"""['"](\w*)['"]""", one or several):
-            if word not in states:
-                hint = document.speller.suggest(word, states, "states")
-                document.error(path, f"a task's state is never {quote(word)}", hint)

@@ -154,30 +154,27 @@ def _read_data(node: Node, document: Document) -> Any:
     return value
 
 
-def is_valid(data: Any, kind: Kind) -> bool:
-    return _quick_validator(kind).is_valid(data)
+@cache
+def quick_validator(kind: Kind) -> jsonschema_rs.Draft202012Validator:
+    return jsonschema_rs.Draft202012Validator(load_schema(kind))
 
 
 def valid_data(document: Document, kind: Kind) -> dict[str, Any]:
     """Report what breaks the schema and return the rest, so that later checks still find their own mistakes."""
     data = convert(document, kind)
-    if not is_valid(data, kind):
+    if not quick_validator(kind).is_valid(data):
         from runner.loading.schema.messages import explain
 
         _drop(data, explain(_suspect_part(data, kind), kind, document), document)
     return data if isinstance(data, dict) else {}
 
 
-@cache
-def _quick_validator(kind: Kind) -> jsonschema_rs.Draft202012Validator:
-    return jsonschema_rs.Draft202012Validator(load_schema(kind))
-
-
 def _suspect_part(data: Any, kind: Kind) -> Any:
     """The data without its valid tasks, over which jsonschema would take a hundred times as long."""
     if not isinstance(data, dict) or not isinstance(tasks := data.get("tasks"), dict) or not tasks:
         return data
-    suspects = {name: task for name, task in tasks.items() if not is_valid({"tasks": {name: task}}, kind)}
+    is_valid = quick_validator(kind).is_valid
+    suspects = {name: task for name, task in tasks.items() if not is_valid({"tasks": {name: task}})}
     return data | {"tasks": suspects or dict([next(iter(tasks.items()))])}
 
 

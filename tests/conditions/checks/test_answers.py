@@ -1,6 +1,7 @@
 import pytest
 
-from runner.conditions import FileMatch, Probe, ProbeResult, parse_condition
+from runner.conditions import parse_condition
+from runner.conditions.facts import FileMatch, Probe, ProbeResult
 
 # condition | now | last start | value | next change. Berlin's clocks change on 03-28 and 10-31.
 TIMES = """

@@ -8,7 +8,7 @@ from math import inf
 import pytest
 from fake_time import DAY, HOUR, MINUTE, START, Rig, states
 
-from runner.conditions import FileMatch, ProbeResult
+from runner.conditions.facts import FileMatch, ProbeResult
 from runner.engine import Cancellation, LiveRun, Reopening, RunRequest
 from runner.model.records import Run, TaskRun, stored_fields
 

@@ -3,7 +3,7 @@ from dataclasses import fields
 import pytest
 from fake_time import DAY, HOUR, MINUTE, START, Rig, starts, states
 
-from runner.conditions import ProbeResult
+from runner.conditions.facts import ProbeResult
 from runner.engine import Committed, EngineCounters, Reopening
 from runner.model.records import Run, TaskRun, stored_fields
 

@@ -9,7 +9,7 @@ import yaml
 from jsonschema import Draft202012Validator
 
 from runner.loading import schema_text
-from runner.loading.schema.convert import convert, is_valid
+from runner.loading.schema.convert import convert, quick_validator
 from runner.loading.schema_files import load_schema, resolve
 from runner.loading.yaml_tree.document import Document
 from runner.loading.yaml_tree.parser import parse
@@ -74,7 +74,7 @@ def test_the_two_validators_agree(kind):
         else:
             holder[place] = rng.choice(ODD_VALUES)
         verdict = validator.is_valid(data)
-        assert is_valid(data, kind) == verdict, data
+        assert quick_validator(kind).is_valid(data) == verdict, data
         verdicts.add(verdict)
     assert verdicts == {True, False}
 
