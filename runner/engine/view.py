@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping
 from copy import copy
 from math import inf
 
-from runner.conditions import Clause, parse_condition
+from runner.conditions import parse_condition
+from runner.conditions.facts import Clause
 from runner.engine.jobs.triggers import ConditionDecision, NeedsDecision, decide_by_condition, decide_by_needs
 from runner.engine.runs.task_graph import waits_outside
 from runner.engine.state.facts import ConditionFacts

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Sequence
 
-from runner.conditions import ProbeResult
+from runner.conditions.facts import ProbeResult
 from runner.engine import AttemptMoved, Engine, Event, LiveTask, Probed, Start, StartProbe, Step, Stop, Supervisors
 from runner.execution.executor import CLUSTER, Executor, Remote
 from runner.execution.launch.launcher import Launcher

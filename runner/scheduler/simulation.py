@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from math import inf
 
-from runner.conditions import ProbeResult
+from runner.conditions.facts import ProbeResult
 from runner.engine import Engine, EngineCounters, Event, Orphan, Probed, Start, StartProbe
 from runner.execution.simulated import Fates, SimulatedExecutor
 from runner.model.errors import Argument, FlowrunError, Text

@@ -10,9 +10,8 @@ from typing import Any, Generic, TypeVar
 from runner.model.job_state import JobState, RuleVersion
 from runner.model.reasons import Reason
 from runner.model.records import EarlierAttempt, FileUse, Order, Run, Summary, TaskRun
-from runner.secrets.gate import Gate
 from runner.secrets.placeholders import PREFIX
-from runner.secrets.redactor import Redactor
+from runner.secrets.redactor import Gate, Redactor
 
 Record = TypeVar("Record")
 

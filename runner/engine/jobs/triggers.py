@@ -4,7 +4,8 @@ from functools import partial
 from math import inf
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from runner.conditions import Answer, Condition
+from runner.conditions import Condition
+from runner.conditions.facts import Answer
 from runner.engine.runs.overlap import OverlapPolicy, UnfinishedRun
 from runner.engine.state.facts import ConditionFacts, keys_of
 from runner.engine.state.history import HistoryCache
@@ -19,7 +20,7 @@ from runner.model.records import Summary, job_key, task_key
 from runner.model.states import Cause, Outcome
 
 if TYPE_CHECKING:
-    from runner.conditions.branches import Branches
+    from runner.conditions.logic import Branches
 
 
 class ConditionDecision(NamedTuple):

@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 from math import inf
 from typing import Any
 
-from runner.conditions import Activity, Clause, FileMatch, Probe, ProbeResult
+from runner.conditions.facts import Activity, Clause, FileMatch, Probe, ProbeResult
 from runner.conditions.values import IncompleteOutput
 from runner.engine.state.handled_files import HandledFiles
 from runner.engine.state.history import HistoryView

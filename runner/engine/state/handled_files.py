@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterator
 from math import inf
 from typing import Literal
 
-from runner.conditions import Clause, FileMatch, Probe, ProbeResult
-from runner.conditions.facts import digest
+from runner.conditions.facts import Clause, FileMatch, Probe, ProbeResult, digest
 from runner.engine.state.history import HistoryCache, HistoryView
 from runner.engine.state.live import LiveRun, LiveTask
 from runner.model.outcomes import outcome

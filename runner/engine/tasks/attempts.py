@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from runner.actions.exit_status import final_failure, may_retry, read_ending
-from runner.conditions import Answer
+from runner.conditions.facts import Answer
 from runner.engine.state.live import LiveTask, Phase, stop_listening
 from runner.engine.state.messages import AttemptMoved, Start, Stop
 from runner.engine.state.state import EngineState

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from runner.conditions import Answer, Clause
+from runner.conditions.facts import Answer, Clause
 from runner.engine.state.facts import ConditionFacts
 from runner.engine.state.history import HistoryCache
 from runner.engine.state.live import LiveRun, LiveTask, NeedStatus, stop_listening

@@ -10,7 +10,7 @@ from runner.engine.state.live import LiveRun
 from runner.model.job_state import JobState, RuleVersion
 
 if TYPE_CHECKING:
-    from runner.conditions.branches import Branches
+    from runner.conditions.logic import Branches
 
 # A condition that its own run does not make false, or two that set each other off, must not spin.
 MIN_GAP = 1.0

@@ -6,7 +6,8 @@ from itertools import count
 from math import inf
 from typing import TYPE_CHECKING
 
-from runner.conditions import Answer, Probe, ProbeResult, parse_condition
+from runner.conditions import parse_condition
+from runner.conditions.facts import Answer, Probe, ProbeResult
 from runner.engine.state.facts import ConditionFacts
 from runner.engine.state.history import HistoryCache
 from runner.engine.state.messages import Probed, StartProbe
@@ -14,7 +15,7 @@ from runner.engine.state.state import EngineState
 from runner.engine.state.work_queue import Listener, Rank, Timer
 
 if TYPE_CHECKING:
-    from runner.conditions.branches import Branches
+    from runner.conditions.logic import Branches
 
 # Shared, so that an answer meant for an engine that has been replaced matches nothing in the new one.
 _PROBE_IDS = count(1)

@@ -7,7 +7,8 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from runner.actions import action_of
-from runner.conditions import Facts, Probe, as_text
+from runner.conditions import Facts, as_text
+from runner.conditions.facts import Probe
 from runner.execution.launch.environment import Scope, beside, given_variables, task_variables, withheld
 from runner.execution.launch.locations import location_of
 from runner.execution.supervisor.secret_forms import fields_of, forms_of

@@ -4,7 +4,7 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from runner.conditions import FileMatch, ProbeResult
+from runner.conditions.facts import FileMatch, ProbeResult
 from runner.engine import (
     Engine,
     EngineCounters,

@@ -14,8 +14,7 @@ from runner.loading.yaml_tree.source import split_lines
 from runner.model.definitions import Catalog, Workflow, is_made_in_code
 from runner.model.errors import FlowrunError
 from runner.secrets import placeholders
-from runner.secrets.gate import Gate
-from runner.secrets.redactor import Redactor
+from runner.secrets.redactor import Gate, Redactor
 
 ENV_FILE_POLL_INTERVAL = 1.0
 _EXTENDS = r"""(?m)^["']?extends["']?: *["']?([^\n#"']+?)["']? *(?:#|$)"""

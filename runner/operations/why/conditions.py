@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator
 from math import inf
 
-from runner.conditions import Explanation, Probe, ProbeResult, parse_condition
+from runner.conditions import parse_condition
+from runner.conditions.facts import Explanation, Probe, ProbeResult
 from runner.engine import ConditionFacts
 from runner.execution.launch.launcher import process_context
 from runner.external_checks.files import FileProbes

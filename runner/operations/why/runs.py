@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
-from runner.conditions import Clause
+from runner.conditions.facts import Clause
 from runner.engine import NeedStatus
 from runner.model.definitions import Job, Task, Workflow
 from runner.model.records import Run, TaskRun

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, Protocol
 
 from runner.model.errors import Command, FlowrunError, Text
-from runner.secrets.gate import Gate
+from runner.secrets.redactor import Gate
 
 # These tables identify a database as flowrun's, in every format.
 MARKER_TABLES = ("migrations", "counters", "queue_migrations")

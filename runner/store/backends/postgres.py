@@ -16,7 +16,7 @@ from typing import Any
 import psycopg
 from psycopg import errors
 
-from runner.secrets.gate import Gate
+from runner.secrets.redactor import Gate
 from runner.store.backends.base import (
     MARKER_TABLES,
     USE_OWN_SCHEMA,

@@ -9,7 +9,7 @@ from math import inf
 from typing import Any
 
 from runner.model.errors import Argument, Text
-from runner.secrets.gate import Gate
+from runner.secrets.redactor import Gate
 from runner.store.backends import disk
 from runner.store.backends.base import MARKER_TABLES, DiskFullError, LockedError, LockHolder, StateGoneError, StoreError
 from runner.store.backends.job_control import stops_deferred
