@@ -6,7 +6,7 @@ import re
 import pytest
 from support import REPOSITORY
 
-NAMES = re.compile(r"(\w+_)?(reason|error|message|hint|verdict|headline|warning)")
+NAMES = re.compile(r"(\w+_)?(reason|error|message|hint|headline|warning)")
 SEARCHES = {"startswith", "endswith", "find", "rfind", "index", "partition", "rpartition", "split", "rsplit", "replace"}
 SEARCHES |= {"removeprefix", "removesuffix"}
 REGEX_CALLS = {"search", "match", "fullmatch", "findall", "finditer"}

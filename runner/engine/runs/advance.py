@@ -181,9 +181,8 @@ class RunAdvancer:
         elif is_join(definition):
             task.started = self.state.now
             self.history.task_started(task)
-            self.finish_task(
-                task, "success", Reason("approved" if task.approved else "its needs were met", "succeeded")
-            )
+            reason = Reason("approved" if task.approved else "its needs were met", "succeeded")
+            self.finish_task(task, "success", reason)
         else:
             task.state = "waiting"  # the limits start it in this step, or say what it waits for
             self.attempts.queue(task)

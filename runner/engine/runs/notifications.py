@@ -165,10 +165,9 @@ class NotificationRules:
 
     def _values(self, notify: Notify, run: LiveRun) -> list[Any]:
         """Those that its addresses are filled in with."""
+        environment = self.state.settings.environment
         return [
-            (self.state.settings.environment(run.workflow_def, None, None) if kind == "env" else run.params or {}).get(
-                name
-            )
+            (environment(run.workflow_def, None, None) if kind == "env" else run.params or {}).get(name)
             for url in notify.to
             for kind, name in parse_template(url).references
         ]

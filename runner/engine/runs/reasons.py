@@ -1,4 +1,4 @@
-"""Why a run began, why a task will not run, and how a run ended, in words."""
+"""Why a run began, why a task will not run, and how a run ended."""
 
 from itertools import chain
 
@@ -9,7 +9,7 @@ from runner.model.states import Cause, RunState, TaskState
 from runner.model.text import counted, ended_so, listed
 from runner.timing import iso
 
-BEGAN_BECAUSE: dict[Cause, str] = {
+_START_TEXTS: dict[Cause, str] = {
     "schedule": "its slot was due",
     "catchup": "catching up",
     "immediately": "the scheduler loaded it for the first time",
@@ -30,8 +30,8 @@ def why_begun(run: LiveRun, now: float) -> Reason:
     if run.repeats is not None and run.cause == "statement":
         return Reason.of("started", "retrying after ", mention(run.repeats), " failed")
     if run.slot is not None and now - run.slot >= 1 and run.cause in ("schedule", "catchup", "backfill"):
-        return Reason(f"{BEGAN_BECAUSE[run.cause]} ({iso(run.slot, run.timezone)})", "started")
-    return Reason(BEGAN_BECAUSE[run.cause], _START_CODES.get(run.cause, "started"))
+        return Reason(f"{_START_TEXTS[run.cause]} ({iso(run.slot, run.timezone)})", "started")
+    return Reason(_START_TEXTS[run.cause], _START_CODES.get(run.cause, "started"))
 
 
 def why_not(task: LiveTask, *, blocked: bool) -> Reason:
@@ -56,10 +56,8 @@ def how_ended(run: LiveRun) -> tuple[RunState, Reason]:
         return "success", Reason(parts[0], "succeeded")
     failed = [task for task in run.tasks.values() if task.fails_its_run]
     if len(failed) == 1:
-        task = failed[0]
-        return "failed", Reason.of(
-            "task_failed", f"'{task.name}' {ended_so(task.state)}: ", task.reason, task=task.name
-        )
+        name, state, reason = failed[0].name, failed[0].state, failed[0].reason
+        return "failed", Reason.of("task_failed", f"'{name}' {ended_so(state)}: ", reason, task=name)
     if failed:
         return "failed", Reason(f"{listed([task.name for task in failed])} failed", "tasks_failed")
     parts += [f"{states.count(state):,} {words}" for state, words in _OTHER_STATES.items() if state in states]

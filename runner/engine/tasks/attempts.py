@@ -34,9 +34,8 @@ class Attempts:
         task.enter(Phase.RUNNING)
         task.attempts += 1
         task.started, task.ended, task.exit_code, task.not_before = self.state.now, None, None, None
-        self.state.set_task(
-            task, "running", _STARTED if task.tries == 1 else Reason(_attempt_in_words(task), "started")
-        )
+        reason = _STARTED if task.tries == 1 else Reason(_attempt_in_words(task), "started")
+        self.state.set_task(task, "running", reason)
         if task.tries == 1 and not task.group:
             self.gates.history.task_started(task)
         if definition.workflow is not None:

@@ -1,4 +1,4 @@
-"""Show tasks with a queue as they are in fact. To the engine and in the store, one runs from when it is queued."""
+"""Show tasks with a queue in their true state: the engine and the store call one running once it is queued."""
 
 from dataclasses import dataclass
 
