@@ -9,6 +9,12 @@ from contextlib import suppress
 
 from runner.store.backends.disk import network_file_system
 
+WARN_IF_OPEN_FOR = 5.0
+
+
+def still_open(path: str) -> str:
+    return f"{path} is still open for writing, and is not loaded until the program that writes it has closed it"
+
 
 def is_open_for_writing(path: str) -> bool:
     """Linux refuses a read lease on such a file. False where there is no telling, as for another user's file."""

@@ -1,1 +1,1 @@
-"""Run attempts on other machines: the owner's side, the worker, and the shipping of logs."""
+"""Run attempts on other machines: the owner's side, the worker, and the upload of logs."""

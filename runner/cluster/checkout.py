@@ -29,15 +29,8 @@ class Checkout:
 
     def launch(self, store: Reader, run: Run, assignment: Assignment) -> Launch:
         """Raises LaunchRefused."""
-        try:
-            return self._launch(store, run, assignment)
-        except LaunchRefused:
-            store.definition.cache_clear()  # Its file, or a secret in that, may be there by the next attempt.
-            raise
-
-    def _launch(self, store: Reader, run: Run, assignment: Assignment) -> Launch:
         if (record := store.task(run.id, assignment.task)) is None:
-            raise LaunchRefused("its run no longer has it")
+            raise LaunchRefused("the task is no longer part of its run")
         workflow = self._definition(store, run)
         task = workflow.tasks[record.name.partition("/")[0]]
         job = workflow.job(run.job) if run.only is None else workflow.job_of(task.name)

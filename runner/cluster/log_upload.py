@@ -21,7 +21,7 @@ MAX_LEFTOVER_AGE = 7 * 86400.0
 
 
 class LogFolder:
-    """The folder in which logs lie until they have been shipped."""
+    """The folder in which logs stay until they have been uploaded."""
 
     def __init__(self, layout: Layout) -> None:
         self._folder = os.path.join(os.path.dirname(layout.logs), "outgoing")
@@ -34,7 +34,7 @@ class LogFolder:
             os.unlink(self.path(attempt))
 
     def sweep(self) -> None:
-        """Remove what killed processes left behind. A quiet task's file looks the same, so only very old ones go."""
+        """Remove what killed processes left behind. A quiet task's file looks the same, so only very old ones."""
         with suppress(OSError):
             for entry in list(os.scandir(self._folder)):
                 if entry.stat().st_mtime < time.time() - MAX_LEFTOVER_AGE:
@@ -42,25 +42,25 @@ class LogFolder:
 
 
 class LogUpload:
-    """One log on its way."""
+    """The upload of one log."""
 
-    __slots__ = ("_cut", "_cut_at", "_key", "_path", "_shipped")
+    __slots__ = ("_cut", "_cut_at", "_key", "_path", "_uploaded")
 
     def __init__(self, attempt: str, path: str, cut_at: int = CUT_AT) -> None:
         self._key, self._path, self._cut_at = logs.key_of(attempt), path, cut_at
-        self._shipped = 0
-        self._cut = 0  # the bytes that were missing from the middle when its end was shipped
+        self._uploaded = 0
+        self._cut = 0  # the bytes that were missing from the middle when its end was uploaded
 
     @property
     def has_begun(self) -> bool:
         return os.path.exists(self._path)
 
-    def ship(self, database: Database) -> int:
-        """How many pieces went. There may be more if that is MAX_PIECES_PER_TURN."""
+    def send(self, database: Database) -> int:
+        """Returns how many pieces it sent. There may be more if that is MAX_PIECES_PER_TURN."""
         with logs.open_file(self._path) as file:
             read_at, pieces = partial(logs.read_now, file), 0
             while pieces < MAX_PIECES_PER_TURN:
-                start, cut = self._shipped, self._cut
+                start, cut = self._uploaded, self._cut
                 if start < self._cut_at:
                     data = read_at(min(logs.PIECE, self._cut_at - start), start)
                 else:
@@ -72,15 +72,15 @@ class LogUpload:
                 if not data:
                     break
                 logs.write(database, self._key, start, data)
-                self._shipped, self._cut, pieces = start + len(data), cut, pieces + 1
+                self._uploaded, self._cut, pieces = start + len(data), cut, pieces + 1
         return pieces
 
 
 class LogUploader:
     """An attempt's end is held back until its log is whole, so that whoever learns of the end can read it all."""
 
-    def __init__(self, layout: Layout, outbox: LogFolder, deliver: Callable[[Ended], None]) -> None:
-        self._layout, self._outbox, self._deliver = layout, outbox, deliver
+    def __init__(self, layout: Layout, folder: LogFolder, deliver: Callable[[Ended], None]) -> None:
+        self._layout, self._folder, self._deliver = layout, folder, deliver
         self._uploads: dict[str, LogUpload] = {}
         self._ends: dict[str, Ended] = {}
         self._database: Database | None = None
@@ -89,14 +89,14 @@ class LogUploader:
         threading.Thread(target=self._work, name="log uploader", daemon=True).start()
 
     def follow(self, attempt: str) -> None:
-        self._uploads.setdefault(attempt, LogUpload(attempt, self._outbox.path(attempt)))
+        self._uploads.setdefault(attempt, LogUpload(attempt, self._folder.path(attempt)))
         self._has_work.set()
 
     def forget(self, attempt: str) -> None:
         self._uploads.pop(attempt, None)
 
     def hold_back(self, end: Ended) -> bool:
-        """False if there is nothing to ship."""
+        """False if there is nothing to upload."""
         if not ((upload := self._uploads.get(end.attempt)) and upload.has_begun):
             self.forget(end.attempt)
             return False
@@ -113,20 +113,20 @@ class LogUploader:
             self._hurry.wait(UPLOAD_INTERVAL)
             self._hurry.clear()
             self._has_work.clear()
-            with suppress(FlowrunError, OSError):  # The loop tells of an outage; we only try again.
-                self._ship()
+            with suppress(FlowrunError, OSError):  # The loop reports outages, so only retry here.
+                self._upload_all()
             if self._uploads or self._closed:
                 self._has_work.set()
         if self._database:
             self._database.close()
 
-    def _ship(self) -> None:
+    def _upload_all(self) -> None:
         for attempt, upload in self._uploads.copy().items():
             end = self._ends.get(attempt)  # looked at first, so that the file is complete when it is read
             if not upload.has_begun and end is None:
                 continue
             self._database = self._database or connect_postgres(self._layout)
-            if upload.ship(self._database) == MAX_PIECES_PER_TURN:
+            if upload.send(self._database) == MAX_PIECES_PER_TURN:
                 self._hurry.set()
             elif end:
                 self.forget(attempt)

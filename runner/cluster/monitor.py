@@ -3,11 +3,13 @@
 import threading
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import closing
 from functools import partial
 
 import psycopg
 
-from runner.execution.executor import CLAIMED, QUEUED, SILENT, UNSERVED, RemoteStatus
+from runner.engine import AttemptMoved
+from runner.execution.executor import UNSERVED
 from runner.execution.log_tail import LogFollower
 from runner.model.errors import FlowrunError
 from runner.model.launch import Ended, NeverBegan, Printed
@@ -22,28 +24,29 @@ POLL_INTERVAL = 0.25  # in case a notification is lost, as all are behind a pool
 CHECK_INTERVAL = 1.0
 OFFER_AGAIN_AFTER = 2  # checks in a row at which an unclaimed attempt had no job waiting
 
-News = Ended | NeverBegan | Printed | RemoteStatus
+News = Ended | NeverBegan | Printed | AttemptMoved
 
 
-def locate(attempt: RemoteAttempt, workers: Mapping[str, WorkerRow], now: float) -> RemoteStatus:
+def locate(attempt: RemoteAttempt, workers: Mapping[str, WorkerRow], now: float) -> AttemptMoved:
     """Where an attempt is, by its row and the workers' rows."""
     if attempt.worker is None:
         if any(worker.serves(attempt.queue, now) for worker in workers.values()):
-            return RemoteStatus(attempt.id, "queued", f"{QUEUED}'{attempt.queue}'")
-        return RemoteStatus(attempt.id, "unserved", f"{UNSERVED}'{attempt.queue}'")
+            return AttemptMoved(attempt.id, "queued", f"waiting for a free worker of the queue '{attempt.queue}'")
+        return AttemptMoved(attempt.id, "unserved", f"{UNSERVED}'{attempt.queue}'")
     worker = workers.get(attempt.worker)
     if worker and worker.is_heard(now):
-        return RemoteStatus(attempt.id, "claimed", CLAIMED + worker.label)
-    return RemoteStatus(attempt.id, "silent", SILENT + (worker.label if worker else attempt.worker))
+        return AttemptMoved(attempt.id, "claimed", f"on the worker {worker.label}")
+    label = worker.label if worker else attempt.worker
+    return AttemptMoved(attempt.id, "silent", f"nothing is heard from its worker {label}")
 
 
 class _Followed:
-    __slots__ = ("checks", "log", "printed", "told", "unoffered")
+    __slots__ = ("checks", "log", "printed", "reported", "unoffered")
 
     def __init__(self) -> None:
         self.log, self.printed = LogFollower(), 0
         self.checks = self.unoffered = 0
-        self.told: RemoteStatus | None = None
+        self.reported: AttemptMoved | None = None
 
 
 class RemoteMonitor:
@@ -70,16 +73,13 @@ class RemoteMonitor:
     def _work(self) -> None:
         while not self._closed.is_set():
             try:
-                database = connect_postgres(self._layout)
-                try:
+                with closing(connect_postgres(self._layout)) as database:
                     self._listen(database)
-                finally:
-                    database.close()
-            except (FlowrunError, psycopg.Error):  # The loop tells of an outage; we only try again.
+            except (FlowrunError, psycopg.Error):  # The loop reports outages, so only retry here.
                 self._closed.wait(POLL_INTERVAL)
 
     def _listen(self, database: PostgresDatabase) -> None:
-        """Until the connection is lost. Workers could not be heard during an outage, so their silence counts anew."""
+        """Until the connection is lost. No heartbeat could arrive during an outage, so their timeouts start again."""
         connection = database.connection
         connection.execute(f"LISTEN {remote.CHANNEL}")
         self._silences, self._checked = {}, time.monotonic()
@@ -88,7 +88,7 @@ class RemoteMonitor:
                 self._collect(database, awaited)
             if (passed := time.monotonic() - self._checked) >= CHECK_INTERVAL:
                 self._checked += passed
-                # A long gap means that the database, or we, stood still.
+                # A long gap means that the database or this process was stalled.
                 self._check(database, self._awaited.copy(), min(passed, 2 * CHECK_INTERVAL))
             list(connection.notifies(timeout=POLL_INTERVAL, stop_after=1))
 
@@ -115,7 +115,7 @@ class RemoteMonitor:
         with database.reading():
             rows, now = remote.unfinished(database, awaited), database.now()
             workers = {worker.name: worker for worker in remote.workers(database)}
-        # One that slept for so long that its row was removed may yet have claimed something as it woke.
+        # A worker that was suspended until its row was removed may have claimed an attempt as it resumed.
         busy = [
             workers.setdefault(name, WorkerRow(name, "unknown", 0, (), 0, self._layout.lease))
             for name in {row.worker for row in rows if row.worker}
@@ -131,14 +131,14 @@ class RemoteMonitor:
                 followed.unoffered = 0
             where = locate(row, workers, now)
             # Saying where a short task is would only cost a write.
-            if where != followed.told and (followed.checks > 1 or where.place == "unserved"):
-                followed.told = where
+            if where != followed.reported and (followed.checks > 1 or where.place == "unserved"):
+                followed.reported = where
                 moved.append(where)
         if moved:
             self._deliver(moved)
 
     def _time_silences(self, database: PostgresDatabase, busy: Sequence[WorkerRow], passed: float) -> None:
-        """On our own clock and only while we watch, so no setting of a clock and no outage can shorten it."""
+        """Time on our own clock and only while connected, so that no clock change or outage shortens a timeout."""
         before, self._silences = self._silences, {}
         for worker in busy:
             heartbeat, silence = before.get(worker.name, (None, 0.0))

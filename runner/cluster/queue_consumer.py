@@ -71,7 +71,7 @@ class QueueConsumer:
 
     @property
     def error(self) -> str | None:
-        """Why it has not got as far as a fetch. One that fails later is replaced, and the next one tells."""
+        """Why it has not got as far as a fetch. One that fails later is replaced, and the next one says why."""
         return None if self.has_fetched else self._first_error
 
     def stop(self) -> None:
@@ -105,7 +105,7 @@ class QueueConsumer:
                     note(error)
                     raise
 
-        app.task(name=JOB_NAME)(self._carry)
+        app.task(name=JOB_NAME)(self._run_job)
         # Its own pool would spend three more round trips on each query: a check, BEGIN and COMMIT.
         pool = AsyncConnectionPool(
             connection_class=Connection,
@@ -128,7 +128,7 @@ class QueueConsumer:
                 install_signal_handlers=False,
             )
 
-    async def _carry(self, attempt: str) -> None:
+    async def _run_job(self, attempt: str) -> None:
         done = asyncio.Event()
         self._offer(Offer(attempt, lambda: self._call(done.set)))
         await done.wait()

@@ -1,6 +1,6 @@
-"""A worker's loop: claim what is offered, run it through a supervisor, ship its log and deliver its outcome.
+"""A worker's loop: claim what is offered, run it through a supervisor, upload its log and deliver its outcome.
 
-Every step may fail with the database, and is then simply taken again: what it has yet to do is kept in memory.
+Every step may fail with the database, and is then retried: what it has yet to do is kept in memory.
 """
 
 import os
@@ -75,7 +75,7 @@ class Worker:
         self._report, self._say = report, say
         timeout = layout.lease * TIMEOUT_IN_LEASES
         self.me = attempts.WorkerRow(os.urandom(8).hex(), os.uname().nodename, os.getpid(), queues, jobs, timeout)
-        self._outbox = LogFolder(layout)
+        self._log_folder = LogFolder(layout)
         self._offers: deque[Offer] = deque()
         self._held: dict[str, _Held] = {}
         self._consumer: QueueConsumer | None = None
@@ -148,7 +148,7 @@ class Worker:
             attempts.remove_workers(self._database)
             attempts.remove_abandoned_jobs(self._database)
             self._checkout.clear_scratch(self._store)
-            self._outbox.sweep()
+            self._log_folder.sweep()
 
     def _beat(self, me: attempts.WorkerRow) -> None:
         sent = time.monotonic()
@@ -173,26 +173,20 @@ class Worker:
             return
         if error == self.me.error and not self._is_starting:
             return
-        self._beat(self.me._replace(error=error))  # first, since it tells of an outage
+        self._beat(self.me._replace(error=error))  # first, since it raises during an outage
         self._is_starting, me = False, self.me
         if error is None:
-            served = (
-                f"the {'queue' if len(me.queues) == 1 else 'queues'} {listed(me.queues, 8)}"
-                if me.queues
-                else "every queue"
-            )
-            self._say(
-                f"worker {me.label} serves {served} of {self._database.name}, {counted(me.jobs, 'task')} at a time",
-                False,
-            )
+            noun, at_once = "queue" if len(me.queues) == 1 else "queues", counted(me.jobs, "task")
+            served = f"the {noun} {listed(me.queues, 8)}" if me.queues else "every queue"
+            self._say(f"worker {me.label} serves {served} of {self._database.name}, {at_once} at a time", False)
         else:
             needs = f"a worker uses up to {MAX_CONNECTIONS + 2} connections"
             self._say(f"worker {me.label} cannot fetch from its queues: {error}; {needs}, and it keeps trying", True)
 
-    def _is_due(self, duty: str, every: float) -> bool:
+    def _is_due(self, duty: str, interval: float) -> bool:
         if (now := time.monotonic()) < self._due[duty]:
             return False
-        self._due[duty] = now + every
+        self._due[duty] = now + interval
         return True
 
     def _take_offer(self, offer: Offer) -> None:
@@ -231,7 +225,8 @@ class Worker:
             task = self._store.definition(run.definition).tasks[assignment.task.partition("/")[0]]
         except LaunchRefused as error:
             refusal = str(error)
-        path = self._outbox.path(attempt)
+            self._store.definition.cache_clear()  # Its file, or a secret in that, may be there by the next attempt.
+        path = self._log_folder.path(attempt)
         progress = AttemptProgress(
             run.job if run else "", assignment.run, assignment.task, key_of(attempt)[2], definition=task
         )
@@ -241,7 +236,7 @@ class Worker:
             self._conclude(NeverBegan(attempt) if refusal is None else Ended(attempt, time.time(), error=refusal))
             self._executor.wake()
             return
-        self._outbox.discard(attempt)
+        self._log_folder.discard(attempt)
         self._executor.start(launch._replace(log=path))
         self._executor.release()
         self._report(progress)
@@ -257,13 +252,13 @@ class Worker:
         held.offer.release()
 
     def _deliver(self) -> None:
-        """A log is whole before its outcome is known."""
+        """Upload logs and outcomes. An outcome is stored only once its log is complete."""
         is_time = self._is_due("logs", UPLOAD_INTERVAL) or self._is_behind
         self._is_behind, results = False, []
         for held in self._held.values():
             if not (is_time or held.result):
                 continue
-            pieces = held.upload.ship(self._database)
+            pieces = held.upload.send(self._database)
             held.is_unannounced |= pieces > 0
             if pieces == MAX_PIECES_PER_TURN:
                 self._is_behind = True
@@ -275,7 +270,7 @@ class Worker:
             self._held[attempt].is_unannounced = False
         for result in results:
             del self._held[result.attempt]
-            self._outbox.discard(result.attempt)
+            self._log_folder.discard(result.attempt)
         self._executor.acknowledge([result.attempt for result in results])
 
     def _apply_stop_orders(self) -> None:

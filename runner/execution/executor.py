@@ -1,12 +1,9 @@
 """What the loop asks of whatever runs its attempts."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import Protocol
 
-from runner.model.definitions import Task
 from runner.model.launch import Ended, Launch, NeverBegan, Printed
-from runner.model.records import TaskRun
-from runner.model.states import Place
 
 
 class Executor(Protocol):
@@ -31,31 +28,5 @@ class Executor(Protocol):
     def close(self) -> None: ...
 
 
-CLUSTER = "cluster"  # in the place of a supervisor's name
-
+CLUSTER = "cluster"  # stored instead of a supervisor's name, for an attempt that goes to a worker
 UNSERVED = "no worker serves the queue "
-QUEUED = "waiting for a free worker of the queue "
-CLAIMED = "on the worker "
-SILENT = "nothing is heard from its worker "
-
-
-class RemoteStatus(NamedTuple):
-    attempt: str
-    place: Place
-    reason: str
-
-
-@runtime_checkable
-class Remote(Protocol):
-    """Unlike a local executor's, these orders are part of the store's transaction."""
-
-    def stage(
-        self,
-        committed: Sequence[str],
-        starts: Sequence[tuple[Task, TaskRun]],
-        stops: Sequence[tuple[str, str]],
-    ) -> None:
-        """`committed` are the attempts whose results this transaction takes in."""
-
-    def whereabouts(self) -> list[RemoteStatus]:
-        """What has changed since it was last asked."""

@@ -70,19 +70,18 @@ def _join_local(stack: ExitStack, layout: Layout, *, leading: bool) -> tuple[str
 def _join_postgres(
     stack: ExitStack, layout: Layout, lock: LeaderLock | None, *, outlive_owner: bool, follow: bool
 ) -> tuple[str, Store, Executor]:
-    database = stack.enter_context(closing(open_postgres(layout)))  # first, as it tells of a missing extra
+    database = stack.enter_context(closing(open_postgres(layout)))  # first, as it reports a missing extra
     from runner.cluster.executor import ClusterExecutor
-    from runner.scheduler.liveness.folder_claim import claim_folder
-    from runner.scheduler.liveness.heartbeat import SharedOwner
     from runner.scheduler.liveness.leased_executor import LeasedExecutor
+    from runner.scheduler.liveness.postgres import PostgresOwner, claim_folder
 
     claim_folder(layout, database)
-    owner = lock if isinstance(lock, SharedOwner) else stack.enter_context(closing(SharedOwner.join(layout)))
+    owner = lock if isinstance(lock, PostgresOwner) else stack.enter_context(closing(PostgresOwner.join(layout)))
     stack.enter_context(closing(Owner(layout, owner.name)))
     database.fence, store = owner.fence, Store(database)
     local = stack.enter_context(closing(LeasedExecutor(layout.supervisors, outlive_owner=outlive_owner, follow=follow)))
     owner.report_deadlines(local.extend)
-    if outlive_owner:  # Only after an orderly stop: the tasks of an owner that falls silent are tried again.
+    if outlive_owner:  # Only after an orderly stop: the tasks of an owner that stops responding are retried.
         stack.push(lambda error, *_: None if error else local.extend(inf))
     return owner.name, store, stack.enter_context(closing(ClusterExecutor(local, layout, store)))
 

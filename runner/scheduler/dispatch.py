@@ -2,43 +2,47 @@
 
 import json
 from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, cast
 
 from runner.conditions.facts import ProbeResult
-from runner.engine import AttemptMoved, Engine, Event, LiveTask, Probed, Start, StartProbe, Step, Stop, Supervisors
-from runner.execution.executor import CLUSTER, Executor, Remote
+from runner.engine import Engine, Event, LiveTask, Probed, Start, StartProbe, Step, Supervisors
+from runner.execution.executor import CLUSTER, Executor
 from runner.execution.launch.launcher import Launcher
 from runner.execution.scratch import Scratch
-from runner.model.launch import Ended, LaunchRefused
+from runner.model.launch import Ended, LaunchRefused, NeverBegan, Printed
 from runner.model.records import Run
 from runner.model.state_paths import Layout
 from runner.scheduler.clock import Clock
-from runner.scheduler.probes.prober import Prober
+
+if TYPE_CHECKING:
+    from runner.cluster.executor import ClusterExecutor
+    from runner.scheduler.probes import Prober
 
 HEAD_START = 8  # orders that go out while the rest of a large step are being prepared
 
 
 class Dispatcher:
+    """Carries out a step's instructions, once they have been committed."""
+
     def __init__(self, executor: Executor, layout: Layout, clock: Clock, post: Callable[[Event], None]) -> None:
         self._executor, self._clock, self._post = executor, clock, post
-        self._remote = executor if isinstance(executor, Remote) else None
+        self.cluster = cast("ClusterExecutor", executor) if layout.database_url else None
         self._launcher = Launcher(layout)
         self._scratch = Scratch(layout)
-        self.prober = Prober(executor, self._found)
+        self.prober: Prober | None = None  # imported for the first probe
 
-    def moves(self) -> list[AttemptMoved]:
-        return [AttemptMoved(*status) for status in self._remote.whereabouts()] if self._remote else []
+    def offer_to_prober(self, item: Ended | NeverBegan | Printed) -> bool:
+        """True if it was a probe's."""
+        return self.prober is not None and self.prober.absorb(item)
 
     def supervisors(self) -> Supervisors:
-        return Supervisors(self._executor.name, CLUSTER if self._remote else self._executor.name)
+        return Supervisors(self._executor.name, CLUSTER if self.cluster else self._executor.name)
 
     def stage(self, step: Step, exits: Sequence[str]) -> None:
         """Inside the transaction."""
         step.changes.lost_scratch += filter(self._scratch.will_lose_files, _ended_runs(step))
-        if self._remote:
-            tasks = [order.task for order in step.instructions if isinstance(order, Start)]
-            starts = [(task.definition, task) for task in tasks if task.supervisor == CLUSTER]
-            stops = [(order.attempt, order.why) for order in step.instructions if isinstance(order, Stop)]
-            self._remote.stage(exits, starts, stops)
+        if self.cluster:
+            self.cluster.stage(step, exits)
 
     def release(self, step: Step, engine: Engine) -> None:
         for count, order in enumerate(step.instructions):
@@ -48,7 +52,7 @@ class Dispatcher:
                 if order.task.supervisor != CLUSTER:
                     self._start(order.task, engine)
             elif isinstance(order, StartProbe):
-                self._ask(order)
+                self._start_probe(order)
             else:
                 self._executor.stop(order.attempt, order.why)
         self._executor.release()
@@ -65,19 +69,23 @@ class Dispatcher:
         except LaunchRefused as refusal:
             self._post(Ended(task.attempt_id, self._clock.now(), error=str(refusal)))
 
-    def _ask(self, order: StartProbe) -> None:
+    def _start_probe(self, order: StartProbe) -> None:
         try:
             process_context = self._launcher.process_context(order.workflow, order.task, order.facts, order.probe)
         except LaunchRefused as refusal:
-            self._found(order.id, ProbeResult(error=str(refusal)))
-        else:
-            self.prober.start(order.id, order.probe, process_context)
+            self._post_result(order.id, ProbeResult(error=str(refusal)))
+            return
+        if self.prober is None:
+            from runner.scheduler.probes import Prober
 
-    def _found(self, question: int, finding: ProbeResult) -> None:
+            self.prober = Prober(self._executor, self._post_result)
+        self.prober.start(order.id, order.probe, process_context)
+
+    def _post_result(self, request: int, result: ProbeResult) -> None:
         if offset := self._clock.offset:
-            files = {path: match._replace(arrived=match.arrived + offset) for path, match in finding.files.items()}
-            finding = finding._replace(files=files)
-        self._post(Probed(question, finding))
+            files = {path: match._replace(arrived=match.arrived + offset) for path, match in result.files.items()}
+            result = result._replace(files=files)
+        self._post(Probed(request, result))
 
 
 def _ended_runs(step: Step) -> list[Run]:

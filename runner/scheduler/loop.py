@@ -27,7 +27,7 @@ from runner.store.clock_skew import next_claim
 from runner.store.rename import former_names
 from runner.store.writer import Store
 
-# A sleep leaves out a suspend, and other owners speak only through the store, so neither is trusted for long.
+# Sleeps are short, since they do not count a suspend and other owners' commits do not end them.
 MAX_SLEEP = 0.25
 SLEEP_BESIDE_PEERS = 0.02
 
@@ -77,7 +77,7 @@ class Loop:
     def idle(self, seconds: float) -> None:
         """Wait without the engine. Exits stay with their supervisors, who report them again on adoption."""
         for item in self.executor.poll(seconds):
-            self._dispatcher.prober.absorb(item)
+            self._dispatcher.offer_to_prober(item)
 
     def turn(self, at_most: float = MAX_SLEEP, decide: Decision | None = None) -> Changes:
         engine, clock = self.engine, self.clock
@@ -88,7 +88,7 @@ class Loop:
         printed: list[tuple[TaskRun, bytes]] = []
         exits: list[str] = []
         for item in news:
-            if self._dispatcher.prober.absorb(item):
+            if self._dispatcher.offer_to_prober(item):
                 continue
             if not isinstance(item, Printed):
                 if clock.offset and isinstance(item, Ended):
@@ -106,7 +106,7 @@ class Loop:
         if self.peers.busy and not news and self.peers.someone_left():
             self._revision = -1
         changes: Changes | None = Changes()
-        moves = self._dispatcher.moves()
+        moves = cluster.take_moves() if (cluster := self._dispatcher.cluster) else []
         if events or moves or decide or engine.next_due() <= now or self.store.counters().revision != self._revision:
             changes = self._pass(events, exits, moves, decide)
         if changes is None:
@@ -155,7 +155,7 @@ class Loop:
         if step.changes.notifications:
             self.notifier.wake()
         elif others:
-            self.notifier.look()
+            self.notifier.poll()
         if step.changes.erased_secrets:
             self.store.database.scrub()
         return step.changes

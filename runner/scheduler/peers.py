@@ -35,7 +35,7 @@ class Peers:
         self._disowned = False
         self._seen: dict[int, ForeignRun] = {}
         self._live_owners: set[str] = set()
-        self._unattended: set[str] = set()  # supervisors whose tasks continue no owner
+        self._unattended: set[str] = set()  # supervisors whose tasks still run without an owner
 
     @property
     def busy(self) -> bool:
@@ -76,7 +76,7 @@ class Peers:
             elif self._still_has_processes(run):
                 foreign[run.id] = self._foreign(run)
         self._seen, self._disowned = foreign, False
-        # The trace of a dead owner is kept while it has runs, since it tells what became of their tasks.
+        # The record of a dead owner is kept while it has runs, since it tells what became of their tasks.
         staying = {self.owner, *(run.owner for run in runs if run.id not in orphans)}
         for owner in {run.owner for run in runs} - staying:
             self._liveness.forget(owner)

@@ -1,4 +1,4 @@
-"""A shipped log reads like its file."""
+"""An uploaded log reads like its file."""
 
 from contextlib import closing
 
@@ -15,15 +15,15 @@ from runner.store.connect import open_postgres
 LIMIT = 10_000
 
 
-@pytest.mark.parametrize("every", [7, 300, 5000], ids="shipped-every-{}-lines".format)
+@pytest.mark.parametrize("every", [7, 300, 5000], ids="uploaded-every-{}-lines".format)
 def test_the_copy_follows_a_log_that_is_cut(tmp_path, postgres, every):
     path, layout = tmp_path / "log", Layout(str(tmp_path), postgres)
-    log, shipment = Log(str(path), LIMIT), LogUpload("1.0.1", str(path), LIMIT * 4 // 5)
+    log, upload = Log(str(path), LIMIT), LogUpload("1.0.1", str(path), LIMIT * 4 // 5)
     with closing(open_postgres(layout)) as database:
         for count in range(1, 2001):
             log.write(b"%07d\0\xff\n" % count)
             if count % every == 0 or count == 2000:
-                shipment.ship(database)
+                upload.send(database)
                 assert logs.open_uploaded(database, (1, 0, 1)).read() == path.read_bytes()
         assert logs.size(database) == path.stat().st_size <= LIMIT
         local = log_pages.LogFile(TaskRun(1, "a", 0, attempts=1), 1, str(path), False)

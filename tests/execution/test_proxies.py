@@ -14,8 +14,7 @@ import pytest
 from runner.conditions.facts import Probe
 from runner.execution.proxies import is_exempt
 from runner.external_checks.http_ok import ask_server
-from runner.scheduler.notifications.http import post_json
-from runner.scheduler.notifications.send import service_for
+from runner.scheduler.notifications.send import post_json, service_for
 
 
 @pytest.mark.parametrize(("no_proxy", "url", "expected"), [

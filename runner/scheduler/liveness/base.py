@@ -45,20 +45,6 @@ class LeaderLock(Protocol):
     def close(self) -> None: ...
 
 
-class LeaderCandidate(Protocol):
-    """A process that wants the lead."""
-
-    def take(self, command: str) -> LeaderLock | None: ...
-
-    def holder(self) -> str | None:
-        """The command that has the lead, if that is known."""
-
-    def ask(self) -> None:
-        """Let the holder know, until `close`."""
-
-    def close(self) -> None: ...
-
-
 class Liveness(Protocol):
     def living(self, owners: Collection[str | None]) -> set[str]:
         """Those of them that are alive."""
@@ -67,10 +53,10 @@ class Liveness(Protocol):
         """The same, but the others can never write again. Call with the write lock held."""
 
     def was_killed(self, owner: str | None) -> bool:
-        """One that ends in order leaves no trace."""
+        """False after a clean exit, which leaves no record."""
 
     def lingers(self, owner: str | None) -> bool:
-        """Whether one that has been taken for dead is in fact frozen on this machine."""
+        """Whether one that has been declared dead is in fact frozen on this machine."""
 
     def forget(self, owner: str | None) -> None: ...
 

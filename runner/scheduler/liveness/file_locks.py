@@ -1,4 +1,4 @@
-"""Who is at work on a state on one machine. Each process holds a lock, which cannot outlive it."""
+"""Which processes are alive on a SQLite state. Each process holds a lock, which cannot outlive it."""
 
 import fcntl
 import json
@@ -70,7 +70,7 @@ class SchedulerLock:
 
 
 class LocalCandidate:
-    """All that wait for the lead share a lock, which its holder looks at."""
+    """A process that wants the lead. It asks by sharing a second lock, which the leader checks."""
 
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
@@ -87,7 +87,7 @@ class LocalCandidate:
     def ask(self) -> None:
         if self._request is None:
             self._request = os.open(_requests(self._layout), os.O_RDWR | os.O_CREAT, 0o600)
-        with suppress(BlockingIOError):  # The holder is looking just now, and will be asked again.
+        with suppress(BlockingIOError):  # The leader is checking it just now, and will be asked again.
             fcntl.flock(self._request, fcntl.LOCK_SH | fcntl.LOCK_NB)
 
     def close(self) -> None:

@@ -1,7 +1,7 @@
 """The local executor of an owner on PostgreSQL, whose tasks must not outlast its lease.
 
-The supervisor kills them at a deadline, which each renewal puts off. So they are gone before another process can take a
-frozen or cut-off owner for dead and start them again.
+The supervisor kills them at a deadline, which each renewal extends. So they are gone before another process can declare
+a frozen or cut-off owner dead and start them again.
 """
 
 import time
@@ -18,7 +18,7 @@ KILLED = "interrupted: the flowrun process that ran it was suspended or cut off 
 
 
 class LeasedExecutor(LocalExecutor):
-    """`extend` comes from the thread that renews, since a loop that is blocked on its output is not taken for dead."""
+    """`extend` comes from the thread that renews, so that a loop that is blocked on its output keeps its tasks."""
 
     def __init__(self, folder: str, *, outlive_owner: bool, follow: bool) -> None:
         super().__init__(folder, outlive_owner=outlive_owner, follow=follow)

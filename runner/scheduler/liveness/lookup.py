@@ -5,7 +5,7 @@ from contextlib import closing
 
 from runner.model.records import Run
 from runner.model.state_paths import Layout
-from runner.scheduler.liveness.base import HANDOVER_TIMEOUT, LeaderCandidate, LeaderLock, Liveness
+from runner.scheduler.liveness.base import HANDOVER_TIMEOUT, LeaderLock, Liveness
 from runner.scheduler.liveness.file_locks import FileLockLiveness, LocalCandidate
 from runner.store.reader import Reader
 
@@ -23,7 +23,9 @@ def liveness(layout: Layout, store: Reader | None) -> Liveness:
 def take_the_lead(layout: Layout, command: str) -> LeaderLock | None:
     """None if another scheduler keeps it. A tick is asked to hand it over, and does unless it is stuck."""
     deadline, refusals = time.monotonic() + HANDOVER_TIMEOUT, 0
-    with closing(_candidate(layout)) as candidate:
+    if layout.database_url:
+        from runner.scheduler.liveness.postgres import Standby
+    with closing(Standby(layout) if layout.database_url else LocalCandidate(layout)) as candidate:
         while (lead := candidate.take(command)) is None:
             # Twice, since a process that has only just taken the lead may not have recorded that yet.
             refusals = 0 if candidate.holder() == "tick" else refusals + 1
@@ -33,14 +35,6 @@ def take_the_lead(layout: Layout, command: str) -> LeaderLock | None:
                 candidate.ask()
             time.sleep(HANDOVER_POLL_INTERVAL)
     return lead
-
-
-def _candidate(layout: Layout) -> LeaderCandidate:
-    if layout.database_url:
-        from runner.scheduler.liveness.heartbeat import Standby
-
-        return Standby(layout)
-    return LocalCandidate(layout)
 
 
 def owner_alive(layout: Layout, store: Reader | None, owner: str | None) -> bool:

@@ -123,7 +123,9 @@ def _problems(written: str, facts: _Defaults, problem_of: Callable[[str], str | 
             yield str(error)
         return
     if address.unset or not address.urls:
-        yield address.lack + "; set it for `flowrun up`, or in the workflow's `env` or `env_file`" * bool(address.unset)
+        yield address.why_empty + "; set it for `flowrun up`, or in the workflow's `env` or `env_file`" * bool(
+            address.unset
+        )
         return
     for number, url in enumerate(address.urls, 1):
         if why := problem_of(url):

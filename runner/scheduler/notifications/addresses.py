@@ -19,9 +19,9 @@ from runner.store.reader import Reader
 
 
 class UnsendableError(Exception):
-    def __init__(self, why: str, *, lasting: bool) -> None:
+    def __init__(self, why: str, *, permanent: bool) -> None:
         super().__init__(why)
-        self.lasting = lasting  # another try cannot help
+        self.permanent = permanent  # another try cannot help
 
 
 class Address(NamedTuple):
@@ -29,7 +29,7 @@ class Address(NamedTuple):
     unset: list[str]  # the variables that left a gap in it
 
     @property
-    def lack(self) -> str:
+    def why_empty(self) -> str:
         return f"nothing is set for {listed(self.unset)}" if self.unset else "it is empty"
 
 
@@ -54,7 +54,7 @@ def _as_written(store: Reader, sealed: str, workflow: Workflow) -> str:
         new = [each for place in places for each in today.get(place, ()) if each not in before[place]]
         if new and not any(map(has_placeholder, new)):
             return "\n".join(dict.fromkeys(new))
-    raise UnsendableError(f"its URL is no longer in {os.path.basename(workflow.file)}", lasting=False)
+    raise UnsendableError(f"its URL is no longer in {os.path.basename(workflow.file)}", permanent=False)
 
 
 def _addresses(workflow: Workflow) -> dict[str, Sequence[str]]:
@@ -84,8 +84,8 @@ def fill_address(written: str, workflow: Workflow, facts: Facts) -> Address:
             if not value.strip():
                 unset += [name for name in variables if not facts.value("env", name).strip()]
     except (EvaluationError, FlowrunError) as error:
-        lasting = isinstance(error, EvaluationError)
-        raise UnsendableError("a `${{ }}` in it cannot be evaluated", lasting=lasting) from error
+        permanent = isinstance(error, EvaluationError)
+        raise UnsendableError("a `${{ }}` in it cannot be evaluated", permanent=permanent) from error
     return Address(split_urls(text), list(dict.fromkeys(unset)))
 
 
@@ -105,7 +105,7 @@ def _chosen(urls: list[str], part: str) -> list[str]:
         return [urls[now.index(before[position])]]
     new = [url for url, checksum in zip(urls, now, strict=True) if checksum not in before]
     if urls and not new:
-        raise UnsendableError("its URL has been taken out of the list", lasting=True)
+        raise UnsendableError("its URL has been taken out of the list", permanent=True)
     gone_earlier = sum(checksum not in now for checksum in before[:position])
     return new[gone_earlier : gone_earlier + 1] or new[-1:]
 

@@ -36,16 +36,16 @@ class Notifier:
     def send_pending(self) -> None:
         """Take on the notifications of other processes too, from now on."""
         self._leading = True
-        self.look()
+        self.poll()
 
-    def look(self) -> None:
+    def poll(self) -> None:
         """Another process has written to the store, and may have left notifications."""
         if self._leading and self._worker is None and not outbox.is_empty(self._store.database):
             self.wake()
 
     def flush(self, seconds: float, give_up: Callable[[], bool]) -> None:
         """Wait until each notification that is due has had one try."""
-        self.look()
+        self.poll()
         if self._worker and not self._worker.flush(seconds, give_up):
             self._warn(
                 Text("a notification is still unsent; ", Command("up"), " or ", Command("tick"), " will send it")

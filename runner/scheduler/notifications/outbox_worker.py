@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from queue import Empty, SimpleQueue
 
 from runner.model.errors import Command, Text
@@ -20,7 +20,7 @@ POLL_INTERVAL = 1.0
 CLAIMED_FOR = 20.0  # and renewed for as long as the sending lasts
 SEND_TIMEOUT = 600.0  # A service that never finishes its answer must not hold up later entries for ever.
 MAX_BACKOFF = 900
-TRIED_FOR = 86400.0
+MAX_AGE = 86400.0
 MIN_TRIES = 10  # so that a day with no scheduler does not use up an entry's chances
 
 Lane = tuple[str, str, str]  # sends one entry at a time, so that they arrive in order
@@ -35,7 +35,7 @@ class OutboxWorker:
         self._renewed = 0.0
         self._flush: tuple[float, threading.Event] | None = None
         self._closing = False
-        self._said: set[tuple[Lane, str]] = set()
+        self._warned: set[tuple[Lane, str]] = set()
         self._thread = threading.Thread(target=self._work, name="flowrun-outbox", daemon=True)
         self._thread.start()
 
@@ -65,20 +65,20 @@ class OutboxWorker:
                     while not self._closing or not self._news.empty():
                         self._turn(store)
             except (StoreError, OSError) as error:
-                self._say_once(("", "", ""), f"notifications cannot be sent for now: {error}")
+                self._warn_once(("", "", ""), f"notifications cannot be sent for now: {error}")
                 time.sleep(POLL_INTERVAL)
 
     def _turn(self, store: Reader) -> None:
-        try:
+        with suppress(Empty):
             if news := self._news.get(timeout=POLL_INTERVAL):
-                self._settle(store, *news)
-        except Empty:
-            pass
+                self._record_result(store, *news)
         if self._closing:
             return
         for lane, entry in list(self._sending.items()):
             if time.monotonic() > self._deadlines[lane]:
-                self._settle(store, entry, UnsendableError("the service did not finish its answer", lasting=False))
+                self._record_result(
+                    store, entry, UnsendableError("the service did not finish its answer", permanent=False)
+                )
         database, flush, now = store.database, self._flush, time.time()
         if self._sending and abs(now - self._renewed) > CLAIMED_FOR / 4:
             self._renewed = now
@@ -118,26 +118,28 @@ class OutboxWorker:
     def _send(self, entry: OutboxEntry, address: Address, message: Message, may_be_set: bool) -> None:
         try:
             if not address.urls:
-                raise UnsendableError(address.lack, lasting=True)
+                raise UnsendableError(address.why_empty, permanent=True)
             from runner.scheduler.notifications.send import send
 
             send(address.urls[0], message)
         except UnsendableError as error:
-            is_explained = error.lasting and address.unset
-            self._news.put((entry, UnsendableError(address.lack, lasting=not may_be_set) if is_explained else error))
+            is_explained = error.permanent and address.unset
+            self._news.put(
+                (entry, UnsendableError(address.why_empty, permanent=not may_be_set) if is_explained else error)
+            )
         except Exception as error:
             self._news.put((entry, error))
         else:
             self._news.put((entry, None))
 
-    def _settle(self, store: Reader, entry: OutboxEntry, error: Exception | None) -> None:
+    def _record_result(self, store: Reader, entry: OutboxEntry, error: Exception | None) -> None:
         lane, now = _lane(entry), time.time()
         if self._sending.get(lane) is entry:
             del self._sending[lane], self._deadlines[lane]
         elif error:  # It was overdue, and has been postponed already.
             return
-        is_permanent = isinstance(error, UnsendableError) and error.lasting
-        too_old = now - entry.created > TRIED_FOR and entry.tries >= MIN_TRIES
+        is_permanent = isinstance(error, UnsendableError) and error.permanent
+        too_old = now - entry.created > MAX_AGE and entry.tries >= MIN_TRIES
         with store.database.writing():
             if error is None or is_permanent or too_old:
                 outbox.remove(store.database, entry)
@@ -149,7 +151,7 @@ class OutboxWorker:
         why = str(error) if isinstance(error, UnsendableError) else type(error).__name__
         what = f"the {entry.event} notification of run {entry.run}"
         if is_permanent:
-            self._say_once(lane, f"notifications of '{entry.workflow}' to one address are dropped: {why}")
+            self._warn_once(lane, f"notifications of '{entry.workflow}' to one address are dropped: {why}")
         elif too_old:
             self._warn(f"gave up on {what} after {entry.tries} tries: {why}")
         elif entry.tries == 1:
@@ -157,9 +159,9 @@ class OutboxWorker:
                 Text(f"could not send {what}: {why}; ", Command("up"), " or ", Command("tick"), " will try again")
             )
 
-    def _say_once(self, lane: Lane, text: str) -> None:
-        if (lane, text) not in self._said:
-            self._said.add((lane, text))
+    def _warn_once(self, lane: Lane, text: str) -> None:
+        if (lane, text) not in self._warned:
+            self._warned.add((lane, text))
             self._warn(text)
 
 

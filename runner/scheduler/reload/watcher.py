@@ -35,7 +35,7 @@ class Watcher:
     def is_working(self) -> bool:
         return self._events is not None
 
-    def aim(self, folders: Iterable[str], files: Iterable[str]) -> bool:
+    def watch(self, folders: Iterable[str], files: Iterable[str]) -> bool:
         """True if watching began anew, so that something may have been missed just before."""
         self._root_identity = stamp_of(self._root)[:2]
         self._sources, self._waypoints, self._new_folders = {}, set(), {}

@@ -2,13 +2,16 @@
 
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import partial
+from collections import defaultdict, deque
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property, partial
+from heapq import heapify, heappop, heappush
 from typing import Any, NamedTuple
 
+from runner.model.definitions import Workflow, is_made_in_code
+from runner.model.records import Run
 from runner.model.state_paths import Layout
-from runner.scheduler.retention.removal import LEFT_BEHIND_AFTER, DryRun, Removal
-from runner.scheduler.retention.size_limit import Excess, RunFileSizes, files_to_remove
+from runner.scheduler.retention.removal import LEFT_BEHIND_AFTER, DryRun, Excess, Removal
 from runner.store.clock_skew import LEAP
 from runner.store.reader import Reader
 from runner.store.retention import delete, files
@@ -20,6 +23,80 @@ DAY = 86400.0
 TARGET_SHARE = 0.9
 ROWS_AT_ONCE = 500
 MAX_PROBE_RESULT_AGE = 7 * DAY
+
+
+class DeletedJobs:
+    """Tells a job that was deleted from one that is only not being scheduled. In doubt, it was not deleted.
+
+    `load` gives the project's workflows, and `broken` names those whose files have errors.
+    """
+
+    def __init__(self, store: Reader, load: Callable[[], Iterable[Workflow]], broken: Collection[str] = ()) -> None:
+        self._store, self._load, self._broken = store, load, broken
+
+    @cached_property
+    def _workflows(self) -> dict[str, Workflow]:
+        """Also by their former names, under which runs stay until a scheduler has applied the rename."""
+        workflows = list(self._load())
+        return {old: flow for flow in workflows for old in flow.renamed_from} | {flow.name: flow for flow in workflows}
+
+    def includes(self, job: str) -> bool:
+        name, _, head = job.partition("/")
+        if name in self._broken:
+            return False
+        if workflow := self._workflows.get(name):
+            heads = (workflow.tasks[each.head] for each in workflow.jobs if each.head)
+            return bool(head) and all(head not in (task.name, *task.renamed_from) for task in heads)
+        return all(self._is_gone(self._store.definition(run.definition)) for run in self._store.runs(name, 1))
+
+    def _is_gone(self, workflow: Workflow) -> bool:
+        """One that the project does not list may have been made in code, or be in a file that is run by its path."""
+        if is_made_in_code(workflow.file):
+            return False
+        try:
+            os.lstat(workflow.file)
+        except OSError as error:
+            return isinstance(error, FileNotFoundError | NotADirectoryError)
+        return any(other.file == workflow.file for other in self._workflows.values())
+
+
+class RunFileSizes(NamedTuple):
+    """The bytes that an ended run has beside its record."""
+
+    run: Run
+    scratch: int
+    logs: int
+
+
+def files_to_remove(files: Sequence[RunFileSizes], excess: float) -> Excess:
+    """Scratch folders first, the largest first, so that as few runs as possible lose theirs."""
+    chosen = Excess([], [])
+    for each in sorted(files, key=lambda each: (-each.scratch, each.run.id)):
+        if excess <= 0 or not each.scratch:
+            break
+        chosen.scratch.append(each.run)
+        excess -= each.scratch
+    for each in _logs_in_order(files):
+        if excess <= 0:
+            break
+        chosen.logs.append(each.run)
+        excess -= each.logs
+    return chosen
+
+
+def _logs_in_order(files: Sequence[RunFileSizes]) -> Iterator[RunFileSizes]:
+    """Always the oldest of the job whose logs take the most space, so that one job cannot push out the others'."""
+    by_job: defaultdict[str, deque[RunFileSizes]] = defaultdict(deque)
+    for each in sorted(files, key=lambda each: each.run.id):
+        if each.logs:
+            by_job[each.run.job].append(each)
+    largest = [(-sum(each.logs for each in own), job) for job, own in by_job.items()]
+    heapify(largest)
+    while largest:
+        total, job = heappop(largest)
+        yield (oldest := by_job[job].popleft())
+        if by_job[job]:
+            heappush(largest, (total + oldest.logs, job))
 
 
 class RetentionLimits(NamedTuple):
@@ -90,7 +167,7 @@ class PruneRun:
         self._remove(self._selection.past_limits())
         self._remove_unused_rows()
         if self.is_too_big() and not self._is_surveyed:
-            self._survey()  # Nothing is removed on the strength of an estimate.
+            self._survey()  # An estimate is no basis for removing anything.
         if limits.size is not None and self.is_too_big():
             aim = limits.size * TARGET_SHARE
             excess = files_to_remove(list(self._files_of_ended_runs()), self.size() - aim)

@@ -33,7 +33,7 @@ class Pruner:
         self._settings: Settings | None = None
         self._thread: Thread | None = None
         self._closing = Event()
-        self._is_stuck = False  # over the size limit, with nothing left that may go
+        self._is_stuck = False  # over the size limit, with nothing left that may be removed
         self._warning = self._last_warning = ""
 
     def poll(self, settings: Settings) -> None:
@@ -80,13 +80,13 @@ class Pruner:
             self._warning = f"cannot prune old runs: {error}"
 
     def _prune(self, store: Reader, settings: Settings, is_due: bool) -> None:
-        from runner.scheduler.retention.deleted_jobs import DeletedJobs, last_loaded
-        from runner.scheduler.retention.prune import PruneRun, RetentionLimits, clock_is_in_doubt
+        from runner.scheduler.retention.prune import DeletedJobs, PruneRun, RetentionLimits, clock_is_in_doubt
 
         limits, now = RetentionLimits.of(settings.retention), self._clock.now()
         if clock_is_in_doubt(store, now):
             limits = limits._replace(age=None)
-        deleted = DeletedJobs(store, lambda: last_loaded(store))
+        # This is the whole project, broken files included, whatever path the scheduler was given.
+        deleted = DeletedJobs(store, lambda: map(store.definition, store.last_good().values()))
         pruning = PruneRun(self._layout, store, limits, now, rest=self._rest, is_deleted=deleted.includes)
         if not is_due:
             pruning.catch_up()
@@ -101,7 +101,7 @@ class Pruner:
             raise _Stopped
 
     def _report_warning(self) -> None:
-        """From the loop's thread, and each thing once."""
+        """From the loop's thread, and only once for each problem."""
         if self._warning and self._warning != self._last_warning:
             self._warn(self._warning)
         self._last_warning = self._warning

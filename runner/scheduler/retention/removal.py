@@ -8,12 +8,12 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import chain
+from typing import NamedTuple
 
 from runner.execution import scratch
 from runner.model.records import Run
 from runner.model.state_paths import Layout
 from runner.scheduler.liveness.lookup import liveness
-from runner.scheduler.retention.size_limit import Excess
 from runner.store import removed_files
 from runner.store.backends import disk
 from runner.store.backends.base import DiskFullError
@@ -27,6 +27,11 @@ LOGS_AT_ONCE = 20
 PAGES_AT_ONCE = 128
 LEFT_BEHIND_AFTER = 3600.0
 PAUSE = 0.005
+
+
+class Excess(NamedTuple):
+    scratch: list[Run]
+    logs: list[Run]
 
 
 class _Sizes:

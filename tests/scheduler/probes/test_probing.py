@@ -7,7 +7,7 @@ import pytest
 from runner.conditions.facts import Probe, ProbeResult
 from runner.execution.local import LocalExecutor
 from runner.model.launch import ProcessContext
-from runner.scheduler.probes.prober import Prober
+from runner.scheduler.probes import Prober
 
 
 def is_true(result):

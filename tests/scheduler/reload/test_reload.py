@@ -8,7 +8,6 @@ import watchfiles
 from support import wait_for
 
 from runner.operations.project.workspace import Workspace
-from runner.scheduler.reload import debounce
 from runner.scheduler.reload import reloader as reloading
 from runner.scheduler.reload.reloader import Reloader
 
@@ -53,7 +52,7 @@ class Follower:
 @pytest.fixture
 def follow(monkeypatch):
     """Quick, and with no surveys but those that a notification asks for."""
-    monkeypatch.setattr(debounce, "SETTLE_SECONDS", 0.1)
+    monkeypatch.setattr("runner.scheduler.reload.reloader.SETTLE_SECONDS", 0.1)
     monkeypatch.setattr(reloading, "POLL_INTERVAL", 0.01)
     monkeypatch.setattr(reloading, "RETRY_INTERVAL", 0.01)
     monkeypatch.setattr(reloading, "SURVEY_SHARE", 1e-12)
@@ -164,7 +163,7 @@ def test_a_file_whose_writer_pauses_is_not_taken(root, follow):
 
 def test_a_restless_file_is_never_taken_and_holds_up_no_other(root, follow, monkeypatch):
     follower, done = follow(root), threading.Event()
-    monkeypatch.setattr(debounce, "SETTLE_SECONDS", 0.6)
+    monkeypatch.setattr("runner.scheduler.reload.reloader.SETTLE_SECONDS", 0.6)
 
     def churn():
         while not done.wait(0.005):

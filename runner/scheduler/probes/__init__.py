@@ -1,1 +1,0 @@
-"""Run the external checks of conditions, off the loop."""
