@@ -4,10 +4,9 @@ from support import epoch
 
 from runner.conditions.facts import ProbeResult
 from runner.engine import Engine, EngineSettings, RunRequest, Workflows
-from runner.execution.simulated import SimulatedExit
 from runner.loading import load_project
 from runner.model.history import NoHistory
-from runner.scheduler.simulation import Simulation
+from runner.scheduler.simulation import SimulatedExit, Simulation
 
 START = epoch("2027-01-04T00:00")  # a Monday
 MINUTE, HOUR, DAY = 60, 3600, 86400

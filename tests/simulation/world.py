@@ -99,7 +99,7 @@ class Owner:
         settings = EngineSettings(name, world.jobs, environment, is_scheduler=leads)
         others = peers.Peers(store, layout, executor, name, leading=leads)
         self.loop = Loop(settings, store, executor, others, Absent(), layout, clock.Clock(), ignore)
-        self.loop._dispatcher.prober = FakeProber(world.folders, self.loop._dispatcher._found)
+        self.loop._dispatcher.prober = FakeProber(world.folders, self.loop._dispatcher._post_result)
 
     def turn(self):
         """False once it has done its work."""

@@ -9,9 +9,8 @@ from runner.operations.project.last_good import in_force
 from runner.operations.project.redaction import redacted
 from runner.operations.project.state_folder import check_owner
 from runner.operations.project.workspace import Workspace
-from runner.scheduler.retention.deleted_jobs import DeletedJobs
-from runner.scheduler.retention.prune import PruneRun, RetentionLimits, clock_is_in_doubt
-from runner.scheduler.retention.size_limit import Excess
+from runner.scheduler.retention.prune import DeletedJobs, PruneRun, RetentionLimits, clock_is_in_doubt
+from runner.scheduler.retention.removal import Excess
 from runner.store import removed_files
 from runner.store.backends import disk
 from runner.store.connect import may_exist, open_database

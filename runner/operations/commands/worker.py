@@ -21,7 +21,7 @@ from runner.operations.project.workspace import Workspace
 from runner.operations.runtime.events import Notice, Observer, TaskChanged
 from runner.operations.runtime.foreground import warner
 from runner.operations.runtime.signals import stop_requests
-from runner.scheduler.liveness.folder_claim import claim_folder
+from runner.scheduler.liveness.postgres import claim_folder
 from runner.scheduler.reload.reloader import Reloader
 from runner.store.backends.lock_waits import reporting_waits
 from runner.store.connect import open_postgres

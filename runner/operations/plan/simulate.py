@@ -16,7 +16,6 @@ from runner.engine import (
     Workflows,
 )
 from runner.execution.launch.environment import environment
-from runner.execution.simulated import SimulatedExit
 from runner.execution.supervisor.processes import boot_id
 from runner.model.definitions import Workflow
 from runner.model.errors import Argument, FlowrunError, Text
@@ -29,7 +28,7 @@ from runner.operations.plan.request import Span
 from runner.operations.plan.stored_history import StoredHistory
 from runner.operations.plan.what_if import WhatIf
 from runner.operations.views.build import task_name
-from runner.scheduler.simulation import MAX_TASK_RUNS, Simulation
+from runner.scheduler.simulation import MAX_TASK_RUNS, SimulatedExit, Simulation
 
 Seconds = Mapping[str, Mapping[str, float]]  # workflow -> task -> how long it takes
 

@@ -12,10 +12,9 @@ from runner.loading.discovery import SETTINGS_FILE
 from runner.loading.snapshot import Snapshot, stamp_of
 from runner.model.definitions import Settings
 from runner.model.errors import InvalidProjectError, Problem
-from runner.open_files import is_open_for_writing
+from runner.open_files import WARN_IF_OPEN_FOR, is_open_for_writing, still_open
 from runner.operations.project.json_files import read_json, write_json
 from runner.operations.project.workspace import Workspace
-from runner.scheduler.reload.debounce import WARN_IF_OPEN_FOR, still_open
 
 
 class SchedulerWorkspace(Workspace):

@@ -6,7 +6,7 @@ from contextlib import closing
 
 from runner.model.state_paths import Layout
 from runner.operations.runtime.events import Notice, Observer
-from runner.scheduler.liveness.heartbeat import Standby
+from runner.scheduler.liveness.postgres import Standby
 from runner.store.backends.base import StoreError
 
 POLL_INTERVAL = 0.25

@@ -11,12 +11,11 @@ from math import inf
 from runner.engine import Downtime, LimitsChanged, LiveRun, TickStarted
 from runner.model.job_state import MOMENT
 from runner.model.records import Run
-from runner.open_files import is_open_for_writing
+from runner.open_files import WARN_IF_OPEN_FOR, is_open_for_writing, still_open
 from runner.operations.project.open_files import read_again
 from runner.operations.project.workspace import Workspace
 from runner.operations.runtime.leader import Leader
 from runner.scheduler.liveness.lookup import liveness
-from runner.scheduler.reload.debounce import WARN_IF_OPEN_FOR, still_open
 
 TICK_INTERVAL = 60.0  # It also waits this long for a retry.
 TICK_IS_MISSING_AFTER = 5.0  # into a minute

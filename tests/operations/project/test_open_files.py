@@ -10,7 +10,6 @@ from support import wait_for
 
 from runner import Project
 from runner.operations.runtime import tick_rounds
-from runner.scheduler.reload import debounce
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells that a file is open")
 
@@ -97,7 +96,7 @@ def test_half_of_the_settings_do_not_move_the_state(box):
 
 
 def test_a_starting_up_waits_for_as_long_as_it_takes_and_says_so(box, any_database, monkeypatch, caplog):
-    monkeypatch.setattr(debounce, "WARN_IF_OPEN_FOR", 0)
+    monkeypatch.setattr("runner.scheduler.reload.reloader.WARN_IF_OPEN_FOR", 0)
     stop = threading.Event()
     thread = threading.Thread(target=Project(box.folder, box.state).up, kwargs={"stop": stop})
     try:
