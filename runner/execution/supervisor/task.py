@@ -67,7 +67,7 @@ class Conversation(Capture):
         return bool(self._unsent)
 
     def outcome(self) -> tuple[str | None, bytes | None]:
-        kind, body = self._data[_PID_SIZE : _PID_SIZE + 1], self._data[_PID_SIZE + 1 :]
+        kind, body = bytes(self._data[_PID_SIZE : _PID_SIZE + 1]), self._data[_PID_SIZE + 1 :]
         if kind == b"=":
             return _within_limit(body)
         if kind == b"@":
