@@ -48,7 +48,8 @@ class Loop:
         report: Report,
     ) -> None:
         settings = settings._replace(has_workers=store.database.is_postgres, next_claim=partial(next_claim, store))
-        self.engine, self.store, self.executor, self.peers = Engine(settings, store), store, executor, peers
+        self.engine = Engine(settings._replace(digest=store.digest), store)
+        self.store, self.executor, self.peers = store, executor, peers
         self.notifier, self.clock, self._report = notifier, clock, report
         self._dispatcher = Dispatcher(executor, layout, clock, self.post)
         self._inbox: deque[Event] = deque()

@@ -18,6 +18,7 @@ class Store(Reader):
     def __init__(self, database: Database) -> None:
         super().__init__(database)
         self._digests: dict[str, tuple[Workflow, str]] = {}  # by name, of the definition seen last
+        self._last_encoded: tuple[Workflow, str] | None = None
 
     def save(self, changes: Changes, next_run: int, serial: int) -> None:
         database, redactor = self.database, self.database.secrets.redactor()
@@ -29,7 +30,9 @@ class Store(Reader):
             else:
                 runs.append(record)
                 if workflow := changes.definitions.get(record.id):
-                    record.definition = self.keep_definition(workflow)
+                    if not record.definition:  # Those that the engine makes come with theirs.
+                        record.definition = self.digest(workflow)
+                    self.keep_definition(workflow, record.definition)
         if runs:
             database.many(RUNS.upsert, RUNS.rows(runs, redactor))
         for table, column in (("tasks", "name"), ("earlier_attempts", "task")) if changes.dropped else ():
@@ -83,24 +86,24 @@ class Store(Reader):
 
     def digest(self, workflow: Workflow) -> str:
         known = self._digests.get(workflow.name)
-        return known[1] if known and known[0] is workflow else self._encode(workflow)[0]
+        if not known or known[0] is not workflow:
+            digest = blake2b(self._encode(workflow).encode(), digest_size=16).hexdigest()
+            known = self._digests[workflow.name] = workflow, digest
+        return known[1]
 
-    def keep_definition(self, workflow: Workflow) -> str:
+    def keep_definition(self, workflow: Workflow, digest: str = "") -> str:
         """It is looked for each time, since a failed commit or pruning may have taken it away."""
-        known = self._digests.get(workflow.name)
-        sql = "SELECT 1 FROM definitions WHERE digest = ?"
-        if known and known[0] is workflow and self.database.rows(sql, [known[1]]):
-            return known[1]
-        digest, body = self._encode(workflow)
-        sql = "INSERT INTO definitions (digest, body) VALUES (?, ?) ON CONFLICT (digest) DO NOTHING"
-        self.database.rows(sql, [digest, body])
+        digest = digest or self.digest(workflow)
+        if not self.database.rows("SELECT 1 FROM definitions WHERE digest = ?", [digest]):
+            self.database.rows("INSERT INTO definitions (digest, body) VALUES (?, ?)", [digest, self._encode(workflow)])
         return digest
 
-    def _encode(self, workflow: Workflow) -> tuple[str, str]:
+    def _encode(self, workflow: Workflow) -> str:
+        if self._last_encoded and self._last_encoded[0] is workflow:
+            return self._last_encoded[1]
         portable, redactor = marked(workflow, self.database.project), self.database.secrets.redactor()
         if redactor.may_be_in(body := codec.encode(portable)):
             # One that was made in code has no file from which its secrets could be read again.
             body = codec.encode(redactor.seal(portable, is_from_file=not is_made_in_code(workflow.file)))
-        digest = blake2b(body.encode(), digest_size=16).hexdigest()
-        self._digests[workflow.name] = workflow, digest
-        return digest, body
+        self._last_encoded = workflow, body
+        return body

@@ -13,8 +13,6 @@ from runner.engine import LiveRun, LiveTask, ScheduledJob
 from runner.engine.state.live import Phase
 
 SOURCE = Path(runner.__file__).parent
-# The hash that a run's definition is stored under is the store's own, and no decision reads it.
-STORED_HASH = ("runner.store.writer", "definition")
 
 
 def _is_part_of_an_engine(node):
@@ -60,7 +58,7 @@ def test_no_other_package_assigns_into_live_runs_tasks_or_jobs(box, monkeypatch)
         simulate(seed)
     assert ("runner.engine.state.state", "state") in assignments
     inside = ("runner.engine.", "runner.model.records")  # the latter for the records' own methods
-    assert {each for each in assignments if not each[0].startswith(inside)} <= {STORED_HASH}
+    assert not {each for each in assignments if not each[0].startswith(inside)}
 
 
 def test_a_task_cannot_skip_back_to_an_earlier_phase(box):

@@ -11,10 +11,11 @@ from runner.model.records import TaskRun, job_key, stored_fields
 from runner.model.retry import reset, tasks_to_rerun
 
 
-def detached_run(request: RunRequest, run_id: int, now: float) -> LiveRun:
+def detached_run(request: RunRequest, run_id: int, now: float, digest: str) -> LiveRun:
     """A run with no owner, to be stored for the scheduler to adopt."""
     run = _requested_run(request, run_id, now)
     run.detached, run.reason = True, Reason("waiting for the scheduler", "no_scheduler")
+    run.definition = digest
     return run
 
 
@@ -75,7 +76,7 @@ class RunSubmitter:
             self.state.changes.attempts += reset(workflow, tasks, again, event.start)
             first, known = 1 + max(task.number for task in event.tasks), {task.name for task in tasks}
             tasks += [TaskRun(record.id, name, n) for n, name in enumerate(names, first) if name not in known]
-        self.state.changes.definitions[record.id] = workflow
+        self.state.set_definition(record, workflow)
         run = self.adopt(Orphan(record, workflow, tasks))
         self.state.changes.records.update(dict.fromkeys(task for task in run.all_tasks() if task.state == "pending"))
         for group in (task for task in run.tasks.values() if task.state == "pending"):

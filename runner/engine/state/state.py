@@ -25,6 +25,7 @@ class EngineSettings(NamedTuple):
     is_simulated: bool = False  # a plan, in which approvals are given and outputs are unknown
     has_workers: bool = False  # then `jobs` counts for each queue apart, so that an unserved one holds up no other
     next_claim: Callable[[str, float], float] = lambda job, slot: inf  # the job's first stored slot from that one on
+    digest: Callable[[Workflow], str] = lambda workflow: ""  # the key under which the store keeps a definition
 
 
 def new_run(
@@ -87,9 +88,12 @@ class EngineState(WorkQueue):
         run.owner, run.detached = self.settings.owner, self.settings.is_scheduler
         self.next_run_id += 1
         self.runs[run.id] = run
-        self.changes.definitions[run.id] = run.workflow_def
+        self.set_definition(run, run.workflow_def)
         self.set_run(run, "queued", NO_REASON)
         return run
+
+    def set_definition(self, run: Run, workflow: Workflow) -> None:
+        run.definition, self.changes.definitions[run.id] = self.settings.digest(workflow), workflow
 
     def set_run(self, run: LiveRun, state: RunState, reason: Reason) -> None:
         run.state, run.reason = state, reason

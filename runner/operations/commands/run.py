@@ -83,7 +83,7 @@ def detach(
         if key and (earlier := _made_for(store, key)):
             return earlier
         counters = store.counters()
-        queued = detached_run(request, counters.next_run, time.time())
+        queued = detached_run(request, counters.next_run, time.time(), store.digest(request.workflow))
         store.save(Changes({queued: None}, {queued.id: request.workflow}), queued.id + 1, counters.serial)
         if key:
             store.keep_request_key(queued.id, *key)
