@@ -37,7 +37,7 @@ def _launch(task: Task, values: Values) -> Command:
 
 
 def _arguments(args: Any) -> str:
-    """A lone value stands for a list of one."""
+    """A single value is passed as the only argument."""
     if isinstance(args, dict):
         return json.dumps([[], args])
     return "[[],{}]" if args is None else json.dumps([args if isinstance(args, list) else [args], {}])

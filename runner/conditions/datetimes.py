@@ -7,8 +7,7 @@ from runner.conditions.values import Duration
 from runner.timing import RuleError, parse_duration
 from runner.timing.calendar.dst import instant_of, offset_at
 from runner.timing.calendar.timeset import DAY, EPOCH_ORDINAL, HOUR, MINUTE
-from runner.timing.datetimes import read_iso
-from runner.timing.durations import split_duration
+from runner.timing.datetimes import read_iso, split_duration
 
 # The length of each unit on the wall clock, and where its period 0 begins: weeks begin on Monday 1970-01-05.
 _EVEN_UNITS = {"minute": (MINUTE, 0), "hour": (HOUR, 0), "day": (DAY, 0), "week": (7 * DAY, 4 * DAY)}

@@ -5,13 +5,16 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import cached_property, lru_cache
+from hashlib import blake2b
 from typing import Any, TypeVar, cast
 
-from runner.secrets import placeholders
 from runner.secrets.data import Kind, texts_in, transform
 from runner.secrets.names import MIN_LENGTH, is_distinctive, is_secret_name
 from runner.secrets.patterns import Span, find_address, find_possible_tokens, find_private_url_parts, find_secrets
 
+PLACEHOLDER_PREFIX = "flowrun-secret-"
+# Part of the stored format. Letters, digits and dashes, so that it means the same in a URL, in JSON and in a condition.
+PLACEHOLDER_PATTERN = PLACEHOLDER_PREFIX + r"(\d+)-[0-9a-f]{10}"
 Data = TypeVar("Data")
 
 HIDDEN = "***"
@@ -86,8 +89,8 @@ class Redactor:
             spans += [*find_possible_tokens(text), *(find_private_url_parts(text) if kind == "written" else ())]
         if kind == "written" and self._words:
             spans += _occurrences(text, self._words)
-        if placeholders.PREFIX in text:
-            spans += (found.span() for found in re.finditer(placeholders.PATTERN, text))
+        if PLACEHOLDER_PREFIX in text:
+            spans += (found.span() for found in re.finditer(PLACEHOLDER_PATTERN, text))
         return spans and merged(spans)
 
     def _hide_value(self, value: Any, name: str, kind: Kind) -> Any:
@@ -102,7 +105,7 @@ class Redactor:
         sealable = self._known if is_from_file else self._written
         found = self.find(text, name, "message" if kind == "result" else kind)
         spans = [(start, end) for start, end in found if text[start:end] in sealable]
-        return replace(text, _apart(spans), placeholders.placeholder) if spans else None
+        return replace(text, _apart(spans), placeholder) if spans else None
 
     def _candidates(self, text: str) -> Iterable[str]:
         if len(self._distinctive) <= _MAX_SEARCHED_IN_TURN:
@@ -180,3 +183,22 @@ class Gate:
     def unseal(self, text: str, file: Callable[[], str] | None = None, *, is_json: bool = True) -> str:
         """A placeholder stays if its secret is no longer there. `file` gives the workflow file to look in."""
         return text
+
+
+def placeholder(value: str) -> str:
+    """What the state keeps in place of a secret that is written in a file: enough to find it in that file again."""
+    return (
+        f"{PLACEHOLDER_PREFIX}{len(value)}-{blake2b(value.encode(errors='surrogatepass'), digest_size=5).hexdigest()}"
+    )
+
+
+def has_placeholder(text: str) -> bool:
+    return PLACEHOLDER_PREFIX in text and re.search(PLACEHOLDER_PATTERN, text) is not None
+
+
+def find_sealed(text: str, wanted: str) -> str | None:
+    """The value that a placeholder stands for, if it is anywhere in the text. That need not be valid YAML."""
+    length = int(wanted.removeprefix(PLACEHOLDER_PREFIX).partition("-")[0])
+    ends = (found.start() for found in re.finditer(r"[^A-Za-z0-9]|\Z", text))
+    candidates = (text[end - length : end] for end in ends if end >= length)
+    return next((value for value in candidates if placeholder(value) == wanted), None)

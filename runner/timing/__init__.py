@@ -3,8 +3,7 @@
 Imports nothing else of flowrun and never reads a clock: the time is always an argument.
 """
 
-from runner.timing.datetimes import iso, parse_time, parse_time_of_day
-from runner.timing.durations import format_duration, parse_duration
+from runner.timing.datetimes import format_duration, iso, parse_duration, parse_time, parse_time_of_day
 from runner.timing.errors import RuleError
 from runner.timing.rules.compiled import Member
 from runner.timing.schedule import Schedule

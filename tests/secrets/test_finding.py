@@ -4,8 +4,7 @@ import pytest
 
 from runner.loading.yaml_tree.private_text import private_spans, secrets_of_broken
 from runner.secrets.names import is_secret_name
-from runner.secrets.placeholders import placeholder, search
-from runner.secrets.redactor import Redactor, replace, secrets_in
+from runner.secrets.redactor import Redactor, find_sealed, placeholder, replace, secrets_in
 
 
 @pytest.mark.parametrize(
@@ -153,5 +152,5 @@ def test_a_broken_file_says_what_it_declares(text):
 
 def test_a_placeholder_finds_its_value_in_any_text():
     assert placeholder("hush/1") == "flowrun-secret-6-ce218d39c1"  # States hold these, so the form must not change.
-    assert search("a: [ -phush/1 ", placeholder("hush/1")) == "hush/1"
-    assert search("a: hush/2", placeholder("hush/1")) is None
+    assert find_sealed("a: [ -phush/1 ", placeholder("hush/1")) == "hush/1"
+    assert find_sealed("a: hush/2", placeholder("hush/1")) is None

@@ -12,9 +12,8 @@ from runner.conditions.datetimes import spoken, wall_of
 from runner.conditions.facts import Answer, Facts
 from runner.conditions.logic import Check
 from runner.timing import RuleError, find_zone, parse_time_of_day, zone_name
-from runner.timing.calendar.day_masks import DateFields, MonthDays
 from runner.timing.calendar.dst import next_clock_change
-from runner.timing.calendar.search import Days
+from runner.timing.calendar.search import DateFields, Days, MonthDays
 from runner.timing.calendar.timeset import DAY, HOUR, MINUTE, lowest_bit
 from runner.timing.rules.compiled import Misreading
 from runner.timing.rules.cron import parse_cron

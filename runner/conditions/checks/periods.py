@@ -14,9 +14,9 @@ from runner.conditions.datetimes import period_of, period_start, spoken, wall_of
 from runner.conditions.facts import Answer, Facts
 from runner.conditions.logic import Check
 from runner.timing import RuleError, find_zone, parse_time_of_day, zone_name
-from runner.timing.calendar.day_masks import DateFields, WeekDays
 from runner.timing.calendar.dst import next_clock_change, offset_at
 from runner.timing.calendar.fields import MINUTES, SECONDS, WEEKDAYS
+from runner.timing.calendar.search import DateFields, WeekDays
 from runner.timing.calendar.timeset import DAY, HOUR, MINUTE
 from runner.timing.errors import quoted
 from runner.timing.rules.mapping_fields import read_positions, read_values, read_weekdays

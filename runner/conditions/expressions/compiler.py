@@ -242,13 +242,6 @@ class Compiler:
         return None
 
 
-def _root_of(node: ast.expr) -> str | None:
-    """`run` for `run.slot`."""
-    return (
-        node.value.id if isinstance(node, ast.Attribute | ast.Subscript) and isinstance(node.value, ast.Name) else None
-    )
-
-
 def _constant(value: Any) -> Value:
     return lambda facts: value
 
@@ -262,3 +255,9 @@ def _first_that_is(truth: bool, values: list[Value], facts: Facts) -> Any:
         if bool(result := value(facts)) is truth:
             break
     return result
+
+
+def _root_of(node: ast.expr) -> str | None:
+    """`run` for `run.slot`."""
+    whole = node.value if isinstance(node, ast.Attribute | ast.Subscript) else None
+    return whole.id if isinstance(whole, ast.Name) else None

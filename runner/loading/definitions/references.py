@@ -134,13 +134,9 @@ class ReferenceCheck:
             self._error(use, f"there is no item in {use.key!r}, which is evaluated once for the whole task", hint)
             return
         for task in self._users(use):
-            if task and task.foreach is None and not self._has_refused_foreach(task):
+            if task and task.foreach is None and not self.document.has_key(("tasks", task.name), "foreach"):
                 message = f"there is no item in {quote(task.name)}, which has no 'foreach'"
                 self._error_once(use, "item", message, "add one to the task, as in foreach: [a, b]")
-
-    def _has_refused_foreach(self, task: Task) -> bool:
-        written = self.document.node(("tasks", task.name)).value
-        return isinstance(written, dict) and "foreach" in written
 
     def _check_name(self, name: str, use: Use, purpose: str = "") -> bool:
         workflow, slash, task = name.partition("/")

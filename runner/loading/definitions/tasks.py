@@ -177,7 +177,9 @@ def expectations(workflow: Workflow, document: Document) -> Iterator[Expectation
         folder = os.path.join(home, os.path.expanduser(task.cwd))
         if task.cwd and (task.cwd, None) not in seen:
             hint = "a relative 'cwd' starts at the workflow file's folder; create it, unless an earlier task does"
-            warning = document.problem("warning", _cwd_path(task, document), f"no folder {quote(task.cwd)}", hint)
+            levels: list[Path] = [("tasks", task.name), ("defaults",), ()]
+            path = next(((*level, "cwd") for level in levels if document.has_key(level, "cwd")), levels[0])
+            warning = document.problem("warning", path, f"no folder {quote(task.cwd)}", hint)
             yield Expectation("folder", folder, warning)
         if program:
             hint = f"the task runs in {os.path.normpath(folder)}; correct the path, or set 'cwd'"
@@ -185,11 +187,3 @@ def expectations(workflow: Workflow, document: Document) -> Iterator[Expectation
             warning = document.problem("warning", ("tasks", task.name, action.keys[0]), *finding)
             yield Expectation("program", os.path.join(folder, program), warning)
         seen.update([(task.cwd, None), (task.cwd, program)])
-
-
-def _cwd_path(task: Task, document: Document) -> Path:
-    for level in (("tasks", task.name), ("defaults",), ()):
-        keys = document.node(level).value
-        if isinstance(keys, dict) and "cwd" in keys:
-            return (*level, "cwd")
-    return ("tasks", task.name)

@@ -32,7 +32,7 @@ class Use(NamedTuple):
 
     @property
     def task(self) -> str | None:
-        return _split(self.path)[0]
+        return str(self.path[1]) if self.path[0] == "tasks" and len(self.path) > 1 else None
 
     @property
     def key(self) -> str:
@@ -41,7 +41,7 @@ class Use(NamedTuple):
 
 def read_templates(data: Mapping[str, Any], document: Document) -> Iterator[Use]:
     for path, text, is_key in texts_in(data, (), "${{"):
-        task, key = _split(path)
+        key = level_key(path)
         if key in CONDITION_KEYS or key.startswith("x-"):
             continue
         if is_key:
@@ -50,7 +50,7 @@ def read_templates(data: Mapping[str, Any], document: Document) -> Iterator[Use]
             continue  # Shell text is no template, which its action reports.
         elif key in ("description", "tags", "approval"):
             document.warn(path, f"'${{{{ }}}}' stays as it is written in {key!r}", _PLACES_HINT)
-        elif key not in TEMPLATE_KEYS or (key == "params" and not task):
+        elif key not in TEMPLATE_KEYS or (key == "params" and path[0] != "tasks"):
             document.error(path, f"'${{{{ }}}}' does not work in {quote(key)}", _PLACES_HINT)
         else:
             try:
@@ -67,7 +67,9 @@ def read_templates(data: Mapping[str, Any], document: Document) -> Iterator[Use]
 
 def level_key(path: Path) -> str:
     """The key of a task, of `defaults` or of the file that a path leads into."""
-    return _split(path)[1]
+    if path[0] == "tasks" and len(path) > 1:
+        return str(path[2]) if len(path) > 2 else "run"
+    return str(path[1] if path[0] == "defaults" and len(path) > 1 else path[0])
 
 
 def texts_in(value: Any, path: Path, holding: str = "") -> Iterator[tuple[Path, str, bool]]:
@@ -87,13 +89,6 @@ def _report_syntax(error: ConditionError, text: str, path: Path, document: Docum
     source = document.source_of(node)
     start = source.line(node.line).find(text, node.column - 1)  # not there if it has escapes or spans lines
     source.report("error", node.line, node.column if start < 0 else start + 1 + error.offset, error.message, error.hint)
-
-
-def _split(path: Path) -> tuple[str | None, str]:
-    """The task that a path leads into, if any, and the key of that level."""
-    if path[0] == "tasks" and len(path) > 1:
-        return str(path[1]), str(path[2]) if len(path) > 2 else "run"
-    return None, str(path[1] if path[0] == "defaults" and len(path) > 1 else path[0])
 
 
 def read_conditions(data: Mapping[str, Any], document: Document) -> Iterator[Use]:

@@ -33,6 +33,10 @@ class Document:
                     node = label = items[step]
         return label if key else node
 
+    def has_key(self, path: Path, key: str) -> bool:
+        """Whether it is written there, even if its value was refused and so is not in the data."""
+        return isinstance(keys := self.node(path).value, dict) and key in keys
+
     def source_of(self, node: Node) -> Source:
         return self.origins.get(node, self.source)
 

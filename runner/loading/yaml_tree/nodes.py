@@ -181,10 +181,8 @@ def _refuse_tag(event: Any, source: Source) -> None:
 def _refuse_alias(event: Any, is_open: bool, source: Source) -> _Anchor:
     line, column, name = event.start_mark.line + 1, event.start_mark.column + 1, event.anchor
     if is_open:
-        message, hint = (
-            "is inside the value that it stands for",
-            "move the shared part to an x- key, and anchor it there",
-        )
+        message = "is inside the value that it refers to"
+        hint = "move the shared part to an x- key, and anchor it there"
     else:
         message, hint = "has no anchor", "define it with '&' further up; if this is text, put it in quotes"
     source.report("error", line, column, f"the alias {quote('*' + name)} {message}", hint)

@@ -61,15 +61,12 @@ def secrets_of_broken(text: str) -> FileSecrets:
     # The typo may be in the key itself.
     names = [name for keys, name in values if re.fullmatch("(?i)s[cerst]{4,7}", keys[-1]) and name.isidentifier()]
     files = [path for keys, path in values if re.fullmatch("(?i)env[-_]?files?", keys[-1])]
-    found = [
-        value[start:end]
-        for keys, value in values
-        for start, end in (
-            find_address(value)
-            if "notify" in keys and "://" in value
-            else find_secrets(value, _name(keys), is_declared=keys[-1] in names)
-        )
-    ]
+    found: list[str] = []
+    for keys, value in values:
+        name = keys[-2] if keys[-1] in ("default", "enum") and len(keys) > 1 else keys[-1]
+        is_address = "notify" in keys and "://" in value
+        spans = find_address(value) if is_address else find_secrets(value, name, is_declared=keys[-1] in names)
+        found += (value[start:end] for start, end in spans)
     return FileSecrets(found, names, files)
 
 
@@ -118,10 +115,6 @@ def _below_task(path: Sequence[str]) -> Sequence[str]:
     if path and path[0] in ("tasks", "defaults"):
         return path[2:] if path[0] == "tasks" else path[1:]
     return path
-
-
-def _name(keys: Sequence[str]) -> str:
-    return keys[-2] if keys[-1] in ("default", "enum") and len(keys) > 1 else keys[-1]
 
 
 def _without_quotes(text: str, value: Value) -> Span:

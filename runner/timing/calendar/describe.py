@@ -4,9 +4,8 @@ from collections.abc import Callable, Sequence
 from datetime import date
 from itertools import groupby, pairwise
 
-from runner.timing.calendar.day_masks import DateFields, MonthDays, WeekDays
 from runner.timing.calendar.fields import HOURS, MONTH_NAMES, MONTHS, WEEKDAY_NAMES, YEARS
-from runner.timing.calendar.search import times_of
+from runner.timing.calendar.search import DateFields, MonthDays, WeekDays, times_of
 from runner.timing.calendar.timeset import DAY, EPOCH_ORDINAL, HOUR, MINUTE
 
 _MAX_LISTED = 6

@@ -10,7 +10,7 @@ from runner.timing.calendar.fields import Field
 from runner.timing.calendar.intersection import Intersection, only_on
 from runner.timing.calendar.search import ALL_DAY, Days, Pattern
 from runner.timing.calendar.timeset import DAY, Union
-from runner.timing.durations import split_duration
+from runner.timing.datetimes import split_duration
 from runner.timing.errors import RuleError, quoted, suggestion
 from runner.timing.rules.base_times import BaseTimes, on_clock
 from runner.timing.rules.compiled import Mistake, Setting

@@ -3,7 +3,6 @@
 from functools import lru_cache
 from typing import NamedTuple
 
-from runner.timing.calendar.day_masks import SATURDAY, DateFields, MonthDays, WeekDays
 from runner.timing.calendar.describe import describe_dates, describe_times, on_dates
 from runner.timing.calendar.fields import (
     HOURS,
@@ -16,7 +15,7 @@ from runner.timing.calendar.fields import (
     Field,
     whole_number,
 )
-from runner.timing.calendar.search import ALL_YEARS, Days, Pattern, times_of
+from runner.timing.calendar.search import ALL_YEARS, SATURDAY, DateFields, Days, MonthDays, Pattern, WeekDays, times_of
 from runner.timing.errors import RuleError, Typo, misspelled, quoted
 
 _MACROS = {

@@ -11,8 +11,8 @@ from runner.timing.calendar.intersection import Intersection
 from runner.timing.calendar.search import ALL_DAY, Pattern
 from runner.timing.calendar.timeset import DAY, TimeSet, Union
 from runner.timing.errors import RuleError, quoted
+from runner.timing.rules.base_times import read_interval
 from runner.timing.rules.compiled import Member, Misreading, Mistake, Setting
-from runner.timing.rules.every import read_interval
 from runner.timing.rules.mapping_fields import DATE_KEYS
 from runner.timing.rules.mapping_values import DATE, Fields, read_range, text_of
 from runner.timing.zones import find_zone

@@ -8,13 +8,11 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 from runner.timing.calendar.combinators import Spans
-from runner.timing.calendar.day_masks import DateFields, MonthDays, WeekDays
 from runner.timing.calendar.describe import listed
-from runner.timing.calendar.search import Days, whole_year
+from runner.timing.calendar.search import DateFields, Days, MonthDays, WeekDays, month_starts, whole_year
 from runner.timing.calendar.timeset import DAY, EPOCH_ORDINAL, new_year
 from runner.timing.errors import RuleError, nearest, quoted
 from runner.timing.rules.compiled import Misreading
-from runner.timing.rules.every import month_starts
 from runner.timing.rules.mapping_fields import read_weekdays
 from runner.timing.rules.mapping_values import Fields, read_range, text_of
 

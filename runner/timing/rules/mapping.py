@@ -5,16 +5,15 @@ from functools import partial
 from itertools import chain, islice
 
 from runner.timing.calendar.combinators import Bounded, Limited
-from runner.timing.calendar.day_masks import DateFields
 from runner.timing.calendar.describe import counted, describe_dates, describe_length, describe_moment
 from runner.timing.calendar.dst import InZone, offset_at
+from runner.timing.calendar.search import DateFields
 from runner.timing.calendar.timeset import EARLIEST, LATEST, TimeSet, Union
-from runner.timing.durations import parse_duration
+from runner.timing.datetimes import parse_duration
 from runner.timing.errors import RuleError, Under
 from runner.timing.rules.adjustments import on_working_days, read_shift, restricted, shifted
-from runner.timing.rules.base_times import BaseTimes, from_cron, from_fields, from_once
+from runner.timing.rules.base_times import BaseTimes, from_cron, from_fields, from_interval, from_once, read_interval
 from runner.timing.rules.compiled import Member, Mistake, Setting
-from runner.timing.rules.every import from_interval, read_interval
 from runner.timing.rules.exclusions import Compile, exclusion_mistakes, read_exclusions, without
 from runner.timing.rules.mapping_fields import DATE_KEYS, TIME_KEYS, read_dates
 from runner.timing.rules.mapping_values import (

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 
-from runner.timing.calendar.day_masks import ALL_MONTHS, DateFields, MonthDays, WeekDays
 from runner.timing.calendar.fields import (
     HOURS,
     MINUTES,
@@ -15,7 +14,7 @@ from runner.timing.calendar.fields import (
     Field,
     whole_number,
 )
-from runner.timing.calendar.search import ALL_YEARS, Times, times_of
+from runner.timing.calendar.search import ALL_MONTHS, ALL_YEARS, DateFields, MonthDays, Times, WeekDays, times_of
 from runner.timing.calendar.timeset import HOUR, MINUTE
 from runner.timing.datetimes import parse_time_of_day
 from runner.timing.errors import RuleError, quoted

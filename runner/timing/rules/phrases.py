@@ -12,7 +12,7 @@ from runner.timing.calendar.fields import MONTH_NAMES, WEEKDAY_NAMES
 from runner.timing.calendar.timeset import DAY, HOUR
 from runner.timing.datetimes import parse_time_of_day
 from runner.timing.errors import RuleError, misspelled, quoted
-from runner.timing.rules.every import read_interval
+from runner.timing.rules.base_times import read_interval
 from runner.timing.rules.mapping_values import DATE, text_of
 from runner.timing.zones import ABBREVIATIONS
 

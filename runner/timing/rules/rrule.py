@@ -15,11 +15,10 @@ from runner.timing.calendar.combinators import Bounded, Limited, Spans
 from runner.timing.calendar.dst import InZone
 from runner.timing.calendar.fields import HOURS, MINUTES, SECONDS
 from runner.timing.calendar.intersection import Intersection
-from runner.timing.calendar.search import Days, Pattern, Times, times_of, whole_year
+from runner.timing.calendar.search import Days, Pattern, Times, month_starts, times_of, whole_year
 from runner.timing.calendar.timeset import DAY, HOUR, LATEST, MINUTE, TimeSet, Union, new_year
-from runner.timing.rules.base_times import BaseTimes, on_clock
+from runner.timing.rules.base_times import FIRST_MONDAY, BaseTimes, Interval, every_nth, on_clock, on_grid
 from runner.timing.rules.compiled import Clockwork
-from runner.timing.rules.every import FIRST_MONDAY, Interval, every_nth, month_starts, on_grid
 from runner.timing.rules.mapping_values import Moment
 from runner.timing.rules.rrule_parser import Recurrence, describe_recurrence
 
