@@ -10,8 +10,7 @@ from typing import Any, Generic, TypeVar
 from runner.model.job_state import JobState, RuleVersion
 from runner.model.reasons import Reason
 from runner.model.records import EarlierAttempt, FileUse, Order, Run, Summary, TaskRun
-from runner.secrets.placeholders import PREFIX
-from runner.secrets.redactor import Gate, Redactor
+from runner.secrets.redactor import PLACEHOLDER_PREFIX, Gate, Redactor
 
 Record = TypeVar("Record")
 
@@ -73,7 +72,7 @@ class Table(Generic[Record]):
         records = []
         for row in map(list, rows):
             for index in self._sealed:
-                if row[index] and PREFIX in row[index]:
+                if row[index] and PLACEHOLDER_PREFIX in row[index]:
                     file = partial(file_of_run, row[0]) if file_of_run and self._is_of_run else None
                     row[index] = secrets.unseal(row[index], file)
             for index in self._sealed_text:

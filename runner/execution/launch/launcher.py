@@ -18,8 +18,7 @@ from runner.model.records import Run, TaskRun
 from runner.model.state_paths import Layout
 from runner.secrets.names import is_distinctive, is_secret_name, only_describes
 from runner.secrets.patterns import find_secrets
-from runner.secrets.placeholders import has_placeholder
-from runner.secrets.redactor import Redactor
+from runner.secrets.redactor import Redactor, has_placeholder
 
 _PUBLIC_FIELDS = ("type", "scope", "status")  # as in an OAuth reply
 _forms_of = lru_cache(maxsize=1024)(forms_of)

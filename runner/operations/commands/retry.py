@@ -21,7 +21,7 @@ from runner.operations.queries.runs import find_run_to_retry
 from runner.operations.runtime.events import Observer
 from runner.operations.runtime.foreground import foreground, warner
 from runner.operations.views import RunView
-from runner.secrets.placeholders import has_placeholder
+from runner.secrets.redactor import has_placeholder
 from runner.store import orders
 from runner.store.reader import Reader
 

@@ -13,12 +13,11 @@ from runner.loading.discovery import SETTINGS_FILE, find_project, read_file
 from runner.loading.yaml_tree.source import split_lines
 from runner.model.definitions import Catalog, Workflow, is_made_in_code
 from runner.model.errors import FlowrunError
-from runner.secrets import placeholders
-from runner.secrets.redactor import Gate, Redactor
+from runner.secrets.redactor import PLACEHOLDER_PATTERN, PLACEHOLDER_PREFIX, Gate, Redactor, find_sealed, placeholder
 
 ENV_FILE_POLL_INTERVAL = 1.0
 _EXTENDS = r"""(?m)^["']?extends["']?: *["']?([^\n#"']+?)["']? *(?:#|$)"""
-_search = lru_cache(maxsize=256)(placeholders.search)
+_search = lru_cache(maxsize=256)(find_sealed)
 
 
 class ProjectSecrets(Gate):
@@ -42,7 +41,7 @@ class ProjectSecrets(Gate):
             self._catalog, self._current = catalog, None
             files = (found for file, found in catalog.secrets.items() if not is_made_in_code(file))
             values = {value for found in files for value in found.values}.difference(self._written.values())
-            self._written |= {placeholders.placeholder(value): value for value in values}
+            self._written |= {placeholder(value): value for value in values}
 
     def keep(self, workflows: Iterable[Workflow]) -> None:
         """Workflows that are not in the catalog, whose secrets count too until the next one."""
@@ -63,14 +62,14 @@ class ProjectSecrets(Gate):
             value = self._find(found[0], file)
             return found[0] if value is None else json.dumps(value)[1:-1] if is_json else value
 
-        return re.sub(placeholders.PATTERN, restore, text) if placeholders.PREFIX in text else text
+        return re.sub(PLACEHOLDER_PATTERN, restore, text) if PLACEHOLDER_PREFIX in text else text
 
     def _find(self, wanted: str, file: Callable[[], str] | None) -> str | None:
         if wanted not in self._written and self._catalog is None:
             self._load()
         if wanted in self._written:
             return self._written[wanted]
-        values = (value for value in self.redactor().declared if placeholders.placeholder(value) == wanted)
+        values = (value for value in self.redactor().declared if placeholder(value) == wanted)
         in_files = (_search(text, wanted) for text in _texts_behind(file() if file else ""))
         if (value := next(values, None) or next(filter(None, in_files), None)) is not None:
             with self._lock:

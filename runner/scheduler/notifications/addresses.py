@@ -13,7 +13,7 @@ from runner.model.definitions import Task, Workflow
 from runner.model.errors import FlowrunError
 from runner.model.notify_urls import split_urls
 from runner.model.text import listed
-from runner.secrets.placeholders import has_placeholder
+from runner.secrets.redactor import has_placeholder
 from runner.store.outbox import OutboxEntry
 from runner.store.reader import Reader
 
