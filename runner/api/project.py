@@ -17,9 +17,7 @@ from runner.model.text import nearest
 from runner.operations.commands import control
 from runner.operations.commands.backfill import backfill, plan_backfill
 from runner.operations.commands.retry import retry
-from runner.operations.commands.run import detach as queue_run
-from runner.operations.commands.run import run
-from runner.operations.commands.run_request import RunOptions
+from runner.operations.commands.run import RunOptions, queue_run, run
 from runner.operations.commands.tick import tick
 from runner.operations.commands.up import up
 from runner.operations.plan.request import PlanRequest

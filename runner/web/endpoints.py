@@ -8,10 +8,10 @@ from starlette.responses import Response, StreamingResponse
 
 from runner.model.errors import FlowrunError
 from runner.operations.commands import control, detached
-from runner.operations.commands.run_request import RunOptions
+from runner.operations.commands.run import RunOptions
 from runner.operations.plan.plan import plan
 from runner.operations.plan.request import PlanRequest
-from runner.operations.queries import jobs, log_pages, run_pages, status, timeline, workflows
+from runner.operations.queries import jobs, run_pages, status, timeline, workflows
 from runner.operations.queries.logs import read_logs
 from runner.operations.queries.metrics import figures
 from runner.operations.queries.next import UpcomingView, upcoming
@@ -160,15 +160,15 @@ def get_run_graph(call: RequestContext, id: str) -> GraphView:
 @endpoint("GET", "/api/runs/{id}/log")
 def get_log(call: RequestContext, id: str, query: requests.LogQuery) -> web_types.LogPageView:
     """A window of an attempt's log. To follow it, ask again from `next`."""
-    log = log_pages.find_log(call.project.written, id, query["task"], query.get("attempt"))
-    return log_pages.window(log, query.get("offset", 0), max(query.get("limit", LOG_WINDOW), MAX_CHARACTER_BYTES))
+    log = run_pages.find_log(call.project.written, id, query["task"], query.get("attempt"))
+    return run_pages.log_window(log, query.get("offset", 0), max(query.get("limit", LOG_WINDOW), MAX_CHARACTER_BYTES))
 
 
 @endpoint("GET", "/api/runs/{id}/log/search")
 def search_log(call: RequestContext, id: str, query: requests.SearchQuery) -> web_types.LogSearchView:
     """The first lines of an attempt's log that hold a text, in any letter case."""
-    log = log_pages.find_log(call.project.written, id, query["task"], query.get("attempt"))
-    return log_pages.search(log, query["q"])
+    log = run_pages.find_log(call.project.written, id, query["task"], query.get("attempt"))
+    return run_pages.search_log(log, query["q"])
 
 
 @endpoint("GET", "/api/runs/{id}/log/download")
@@ -200,7 +200,7 @@ def cancel_run(call: RequestContext, id: str) -> RunView:
     """Stop a run. It may not have ended yet when this answers."""
     workspace = call.project.written
     return control.cancel(
-        workspace, run_pages.existing(workspace, id), observer=detached.unheard, wait=False, author="web"
+        workspace, run_pages.existing(workspace, id), observer=detached.ignore_events, wait=False, author="web"
     )
 
 
@@ -230,7 +230,7 @@ def resume(call: RequestContext, body: requests.PauseBody) -> web_types.PausedVi
 
 
 def _set_paused(call: RequestContext, name: str, paused: bool) -> web_types.PausedView:
-    changed = control.set_paused(call.project.written, name, paused, observer=detached.unheard)
+    changed = control.set_paused(call.project.written, name, paused, observer=detached.ignore_events)
     return {"paused": paused, "changed": changed}
 
 

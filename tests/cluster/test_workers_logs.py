@@ -8,7 +8,7 @@ from runner.cluster.log_upload import LogUpload
 from runner.execution.supervisor.logs import Log
 from runner.model.records import TaskRun
 from runner.model.state_paths import Layout
-from runner.operations.queries import log_pages
+from runner.operations.queries import run_pages
 from runner.store.cluster import logs
 from runner.store.connect import open_postgres
 
@@ -26,10 +26,10 @@ def test_the_copy_follows_a_log_that_is_cut(tmp_path, postgres, every):
                 upload.send(database)
                 assert logs.open_uploaded(database, (1, 0, 1)).read() == path.read_bytes()
         assert logs.size(database) == path.stat().st_size <= LIMIT
-        local = log_pages.LogFile(TaskRun(1, "a", 0, attempts=1), 1, str(path), False)
+        local = run_pages.LogFile(TaskRun(1, "a", 0, attempts=1), 1, str(path), False)
         shared = local._replace(path="", layout=layout)
         for offset in (0, 1234, -500):
-            assert log_pages.window(shared, offset, 300) == log_pages.window(local, offset, 300)
-        assert log_pages.search(shared, "000200") == log_pages.search(local, "000200")
+            assert run_pages.log_window(shared, offset, 300) == run_pages.log_window(local, offset, 300)
+        assert run_pages.search_log(shared, "000200") == run_pages.search_log(local, "000200")
         logs.remove(database, [1])
         assert logs.size(database) == 0

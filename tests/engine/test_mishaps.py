@@ -4,8 +4,7 @@ from simulation.world import START, World, ignore
 
 from runner.engine import RunRequest
 from runner.operations.commands.retry import reopening
-from runner.operations.commands.run import detach
-from runner.operations.commands.run_request import RunOptions
+from runner.operations.commands.run import RunOptions, queue_run
 
 MINUTE, HOUR, YEAR = 60, 3600, 365 * 86400
 MIDNIGHT = START // HOUR * HOUR
@@ -141,7 +140,7 @@ def test_a_run_cancelled_in_a_queue_leaves_nothing_behind_to_act_on_its_retry():
     with World({"w": {"tasks": WORK}}, behave=lambda: (MINUTE, 0)) as world:
         by_hand(world)
         world.up()
-        detach(world.workspace, "w", RunOptions(), observer=ignore)
+        queue_run(world.workspace, "w", RunOptions(), observer=ignore)
         world.wait(1)
         world.order(world.oracle.run(2))
         world.wait(1)

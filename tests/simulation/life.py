@@ -10,7 +10,7 @@ from runner.engine import RunRequest
 from runner.operations.commands import backfill as backfilling
 from runner.operations.commands import run as running
 from runner.operations.commands.retry import reopening
-from runner.operations.commands.run_request import RunOptions, request_run
+from runner.operations.commands.run import RunOptions, request_run
 from runner.store.backends.base import StoreError
 from runner.timing import iso
 
@@ -118,7 +118,7 @@ class Life:
         self.world.foreground(lambda _: [request], workflow=request.workflow)
 
     def detach(self):
-        running.detach(self.world.workspace, *self._target(), observer=ignore)
+        running.queue_run(self.world.workspace, *self._target(), observer=ignore)
 
     def backfill(self):
         if found := self._past_slot():

@@ -231,7 +231,7 @@ class World:
             delete.remove_runs(store, [run for group in groups for run in group])
 
     def check_health(self):
-        slack = 5 + (self.cron.interval + status.TICK_IS_FRESH_FOR + 60 if self.cron else 0)
+        slack = 5 + (self.cron.interval + status.TICK_GRACE + 60 if self.cron else 0)
         if self.time.elapsed > self.disturbed + slack and status.status(self.workspace)["healthy"]:
             self.oracle.check_nothing_waits(self.folders, self.paused, self.time.time(), slack)
 
@@ -276,7 +276,7 @@ class World:
             return due
         if owner.tick._follow_up_until or not owner.loop.engine.has_work(self.time.time() + tick_rounds.TICK_INTERVAL):
             return now
-        return min(due, now + (tick_rounds.TICK_IS_MISSING_AFTER - self.time.time()) % 60 + 1 / 64)
+        return min(due, now + (tick_rounds.MISSED_TICK_DELAY - self.time.time()) % 60 + 1 / 64)
 
     def _tick_if_due(self):
         cron = self.cron

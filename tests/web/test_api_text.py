@@ -7,21 +7,21 @@ import pytest
 from runner.loading.yaml_tree.source import Source
 from runner.model.records import TaskRun
 from runner.operations.project.secrets import ProjectSecrets
-from runner.operations.queries import log_pages
+from runner.operations.queries import run_pages
 from runner.operations.queries.live_project import NamedWorkspace
 from runner.operations.queries.workflows import source
 
 
 def log_of(tmp_path, data, growing=False):
     (tmp_path / "log").write_bytes(data)
-    return log_pages.LogFile(TaskRun(1, "a", 0, attempts=1), 1, str(tmp_path / "log"), growing)
+    return run_pages.LogFile(TaskRun(1, "a", 0, attempts=1), 1, str(tmp_path / "log"), growing)
 
 
 @pytest.mark.parametrize("limit", [4, 5, 17, 1000])
 def test_windows_join_up(tmp_path, limit):
     text = "".join(random.Random(limit).choices("aé€🙂\n", k=300))
     log, read, offset = log_of(tmp_path, text.encode()), "", 0
-    while (window := log_pages.window(log, offset, limit))["text"]:
+    while (window := run_pages.log_window(log, offset, limit))["text"]:
         read, offset = read + window["text"], window["next"]
     assert read == text
 
@@ -37,15 +37,15 @@ def test_windows_join_up(tmp_path, limit):
     ],
 )
 def test_a_window_of_a_growing_log(tmp_path, data, offset, expected):
-    window = log_pages.window(log_of(tmp_path, data, growing=True), offset, 100)
+    window = run_pages.log_window(log_of(tmp_path, data, growing=True), offset, 100)
     assert (window["text"], window["offset"], window["next"]) == expected
 
 
 @pytest.mark.parametrize("chunk", [3, 50, 2**20])
 def test_search_finds_each_line_once(tmp_path, monkeypatch, chunk):
-    monkeypatch.setattr(log_pages, "SEARCH_CHUNK", chunk)
+    monkeypatch.setattr(run_pages, "SEARCH_CHUNK", chunk)
     lines = [line.encode() for line in random.Random(1).choices(["É.x é.X\n", "éax\n", "y" * 500 + "é.x\n"], k=40)]
-    found = log_pages.search(log_of(tmp_path, b"".join(lines)), "é.x")["matches"]
+    found = run_pages.search_log(log_of(tmp_path, b"".join(lines)), "é.x")["matches"]
     expected = [(n + 1, sum(map(len, lines[:n]))) for n, line in enumerate(lines) if b"." in line]
     assert [(match["line"], match["offset"]) for match in found] == expected
 

@@ -16,8 +16,7 @@ from runner.cli.options import Invocation, command, complete_names, jobs_option
 from runner.cli.render.formatting import command_line
 from runner.model.errors import FlowrunError
 from runner.model.text import counted
-from runner.operations.commands.run import detach, run
-from runner.operations.commands.run_request import RunOptions
+from runner.operations.commands.run import RunOptions, queue_run, run
 from runner.operations.project.workspace import SUFFIXES, Workspace
 from runner.operations.views import RunView
 
@@ -102,7 +101,7 @@ def run_command(
     with closing(Console(cli.as_json)) as console:
         report = RunReport(console, workspace, cli.flags)
         if detached:
-            view = detach(workspace, target, wanted, observer=report)
+            view = queue_run(workspace, target, wanted, observer=report)
             console.messages.show(
                 [f"Queued. To follow it: {command_line('logs', view['id'], options=['-f', *cli.flags])}"]
             )

@@ -12,9 +12,8 @@ from runner.model.job_state import JobState
 from runner.model.records import Changes, Order, Run
 from runner.model.states import TASK_UNFINISHED
 from runner.model.text import ended_so, listed
-from runner.operations.project.claim import refuse_if_not_ours
+from runner.operations.project.claim import refuse_if_migrated, refuse_if_not_ours
 from runner.operations.project.last_good import with_last_good
-from runner.operations.project.migrated import refuse_if_migrated
 from runner.operations.project.redaction import redacted
 from runner.operations.project.workspace import Workspace
 from runner.operations.queries.runs import find_run, show, tasks_of
@@ -44,8 +43,8 @@ def cancel(workspace: Workspace, target: str, *, observer: Observer, wait: bool 
     give_order(workspace, Order("cancel", run.id, author=author or _user_name(), reason="cancelled manually"))
     deadline = time.monotonic() + CANCEL_TIMEOUT
     with workspace.reading() as store:
-        is_attended = owner_alive(workspace.layout, store, run.owner)
-    if not is_attended:
+        has_owner = owner_alive(workspace.layout, store, run.owner)
+    if not has_owner:
         with foreground(workspace, 1, observer) as owner:
             owner.loop.post(Shutdown())  # It may have to adopt the run's parents too, and starts nothing for them.
             owner.loop.turn()
@@ -58,7 +57,7 @@ def cancel(workspace: Workspace, target: str, *, observer: Observer, wait: bool 
 
 @redacted
 def approve(workspace: Workspace, target: str, task: str, *, author: str = "") -> RunView:
-    """A task that has not got as far as its approval will not stop there."""
+    """It may be given in advance: the task then does not wait for it."""
     run = _unfinished_run(workspace, target, "approved")
     with workspace.reading() as store:
         assert store
@@ -85,7 +84,7 @@ def set_paused(workspace: Workspace, target: str, paused: bool, *, observer: Obs
         if not scheduler_alive(workspace.layout, store):
             carry_over_renames(store, [workflow], scheduled.catalog)
         with store.database.writing():
-            now = max(time.time(), store.latest_time())  # so that a pause never reaches back into what is settled
+            now = max(time.time(), store.latest_time())  # so that a pause never starts before a stored time
             changes, (_, next_run, serial) = Changes(at=now), store.counters()
             renames = pending_renames(store, [workflow], scheduled.catalog)
             for job in jobs:

@@ -20,8 +20,7 @@ from runner.model.text import nearest
 from runner.operations.commands.backfill import carry_out_backfill, plan_backfill
 from runner.operations.commands.control import writing
 from runner.operations.commands.retry import carry_out_retry, reopening
-from runner.operations.commands.run import RequestKey, detach
-from runner.operations.commands.run_request import RunOptions
+from runner.operations.commands.run import RequestKey, RunOptions, queue_run
 from runner.operations.project.redaction import redacted_errors
 from runner.operations.project.workspace import Workspace
 from runner.operations.queries.run_pages import stored_run
@@ -33,7 +32,7 @@ from runner.operations.views.web_types import BackfillView
 from runner.scheduler.liveness.lookup import abandoned
 from runner.secrets.redactor import HIDDEN
 from runner.store import orders
-from runner.store.backends.base import StoreError as StoreError
+from runner.store.backends.base import StoreError as StoreError  # for the server, which may not import the store
 
 START_TIMEOUT = 5.0
 POLL_INTERVAL = 0.03
@@ -44,12 +43,12 @@ MAX_SLOTS_SHOWN = 200
 ORDER_OPERATIONS = {"retry": carry_out_retry, "backfill": carry_out_backfill}
 
 
-def unheard(events: Sequence[Event]) -> None:
+def ignore_events(events: Sequence[Event]) -> None:
     """An observer that ignores events, since the response has all that the client needs."""
 
 
 class DetachedCommands:
-    """Has orders carried out by processes that outlive this one.
+    """Starts a process for each order, which outlives this one.
 
     Make it before lowering the priority: on Linux that is each thread's own, so the one made here passes the normal
     priority on to tasks.
@@ -61,7 +60,7 @@ class DetachedCommands:
 
     def submit(self, workspace: Workspace, order: Order) -> None:
         """Returns once the store shows the work, or after START_TIMEOUT. Raises if the order is refused."""
-        prepare_state(workspace, unheard)
+        prepare_state(workspace, ignore_events)
         with writing(workspace) as store:
             order_id = orders.add(store.database, order._replace(expires=store.database.now() + ORDER_LIFETIME))
         process = self._thread.submit(
@@ -91,7 +90,7 @@ def carry_out(workspace: Workspace, order_id: str) -> None:
         return
     try:
         with redacted_errors(workspace):
-            ORDER_OPERATIONS[order.kind](workspace, order, unheard)
+            ORDER_OPERATIONS[order.kind](workspace, order, ignore_events)
     except FlowrunError as error:
         _refuse(workspace, order_id, error)
     except OSError as error:
@@ -128,15 +127,15 @@ def _from_json(data: Any) -> Any:
 
 
 def start(workspace: Workspace, name: str, target: str, options: RunOptions, key: str | None) -> RunView:
-    options = options._replace(params=_as_meant(workspace, name, dict(options.params)))
+    options = options._replace(params=_unmasked(workspace, name, dict(options.params)))
     if target.partition("/")[0] != name:
         names = [job.name for job in workspace.workflow(name).jobs]
         raise NotFoundError(f"'{name}' has no job '{target}'", nearest(target, names, "job"))
     digest = sha256(json.dumps([target, options], sort_keys=True).encode()).hexdigest()
-    return detach(workspace, target, options, observer=unheard, key=RequestKey(key, digest) if key else None)
+    return queue_run(workspace, target, options, observer=ignore_events, key=RequestKey(key, digest) if key else None)
 
 
-def _as_meant(workspace: Workspace, name: str, given: dict[str, Any]) -> dict[str, Any]:
+def _unmasked(workspace: Workspace, name: str, given: dict[str, Any]) -> dict[str, Any]:
     """The page knows a default or a choice that holds a secret only as it was shown, and sends that back."""
     workflow, meant = workspace.catalog.workflows.get(name), dict(given)
     for key, param in workflow.params.items() if workflow else ():

@@ -10,9 +10,8 @@ from runner.execution.locks import try_lock
 from runner.model.errors import FlowrunError
 from runner.model.state_paths import Layout
 from runner.model.text import listed
-from runner.operations.project.claim import check_project
-from runner.operations.project.migrated import marking_as_migrated, refuse_second_migration
-from runner.operations.project.record import read_record
+from runner.operations.project.claim import check_project, marking_as_migrated, refuse_second_migration
+from runner.operations.project.state_files import read_record
 from runner.operations.project.state_folder import check_owner
 from runner.operations.project.workspace import Workspace
 from runner.scheduler.liveness.lookup import liveness, scheduler_alive
@@ -38,7 +37,7 @@ def move_state(workspace: Workspace) -> MigrationView:
     check_owner(old)
     if workspace.is_project():
         check_project(workspace)
-    with _at_rest(old) as source, closing(open_postgres(layout)) as target, ExitStack() as mark, target.writing():
+    with _locked_source(old) as source, closing(open_postgres(layout)) as target, ExitStack() as mark, target.writing():
         from runner.store import sqlite_to_postgres
 
         if sqlite_to_postgres.has_data(target) or scheduler_alive(layout, Reader(target)):
@@ -56,10 +55,8 @@ def move_state(workspace: Workspace) -> MigrationView:
             record = read_record(old.root)
             own = [workspace.root] if workspace.is_project() else []
             roots = [*own, *record.paths, *record.sharing, *record.gone]
-            counts, logs = (
-                sqlite_to_postgres.copy_records(source, target, roots),
-                sqlite_to_postgres.copy_logs(source, old, target),
-            )
+            counts = sqlite_to_postgres.copy_records(source, target, roots)
+            logs = sqlite_to_postgres.copy_logs(source, old, target)
         # Just before the commit, so that no crash leaves both states usable, and a long copy can be killed safely.
         mark.enter_context(marking_as_migrated(old, target.name))
         if _has_owners(old) or Reader(source).counters().revision != revision:
@@ -77,7 +74,7 @@ def move_state(workspace: Workspace) -> MigrationView:
 
 
 @contextmanager
-def _at_rest(layout: Layout) -> Iterator[SqliteDatabase]:
+def _locked_source(layout: Layout) -> Iterator[SqliteDatabase]:
     """It holds the scheduler's lock, so that none starts meanwhile."""
     if not os.path.exists(layout.database):
         raise FlowrunError(f"there is no SQLite state in {layout.root}", "name its folder with --state")

@@ -2,18 +2,21 @@
 
 import json
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 from functools import partial
 from typing import NamedTuple
 
+from runner.actions import action_of
+from runner.conditions import as_text
 from runner.engine import Event, Reopening
 from runner.model.codec import encode
 from runner.model.definitions import Workflow
 from runner.model.errors import Argument, Command, FlowrunError, NotFoundError, Text
 from runner.model.params import resolve_params
 from runner.model.records import Order, Run, TaskRun
-from runner.model.text import nearest
-from runner.operations.commands.retry_scratch import ScratchRemovedError, require_scratch
+from runner.model.retry import reset, tasks_to_rerun
+from runner.model.text import listed, nearest
 from runner.operations.commands.run import live_view
 from runner.operations.project.redaction import redacted
 from runner.operations.project.workspace import Workspace
@@ -21,9 +24,18 @@ from runner.operations.queries.runs import find_run_to_retry
 from runner.operations.runtime.events import Observer
 from runner.operations.runtime.foreground import foreground, warner
 from runner.operations.views import RunView
+from runner.operations.views.build import task_name
 from runner.secrets.redactor import has_placeholder
 from runner.store import orders
 from runner.store.reader import Reader
+from runner.store.removed_files import were_removed
+from runner.timing import iso
+
+MAX_STARTS_TRIED = 20
+
+
+class ScratchRemovedError(FlowrunError):
+    pass
 
 
 class RetryResult(NamedTuple):
@@ -96,7 +108,7 @@ def reopening(store: Reader, run_id: int, start: str | None, today: Workflow | N
     if start is not None and start not in names:
         raise NotFoundError(f"run {run.id} has no task '{start}'", nearest(start, names, "task"))
     event = Reopening(run, today or workflow, tasks, start, () if today else _children(store, tasks))
-    require_scratch(store, event)
+    _require_scratch(store, event)
     return [event]
 
 
@@ -116,7 +128,7 @@ def _move_to(run: Run, old: Workflow, new: Workflow) -> None:
         run.only = [name for name in new.tasks if was_whole or name in names]
     if run.only == []:
         raise FlowrunError(f"none of the tasks of run {run.id} is in today's file")
-    # A default that was a secret, and has been changed since, gives way to today's.
+    # A default that was a secret, and has been changed since, is replaced by today's.
     kept = {name: value for name, value in (run.params or {}).items() if not has_placeholder(json.dumps(value))}
     run.params = resolve_params(new, {name: value for name, value in kept.items() if name in new.params})
 
@@ -140,3 +152,55 @@ def _is_unblocked(store: Reader, run: Run, blocker: Run) -> bool:
     needed = [key.partition("/")[2] for key, source in (run.sources or {}).items() if source == blocker.id]
     tasks = (store.task(blocker.id, name) for name in needed)
     return blocker.state == "success" or any(task and task.state == "success" for task in tasks)
+
+
+def _require_scratch(store: Reader, event: Reopening) -> None:
+    """Refuse a retry that would lack files which earlier tasks left in a scratch folder, its own or a child run's."""
+    if (loss := next(_losses(store, event), None)) is None:
+        return
+    run, writers = loss
+    whose = f"run {run.id}" + ("" if run is event.run else f", which run {event.run.id} called,")
+    when = "when the run succeeded" if run.state == "success" else "to stay within `retention.size`"
+    raise ScratchRemovedError(
+        f"the scratch folder of {whose} was removed {when}, with any files that {listed(writers)} left in it",
+        _scratch_hint(store, event),
+    )
+
+
+def _losses(store: Reader, event: Reopening) -> Iterator[tuple[Run, list[str]]]:
+    """Each run whose folder is gone, with the tasks that may have written there and would not run again."""
+    run, workflow = event.run, event.workflow
+    tasks = _after_reset(event)
+    if were_removed(store, run, "scratch") == "all":
+        kept = dict.fromkeys(task_name(task) for task in tasks if task.state == "success" and task.attempts)
+        if writers := [name for name in kept if action_of(workflow.tasks[name]).may_write_files]:
+            yield run, writers
+    resumed = {task.child for task in tasks}
+    for child in event.children:
+        if child.run.id in resumed and child.run.state != "success":
+            yield from _losses(store, child)
+
+
+def _after_reset(event: Reopening) -> list[TaskRun]:
+    names = event.run.task_names(event.workflow)
+    wanted = set(names)
+    tasks = [copy(task) for task in event.tasks if task_name(task) in wanted]
+    reset(event.workflow, tasks, tasks_to_rerun(event.workflow, names, tasks, event.start), event.start)
+    return tasks
+
+
+def _scratch_hint(store: Reader, event: Reopening) -> str:
+    run = event.run
+    for name in run.task_names(event.workflow)[:MAX_STARTS_TRIED][::-1]:  # The latest repeats the least.
+        if not any(_losses(store, event._replace(start=name))):
+            return Text(f"retry run {run.id} with ", Argument("from_task", name), ", which makes the files again")
+    declared = event.workflow.params
+    params: dict[str, str | None] = {
+        name: as_text(value)
+        for name, value in (run.params or {}).items()
+        if name in declared and value != declared[name].default
+    }
+    tasks = list(run.only or ()) if run.is_partial(event.workflow.job(run.job)) else []
+    slot = None if run.slot is None else iso(run.slot, run.timezone)
+    arguments = Argument("slot", slot), Argument("params", params), Argument("tasks", tasks)
+    return Text("start a new run with ", Command("run", run.job, [each for each in arguments if each.value]))

@@ -20,7 +20,7 @@ from runner.store.backends.lock_waits import beating_in_waits
 
 class TickResult(NamedTuple):
     runs: list[RunView]  # those that it made or continued
-    busy: bool = False  # another scheduler was at work
+    busy: bool = False  # another scheduler was running
     interrupted: bool = False
 
 
@@ -33,7 +33,7 @@ def tick(
             Text(Argument("now"), " would put made-up times into the history that $FLOWRUN_DATABASE holds"),
             Text("unset it, and give the tick a state of its own with ", Argument("state")),
         )
-    if now is not None and not workspace.has_own_state:
+    if now is not None and not workspace.given_state:
         raise FlowrunError(
             Text(Argument("now"), " would put made-up times into the project's real history"),
             Text("give it a state of its own with ", Argument("state")),
@@ -41,25 +41,25 @@ def tick(
     start = None if now is None else read_time(now, workspace.typed_zone(), "now")
     clock = Clock(start)
     began = clock.now()
-    with lead(workspace, "tick", jobs, clock, observer, first_seen=first_seen_at(began)) as scheduler:
-        if scheduler is None:
+    with lead(workspace, "tick", jobs, clock, observer, first_seen=first_seen_at(began)) as leader:
+        if leader is None:
             if clock.now() > began + HANDOVER_TIMEOUT:
                 warner(observer)(
                     Text("an earlier tick does not answer, so nothing was started; ", Command("status"), " names it")
                 )
             return TickResult([], busy=True)
-        loop, work = scheduler.loop, Tick(scheduler, began, limit=limit, jobs=jobs)
-        with beating_in_waits(scheduler.beat_while_locked):
+        loop, work = leader.loop, Tick(leader, began, limit=limit, jobs=jobs)
+        with beating_in_waits(leader.beat_while_locked):
             work.begin()
-            while not scheduler.stops and work.advance():
+            while not leader.stops and work.advance():
                 pass
         views = [live_view(loop.store, run, with_tasks=with_tasks) for run in work.runs.values()]
         has_current_settings = work.is_leading
         work.end()
-        if scheduler.stops:
-            scheduler.drain()
+        if leader.stops:
+            leader.drain()
         else:
-            loop.notifier.flush(NOTIFICATION_TIMEOUT, lambda: bool(scheduler.stops))
-            if has_current_settings and (settings := scheduler.versions.settings):
-                scheduler.pruner.prune_if_due(settings)
-    return TickResult(views, interrupted=signal.SIGINT in scheduler.stops)
+            loop.notifier.flush(NOTIFICATION_TIMEOUT, lambda: bool(leader.stops))
+            if has_current_settings and (settings := leader.versions.settings):
+                leader.pruner.prune_if_due(settings)
+    return TickResult(views, interrupted=signal.SIGINT in leader.stops)

@@ -4,7 +4,7 @@ import signal
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from math import inf
 from typing import TYPE_CHECKING
 
@@ -16,9 +16,8 @@ from runner.operations.project.last_good import with_last_good
 from runner.operations.project.redaction import redacted
 from runner.operations.project.workspace import Workspace
 from runner.operations.runtime.events import Notice, Observer, SchedulerStarted
-from runner.operations.runtime.foreground import warner
+from runner.operations.runtime.foreground import Outage, warner
 from runner.operations.runtime.leader import Leader, lead
-from runner.operations.runtime.outage import Outage
 from runner.operations.runtime.signals import stop_requests
 from runner.operations.views.build import job_view
 from runner.scheduler.clock import Clock
@@ -34,6 +33,7 @@ if TYPE_CHECKING:
 
 RETRY_INTERVAL = 1.0
 CHECK_INTERVAL = 1.0
+STANDBY_INTERVAL = 0.25
 
 
 class Daemon:
@@ -88,12 +88,11 @@ class Daemon:
             self._keep_up()
             self.scheduler.drain(keep_tasks=keep_tasks)
         except LockedError as error:
-            self.scheduler.say(
-                f"stopped; {error.message}, so the next start continues what is unfinished", warning=True
-            )
+            text = f"stopped; {error.message}, so the next start continues what is unfinished"
+            self.scheduler.say(text, warning=True)
 
     def _keep_up(self) -> None:
-        """Whatever leaves the engine at odds with the store is fixed one way: a new engine, built from the store."""
+        """Apply edits and clock changes. If the engine may disagree with the store, build a new one from the store."""
         scheduler, loop = self.scheduler, self.loop
         is_stale = self._stalled_until is not None
         if self._edits:
@@ -127,9 +126,9 @@ def up(
     """True if Ctrl-C ended it. `on_pass` is called several times a second until it stops, also while it waits."""
     with ExitStack() as stack:
         signals = stack.enter_context(stop_requests(lambda: None)) if workspace.layout.database_url else []
-        candidate = _Up(workspace, jobs, duration, observer, lambda: bool(signals) or stop(), on_pass, stack)
-        candidate.serve(keep_tasks=keep_tasks)
-    return signal.SIGINT in (*signals, *candidate.stops)
+        command = _Up(workspace, jobs, duration, observer, lambda: bool(signals) or stop(), on_pass, stack)
+        command.serve(keep_tasks=keep_tasks)
+    return signal.SIGINT in (*signals, *command.stops)
 
 
 class _Up:
@@ -149,19 +148,35 @@ class _Up:
         self._duration, self._deadline = inf if duration is None else duration, inf
         self._on_pass, self._has_begun = on_pass, False
         self._catalog = workspace.catalog
-        self._service: Daemon | None = None
+        self._daemon: Daemon | None = None
         self._checker: AddressChecker | None = None
         self.stops: list[int] = []  # the signals that came while it led
 
     def serve(self, *, keep_tasks: bool) -> None:
-        with reporting_waits(lambda text, warning: self._say(text, warning=warning)), cancelling_waits(self._poll):
+        with reporting_waits(self._say), cancelling_waits(self._poll):
             while not self._try_to_lead(keep_tasks=keep_tasks):
-                from runner.operations.runtime.standby import await_vacancy
-
-                if not await_vacancy(self._workspace.layout, self._poll, self._observer):
+                if not self._stand_by():
                     self._say("stopped")
                     return
                 self._workspace.catalog = self._catalog
+
+    def _stand_by(self) -> bool:
+        """Wait until the leader's lease is free. False if it is time to stop."""
+        from runner.scheduler.liveness.postgres import Standby
+
+        is_cut_off = False
+        with closing(Standby(self._workspace.layout)) as standby:
+            while not self._poll():
+                time.sleep(STANDBY_INTERVAL)
+                try:
+                    if standby.sees_a_vacancy():
+                        return not self._poll()
+                    is_cut_off = False
+                except StoreError as error:
+                    if not is_cut_off:
+                        self._say(f"{error.message}; still standing by", warning=True)
+                    is_cut_off = True
+        return False
 
     def _try_to_lead(self, *, keep_tasks: bool) -> bool:
         """True if it led until it was told to stop."""
@@ -170,7 +185,7 @@ class _Up:
                 if scheduler:
                     self._lead(scheduler, keep_tasks=keep_tasks)
                     return True
-            self._step_back()
+            self._report_other_scheduler()
         except DisplacedError:
             self._say("this scheduler was silent for too long, and was taken for dead; standing by", warning=True)
         except StoreError as error:
@@ -181,19 +196,19 @@ class _Up:
 
     def _lead(self, scheduler: Leader, *, keep_tasks: bool) -> None:
         self.stops, loaded = scheduler.stops, self._workspace.catalog
-        self._service = service = Daemon(scheduler, self._jobs)
+        self._daemon = daemon = Daemon(scheduler, self._jobs)
         if self._has_begun:
             self._say("taking over as the scheduler")
         self._begin(scheduler.versions.scheduled, scheduler.loop.store)
         scheduler.loop.post(scheduler.project())
         if self._catalog is not loaded:
-            service.edited(self._catalog)
+            daemon.edited(self._catalog)
         with beating_in_waits(scheduler.beat_while_locked):
             while not self._poll():
-                service.turn(self._deadline - time.monotonic())
-            service.stop(keep_tasks=keep_tasks)
+                daemon.turn(self._deadline - time.monotonic())
+            daemon.stop(keep_tasks=keep_tasks)
 
-    def _step_back(self) -> None:
+    def _report_other_scheduler(self) -> None:
         workspace = self._workspace
         with workspace.reading() as store:
             other = liveness(workspace.layout, store).last_scheduler()
@@ -219,8 +234,8 @@ class _Up:
 
     def _edited(self, catalog: Catalog) -> None:
         self._catalog = catalog
-        if service := self._service:
-            service.edited(catalog)
+        if daemon := self._daemon:
+            daemon.edited(catalog)
         self._check_addresses([each for each in catalog.workflows.values() if self._workspace.covers(each.file)])
 
     def _check_addresses(self, workflows: Sequence[Workflow]) -> None:
@@ -240,5 +255,5 @@ class _Up:
     def _is_over(self) -> bool:
         return bool(self.stops) or self._stop() or time.monotonic() >= self._deadline
 
-    def _say(self, text: str, *, warning: bool = False) -> None:
+    def _say(self, text: str, warning: bool = False) -> None:
         self._observer([Notice(time.time(), text, warning)])

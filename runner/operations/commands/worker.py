@@ -46,7 +46,7 @@ def work(workspace: Workspace, queues: Sequence[str], jobs: int | None, *, obser
     with closing(open_postgres(layout)) as database:
         from runner.store.cluster.attempts import prepare_queues
 
-        prepare_queues(database)  # before what imports Procrastinate, as it tells of a missing extra
+        prepare_queues(database)  # before what imports Procrastinate, as it explains a missing extra
         from runner.cluster.checkout import Checkout
         from runner.cluster.worker import Worker
 
@@ -59,7 +59,7 @@ def work(workspace: Workspace, queues: Sequence[str], jobs: int | None, *, obser
             workspace.secrets.keep(workflows.values())  # Those of a file that is gone are still to be masked.
 
         checkout = Checkout(layout)
-        # Apart from those of owners, whose journals may be waiting to be adopted.
+        # Separate from the supervisors of runs' owners, whose journals may be waiting to be adopted.
         os.makedirs(folder := f"{layout.supervisors}-of-workers", 0o700, exist_ok=True)
         kill_survivors(folder)
         forget_supervisors(folder, ())

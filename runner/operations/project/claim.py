@@ -1,15 +1,26 @@
-"""Keep a SQLite state to one project. Two would take each other's slots and prune each other's history."""
+"""Refuse a SQLite state that is another project's, or that has been migrated.
+
+Two projects in one state would take each other's slots and prune each other's history.
+"""
 
 import os
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 
 from runner.loading import load_settings
 from runner.loading.discovery import SETTINGS_FILE, is_marked_as_project, same_file
 from runner.model.errors import Argument, FlowrunError, InvalidProjectError, Text
+from runner.model.state_paths import Layout
 from runner.operations.project import last_good_settings
-from runner.operations.project.migrated import refuse_if_migrated
-from runner.operations.project.record import ProjectRecord, folder_identity, read_record, update_record
+from runner.operations.project.state_files import (
+    ProjectRecord,
+    folder_identity,
+    read_json,
+    read_record,
+    update_record,
+    write_json,
+)
 from runner.operations.project.state_folder import is_default_state, writing_in
 from runner.operations.project.workspace import Workspace
 from runner.scheduler.liveness.lookup import liveness, scheduler_alive
@@ -113,3 +124,35 @@ def _relocate(workspace: Workspace, gone: list[str]) -> bool:
         living = liveness(layout, store).living({run.owner for run in unfinished})
         relocate_runs(store, gone, workspace.root, but=[run for run in unfinished if run.owner in living])
         return not living and not scheduler_alive(layout, store)
+
+
+def refuse_if_migrated(layout: Layout) -> None:
+    """`migrate` leaves a mark in a SQLite state, so that nothing runs from both it and PostgreSQL."""
+    if not layout.database_url and os.path.exists(layout.migrated):
+        database = read_json(layout.migrated) or ""
+        raise FlowrunError(
+            f"the state in {layout.root} has been migrated to PostgreSQL, but $FLOWRUN_DATABASE is not set",
+            f"set it to the URL of {database or 'that database'}; to go back to SQLite without what has run since, "
+            f"stop every scheduler and delete {layout.migrated}",
+        )
+
+
+def refuse_second_migration(layout: Layout) -> None:
+    """The copy would know nothing of the slots that have run since the first."""
+    if os.path.exists(layout.migrated):
+        raise FlowrunError(
+            f"the state in {layout.root} has been migrated already, to {read_json(layout.migrated)}",
+            f"move that database with pg_dump; to copy the state as it was then, delete {layout.migrated}",
+        )
+
+
+@contextmanager
+def marking_as_migrated(layout: Layout, database: str) -> Iterator[None]:
+    """The mark is taken back if the block fails."""
+    with writing_in(layout):
+        write_json(layout.migrated, database)
+    try:
+        yield
+    except BaseException:
+        os.unlink(layout.migrated)
+        raise

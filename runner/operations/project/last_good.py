@@ -72,7 +72,7 @@ def _is_broken(path: str, catalog: Catalog) -> bool:
 
 
 class ProjectVersions:
-    """Follows the project from one load to the next, so that each change and each problem is told once."""
+    """Follows the project from one load to the next, so that each change and each problem is reported once."""
 
     def __init__(self, workspace: Workspace, store: Store) -> None:
         self._workspace, self._store = workspace, store
@@ -88,7 +88,7 @@ class ProjectVersions:
         """Switch to the workspace's catalog. Returns the new problems, and messages about what changed."""
         workspace, before = self._workspace, self.workflows
         workflows, kept = in_force(workspace, self._store)
-        # The engine leaves alone what is the same object.
+        # An unchanged workflow keeps its object, so that the engine does not reload it.
         workflows = {
             name: before[name] if _is_same(before.get(name), flow) else flow for name, flow in workflows.items()
         }

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from runner.loading.discovery import SETTINGS_FILE
 from runner.model.definitions import Settings
-from runner.operations.project.json_files import read_json, write_json
+from runner.operations.project.state_files import read_json, write_json
 from runner.operations.project.state_folder import own_state
 
 

@@ -2,10 +2,8 @@
 
 import os
 import time
-from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
-from typing import Any
 
 from runner.loading import load_settings
 from runner.loading.discovery import SETTINGS_FILE
@@ -13,22 +11,18 @@ from runner.loading.snapshot import Snapshot, stamp_of
 from runner.model.definitions import Settings
 from runner.model.errors import InvalidProjectError, Problem
 from runner.open_files import WARN_IF_OPEN_FOR, is_open_for_writing, still_open
-from runner.operations.project.json_files import read_json, write_json
+from runner.operations.project.state_files import read_json, write_json
 from runner.operations.project.workspace import Workspace
 
 
 class SchedulerWorkspace(Workspace):
-    """Such a file counts as one that cannot be read, so its last good version stands."""
+    """Such a file counts as one that cannot be read, so its last good version is used."""
 
-    def __init__(
-        self, path: str | None = None, state: str | None = None, made: Mapping[str, Mapping[str, Any]] = {}
-    ) -> None:
-        super().__init__(path, state, made)
-        self.snapshot = Snapshot(self.root, is_open_for_writing)
+    _is_open = staticmethod(is_open_for_writing)
 
     @cached_property
     def settings(self) -> Settings:
-        """Half of them could name the wrong state."""
+        """A half-written file could name the wrong state."""
         path = os.path.join(self.root, SETTINGS_FILE)
         stamp, settings = stamp_of(path), load_settings(self.root)
         if is_open_for_writing(path) or stamp_of(path) != stamp:

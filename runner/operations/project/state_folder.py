@@ -8,7 +8,7 @@ from zlib import crc32
 
 from runner.model.errors import Argument, FlowrunError, Text
 from runner.model.state_paths import Layout
-from runner.operations.project.record import ProjectRecord, folder_identity, read_record, update_record
+from runner.operations.project.state_files import ProjectRecord, folder_identity, read_record, update_record
 from runner.store.backends import disk
 from runner.store.backends.base import DiskFullError
 from runner.store.connect import may_exist
@@ -88,13 +88,13 @@ def check_owner(layout: Layout) -> None:
 
 def _default_states() -> str:
     home = os.environ.get("XDG_STATE_HOME", "")
-    return os.path.normpath(
-        os.path.join(home if os.path.isabs(home) else os.path.expanduser("~/.local/state"), "flowrun")
-    )
+    if not os.path.isabs(home):
+        home = os.path.expanduser("~/.local/state")
+    return os.path.normpath(os.path.join(home, "flowrun"))
 
 
 def _follow_move(project: str, records: Mapping[str, ProjectRecord]) -> str | None:
-    """The state that this folder had at another path. A folder that has taken its place keeps it, as in a deploy."""
+    """The state that this folder had before a move, unless a new folder is at the old path, as in a deploy."""
     orphans = {each.identity: state for state, each in records.items() if not any(map(os.path.isdir, each.paths))}
     orphans.pop(None, None)
     if not orphans or (state := orphans.get(folder_identity(project))) is None:

@@ -1,7 +1,7 @@
 """A project and its state, as a command finds them."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from functools import cached_property
 from typing import Any
@@ -23,13 +23,15 @@ SUFFIXES = (".yaml", ".yml")
 
 
 class Workspace:
+    _is_open: Callable[[str], bool] | None = None  # true of a file that must not be read now
+
     def __init__(
         self, path: str | None = None, state: str | None = None, made: Mapping[str, Mapping[str, Any]] = {}
     ) -> None:
         self.root = find_project(path)
         self._path, self._made = path, made
-        self._state = state or os.environ.get("FLOWRUN_STATE")
-        self.snapshot = Snapshot(self.root)
+        self.given_state = state or os.environ.get("FLOWRUN_STATE")
+        self.snapshot = Snapshot(self.root, self._is_open)
         self.secrets = ProjectSecrets(lambda: self.is_project() and self.catalog)
 
     @cached_property
@@ -47,19 +49,19 @@ class Workspace:
     def _redacted(self, catalog: Catalog) -> Catalog:
         """A problem may quote a value that only the environment shows to be a secret."""
         self.secrets.follow(catalog)
-        return (
-            catalog._replace(problems=self.secrets.redactor().hide(catalog.problems)) if catalog.problems else catalog
-        )
+        if not catalog.problems:
+            return catalog
+        return catalog._replace(problems=self.secrets.redactor().hide(catalog.problems))
 
     @cached_property
     def _named_files(self) -> list[str]:
-        """Settled once, since the file may be absent for a moment at a reload."""
+        """Cached, since the file may be absent for a moment at a reload."""
         return [absolute(self._path)] if self._path and os.path.isfile(self._path) else []
 
     @cached_property
     def state_dir(self) -> str:
-        if self._state:
-            return os.path.abspath(os.path.expanduser(self._state))
+        if self.given_state:
+            return os.path.abspath(os.path.expanduser(self.given_state))
         try:
             state, is_sure = self.settings.state, not last_good_settings.is_blank(self.root)
         except InvalidProjectError:  # A typo need not hide the history, and must not start a new one.
@@ -84,11 +86,6 @@ class Workspace:
         with closing(reader), reader.database.reading():
             yield reader
 
-    @property
-    def has_own_state(self) -> bool:
-        """Whether the command was told where its state is."""
-        return bool(self._state)
-
     def typed_zone(self) -> str:
         """For a time typed without an offset: the zone of the rules if they share one, else the project's."""
         zones = {job.timezone for workflow in self.chosen() for job in workflow.jobs if job.rule or job.trigger}
@@ -104,7 +101,7 @@ class Workspace:
         return [workflow for workflow in self.catalog.workflows.values() if self.covers(workflow.file)]
 
     def is_project(self) -> bool:
-        """False for a current folder that shows no sign of being one, and is best not searched."""
+        """False if the project defaulted to the current folder and that has no YAML file: it is then not searched."""
         if self._path or self.root != find_project(os.curdir) or os.path.basename(self.root) == "workflows":
             return True
         return any(name.endswith(SUFFIXES) and not name.startswith(".") for name in os.listdir(self.root))
@@ -127,11 +124,8 @@ class Workspace:
             return found
         files = {file for file, name in catalog.broken.items() if name == target}
         if os.path.isfile(target):
-            catalog = (
-                catalog
-                if self._path == target
-                else self._redacted(load_project(self.root, also=[target], made=self._made))
-            )
+            if self._path != target:
+                catalog = self._redacted(load_project(self.root, also=[target], made=self._made))
             for workflow in catalog.workflows.values():
                 if os.path.exists(workflow.file) and os.path.samefile(workflow.file, target):
                     return workflow
@@ -167,7 +161,7 @@ class Workspace:
 
     @cached_property
     def _scope(self) -> str | None:
-        """Spelled from the root as typed, so that it still holds when a link above the project has moved."""
+        """Built from the root as typed, so that it still matches after a link above the project is changed."""
         if self._path is None or os.path.samefile(self._path, self.root):
             return None
         folder, name = os.path.split(os.path.abspath(self._path))

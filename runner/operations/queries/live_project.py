@@ -10,7 +10,7 @@ from runner.model.errors import InvalidProjectError, NotFoundError
 from runner.model.text import nearest
 from runner.operations.project.last_good import with_last_good
 from runner.operations.project.workspace import Workspace
-from runner.operations.queries.status import STALLED_AFTER, acting_scheduler
+from runner.operations.queries.status import STALL_TIMEOUT, acting_scheduler
 from runner.operations.views.web_types import RevisionView
 from runner.scheduler.liveness.base import SchedulerInfo
 from runner.scheduler.reload.reloader import Reloader
@@ -30,7 +30,7 @@ class NamedWorkspace(Workspace):
         raise NotFoundError(f"no workflow '{target}'", nearest(name, list(catalog.workflows), "workflow"))
 
     def workflow_or_blank(self, name: str) -> Workflow:
-        """One without tasks stands for a file that has never been valid."""
+        """One without tasks represents a file that has never been valid."""
         try:
             return self.workflow(name)
         except InvalidProjectError as error:
@@ -69,7 +69,7 @@ class FollowedProject:
         written = copy(self._loader)
         written.catalog = catalog
         self.written = written
-        self._edition = os.urandom(4).hex()
+        self._version = os.urandom(4).hex()
 
     def in_force(self) -> NamedWorkspace:
         """With the last good version of each broken file."""
@@ -78,12 +78,12 @@ class FollowedProject:
         return workspace
 
     def revision(self) -> RevisionView:
-        edition, workspace, now = self._edition, self.written, time.time()
+        version, workspace, now = self._version, self.written, time.time()
         with workspace.reading() as store:
             stored = store.counters().revision if store else 0
-            at_work = is_at_work(acting_scheduler(workspace, store, now), now)
-        return {"revision": f"{stored}.{edition}.{at_work:d}", "files": edition, "scheduler": at_work, "now": now}
+            running = is_running(acting_scheduler(workspace, store, now), now)
+        return {"revision": f"{stored}.{version}.{running:d}", "files": version, "scheduler": running, "now": now}
 
 
-def is_at_work(info: SchedulerInfo | None, now: float) -> bool:
-    return info is not None and not (info.alive and now - info.heartbeat > STALLED_AFTER)
+def is_running(info: SchedulerInfo | None, now: float) -> bool:
+    return info is not None and not (info.alive and now - info.heartbeat > STALL_TIMEOUT)

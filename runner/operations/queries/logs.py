@@ -16,7 +16,7 @@ from runner.model.state_paths import Layout
 from runner.model.states import TASK_UNFINISHED
 from runner.model.text import counted, nearest
 from runner.operations.project.workspace import Workspace
-from runner.operations.queries.runs import find_run, run_id, tasks_of
+from runner.operations.queries.runs import reading_run, tasks_of
 from runner.operations.views.build import task_name
 from runner.store.backends.base import Database, StoreError
 from runner.store.cluster.logs import LogKey, open_log, read_now
@@ -24,8 +24,8 @@ from runner.store.connect import connect_postgres
 from runner.store.reader import Reader
 from runner.store.removed_files import were_removed
 
-FOLLOW_PAUSE = 0.1
-TRY_AGAIN_AFTER = 0.5
+POLL_INTERVAL = 0.1
+RETRY_INTERVAL = 0.5
 REST_FACTOR = 10  # a follower rests this many times as long as it took to read the tasks, before it does so again
 MAX_SEARCHED = 50
 
@@ -60,11 +60,12 @@ def read_logs(
     follow: bool,
     warn: Callable[[str], None] = lambda _: None,
 ) -> Iterator[LogChunk]:
-    """Every attempt's output, oldest first, unless one is named. It takes in items, and the runs that were called."""
-    run = run_id(workspace, target)
-    for text in pruned_log_warnings(workspace, run, task):
+    """Every attempt's output, oldest first, unless one is named. It includes items, and the runs that were called."""
+    with reading_run(workspace, target) as (store, run):
+        warnings = list(_pruning_warnings(store, run, task))
+    for text in warnings:
         warn(text)
-    return _Logs(workspace, run, task, attempt).read(warn, follow=follow)
+    return _Logs(workspace, str(run.id), task, attempt).read(warn, follow=follow)
 
 
 def log_database(layout: Layout) -> AbstractContextManager[Database | None]:
@@ -91,7 +92,7 @@ class _Logs:
                     if not self._is_cut_off:
                         warn(f"{error.message}; the log continues when it is back")
                     self._is_cut_off = True
-                    time.sleep(TRY_AGAIN_AFTER)
+                    time.sleep(RETRY_INTERVAL)
 
     def _read(self, database: Database | None, *, follow: bool) -> Iterator[LogChunk]:
         """From where it stopped last."""
@@ -111,14 +112,12 @@ class _Logs:
                     return
                 closed.update(source.key for source in sources if not source.is_open)
                 sources = [source for source in sources if source.is_open]
-                time.sleep(FOLLOW_PAUSE)
+                time.sleep(POLL_INTERVAL)
                 if self._is_stale(revision if time.monotonic() > rested else None):
                     break
 
     def _look(self, *, follow: bool) -> tuple[list[LogSource], int, bool]:
-        with self._workspace.reading() as store:
-            run = find_run(self._workspace, store, self._run)
-            assert store
+        with reading_run(self._workspace, self._run) as (store, run):
             tasks = _choose(tasks_of(store, run), self._task, run.id)
             is_over = run.ended is not None or not any(task.state in TASK_UNFINISHED for task in tasks)
             most = max((task.attempts for task in tasks), default=0)
@@ -130,9 +129,7 @@ class _Logs:
 
     def _is_stale(self, revision: int | None) -> bool:
         """Whether the run is over, or anything has been stored since `revision`."""
-        with self._workspace.reading() as store:
-            run = find_run(self._workspace, store, self._run)
-            assert store
+        with reading_run(self._workspace, self._run) as (store, run):
             return run.state not in ("queued", "running") or revision not in (None, store.counters().revision)
 
 
@@ -179,21 +176,14 @@ def _choose(tasks: list[TaskRun], name: str | None, run: int) -> list[TaskRun]:
     return sorted(chosen, key=lambda task: positions[task_name(task)])
 
 
-def pruned_log_warnings(workspace: Workspace, target: str, task: str | None) -> list[str]:
+def _pruning_warnings(store: Reader, run: Run, name: str | None) -> Iterator[str]:
     """For the run, or one of its tasks, and the runs that it called."""
-    with workspace.reading() as store:
-        run = find_run(workspace, store, target)
-        assert store
-        return list(_texts(store, run, task))
-
-
-def _texts(store: Reader, run: Run, name: str | None) -> Iterator[str]:
     tasks = [task for task in store.tasks(run.id) if name in (None, task.name, task_name(task))]
     if (removed := were_removed(store, run, "logs")) and any(task.attempts and not task.child for task in tasks):
         which = "" if removed == "all" else " from before it was retried"
         yield f"the logs of run {run.id}{which} were pruned to stay within `retention.size`"
     for task in tasks:
         if task.child and (child := store.run(task.child)):
-            yield from _texts(store, child, None)
+            yield from _pruning_warnings(store, child, None)
         elif task.child:
             yield f"run {task.child}, which '{task.name}' called, was pruned with its logs"

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from runner.model.records import Run
 from runner.operations.project.workspace import Workspace
-from runner.operations.queries.live_project import is_at_work
+from runner.operations.queries.live_project import is_running
 from runner.operations.queries.remote_tasks import unclaimed
 from runner.operations.queries.status import acting_scheduler
 from runner.store import reports
@@ -87,15 +87,15 @@ def _task_counts(store: Reader) -> dict[str, int]:
     return counts
 
 
-def figures(workspace: Workspace, tally: RunCounter) -> Metrics:
+def figures(workspace: Workspace, counter: RunCounter) -> Metrics:
     now, catalog = time.time(), workspace.catalog
     jobs: dict[str, JobFigures | None] = {job.name: None for each in catalog.workflows.values() for job in each.jobs}
     names = {*jobs, *catalog.workflows}
     with workspace.reading() as store:
         info = acting_scheduler(workspace, store, now)
-        about_scheduler = is_at_work(info, now), info.heartbeat if info else None, len(catalog.broken)
+        about_scheduler = is_running(info, now), info.heartbeat if info else None, len(catalog.broken)
         if store is None:
-            return Metrics(*about_scheduler, 0, {}, {}, 0.0, jobs, [], tally.totals(None))
+            return Metrics(*about_scheduler, 0, {}, {}, 0.0, jobs, [], counter.totals(None))
         return Metrics(
             *about_scheduler,
             store.counters().next_run - 1,
@@ -104,5 +104,5 @@ def figures(workspace: Workspace, tally: RunCounter) -> Metrics:
             max((now - run.created for run in store.unfinished() if run.state == "queued"), default=0.0),
             jobs | {each.job: each for each in reports.job_figures(store) if each.job in names},
             [name for name in store.paused() if name in names],
-            tally.totals(store),
+            counter.totals(store),
         )

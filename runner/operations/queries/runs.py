@@ -1,7 +1,7 @@
 """Past and present runs."""
 
-from collections.abc import Sequence
-from contextlib import nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 
 from runner.model.definitions import Job
 from runner.model.errors import Command, NotFoundError, Text
@@ -43,9 +43,7 @@ def history(
 
 @redacted
 def show(workspace: Workspace, run: str) -> RunView:
-    with workspace.reading() as store:
-        found = find_run(workspace, store, run)
-        assert store
+    with reading_run(workspace, run) as (store, found):
         return present_view(workspace, store, found, with_tasks=True)
 
 
@@ -55,7 +53,7 @@ def run_id(workspace: Workspace, target: str) -> str:
 
 
 def as_it_stands(workspace: Workspace, run: Run, store: Reader | None = None) -> Run:
-    """An abandoned run is as good as cancelled, though the store says so only once another owner has come by."""
+    """Shows an abandoned run as cancelled, which the store records only when another process ends it."""
     if run.ended is not None or run.detached:
         return run
     with nullcontext(store) if store or not workspace.layout.database_url else workspace.reading() as view:
@@ -68,6 +66,14 @@ def as_it_stands(workspace: Workspace, run: Run, store: Reader | None = None) ->
 def find_run(workspace: Workspace, store: Reader | None, target: str) -> Run:
     """A run by its id, or the latest that started by the name of its workflow or job."""
     return as_it_stands(workspace, _find_run(workspace, store, target), store)
+
+
+@contextmanager
+def reading_run(workspace: Workspace, target: str) -> Iterator[tuple[Reader, Run]]:
+    with workspace.reading() as store:
+        run = find_run(workspace, store, target)
+        assert store
+        yield store, run
 
 
 def is_run_id(text: str) -> bool:
@@ -88,38 +94,38 @@ def _find_run(workspace: Workspace, store: Reader | None, target: str) -> Run:
 
 
 def find_run_to_retry(workspace: Workspace, store: Reader | None, target: str) -> Run:
-    """By a name, a failure goes before later partial runs that have not fixed it."""
+    """Given a name, prefer a failed run to later partial runs that have not fixed it."""
     run = find_run(workspace, store, target)
     if store is None or str(run.id) == target:
         return run
-    return _unrepaired(store, store.definition(run.definition).job(run.job), run) or run
+    return _unfixed_failure(store, store.definition(run.definition).job(run.job), run) or run
 
 
 def last_run(store: Reader, job: Job) -> Run | None:
     """The job's latest run, unless that is partial and leaves an earlier failure as it is."""
     latest = store.last_started(job.name, job_only=True)
-    return latest and (_unrepaired(store, job, latest) or latest)
+    return latest and (_unfixed_failure(store, job, latest) or latest)
 
 
-def _unrepaired(store: Reader, job: Job, latest: Run) -> Run | None:
+def _unfixed_failure(store: Reader, job: Job, latest: Run) -> Run | None:
     if not latest.is_partial(job):
         return None
-    repaired: set[tuple[float | None, str]] = set()  # by slot; a run without one counts for any
+    fixed: set[tuple[float | None, str]] = set()  # by slot; a run without one counts for any
     run: Run | None = latest
     while run:
         tasks = [task for task in store.tasks(run.id) if task.item is None]
         if run.state == "failed":
             definitions = store.definition(run.definition).tasks
             failed = (task.name for task in tasks if outcome(task.state, definitions.get(task.name)) == "failure")
-            if any(repaired.isdisjoint([(None, name), (run.slot, name)]) for name in failed):
+            if any(fixed.isdisjoint([(None, name), (run.slot, name)]) for name in failed):
                 return run
-        repaired.update((run.slot, task.name) for task in tasks if task.state == "success")
+        fixed.update((run.slot, task.name) for task in tasks if task.state == "success")
         run = store.started_before(job.name, run.id) if run.is_partial(job) else None
     return None
 
 
 def present_view(workspace: Workspace, store: Reader, run: Run, *, with_tasks: bool) -> RunView:
-    """With what has become of its processes since its owner went away."""
+    """Includes what its processes have done since its owner died."""
     tasks = unattended_tasks(workspace, store, run)
     return stored_view(store, run, tasks) if with_tasks else run_view(run)
 

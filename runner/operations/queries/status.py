@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from heapq import nsmallest
 from math import inf
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from runner.model.definitions import Job, Workflow
 from runner.model.errors import FlowrunError
@@ -29,14 +29,10 @@ from runner.store.backends.sqlite_locks import is_stopped_holder
 from runner.store.reader import Reader
 from runner.timing import format_duration, iso
 
-STALLED_AFTER = 30.0
-TICK_IS_FRESH_FOR = 300.0
-TICK_IS_STALE_AFTER = 3900.0  # an hourly one, with time to spare
+STALL_TIMEOUT = 30.0
+TICK_GRACE = 300.0  # how overdue work may be while ticks count as a scheduler
+TICK_TIMEOUT = 3900.0  # an hourly one, with time to spare
 UPCOMING = 5
-
-
-def names(workspace: Workspace) -> list[str]:
-    return list(workspace.catalog.workflows)
 
 
 class KnownJob(NamedTuple):
@@ -104,12 +100,11 @@ def status(workspace: Workspace) -> StatusView:
             "heartbeat": iso(info.heartbeat, zone),
             "running": info.alive,
         }
-        if info.alive and (silence := now - info.heartbeat) > STALLED_AFTER:
+        if info.alive and (silence := now - info.heartbeat) > STALL_TIMEOUT:
             complaints.append(f"the scheduler (pid {info.pid}) has made no progress for {format_duration(silence)}")
     elif last and last.command == "tick":
-        complaints.append(
-            f"no scheduler is running, and no tick has for {format_duration((now - last.heartbeat) // 1)}"
-        )
+        silence = (now - last.heartbeat) // 1
+        complaints.append(f"no scheduler is running, and no tick has for {format_duration(silence)}")
     else:
         complaints.append("no scheduler is running")
     try:
@@ -146,16 +141,16 @@ def acting_scheduler(workspace: Workspace, store: Reader | None, now: float) -> 
     info = liveness(workspace.layout, store).last_scheduler()
     if info is None or info.alive:
         return info
-    if info.command != "tick" or now - info.heartbeat > TICK_IS_STALE_AFTER:
+    if info.command != "tick" or now - info.heartbeat > TICK_TIMEOUT:
         return None
-    if store and now - info.heartbeat > TICK_IS_FRESH_FOR:
+    if store and now - info.heartbeat > TICK_GRACE:
         states = store.job_states()
         known = (states.get(job.name) for workflow in workspace.chosen() for job in workflow.jobs)
-        if any((state.slot_after(state.cursor) or inf) < now - TICK_IS_FRESH_FOR for state in known if state):
+        if any((state.slot_after(state.cursor) or inf) < now - TICK_GRACE for state in known if state):
             return None
         from runner.operations.queries.waiting_files import oldest_waiting_file
 
-        if oldest_waiting_file(workspace, store, states, now) < now - TICK_IS_FRESH_FOR:
+        if oldest_waiting_file(workspace, store, states, now) < now - TICK_GRACE:
             return None
     return info
 
@@ -199,14 +194,6 @@ def _unreadable_files(workspace: Workspace, store: Reader | None, jobs: Sequence
     return list(unreadable_files(workspace, store, states, now))
 
 
-def _workers(store: Reader | None) -> tuple[list[WorkerView], list[str]]:
-    if not (store and store.database.is_postgres):
-        return [], []
-    from runner.operations.queries.workers import worker_status
-
-    return worker_status(store)
-
-
 def _approvals(store: Reader, run: Run) -> Iterator[ApprovalView]:
     tasks = store.definition(run.definition).tasks
     records = [
@@ -235,3 +222,42 @@ def graph(workspace: Workspace, name: str | None) -> list[GraphView]:
         workspace.require_workflows()
     workflows = workspace.chosen() if name is None else [workspace.workflow(name)]
     return [{"workflow": workflow.name, "tasks": node_views(workflow, workflow.tasks, {})} for workflow in workflows]
+
+
+def _workers(store: Reader | None) -> tuple[list[WorkerView], list[str]]:
+    """Those of a PostgreSQL state, and complaints about them and about queues that have work but no worker."""
+    if not (store and store.database.is_postgres):
+        return [], []
+    from runner.execution.executor import UNSERVED
+    from runner.store.cluster import attempts
+
+    database = store.database
+    workers, now, load = attempts.workers(database), database.now(), attempts.load(database)
+    running: Counter[str | None] = Counter()
+    complaints = []
+    for queue, name, count in load:
+        running[name] += count
+        if name is None and not any(worker.serves(queue, now) for worker in workers):
+            complaints.append(f"{UNSERVED}'{queue}', which has {counted(count, 'task')} waiting")
+    views: list[WorkerView] = []
+    for worker in workers:
+        is_heard, count = worker.is_heard(now), running[worker.name]
+        if count and not is_heard:
+            complaints.append(f"nothing is heard from the worker {worker.label}, which has {counted(count, 'task')}")
+        is_failing = is_heard and not worker.draining and worker.error is not None
+        if is_failing:
+            complaints.append(f"the worker {worker.label} cannot fetch from its queues: {worker.error}")
+        state: Literal["silent", "draining", "serving"]
+        state = "silent" if not is_heard else "draining" if worker.draining else "serving"
+        views.append(
+            {
+                "name": worker.label,
+                "state": "failing" if is_failing else state,
+                "queues": list(worker.queues),
+                "jobs": worker.jobs,
+                "running": count,
+                "since": iso(worker.since, "UTC"),
+                "heartbeat": iso(worker.heartbeat, "UTC"),
+            }
+        )
+    return views, complaints

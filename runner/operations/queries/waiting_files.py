@@ -27,7 +27,7 @@ def oldest_waiting_file(workspace: Workspace, store: Reader, states: Mapping[str
 
 
 def unreadable_files(workspace: Workspace, store: Reader, states: Mapping[str, JobState], now: float) -> Iterator[str]:
-    """The scheduler's word is checked, since it may have stopped looking for now."""
+    """The scheduler's stored errors are checked again, since they may be out of date."""
     view = EngineView(store, environment, now, workspace.catalog.workflows)
     for workflow, job, _ in _triggered_jobs(workspace, states):
         errors = {check: finding.error for check, (_, finding) in store.findings(job_key(job.name)).items()}

@@ -1,21 +1,21 @@
-"""What every command that owns runs does first and last."""
+"""What every command that owns runs does: at its start, at its end, and while its database is down."""
 
 import signal
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from math import inf
 
 from runner.engine import Cancellation, LiveRun, Workflows
+from runner.execution.executor import CLUSTER
 from runner.model.definitions import Catalog, Settings, Workflow
 from runner.model.records import Run
 from runner.model.state_paths import Layout
-from runner.operations.project.claim import claim_state
+from runner.operations.project.claim import claim_state, refuse_if_migrated
 from runner.operations.project.last_good import settings_in_force, with_last_good
-from runner.operations.project.migrated import refuse_if_migrated
 from runner.operations.project.state_folder import prepare
 from runner.operations.project.workspace import Workspace
 from runner.operations.runtime.events import Notice, Observer
-from runner.operations.runtime.outage import Outage
 from runner.operations.runtime.reporter import Reporter
 from runner.operations.runtime.signals import stop_requests
 from runner.scheduler.bootstrap import open_loop
@@ -29,6 +29,41 @@ from runner.store.rename import carry_over_renames, is_rename_pending
 NOTIFICATION_TIMEOUT = 30.0
 RETRY_INTERVAL = 0.25
 RENAME_TIMEOUT = 70.0  # A tick with a long task reads the files once a minute.
+SAFE_SHARE = 2 / 3  # the share of a lease that is left just before it is renewed
+
+
+class Outage:
+    """An owner's time without its database. On PostgreSQL, others may consider it dead and retry its tasks."""
+
+    def __init__(self, loop: Loop, layout: Layout, since: float) -> None:
+        """`since` is monotonic. Make it at the first failure, while the engine still knows what is running."""
+        self._loop, self._attempts = loop, local_attempts(loop)
+        self._safe_for = layout.lease * SAFE_SHARE if layout.database_url else inf
+        self.restart(since)
+
+    def restart(self, since: float) -> None:
+        self._safe_until = since + self._safe_for
+
+    @property
+    def is_too_long(self) -> bool:
+        return time.monotonic() > self._safe_until
+
+    def stop_tasks(self) -> int:
+        """Those on this machine, once. Returns how many."""
+        attempts, self._attempts = self._attempts, []
+        interrupt(self._loop, attempts)
+        return len(attempts)
+
+
+def local_attempts(loop: Loop) -> list[str]:
+    return [attempt for attempt, task in loop.engine.attempts.items() if task.supervisor != CLUSTER]
+
+
+def interrupt(loop: Loop, attempts: Iterable[str]) -> None:
+    """Without writing to the store."""
+    for attempt in attempts:
+        loop.executor.stop(attempt, "interrupt")
+    loop.executor.release()
 
 
 def prepare_state(workspace: Workspace, observer: Observer) -> Settings:
@@ -115,11 +150,9 @@ class Foreground:
                 self._wait_for_store(error, Outage(self.loop, self._layout, last_contact))
 
     def _wait_for_store(self, error: StoreError, outage: Outage) -> None:
-        """Take our runs up again from the store as soon as it answers, or raise."""
+        """Reload our runs from the store as soon as it answers, or raise."""
         loop = self.loop
-        self._observer(
-            [Notice(time.time(), f"{error.message}; tasks continue while the connection is retried", warning=True)]
-        )
+        warner(self._observer)(f"{error.message}; tasks continue while the connection is retried")
         while True:
             loop.idle(RETRY_INTERVAL)
             try:
@@ -156,7 +189,7 @@ def foreground(
         open_loop(workspace.layout, jobs, Clock(), reporter, warner(observer), leading=False) as loop,
         stop_requests(loop.executor.wake) as stops,
     ):
-        refuse_if_migrated(workspace.layout)  # From here on, `migrate` sees that this process is at work.
+        refuse_if_migrated(workspace.layout)  # From here on, `migrate` sees that this process is running.
         own = {workflow.name: workflow} if workflow else {}
         catalog = with_last_good(workspace).catalog
         project = Workflows({**catalog.workflows, **own})

@@ -10,13 +10,12 @@ from runner.execution.supervisor.processes import boot_id
 from runner.model.errors import InvalidProjectError
 from runner.model.records import Changes
 from runner.model.text import counted
+from runner.operations.project.claim import refuse_if_migrated
 from runner.operations.project.last_good import ProjectVersions, in_force
-from runner.operations.project.migrated import refuse_if_migrated
 from runner.operations.project.open_files import Waits
 from runner.operations.project.workspace import Workspace
 from runner.operations.runtime.events import Notice, Observer, ProblemsFound
-from runner.operations.runtime.foreground import prepare_state, warner
-from runner.operations.runtime.outage import interrupt, local_attempts
+from runner.operations.runtime.foreground import interrupt, local_attempts, prepare_state, warner
 from runner.operations.runtime.reporter import Reporter
 from runner.operations.runtime.signals import stop_requests
 from runner.scheduler.bootstrap import open_loop
@@ -50,7 +49,7 @@ class Leader:
         self._observer = observer
 
     def load(self, first_seen: float | None = None) -> bool:
-        """Take up the workspace's catalog. True if stored names changed, of which a running engine knows nothing.
+        """Switch to the workspace's catalog. True if stored names changed, of which a running engine knows nothing.
 
         `first_seen` is the time from which a new job's slots are due, if not now.
         """
@@ -151,9 +150,10 @@ def lead(
     keep_tasks: bool = False,
     first_seen: float | None = None,
 ) -> Iterator[Leader | None]:
-    """None if another scheduler is at work."""
+    """None if another scheduler is running."""
     _refuse_if_nothing_to_run(workspace, observer)
     settings = prepare_state(workspace, observer)
+    jobs = jobs or settings.jobs
     lock = take_the_lead(workspace.layout, command)
     if lock is None:
         yield None
@@ -161,16 +161,7 @@ def lead(
     layout, warn, reporter = workspace.layout, warner(observer), Reporter(observer, adopted_too=True)
     with (
         closing(lock),
-        open_loop(
-            layout,
-            jobs or settings.jobs,
-            clock,
-            reporter,
-            warn,
-            leading=True,
-            lock=lock,
-            keep_tasks=keep_tasks,
-        ) as loop,
+        open_loop(layout, jobs, clock, reporter, warn, leading=True, lock=lock, keep_tasks=keep_tasks) as loop,
         closing(Pruner(layout, loop.store, clock, warn)) as pruner,
         stop_requests(loop.executor.wake) as stops,
     ):

@@ -18,7 +18,7 @@ from runner.operations.runtime.leader import Leader
 from runner.scheduler.liveness.lookup import liveness
 
 TICK_INTERVAL = 60.0  # It also waits this long for a retry.
-TICK_IS_MISSING_AFTER = 5.0  # into a minute
+MISSED_TICK_DELAY = 5.0  # a minute with no tick by then counts as missed
 PROBE_TIMEOUT = 30.0  # before a handover, or frequent ticks would never let a slow probe answer
 LEAD_TIMEOUT = 1.0  # after a task has ended. A scheduler that leads for longer has seen that itself.
 POLL_INTERVAL = 0.05
@@ -104,7 +104,7 @@ class Tick:
             self._loop.start_afresh()
         settings = scheduler.versions.settings or scheduler.workspace.catalog.settings
         loop.post(LimitsChanged(jobs=self._jobs or settings.jobs))
-        if in_place_of_a_tick and abs(now - self._budget_since) >= TICK_INTERVAL - TICK_IS_MISSING_AFTER:
+        if in_place_of_a_tick and abs(now - self._budget_since) >= TICK_INTERVAL - MISSED_TICK_DELAY:
             loop.post(LimitsChanged(budget=self._limit))
             self._budget_since = now
         loop.set_leading(True)
@@ -135,7 +135,7 @@ class Tick:
     def _is_tick_missing(self, now: float, *, is_ending: bool) -> bool:
         """systemd, flock and Kubernetes start no tick while this one lives."""
         minute = _minute(now)
-        if minute == self._minute or abs(now - (self._began if is_ending else minute)) < TICK_IS_MISSING_AFTER:
+        if minute == self._minute or abs(now - (self._began if is_ending else minute)) < MISSED_TICK_DELAY:
             return False
         if not self.is_leading:
             last = liveness(self._scheduler.workspace.layout, self._loop.store).last_scheduler()

@@ -12,7 +12,7 @@ from runner.operations.project.last_good import with_last_good
 from runner.operations.project.redaction import redacted
 from runner.operations.project.time_options import read_time
 from runner.operations.project.workspace import Workspace
-from runner.operations.queries.status import STALLED_AFTER
+from runner.operations.queries.status import STALL_TIMEOUT
 from runner.operations.why.context import WhyContext
 from runner.operations.why.jobs import JobExplainer, starts_itself
 from runner.operations.why.slots import SlotExplainer
@@ -85,7 +85,7 @@ def _problems(context: WhyContext, workflow: Workflow, jobs: Sequence[Job]) -> I
         return
     elif scheduler is None:
         yield reason("scheduler", "problem", "no scheduler is running", "`flowrun up` starts one")
-    elif scheduler.alive and context.now - scheduler.heartbeat > STALLED_AFTER:
+    elif scheduler.alive and context.now - scheduler.heartbeat > STALL_TIMEOUT:
         text = f"the scheduler (pid {scheduler.pid}) has made no progress since"
         yield context.dated("scheduler", "problem", text, scheduler.heartbeat, workflow.timezone)
 

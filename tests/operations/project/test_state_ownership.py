@@ -7,7 +7,7 @@ import pytest
 from support import wait_for
 
 from runner import FlowrunError, Project
-from runner.operations.project.record import folder_identity
+from runner.operations.project.state_files import folder_identity
 
 FLOW = "tasks: {t: 'echo x >> ran; [ ! -e fail ]'}"
 

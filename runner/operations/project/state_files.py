@@ -1,12 +1,12 @@
-"""The file in a state folder that says which project it belongs to, and how that project is recognised after a move."""
+"""The small JSON files of a state folder, and among them the record of which project it belongs to."""
 
 import fcntl
+import json
 import os
 import struct
 from collections.abc import Callable
-from typing import NamedTuple
-
-from runner.operations.project.json_files import read_json, write_json
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 _FILE = "project.json"
 _FILE_OF_0_1 = "project-paths.json"  # every path that had written to the state, whichever project it led to
@@ -16,6 +16,29 @@ _AT_FDCWD = -100
 _STATX_BTIME = 0x800
 _STATX_SIZE = 256
 _BTIME_OFFSET = 80
+
+
+def read_json(path: str) -> Any:
+    """None if the file is missing or damaged."""
+    try:
+        with open(path, "rb") as file:
+            return json.load(file)
+    except (OSError, ValueError):
+        return None
+
+
+def write_json(path: str, value: object) -> None:
+    """No reader sees it half written."""
+    draft = f"{path}.{os.urandom(6).hex()}"
+    try:
+        with open(draft, "w", encoding="utf-8") as file:
+            json.dump(value, file)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, path)
+    finally:
+        with suppress(FileNotFoundError):
+            os.unlink(draft)
 
 
 class ProjectRecord(NamedTuple):
