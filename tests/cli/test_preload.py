@@ -1,7 +1,6 @@
-"""A long-lived command needs none of flowrun's files once it has started."""
+"""A long-lived command needs none of flowrun's Python files once it has started."""
 
-import os
-import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -10,28 +9,38 @@ import pytest
 
 import runner
 
-SCRIPT = """
-import sys, {start}
+START = """
+import pathlib, shutil, sys
+import runner.operations.commands.up
 from runner.operations.runtime.preload import preload
+assert pathlib.Path(runner.__file__).is_relative_to(pathlib.Path.cwd())
+before = set(sys.modules)
 preload()
-print(*sys.modules)
+"""
+USE = """
+from runner.actions import all_actions
+from runner.conditions.registry import CHECKS, find_check
+import runner.cli.render.plan, runner.operations.why.explain
+assert all_actions() and all(map(find_check, CHECKS))
 """
 
 
-def loaded_by(start, database):
-    command = [sys.executable, "-c", SCRIPT.format(start=start)]
-    return set(subprocess.check_output(command, env={**os.environ, "FLOWRUN_DATABASE": database}, text=True).split())
+def run_in_a_copy(folder, script):
+    shutil.copytree(Path(runner.__file__).parent, folder / "runner")
+    subprocess.run([sys.executable, "-c", START + script], cwd=folder, check=True)
 
 
-@pytest.mark.parametrize("start", ["runner.cli.commands.up", "runner.cli.commands.worker", "runner.web.server"])
-def test_no_lazy_import_is_left(start):
-    loaded, root = loaded_by(start, "postgresql:///unused"), Path(runner.__file__).parent.parent
-    files = [root / f"{name.replace('.', '/')}.py" for name in loaded if name.startswith("runner.")]
-    sources = [file.read_text() for file in files if file.exists()]
-    lazy = {name for source in sources for name in re.findall(r"^ +from (runner[\w.]+) import", source, re.MULTILINE)}
-    at_start_with_web = {"runner.web.process", "runner.web.site", "runner.cli.commands.web"}
-    assert lazy and lazy - loaded <= at_start_with_web
+@pytest.mark.parametrize(
+    "upgrade",
+    [
+        pytest.param("", id="unchanged"),
+        pytest.param("shutil.rmtree('runner')", id="removed"),
+        pytest.param("for file in pathlib.Path('runner').rglob('*.py'): file.write_text('1 / 0')", id="replaced"),
+    ],
+)
+def test_modules_checks_and_actions_are_those_of_the_start(tmp_path, upgrade):
+    run_in_a_copy(tmp_path, upgrade + USE)
 
 
-def test_a_scheduler_on_sqlite_loads_no_library_for_postgres_or_the_web():
-    assert loaded_by("runner.cli.commands.up", "").isdisjoint({"psycopg", "procrastinate", "starlette", "uvicorn"})
+def test_preloading_imports_nothing(tmp_path):
+    run_in_a_copy(tmp_path, "assert set(sys.modules) == before")

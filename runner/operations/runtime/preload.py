@@ -1,16 +1,34 @@
-"""Import what a long-lived command may need later, so that an upgrade on disk cannot mix two versions in it."""
+"""Keep flowrun's code in memory, so that an upgrade on disk cannot mix two versions in a long-lived command.
 
-import os
-import pkgutil
+The source is only read. A module, and any library that it needs, is still imported only when it is used.
+"""
+
+import sys
 import threading
 from contextlib import suppress
-from fnmatch import fnmatchcase
-from importlib import import_module
+from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.util import spec_from_file_location
+from pathlib import Path
+from types import CodeType
 
 DELAY = 1.0  # so that what is due at the start goes first
-# These run in another process, or are fronts, which import their own parts when they start.
-_NEVER_NEEDED = ("__main__", "api", "middleware", "web", "cli.commands", "execution.python_host")
-_POSTGRES_ONLY = ("cluster", "*.cluster", "*postgres*")
+
+
+class _Preloaded(SourceFileLoader):
+    def __init__(self, name: str, file: Path) -> None:
+        super().__init__(name, str(file))
+        self._source = file.read_bytes()
+
+    def get_code(self, fullname: str) -> CodeType | None:
+        with suppress(OSError):
+            if self.get_data(self.path) == self._source:  # Its cached bytecode is still right, and faster.
+                return super().get_code(fullname)
+        return self.source_to_code(self._source, self.path)
+
+
+class _Finder(dict[str, _Preloaded]):
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        return spec_from_file_location(name, self[name].path, loader=self[name]) if name in self else None
 
 
 def preload_soon() -> None:
@@ -19,9 +37,10 @@ def preload_soon() -> None:
     timer.start()
 
 
-def preload(package: str = "runner") -> None:
-    skipped = _NEVER_NEEDED + (() if os.environ.get("FLOWRUN_DATABASE") else _POSTGRES_ONLY)
-    with suppress(ImportError):  # An extra may be missing, which is reported where it is needed.
-        for module in pkgutil.iter_modules(getattr(import_module(package), "__path__", []), f"{package}."):
-            if not any(fnmatchcase(module.name, f"runner.{pattern}") for pattern in skipped):
-                preload(module.name)
+def preload() -> None:
+    package, finder = Path(__file__).parents[2], _Finder()
+    for file in package.rglob("*.py"):
+        name = ".".join(file.relative_to(package.parent).with_suffix("").parts).removesuffix(".__init__")
+        if name not in sys.modules:
+            finder[name] = _Preloaded(name, file)
+    sys.meta_path.insert(0, finder)
