@@ -29,7 +29,7 @@ __all__ = ["ASGIMiddleware", "WSGIMiddleware"]
 ASGIApplication = Callable[[Any, Any, Any], Awaitable[None]]
 Application = TypeVar("Application")
 
-# Apart from the library's logger, whose null handler would hide these failures from a server that sets up no logging.
+# Separate from the library's logger, whose null handler would hide these failures from a server that sets up no logging.
 log = logging.getLogger("runner.middleware")
 
 _STAMP = "last-request-tick"
@@ -73,11 +73,11 @@ class _Middleware(Generic[Application]):
     def _tick_if_due(self) -> None:
         try:
             try:
-                order = self._claim()
+                arguments = self._claim()
             finally:
                 self._looking.release()
-            if order:
-                self._start_and_reap(order)
+            if arguments:
+                self._start_and_reap(arguments)
         except (FlowrunError, OSError) as error:
             log.error("flowrun cannot start a tick: %s", error)
 
@@ -99,19 +99,19 @@ class _Middleware(Generic[Application]):
                 fcntl.flock(stamp, fcntl.LOCK_UN)  # Closing is not enough if the application has forked meanwhile.
         return {"path": project.path, "state": workspace.state_dir, "limit": self._limit, "added": project.added}
 
-    def _start_and_reap(self, order: dict[str, Any]) -> None:
+    def _start_and_reap(self, arguments: dict[str, Any]) -> None:
         argv = [self._python, "-P", "-c", _BOOTSTRAP, os.path.dirname(os.path.dirname(os.path.abspath(__file__)))]
         # Files rather than pipes, since the tick may outlive this worker.
-        with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as said:
-            given.write(json.dumps(order).encode())
+        with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as printed:
+            given.write(json.dumps(arguments).encode())
             given.seek(0)
-            code = subprocess.Popen(argv, stdin=given, stdout=said, stderr=said, start_new_session=True).wait()
-            said.seek(max(0, said.seek(0, os.SEEK_END) - _MAX_STDERR_BYTES))
-            complaint = said.read().decode(errors="replace").strip()
+            code = subprocess.Popen(argv, stdin=given, stdout=printed, stderr=printed, start_new_session=True).wait()
+            printed.seek(max(0, printed.seek(0, os.SEEK_END) - _MAX_STDERR_BYTES))
+            output = printed.read().decode(errors="replace").strip()
         if code:
-            log.error("flowrun's tick ended with code %d: %s", code, complaint)
-        elif complaint:
-            log.warning("flowrun's tick said: %s", complaint)
+            log.error("flowrun's tick ended with code %d: %s", code, output)
+        elif output:
+            log.warning("flowrun's tick said: %s", output)
 
 
 class WSGIMiddleware(_Middleware[WSGIApplication]):
@@ -134,11 +134,11 @@ class ASGIMiddleware(_Middleware[ASGIApplication]):
 def _tick() -> None:
     """The detached process."""
     logging.basicConfig(format="%(message)s")
-    order = json.load(sys.stdin)
+    arguments = json.load(sys.stdin)
     try:
-        project = Project(order["path"], order["state"])
-        for name, definition in order["added"].items():
+        project = Project(arguments["path"], arguments["state"])
+        for name, definition in arguments["added"].items():
             project.add(name, definition)
-        project.tick(limit=order["limit"])
+        project.tick(limit=arguments["limit"])
     except FlowrunError as error:
         sys.exit(str(error))

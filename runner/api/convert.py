@@ -10,7 +10,8 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from runner.model.errors import FlowrunError
-from runner.timing import RuleError, Schedule, parse_duration
+from runner.operations.project.time_options import read_duration
+from runner.timing import Schedule
 
 Time = date | str  # a datetime is a date
 Duration = timedelta | str | float
@@ -69,10 +70,7 @@ def optional_time(value: Time | None, name: str) -> str | None:
 
 
 def seconds(value: Duration, name: str) -> float:
-    try:
-        return parse_duration(value.total_seconds() if isinstance(value, timedelta) else value)
-    except RuleError as error:
-        raise FlowrunError(f"{name}: {error.message}", error.hint) from None
+    return read_duration(value.total_seconds() if isinstance(value, timedelta) else value, name)
 
 
 def optional_count(value: int | None, name: str, minimum: int = 1) -> int | None:

@@ -44,7 +44,7 @@ def _log(event: Event) -> None:
 
 @contextmanager
 def hints_in_errors() -> Iterator[None]:
-    """Around each call. A traceback shows only an error's text."""
+    """Around each call. It adds the hint to an error's text, since a traceback shows nothing else."""
     try:
         with sharing_the_lock(lambda text, warning: _log(Notice(0.0, text, warning))):
             yield

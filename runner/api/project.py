@@ -142,7 +142,7 @@ class Project:
                 None if duration is None else seconds(duration, "duration"),
                 [f"{task}={seconds(length, 'takes'):f}" for task, length in (takes or {}).items()],
                 _names(fail),
-                [f"{term}={value}" for term, value in (assume or {}).items()],
+                [f"{check}={value}" for check, value in (assume or {}).items()],
             )
             return plan(workspace, request, with_tasks=True)
 
@@ -237,7 +237,7 @@ class Project:
             ]
 
     def why(self, name: str, at: Time | None = None) -> "WhyView":
-        """Why a workflow or task is not running now, or what became of its slot at or before `at`."""
+        """Why a workflow or task is not running now, or what happened to its slot at or before `at`."""
         from runner.operations.why.explain import why
 
         with self._open() as workspace:

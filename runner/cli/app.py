@@ -49,7 +49,7 @@ SECTIONS = {
         "history": ("history", "List past runs, newest first."),
         "show": ("history", "Show one run and its tasks."),
         "logs": ("logs", "Print what a run's tasks wrote."),
-        "why": ("why", "Say why something is not running, or did not run."),
+        "why": ("status", "Say why something is not running, or did not run."),
     },
     "Set up": {
         "import": ("setup", "Turn a crontab into a workflow."),

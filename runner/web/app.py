@@ -1,9 +1,11 @@
 """Turn requests into calls of the endpoints, and their results and errors into answers."""
 
+import json
 import os
 from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Any, Literal, get_args, get_origin, get_type_hints
+from urllib.parse import quote
 
 import msgspec
 from starlette.applications import Starlette
@@ -15,7 +17,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
-from runner.model.errors import FlowrunError, InvalidProjectError, NotFoundError, spell
+from runner.model.errors import Argument, Command, FlowrunError, InvalidProjectError, NotFoundError, spell
 from runner.model.text import nearest
 from runner.operations.commands.detached import DetachedCommands, StoreError
 from runner.operations.commands.run import KeyReusedError
@@ -25,12 +27,21 @@ from runner.web import endpoints  # noqa: F401 (fills the table)
 from runner.web.requests import NoQuery
 from runner.web.routing import ENDPOINTS, Endpoint, RequestContext
 from runner.web.security import SecurityMiddleware, json_response, refusal
-from runner.web.spelling import in_http
 
 STATIC = os.path.join(os.path.dirname(__file__), "static")
 MAX_BODY = 2**20
 _STATUSES = {NotFoundError: 404, InvalidProjectError: 409, KeyReusedError: 422, StoreError: 503}
 _HINTS = {404: "/api/openapi.json lists the endpoints", 405: "/api/openapi.json lists the endpoints"}
+_FIELDS = {"all_jobs": "all", "from_task": "from"}
+_ROUTES = {
+    "backfill": "POST /api/backfill",
+    "cancel": "POST /api/runs/{}/cancel",
+    "history": "GET /api/runs",
+    "plan": "GET /api/plan",
+    "retry": "POST /api/runs/{}/retry",
+    "run": "POST /api/workflows/{}/runs",
+    "status": "GET /api/status",
+}
 
 
 def make_app(project: FollowedProject, launcher: DetachedCommands, token: str, hosts: Iterable[str]) -> ASGIApp:
@@ -116,3 +127,26 @@ async def _explain(request: Request, error: Exception) -> Response:
     if isinstance(error, ClientDisconnect):
         return refusal(400, "the request was cut short")
     return refusal(500, "the server failed", "its standard error has the details")
+
+
+def in_http(named: Argument | Command) -> str:
+    """How the HTTP API spells an argument or a command that a message names."""
+    if isinstance(named, Argument):
+        if named.name == "state":  # an option of the server, which no request can change
+            return str(named)
+        return f"`{_FIELDS.get(named.name, named.name)}`" if named.value is None else _json(_fields(named))
+    if named.name not in _ROUTES:
+        return str(named)
+    resource, slash, _ = str(named.target or "ID").partition("/")
+    body = ({"job": named.target} if slash else {}) | _fields(*named.arguments)
+    return f"`{_ROUTES[named.name].format(quote(resource))}`" + (f" with {_json(body)}" if body else "")
+
+
+def _fields(*arguments: Argument) -> dict[str, object]:
+    return {_FIELDS.get(name, name): value for name, value in arguments}
+
+
+def _json(value: object) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_json(key)}: {_json(each)}" for key, each in value.items()) + "}"
+    return "VALUE" if value is None else json.dumps(value, ensure_ascii=False)

@@ -11,6 +11,7 @@ from runner.operations.commands import control, detached
 from runner.operations.commands.run import RunOptions
 from runner.operations.plan.plan import plan
 from runner.operations.plan.request import PlanRequest
+from runner.operations.project.time_options import read_duration
 from runner.operations.queries import jobs, run_pages, status, timeline, workflows
 from runner.operations.queries.logs import read_logs
 from runner.operations.queries.metrics import figures
@@ -18,11 +19,9 @@ from runner.operations.queries.next import UpcomingView, upcoming
 from runner.operations.queries.runs import history, show
 from runner.operations.views import GraphView, PlanView, RunView, StatusView, web_types
 from runner.operations.why.explain import WhyView, why
-from runner.timing import RuleError, parse_duration
 from runner.web import requests
 from runner.web.metrics import exposition
-from runner.web.openapi import description
-from runner.web.routing import RequestContext, endpoint
+from runner.web.routing import RequestContext, description, endpoint
 
 PAGE = 50
 LOG_WINDOW = 2**18
@@ -32,7 +31,7 @@ MAX_KEY_LENGTH = 255
 
 @endpoint("GET", "/healthz")
 def get_health(call: RequestContext) -> web_types.HealthView:
-    """Whether this server answers. /api/status tells about the scheduler."""
+    """Whether this server answers. /api/status reports on the scheduler."""
     return {"ok": True}
 
 
@@ -96,7 +95,7 @@ def get_source(call: RequestContext, name: str) -> web_types.SourceView:
 
 @endpoint("GET", "/api/workflows/{name}/grid")
 def get_grid(call: RequestContext, name: str, query: requests.GridQuery) -> web_types.GridView:
-    """A workflow's tasks by its latest runs."""
+    """The state of each of a workflow's tasks in its latest runs."""
     workspace, first = call.workspace, query.get("task_offset", 0)
     tasks = slice(first, first + query.get("task_limit", 100))
     return workflows.grid(workspace, workspace.workflow(name), query.get("limit", 30), query.get("before"), tasks)
@@ -104,7 +103,7 @@ def get_grid(call: RequestContext, name: str, query: requests.GridQuery) -> web_
 
 @endpoint("GET", "/api/why")
 def get_why(call: RequestContext, query: requests.WhyQuery) -> WhyView:
-    """Why something is not running, or what became of a slot, as `flowrun why`."""
+    """Why something is not running, or what happened to a slot, as `flowrun why`."""
     return why(call.project.written, query["target"], query.get("at"))
 
 
@@ -116,10 +115,7 @@ def get_plan(call: RequestContext, query: requests.PlanQuery) -> PlanView:
         workspace = workspace.narrowed([workspace.workflow(query["name"])])
     if "for" in query and "to" in query:
         raise FlowrunError("give either `to` or `for`, not both")
-    try:
-        duration = parse_duration(query["for"]) if "for" in query else None
-    except RuleError as error:
-        raise FlowrunError(f"for: {error.message}", error.hint) from error
+    duration = read_duration(query["for"], "for") if "for" in query else None
     request = PlanRequest(query.get("from"), query.get("to"), duration)
     return plan(workspace, request, with_tasks=query.get("tasks", True))
 
@@ -199,9 +195,8 @@ def start_run(call: RequestContext, name: str, body: requests.StartBody) -> RunV
 def cancel_run(call: RequestContext, id: str) -> RunView:
     """Stop a run. It may not have ended yet when this answers."""
     workspace = call.project.written
-    return control.cancel(
-        workspace, run_pages.existing(workspace, id), observer=detached.ignore_events, wait=False, author="web"
-    )
+    run = run_pages.existing(workspace, id)
+    return control.cancel(workspace, run, observer=detached.ignore_events, wait=False, author="web")
 
 
 @endpoint("POST", "/api/runs/{id}/retry", 202)
@@ -237,9 +232,6 @@ def _set_paused(call: RequestContext, name: str, paused: bool) -> web_types.Paus
 @endpoint("POST", "/api/backfill")
 def backfill(call: RequestContext, body: requests.BackfillBody) -> web_types.BackfillView:
     """Start `flowrun backfill` in a process of its own, or with `dry_run` only list the slots."""
-    slots, rerun, dry_run = (
-        (body["name"], body["from"], body["to"]),
-        body.get("rerun", False),
-        body.get("dry_run", False),
-    )
+    slots = body["name"], body["from"], body["to"]
+    rerun, dry_run = body.get("rerun", False), body.get("dry_run", False)
     return detached.backfill(call.launcher, call.project.written, *slots, rerun=rerun, dry_run=dry_run)

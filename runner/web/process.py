@@ -38,7 +38,8 @@ class ServerProcess:
         if self._process and (code := self._process.poll()) is not None:
             if now - self._started_at >= STABLE_AFTER:
                 self._delay = FIRST_DELAY
-            self._restart_later(now, _describe_exit(code))
+            how = f"exited with code {code}" if code >= 0 else f"was killed by {signal_name(-code)}"
+            self._restart_later(now, how)
         elif now >= self._restart_at:
             self._restart_at = inf
             if self._spawn(now):
@@ -77,9 +78,3 @@ class ServerProcess:
         self._observer([Notice(time.time(), text, warning=True)])
         self._process, self._restart_at = None, now + self._delay
         self._delay = min(2 * self._delay, MAX_DELAY)
-
-
-def _describe_exit(code: int) -> str:
-    if code >= 0:
-        return f"exited with code {code}"
-    return f"was killed by {signal_name(-code)}"

@@ -1,4 +1,4 @@
-"""What every request passes first, and the headers that every answer carries."""
+"""The checks that every request must pass, and the headers that every answer carries."""
 
 import hmac
 import ipaddress
@@ -56,7 +56,7 @@ class SecurityMiddleware:
     def _refusal(self, headers: Headers, path: str) -> Response | None:
         authority, origin = headers.get("host", "").lower(), headers.get("origin")
         host = _host_of(authority)
-        # A name can be pointed at this machine by whoever owns it. An address cannot.
+        # Against DNS rebinding: whoever owns a name can point it at this machine, which an IP address does not allow.
         if host not in self._hosts and not _is_address(host):
             return refusal(403, f"this server is not known as {authority!r}", "list it under web.hosts in flowrun.yaml")
         if origin is not None and not self._is_ours(origin.lower().partition("://")[2], authority):

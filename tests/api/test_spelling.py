@@ -8,7 +8,7 @@ from runner.api.events import hints_in_errors, tell
 from runner.model.errors import Argument, Command, Text, spell
 from runner.operations.project.redaction import redacted_errors
 from runner.operations.project.workspace import Workspace
-from runner.web.spelling import in_http
+from runner.web.app import in_http
 
 
 @pytest.mark.parametrize(("named", "terminal", "python", "http"), [

@@ -11,7 +11,7 @@ from runner.cli import exit_codes, options
 from runner.cli.ansi import one_line
 from runner.cli.live.console import Console
 from runner.cli.live.event_lines import describe_notice
-from runner.cli.live.run_report import RunReport
+from runner.cli.live.run_report import BackfillReport, RunReport
 from runner.cli.options import Invocation, command, complete_names, jobs_option
 from runner.cli.render.formatting import command_line
 from runner.model.errors import FlowrunError
@@ -174,7 +174,6 @@ def backfill_command(
     Slots run one after another, unless the job has 'overlap: allow'. One that fails stops no other, and makes the
     exit status 1. After Ctrl-C, the same command continues where it stopped.
     """
-    from runner.cli.live.backfill_report import BackfillReport
     from runner.operations.commands.backfill import backfill, plan_backfill
 
     plan = plan_backfill(cli.workspace, target, start, end, rerun=rerun, force=force)

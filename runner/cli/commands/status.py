@@ -1,9 +1,11 @@
-"""`list` and `status`: the project at a glance."""
+"""`list`, `status` and `why`: what the project is doing now."""
 
 import time
 
+import click
+
 from runner.cli import exit_codes
-from runner.cli.options import Invocation, command
+from runner.cli.options import Invocation, command, complete_names
 from runner.cli.render.status import job_lines, status_lines
 from runner.operations.queries.status import list_jobs, status
 
@@ -41,3 +43,25 @@ def status_command(cli: Invocation) -> int:
     view = status(cli.workspace)
     cli.answer(view, status_lines(cli.out, view, time.time(), cli.flags))
     return exit_codes.FINE if view["healthy"] else exit_codes.FAILED
+
+
+@command(
+    "why",
+    """
+    flowrun why sales
+    flowrun why sales/report
+    flowrun why sales --at 2027-03-01T02:00
+    """,
+)
+@click.argument("target", metavar="NAME[/TASK]", shell_complete=complete_names)
+@click.option("--at", metavar="TIME", help="Tell what happened to the slot at or before this time.")
+def why_command(cli: Invocation, target: str, at: str | None) -> None:
+    """Say why a workflow or task is not running now, or what happened to a slot.
+
+    It works with or without a scheduler, runs nothing and changes nothing.
+    """
+    from runner.cli.render.why import why_lines
+    from runner.operations.why.explain import why
+
+    view = why(cli.workspace, target, at)
+    cli.answer(view, why_lines(cli.out, view, time.time(), cli.flags))

@@ -1,8 +1,10 @@
 """`up`, `worker` and `web`: the commands that run until they are stopped. Each imports what only it needs."""
 
+import os
+import signal
 import time
 from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from typing import TYPE_CHECKING
 
 import click
@@ -12,12 +14,12 @@ from runner.cli.ansi import one_line, warning_line
 from runner.cli.live.console import Console
 from runner.cli.live.up_report import JsonReport, UpReport
 from runner.cli.options import Invocation, command, duration_option, jobs_option, path_and_address, path_argument
-from runner.cli.pid1 import leave_reaper_behind
 from runner.cli.render.status import fact
 from runner.operations.project.open_files import SchedulerWorkspace
 from runner.operations.project.workspace import Workspace
 from runner.operations.runtime.events import Event, Observer, SchedulerStarted
 from runner.operations.runtime.preload import preload_soon
+from runner.operations.runtime.signals import STOP_SIGNALS
 
 if TYPE_CHECKING:
     from runner.web.process import ServerProcess
@@ -57,7 +59,7 @@ def up_command(
     from runner.operations.commands.up import up
 
     path, web = path_and_address(path, web)
-    leave_reaper_behind()
+    _fork_reaper()
     preload_soon()
     cli.use_path(path)
     workspace = SchedulerWorkspace(cli.folder, cli.state)
@@ -116,7 +118,7 @@ def worker_command(cli: Invocation, path: str | None, queues: tuple[str, ...], j
     """
     from runner.operations.commands.worker import work
 
-    leave_reaper_behind()
+    _fork_reaper()
     preload_soon()
     cli.use_path(path)
     with closing(Console(cli.as_json)) as console:
@@ -155,3 +157,28 @@ def web_command(cli: Invocation, address: str | None) -> None:
         cli.answer({name.lower(): text for name, text in facts.items()}, lines)
         cli.err.show(map(warning_line, site.warnings()))
         serve(site.listener, site.config())
+
+
+def _fork_reaper() -> None:
+    """As process 1, which inherits every orphan in a container, fork and return in the child.
+
+    Call it before any thread or other child is started.
+    Reaping in the scheduler itself would take exit statuses from the code that waits for them.
+    """
+    if os.getpid() != 1:
+        return
+    awaited = {signal.SIGCHLD, *STOP_SIGNALS}
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, awaited)
+    if (child := os.fork()) == 0:
+        os.setsid()  # or Ctrl-C would come twice: from the terminal, and passed on
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        return
+    while True:
+        if (number := signal.sigwait(awaited)) != signal.SIGCHLD:
+            os.kill(child, number)
+        with suppress(ChildProcessError):
+            while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+                if ended[0] == child:
+                    code = os.waitstatus_to_exitcode(ended[1])
+                    os._exit(code if code >= 0 else 128 - code)
