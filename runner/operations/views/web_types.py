@@ -20,14 +20,10 @@ class ErrorView(TypedDict):
 
 
 class HealthView(TypedDict):
-    """GET /healthz"""
-
     ok: bool
 
 
 class RevisionView(TypedDict):
-    """GET /api/revision"""
-
     revision: str  # changes when the store or the project's files do
     files: str  # changes when the files do
     scheduler: bool  # one is running
@@ -45,8 +41,6 @@ class ProblemView(TypedDict):
 
 
 class ProblemsView(TypedDict):
-    """GET /api/problems"""
-
     problems: list[ProblemView]
     last_good: list[str]  # workflows that continue in their last good version
 
@@ -68,8 +62,6 @@ class ListedJobView(JobView):
 
 
 class JobsView(TypedDict):
-    """GET /api/jobs?q&tag&limit&offset"""
-
     jobs: list[ListedJobView]  # by name
     total: int  # that match
     tags: list[str]  # all of the project's
@@ -98,10 +90,7 @@ class LaneView(TypedDict):
 
 
 class TimelineView(TypedDict):
-    """GET /api/timeline?from&to&q&tag&limit&offset
-
-    `from` and `to` are epoch seconds or times as commands take them; by default 12 hours either side of now.
-    """
+    """Between the query's `from` and `to`: by default 12 hours either side of now."""
 
     start: float
     end: float
@@ -126,8 +115,6 @@ class ParamView(TypedDict):
 
 
 class WorkflowView(TypedDict):
-    """GET /api/workflows/NAME"""
-
     name: str
     description: str
     file: str  # from the project's folder
@@ -144,8 +131,6 @@ class WorkflowView(TypedDict):
 
 
 class SourceView(TypedDict):
-    """GET /api/workflows/NAME/source"""
-
     file: str
     text: str  # with credentials masked; lines keep their numbers
     truncated: bool
@@ -162,8 +147,6 @@ class GridRowView(TypedDict):
 
 
 class GridView(TypedDict):
-    """GET /api/workflows/NAME/grid?limit&before&task_limit&task_offset"""
-
     runs: list[BriefRunView]  # oldest first
     rows: list[GridRowView]  # in dependency order
     task_total: int
@@ -171,19 +154,14 @@ class GridView(TypedDict):
 
 
 class CappedRunView(RunView):
-    """GET /api/runs/ID?items=N&output=CHARACTERS
-
-    A capped `foreach` keeps its failed and running items first. A capped output is the start of its JSON, as text.
-    """
+    """A capped `foreach` keeps failed and running items first. A capped output is the start of its JSON, as text."""
 
     item_counts: dict[str, dict[str, int]]  # by `foreach` task, how many of all its items are in each state
     cut_outputs: list[str]  # the tasks and items whose output is capped
 
 
 class LogPageView(TypedDict):
-    """GET /api/runs/ID/log?task&attempt&offset&limit
-
-    Offsets count bytes, and a negative one counts from the end. An item is named `task/index`. Without `attempt`
+    """Offsets count bytes, and a negative one counts from the end. An item is named `task/index`. Without `attempt`
     it is the latest.
     """
 
@@ -206,22 +184,16 @@ class MatchView(TypedDict):
 
 
 class LogSearchView(TypedDict):
-    """GET /api/runs/ID/log/search?task&attempt&q (plain text, in any letter case)"""
-
     matches: list[MatchView]
     more: bool
 
 
 class PausedView(TypedDict):
-    """The answer to POST /api/pause and /api/resume"""
-
     paused: bool
     changed: list[str]  # jobs
 
 
 class BackfillView(TypedDict):
-    """The answer to POST /api/backfill"""
-
     count: int  # slots to run
     slots: list[SlotView]  # the first 200 of them
     pruned: int  # slots left out, since they may have succeeded in runs that were pruned; `rerun` takes them
