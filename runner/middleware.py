@@ -29,7 +29,7 @@ __all__ = ["ASGIMiddleware", "WSGIMiddleware"]
 ASGIApplication = Callable[[Any, Any, Any], Awaitable[None]]
 Application = TypeVar("Application")
 
-# Separate from the library's logger, whose null handler would hide these failures from a server that sets up no logging.
+# Not the library's logger, whose null handler would hide these failures from a server that sets up no logging.
 log = logging.getLogger("runner.middleware")
 
 _STAMP = "last-request-tick"

@@ -189,14 +189,9 @@ class Project:
         At most `limit` tasks start. `now` sets the clock, and needs a project that was given a `state`.
         """
         with self._open(to_run=True, kind=SchedulerWorkspace) as workspace:
-            result = tick(
-                workspace,
-                now=optional_time(now, "now"),
-                limit=optional_count(limit, "limit", minimum=0),
-                jobs=optional_count(jobs, "jobs"),
-                observer=self._observer,
-                with_tasks=True,
-            )
+            now, limit = optional_time(now, "now"), optional_count(limit, "limit", minimum=0)
+            jobs = optional_count(jobs, "jobs")
+            result = tick(workspace, now=now, limit=limit, jobs=jobs, observer=self._observer, with_tasks=True)
         _raise_if(result.interrupted)
         return result.runs
 
@@ -205,13 +200,9 @@ class Project:
     ) -> None:
         """Be the scheduler until `duration` has passed, `stop` is set or a signal comes. Running tasks get 30 s."""
         with self._open(to_run=True, kind=SchedulerWorkspace) as workspace:
-            interrupted = up(
-                workspace,
-                jobs=optional_count(jobs, "jobs"),
-                duration=None if duration is None else seconds(duration, "duration"),
-                observer=self._observer,
-                stop=(stop or threading.Event()).is_set,
-            )
+            jobs, duration = optional_count(jobs, "jobs"), None if duration is None else seconds(duration, "duration")
+            is_stopped = (stop or threading.Event()).is_set
+            interrupted = up(workspace, jobs=jobs, duration=duration, observer=self._observer, stop=is_stopped)
         _raise_if(interrupted)
 
     def history(self, name: str | None = None, limit: int = 20) -> list[RunView]:
@@ -268,14 +259,9 @@ class Project:
     ) -> RunView:
         """Run again what did not succeed and all that follows it. `latest` uses today's definition."""
         with self._open(to_run=True) as workspace:
+            jobs = optional_count(jobs, "jobs")
             result = retry(
-                workspace,
-                str(run),
-                start=from_task,
-                latest=latest,
-                jobs=optional_count(jobs, "jobs"),
-                observer=self._observer,
-                with_tasks=True,
+                workspace, str(run), start=from_task, latest=latest, jobs=jobs, observer=self._observer, with_tasks=True
             )
         _raise_if(result.interrupted)
         return result.run

@@ -23,7 +23,7 @@ SECTIONS = {
         "init": ("authoring", "Write a starter project."),
         "validate": ("authoring", "Check workflow files for mistakes."),
         "plan": ("plan", "Show what would run and when, without running it."),
-        "next": ("next", "Print the next times of a rule or a job."),
+        "next": ("authoring", "Print the next times of a rule or a job."),
         "graph": ("authoring", "Show which tasks wait on which."),
         "schema": ("authoring", "Print the JSON Schema, for editors."),
     },

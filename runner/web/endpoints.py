@@ -215,18 +215,15 @@ def approve_task(call: RequestContext, id: str, body: requests.ApproveBody) -> R
 @endpoint("POST", "/api/pause")
 def pause(call: RequestContext, body: requests.PauseBody) -> web_types.PausedView:
     """Start no more runs of a workflow or a job."""
-    return _set_paused(call, body["name"], True)
+    changed = control.set_paused(call.project.written, body["name"], True, observer=detached.ignore_events)
+    return {"paused": True, "changed": changed}
 
 
 @endpoint("POST", "/api/resume")
 def resume(call: RequestContext, body: requests.PauseBody) -> web_types.PausedView:
     """End a pause."""
-    return _set_paused(call, body["name"], False)
-
-
-def _set_paused(call: RequestContext, name: str, paused: bool) -> web_types.PausedView:
-    changed = control.set_paused(call.project.written, name, paused, observer=detached.ignore_events)
-    return {"paused": paused, "changed": changed}
+    changed = control.set_paused(call.project.written, body["name"], False, observer=detached.ignore_events)
+    return {"paused": False, "changed": changed}
 
 
 @endpoint("POST", "/api/backfill")

@@ -98,7 +98,7 @@ def set_paused(workspace: Workspace, target: str, paused: bool, *, observer: Obs
     return list(dict.fromkeys(map(renames.present_name, changes.jobs)))
 
 
-def _unfinished_run(workspace: Workspace, target: str, done: str) -> Run:
+def _unfinished_run(workspace: Workspace, target: str, verb: str) -> Run:
     refuse_if_not_ours(workspace)
     with workspace.reading() as store:
         name = target.removesuffix("/")
@@ -108,7 +108,7 @@ def _unfinished_run(workspace: Workspace, target: str, done: str) -> Run:
             raise FlowrunError(f"'{target}' has {len(named):,} unfinished runs", f"name one of them: {ids}")
         run = named[0] if named and not name.isdigit() else find_run(workspace, store, target)
     if run.ended is not None:
-        raise FlowrunError(f"run {run.id} has ended already ({run.state}), so it cannot be {done}")
+        raise FlowrunError(f"run {run.id} has ended already ({run.state}), so it cannot be {verb}")
     return run
 
 

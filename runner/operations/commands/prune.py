@@ -48,7 +48,9 @@ def prune(workspace: Workspace, *, dry_run: bool = False, force: bool = False) -
     def apply(store: Reader, *, dry_run: bool) -> PruneRun:
         view["clock_in_doubt"] = limits.age is not None and not force and clock_is_in_doubt(store, now)
         applied = limits._replace(age=None) if view["clock_in_doubt"] else limits
-        deleted = _deleted_jobs(workspace, store)
+        # By today's files, since no scheduler need have seen them.
+        broken = set(workspace.catalog.broken.values())
+        deleted = DeletedJobs(store, lambda: in_force(workspace, store)[0].values(), broken)
         done = PruneRun(layout, store, applied, now, dry_run=dry_run, rest=_rest, is_deleted=deleted.includes)
         done.apply(survey=True)
         view.update({"runs": done.runs, "tasks": done.tasks, "freed": done.freed, "size": done.size()})
@@ -81,11 +83,6 @@ def prune(workspace: Workspace, *, dry_run: bool = False, force: bool = False) -
         view["scratch_folders"] += len(trimmed.scratch)
         view["logs"] += len(trimmed.logs)
     return view
-
-
-def _deleted_jobs(workspace: Workspace, store: Reader) -> DeletedJobs:
-    """By today's files, since no scheduler need have seen them."""
-    return DeletedJobs(store, lambda: in_force(workspace, store)[0].values(), set(workspace.catalog.broken.values()))
 
 
 def _rest(seconds: float) -> None:

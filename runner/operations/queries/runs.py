@@ -48,8 +48,8 @@ def show(workspace: Workspace, run: str) -> RunView:
 
 
 def run_id(workspace: Workspace, target: str) -> str:
-    with workspace.reading() as store:
-        return str(find_run(workspace, store, target).id)
+    with reading_run(workspace, target) as (_, run):
+        return str(run.id)
 
 
 def as_it_stands(workspace: Workspace, run: Run, store: Reader | None = None) -> Run:

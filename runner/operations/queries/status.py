@@ -111,7 +111,7 @@ def status(workspace: Workspace) -> StatusView:
         refuse_if_not_ours(workspace)
     except FlowrunError as error:
         complaints.append(error.message)
-    complaints += stalls + _lateness(late)
+    complaints += stalls + _late_complaints(late)
     if broken := sorted(workspace.catalog.broken):
         complaints.append(f"errors in {counted(len(broken), 'file')}")
     return {
@@ -210,7 +210,7 @@ def _late_from(store: Reader, run: Run) -> float:
     return inf if notify is None or notify.late is None or run.is_rerun else run.due + notify.late
 
 
-def _lateness(runs: Sequence[Run]) -> list[str]:
+def _late_complaints(runs: Sequence[Run]) -> list[str]:
     if len(runs) > 1:
         return [f"{len(runs):,} runs are late, the oldest being run {runs[0].id} of '{runs[0].job}'"]
     return [f"run {run.id} of '{run.job}' is late" for run in runs]
