@@ -13,11 +13,11 @@ from runner.model.definitions import Workflow, is_made_in_code
 from runner.model.launch import Launch, LaunchRefused
 from runner.model.records import Run
 from runner.model.state_paths import Layout
-from runner.store import removed_files
 from runner.store.cluster import attempts
 from runner.store.cluster.attempts import Assignment
 from runner.store.project_paths import is_inside
 from runner.store.reader import Reader
+from runner.store.retention import files
 
 
 class Checkout:
@@ -49,7 +49,7 @@ class Checkout:
             if (run := store.run(int(name))) is None:
                 rmtree(self._layout.scratch(int(name)), ignore_errors=True)
             elif run.ended is not None and (
-                not scratch.will_lose_files(run) or removed_files.release(store, [run], "scratch")
+                not scratch.will_lose_files(run) or files.release_for_removal(store, [run], "scratch")
             ):
                 scratch.clear(run)
 

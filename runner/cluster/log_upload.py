@@ -44,8 +44,6 @@ class LogFolder:
 class LogUpload:
     """The upload of one log."""
 
-    __slots__ = ("_cut", "_cut_at", "_key", "_path", "_uploaded")
-
     def __init__(self, attempt: str, path: str, cut_at: int = CUT_AT) -> None:
         self._key, self._path, self._cut_at = logs.key_of(attempt), path, cut_at
         self._uploaded = 0

@@ -41,8 +41,6 @@ def locate(attempt: RemoteAttempt, workers: Mapping[str, WorkerRow], now: float)
 
 
 class _Followed:
-    __slots__ = ("checks", "log", "printed", "reported", "unoffered")
-
     def __init__(self) -> None:
         self.log, self.printed = LogFollower(), 0
         self.checks = self.unoffered = 0

@@ -50,8 +50,6 @@ class AttemptProgress(NamedTuple):
 class _Held:
     """A claimed attempt, until its outcome is delivered."""
 
-    __slots__ = ("began", "is_stopped", "is_unannounced", "offer", "progress", "result", "upload")
-
     def __init__(self, offer: Offer, progress: AttemptProgress, upload: LogUpload) -> None:
         self.offer, self.progress, self.upload = offer, progress, upload
         self.began = time.monotonic()
@@ -65,14 +63,13 @@ class Worker:
         layout: Layout,
         database: PostgresDatabase,
         executor: LocalExecutor,
-        checkout: Checkout,
         queues: Sequence[str],
         jobs: int,
         report: Callable[[AttemptProgress], None],
         say: Callable[[str, bool], None],
     ) -> None:
-        self._database, self._store, self._executor, self._checkout = database, Reader(database), executor, checkout
-        self._report, self._say = report, say
+        self._database, self._store, self._executor = database, Reader(database), executor
+        self._checkout, self._report, self._say = Checkout(layout), report, say
         timeout = layout.lease * TIMEOUT_IN_LEASES
         self.me = attempts.WorkerRow(os.urandom(8).hex(), os.uname().nodename, os.getpid(), queues, jobs, timeout)
         self._log_folder = LogFolder(layout)

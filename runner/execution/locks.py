@@ -3,6 +3,7 @@
 import fcntl
 import os
 import time
+from contextlib import suppress
 
 
 def try_lock(path: str) -> int | None:
@@ -13,7 +14,8 @@ def try_lock(path: str) -> int | None:
         try:
             if _flock(descriptor, fcntl.LOCK_EX):
                 # The last holder may have deleted the file, and a lock on a deleted file excludes nobody.
-                locked = _is_at(descriptor, path)
+                with suppress(FileNotFoundError):
+                    locked = os.path.samestat(os.fstat(descriptor), os.stat(path))
                 if locked:
                     return descriptor
             elif not _flock(descriptor, fcntl.LOCK_SH):
@@ -41,10 +43,3 @@ def _flock(descriptor: int, kind: int) -> bool:
     except BlockingIOError:
         return False
     return True
-
-
-def _is_at(descriptor: int, path: str) -> bool:
-    try:
-        return os.path.samestat(os.fstat(descriptor), os.stat(path))
-    except FileNotFoundError:
-        return False

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable, Iterator
 
-from runner.execution.supervisor.logs import LIMIT, notice
+from runner.execution.supervisor.protocol import MAX_LOG_SIZE, notice
 
 CHUNK = 1 << 18
-CUT_AT = LIMIT * 4 // 5
+CUT_AT = MAX_LOG_SIZE * 4 // 5
 _CUT = re.compile(rb"\n\[flowrun: the log is too long: ([\d,]+) bytes are left out here]\n")
 
 ReadAt = Callable[[int, int], bytes]  # at most so many bytes, from that offset
@@ -14,8 +14,6 @@ ReadAt = Callable[[int, int], bytes]  # at most so many bytes, from that offset
 
 class LogFollower:
     """Continues from where it stopped."""
-
-    __slots__ = ("_cut_at", "_position")
 
     def __init__(self, cut_at: int = CUT_AT) -> None:
         self._cut_at = cut_at

@@ -13,11 +13,10 @@ from runner.execution.local import LocalExecutor
 from runner.execution.supervisor_client import forget_supervisors
 from runner.model.records import Changes
 from runner.model.state_paths import Layout
-from runner.scheduler.clock import Clock
 from runner.scheduler.liveness.base import LeaderLock, new_name
 from runner.scheduler.liveness.file_locks import Owner
 from runner.scheduler.liveness.lookup import liveness
-from runner.scheduler.loop import Loop, Report
+from runner.scheduler.loop import Clock, Loop, Report
 from runner.scheduler.notifications.notifier import Notifier
 from runner.scheduler.peers import Peers
 from runner.store.connect import open_database, open_postgres
@@ -46,7 +45,10 @@ def open_loop(
         if layout.database_url:
             owner, store, executor = _join_postgres(stack, layout, lock, outlive_owner=keep_tasks, follow=not leading)
         else:
-            owner, store, executor = _join_local(stack, layout, leading=leading)
+            owner = stack.enter_context(closing(Owner(layout, new_name()))).name
+            executor = LocalExecutor(layout.supervisors, outlive_owner=leading, follow=not leading)
+            stack.callback(executor.close)
+            store = stack.enter_context(closing(Store(open_database(layout))))
         _skip_used_ids(store, layout)
         if leading:
             with store.database.writing():
@@ -57,14 +59,6 @@ def open_loop(
         peers = Peers(store, layout, executor, owner, leading=leading)
         settings = EngineSettings(owner, jobs, partial(environment, layout=layout), is_scheduler=leading)
         yield Loop(settings, store, executor, peers, notifier, layout, clock, report)
-
-
-def _join_local(stack: ExitStack, layout: Layout, *, leading: bool) -> tuple[str, Store, Executor]:
-    owner = stack.enter_context(closing(Owner(layout, new_name())))
-    executor = stack.enter_context(
-        closing(LocalExecutor(layout.supervisors, outlive_owner=leading, follow=not leading))
-    )
-    return owner.name, stack.enter_context(closing(Store(open_database(layout)))), executor
 
 
 def _join_postgres(

@@ -217,17 +217,13 @@ class ProcessPool:
 
     def _start_next(self) -> None:
         while request := self._limit.take():
-            launch = _describe(request)
+            context, left = request.context, request.deadline - time.monotonic()
+            attempt, limit = f"probe {request.number}", left - min(_STOP_MARGIN, left / 4)
+            check: type[ProcessCheck] = find_check(request.probe.kind)
+            blank = Launch(attempt, (), context.cwd, context.env, None, limit, masks=context.masks)
+            launch = check.launch(request, blank)
             self._running[launch.attempt] = request
             self._executor.start(launch)
-
-
-def _describe(request: ProbeRequest) -> Launch:
-    context, left = request.context, request.deadline - time.monotonic()
-    limit = left - min(_STOP_MARGIN, left / 4)
-    launch = Launch(f"probe {request.number}", (), context.cwd, context.env, None, limit, masks=context.masks)
-    check: type[ProcessCheck] = find_check(request.probe.kind)
-    return check.launch(request, launch)
 
 
 def _read(probe: Probe, end: Ended | NeverBegan) -> ProbeResult:

@@ -51,7 +51,9 @@ def add(database: Database, notifications: Iterable[Notification]) -> None:
     now, maker, redactor = time.time(), _this_process(), database.secrets.redactor()
     batch = f"{time.time_ns():020}-{os.urandom(4).hex()}"
     for position, notification in enumerate(notifications):
-        failed = json.dumps(_find_failures(database, notification.run, notification.tasks))
+        names = set(notification.tasks)
+        found = list(_failures_in(database, notification.run, names, "")) if names else []
+        failed = json.dumps([found[:MAX_FAILURES], len(found)])
         reason = redactor.hide(notification.reason)
         for index, url in enumerate(redactor.seal(list(dict.fromkeys(notification.to)), "notify")):
             entry = [f"{batch}-{position:09}-{index}", notification.run, notification.event, notification.at]
@@ -115,11 +117,6 @@ def remove(database: Database, entry: OutboxEntry) -> None:
 def _this_process() -> int:
     """A pid alone may be in use on two machines."""
     return crc32(os.fsencode(os.uname().nodename)) << 31 | os.getpid()
-
-
-def _find_failures(database: Database, run: int, names: Sequence[str]) -> tuple[list[Failure], int]:
-    found = list(_failures_in(database, run, set(names), "")) if names else []
-    return found[:MAX_FAILURES], len(found)
 
 
 def _failures_in(database: Database, run: int, wanted: set[str] | None, prefix: str) -> Iterator[Failure]:

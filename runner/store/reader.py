@@ -79,12 +79,18 @@ class Reader:
     def run(self, run_id: int) -> Run | None:
         return _first(self._runs("WHERE id = ?", run_id)) if run_id <= MAX_ID else None
 
-    def runs(self, name: str | None, limit: int) -> list[Run]:
-        """The newest runs of a workflow, of a job (`workflow/task`) or of all."""
-        limit = min(limit, MAX_ID)
-        if name is None:
-            return self._runs("ORDER BY id DESC LIMIT ?", limit)
-        return self._runs(f"WHERE {_name_column(name)} = ? ORDER BY id DESC LIMIT ?", name, limit)
+    def runs(self, name: str | None, limit: int, state: str | None = None, before: int | None = None) -> list[Run]:
+        """Newest first, of a workflow, of a job (`workflow/task`) or of all. `before` is a run's id."""
+        where = {_name_column(name or ""): name, "state": state or None}
+        wanted = {column: value for column, value in where.items() if value is not None}
+        clauses = "".join(f" AND {column} = ?" for column in wanted)
+        if state not in (None, "success") and not name:
+            clauses += " AND state <> 'success'"  # which lets it use the partial index
+        values = [min(before or MAX_ID, MAX_ID), *wanted.values(), min(limit, MAX_ID)]
+        return self._runs(f"WHERE id < ?{clauses} ORDER BY id DESC LIMIT ?", *values)
+
+    def runs_of_job(self, job: str, limit: int) -> list[Run]:
+        return self._runs("WHERE job = ? ORDER BY id DESC LIMIT ?", job, limit)
 
     def last_started(self, name: str, *, job_only: bool = False) -> Run | None:
         column = "job" if job_only else _name_column(name)

@@ -3,10 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from runner.model.records import Run
 from runner.model.states import RunState, TaskState
-from runner.store.reader import MAX_ID, Reader
-from runner.store.tables import RUNS
+from runner.store.reader import Reader
 
 # Where a run lies on a time axis. `runs_by_time` indexes the first of these.
 _START = "coalesce(reopened, started, slot, created)"
@@ -30,21 +28,6 @@ class JobFigures(NamedTuple):
     state: RunState  # this and the rest are about the run that ended last
     seconds: float | None
     lateness: float | None
-
-
-def runs_before(store: Reader, name: str | None, state: RunState | None, before: int | None, limit: int) -> list[Run]:
-    """Newest first, of a workflow, of a job (`workflow/task`) or of all."""
-    where = {"job" if name and "/" in name else "workflow": name, "state": state}
-    wanted = {column: value for column, value in where.items() if value}
-    clauses = "".join(f" AND {column} = ?" for column in wanted)
-    if state not in (None, "success") and not name:
-        clauses += " AND state <> 'success'"  # which lets it use the partial index
-    values = [min(before or MAX_ID, MAX_ID), *wanted.values(), limit]
-    return store.records(RUNS, f"WHERE id < ?{clauses} ORDER BY id DESC LIMIT ?", values)
-
-
-def recent_runs(store: Reader, job: str, limit: int) -> list[Run]:
-    return store.records(RUNS, "WHERE job = ? ORDER BY id DESC LIMIT ?", [job, limit])
 
 
 def ended_stretches(store: Reader, job: str, start: float, end: float, bucket: float) -> list[Stretch]:

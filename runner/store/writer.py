@@ -7,10 +7,11 @@ from hashlib import blake2b
 from runner.model import codec
 from runner.model.definitions import Workflow, is_made_in_code
 from runner.model.records import Changes, Run, TaskRun
-from runner.store import orders, outbox, removed_files
+from runner.store import orders, outbox
 from runner.store.backends.base import Database
 from runner.store.project_paths import marked
 from runner.store.reader import Reader
+from runner.store.retention import files
 from runner.store.tables import ATTEMPTS, JOBS, RUNS, SUMMARIES, TASKS
 
 
@@ -52,7 +53,7 @@ class Store(Reader):
             answer = json.dumps(redactor.hide({"holds": finding.holds, "error": finding.error}))
             database.many(sql, [[carrier, redactor.seal(term, is_from_file=True), since, answer]])
         if changes.lost_scratch:
-            removed_files.note(database, changes.lost_scratch, "scratch")
+            files.record_removal(database, changes.lost_scratch, "scratch")
         for order in changes.orders:
             orders.add(database, order)
         if changes.notifications:

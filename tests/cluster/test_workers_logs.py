@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from runner.cluster.log_upload import LogUpload
-from runner.execution.supervisor.logs import Log
+from runner.execution.supervisor.task import Log
 from runner.model.records import TaskRun
 from runner.model.state_paths import Layout
 from runner.operations.queries import run_pages

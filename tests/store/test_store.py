@@ -65,7 +65,7 @@ def test_the_web_pages_questions(layout):
     store = Store(open_database(layout))
     runs = [ended(1, "success", 60.0), ended(2, "success", 70.0), ended(3, "failed", 1e9), scheduled(4, 2e9)]
     save(store, *runs, TaskRun(4, "t", 0), summaries={"w/": Summary("w/", ended_run=3)})
-    assert [run.id for run in reports.runs_before(store, None, "failed", 10**30, 5)] == [3]
+    assert [run.id for run in store.runs(None, 5, "failed", 10**30)] == [3]
     assert reports.ended_stretches(store, "w", 0, 100.0, 60.0) == [(60.25, 72.25, "success", 2, 2, "")]
     assert reports.task_cells(store, 4, ["t"]) == [("t", "pending", None)]
     assert reports.run_counts(store) == {"success": 2, "failed": 1, "queued": 1}

@@ -11,7 +11,7 @@ from runner.conditions import Facts, as_text
 from runner.conditions.facts import Probe
 from runner.execution.launch.environment import Scope, beside, given_variables, task_variables, withheld
 from runner.execution.launch.locations import location_of
-from runner.execution.supervisor.secret_forms import fields_of, forms_of
+from runner.execution.supervisor.masking import fields_of, forms_of, hide
 from runner.model.definitions import Task, Workflow
 from runner.model.launch import Call, Launch, LaunchRefused, ProcessContext
 from runner.model.records import Run, TaskRun
@@ -48,8 +48,6 @@ class Launcher:
         credentials = action.credentials(task, scope) if action.credentials else ()
         masks = _masks_for(redactor, workflow, task, scope, inputs, secret_outputs, credentials)
         if callable(work):
-            from runner.execution.supervisor.masking import hide
-
             work = work(masks.hidden, lambda text: hide(redactor.hide(text), masks.hidden))
         call = work if isinstance(work, Call) else None
         script = work if isinstance(work, str) else None
@@ -76,9 +74,10 @@ class Launcher:
         cwd = scope.text((task or workflow).cwd, "cwd")
         texts = [probe.target, probe.arguments]
         _require_secrets(workflow, run, [*texts, *(scope.changes.values() if probe.uses_process else ())])
-        masks = _masks_for(
-            self._layout.secrets.redactor(), workflow, task, scope, [("", text) for text in texts], _secret_outputs(run)
-        )
+        holders = getattr(run, "secret_holders", ())  # Only a run that is under way in this process has any.
+        outputs = [json.loads(holder.secret) for holder in holders if holder.secret]
+        inputs = [("", text) for text in texts]
+        masks = _masks_for(self._layout.secrets.redactor(), workflow, task, scope, inputs, outputs)
         return _process_context(workflow, task, cwd, scope)._replace(masks=masks.hidden)
 
 
@@ -106,11 +105,6 @@ def _process_context(workflow: Workflow, task: Task | None, cwd: str, scope: Sco
     return ProcessContext(
         beside(workflow, cwd), scope.changes, task.shell if task else (), task.python if task else None
     )
-
-
-def _secret_outputs(run: Run | None) -> list[Any]:
-    """Only a run that is under way in this process has any."""
-    return [json.loads(holder.secret) for holder in getattr(run, "secret_holders", ()) if holder.secret]
 
 
 class Masks(NamedTuple):

@@ -6,11 +6,9 @@ import select
 import time
 
 from . import processes
-from .connection import OwnerConnection
 from .journal import BEGAN, SPAWNED, Journal
-from .logs import notice
 from .masking import Masker, find_secret
-from .protocol import CHUNK, ENDED, MARK, TAIL, Message, host_mark, mark
+from .protocol import CHUNK, ENDED, MARK, TAIL, Message, OwnerConnection, host_mark, mark, notice
 from .python_hosts import Host, Hosts, explain_failed_start
 from .spawn import LaunchError, Spawner
 from .task import NEVER, Conversation, SupervisedTask

@@ -7,10 +7,9 @@ import sys
 import time
 
 from . import protocol
-from .connection import OwnerConnection
 from .journal import Journal
 from .lifecycle import Tasks
-from .protocol import Channel, Message
+from .protocol import Channel, Message, OwnerConnection
 from .spawn import Spawner
 from .task import NEVER
 

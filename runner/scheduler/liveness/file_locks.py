@@ -11,7 +11,8 @@ from runner.execution.locks import is_locked, try_lock
 from runner.model.state_paths import Layout
 from runner.scheduler.liveness.base import SchedulerInfo, StandbyInfo, this_host
 from runner.store.reader import Reader
-from runner.store.retention.files import is_older
+
+_WANTED = ".wanted"  # the suffix of the lock that those who wait for the lead share
 
 
 class Owner:
@@ -50,7 +51,7 @@ class SchedulerLock:
 
     def is_wanted(self, store: Reader) -> bool:
         try:
-            with open(_requests(self._layout), "rb") as file:
+            with open(self._layout.scheduler_lock + _WANTED, "rb") as file:
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 fcntl.flock(file, fcntl.LOCK_UN)  # Closing is not enough if another thread has forked meanwhile.
         except (FileNotFoundError, BlockingIOError) as error:
@@ -86,17 +87,13 @@ class LocalCandidate:
 
     def ask(self) -> None:
         if self._request is None:
-            self._request = os.open(_requests(self._layout), os.O_RDWR | os.O_CREAT, 0o600)
+            self._request = os.open(self._layout.scheduler_lock + _WANTED, os.O_RDWR | os.O_CREAT, 0o600)
         with suppress(BlockingIOError):  # The leader is checking it just now, and will be asked again.
             fcntl.flock(self._request, fcntl.LOCK_SH | fcntl.LOCK_NB)
 
     def close(self) -> None:
         if self._request is not None:
             os.close(self._request)
-
-
-def _requests(layout: Layout) -> str:
-    return f"{layout.scheduler_lock}.wanted"
 
 
 class FileLockLiveness:
@@ -126,10 +123,11 @@ class FileLockLiveness:
             dead = names - self.living(names)
             # The file of a run's dead owner is what shows that the run was abandoned.
             for name in dead.difference(run.owner for run in (self._store.unfinished() if self._store else ())):
-                is_old = not older_than or is_older(self._file(name), older_than)
-                if is_old and (lock := try_lock(self._file(name))) is not None:
-                    self.forget(name)
-                    os.close(lock)
+                with suppress(FileNotFoundError):
+                    is_old = not older_than or os.lstat(self._file(name)).st_mtime < time.time() - older_than
+                    if is_old and (lock := try_lock(self._file(name))) is not None:
+                        self.forget(name)
+                        os.close(lock)
 
     def last_scheduler(self) -> SchedulerInfo | None:
         try:

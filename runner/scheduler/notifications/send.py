@@ -52,7 +52,8 @@ def send(url: str, message: Message) -> None:
 
 def service_for(url: str) -> NotifyBase | None:
     """None for a plain webhook. Sends nothing. Raises UnsendableError if the URL cannot work."""
-    prepare_thread()
+    # From now on, this thread logs no URL, picks proxies as `http` tasks do, and keeps a redirected body.
+    _this_thread.sends = True
     if mistake := mistake_in(url):
         raise UnsendableError(mistake, permanent=True)
     # With a timeout Apprise sends on a shared pool, which slow services would fill and the process's exit waits for.
@@ -96,11 +97,6 @@ def _is_one_message(service: NotifyBase, title: str, body: str) -> bool:
         body=body, title=title, body_format=NotifyFormat.TEXT, overflow=OverflowMode.SPLIT
     )
     return len(list(calls)) == 1
-
-
-def prepare_thread() -> None:
-    """From now on, this thread logs no URL, picks proxies as `http` tasks do, and keeps a redirected body."""
-    _this_thread.sends = True
 
 
 def post_json(url: str, fields: Mapping[str, Any]) -> None:

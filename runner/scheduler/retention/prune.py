@@ -147,16 +147,13 @@ class PruneRun:
         self._usage = files.load_usage(layout)
         self._is_surveyed = False
         self.chosen: set[int] = set()  # the runs whose records are removed
+        self.trimmed = self._removal.trimmed
         self.tasks = self.freed = 0
         store.database.may_fill_disk = True
 
     @property
     def runs(self) -> int:
         return len(self.chosen)
-
-    @property
-    def trimmed(self) -> Excess:
-        return self._removal.trimmed
 
     def apply(self, *, survey: bool) -> None:
         removal, limits = self._removal, self._limits

@@ -14,7 +14,6 @@ from runner.execution import scratch
 from runner.model.records import Run
 from runner.model.state_paths import Layout
 from runner.scheduler.liveness.lookup import liveness
-from runner.store import removed_files
 from runner.store.backends import disk
 from runner.store.backends.base import DiskFullError
 from runner.store.cluster import logs as uploaded_logs
@@ -85,7 +84,8 @@ class DryRun(_Sizes):
         return files.size_of_run(self._layout, run_id)
 
     def remove_excess(self, excess: Excess) -> int:
-        self.trimmed = excess
+        self.trimmed.scratch.extend(excess.scratch)
+        self.trimmed.logs.extend(excess.logs)
         self._without_logs.update(run.id for run in excess.logs)
         in_scratch = sum(files.size_of(self._layout.scratch(run.id)) for run in excess.scratch)
         return in_scratch + sum(files.size_of(self._layout.log_folder(run.id)) for run in excess.logs)
@@ -109,7 +109,7 @@ class Removal(_Sizes):
         try:
             runs = delete.remove_runs(store, chain(*groups))
         except DiskFullError:  # With no space for the transaction, the files have to be removed first.
-            unchanged = [run for run in chain(*groups) if removed_files.is_unchanged(store, run.id, run.ended)]
+            unchanged = [run for run in chain(*groups) if files.is_unchanged(store, run.id, run.ended)]
             runs, freed = [], sum(self.remove_files(run.id) for run in unchanged)
             for group in groups:
                 with suppress(DiskFullError):
@@ -174,14 +174,12 @@ class Removal(_Sizes):
 
         return self._record_and_remove(runs, "logs", remove)
 
-    def _record_and_remove(
-        self, runs: Sequence[Run], kind: removed_files.Kind, remove: Callable[[Sequence[Run]], int]
-    ) -> int:
+    def _record_and_remove(self, runs: Sequence[Run], kind: files.Kind, remove: Callable[[Sequence[Run]], int]) -> int:
         with suppress(DiskFullError):
-            return remove(removed_files.release(self._store, runs, kind))
+            return remove(files.release_for_removal(self._store, runs, kind))
         # With no space to record the removal, the files have to be removed first.
-        freed = remove([run for run in runs if removed_files.is_unchanged(self._store, run.id, run.ended)])
-        removed_files.release(self._store, runs, kind)
+        freed = remove([run for run in runs if files.is_unchanged(self._store, run.id, run.ended)])
+        files.release_for_removal(self._store, runs, kind)
         return freed
 
     def _shrink_database(self) -> None:

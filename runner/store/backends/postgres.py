@@ -62,9 +62,11 @@ class PostgresDatabase:
         self._disrupted_at = -inf
         self._connect()
         try:
-            self._find_schema()
-        except BaseException:
+            self.schema = find_schema(self._connection, self.name)
+        except BaseException as error:
             self.close()
+            if isinstance(error, psycopg.Error):
+                raise self._explain(error) from error
             raise
         # The name tells those who wait who has the lock.
         name = self._bind("SET LOCAL application_name = ?", [f"flowrun, pid {os.getpid()} on {os.uname().nodename}"])
@@ -245,12 +247,6 @@ class PostgresDatabase:
     def _note_stall(self, began: float) -> None:
         if (now := time.monotonic()) - began > self.lease * 2 / 3:
             self._disrupted_at = now
-
-    def _find_schema(self) -> None:
-        try:
-            self.schema = find_schema(self._connection, self.name)
-        except psycopg.Error as error:
-            raise self._explain(error) from error
 
     def _bind(self, sql: str, values: Sequence[Any]) -> str:
         if not values:

@@ -46,12 +46,17 @@ class SqliteDatabase:
                 f"SQLite cannot open a database whose path is over {MAX_PATH_BYTES} bytes: {path}",
                 Text("use ", Argument("state"), " to move it"),
             )
+        self._folder = os.path.dirname(path) or os.curdir
+        if writable and (kind := disk.network_file_system(self._folder)):
+            raise StoreError(
+                f"{path} is on a network file system ({kind}), where SQLite can lose or corrupt data",
+                Text("keep the state on a local disk, with ", Argument("state"), " or `state` in flowrun.yaml"),
+            )
         # SQLite before 3.51.3 can corrupt a WAL when one connection writes while another checkpoints.
-        self._write_lock = _open_write_lock(path) if writable else None
+        self._write_lock = LockFile(path + ".lock", writable=True) if writable else None
         self._read_lock: LockFile | None = None
         self._wait = LockWait(self)
         self._scrub_due = inf
-        self._folder = os.path.dirname(path) or os.curdir
         self._was_full, self._next_space_check = False, 0.0
         self.may_fill_disk = False
         try:
@@ -284,12 +289,3 @@ def _succeeds_unless_busy(action: Callable[[], object]) -> bool:
             return False
         raise
     return True
-
-
-def _open_write_lock(path: str) -> LockFile:
-    if kind := disk.network_file_system(os.path.dirname(path) or os.curdir):
-        raise StoreError(
-            f"{path} is on a network file system ({kind}), where SQLite can lose or corrupt data",
-            Text("keep the state on a local disk, with ", Argument("state"), " or `state` in flowrun.yaml"),
-        )
-    return LockFile(path + ".lock", writable=True)

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from runner.store.cluster import logs
 from runner.store.reader import MAX_ID, Reader
-from runner.store.removed_files import is_unchanged
 from runner.store.retention import pruned_slots
+from runner.store.retention.files import is_unchanged
 from runner.store.retention.protected import LAST_RUNS, ProtectedRuns, in_use
 
 PAGE = 200
@@ -174,11 +174,9 @@ class Selection:
             if run.runs_in_slot > 1:
                 rows = self._store.database.rows(f"{_PAST_RUNS} AND job = ? AND slot = ?", [run.job, run.slot])
                 group = sorted(map(PastRun._make, rows))
-            if len(group) >= run.runs_in_slot and group[-1].id == run.id and self._may_delete(group, is_due):
+            is_whole = len(group) >= run.runs_in_slot and group[-1].id == run.id
+            if is_whole and all(is_due(each) and not self._is_kept(each) for each in group):
                 yield group
-
-    def _may_delete(self, group: Sequence[PastRun], is_due: Callable[[PastRun], bool]) -> bool:
-        return all(is_due(run) and not self._is_kept(run) for run in group)
 
     def _is_kept(self, run: PastRun) -> bool:
         if run.ended < self._cutoff and self._is_deleted(run.job):

@@ -1,15 +1,19 @@
-"""The logs and scratch folders of runs: how much space they take, and their removal. Links are never followed."""
+"""The logs and scratch folders of runs: their size, their removal, and the record of that. Links are never followed."""
 
 import json
 import os
 import stat
-import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
+from runner.model.records import Run
 from runner.model.state_paths import Layout
+from runner.store.backends.base import Database
+from runner.store.cluster import logs
 from runner.store.reader import Reader
+
+Kind = Literal["scratch", "logs"]
 
 
 class Usage(NamedTuple):
@@ -111,13 +115,6 @@ def remove(top: str) -> int:
     return size - size_of(top)
 
 
-def is_older(path: str, seconds: float) -> bool:
-    try:
-        return os.lstat(path).st_mtime < time.time() - seconds
-    except FileNotFoundError:
-        return False
-
-
 def _unlock(top: str) -> None:
     """Tasks may leave folders that are read-only, as Go's module cache is."""
     os.chmod(top, 0o700)
@@ -126,3 +123,33 @@ def _unlock(top: str) -> None:
             if not os.path.islink(path):
                 with suppress(OSError):
                     os.chmod(path, 0o700)
+
+
+def record_removal(database: Database, runs: Iterable[Run], kind: Kind) -> None:
+    """For runs that lose files and keep their records. Call inside `database.writing()`."""
+    sql = """
+        INSERT INTO removed_files (run, kind, reopened) VALUES (?, ?, ?)
+        ON CONFLICT (run, kind) DO UPDATE SET reopened = excluded.reopened"""
+    database.many(sql, [(run.id, kind, run.reopened) for run in runs])
+
+
+def release_for_removal(store: Reader, runs: Sequence[Run], kind: Kind) -> list[Run]:
+    """Record the removal for these ended runs, unless retried since. Returns those whose files may now be removed."""
+    database = store.database
+    with database.writing():
+        unchanged = [run for run in runs if is_unchanged(store, run.id, run.ended)]
+        record_removal(database, unchanged, kind)
+        if kind == "logs" and database.is_postgres:
+            logs.remove(database, [run.id for run in unchanged])
+    return unchanged
+
+
+def is_unchanged(store: Reader, run_id: int, ended: float | None) -> bool:
+    return bool(store.database.rows("SELECT 1 FROM runs WHERE id = ? AND ended = ?", [run_id, ended]))
+
+
+def were_removed(store: Reader, run: Run, kind: Kind) -> Literal["all", "before_retry"] | None:
+    rows = store.database.rows("SELECT reopened FROM removed_files WHERE run = ? AND kind = ?", [run.id, kind])
+    if not rows:
+        return None
+    return "all" if rows[0][0] == run.reopened else "before_retry"

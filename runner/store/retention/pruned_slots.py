@@ -42,7 +42,12 @@ class PrunedSlots:
         rows = store.database.rows("SELECT first_slot, last_slot, guessed FROM pruned_slots WHERE job = ?", [job])
         self._stored = {Range(first, last) for first, last, guessed in rows if not guessed}
         self._guessed_until: float = max((last for _, last, guessed in rows if guessed), default=-inf)
-        self._ranges = _without_overlaps(self._stored)  # A rename can bring two jobs' ranges together.
+        self._ranges: list[Range] = []
+        for each in sorted(self._stored):  # They can overlap, after a rename has brought two jobs' ranges together.
+            if self._ranges and each.first <= (previous := self._ranges[-1]).last:
+                self._ranges[-1] = Range(previous.first, max(previous.last, each.last))
+            else:
+                self._ranges.append(each)
 
     def may_have_succeeded(self, slot: float) -> bool:
         index = bisect_right(self._ranges, (slot, inf))
@@ -99,13 +104,3 @@ def remember(store: Reader, slots: Iterable[Sequence[Run]]) -> None:
                 jobs[run.job].add(run.nominal_slot, job.schedule)
     for pruned in jobs.values():
         pruned.save()
-
-
-def _without_overlaps(ranges: Iterable[Range]) -> list[Range]:
-    result: list[Range] = []
-    for each in sorted(ranges):
-        if result and each.first <= result[-1].last:
-            result[-1] = Range(result[-1].first, max(result[-1].last, each.last))
-        else:
-            result.append(each)
-    return result

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from runner.execution.supervisor.logs import Log
+from runner.execution.supervisor.task import Log
 
 
 @pytest.mark.parametrize("size", [10_000, 10_001, 12_345, 200_000])

@@ -17,8 +17,8 @@ from runner.store.backends import disk
 from runner.store.backends.base import StoreError
 from runner.store.cluster import logs
 from runner.store.connect import open_database
-from runner.store.removed_files import were_removed
 from runner.store.retention import delete, pruned_slots
+from runner.store.retention.files import were_removed
 from runner.store.writer import Store
 from runner.timing import Schedule
 
