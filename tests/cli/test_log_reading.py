@@ -4,7 +4,7 @@ from functools import partial
 import pytest
 
 from runner.execution.log_tail import LogFollower
-from runner.execution.supervisor.logs import Log
+from runner.execution.supervisor.task import Log
 from runner.store.cluster.logs import read_now
 
 LIMIT = 10_000

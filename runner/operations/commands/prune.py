@@ -11,7 +11,6 @@ from runner.operations.project.state_folder import check_owner
 from runner.operations.project.workspace import Workspace
 from runner.scheduler.retention.prune import DeletedJobs, PruneRun, RetentionLimits, clock_is_in_doubt
 from runner.scheduler.retention.removal import Excess
-from runner.store import removed_files
 from runner.store.backends import disk
 from runner.store.connect import may_exist, open_database
 from runner.store.reader import Reader
@@ -76,8 +75,8 @@ def prune(workspace: Workspace, *, dry_run: bool = False, force: bool = False) -
             freed = sum(files.remove_run(layout, run_id) for run_id in runs) + sum(map(files.remove, folders))
             with closing(Reader(open_database(layout))) as store:
                 if any(trimmed):
-                    removed_files.release(store, trimmed.scratch, "scratch")
-                    removed_files.release(store, trimmed.logs, "logs")
+                    files.release_for_removal(store, trimmed.scratch, "scratch")
+                    files.release_for_removal(store, trimmed.logs, "logs")
                 apply(store, dry_run=False)
         view["freed"] += freed
         view["scratch_folders"] += len(trimmed.scratch)

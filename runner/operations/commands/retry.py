@@ -28,7 +28,7 @@ from runner.operations.views.build import task_name
 from runner.secrets.redactor import has_placeholder
 from runner.store import orders
 from runner.store.reader import Reader
-from runner.store.removed_files import were_removed
+from runner.store.retention.files import were_removed
 from runner.timing import iso
 
 MAX_STARTS_TRIED = 20

@@ -47,7 +47,6 @@ def work(workspace: Workspace, queues: Sequence[str], jobs: int | None, *, obser
         from runner.store.cluster.attempts import prepare_queues
 
         prepare_queues(database)  # before what imports Procrastinate, as it explains a missing extra
-        from runner.cluster.checkout import Checkout
         from runner.cluster.worker import Worker
 
         prepare(layout, workspace.root)
@@ -58,7 +57,6 @@ def work(workspace: Workspace, queues: Sequence[str], jobs: int | None, *, obser
             workflows.update(catalog.workflows)
             workspace.secrets.keep(workflows.values())  # Those of a file that is gone are still to be masked.
 
-        checkout = Checkout(layout)
         # Separate from the supervisors of runs' owners, whose journals may be waiting to be adopted.
         os.makedirs(folder := f"{layout.supervisors}-of-workers", 0o700, exist_ok=True)
         kill_survivors(folder)
@@ -68,9 +66,7 @@ def work(workspace: Workspace, queues: Sequence[str], jobs: int | None, *, obser
             stop_requests(executor.wake) as stops,
             reporting_waits(say),
             closing(Reloader(workspace.snapshot, workspace.load, edited, warner(observer))),
-            closing(
-                Worker(layout, database, executor, checkout, queues, jobs, _progress_reporter(observer), say)
-            ) as worker,
+            closing(Worker(layout, database, executor, queues, jobs, _progress_reporter(observer), say)) as worker,
         ):
             dead, next_check = set[str](), 0.0
             while not stops:

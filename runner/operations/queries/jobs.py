@@ -12,7 +12,6 @@ from runner.operations.queries.runs import as_it_stands, last_run
 from runner.operations.queries.status import KnownJob, job_row
 from runner.operations.views.build import seconds_taken, time_view
 from runner.operations.views.web_types import BriefRunView, JobsView, ListedJobView
-from runner.store import reports
 from runner.store.reader import Reader
 
 RECENT_RUNS = 20
@@ -61,7 +60,7 @@ def jobs(workspace: Workspace, selection: JobFilter) -> JobsView:
 
 def listed_job(workspace: Workspace, store: Reader | None, workflow: Workflow, job: Job) -> ListedJobView:
     state, last = (store.job_state(job.name), last_run(store, job)) if store else (None, None)
-    runs = reports.recent_runs(store, job.name, RECENT_RUNS) if store else []
+    runs = store.runs_of_job(job.name, RECENT_RUNS) if store else []
     recent = [brief_run(as_it_stands(workspace, run, store)) for run in reversed(runs)]
     return {**job_row(workspace, store, KnownJob(workflow, job, state, last), time.time()), "recent": recent}
 

@@ -22,7 +22,7 @@ from runner.store.backends.base import Database, StoreError
 from runner.store.cluster.logs import LogKey, open_log, read_now
 from runner.store.connect import connect_postgres
 from runner.store.reader import Reader
-from runner.store.removed_files import were_removed
+from runner.store.retention.files import were_removed
 
 POLL_INTERVAL = 0.1
 RETRY_INTERVAL = 0.5

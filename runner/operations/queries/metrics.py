@@ -51,7 +51,7 @@ class RunCounter:
     def _to_look_at(self, store: Reader, before: int) -> Iterator[Run]:
         yield from filter(None, map(store.run, self._awaited))
         first = self._unseen_from or before
-        while before > first and (page := reports.runs_before(store, None, None, before, min(_PAGE, before - first))):
+        while before > first and (page := store.runs(None, min(_PAGE, before - first), before=before)):
             yield from (run for run in page if run.id >= first)
             before = page[-1].id
 

@@ -25,7 +25,7 @@ from runner.operations.views.build import node_views
 from runner.operations.views.web_types import CappedRunView, LogPageView, LogSearchView, MatchView
 from runner.store.cluster.logs import open_file, open_uploaded
 from runner.store.reader import Reader
-from runner.store.removed_files import were_removed
+from runner.store.retention.files import were_removed
 
 _KEPT_FIRST = {"failed": 0, "running": 1}
 MAX_MATCHES = 200

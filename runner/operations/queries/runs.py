@@ -15,7 +15,7 @@ from runner.operations.views import RunView
 from runner.operations.views.build import run_view
 from runner.scheduler.liveness.base import ABANDONED
 from runner.scheduler.liveness.lookup import abandoned, owner_alive
-from runner.store import orders, reports
+from runner.store import orders
 from runner.store.reader import Reader
 
 
@@ -32,7 +32,7 @@ def history(
     """Newest first. `before` is the id of a run."""
     with workspace.reading() as store:
         stored_name = name and name.removesuffix("/")
-        if store and stored_name != "" and (runs := reports.runs_before(store, stored_name, state, before, limit)):
+        if store and stored_name != "" and (runs := store.runs(stored_name, limit, state, before)):
             runs = [as_it_stands(workspace, run, store) for run in runs]
             return [present_view(workspace, store, run, with_tasks=with_tasks) for run in runs]
     # The name may be that of a file or a task, or simply wrong.

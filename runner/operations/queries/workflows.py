@@ -112,7 +112,7 @@ def source(workspace: NamedWorkspace, name: str) -> SourceView:
 def grid(workspace: NamedWorkspace, workflow: Workflow, limit: int, before: int | None, tasks: slice) -> GridView:
     names = list(islice(workflow.tasks, tasks.start, tasks.stop))
     with workspace.reading() as store:
-        found = reports.runs_before(store, workflow.name, None, before, limit + 1) if store else []
+        found = store.runs(workflow.name, limit + 1, before=before) if store else []
         runs = [as_it_stands(workspace, run, store) for run in reversed(found[:limit])]
         rows: dict[str, list[CellView | None]] = {name: [None] * len(runs) for name in names}
         queued = unclaimed(store)
