@@ -146,10 +146,11 @@ def test_calls_leave_nothing_behind(box, project):
 
     box.write("w.yaml", "tasks: {a: 'true'}")
     project.run("w")
+    wait_for(lambda: not any(thread.name == "flowrun-reaper" for thread in threading.enumerate()))
     before, zombies_before = holdings(), zombies()
     for _ in range(15):
         project.run("w"), project.tick(), project.history(), project.plan()
-    assert holdings() == before
+    wait_for(lambda: holdings() == before)  # A thread waits for each supervisor that is still exiting.
     assert zombies() <= zombies_before + 3  # Supervisors that were still exiting are reaped by the next call.
 
 
