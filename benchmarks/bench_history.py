@@ -17,7 +17,7 @@ from runner.engine import Workflows
 from runner.loading import load_project
 from runner.model.state_paths import Layout
 from runner.scheduler.bootstrap import open_loop
-from runner.scheduler.loop import Clock
+from runner.scheduler.clock import Clock
 
 WORKFLOWS = 20
 PASTS = {"1,000 task runs": (1000, 0), "1,000,000 task runs": (1_000_000, 4000)}  # and skipped slots

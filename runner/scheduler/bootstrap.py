@@ -13,10 +13,11 @@ from runner.execution.local import LocalExecutor
 from runner.execution.supervisor_client import forget_supervisors
 from runner.model.records import Changes
 from runner.model.state_paths import Layout
+from runner.scheduler.clock import Clock
 from runner.scheduler.liveness.base import LeaderLock, new_name
 from runner.scheduler.liveness.file_locks import Owner
 from runner.scheduler.liveness.lookup import liveness
-from runner.scheduler.loop import Clock, Loop, Report
+from runner.scheduler.loop import Loop, Report
 from runner.scheduler.notifications.notifier import Notifier
 from runner.scheduler.peers import Peers
 from runner.store.connect import open_database, open_postgres

@@ -1,13 +1,10 @@
 """One pass: gather events, step the engine, commit, dispatch."""
 
-import json
-import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
-from runner.conditions.facts import ProbeResult
 from runner.engine import (
     ClockSetBack,
     Committed,
@@ -16,21 +13,16 @@ from runner.engine import (
     EngineCounters,
     EngineSettings,
     Event,
-    LiveTask,
-    Probed,
     Shutdown,
-    Start,
-    StartProbe,
-    Step,
     Supervisors,
     Workflows,
 )
 from runner.execution.executor import CLUSTER, Executor
-from runner.execution.launch.launcher import Launcher
-from runner.execution.scratch import Scratch
-from runner.model.launch import Ended, LaunchRefused, NeverBegan, Printed
-from runner.model.records import Changes, Run, TaskRun
+from runner.model.launch import Ended, NeverBegan, Printed
+from runner.model.records import Changes, TaskRun
 from runner.model.state_paths import Layout
+from runner.scheduler.clock import Clock
+from runner.scheduler.dispatch import Dispatcher
 from runner.scheduler.notifications.notifier import Notifier
 from runner.scheduler.peers import Peers
 from runner.store.clock_skew import next_claim
@@ -38,102 +30,14 @@ from runner.store.rename import former_names
 from runner.store.writer import Store
 
 if TYPE_CHECKING:
-    from runner.cluster.executor import ClusterExecutor
-    from runner.scheduler.probes import Prober
+    pass
 
-HEAD_START = 8  # orders that go out while the rest of a large step are being prepared
-MIN_JUMP = 30.0
 # Sleeps are short, since they do not count a suspend and other owners' commits do not end them.
 MAX_SLEEP = 0.25
 SLEEP_BESIDE_PEERS = 0.02
 
 Report = Callable[[float, Sequence[tuple[TaskRun, bytes]], Changes], None]
 Decision = Callable[[], Sequence[Event]]  # made under the write lock, so that what it reads still holds
-
-
-class Clock:
-    """The wall clock as the loop reads it."""
-
-    def __init__(self, start: float | None = None) -> None:
-        self.offset = 0.0 if start is None else start - time.time()
-        self._gap = time.time() - time.monotonic()
-
-    def now(self) -> float:
-        return time.time() + self.offset
-
-    def jump(self) -> float:
-        """How far the clock was set, or the machine slept, since the last call; 0 for a small correction."""
-        before, self._gap = self._gap, time.time() - time.monotonic()
-        return self._gap - before if abs(self._gap - before) > MIN_JUMP else 0.0
-
-
-class Dispatcher:
-    """Carries out a step's instructions, once they have been committed."""
-
-    def __init__(self, executor: Executor, layout: Layout, clock: Clock, post: Callable[[Event], None]) -> None:
-        self._executor, self._clock, self._post = executor, clock, post
-        self.cluster = cast("ClusterExecutor", executor) if layout.database_url else None
-        self._launcher = Launcher(layout)
-        self._scratch = Scratch(layout)
-        self.prober: Prober | None = None  # imported for the first probe
-
-    def offer_to_prober(self, item: Ended | NeverBegan | Printed) -> bool:
-        """True if it was a probe's."""
-        return self.prober is not None and self.prober.absorb(item)
-
-    def stage(self, step: Step, exits: Sequence[str]) -> None:
-        """Inside the transaction."""
-        step.changes.lost_scratch += filter(self._scratch.will_lose_files, _ended_runs(step))
-        if self.cluster:
-            self.cluster.stage(step, exits)
-
-    def release(self, step: Step, engine: Engine) -> None:
-        for count, order in enumerate(step.instructions):
-            if count == HEAD_START:
-                self._executor.release()
-            if isinstance(order, Start):
-                if order.task.supervisor != CLUSTER:
-                    self._start(order.task, engine)
-            elif isinstance(order, StartProbe):
-                self._start_probe(order)
-            else:
-                self._executor.stop(order.attempt, order.why)
-        self._executor.release()
-        for run in _ended_runs(step):
-            self._scratch.clear(run)
-
-    def _start(self, task: LiveTask, engine: Engine) -> None:
-        run = task.live_run
-        self._scratch.provide(run)
-        secrets = [json.loads(holder.secret) for holder in run.secret_holders if holder.secret and not holder.instances]
-        try:
-            facts = engine.facts(task)
-            self._executor.start(self._launcher.launch(run.workflow_def, run, task.definition, task, facts, secrets))
-        except LaunchRefused as refusal:
-            self._post(Ended(task.attempt_id, self._clock.now(), error=str(refusal)))
-
-    def _start_probe(self, order: StartProbe) -> None:
-        try:
-            process_context = self._launcher.process_context(order.workflow, order.task, order.facts, order.probe)
-        except LaunchRefused as refusal:
-            self._post_result(order.id, ProbeResult(error=str(refusal)))
-            return
-        if self.prober is None:
-            from runner.scheduler.probes import Prober
-
-            self.prober = Prober(self._executor, self._post_result)
-        self.prober.start(order.id, order.probe, process_context)
-
-    def _post_result(self, request: int, result: ProbeResult) -> None:
-        if offset := self._clock.offset:
-            files = {path: match._replace(arrived=match.arrived + offset) for path, match in result.files.items()}
-            result = result._replace(files=files)
-        self._post(Probed(request, result))
-
-
-def _ended_runs(step: Step) -> list[Run]:
-    records = step.changes.records
-    return [run for run in records if isinstance(run, Run) and run.ended is not None and run.started is not None]
 
 
 class Loop:

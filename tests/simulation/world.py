@@ -28,7 +28,7 @@ from runner.operations.project.workspace import Workspace
 from runner.operations.queries import status, waiting_files
 from runner.operations.runtime import foreground as owning
 from runner.operations.runtime import leader, tick_rounds
-from runner.scheduler import loop, peers
+from runner.scheduler import clock, peers
 from runner.scheduler.liveness.file_locks import FileLockLiveness
 from runner.scheduler.loop import Loop
 from runner.store.backends.base import StoreError
@@ -98,7 +98,7 @@ class Owner:
         self.executor = executor = FakeExecutor(world.machine, name, hazard, outlive_owner=leads)
         settings = EngineSettings(name, world.jobs, environment, is_scheduler=leads)
         others = peers.Peers(store, layout, executor, name, leading=leads)
-        self.loop = Loop(settings, store, executor, others, Absent(), layout, loop.Clock(), ignore)
+        self.loop = Loop(settings, store, executor, others, Absent(), layout, clock.Clock(), ignore)
         self.loop._dispatcher.prober = FakeProber(world.folders, self.loop._dispatcher._post_result)
 
     def turn(self):
@@ -140,7 +140,7 @@ class World:
         for module, name, value in (
             *(
                 (module, "time", self.time)
-                for module in (backfill, loop, leader, control, status, owning, running, serving)
+                for module in (backfill, clock, leader, control, status, owning, running, serving)
             ),
             *((module, "LAST_RUNS", 1) for module in (protected, delete)),
             (waiting_files, "FileProbes", lambda: self.folders),

@@ -2,26 +2,21 @@
 
 import json
 import os
-from collections.abc import Iterable, Mapping, Sequence
-from functools import lru_cache
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
 from runner.actions import action_of
-from runner.conditions import Facts, as_text
+from runner.conditions import Facts
 from runner.conditions.facts import Probe
 from runner.execution.launch.environment import Scope, beside, given_variables, task_variables, withheld
 from runner.execution.launch.locations import location_of
-from runner.execution.supervisor.masking import fields_of, forms_of, hide
+from runner.execution.launch.masks import masks_for
+from runner.execution.supervisor.masking import hide
 from runner.model.definitions import Task, Workflow
 from runner.model.launch import Call, Launch, LaunchRefused, ProcessContext
 from runner.model.records import Run, TaskRun
 from runner.model.state_paths import Layout
-from runner.secrets.names import is_distinctive, is_secret_name, only_describes
-from runner.secrets.patterns import find_secrets
-from runner.secrets.redactor import Redactor, has_placeholder
-
-_PUBLIC_FIELDS = ("type", "scope", "status")  # as in an OAuth reply
-_forms_of = lru_cache(maxsize=1024)(forms_of)
+from runner.secrets.redactor import has_placeholder
 
 
 class Launcher:
@@ -46,7 +41,7 @@ class Launcher:
         action, redactor = action_of(task), self._layout.secrets.redactor()
         work, inputs = action.launch(task, scope)
         credentials = action.credentials(task, scope) if action.credentials else ()
-        masks = _masks_for(redactor, workflow, task, scope, inputs, secret_outputs, credentials)
+        masks = masks_for(redactor, workflow, task, scope, inputs, secret_outputs, credentials)
         if callable(work):
             work = work(masks.hidden, lambda text: hide(redactor.hide(text), masks.hidden))
         call = work if isinstance(work, Call) else None
@@ -77,7 +72,7 @@ class Launcher:
         holders = getattr(run, "secret_holders", ())  # Only a run that is under way in this process has any.
         outputs = [json.loads(holder.secret) for holder in holders if holder.secret]
         inputs = [("", text) for text in texts]
-        masks = _masks_for(self._layout.secrets.redactor(), workflow, task, scope, inputs, outputs)
+        masks = masks_for(self._layout.secrets.redactor(), workflow, task, scope, inputs, outputs)
         return _process_context(workflow, task, cwd, scope)._replace(masks=masks.hidden)
 
 
@@ -105,65 +100,3 @@ def _process_context(workflow: Workflow, task: Task | None, cwd: str, scope: Sco
     return ProcessContext(
         beside(workflow, cwd), scope.changes, task.shell if task else (), task.python if task else None
     )
-
-
-class Masks(NamedTuple):
-    """Each secret that an attempt may come upon, in each form that a program prints."""
-
-    hidden: tuple[bytes, ...] = ()
-    refused: Mapping[bytes, str] = {}  # those that an output must not hold, each with what it is
-
-
-def _masks_for(
-    redactor: Redactor,
-    workflow: Workflow,
-    task: Task | None,
-    scope: Scope,
-    given: Iterable[tuple[str, str]],
-    secret_outputs: Iterable[Any],
-    credentials: Iterable[tuple[str, Iterable[str]]] = (),
-) -> Masks:
-    """Any task can read what another workflow declares. Of other secrets, it has those in `scope` and in `given`.
-
-    `given` are its other texts, each with the name that it stands under, if any.
-    """
-    # A run keeps its definition, which may declare what today's no longer does.
-    names = (*redactor.names, *workflow.secrets, *(task.secrets if task else ()))
-    own = {value: f"the secret {name}" for name in names if (value := scope.get(name))}
-    own |= {value: what for what, values in credentials for value in values if value}
-    named = [(name, value) for name, value in scope.changes.items() if value and not name.startswith("FLOWRUN_")]
-    named += [*given, ("", scope.changes.get("FLOWRUN_ITEM") or "")]
-    found = {value for name, text in named for value in _found(redactor, text, name)}
-    for output in secret_outputs:
-        for key, text in [("", as_text(output)), *fields_of(output)]:
-            if (
-                not key
-                or is_secret_name(key)
-                or find_secrets(text)
-                or (is_distinctive(text) and not only_describes(key))
-            ):
-                own[text] = f"the field {key!r} of a secret output of its run" if key else "a secret output of its run"
-            elif not key.lower().endswith(_PUBLIC_FIELDS):  # such as a user's name, which an output may well hold
-                found.add(text)
-    if not (own or found or redactor.declared):
-        return Masks()
-    return _masks(redactor, tuple(own.items()), frozenset(found))
-
-
-@lru_cache(maxsize=256)
-def _found(redactor: Redactor, text: str, name: str) -> list[str]:
-    found = []
-    for start, end in redactor.find(text, name):
-        value, around = text[start:end], text[start - 1 : end + 1]
-        if is_distinctive(value):
-            found.append(value)
-        elif around == f":{value}@":  # A password such as `postgres` is masked only in a URL.
-            found.append(around)
-    return found
-
-
-@lru_cache(maxsize=16)
-def _masks(redactor: Redactor, own: tuple[tuple[str, str], ...], found: frozenset[str]) -> Masks:
-    labels = dict(own) | dict(redactor.declared)
-    refused = {form: label for value, label in labels.items() for form in _forms_of(value)}
-    return Masks(tuple(sorted({*refused, *(form for value in found for form in _forms_of(value))})), refused)

@@ -13,8 +13,8 @@ from runner.operations.runtime.foreground import NOTIFICATION_TIMEOUT, warner
 from runner.operations.runtime.leader import lead
 from runner.operations.runtime.tick_rounds import Tick, first_seen_at
 from runner.operations.views import RunView
+from runner.scheduler.clock import Clock
 from runner.scheduler.liveness.base import HANDOVER_TIMEOUT
-from runner.scheduler.loop import Clock
 from runner.store.backends.lock_waits import beating_in_waits
 
 

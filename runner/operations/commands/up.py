@@ -20,8 +20,8 @@ from runner.operations.runtime.foreground import Outage, warner
 from runner.operations.runtime.leader import Leader, lead
 from runner.operations.runtime.signals import stop_requests
 from runner.operations.views.build import job_view
+from runner.scheduler.clock import Clock
 from runner.scheduler.liveness.lookup import liveness
-from runner.scheduler.loop import Clock
 from runner.scheduler.notifications.notifier import addresses_in
 from runner.scheduler.reload.reloader import Reloader
 from runner.store.backends.base import DisplacedError, LockedError, StoreError

@@ -19,8 +19,9 @@ from runner.operations.runtime.events import Notice, Observer
 from runner.operations.runtime.reporter import Reporter
 from runner.operations.runtime.signals import stop_requests
 from runner.scheduler.bootstrap import open_loop
+from runner.scheduler.clock import Clock
 from runner.scheduler.liveness.lookup import scheduler_alive
-from runner.scheduler.loop import Clock, Decision, Loop
+from runner.scheduler.loop import Decision, Loop
 from runner.store.backends.base import StoreError
 from runner.store.reader import Reader
 from runner.store.rename import carry_over_renames, is_rename_pending

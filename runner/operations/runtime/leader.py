@@ -19,9 +19,10 @@ from runner.operations.runtime.foreground import interrupt, local_attempts, prep
 from runner.operations.runtime.reporter import Reporter
 from runner.operations.runtime.signals import stop_requests
 from runner.scheduler.bootstrap import open_loop
+from runner.scheduler.clock import Clock
 from runner.scheduler.liveness.base import LeaderLock
 from runner.scheduler.liveness.lookup import liveness, take_the_lead
-from runner.scheduler.loop import Clock, Loop
+from runner.scheduler.loop import Loop
 from runner.scheduler.retention.pruner import Pruner
 from runner.store import clock_skew
 from runner.store.backends.base import DisplacedError, StateGoneError

@@ -9,7 +9,7 @@ from threading import Event, Thread
 from runner.model.definitions import Settings
 from runner.model.errors import FlowrunError
 from runner.model.state_paths import Layout
-from runner.scheduler.loop import Clock
+from runner.scheduler.clock import Clock
 from runner.store.backends import disk
 from runner.store.backends.base import DiskFullError
 from runner.store.connect import may_exist, open_database

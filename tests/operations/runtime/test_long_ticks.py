@@ -13,7 +13,7 @@ from runner.middleware import WSGIMiddleware
 from runner.operations.project.open_files import SchedulerWorkspace
 from runner.operations.runtime.leader import lead
 from runner.operations.runtime.tick_rounds import Tick
-from runner.scheduler.loop import Clock
+from runner.scheduler.clock import Clock
 
 AT_ONCE = "schedule: {every: 1000d, immediately: true}\n"
 BEAT = "schedule: '* * * * *'\ntasks: {t: echo $FLOWRUN_SLOT >> beats}"
