@@ -40,6 +40,9 @@ def restore(box, dump):
 def test_it_opens_whole_and_continues(box, dump):
     stored = restore(box, dump)
     assert {run["state"] for run in stored["history"]} == {"success", "failed", "missed", "queued"}
+    for run in stored["history"]:
+        if run["state"] == "queued":  # That it has no scheduler is worked out when it is shown, and is not stored.
+            del run["reason"]
     assert holds(box.history(), stored["history"])
     assert [job["name"] for job in box.json("list") if job["paused"]] == ["paused"]
 

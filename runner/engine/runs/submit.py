@@ -50,7 +50,7 @@ class RunSubmitter:
         )
         self.state.runs[run.id] = run
         resumed = run.state == "running" and not run.ending
-        reason = Reason("continuing where it was interrupted", "resumed") if resumed else run.reason
+        reason = Reason("continued from an earlier scheduler or tick", "resumed") if resumed else run.reason
         self.state.set_run(run, run.state, reason)
         self.advancer.restore(run, event.tasks)
         self.overlap.resume(run)

@@ -17,7 +17,7 @@ from runner.engine.state.state import EngineState
 from runner.model.definitions import Workflow
 from runner.model.reasons import STOPPING, Reason
 
-_TICK_LIMIT = Reason("waiting for the next tick (--limit)", "tick_limit")
+_TICK_LIMIT = Reason("waiting for the next tick, since this one's task limit was reached", "tick_limit")
 
 
 @dataclass(slots=True, eq=False, repr=False)

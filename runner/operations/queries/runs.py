@@ -152,7 +152,7 @@ def note_approvals(store: Reader, run: Run, tasks: Sequence[TaskRun]) -> None:
         if task.name in given and not task.approved:
             task.approved = True
             if task.state == "waiting" and task.cleared:
-                task.reason = Reason("approved, and yet to be started", "approved")
+                task.reason = Reason("approved, and not started yet", "approved")
 
 
 def stored_view(store: Reader, run: Run, tasks: list[TaskRun] | None = None) -> RunView:

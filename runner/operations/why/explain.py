@@ -51,7 +51,7 @@ def _about(context: WhyContext, workflow: Workflow, task: str, at: str | None) -
     return {
         "name": name,
         "at": asked,
-        "headline": f"'{name}' {answer.verdict}.",
+        "headline": f"'{name}' {answer.verdict}" + ("" if answer.verdict[-1] in ".?!" else "."),
         "reasons": problems + answer.reasons,
     }
 
