@@ -41,7 +41,7 @@ class Values(Protocol):
     def part(self, expression: Expression, place: str) -> str: ...
 
 
-class Command(NamedTuple):
+class ActionCommand(NamedTuple):
     # Shell text, a program and its arguments, or a call. A call that must hide secrets itself is given as a
     # function of the attempt's masks and of a function that hides them in a text.
     work: str | list[str] | Call | Callable[[Sequence[bytes], Callable[[str], str]], Call]
@@ -56,7 +56,7 @@ class Action(NamedTuple):
     check: Callable[[Task, Workflow, Report], None] | None  # for what the schema cannot say
     # Each kind of credential with its values, as far as they can be filled in. They are masked everywhere.
     credentials: Callable[[Task, Values], Iterable[tuple[str, Iterable[str]]]] | None
-    launch: Callable[[Task, Values], Command]  # raises LaunchRefused
+    launch: Callable[[Task, Values], ActionCommand]  # raises LaunchRefused
     describe: Callable[[Task], str]
     output: Literal["printed", "returned"]  # by a program or shell text; as JSON, by a call or a run
     schema: Mapping[str, Any] = {}  # the JSON Schema of each key that is not in workflow.schema.json

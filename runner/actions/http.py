@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 from urllib.parse import quote as percent_encode
 
-from runner.actions import Action, Command, Path, Report, Values
+from runner.actions import Action, ActionCommand, Path, Report, Values
 from runner.conditions import Expression, as_text, parse_template
 from runner.model.definitions import Task, Workflow
 from runner.model.launch import Call, LaunchRefused
@@ -92,10 +92,10 @@ def _credentials(task: Task, values: Values) -> Iterator[tuple[str, list[str]]]:
                 yield f"the header {name}", credentials.in_header(name, text)
 
 
-def _launch(task: Task, values: Values) -> Command:
+def _launch(task: Task, values: Values) -> ActionCommand:
     requests = [_request(written, values) for written in task.http]
     inputs = [("", text) for request in requests for text in (request["url"], request["body"] or "")]
-    return Command(partial(_call, task, requests), inputs)
+    return ActionCommand(partial(_call, task, requests), inputs)
 
 
 def _call(task: Task, requests: list[dict[str, Any]], masks: Sequence[bytes], hide: Callable[[str], str]) -> Call:

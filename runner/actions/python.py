@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from runner.actions import Action, Command, Path, Report, Values
+from runner.actions import Action, ActionCommand, Path, Report, Values
 from runner.model.definitions import Task, Workflow
 from runner.model.launch import Call
 from runner.model.text import quote
@@ -30,10 +30,10 @@ def _check(task: Task, workflow: Workflow, report: Report) -> None:
         report.error(("tasks", task.name, "call"), f"'call' must be module:function, not {quote(text)}", hint)
 
 
-def _launch(task: Task, values: Values) -> Command:
+def _launch(task: Task, values: Values) -> ActionCommand:
     args = values.fill(task.args, "args")
     call = Call(task.call or "", _arguments(args), task.python)
-    return Command(call, [(name, text) for text, name, _ in texts_in({"args": args})])
+    return ActionCommand(call, [(name, text) for text, name, _ in texts_in({"args": args})])
 
 
 def _arguments(args: Any) -> str:

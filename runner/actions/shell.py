@@ -2,7 +2,7 @@
 
 import re
 
-from runner.actions import Action, Command, Report, Values
+from runner.actions import Action, ActionCommand, Report, Values
 from runner.model.definitions import Task, Workflow
 from runner.secrets.data import option_names
 
@@ -22,11 +22,11 @@ def _program(task: Task) -> tuple[str, tuple[str, str] | None] | None:
     return program_to_find(task.run, task.shell)
 
 
-def _launch(task: Task, values: Values) -> Command:
+def _launch(task: Task, values: Values) -> ActionCommand:
     if isinstance(task.run, str):
-        return Command(task.run, [("", task.run)])
+        return ActionCommand(task.run, [("", task.run)])
     argv = [values.text(word, "run") for word in task.run or ()]
-    return Command(argv, list(zip(option_names(argv), argv, strict=True)))
+    return ActionCommand(argv, list(zip(option_names(argv), argv, strict=True)))
 
 
 def _describe(task: Task) -> str:

@@ -24,7 +24,7 @@ CHECKS = {
     "running": (".checks.history:Running", "running('task')"),
     "file_exists": ("runner.external_checks.files:FileExists", "file_exists('inbox/*.csv')"),
     "file_changed": ("runner.external_checks.files:FileChanged", "file_changed('inbox/*.csv')"),
-    "command": ("runner.external_checks.processes:Command", "command('pg_isready')"),
+    "command": ("runner.external_checks.processes:CommandCheck", "command('pg_isready')"),
     "http_ok": ("runner.external_checks.http_ok:HttpOk", "http_ok('https://example.com/health')"),
     "python": ("runner.external_checks.processes:Python", "python('module:function', 'argument', name='value')"),
 }

@@ -12,7 +12,7 @@ from runner.model.launch import Call, Ended, Launch
 _SHELL_FAILURES = {126: "the command cannot be run", 127: "the command was not found"}
 
 
-class Command(ProcessCheck):
+class CommandCheck(ProcessCheck):
     parameter = "command"
     notes = "the command succeeded", "the command failed"
     expands_variables = True

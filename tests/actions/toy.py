@@ -1,6 +1,6 @@
 """`greet`: an action for the tests, which greets someone once the file `open` exists."""
 
-from runner.actions import Action, Command
+from runner.actions import Action, ActionCommand
 
 SCRIPT = 'echo "signing in with $2" >&2; test -e open && echo "hello $1"'
 
@@ -12,7 +12,7 @@ def check(task, workflow, report):
 
 def launch(task, values):
     name = values.text(task.get("greet"), "greet")
-    return Command(["sh", "-c", SCRIPT, "greet", name, values.text(task.get("badge"), "badge")], [("", name)])
+    return ActionCommand(["sh", "-c", SCRIPT, "greet", name, values.text(task.get("badge"), "badge")], [("", name)])
 
 
 ACTION = Action(

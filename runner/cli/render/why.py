@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from runner.cli.ansi import one_line, paint
 from runner.cli.render import formatting
 from runner.cli.terminal import Terminal
-from runner.operations.why.explain import Reason, WhyView
+from runner.operations.why.explain import WhyReason, WhyView
 
 SIGNS = {
     **formatting.SIGNS,
@@ -22,7 +22,7 @@ def why_lines(screen: Terminal, view: WhyView, now: float, flags: Sequence[str])
 
 
 def _branches(
-    screen: Terminal, reasons: Sequence[Reason], trunk: str, now: float, flags: Sequence[str]
+    screen: Terminal, reasons: Sequence[WhyReason], trunk: str, now: float, flags: Sequence[str]
 ) -> Iterator[str]:
     for number, reason in enumerate(reasons, 1):
         fork, below = ("└─ ", "   ") if number == len(reasons) else ("├─ ", "│  ")

@@ -21,7 +21,7 @@ from runner.operations.plan.warnings import warnings_about
 from runner.operations.plan.what_if import WhatIf
 from runner.operations.project.redaction import redacted
 from runner.operations.project.workspace import Workspace
-from runner.operations.views import JobChangeView, MovedSlotView, PlanDiffView
+from runner.operations.views import JobChangeView, MoveView, PlanDiffView
 from runner.operations.views.build import rule_in_words
 from runner.timing import iso
 
@@ -141,7 +141,7 @@ def _compare(name: str, before: Side | None, after: Side | None, span: Span) -> 
     return view if differs or view["renamed_from"] or view["edits"] else None
 
 
-def _moves(removed: Sequence[str], added: Sequence[str]) -> list[MovedSlotView]:
+def _moves(removed: Sequence[str], added: Sequence[str]) -> list[MoveView]:
     """Firings have moved where as many came as went: in the whole plan, or else in a day."""
     days: defaultdict[str, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
     for side, slots in enumerate((removed, added)):

@@ -194,7 +194,7 @@ PlanView = TypedDict(
 )
 
 
-class MovedSlotView(TypedDict):
+class MoveView(TypedDict):
     before: str
     after: str
 
@@ -214,7 +214,7 @@ class JobChangeView(TypedDict):
     edits: list[str]  # what else differs in its definition, in words
     added: list[str]  # slots
     removed: list[str]
-    moved: list[MovedSlotView]
+    moved: list[MoveView]
     outcomes: list[OutcomeChangeView]  # of slots that both have
     first_before: str | None  # its first slot in the plan, which may lie after `to`
     first_after: str | None

@@ -9,7 +9,7 @@ from runner.engine import ConditionFacts
 from runner.execution.launch.launcher import process_context
 from runner.external_checks.files import FileProbes
 from runner.operations.why.context import WhyContext
-from runner.operations.why.types import Mark, Reason, reason
+from runner.operations.why.types import Mark, WhyReason, reason
 
 MAX_CLOCK_CHANGES = 5000
 MARKS: dict[bool | None, Mark] = {True: "true", False: "false", None: "unknown"}
@@ -37,10 +37,10 @@ class ConditionExplainer:
             self.answer = condition.evaluate(facts)
         self.tree = condition.explain(facts)
 
-    def reason(self) -> Reason:
+    def reason(self) -> WhyReason:
         return {**self._check(self.tree), "text": f"{self.facts.clause}: {self.tree.text}"}
 
-    def next_chance(self) -> Reason:
+    def next_chance(self) -> WhyReason:
         """For a condition that is not true: when its clock checks allow it, and what must happen besides."""
         facts, now = self.facts, self.context.now
         clocks = {check.text: parse_condition(check.text) for check in _leaves(self.tree) if check.kind == "clock"}
@@ -59,7 +59,7 @@ class ConditionExplainer:
             facts.now = now
         return reason("next", None, "next chance: none found", "the times in it never match")
 
-    def _chance(self, moment: float, missing: str) -> Reason:
+    def _chance(self, moment: float, missing: str) -> WhyReason:
         if moment == self.context.now:
             return reason("next", None, f"next chance: as soon as {missing}")
         note = f"provided that {missing}" if missing else ""
@@ -83,7 +83,7 @@ class ConditionExplainer:
             self._notes[probe.text] += f"; last answer, from {when}: {result.error or MARKS[result.holds]}"
         return None
 
-    def _check(self, check: Explanation) -> Reason:
+    def _check(self, check: Explanation) -> WhyReason:
         note = check.note
         if probe_note := self._notes.get(check.text):
             is_answered = any(probe.text == check.text for probe in self.facts.findings)

@@ -17,7 +17,7 @@ from runner.operations.queries.runs import as_it_stands, tasks_of, unattended_ta
 from runner.operations.queries.status import acting_scheduler, pools_in_use
 from runner.operations.views import PoolView
 from runner.operations.views.build import task_name
-from runner.operations.why.types import Kind, Mark, Reason, reason
+from runner.operations.why.types import Kind, Mark, WhyReason, reason
 from runner.store.reader import Reader
 from runner.timing import find_zone, iso
 
@@ -85,8 +85,8 @@ class WhyContext:
         moment: float,
         zone: str,
         note: str = "",
-        parts: Iterable[Reason] = (),
-    ) -> Reason:
+        parts: Iterable[WhyReason] = (),
+    ) -> WhyReason:
         return reason(kind, state, f"{text} {self.when(moment, zone)}", note, parts, iso(moment, zone))
 
     def _foreign(self, run: Run) -> ForeignRun:

@@ -16,10 +16,10 @@ from runner.operations.queries.status import STALL_TIMEOUT
 from runner.operations.why.context import WhyContext
 from runner.operations.why.jobs import JobExplainer, starts_itself
 from runner.operations.why.slots import SlotExplainer
-from runner.operations.why.types import MAX_SHOWN, Reason, WhyAnswer, WhyView, first_few, reason
+from runner.operations.why.types import MAX_SHOWN, WhyAnswer, WhyReason, WhyView, first_few, reason
 from runner.timing import iso
 
-__all__ = ["Reason", "WhyView", "why"]
+__all__ = ["WhyReason", "WhyView", "why"]
 
 MAX_JOBS_IN_FULL = 3
 
@@ -70,7 +70,7 @@ def _summary(jobs: Sequence[Job], answers: Sequence[WhyAnswer], idle: str) -> Wh
     return WhyAnswer(f"has {len(jobs):,} jobs: " + ", ".join(f"{n:,} {state}" for state, n in counts.items()), reasons)
 
 
-def _problems(context: WhyContext, workflow: Workflow, jobs: Sequence[Job]) -> Iterator[Reason]:
+def _problems(context: WhyContext, workflow: Workflow, jobs: Sequence[Job]) -> Iterator[WhyReason]:
     catalog, scheduler = context.workspace.catalog, context.scheduler
     yield from _errors(context, [each for each in catalog.problems if catalog.broken.get(each.file) == ""])
     if workflow.file in catalog.broken:
@@ -108,8 +108,8 @@ def _about_broken(context: WhyContext, target: str, problems: Sequence[Problem],
     return {**view, "reasons": [*view["reasons"], *errors]}
 
 
-def _errors(context: WhyContext, problems: Sequence[Problem]) -> Iterator[Reason]:
-    def explain(error: Problem) -> Reason:
+def _errors(context: WhyContext, problems: Sequence[Problem]) -> Iterator[WhyReason]:
+    def explain(error: Problem) -> WhyReason:
         return reason("file", "problem", f"line {error.line}: {error.message}", error.hint)
 
     errors = [problem for problem in problems if problem.severity == "error"]

@@ -14,7 +14,7 @@ from runner.operations.views.build import schedule_of
 from runner.operations.why.conditions import ConditionExplainer
 from runner.operations.why.context import WhyContext
 from runner.operations.why.runs import RunExplainer
-from runner.operations.why.types import Mark, Reason, WhyAnswer, first_few, reason, remedy
+from runner.operations.why.types import Mark, WhyAnswer, WhyReason, first_few, reason, remedy
 
 OUTCOMES: dict[Outcome | None, tuple[Mark, str]] = {
     None: ("waiting", "has no new result"),
@@ -40,8 +40,8 @@ class JobExplainer:
         current = next((run for run in unfinished if not focus or run.only is None or focus in run.only), None)
         return (self.runs.answer(current, focus) if current else start)._replace(reasons=reasons)
 
-    def _upstream_job(self, workflow: Workflow, job: Job) -> list[Reason]:
-        def explain() -> list[Reason]:
+    def _upstream_job(self, workflow: Workflow, job: Job) -> list[WhyReason]:
+        def explain() -> list[WhyReason]:
             return [self.answer(workflow, job).about(job.name)]
 
         return self.runs.follow((job.name, ""), explain)
@@ -124,14 +124,14 @@ class JobExplainer:
         lacking = [need for need in found if found[need] is None] or [need for need in found if found[need] != wanted]
         return WhyAnswer(f"is waiting for a new result from {listed(lacking)}", [top], "waiting")
 
-    def _ready(self, cause: str, detail: Reason, other: ForeignRun | LiveRun | None) -> WhyAnswer:
+    def _ready(self, cause: str, detail: WhyReason, other: ForeignRun | LiveRun | None) -> WhyAnswer:
         if self.context.scheduler and not other:
             return WhyAnswer(f"is about to start: {cause}", [detail], "waiting")
         event = f"run {other.id} has ended" if other else "a scheduler is running"
         chance = reason("next", None, f"next chance: as soon as {event}")
         return WhyAnswer(f"starts as soon as {event}: {cause}", [detail, chance], "waiting")
 
-    def _need(self, workflow: Workflow, need: str, result: Outcome | None) -> Reason:
+    def _need(self, workflow: Workflow, need: str, result: Outcome | None) -> WhyReason:
         home, _, task = need.partition("/") if "/" in need else (workflow.name, "", need)
         other, (mark, words) = self.context.view.workflows.get(home), OUTCOMES[result]
         if other is None or (task and task not in other.tasks):
@@ -140,7 +140,7 @@ class JobExplainer:
         parts = [part for job in jobs for part in self._upstream_job(other, job)]
         return reason("need", mark, f"'{need}' {words}", parts=parts)
 
-    def _last_runs(self, job: Job, focus: str) -> Iterator[Reason]:
+    def _last_runs(self, job: Job, focus: str) -> Iterator[WhyReason]:
         context, view = self.context, self.context.view
         ids = [view.summary(job_key(job.name)).ended_run, view.summary(task_key(job.workflow, focus)).ended_run]
         if context.store and (started := context.store.last_started(job.name, job_only=True)):

@@ -13,7 +13,7 @@ from runner.operations.queries.remote_tasks import RemoteTask, awaits_worker
 from runner.operations.views.build import awaited_approval, task_name
 from runner.operations.why.conditions import ConditionExplainer
 from runner.operations.why.context import WhyContext
-from runner.operations.why.types import Reason, WhyAnswer, first_few, reason, remedy
+from runner.operations.why.types import WhyAnswer, WhyReason, first_few, reason, remedy
 from runner.scheduler.liveness.lookup import owner_alive
 
 MAX_DEPTH = 12
@@ -26,12 +26,12 @@ EXPLAINED_WAITS = ("need", "previous_slot", "condition")
 class RunExplainer:
     """Explains each run and task only once, so make one for each answer. `about_job` says why a job has no run."""
 
-    def __init__(self, context: WhyContext, about_job: Callable[[Workflow, Job], list[Reason]]) -> None:
+    def __init__(self, context: WhyContext, about_job: Callable[[Workflow, Job], list[WhyReason]]) -> None:
         self.context, self.about_job = context, about_job
         self._followed: set[tuple[int | str, str]] = set()
         self._depth = 0
 
-    def follow(self, key: tuple[int | str, str], explain: Callable[[], list[Reason]]) -> list[Reason]:
+    def follow(self, key: tuple[int | str, str], explain: Callable[[], list[WhyReason]]) -> list[WhyReason]:
         if key in self._followed or self._depth >= MAX_DEPTH or len(self._followed) >= MAX_FOLLOWED:
             return []
         self._followed.add(key)
@@ -63,7 +63,7 @@ class RunExplainer:
             verdict = f"is running as run {run.id}"
         return WhyAnswer(verdict, [], "running" if running else "waiting")
 
-    def run(self, run: Run, focus: str = "", lead: str = "run") -> Reason:
+    def run(self, run: Run, focus: str = "", lead: str = "run") -> WhyReason:
         is_idle = self._is_idle(run)
         text = f"{lead} {run.id} {'is unfinished' if is_idle else ended_so(run.state)}"
         parts = self.follow((run.id, ""), lambda: list(self._inside(run, focus)))
@@ -77,7 +77,7 @@ class RunExplainer:
         note = "" if is_shown_below or run.reason.code == "due" else run.reason
         return self.context.dated("run", "waiting" if is_idle else run.state, text, moment, run.timezone, note, parts)
 
-    def task(self, run: Run, task: TaskRun) -> Reason:
+    def task(self, run: Run, task: TaskRun) -> WhyReason:
         parts = self.follow((run.id, task.name), lambda: list(self._causes(run, task)))
         item = "" if task.item is None else f" ({task.item[:MAX_ITEM_LENGTH]})"
         text = f"'{task.name}'{item} {ended_so(task.state)}"
@@ -88,7 +88,7 @@ class RunExplainer:
         is_shown_below = task.state == "pending" or (task.state == "waiting" and task.reason.code in EXPLAINED_WAITS)
         return reason("task", task.state, text, "" if parts and is_shown_below else task.reason, parts)
 
-    def _inside(self, run: Run, focus: str) -> Iterator[Reason]:
+    def _inside(self, run: Run, focus: str) -> Iterator[WhyReason]:
         context = self.context
         if run.state in RUN_UNFINISHED and self._lacks_scheduler(run):
             yield reason("scheduler", "problem", "its scheduler has stopped", "`flowrun up` continues the run")
@@ -99,7 +99,7 @@ class RunExplainer:
         if run.stand_in_slot is not None:
             replacement = context.view.run_at(run.job, run.stand_in_slot)
         if replacement and replacement.id != run.id:
-            yield self.run(replacement, focus, "replaced: run")
+            yield self.run(replacement, focus, "in its place, run")
         tasks = context.tasks(run)
         if focus in tasks:
             yield self.task(run, tasks[focus])
@@ -110,15 +110,15 @@ class RunExplainer:
         if pending := [task.name for task in tasks.values() if task.state == "pending"]:
             yield reason("note", "pending", f"{counted(len(pending), 'task')} still to run", listed(pending))
 
-    def _in_queue(self, run: Run) -> Iterator[Reason]:
+    def _in_queue(self, run: Run) -> Iterator[WhyReason]:
         context, workflow = self.context, self.context.definition(run)
-        if run.reason.code == "condition" and run.deadline is not None:
+        if run.reason.code in ("condition", None) and run.deadline is not None:
             yield from self._condition(run, None, workflow.job(run.job))
             yield context.dated("note", None, "the wait expires", run.deadline, run.timezone)
         elif (run.behind, "") not in self._followed and (ahead := context.run(run.behind)):
             yield self.run(ahead)
 
-    def _causes(self, run: Run, task: TaskRun) -> Iterator[Reason]:
+    def _causes(self, run: Run, task: TaskRun) -> Iterator[WhyReason]:
         context, workflow = self.context, self.context.definition(run)
         definition, tasks = workflow.tasks[task_name(task)], context.tasks(run)
         if task.state in ("pending", "blocked"):
@@ -130,10 +130,13 @@ class RunExplainer:
             needs = context.view.external_needs(run, workflow, task.name, absent)
             unmet = [(name, status) for name, status in needs.items() if status.outcome != "success"]
             yield from first_few(unmet, lambda pair: self._need(run, *pair), "needs")
-            if task.reason.code == "previous_slot":
-                previous = context.view.previous_slot(run, workflow, task.name)
+            code = task.reason.code
+            is_unknown = code is None and not unmet  # An older flowrun stored no code, so the gates are asked in turn.
+            asks_previous = code == "previous_slot" or (is_unknown and definition.needs_previous)
+            previous = context.view.previous_slot(run, workflow, task.name) if asks_previous else None
+            if previous and (code or previous.outcome != "success"):
                 yield self._need(run, task.name, previous, "its previous scheduled run")
-            elif task.reason.code == "condition":
+            elif code == "condition" or (is_unknown and is_held):
                 yield from self._condition(run, task, definition)
         if is_held and task.deadline is not None:
             yield context.dated("note", None, "the wait expires", task.deadline, run.timezone)
@@ -143,7 +146,7 @@ class RunExplainer:
         if task.state == "running" and definition.stop_when and not context.items(run, task):
             yield self._explainer(run, task, "stop_when", definition.stop_when).reason()
 
-    def _under_way(self, run: Run, task: TaskRun, definition: Task) -> Iterator[Reason]:
+    def _under_way(self, run: Run, task: TaskRun, definition: Task) -> Iterator[WhyReason]:
         """For a task whose needs and conditions are met."""
         context = self.context
         if awaited_approval(task, definition) is not None:
@@ -151,14 +154,14 @@ class RunExplainer:
         elif isinstance(task, RemoteTask):
             if task.place == "unserved":
                 yield reason("note", None, "it continues once a `flowrun worker` serves that queue")
-        elif task.reason.code == "capacity":
+        elif task.state == "waiting" and task.cleared and task.reason.code in ("capacity", None):
             yield from self._pool(definition.pool)
         elif task.state != "success" and (child := context.run(task.child)):
             yield self.run(child, lead=f"'{child.workflow}', run")
         elif task.state in ("running", "failed") and (items := context.items(run, task)):
             yield from self._items(run, items, definition)
 
-    def _items(self, run: Run, items: Sequence[TaskRun], definition: Task) -> Iterator[Reason]:
+    def _items(self, run: Run, items: Sequence[TaskRun], definition: Task) -> Iterator[WhyReason]:
         counts = Counter(item.state for item in items)
         tally = ", ".join(f"{count:,} {state}" for state, count in counts.items())
         yield reason("note", None, counted(len(items), "item"), tally)
@@ -172,7 +175,7 @@ class RunExplainer:
         if counts["waiting"]:
             yield from self._pool(definition.pool)
 
-    def _pool(self, name: str | None) -> Iterator[Reason]:
+    def _pool(self, name: str | None) -> Iterator[WhyReason]:
         pool = self.context.pools.get(name or "")
         if pool and sum(holder["places"] for holder in pool["holders"]) >= pool["size"]:
             holders = first_few(
@@ -187,7 +190,7 @@ class RunExplainer:
             )
             yield reason("pool", "waiting", f"the pool '{name}' is full", f"capacity: {pool['size']:,}", holders)
 
-    def _condition(self, run: Run, task: TaskRun | None, definition: Job | Task) -> Iterator[Reason]:
+    def _condition(self, run: Run, task: TaskRun | None, definition: Job | Task) -> Iterator[WhyReason]:
         """The one that it waits for: its `when`, or its `if` while a file is being written."""
         clause = (task or run).reason.values.get("clause", "when")
         if text := definition.when if clause == "when" else definition.if_:
@@ -202,7 +205,7 @@ class RunExplainer:
         facts = self.context.view.facts(workflow, job, run, task, clause)
         return ConditionExplainer(self.context, text, facts, watched=self._has_live_owner(run))
 
-    def _need(self, run: Run, name: str, status: NeedStatus, label: str = "") -> Reason:
+    def _need(self, run: Run, name: str, status: NeedStatus, label: str = "") -> WhyReason:
         home, _, task = name.partition("/") if "/" in name else (run.workflow, "", name)
         workflow, parts = self.context.view.workflows.get(home), []
         if source := self.context.run(status.run):

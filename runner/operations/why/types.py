@@ -14,13 +14,13 @@ Item = TypeVar("Item")
 MAX_SHOWN = 8
 
 
-class Reason(TypedDict):
+class WhyReason(TypedDict):
     kind: Kind
     state: Mark | None  # of a run or task, or a check's value
     text: str
     note: str
     time: str | None  # the one that `text` ends with
-    parts: list["Reason"]
+    parts: list["WhyReason"]
     command: list[str]  # the arguments of a flowrun command that would help
 
 
@@ -28,29 +28,38 @@ class WhyView(TypedDict):
     name: str
     at: str | None  # the time that was asked about
     headline: str
-    reasons: list[Reason]
+    reasons: list[WhyReason]
 
 
 class WhyAnswer(NamedTuple):
     verdict: str  # to follow the name: "is paused"
-    reasons: list[Reason]
+    reasons: list[WhyReason]
     mark: Mark | None = None
 
-    def about(self, job: str) -> Reason:
+    def about(self, job: str) -> WhyReason:
         return reason("job", self.mark, f"'{job}' {self.verdict}", parts=self.reasons)
 
 
 def reason(
-    kind: Kind, state: Mark | None, text: str, note: str = "", parts: Iterable[Reason] = (), time: str | None = None
-) -> Reason:
-    return {"kind": kind, "state": state, "text": text, "note": note, "time": time, "parts": list(parts), "command": []}
+    kind: Kind, state: Mark | None, text: str, note: str = "", parts: Iterable[WhyReason] = (), time: str | None = None
+) -> WhyReason:
+    # Plain text, since callers get plain data.
+    return {
+        "kind": kind,
+        "state": state,
+        "text": str(text),
+        "note": str(note),
+        "time": time,
+        "parts": list(parts),
+        "command": [],
+    }
 
 
-def remedy(kind: Kind, text: str, *command: str) -> Reason:
+def remedy(kind: Kind, text: str, *command: str) -> WhyReason:
     return {**reason(kind, None, text), "command": list(command)}
 
 
-def first_few(items: Sequence[Item], explain: Callable[[Item], Reason], noun: str) -> list[Reason]:
+def first_few(items: Sequence[Item], explain: Callable[[Item], WhyReason], noun: str) -> list[WhyReason]:
     if len(items) <= MAX_SHOWN + 1:
         return [explain(item) for item in items]
     return [*map(explain, items[:MAX_SHOWN]), reason("note", None, f"and {len(items) - MAX_SHOWN:,} more {noun}")]

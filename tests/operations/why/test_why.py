@@ -1,7 +1,12 @@
+import sqlite3
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import pytest
+import yaml
 from support import wait_for
+
+from runner import Project
 
 
 def flatten(reasons):
@@ -156,3 +161,16 @@ def test_a_run_whose_when_was_met_waits_for_a_retried_run(box):
     box.write("go", "")
     wait_for(lambda: box.json("show", 2)["reason_code"] == "overlap")
     assert not [text for text in why(box, "w")[1] if text.startswith(("when:", "the wait expires"))]
+
+
+@pytest.mark.parametrize(
+    "text", ["when: file_exists('f')\ntasks: {t: x}", "tasks: {t: {run: x, when: file_exists('f')}}"]
+)
+def test_a_wait_that_was_stored_without_a_code_is_explained(box, text):
+    box.write("w.yaml", text)
+    box.flowrun("run", "w", "--detach")
+    box.flowrun("tick")
+    with closing(sqlite3.connect(box.state / "state.db")) as database, database:
+        database.executescript("UPDATE runs SET reason_data = NULL; UPDATE tasks SET reason_data = NULL")
+    answer = Project(box.folder, box.state).why("w")
+    assert "no file matches" in yaml.safe_dump(answer)  # which takes only plain data
