@@ -232,7 +232,7 @@ def test_a_run_by_hand_outlasts_a_short_outage(box, host, postgres_server):
     run = host("a", "run", "w")
     wait_for(lambda: box.read("pids"))
     postgres_server.stop()
-    said(box, "a", "tried again")
+    said(box, "a", "connection is retried")
     box.write("go", "")
     postgres_server.start()
     assert run.wait(20) == 0 and len(box.read("pids")) == 1
