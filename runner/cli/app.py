@@ -1,6 +1,7 @@
 """Find the command that was asked for, and turn its outcome into an exit status."""
 
 import atexit
+import gc
 import os
 import sys
 from contextlib import suppress
@@ -110,6 +111,8 @@ def flowrun() -> None:
 
 
 def main() -> NoReturn:
+    # Imports and definitions make many objects that last, and collecting often would only walk over them.
+    gc.set_threshold(100_000, 20, 50)
     outcome: list[int] = []
     atexit.register(_exit_quickly, outcome)  # first, so that it runs last
     prepare_streams()

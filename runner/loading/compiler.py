@@ -23,7 +23,7 @@ from runner.loading.yaml_tree.nodes import Node
 from runner.loading.yaml_tree.parser import parse
 from runner.loading.yaml_tree.private_text import secrets_of_broken
 from runner.loading.yaml_tree.source import Source, split_lines
-from runner.model.definitions import FileSecrets, Variables, Workflow
+from runner.model.definitions import FileSecrets, Task, Variables, Workflow
 from runner.model.errors import FlowrunError
 from runner.secrets.patterns import has_signs
 from runner.secrets.redactor import secrets_in
@@ -91,9 +91,14 @@ def _secrets_of(workflow: Workflow) -> FileSecrets:
     names = sorted(workflow.secret_names())
     files = [file for level in workflow.variables for file in level.files] if names else []
     rules = [{"params": json.loads(job.rule)} for job in workflow.jobs if job.rule and '"params"' in job.rule]
-    # This quick test saves searching most tasks.
-    tasks = [task for task in workflow.tasks.values() if task.env or task.notify or has_signs(str(task[1:]))]
+    tasks = list(filter(_may_hold_secret, workflow.tasks.values()))
     return FileSecrets(secrets_in([workflow._replace(tasks={}), tasks, rules], names), names, files)
+
+
+def _may_hold_secret(task: Task) -> bool:
+    """A quick test, which saves searching most tasks."""
+    fields = [value for value in filter(None, task[1:]) if value is not task.retry]
+    return bool(task.env or task.notify) or has_signs(str(fields))
 
 
 def _secrets_of_broken(source: Source, bases: Iterable[str], read: Read) -> FileSecrets:
