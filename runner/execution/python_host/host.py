@@ -26,7 +26,7 @@ if __name__ in ("__main__", "__mp_main__"):
     package = sys.modules["runner.execution.python_host"] = ModuleType("runner.execution.python_host")
     package.__path__ = [os.path.dirname(os.path.abspath(__file__))]
 
-from runner.execution.python_host.call import changed_at, needs_shutdown, perform
+from runner.execution.python_host.call import changed_at, needs_shutdown, perform, warm_up
 from runner.execution.python_host.errors import flush
 from runner.execution.python_host.importer import LIBRARY_FOLDERS, MAX_OFFER, disable_bytecode_cache, prepare
 
@@ -110,6 +110,8 @@ def main() -> None:
         del sys.path_importer_cache[folder]  # It may come to exist.
     os.chdir("/")
     gc.freeze()  # so that `needs_shutdown` looks only at the objects that a call has made
+    warm_up()
+    gc.freeze()
     line, offers = serve() if sys.argv[1] == "fork" else (LINK, None)
     code = perform(line, offers, libraries, own)
     if (own or not needs_shutdown(preloaded)) and flush():
