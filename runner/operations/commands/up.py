@@ -187,7 +187,7 @@ class _Up:
                     return True
             self._report_other_scheduler()
         except DisplacedError:
-            self._say("this scheduler did not renew its lease in time, so it is now a standby", warning=True)
+            self._say("this scheduler did not renew its lease in time; standing by", warning=True)
         except StoreError as error:
             if not self._has_begun or self._is_over():
                 raise

@@ -38,7 +38,7 @@ def correct(layout: Layout, store: Reader, run: Run, tasks: Sequence[TaskRun]) -
         run.reason = Reason("its tasks continue without a scheduler", "no_scheduler")
         return
     run.state = "queued"
-    run.reason = Reason("it has started, and needs `up` or `tick` to continue", "no_scheduler")
+    run.reason = Reason("it has started, and needs a scheduler (`up` or `tick`) to continue", "no_scheduler")
     for task in running:
         if task.state == "running":  # a `foreach`, or a call of another workflow
             task.state, task.reason = "waiting", Reason("waiting for a scheduler", "no_scheduler")
